@@ -1,0 +1,1 @@
+"""The `merlin-schema` command."""

@@ -1,0 +1,6 @@
+"""The largest inputs that we take. Anything larger is refused by name."""
+
+MAX_SCHEMA_BYTES = 64 * 2**20
+MAX_COLUMNS = 100_000
+MAX_NESTING = 32
+MAX_TEXT_ROW_BYTES = 64 * 2**20

@@ -1,0 +1,1 @@
+"""The schema model: dtypes, shapes, tags, columns and schemas."""

@@ -1,0 +1,127 @@
+"""Columns as a table, for terminals and notebooks."""
+
+import html
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.tags import tag_name
+from merlin_schema.model.values import Value, format_value
+from merlin_schema.text import printable
+
+_HEADER = ("column", "dtype", "shape", "tags", "constraints")
+_VALUES_SHOWN = 4
+
+
+def text_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:
+    """Return aligned text with a row for each column, then the facts of the whole table."""
+    rows = [_HEADER, *([printable(cell) for cell in row] for row in _rows(columns))]
+    widths = [max(_width(row[i]) for row in rows) for i in range(len(_HEADER))]
+    lines = [
+        "  ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+    notes = [printable(note) for note in _table_notes(facts)]
+    return "\n".join([*lines, *([""] if notes else []), *notes])
+
+
+def html_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:
+    """Return the same table as HTML."""
+
+    def row(cells: Sequence[str], tag: str) -> str:
+        escaped = (html.escape(printable(cell)) for cell in cells)
+        return "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in escaped)
+
+    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in _rows(columns))
+    notes = "".join(f"<p>{html.escape(printable(note))}</p>" for note in _table_notes(facts))
+    return (
+        f"<table><thead><tr>{row(_HEADER, 'th')}</tr></thead><tbody>{body}</tbody></table>{notes}"
+    )
+
+
+def bound_text(column: ColumnSchema, bound: Any) -> str:
+    """Return a bound with no more digits than its precision has."""
+    return str(np.float32(bound)) if column.float32_bounds else format_value(bound)
+
+
+def values_text(values: Sequence[Value]) -> str:
+    """Return the first few of many values, and how many more there are."""
+    shown = [repr(v) if isinstance(v, str) else format_value(v) for v in values[:_VALUES_SHOWN]]
+    more = len(values) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def span_text(low: object, high: object) -> str:
+    """Return a range as `1..9`, with an open end left blank."""
+    return f"{'' if low is None else low}..{'' if high is None else high}"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def _rows(columns: Iterable[ColumnSchema], prefix: str = "") -> Iterator[Sequence[str]]:
+    for column in columns:
+        yield (
+            prefix + column.name,
+            column.dtype.name + (" (any width)" if column.open_width else ""),
+            str(column.shape),
+            ", ".join(map(tag_name, column.tags)),
+            "; ".join(_constraints(column)),
+        )
+        yield from _rows(column.fields, f"{prefix}{column.name}.")
+
+
+def _constraints(column: ColumnSchema) -> Iterator[str]:
+    if (column.min, column.max) != (None, None):
+        ends = (
+            None if end is None else bound_text(column, end) for end in (column.min, column.max)
+        )
+        yield span_text(*ends)
+    if column.allowed_values is not None:
+        share = column.min_allowed_fraction
+        among = "one of" if share == 1 else f"{share * 100:g}% among"
+        yield f"{among} {values_text(column.allowed_values) or 'no values'}"
+    if column.pattern is not None:
+        yield f"matches {column.pattern}"
+    for label, low, high in (
+        ("length", column.min_string_length, column.max_string_length),
+        ("distinct", column.min_distinct, column.max_distinct),
+    ):
+        if (low, high) != (None, None):
+            yield f"{label} {span_text(low, high)}"
+    share = column.min_non_null_fraction
+    for stated, text in (
+        (share, "not null" if share == 1 else f"{share * 100:g}% not null"),
+        (column.min_non_null_count, f"at least {column.min_non_null_count} not null"),
+        (not column.allow_null_elements, "no null elements"),
+        (not column.allow_nan, "no NaN"),
+        (not column.allow_infinity, "no infinity"),
+        (column.unique, "unique"),
+        (column.optional, "optional"),
+        (column.deprecated, "deprecated"),
+        (column.in_environments, f"in {', '.join(column.in_environments)}"),
+        (column.not_in_environments, f"not in {', '.join(column.not_in_environments)}"),
+    ):
+        if stated:
+            yield text
+    for label, limits in (("drift", column.drift), ("skew", column.skew)):
+        for name, limit in vars(limits).items():
+            if limit is not None:
+                yield f"{label} {name} up to {limit:g}"
+
+
+def _table_notes(facts: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in facts.items():
+        if isinstance(value, tuple):
+            value = ", ".join(v if isinstance(v, str) else f"({', '.join(v)})" for v in value)
+        if not isinstance(value, bytes):
+            yield f"{name.replace('_', ' ')}: {value}"

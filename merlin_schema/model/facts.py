@@ -1,0 +1,45 @@
+"""Keyword facts, as columns and schemas both take and keep them."""
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeAlias
+
+Converter: TypeAlias = Callable[[Any, str], Any]
+
+
+@cache
+def defaults_of(owner: type) -> dict[str, Any]:
+    """Return a dataclass's keyword facts with their defaults, in the order of their declaration."""
+    facts = dataclasses.fields(owner)
+    return {fact.name: fact.default for fact in facts if fact.default is not dataclasses.MISSING}
+
+
+def checked_facts(
+    owner: type, facts: Mapping[str, Any], converters: Mapping[str, Converter]
+) -> dict[str, Any]:
+    """Return facts in their plain forms, without those that are None or at their defaults."""
+    defaults, checked = defaults_of(owner), {}
+    for name, value in facts.items():
+        if name not in defaults:
+            near = difflib.get_close_matches(name, defaults, n=1)
+            hint = f"did you mean {near[0]!r}?" if near else f"they are {', '.join(defaults)}"
+            raise TypeError(f"{name!r} is not among the facts of a {owner.__name__}; {hint}")
+        if value is None:
+            continue
+        wanted = str if defaults[name] is None else type(defaults[name])
+        if name in converters:
+            value = converters[name](value, name)
+        elif not isinstance(value, wanted):
+            raise TypeError(f"{name} must be a {wanted.__name__}, not {value!r}")
+        if value != defaults[name]:
+            checked[name] = value
+    return checked
+
+
+def stated_facts(holder: Any) -> dict[str, Any]:
+    """Return the facts that `checked_facts` kept for `holder`. Its origin is not a fact."""
+    state = vars(holder)
+    names = defaults_of(holder.__class__)
+    return {name: state[name] for name in names if name in state and name != "origin"}

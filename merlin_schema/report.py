@@ -1,0 +1,156 @@
+"""What every check returns. `proto/merlin_schema/v1/report.proto` specifies it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from merlin_schema.text import counted, printable
+
+if TYPE_CHECKING:
+    from merlin_schema.v1 import report_pb2
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a schema file. Lines and columns count from 1."""
+
+    file: str
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One place in the data where a rule fails.
+
+    Attributes:
+        file: The data file; empty for data in memory.
+        row: The row in that file, from 0; None when the whole file is meant.
+        value: What was seen there, as text.
+        line: The line in a text file, from 1.
+    """
+
+    file: str = ""
+    row: int | None = None
+    value: str = ""
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One rule that fails, or that could not be checked, for one column or for the table.
+
+    Attributes:
+        rule: The rule's ID, such as `value.max`. IDs are stable; wording is not.
+        column: The column; `a.b` for a struct's field, and empty for the whole table.
+        message: What is wrong.
+        help: What to do about it.
+        rows: Exactly how many rows fail; 0 when the fault is not in single rows.
+        examples: The first few places in the data.
+        location: Where the schema file states the constraint.
+    """
+
+    rule: str
+    column: str = ""
+    message: str = ""
+    help: str = ""
+    rows: int = 0
+    examples: tuple[Example, ...] = ()
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How a check of data was settled. A chunk is one column of one row group or batch.
+
+    Attributes:
+        files: The files that were looked at; 0 for data in memory.
+        chunks_proved: The chunks that a file's schema or footer settled.
+        chunks_read: The chunks whose values were read.
+    """
+
+    files: int = 0
+    chunks_proved: int = 0
+    chunks_read: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    """Every finding of one run, in a stable order.
+
+    Attributes:
+        rows: The rows of data that were checked.
+        errors: The rules that fail.
+        warnings: Oddities that do not fail the run.
+        unchecked: What could not be checked. It never counts as passed.
+        waived: The findings that `ignoring` took out of the three lists.
+        coverage: How the data was checked; None when no data was.
+    """
+
+    rows: int = 0
+    errors: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    unchecked: tuple[Finding, ...] = ()
+    waived: tuple[Finding, ...] = ()
+    coverage: Coverage | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error and nothing is unchecked."""
+        return not self.errors and not self.unchecked
+
+    def ignoring(self, rules: str | Iterable[str]) -> "Report":
+        """Return a copy with findings waived, each named as `RULE` or `RULE:COLUMN`."""
+        named = {rules} if isinstance(rules, str) else set(rules)
+        kept: dict[str, Any] = {}
+        waived = list(self.waived)
+        for group in ("errors", "warnings", "unchecked"):
+            kept[group] = ()
+            for finding in getattr(self, group):
+                if named.isdisjoint((finding.rule, f"{finding.rule}:{finding.column}")):
+                    kept[group] += (finding,)
+                else:
+                    waived.append(finding)
+        return replace(self, waived=tuple(waived), **kept)
+
+    def to_json(self) -> str:
+        """Return the report as JSON, with plain numbers."""
+        fields = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+        return json.dumps({"ok": self.ok, **fields}, indent=2)
+
+    def to_proto(self) -> "report_pb2.Report":
+        """Return the report as a `merlin_schema.v1.Report` message."""
+        from google.protobuf import json_format
+
+        from merlin_schema.v1 import report_pb2
+
+        return json_format.Parse(self.to_json(), report_pb2.Report())
+
+    def __add__(self, other: "Report") -> "Report":
+        """Return the findings of both, such as a lint and then a check. None is listed twice."""
+        groups: dict[str, Any] = {
+            group: tuple(dict.fromkeys(getattr(self, group) + getattr(other, group)))
+            for group in ("errors", "warnings", "unchecked", "waived")
+        }
+        return replace(other if other.coverage else self, **groups)
+
+    def __bool__(self) -> bool:
+        """Return `ok`, so that `if check(...)` and `assert check(...)` mean what they say."""
+        return self.ok
+
+    def __str__(self) -> str:
+        groups = {"error": self.errors, "unchecked": self.unchecked, "warning": self.warnings}
+        lines = []
+        for label, findings in groups.items():
+            for finding in findings:
+                place = f"{finding.location}: " if finding.location else ""
+                advice = f" ({finding.help})" if finding.help else ""
+                lines.append(
+                    printable(f"{place}{label}[{finding.rule}]: {finding.message}{advice}")
+                )
+        checked = f"{counted(self.rows, 'row')} checked" if self.coverage else "no data checked"
+        return "\n".join([*lines, f"{'ok' if self.ok else 'not ok'}; {checked}"])

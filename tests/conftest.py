@@ -1,0 +1,65 @@
+"""Real parts that tests share: the corpus, and an S3 server on loopback."""
+
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# No test may look for real credentials or reach a real endpoint.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="dummy-key",
+    AWS_SECRET_ACCESS_KEY="dummy-secret",
+    AWS_DEFAULT_REGION="us-east-1",
+)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A folder of public files from other tools, which is not part of this repository."""
+    default = Path(__file__).parents[2] / "shared" / "corpus"
+    folder = Path(os.environ.get("MERLIN_SCHEMA_CORPUS", default))
+    if not folder.is_dir():
+        pytest.skip("no corpus of real files here; set MERLIN_SCHEMA_CORPUS to its folder")
+    return folder
+
+
+@dataclass
+class Bucket:
+    url: str
+    options: dict
+    filesystem: object
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_endpoint):
+    """A new, empty bucket."""
+    import s3fs
+
+    options = {"endpoint_url": s3_endpoint, "key": "dummy-key", "secret": "dummy-secret"}
+    filesystem = s3fs.S3FileSystem(**options, use_listings_cache=False, skip_instance_cache=True)
+    name = f"bucket-{uuid.uuid4().hex}"
+    filesystem.mkdir(name)
+    return Bucket(f"s3://{name}", options, filesystem)
