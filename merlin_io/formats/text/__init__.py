@@ -1,0 +1,1 @@
+"""Readers of CSV, TSV and JSON Lines."""
