@@ -1,0 +1,67 @@
+"""The files that lie beside data without being data.
+
+Passing over data would let a check succeed on rows that it never saw. So a file is a companion
+only if it is known to be one, and every doubtful file is left for a reader to inspect.
+"""
+
+import json
+import re
+
+from merlin_io.locating.data_file import DataFile
+
+_COMPANION = re.compile(
+    r"""
+      thumbs\.db | desktop\.ini | icon\r | ~\$.* | .*\$folder\$ | .*:zone\.identifier
+    | .*\.(crc|md5|sha1|sha256|sha512) | (md5|sha1|sha256|sha512)sums(\.txt)?
+    | (.*\.)?schema\.(json|pb|ini) | .*\.(pbtxt|textproto|txtpb|proto|avsc)
+    | (readme|licen[cs]e|notice|copying|changelog|citation)(\.txt)?
+    | .*\.(md|rst|pdf|png|jpe?g|svg|py|ipynb|sh|ya?ml|toml|cff|dvc)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_NOTE = re.compile(
+    r"""
+    (.*[/._-])?
+    ( config | expected | faults | info | manifest | meta | metadata | params | profile | report
+    | schema([._-][^/]*)? | settings | state | statistics | stats | summary )
+    \.json
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_MAX_NOTE_BYTES = 4 * 2**20
+
+
+def is_hidden(name: str, *, folder: bool) -> bool:
+    """Return whether Hadoop's convention hides a name. A `key=value` folder is never hidden."""
+    return name.startswith(("_", ".")) and not (folder and "=" in name[1:])
+
+
+def is_companion(name: str) -> bool:
+    """Return whether a file's name shows it to be a marker, checksum, schema or document."""
+    return _COMPANION.fullmatch(name) is not None
+
+
+def without_notes(files: list[DataFile]) -> list[DataFile]:
+    """Drop JSON files that describe the data beside them, such as `stats.json`.
+
+    One row of JSON Lines looks the same inside. So a note has a name that notes have, holds a
+    single object, lies beside other data, and shares its name with no data file.
+    """
+    notes = {file.path for file in files if file.name[-5:].lower() == ".json" and _is_note(file)}
+    if not notes or len(notes) == len(files):
+        return files
+    data_names = {_base_name(file) for file in files if file.path not in notes}
+    return [file for file in files if _base_name(file) in data_names]
+
+
+def _base_name(file: DataFile) -> str:
+    return file.path.rpartition("/")[2]
+
+
+def _is_note(file: DataFile) -> bool:
+    if file.size > _MAX_NOTE_BYTES or not _NOTE.fullmatch(_base_name(file)):
+        return False
+    try:
+        return isinstance(json.loads(file.head(file.size)), dict)
+    except (OSError, ValueError, RecursionError):
+        return False
