@@ -1,0 +1,162 @@
+"""Avro object container files.
+
+fastavro decodes the records. The blocks around them are unpacked here, because fastavro needs
+further packages for Snappy and Zstandard, ignores Snappy's checksum, and can take a cut for the
+end of the file.
+"""
+
+import bz2
+import io
+import json
+import lzma
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import fastavro
+import pyarrow as pa
+
+from merlin_io.formats.avro_types import arrow_field, has_union
+from merlin_io.formats.compression import open_decompressed
+from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.reader import Block, UnreadableFileError
+from merlin_io.locating.data_file import DataFile
+
+_SYNC_BYTES = 16
+_BLOCK_BYTES = 2**20  # as Python objects, records take tens of times as much
+_READ_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class AvroReader:
+    """Reads a column for each field of the records, or one called `value` if there are none."""
+
+    file: DataFile
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema:
+        """The file's columns."""
+        with reporting_damage("Avro"), open_decompressed(self.file) as source:
+            named: dict[str, Any] = {}
+            record: Any = fastavro.parse_schema(_Container(source).schema(logical=True), named)
+            return pa.schema([arrow_field(f["name"], f["type"], named) for f in record["fields"]])
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        """Yield the rows of `columns`."""
+        schema = pa.schema([self.arrow_schema.field(name) for name in columns])
+        for field in schema:
+            if has_union(field.type):
+                raise UnreadableFileError(
+                    f"column {field.name!r} is an Avro union of unlike types",
+                    "give it one type, or leave it out of the schema",
+                )
+        with reporting_damage("Avro"), open_decompressed(self.file) as source:
+            for records in _Container(source).records():
+                rows = pa.array(records, pa.struct(schema))
+                table = pa.Table.from_batches([pa.RecordBatch.from_struct_array(rows)])
+                table.validate(full=True)
+                yield Block(table)
+
+
+class _Container:
+    """The header of an open file, and the blocks that follow it."""
+
+    def __init__(self, source: pa.NativeFile) -> None:
+        self._source = source
+        if source.read(4) != b"Obj\x01":
+            raise ValueError("it does not start as Avro does")
+        self._metadata: Any = fastavro.schemaless_reader(source, {"type": "map", "values": "bytes"})
+        self._sync = self._read(_SYNC_BYTES)
+
+    def schema(self, *, logical: bool) -> Any:
+        """Return the schema of a row.
+
+        Without `logical` types, times stay integers: exact, and free of Python's range of years.
+        """
+
+        def simplify(node: dict[str, Any]) -> dict[str, Any]:
+            node.pop("default", None)  # of no use here, and often invalid in old files
+            if not logical and node.get("logicalType") != "decimal":
+                node.pop("logicalType", None)
+            return node
+
+        schema = json.loads(self._metadata["avro.schema"], object_hook=simplify)
+        is_record = isinstance(schema, dict) and schema["type"] == "record"
+        return schema if is_record else _record("_Row", schema)
+
+    def records(self) -> Iterator[list[Any]]:
+        """Yield all records, some at a time."""
+        codec = self._metadata.get("avro.codec", b"null").decode()
+        if codec not in _CODECS:
+            raise UnreadableFileError(f"the Avro codec {codec!r} is not supported")
+        # With its count before it and a zero after it, a block is an Avro array: one call.
+        array = {"type": "array", "items": self.schema(logical=False)}
+        block_schema = fastavro.parse_schema(_record("_Block", array))
+        records: list[Any] = []
+        size = 0
+        while first := self._source.read(1):
+            count = self._varint(first)
+            packed = self._read(_long(self._varint(self._read(1))))
+            if self._read(_SYNC_BYTES) != self._sync:
+                raise ValueError("a block does not end with the file's marker")
+            data = io.BytesIO(count + _CODECS[codec](packed) + b"\0" * bool(_long(count)))
+            block: Any = fastavro.schemaless_reader(data, block_schema)
+            if data.read(1) or len(block["value"]) != _long(count):
+                raise ValueError("a block does not hold the records that it counts")
+            records += block["value"]
+            size += data.tell()
+            if size >= _BLOCK_BYTES:
+                yield records
+                records, size = [], 0
+        if records:
+            yield records
+
+    def _varint(self, data: bytes) -> bytes:
+        while data[-1] & 0x80 and len(data) < 10:
+            data += self._read(1)
+        return data
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:  # in steps, as a damaged size may be huge
+            if not (more := self._source.read(min(size - len(data), _READ_BYTES))):
+                raise EOFError("it ends in the middle of a block")
+            data += more
+        return bytes(data)
+
+
+def _record(name: str, value: Any) -> dict[str, Any]:
+    return {"type": "record", "name": name, "fields": [{"name": "value", "type": value}]}
+
+
+def _unsigned(data: bytes) -> int:
+    value = 0
+    for index, byte in enumerate(data[:10]):
+        value |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            break
+    return value
+
+
+def _long(data: bytes) -> int:
+    zigzag = _unsigned(data)
+    return (zigzag >> 1) ^ -(zigzag & 1)
+
+
+def _snappy(packed: bytes) -> bytes:
+    data: bytes = pa.decompress(packed[:-4], _unsigned(packed), "snappy", asbytes=True)
+    if zlib.crc32(data) != int.from_bytes(packed[-4:], "big"):
+        raise ValueError("a block fails its checksum")
+    return data
+
+
+_CODECS: dict[str, Callable[[bytes], bytes]] = {
+    "null": bytes,
+    "deflate": lambda packed: zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed),
+    "snappy": _snappy,
+    "zstandard": lambda packed: pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read(),
+    "bzip2": bz2.decompress,
+    "xz": lzma.decompress,
+}

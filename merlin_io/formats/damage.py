@@ -1,0 +1,30 @@
+"""One plain error for the many ways in which a decoder fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_schema.text import printable, without_credentials
+
+_MAX_CAUSE = 200
+
+
+@contextmanager
+def reporting_damage(format: str) -> Iterator[None]:
+    """Raise `UnreadableFileError` for whatever goes wrong while decoding a file of `format`."""
+    try:
+        yield
+    except (UnreadableFileError, ImportError):
+        raise
+    except (FileNotFoundError, PermissionError, ConnectionError, TimeoutError) as error:
+        raise UnreadableFileError(f"the file cannot be read ({_cause(error)})") from None
+    except Exception as error:  # damaged bytes bring anything from IndexError to MemoryError
+        raise UnreadableFileError(
+            f"the {format} file is cut short or damaged ({_cause(error)})",
+            "copy or write the file again",
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    text = without_credentials(str(error)).partition("\n")[0] or type(error).__name__
+    return printable(text[:_MAX_CAUSE])

@@ -1,0 +1,194 @@
+"""Which format a file has, and the reader for it."""
+
+import re
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
+from merlin_io.formats.reader import Reader, UnreadableFileError
+from merlin_io.locating.data_file import DataFile
+from merlin_schema import Schema
+
+if TYPE_CHECKING:
+    from merlin_io.formats.text.options import TextOptions
+
+_ENGINES = {
+    "parquet": "parquet",
+    "arrow": "arrow",
+    "feather": "arrow",
+    "ipc": "arrow",
+    "orc": "orc",
+    "avro": "avro",
+    "csv": "csv",
+    "tsv": "csv",
+    "jsonl": "jsonl",
+    "json": "jsonl",
+    "ndjson": "jsonl",
+}
+_SUFFIXES = _ENGINES | {"pq": "parquet", "arrows": "arrow", "tab": "csv", "psv": "csv"}
+_SIGNATURES = {
+    "parquet": rb"PAR[1E]",
+    "arrow": rb"ARROW1|FEA1|\xff\xff\xff\xff",
+    "orc": rb"ORC",
+    "avro": rb"Obj\x01",
+}
+
+_CONVERT = "convert it to Parquet or CSV"
+_SCHEMA = ("a schema file, not data", "give it as the schema")
+# What a file is instead, the way out, and then its signature and its suffixes.
+_OTHER_BINARIES = [
+    ("a spreadsheet", "export the sheet as CSV", rb"\xd0\xcf\x11\xe0", "xls xlsx xlsm xlsb ods"),
+    ("a Python pickle", _CONVERT, rb"\x80[\x02-\x05][\x95(\]}c)]", "pkl pickle joblib"),
+    # A record is its length as 8 bytes, a checksum, and a protobuf message.
+    ("a TFRecord file", _CONVERT, rb"(?!.\0.\0)(?!\0{4}).{4}\0{4}.{4}\n", "tfrecord tfrecords"),
+    ("a NumPy file", _CONVERT, rb"\x93NUMPY", "npy npz"),
+    ("an HDF5 file", _CONVERT, rb"\x89HDF", "h5 hdf5"),
+    ("a database", _CONVERT, rb"SQLite format 3\0|.{8}DUCK", "sqlite duckdb"),
+    ("a PDF document", _CONVERT, rb"%PDF-", "pdf"),
+    ("a tar archive", "unpack it, and give the folder", rb".{257}ustar(\0|  \0)", "tar tgz"),
+    ("a 7z or RAR archive", "unpack it", rb"7z\xbc\xaf|Rar!\x1a", "7z rar"),
+    ("a Snappy stream", "decompress it", rb"\xff\x06\0\0sNaPpY", "snappy sz"),
+    (*_SCHEMA, rb"(?!)", "pb"),
+]
+_OTHER_TEXTS = [
+    ("a Git LFS pointer", "run `git lfs pull`", r"version https://git-lfs", ""),
+    ("an HTML or XML document", _CONVERT, r"(?i)<(!doctype|html[\s>]|\?xml)", "html xml"),
+    (
+        *_SCHEMA,
+        r"((#|\w+:).*\n\s*)*(feature|column|string_domain)\s*:?\s*\{\s*(#|\w+\s*[:{])",
+        "pbtxt textproto txtpb avsc",
+    ),
+]
+_JSON_SCHEMA = re.compile(r'"(feature|column)s?"\s*:\s*\[\s*\{\s*"name"')
+_JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
+_NOT_IN_TEXT = re.compile(r"[\x00\x04-\x08\x0e-\x19]")  # Hive separates with \x01 to \x03
+_HEAD_BYTES = 4096
+
+
+def format_of(file: DataFile, engine: str | None = None) -> str:
+    """Return `parquet`, `arrow`, `orc`, `avro`, `csv` or `jsonl`.
+
+    An `engine` settles it, and so does the suffix `.parquet` or `.pq`. Otherwise the content
+    decides, and then the suffix.
+
+    Raises:
+        UnreadableFileError: The file is of some other kind, which the message names.
+        ValueError: There is no such engine.
+    """
+    if engine is not None:
+        if engine.lower() not in _ENGINES:
+            raise ValueError(f"unknown engine {engine!r}; choose from {', '.join(_ENGINES)}")
+        return _ENGINES[engine.lower()]
+    if file.name.lower().endswith((".parquet", ".pq")):
+        return "parquet"
+    head = file.head(_HEAD_BYTES)
+    if compression := compression_of(head, file.name):
+        with open_decompressed(file) as content:
+            head = content.read(_HEAD_BYTES)
+        if compression_of(head):
+            raise UnreadableFileError("the file is compressed twice", "decompress it once")
+    format = _format_of_content(head, PurePosixPath(file.name.lower()))
+    if compression and format == "parquet":
+        raise _wrapped_parquet(compression)
+    return format
+
+
+def open_reader(
+    file: DataFile, format: str, schema: Schema | None, options: "TextOptions"
+) -> Reader:
+    """Return the reader for a file of `format`. Only text needs the `schema` and `options`."""
+    # Each import waits for its format, so that a check of Parquet starts quickly.
+    match format:
+        case "parquet":
+            from merlin_io.formats.parquet.reader import ParquetReader
+
+            suspect = file.name.lower().endswith(tuple(COMPRESSION_SUFFIXES))
+            if suspect and (compression := compression_of(file.head(_HEAD_BYTES))):
+                raise _wrapped_parquet(compression)
+            return ParquetReader(file)
+        case "arrow":
+            from merlin_io.formats.ipc import IpcReader
+
+            return IpcReader(file)
+        case "orc":
+            from merlin_io.formats.orc import OrcReader
+
+            return OrcReader(file)
+        case "avro":
+            from merlin_io.formats.avro import AvroReader
+
+            return AvroReader(file)
+        case "csv":
+            from merlin_io.formats.text.delimited import DelimitedReader
+
+            return DelimitedReader(file, schema, options)
+        case "jsonl":
+            from merlin_io.formats.text.json_lines import JsonLinesReader
+
+            return JsonLinesReader(file, schema, options)
+    raise ValueError(f"unknown format {format!r}")
+
+
+def _wrapped_parquet(compression: str) -> UnreadableFileError:
+    return UnreadableFileError(
+        f"this is Parquet wrapped in {compression}, which hides its footer",
+        "decompress it; Parquet compresses its own pages",
+    )
+
+
+def _format_of_content(head: bytes, path: PurePosixPath) -> str:
+    if path.suffix in COMPRESSION_SUFFIXES:
+        path = path.with_suffix("")
+    suffix = path.suffix[1:]
+    claimed = _SUFFIXES.get(suffix)
+    text = _decoded(head)
+    binary = _NOT_IN_TEXT.search(text) is not None
+    for format, signature in _SIGNATURES.items():
+        # A header may start with the same letters, as `ORCID,name` does.
+        if re.match(signature, head) and (binary or claimed == format or b"\n" not in head):
+            return format
+    if binary:
+        for kind, help, signature, _ in _OTHER_BINARIES:
+            if re.match(signature, head, re.DOTALL):
+                raise UnreadableFileError(f"this is {kind}", help)
+    elif format_of_text := _format_of_text(text.lstrip(), path, claimed):
+        return format_of_text
+    if claimed:
+        return claimed
+    for kind, help, _, suffixes in _OTHER_BINARIES:
+        if suffix in suffixes.split():
+            raise UnreadableFileError(f"this is {kind}", help)
+    if not head:
+        raise UnreadableFileError("the file is empty", "write it again, or remove it")
+    if binary:
+        raise UnreadableFileError(
+            "this is not Parquet, Arrow, ORC, Avro, CSV or JSON Lines, or its start is damaged",
+            "if it is not data, name the data files with a glob",
+        )
+    return "csv"
+
+
+def _format_of_text(text: str, path: PurePosixPath, claimed: str | None) -> str | None:
+    for kind, help, signature, suffixes in _OTHER_TEXTS:
+        if re.match(signature, text) or path.suffix[1:] in suffixes.split():
+            raise UnreadableFileError(f"this is {kind}", help)
+    first_line, line_break, _ = text.partition("\n")
+    if _JSON.match(text):
+        if _JSON_SCHEMA.search(text) and ("schema" in path.name or first_line.strip() == "{"):
+            raise UnreadableFileError(f"this is {_SCHEMA[0]}", _SCHEMA[1])
+        # The first cell of a headerless table may hold JSON.
+        if claimed != "csv" or first_line.rstrip().endswith(tuple("{}[]")):
+            return "jsonl"
+    return "csv" if line_break and claimed in _SIGNATURES else None
+
+
+def _decoded(head: bytes) -> str:
+    """Decode well enough to tell text from binary, and JSON from a table."""
+    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
+        return head.decode("utf-32", "replace")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return head.decode("utf-16", "replace")
+    for encoding, start in (("utf-16-le", rb"([\t-~]\0){4}"), ("utf-16-be", rb"(\0[\t-~]){4}")):
+        if re.match(start, head):
+            return head.decode(encoding, "replace")
+    return head.decode("utf-8-sig", "replace")
