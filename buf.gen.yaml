@@ -7,6 +7,6 @@ plugins:
   - protoc_builtin: pyi
     protoc_path: [python, -m, grpc_tools.protoc]
     out: .
-  - local: protoc-gen-python_betterproto2
-    out: merlin_schema/betterproto/generated
+  - local: [python, scripts/generator/json_schema_plugin.py]
+    out: .
     strategy: all

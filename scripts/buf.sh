@@ -1,6 +1,3 @@
 #!/usr/bin/env bash
-# Run buf at the repository's root, with the locked generators on its PATH.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-unset VIRTUAL_ENV UV_PROJECT_ENVIRONMENT UV_PYTHON
-exec uv run --quiet --locked --project scripts/generator buf "$@"
+# The locked version of buf, run at the repository's root.
+exec "$(dirname "$0")/generator/run.sh" buf "$@"
