@@ -37,6 +37,7 @@ _SIGNATURES = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }
 _SIGNATURE_BYTES = 10
+_BUFFER_BYTES = 2**13
 _CHUNK_BYTES = 2**20
 _FAILURES = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException)
 
@@ -72,7 +73,8 @@ def open_decompressed(file: DataFile) -> pa.NativeFile:
         else:
             content = pa.CompressedInputStream(source, compression)
         opened.enter_context(content)
-        return pa.PythonFile(_Decompressed(content, compression, opened.pop_all()), mode="r")
+        stream = pa.PythonFile(_Decompressed(content, compression, opened.pop_all()), mode="r")
+        return pa.BufferedInputStream(stream, _BUFFER_BYTES)  # a PythonFile claims that it seeks
 
 
 @contextmanager

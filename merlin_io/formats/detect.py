@@ -40,7 +40,7 @@ _OTHER_BINARIES = [
     ("a spreadsheet", "export the sheet as CSV", rb"\xd0\xcf\x11\xe0", "xls xlsx xlsm xlsb ods"),
     ("a Python pickle", _CONVERT, rb"\x80[\x02-\x05][\x95(\]}c)]", "pkl pickle joblib"),
     # A record is its length as 8 bytes, a checksum, and a protobuf message.
-    ("a TFRecord file", _CONVERT, rb"(?!.\0.\0)(?!\0{4}).{4}\0{4}.{4}\n", "tfrecord tfrecords"),
+    ("a TFRecord file", _CONVERT, rb"(?!\0{4}).{4}\0{4}.{4}\n", "tfrecord tfrecords"),
     ("a NumPy file", _CONVERT, rb"\x93NUMPY", "npy npz"),
     ("an HDF5 file", _CONVERT, rb"\x89HDF", "h5 hdf5"),
     ("a database", _CONVERT, rb"SQLite format 3\0|.{8}DUCK", "sqlite duckdb"),
@@ -59,7 +59,8 @@ _OTHER_TEXTS = [
         "pbtxt textproto txtpb avsc",
     ),
 ]
-_JSON_SCHEMA = re.compile(r'"(feature|column)s?"\s*:\s*\[\s*\{\s*"name"')
+_JSON_SCHEMA = re.compile(r'"(feature|column)s?"\s*:\s*\[\s*\{')
+_TFMD_TYPE = re.compile(r'"type"\s*:\s*"(INT|FLOAT|BYTES|STRUCT)"')
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 _NOT_IN_TEXT = re.compile(r"[\x00\x04-\x08\x0e-\x19]")  # Hive separates with \x01 to \x03
 _HEAD_BYTES = 4096
@@ -145,7 +146,8 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
     binary = _NOT_IN_TEXT.search(text) is not None
     for format, signature in _SIGNATURES.items():
         # A header may start with the same letters, as `ORCID,name` does.
-        if re.match(signature, head) and (binary or claimed == format or b"\n" not in head):
+        found = re.match(signature, head)
+        if found and (binary or claimed == format or found.end() == len(head)):
             return format
     if binary:
         for kind, help, signature, _ in _OTHER_BINARIES:
@@ -174,7 +176,8 @@ def _format_of_text(text: str, path: PurePosixPath, claimed: str | None) -> str 
             raise UnreadableFileError(f"this is {kind}", help)
     first_line, line_break, _ = text.partition("\n")
     if _JSON.match(text):
-        if _JSON_SCHEMA.search(text) and ("schema" in path.name or first_line.strip() == "{"):
+        unlike_rows = "schema" in path.name or first_line.strip() == "{" or _TFMD_TYPE.search(text)
+        if unlike_rows and _JSON_SCHEMA.search(text):
             raise UnreadableFileError(f"this is {_SCHEMA[0]}", _SCHEMA[1])
         # The first cell of a headerless table may hold JSON.
         if claimed != "csv" or first_line.rstrip().endswith(tuple("{}[]")):

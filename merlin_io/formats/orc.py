@@ -29,15 +29,18 @@ class OrcReader:
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`, stripe by stripe."""
-        positions = {name: i for i, name in reversed(list(enumerate(self.arrow_schema.names)))}
-        # By position, as ORC takes a dot in a name for a path. One column gives the row count.
-        wanted = sorted({positions[name] for name in columns}) or [0][: len(positions)]
+        names = self.arrow_schema.names
+        wanted = list(columns) or names[:1]  # one column gives the row count
+        # ORC selects by name, and takes a dot for a step into a struct.
+        ambiguous = len(set(names)) < len(names) or any("." in name for name in wanted)
         with reporting_damage("ORC"), open_seekable(self.file) as source:
             reader, rows = orc.ORCFile(source), 0
             for index in range(reader.nstripes):
-                stripe = reader.read_stripe(index, columns=wanted)
-                stripe.validate(full=True)
-                rows += stripe.num_rows
-                yield Block(pa.Table.from_batches([stripe]).select(columns))
+                stripe = reader.read_stripe(index, columns=None if ambiguous else wanted)
+                positions = [stripe.schema.get_all_field_indices(name) for name in columns]
+                table = pa.Table.from_batches([stripe]).select([min(p) for p in positions])
+                table.validate(full=True)
+                rows += table.num_rows
+                yield Block(table)
             if rows != reader.nrows:
                 raise ValueError(f"its stripes hold {rows:,} of {reader.nrows:,} rows")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -54,12 +55,16 @@ def _find(location: Location, options: Mapping[str, Any]) -> list[tuple[DataFile
     try:
         with scrubbed_errors(location.name, options):
             root, pattern = split_glob(location)
-            entries = list_tree(root, pattern.may_match_below)
+            entries = list_tree(root, partial(_is_worth_listing, pattern))
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
     if found := _data_files(root, pattern, entries):
         return found
     raise FileNotFoundError(f"found no data files in {location.name}; {_content(root, entries)}")
+
+
+def _is_worth_listing(pattern: Pattern, folder: Parts) -> bool:
+    return folder[-1] == "metadata" or pattern.may_match_below(folder)  # it may reveal Iceberg
 
 
 def _data_files(
