@@ -1,4 +1,4 @@
-"""Real parts that tests share: the corpus, and an S3 server on loopback."""
+"""Real parts that tests share: the corpus, and an S3 server and a Dask cluster on loopback."""
 
 import os
 import uuid
@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from merlin_io.runtime.clusters import Distributed
+from merlin_io.runtime.devices import has_gpu
 
 settings.register_profile(
     "seeded",
@@ -24,6 +27,15 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="dummy-secret",
     AWS_DEFAULT_REGION="us-east-1",
 )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU, and is skipped without one")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("no GPU here")
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +75,26 @@ def s3(s3_endpoint):
     name = f"bucket-{uuid.uuid4().hex}"
     filesystem.mkdir(name)
     return Bucket(f"s3://{name}", options, filesystem)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes. No client is active on them; the `client` fixture gives one."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    """A client of the cluster, active for one test."""
+    with Distributed(cluster) as active:
+        active.client.wait_for_workers(2, timeout=60)  # an earlier test may have killed one
+        yield active.client

@@ -1,0 +1,1 @@
+"""Where work runs: GPUs and Dask clusters."""
