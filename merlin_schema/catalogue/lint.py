@@ -2,4 +2,96 @@
 
 from merlin_schema.catalogue.rule import Rule
 
-RULES: tuple[Rule, ...] = ()
+RULES: tuple[Rule, ...] = (
+    Rule(
+        "schema.range",
+        "error",
+        "A minimum is above its maximum.",
+        "No table can meet both. This covers the range of values, string lengths, distinct "
+        "counts and row counts, and a column that asks for more values than `max_rows` or its "
+        "allowed values leave room for. Swap the two numbers, or remove the wrong one.",
+    ),
+    Rule(
+        "schema.undefined_domain",
+        "error",
+        "A column refers to a shared domain that the schema does not define.",
+        "In the `tfmd` dialect, `domain` names a domain at the top level of the file. Without "
+        "that definition nobody knows which values are allowed. Add it, or correct the name.",
+    ),
+    Rule(
+        "schema.pattern",
+        "error",
+        "A pattern is not an RE2 regular expression.",
+        "Patterns run on RE2, which takes time linear in the text and so has no look-ahead, "
+        "look-behind or back-references. Correct the pattern; it always has to match the "
+        "whole string.",
+    ),
+    Rule(
+        "schema.constraint_type",
+        "error",
+        "A constraint does not suit the column's dtype.",
+        "Bounds and allowed values must be comparable with the column's values, allowed values "
+        "must fit its width, and its range must hold some value of that width. Patterns and "
+        "string lengths need strings or binary. Numeric bounds on a string column are normal: "
+        "the strings must then spell numbers. On a timestamp, a date means its midnight, and a "
+        "time without a zone is read in the column's zone; a time with a zone needs a column "
+        "with one. Change the constraint or the dtype.",
+    ),
+    Rule(
+        "schema.key",
+        "error",
+        "A unique key names a column that cannot be part of it.",
+        "Each column of a key must be declared and hold one value in each row, so it is neither "
+        "a list nor a struct. Correct the name, or take the column out of the key.",
+    ),
+    Rule(
+        "schema.length_group",
+        "error",
+        "A group of lists with equal lengths cannot have equal lengths.",
+        "Each column of the group must be declared and be a list, and some length must be "
+        "allowed for all of them. Correct the name or the shape, or take the column out.",
+    ),
+    Rule(
+        "schema.environment",
+        "error",
+        "A column is both in an environment and not in it.",
+        "The same environment is among the column's `in_environments` and its "
+        "`not_in_environments`. Keep the one that you mean.",
+    ),
+    Rule(
+        "schema.placeholder_range",
+        "warning",
+        "A range of 0..0 looks like a placeholder.",
+        "A written 0 is a bound, so a check fails every other value. Write the real range, or "
+        "remove it.",
+    ),
+    Rule(
+        "schema.cardinality",
+        "warning",
+        "A maximum is beyond the embedding's cardinality.",
+        "The property `embedding_sizes.cardinality` gives the rows of an embedding table, and "
+        "the range allows ids that have no row in it. Raise the cardinality or lower the "
+        "maximum. A maximum equal to the cardinality is what Merlin wrote, and is normal.",
+    ),
+    Rule(
+        "schema.item_ids",
+        "warning",
+        "Several columns are tagged as the item id.",
+        "Models that look for the column with the tags `item` and `id` take the first one or "
+        "refuse the schema. Remove `id` from the others.",
+    ),
+    Rule(
+        "schema.categorical_float",
+        "warning",
+        "A float column is tagged as categorical.",
+        "Floats cannot index an embedding table, and large ids lose digits in them. This is "
+        "often an integer column that pandas widened to hold nulls. Declare an integer dtype, "
+        "or tag the column as continuous.",
+    ),
+    Rule(
+        "schema.no_type",
+        "warning",
+        "A column has no dtype.",
+        "Data of any type passes. State the dtype to have it checked.",
+    ),
+)
