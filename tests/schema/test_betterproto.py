@@ -2,15 +2,19 @@ import re
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 from google.protobuf import descriptor_pb2, json_format, struct_pb2
 
 from merlin_schema import betterproto
+from merlin_schema.files import dumps, load, loads
 from merlin_schema.v1 import report_pb2, schema_pb2, tfmd_pb2
 
 Field = descriptor_pb2.FieldDescriptorProto
 
+ORDERS = Path(__file__).parents[2] / "examples" / "orders" / "schema.pbtxt"
+DIALECTS = {"native": betterproto.Schema, "tfmd": betterproto.TfmdSchema}
 PAIRS = [
     (schema_pb2.Schema, betterproto.Schema),
     (tfmd_pb2.Tfmd.Schema, betterproto.TfmdSchema),
@@ -58,6 +62,25 @@ def test_each_side_reads_the_others_bytes(google_class, dataclass):
     rebuilt = dataclass.from_dict(read.to_dict())
     assert google_class.FromString(bytes(read)) == original
     assert google_class.FromString(bytes(rebuilt)) == original
+
+
+def through_dataclasses(schema, dialect):
+    dataclass = DIALECTS[dialect]
+    message = dataclass.parse(dumps(schema, "binary", dialect))
+    return loads(bytes(dataclass.from_dict(message.to_dict())))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_example_survives_the_dataclasses(dialect):
+    schema = load(ORDERS)
+    assert through_dataclasses(schema, dialect) == schema
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("name", ["gcp-merlin__criteo.pbtxt", "gcp-vertex__taxi.pbtxt"])
+def test_real_schemas_survive_the_dataclasses(corpus, name, dialect):
+    schema = load(corpus / "schemas" / name)
+    assert through_dataclasses(schema, dialect) == schema
 
 
 def test_a_written_zero_differs_from_an_absent_bound():

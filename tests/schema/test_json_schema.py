@@ -1,10 +1,12 @@
 import json
 from importlib import resources
+from pathlib import Path
 
 import pytest
 from google.protobuf import descriptor_pb2, json_format
 from jsonschema import Draft202012Validator
 
+from merlin_schema.files import dumps, load
 from merlin_schema.files.json_schema import structural_errors
 from merlin_schema.v1 import schema_pb2
 
@@ -87,6 +89,11 @@ def test_editors_can_explain_every_native_field():
         definition = JSON_SCHEMA["$defs"].get(message.full_name, JSON_SCHEMA)
         for field in message.fields:
             assert definition["properties"][field.name]["description"], field.full_name
+
+
+def test_what_we_write_is_accepted():
+    schema = load(Path(__file__).parents[2] / "examples" / "orders" / "schema.pbtxt")
+    assert structural_errors(json.loads(dumps(schema, "json"))) == []
 
 
 def test_both_spellings_and_a_schema_key_are_accepted():
