@@ -1,0 +1,183 @@
+"""Reading and replacing small files. Only a URL loads fsspec, which is slow to import."""
+
+import contextlib
+import errno
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+from merlin_schema.limits import MAX_SCHEMA_BYTES
+from merlin_schema.text import without_credentials
+
+PathOrUrl: TypeAlias = str | os.PathLike[str]
+Options: TypeAlias = Mapping[str, Any] | None
+
+_STORED_NAMES = (".merlin/schema.json", "schema.pbtxt")
+_SECRET_OPTION = re.compile(
+    "key|secret|token|pass|credential|auth|connection|cookie", re.IGNORECASE
+)
+
+
+def find_schema_file(folder: PathOrUrl, storage_options: Options = None) -> str | None:
+    """Return the path or URL of the schema that is stored with a dataset, if there is one.
+
+    That is `.merlin/schema.json`, else `schema.pbtxt`, in the folder itself and never above it.
+    """
+    location = os.fsdecode(folder)
+    candidates = (_joined(location, name) for name in _STORED_NAMES)
+    return next((path for path in candidates if _is_file(path, storage_options)), None)
+
+
+def read(path: PathOrUrl, options: Options) -> tuple[bytes, str]:
+    """Return the content and the name of a schema file, or of the one in a folder.
+
+    Of a file that is too large, little more than the limit is read.
+    """
+    location = os.fsdecode(path)
+    if (data := _content(location, options)) is not None:
+        return data, location
+    if stored := find_schema_file(location, options):
+        return read(stored, options)
+    reason = f"No {' or '.join(_STORED_NAMES)} in the folder"
+    raise FileNotFoundError(errno.ENOENT, reason, without_credentials(location))
+
+
+def write(path: PathOrUrl, data: bytes, options: Options) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole."""
+    location = os.fsdecode(path)
+    if not _is_url(location):
+        return _write_local(os.path.expanduser(location), data)
+    with _opened(location, options) as (filesystem, inner):
+        if "file" in _protocols(filesystem):
+            _write_local(inner, data)
+        elif filesystem.async_impl:  # An object store: it has no folders, and a put is atomic.
+            filesystem.pipe_file(inner, data)
+        else:
+            _write_staged(filesystem, inner, data)
+    return None
+
+
+def _is_url(location: str) -> bool:
+    return "://" in location
+
+
+def _protocols(filesystem: Any) -> tuple[str, ...]:
+    protocol = filesystem.protocol
+    return (protocol,) if isinstance(protocol, str) else tuple(protocol)
+
+
+def _joined(folder: str, name: str) -> str:
+    if not _is_url(folder):
+        return os.path.join(folder, *name.split("/"))
+    # A chained URL and a signed one both go on after their path.
+    end = re.search(r"::(?=\w+(?:://|::))|$" if folder[:4] != "http" else r"\?|$", folder)
+    head, tail = (folder[: end.start()], folder[end.start() :]) if end else (folder, "")
+    return f"{head if head.endswith('/') else f'{head}/'}{name}{tail}"
+
+
+def _is_file(location: str, options: Options) -> bool:
+    if not _is_url(location):
+        return os.path.isfile(os.path.expanduser(location))
+    try:  # Not `isfile`, which takes a refusal or a lost connection for an absent file.
+        with _opened(location, options) as (filesystem, inner):
+            return bool(filesystem.info(inner)["type"] != "directory")
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _content(location: str, options: Options) -> bytes | None:
+    """Return a file's bytes, or None for a folder."""
+    if not _is_url(location):
+        if os.path.isdir(local := os.path.expanduser(location)):
+            return None
+        with open(local, "rb") as file:
+            return file.read(MAX_SCHEMA_BYTES + 1)
+    with _opened(location, options) as (filesystem, inner):
+        info = filesystem.info(inner)
+        if info["type"] == "directory":
+            return None
+        too_large = (info.get("size") or 0) > MAX_SCHEMA_BYTES
+        span = {"start": 0, "end": MAX_SCHEMA_BYTES + 1} if too_large else {}
+        return bytes(filesystem.cat_file(inner, **span))
+
+
+def _staging_name(path: str) -> str:
+    return f"{path}.{os.urandom(4).hex()}.tmp"
+
+
+def _write_local(path: str, data: bytes) -> None:
+    target = os.path.realpath(path)  # A link stays a link.
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    staged = os.path.join(os.path.dirname(target), _staging_name(".schema"))
+    try:
+        with open(staged, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, staged)
+        os.replace(staged, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), path) from None
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(staged)
+
+
+def _write_staged(filesystem: Any, path: str, data: bytes) -> None:
+    if folder := path.rpartition("/")[0]:
+        filesystem.makedirs(folder, exist_ok=True)
+    staged = _staging_name(path)
+    try:
+        filesystem.pipe_file(staged, data)
+        filesystem.mv(staged, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            filesystem.rm_file(staged)
+        raise
+
+
+@contextlib.contextmanager
+def _opened(url: str, options: Options) -> Iterator[tuple[Any, str]]:
+    """Give a URL's file system and its path there. Errors name the URL, without credentials."""
+    from fsspec.core import url_to_fs
+
+    try:
+        filesystem, path = url_to_fs(url, **(options or {}))
+        filesystem.invalidate_cache(path)  # A listing can hide what another writer has done since.
+        yield filesystem, path
+    except Exception as error:  # Each file system has its own exceptions.
+        raise _redacted(error, url, options) from None
+
+
+def _redacted(error: Exception, url: str, options: Options) -> Exception:
+    shown = without_credentials(url)
+    if isinstance(error, FileNotFoundError):
+        # The HTTP file system says so for every failure, and keeps the real one as the cause.
+        status = getattr(error.__cause__, "status", 404)
+        if status != 404:
+            return OSError(f"{shown}: the server answered with status {status}")
+        return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), shown)
+    reason = without_credentials(str(error)) or type(error).__name__
+    in_url = re.findall(r"://[^/:@]*:([^/@]+)@", url)
+    for secret in (*in_url, *_secrets(options, secret=False)):
+        reason = reason.replace(secret, "***")
+    kinds = (
+        PermissionError,
+        IsADirectoryError,
+        NotADirectoryError,
+        OSError,
+        ImportError,
+        ValueError,
+    )
+    return next((kind for kind in kinds if isinstance(error, kind)), OSError)(f"{shown}: {reason}")
+
+
+def _secrets(value: Any, *, secret: bool) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _secrets(inner, secret=secret or bool(_SECRET_OPTION.search(str(name))))
+    elif secret and isinstance(value, str) and value:
+        yield value

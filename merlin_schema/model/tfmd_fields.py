@@ -1,0 +1,62 @@
+"""The standard `tfmd` fields that columns and schemas keep without interpreting them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+# What describes data, or limits the difference between two tables. All else constrains one table.
+_NOT_CONSTRAINTS = {
+    "annotation",
+    "dataset_constraints.num_examples_drift_comparator",
+    "dataset_constraints.num_examples_version_comparator",
+    "drift_comparator",
+    "float_domain.embedding_type",
+    "float_domain.is_embedding",
+    "natural_language_domain.vocabulary",
+    "represent_variable_length_as_ragged",
+    "sequence_metadata",
+    "skew_comparator",
+    "tensor_representation_group",
+    "validation_derived_source",
+}
+_JUDGED_BY_PART = {name.partition(".")[0] for name in _NOT_CONSTRAINTS if "." in name}
+_SHARED_DOMAINS = {"string_domain", "float_domain", "int_domain"}
+
+
+def unevaluated(holder: ColumnSchema | Schema) -> list[str]:
+    """Return the names of the kept fields that constrain data in a way that we cannot check.
+
+    A schema gives its own fields, not those of its columns.
+    """
+    if not holder.tfmd_fields:
+        return []
+    from merlin_schema.v1.tfmd_pb2 import Tfmd
+
+    if isinstance(holder, Schema):
+        return list(_constraints(Tfmd.Schema.FromString(holder.tfmd_fields), _SHARED_DOMAINS))
+    return list(_constraints(Tfmd.Feature.FromString(holder.tfmd_fields), set()))
+
+
+def undefined_domain(column: ColumnSchema) -> str | None:
+    """Return the name of the shared domain that a column refers to and its file did not define."""
+    if not column.tfmd_fields:
+        return None
+    from merlin_schema.v1.tfmd_pb2 import Tfmd
+
+    kept = Tfmd.Feature.FromString(column.tfmd_fields)
+    return kept.domain if kept.HasField("domain") else None
+
+
+def _constraints(kept: "Message", unused: set[str]) -> Iterator[str]:
+    for field, value in kept.ListFields():
+        if field.name in unused:
+            continue
+        names = [field.name]
+        if field.name in _JUDGED_BY_PART:
+            names = [f"{field.name}.{part.name}" for part, _ in value.ListFields()]
+        yield from (name for name in names if name not in _NOT_CONSTRAINTS)
