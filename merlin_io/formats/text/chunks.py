@@ -1,0 +1,134 @@
+"""A stream of text, cut between records so that the parts can be parsed side by side."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_schema import limits
+
+BLOCK_BYTES = 4 * 2**20
+SAMPLE_BYTES = 2**17  # Detection reads in these steps, so the block size cannot sway it.
+_MAX_THREADS = 8
+_SHOWN_CHARACTERS = 200
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole records.
+
+    Attributes:
+        data: Their text, in UTF-8.
+        line: The line where they start, from 1.
+        regular: Whether all quotes stand where RFC 4180 puts them.
+    """
+
+    data: bytes
+    line: int
+    regular: bool
+
+
+def count_line_ends(data: bytes) -> int:
+    """Return how many times LF, CRLF or CR ends a line."""
+    codes = np.frombuffer(data, np.uint8)
+    feeds = codes == ord("\n")
+    count = np.count_nonzero(feeds)
+    if b"\r" in data:
+        returns = codes == ord("\r")
+        count += np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:])
+    return int(count)
+
+
+def shown(record: bytes) -> str:
+    """Return as much of a record as a report can show."""
+    return record[: 4 * _SHOWN_CHARACTERS].decode(errors="ignore")[:_SHOWN_CHARACTERS]
+
+
+def whole_lines(data: bytes) -> tuple[int, bool]:
+    """Measure text in which every line is a record."""
+    return len(data), True
+
+
+def cut_into_chunks(
+    pieces: Iterable[bytes],
+    size: int,
+    measure: Callable[[bytes], tuple[int, bool]] = whole_lines,
+    offset: int = 0,
+    line: int = 1,
+) -> Iterator[Chunk]:
+    """Yield chunks of about `size` bytes, from `offset` on, without the file's last empty lines.
+
+    `measure` takes whole lines. It returns how many bytes of them are whole records, and
+    whether those are regular.
+    """
+    source = iter(pieces)
+    text, start, wanted = b"", offset, size
+    while True:
+        if len(text) - start <= wanted:
+            text, start = _extended(text, start, source, wanted), 0
+        if len(text) - start <= wanted:
+            if data := text[start:].rstrip(b"\r\n\x1a"):  # DOS ends a file with Ctrl-Z.
+                length, regular = measure(data + b"\n")
+                yield Chunk(data + b"\n", line, regular and length > len(data))
+            return
+        lines = text[start : _last_line_start(text, start, start + wanted)]
+        length, regular = measure(lines)
+        if length:
+            chunk = Chunk(lines[:length], line, regular)
+            yield chunk
+            start, line, wanted = start + length, line + count_line_ends(chunk.data), size
+        elif wanted > limits.MAX_TEXT_ROW_BYTES:
+            raise _too_long(line, in_quotes=bool(lines))
+        else:
+            wanted = min(wanted * 4, limits.MAX_TEXT_ROW_BYTES + len(b"\r\n."))
+
+
+def _extended(text: bytes, start: int, source: Iterator[bytes], wanted: int) -> bytes:
+    """Return the text from `start` on, with more than `wanted` bytes unless the source ends."""
+    parts, held = [text[start:]], len(text) - start
+    for piece in source:
+        parts.append(piece[max(-held, 0) :])
+        held += len(piece)
+        if held > wanted:
+            break
+    return b"".join(parts)
+
+
+def _last_line_start(text: bytes, start: int, end: int) -> int:
+    """Find the last line that is not empty: the empty ones before it do not end the file."""
+    if text[end - 1] in b"\r\n\x1a":
+        end = start + len(text[start:end].rstrip(b"\r\n\x1a"))
+    feed = max(text.rfind(b"\n", start, end) + 1, start)
+    return max(text.rfind(b"\r", feed, end) + 1, feed)
+
+
+def _too_long(line: int, in_quotes: bool) -> UnreadableFileError:
+    limit = f"{limits.MAX_TEXT_ROW_BYTES / 2**20:g} MiB"
+    return UnreadableFileError(
+        f"the row at line {line} is longer than the limit of {limit} for a text row",
+        "close the quote that opens there" if in_quotes else "write one record on each line",
+    )
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield the function's results in order, while threads work on the next few."""
+    threads = min(pa.cpu_count(), _MAX_THREADS)
+    running: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

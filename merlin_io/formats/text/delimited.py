@@ -1,0 +1,169 @@
+"""The reader of CSV, TSV and their kin."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from threading import Event
+
+import pyarrow as pa
+
+from merlin_io.formats.reader import Block, MalformedRow
+from merlin_io.formats.text.cells import parse_as, style_of
+from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks, map_ahead
+from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
+from merlin_io.formats.text.dates import arrow_reads
+from merlin_io.formats.text.decoding import utf8_pieces
+from merlin_io.formats.text.inference import complete_nested_type, infer_types
+from merlin_io.formats.text.layout import Layout, detect_layout
+from merlin_io.formats.text.numbers import is_infinite
+from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text.records import Splitter
+from merlin_io.formats.text.splitting import Rows
+from merlin_io.formats.text.strings import any_true, table_of
+from merlin_io.formats.text.widening import text_type
+from merlin_io.locating.data_file import DataFile
+from merlin_schema import ColumnSchema, Schema
+
+
+class DelimitedReader:
+    """Reads delimited text as a schema's types.
+
+    Args:
+        file: The file, which may be compressed.
+        schema: Gives columns their types, and their names if the file has no header.
+        options: What need not be detected.
+        infer_whole_file: Infer undeclared columns from every row, at the cost of reading the
+            file twice. Otherwise the first rows decide, and cells that differ are unparsed.
+        block_bytes: About how much text goes into a block.
+    """
+
+    def __init__(
+        self,
+        file: DataFile,
+        schema: Schema | None = None,
+        options: TextOptions | None = None,
+        *,
+        infer_whole_file: bool = False,
+        block_bytes: int = BLOCK_BYTES,
+    ) -> None:
+        self._file, self._schema, self._options = file, schema, options or TextOptions()
+        self._infer_whole_file, self._block_bytes = infer_whole_file, block_bytes
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema:
+        """The file's columns, as `blocks` types them."""
+        names = [name for name in self._layout.names if name is not None]
+        return pa.schema([(name, self._types[name]) for name in names])
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        """Yield every row in order, in bounded memory."""
+        styles = {name: style_of(name, self._column(name), self._conventions) for name in columns}
+        direct = {self._positions[name]: self._direct_type(styles[name]) for name in columns}
+        untidy = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
+        read = partial(self._block, styles=styles, direct=direct, untidy=untidy)
+        return map_ahead(read, self._rows(self._block_bytes))
+
+    @cached_property
+    def _layout(self) -> Layout:
+        pieces = utf8_pieces(self._file, self._options.encoding)
+        return detect_layout(pieces, self._schema, self._options)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        named = reversed(list(enumerate(self._layout.names)))
+        return {name: index for index, name in named if name is not None}
+
+    def _column(self, name: str) -> ColumnSchema | None:
+        return None if self._schema is None else self._schema.get(name)
+
+    @cached_property
+    def _declared(self) -> dict[str, pa.DataType]:
+        columns = filter(None, map(self._column, self._positions))
+        types = {column.name: text_type(column) for column in columns}
+        return {name: arrow for name, arrow in types.items() if not pa.types.is_null(arrow)}
+
+    @cached_property
+    def _conventions(self) -> Conventions:
+        samples = partial(self._samples, list(self._positions))
+        return Conventions(self._options, samples, self._declared, self._layout.sep)
+
+    @cached_property
+    def _types(self) -> dict[str, pa.DataType]:
+        types = dict(self._declared)
+        open_names = [name for name in self._positions if name not in types]
+        # A check reads declared columns, so a wrong guess at their type would be a false finding.
+        thorough = [name for name in open_names if self._infer_whole_file or self._column(name)]
+        quick = [name for name in open_names if not (self._infer_whole_file or self._column(name))]
+        types |= infer_types(partial(self._samples, thorough), thorough, self._conventions)
+        if quick:
+            first, *more = [*itertools.islice(self._samples(quick), 2)] or [None]
+            guessed = infer_types(lambda: [first] if first else [], quick, self._conventions)
+            for name, arrow in guessed.items():
+                types[name] = pa.string() if more and pa.types.is_null(arrow) else arrow
+        for name, arrow in self._declared.items():
+            if pa.types.is_nested(arrow) and (column := self._column(name)):
+                cells = (sample[name] for sample in self._samples([name]))
+                types[name] = complete_nested_type(column, cells, self._conventions)
+        return types
+
+    def _rows(self, size: int) -> Iterator[Rows]:
+        layout, splitter = self._layout, Splitter(self._layout.sep)
+        pieces = utf8_pieces(self._file, self._options.encoding)
+        for chunk in cut_into_chunks(pieces, size, splitter.measure, layout.offset, layout.line):
+            yield Rows(chunk, layout, splitter)
+
+    def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
+        # Wide tables need more bytes for the same evidence, and for the work on each column to pay.
+        size = min(max(SAMPLE_BYTES, 1024 * len(self._positions)), BLOCK_BYTES)
+        for rows in self._rows(size):
+            columns, _ = rows.texts([self._positions[name] for name in names])
+            yield {name: columns[self._positions[name]] for name in names}
+
+    def _direct_type(self, style: Style) -> pa.DataType:
+        """Return the type that Arrow's reader gives just as `parse_as` would, or else string."""
+        arrow, types = self._types[style.column], pa.types
+        if style.inferred or self._options.null_values is not None:
+            return pa.string()
+        if types.is_floating(arrow):
+            mark = self._conventions.decimal_mark(style.column, search=False)
+            return pa.float64() if mark == "." else pa.string()
+        if types.is_date(arrow) or types.is_timestamp(arrow):
+            return arrow if arrow_reads(arrow, style) else pa.string()
+        return arrow if types.is_integer(arrow) or types.is_boolean(arrow) else pa.string()
+
+    def _block(
+        self,
+        rows: Rows,
+        styles: Mapping[str, Style],
+        direct: Mapping[int, pa.DataType],
+        untidy: Event,
+    ) -> Block:
+        malformed: list[MalformedRow] = []
+        cells = None if untidy.is_set() else self._directly(rows, direct)
+        if cells is None:
+            untidy.set()
+            cells, malformed = rows.texts(list(direct) or [0])
+        values, unparsed = {}, {}
+        for name, style in styles.items():
+            values[name] = found = cells[self._positions[name]]
+            if found.type == pa.string():
+                try:
+                    values[name], failed = parse_as(found, self._types[name], style)
+                except AmbiguousCellError as error:
+                    raise error.at_line(rows.line_of(error.row_in(found))) from None
+                if failed is not None:
+                    unparsed[name] = failed
+        length = len(next(iter(cells.values())))
+        return Block(table_of(values, length), unparsed, malformed, rows.line_of)
+
+    def _directly(self, rows: Rows, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array] | None:
+        if all(arrow == pa.string() for arrow in types.values()):
+            return None
+        cells = rows.typed(types)
+        for index, arrow in types.items():
+            if cells is not None and arrow == pa.float64():
+                narrow = self._types[self._layout.names[index] or ""]
+                cells[index] = cells[index].cast(narrow, safe=False)
+                if any_true(is_infinite(cells[index])):
+                    return None  # Only the text tells infinity from a number that is too large.
+        return cells

@@ -1,0 +1,290 @@
+"""The reader of JSON Lines."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json as arrow_json
+
+from merlin_io.formats.reader import Block, MalformedRow, UnreadableFileError
+from merlin_io.formats.text.cells import drop_rows, style_of, with_decimal_point
+from merlin_io.formats.text.chunks import (
+    BLOCK_BYTES,
+    SAMPLE_BYTES,
+    Chunk,
+    cut_into_chunks,
+    map_ahead,
+    shown,
+)
+from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
+from merlin_io.formats.text.decoding import utf8_pieces
+from merlin_io.formats.text.json_types import (
+    joined,
+    leaves,
+    reconciled,
+    too_deep,
+    type_of,
+    with_leaves,
+)
+from merlin_io.formats.text.nested import build, dump_json, load_json
+from merlin_io.formats.text.numbers import is_infinite
+from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
+from merlin_io.formats.text.strings import any_true, search, table_of
+from merlin_io.locating.data_file import DataFile
+from merlin_schema import ColumnSchema, Schema
+
+_SAFE_BRACKETS = 500  # Arrow recurses into a record, and a very deep one would overflow its stack.
+_LONG_INTEGER = r"[:,\[]\s*-?[0-9]{19,}\s*[,\]}]"
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What one pass over the file found: its keys, and the chunks that Arrow must not read."""
+
+    record: pa.DataType
+    untidy: frozenset[int]
+
+
+class JsonLinesReader:
+    """Reads a JSON object on each line as a schema's types.
+
+    Any record may bring a new key, so the file is read twice: once for its keys and their types.
+
+    Args:
+        file: The file, which may be compressed.
+        schema: Gives keys their types.
+        options: Of these, `encoding`, `skip_lines`, `null_values` and `date_format` apply.
+        block_bytes: About how much text goes into a block.
+    """
+
+    def __init__(
+        self,
+        file: DataFile,
+        schema: Schema | None = None,
+        options: TextOptions | None = None,
+        *,
+        block_bytes: int = BLOCK_BYTES,
+    ) -> None:
+        self._file, self._schema, self._options = file, schema, options or TextOptions()
+        self._block_bytes = block_bytes
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema:
+        """The keys that any record has, in the order that they first appear."""
+        seen = self._survey.record
+        return pa.schema([(key.name, reconciled(key.type, self._column(key.name))) for key in seen])
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        """Yield every row in order, in bounded memory."""
+        wanted = pa.schema([self.arrow_schema.field(name) for name in columns])
+        styles = {
+            name: with_decimal_point(style_of(name, self._column(name), self._conventions))
+            for name in columns
+        }
+        read = partial(self._block, wanted=wanted, styles=styles)
+        return map_ahead(read, self._chunks(self._block_bytes))
+
+    def _column(self, name: str) -> ColumnSchema | None:
+        return None if self._schema is None else self._schema.get(name)
+
+    def _chunks(self, size: int) -> Iterator[Chunk]:
+        first = (self._options.skip_lines or 0) + 1
+        for chunk in cut_into_chunks(utf8_pieces(self._file, self._options.encoding), size):
+            if chunk.line >= first:
+                yield chunk
+            elif kept := b"".join(chunk.data.splitlines(keepends=True)[first - chunk.line :]):
+                yield Chunk(kept, first, chunk.regular)
+
+    @cached_property
+    def _survey(self) -> _Survey:
+        self._refuse_other_json()
+        record, untidy = pa.struct([]), set()
+        for line, seen, tidy in map_ahead(_survey_chunk, self._chunks(self._block_bytes)):
+            record = joined(record, seen)
+            if not tidy:
+                untidy.add(line)
+        return _Survey(record, frozenset(untidy))
+
+    def _refuse_other_json(self) -> None:
+        lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
+        head = [line.strip() for line in itertools.islice(filter(bytes.strip, lines), 20)]
+        if not head:
+            raise UnreadableFileError("the file is empty", "write it again")
+        if head[0].startswith(b"[") and head[0][1:].lstrip()[:1] in (b"", b"{", b"]"):
+            raise UnreadableFileError(
+                "the file is one JSON array, not JSON Lines",
+                "write one record on each line, as `jq -c '.[]'` does",
+            )
+        if head[0] == b"{" or not any(line.startswith(b"{") for line in head):
+            raise UnreadableFileError(
+                "the file is not JSON Lines: its first lines are not JSON objects",
+                "write one record on each line, as `jq -c .` does",
+            )
+
+    @cached_property
+    def _conventions(self) -> Conventions:
+        dated = {
+            field.name: leaf
+            for field in self.arrow_schema
+            for leaf in leaves(field.type)
+            if pa.types.is_temporal(leaf)
+        }
+        return Conventions(self._options, partial(self._samples, list(dated)), dated)
+
+    def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
+        for chunk in self._chunks(SAMPLE_BYTES):
+            records = _load(chunk)[0].values()
+            yield {
+                name: pa.array(_strings([record.get(name) for record in records]), pa.string())
+                for name in names
+            }
+
+    def _block(self, chunk: Chunk, wanted: pa.Schema, styles: Mapping[str, Style]) -> Block:
+        if chunk.line not in self._survey.untidy and not self._options.null_values:
+            table = _read_directly(chunk.data, wanted, styles)
+            if table is not None:
+                return Block(table, line_of=lambda row: chunk.line + row)
+        by_line, malformed = _load(chunk)
+        lines, columns, unparsed = list(by_line), {}, {}
+        for field in wanted:
+            values = [record.get(field.name) for record in by_line.values()]
+            try:
+                array, bad = build(values, field.type, styles[field.name])
+            except AmbiguousCellError as error:
+                raise error.at_line(lines[error.row_in(values)]) from None
+            columns[field.name] = drop_rows(array, bad)
+            if bad:
+                texts = [dump_json(v) if row in bad else None for row, v in enumerate(values)]
+                unparsed[field.name] = pa.array(texts, pa.string())
+        return Block(table_of(columns, len(lines)), unparsed, malformed, lines.__getitem__)
+
+
+def _load(chunk: Chunk) -> tuple[dict[int, dict[str, Any]], list[MalformedRow]]:
+    """Return the records by their line, and the lines that are not records. This is slow."""
+    records, malformed = {}, []
+    for line, data in enumerate(chunk.data.splitlines(), chunk.line):
+        if not data.strip():
+            continue
+        try:
+            record = load_json(data.decode().removeprefix("\ufeff"))
+            if type(record) is not dict:
+                raise ValueError("it is not a JSON object")
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
+            problem = f"it is not JSON: {cause} at character {error.colno}"
+            malformed.append(MalformedRow(line, shown(data), problem))
+        except ValueError as error:
+            malformed.append(MalformedRow(line, shown(data), str(error)))
+        except RecursionError:
+            raise too_deep() from None
+        else:
+            records[line] = record
+    return records, malformed
+
+
+def _strings(value: Any) -> list[str]:
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _strings(item)]
+    return [value] if type(value) is str else []
+
+
+def _survey_chunk(chunk: Chunk) -> tuple[int, pa.DataType, bool]:
+    """Return a chunk's line, the type of its records, and whether Arrow can read them."""
+    lines = _count_object_lines(chunk.data)
+    table = _read(chunk.data, None) if lines else None
+    tidy = table is not None and table.num_rows == lines
+    if table is not None and tidy:
+        seen = pa.struct(table.schema)
+        # Arrow takes an integer beyond 64 bits for a float, and some strings for timestamps.
+        if pa.float64() not in leaves(seen) or not search(chunk.data, _LONG_INTEGER):
+            return chunk.line, with_leaves(seen, _as_written), True
+    return chunk.line, type_of(list(_load(chunk)[0].values())), False
+
+
+def _count_object_lines(data: bytes) -> int:
+    """Count the lines if each is in braces and not too deep for Arrow; else return 0."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    if not data.startswith(b"{") or not data.endswith(b"\n"):
+        return 0
+    returns = codes[ends - 1] == ord("\r")
+    if b"\r" in data and np.count_nonzero(codes == ord("\r")) > np.count_nonzero(returns):
+        return 0
+    if (codes[ends - 1 - returns] != ord("}")).any() or (codes[ends[:-1] + 1] != ord("{")).any():
+        return 0
+    if np.diff(ends, prepend=0).max() > _SAFE_BRACKETS:
+        opening = np.flatnonzero((codes | 0x20) == ord("{"))  # Also `[`.
+        if np.diff(np.searchsorted(opening, ends), prepend=0).max() > _SAFE_BRACKETS:
+            return 0
+    return len(ends)
+
+
+def _read(data: bytes, schema: pa.Schema | None) -> pa.Table | None:
+    others = "infer" if schema is None else "ignore"
+    try:
+        return arrow_json.read_json(
+            pa.BufferReader(data),
+            arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
+        )
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def _as_written(leaf: pa.DataType) -> pa.DataType:
+    """Return the type of the JSON values that stand for a type."""
+    if pa.types.is_floating(leaf):
+        return pa.float64()
+    native = pa.types.is_integer(leaf) or leaf in (pa.bool_(), pa.null())
+    return leaf if native else pa.string()
+
+
+def _read_directly(data: bytes, wanted: pa.Schema, styles: Mapping[str, Style]) -> pa.Table | None:
+    """Return the table if Arrow reads every value in it, else None."""
+    if not wanted.names:
+        return table_of({}, data.count(b"\n"))
+    if any(pa.types.is_nested(f.type) and pa.null() in leaves(f.type) for f in wanted):
+        return None  # Arrow miscounts the nulls in a list of nothing else.
+    table = _read(data, pa.schema([(f.name, with_leaves(f.type, _as_written)) for f in wanted]))
+    if table is None:
+        return None
+    try:
+        columns = {
+            field.name: _converted(column.combine_chunks(), field.type, styles[field.name])
+            for field, column in zip(wanted, table.columns, strict=True)
+        }
+    except ValueError:
+        return None
+    return table_of(columns, table.num_rows)
+
+
+def _converted(written: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
+    """Return values as their declared type, or raise `ValueError` if any needs a closer look."""
+    if pa.types.is_list(arrow):
+        values = _converted(written.values, arrow.value_type, style)
+        return pa.ListArray.from_arrays(written.offsets, values, arrow, mask=written.is_null())
+    if pa.types.is_struct(arrow) and arrow.num_fields:
+        children = [_converted(written.field(f.name), f.type, style) for f in arrow]
+        return pa.StructArray.from_arrays(children, fields=list(arrow), mask=written.is_null())
+    if pa.types.is_floating(arrow):
+        values = written.cast(arrow, safe=False)
+        if any_true(is_infinite(values)):
+            raise ValueError("a number may be too large")
+        if style.inferred and (pc.max(pc.abs(written)).as_py() or 0) >= 1e15:
+            raise ValueError("an integer may have been rounded")
+        return values
+    if written.type == arrow:
+        return written
+    cells = written if is_text(arrow) else without_nulls(written, arrow, style)
+    values = parse_scalars(cells, arrow, style)
+    if values.null_count > cells.null_count:
+        raise ValueError("a value does not parse")
+    return values

@@ -1,0 +1,120 @@
+"""The types that JSON values have, and how they meet the declared ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.text.nested import Number
+from merlin_io.formats.text.widening import element_type
+from merlin_schema import ColumnSchema, limits
+
+# Stands for values of several kinds. JSON has no bytes, so nothing else has this type.
+MIXED = pa.binary()
+_NUMBERS = (pa.int64(), pa.uint64(), pa.float64())
+
+
+def too_deep() -> UnreadableFileError:
+    """Return the error for values that nest beyond the limit."""
+    return UnreadableFileError(f"values nest deeper than the limit of {limits.MAX_NESTING} levels")
+
+
+def type_of(values: Sequence[Any], depth: int = 0) -> pa.DataType:
+    """Return the one type that holds these values of `load_json`."""
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if len(kinds) != 1:
+        return MIXED if kinds else pa.null()
+    kind = kinds.pop()
+    if kind in (list, dict) and depth > limits.MAX_NESTING:
+        raise too_deep()
+    if kind is list:
+        return pa.list_(type_of([item for value in values for item in value], depth + 1))
+    if kind is dict:
+        by_key: dict[str, list[Any]] = {}
+        for value in values:
+            for key, item in value.items():
+                by_key.setdefault(key, []).append(item)
+        return _struct((key, type_of(items, depth + 1)) for key, items in by_key.items())
+    if kind is Number:
+        return _number_type(values)
+    return pa.bool_() if kind is bool else pa.string()
+
+
+def _number_type(numbers: Sequence[str]) -> pa.DataType:
+    whole = [number for number in numbers if number.lstrip("-").isdigit()]
+    if len(whole) < len(numbers):
+        return pa.float64()
+    long = [int(number[:30]) for number in whole if len(number) > 18]
+    if all(-(2**63) <= number < 2**63 for number in long):
+        return pa.int64()
+    unsigned = max(long) < 2**64 and not any(number.startswith("-") for number in whole)
+    return pa.uint64() if unsigned else MIXED
+
+
+def joined(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    """Return the type that holds the values of both."""
+    if one == other or pa.types.is_null(other):
+        return one
+    if pa.types.is_null(one):
+        return other
+    if pa.types.is_list(one) and pa.types.is_list(other):
+        return pa.list_(joined(one.value_type, other.value_type))
+    if pa.types.is_struct(one) and pa.types.is_struct(other):
+        fields = {field.name: field.type for field in one}
+        for field in other:
+            fields[field.name] = joined(fields.get(field.name, pa.null()), field.type)
+        return _struct(fields.items())
+    if one in _NUMBERS and other in _NUMBERS:
+        return max(one, other, key=_NUMBERS.index)
+    return MIXED
+
+
+def _struct(fields: Iterable[tuple[str, pa.DataType]]) -> pa.DataType:
+    struct = pa.struct(fields)
+    if struct.num_fields > limits.MAX_COLUMNS:
+        raise UnreadableFileError(f"the records have more than {limits.MAX_COLUMNS:,} keys")
+    return struct
+
+
+def with_leaves(arrow: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """Return a type with the same lists and structs, around changed types of single values."""
+    if pa.types.is_list(arrow):
+        return pa.list_(with_leaves(arrow.value_type, change))
+    if pa.types.is_struct(arrow):
+        return pa.struct([(field.name, with_leaves(field.type, change)) for field in arrow])
+    return change(arrow)
+
+
+def leaves(arrow: pa.DataType, depth: int = 0) -> set[pa.DataType]:
+    """Return the types of the single values within a type."""
+    if not pa.types.is_nested(arrow):
+        return {arrow}
+    if depth > limits.MAX_NESTING:
+        raise too_deep()
+    inner = (arrow.field(index).type for index in range(arrow.num_fields))
+    return set().union(*(leaves(child, depth + 1) for child in inner))
+
+
+def reconciled(seen: pa.DataType, column: ColumnSchema | None) -> pa.DataType:
+    """Return the type to read: the file's lists and keys, around the declared single values.
+
+    So a wrong shape or a missing field is found as it would be in Parquet.
+    """
+    if column is None:
+        return with_leaves(seen, lambda leaf: pa.string() if leaf == MIXED else leaf)
+    depth = 0
+    while pa.types.is_list(seen):
+        seen, depth = seen.value_type, depth + 1
+    if seen in (pa.null(), MIXED):
+        depth = max(depth, len(column.shape.list_dims))
+    arrow = element_type(column)
+    if pa.types.is_null(arrow):
+        arrow = reconciled(seen, None)
+    elif pa.types.is_struct(arrow) and pa.types.is_struct(seen):
+        declared = {field.name: field for field in column.fields}
+        arrow = pa.struct([(f.name, reconciled(f.type, declared.get(f.name))) for f in seen])
+    for _ in range(depth):
+        arrow = pa.list_(arrow)
+    return arrow

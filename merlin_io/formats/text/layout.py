@@ -1,0 +1,288 @@
+"""Where a delimited file's table starts, what separates its cells and what its columns are."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.text.chunks import SAMPLE_BYTES, Chunk, count_line_ends, cut_into_chunks
+from merlin_io.formats.text.options import TextOptions, spelled
+from merlin_io.formats.text.records import Splitter
+from merlin_schema import Schema, dtypes, limits
+from merlin_schema.text import counted
+
+_SEPARATORS = ("\t", ";", "|", ",")  # In a tie, a comma is the likeliest to be part of a cell.
+_FEWEST_LINES, _MOST_ROWS = 20, 120
+_COMMENT = (b"#", b"//", b"```")
+_VALUE = re.compile(
+    r"[-+]?[.,]?\d[\d.,:/ TZ+-]*(e[-+]?\d+)?|true|false|\[[\d\s,.+-]*\]", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to find a file's cells.
+
+    Attributes:
+        sep: What separates them.
+        names: The columns' names. None stands for row numbers that are not part of the table.
+        spare: How many empty cells may follow the last column.
+        offset: Where the rows start, in bytes of UTF-8.
+        line: The line where they start.
+    """
+
+    sep: str
+    names: tuple[str | None, ...]
+    spare: int
+    offset: int
+    line: int
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    line: int
+    end: int
+    is_comment: bool
+    is_broken: bool
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def has_values(self) -> bool:
+        return any(map(_VALUE.fullmatch, self.cells))
+
+
+def detect_layout(pieces: Iterable[bytes], schema: Schema | None, options: TextOptions) -> Layout:
+    """Return the layout of a file, from its first lines."""
+    head, offset = _head(pieces, options.skip_lines or 0)
+    start, stated = 0, options.sep
+    if hint := re.match(rb'"?sep=([\t -/:-@|~^])"?[,;\t]*(\r\n|\r|\n)', head.data, re.IGNORECASE):
+        start, stated = hint.end(), stated or hint[1].decode()
+    known = [*(options.names or (schema.column_names if schema else ()))]
+    candidates = [stated] if stated else [s for s in _SEPARATORS if s.encode() in head.data]
+    if not stated and len(candidates) < len(_SEPARATORS):  # Perhaps there is only one column.
+        candidates.append(next(s for s in reversed(_SEPARATORS) if s not in candidates))
+    line = head.line + bool(hint)
+    readings = [_Reading(sep, head.data[start:], line, known, options) for sep in candidates]
+    reading = max(readings, key=_Reading.plausibility)
+    if not reading.rows:
+        raise UnreadableFileError("the file has no header and no rows", "write it again")
+    if reading.width > limits.MAX_COLUMNS:
+        raise UnreadableFileError(f"the file has more than {limits.MAX_COLUMNS:,} columns")
+    names, spare, skipped = reading.columns(schema)
+    first_line = head.line + count_line_ends(head.data[: start + skipped])
+    return Layout(reading.sep, names, spare, offset + start + skipped, first_line)
+
+
+def _head(pieces: Iterable[bytes], skip: int) -> tuple[Chunk, int]:
+    """Return the first lines after the skipped ones, and their offset."""
+    data, offset, seen = b"", 0, 0
+    for chunk in cut_into_chunks(pieces, SAMPLE_BYTES):
+        lines = chunk.data.splitlines(keepends=True) if seen < skip else []
+        dropped = sum(map(len, lines[: skip - seen]))
+        data, offset = data + chunk.data[dropped:], offset + dropped
+        seen += count_line_ends(chunk.data)
+        if seen >= skip + _FEWEST_LINES or len(data) > 32 * SAMPLE_BYTES:
+            break
+    if not data.strip():
+        raise UnreadableFileError(
+            f"the file is empty after the {counted(skip, 'line')} skipped"
+            if skip
+            else "the file is empty",
+            "a table without rows still needs its header",
+        )
+    return Chunk(data, skip + 1, regular=False), offset
+
+
+class _Reading:
+    """The first rows, as one separator splits them."""
+
+    def __init__(
+        self, sep: str, data: bytes, line: int, known: list[str], options: TextOptions
+    ) -> None:
+        self.sep, self._known, self._options = sep, known, options
+        self._folded = set(map(_folded, known))
+        splitter = Splitter(sep)
+        records = (record for record in splitter.records(data, line) if not record.is_blank)
+        self.rows = [
+            _Row(
+                [cell.decode() for cell in record.cells or record.text.split(splitter.sep)],
+                record.line,
+                record.end,
+                is_comment=record.text.startswith(_COMMENT),
+                is_broken=record.cells is None,
+            )
+            for record in itertools.islice(records, _MOST_ROWS)
+        ]
+        widths = [len(row.cells) for row in self.rows if not row.is_comment]
+        self.width = _usual_width(widths or [len(row.cells) for row in self.rows] or [1])
+        self._top = self._find_top() if self.rows else 0
+
+    def plausibility(self) -> tuple[float, ...]:
+        """Rank this reading against those of other separators."""
+        if not self.rows:
+            return (-1,)
+        top, rows = self.rows[self._top], self.rows[self._top :]
+        width = len(top.cells)
+        even = sum(len(row.cells) == width and not row.is_broken for row in rows)
+        values = sum(bool(_VALUE.fullmatch(cell)) for row in rows[:5] for cell in row.cells[:50])
+        fits = self.width == len(self._known)
+        sound = not top.is_broken
+        return self._matches(top), sound, width > 1, even / len(rows), fits, -self._top, values > 0
+
+    def columns(self, schema: Schema | None) -> tuple[tuple[str | None, ...], int, int]:
+        """Return the names, the number of spare cells, and the bytes before the first row."""
+        top, given = self.rows[self._top], self._options.names
+        has_header = self._options.header
+        if has_header is None:
+            has_header = self._is_header(schema)
+        if has_header and top.is_broken:
+            raise UnreadableFileError(f"the header at line {top.line} has an unmatched quote")
+        body = [row.cells for row in self.rows[self._top + has_header :]]
+        usual = _usual_width([len(cells) for cells in body]) if body else len(top.cells)
+        used = max((_used(cells) for cells in body if len(cells) == usual), default=0)
+        names: Sequence[str | None]
+        if has_header and not given:
+            written = top.cells[: max(_used(top.cells), min(used, len(top.cells)), 1)]
+            names = _header_names(written, body, schema)
+        else:
+            names = self._known or [f"column_{index}" for index in range(usual)]
+            if not used <= len(names) <= usual:
+                raise UnreadableFileError(
+                    f"the row at line {top.line} has {counted(usual, 'cell')}, and there are "
+                    f"{counted(len(names), 'name')} for them",
+                    "name every column with names=[...] (--names), or if that row is the header, "
+                    f"pass {spelled('header', True)}",
+                )
+        spare = max(len(top.cells), usual if used <= len(names) else 0, len(names)) - len(names)
+        if has_header:
+            return tuple(names), spare, top.end
+        # Without a header nothing shows where a title ends, so only comments are passed over.
+        comments = itertools.takewhile(lambda row: row.is_comment, self.rows[: self._top])
+        return tuple(names), spare, max((row.end for row in comments), default=0)
+
+    def _matches(self, row: _Row) -> int:
+        return len(self._folded & {_folded(cell.lstrip("# ")) for cell in row.cells})
+
+    def _find_top(self) -> int:
+        """Return the index of the header, or of the first row of a table without one."""
+        if self._options.skip_lines is not None:
+            return 0
+        rows = self.rows
+        if self._known and self._options.header is not False:
+            best = max(range(len(rows)), key=lambda index: self._matches(rows[index]))
+            if 2 * self._matches(rows[best]) > min(len(self._known), self.width):
+                return best
+        top = next((index for index, row in enumerate(rows) if not self._is_title(row)), 0)
+        if rows[top].has_values:
+            # A header may be short of cells, or written as a comment.
+            above = rows[top - 1] if top else rows[top]
+            wide = len(above.cells) == self.width > 1 or not above.is_comment
+            if above.filled > 1 and wide and not above.has_values:
+                return top - (self._options.header is not False)
+        elif not all(rows[top].cells[1 : self.width]) and len(rows) > top + 2:
+            below = rows[top + 1]  # Names of groups, above the names of columns.
+            if below.filled == self.width and not below.has_values and rows[top + 2].has_values:
+                return top + 1
+        return top
+
+    def _is_title(self, row: _Row) -> bool:
+        if row.is_comment:
+            return row.filled < max(self.width, 2) or row.has_values
+        lone = self.width > 1 and row.filled == 1 and bool(row.cells[0]) and not row.has_values
+        return lone or (len(row.cells) < self.width and row.filled < self._usually_filled())
+
+    def _usually_filled(self) -> int:
+        return max(_used(row.cells) for row in self.rows if len(row.cells) == self.width)
+
+    def _is_header(self, schema: Schema | None) -> bool:
+        top, below = self.rows[self._top], self.rows[self._top + 1 :][:_FEWEST_LINES]
+        matches = self._matches(top)
+        if 2 * matches > min(len(self._known), self.width) or _heads_values(top, below):
+            return True
+        if top.has_values and not _has_years(top):
+            if self._known:
+                return False
+        elif self._options.names:
+            return False
+        elif matches or not schema or len(schema) != len(top.cells):
+            return True
+        else:
+            typed = (
+                cell
+                for cell, column in zip(top.cells, schema, strict=True)
+                if column.dtype not in (dtypes.string, dtypes.binary, dtypes.unknown)
+            )
+            if any(typed):
+                return True
+        raise UnreadableFileError(
+            f"cannot tell whether line {top.line}, {self.sep.join(top.cells)[:80]!r}, "
+            "is a header or a row",
+            f"pass {spelled('header', True)} or {spelled('header', False)}",
+        )
+
+
+def _usual_width(widths: list[int]) -> int:
+    """Return the commonest width, not counting the titles above a table of several columns."""
+    table = list(itertools.dropwhile(lambda width: width == 1, widths))
+    if len(table) < 2 < len(widths):
+        return 1
+    return Counter(table or widths).most_common(1)[0][0]
+
+
+def _used(cells: list[str]) -> int:
+    """Return the number of cells up to the last one that is not empty."""
+    return next((index + 1 for index in reversed(range(len(cells))) if cells[index]), 0)
+
+
+def _heads_values(top: _Row, below: list[_Row]) -> bool:
+    """Return whether words stand above numbers or dates, more often than values do."""
+    balance = 0
+    for index, cell in enumerate(top.cells[:200]):
+        column = [row.cells[index] for row in below if any(row.cells[index : index + 1])]
+        if column and all(map(_VALUE.fullmatch, column)) and not _is_missing(cell):
+            balance += -1 if _VALUE.fullmatch(cell) else 1
+    return balance > 0
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.lower() in ("", "na", "n/a", "nan", "null", "none", "\\n")
+
+
+def _has_years(row: _Row) -> bool:
+    """Return whether a row's values are a run of years, as in a table with a column a year."""
+    values = [cell for cell in row.cells if _VALUE.fullmatch(cell)]
+    if len(values) < 2 or not re.fullmatch(r"(19|20)\d\d", values[0]):
+        return False
+    return values == [str(int(values[0]) + step) for step in range(len(values))]
+
+
+def _header_names(
+    written: list[str], body: list[list[str]], schema: Schema | None
+) -> list[str | None]:
+    declared = schema.column_names if schema else []
+    exact = set(declared)
+    if written[0] not in exact and re.match(r"# +\w", written[0]):
+        written = [written[0].lstrip("# "), *written[1:]]  # NumPy writes it as a comment.
+    spellings = Counter(map(_folded, written)) + Counter(map(_folded, declared))
+    by_spelling = {_folded(name): name for name in exact.difference(written)}
+    names: list[str | None] = []
+    for index, name in enumerate(written):
+        if name not in exact:
+            unique = spellings[_folded(name)] == 2
+            name = by_spelling.get(_folded(name), name) if unique else name
+        names.append(name if name or name in exact else f"Unnamed: {index}")
+    numbered = not written[0] and len(names) > 1 and all(cells[0].isdigit() for cells in body)
+    if numbered and schema and names[0] not in exact:
+        names[0] = None
+    return names
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()

@@ -1,0 +1,103 @@
+"""Delimited text as records and cells, including the text that Arrow would refuse or misread."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from merlin_io.formats.text.chunks import count_line_ends
+
+_LINE_END = rb"(?:\r\n|\r|\n|\Z)"
+_QUOTED = rb'"(?:[^"]++|"")*+'
+_BACKSLASH_QUOTED = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+'  # Spark writes these.
+
+
+class Record(NamedTuple):
+    """One record. Its `cells` have no quotes or padding, and are None if its quotes are broken."""
+
+    start: int
+    end: int
+    line: int
+    text: bytes
+    cells: list[bytes] | None
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has nothing but separators and spaces."""
+        return self.cells is not None and not any(self.cells) and b'"' not in self.text
+
+
+class Splitter:
+    """Splits text at one separator."""
+
+    def __init__(self, sep: str) -> None:
+        self.sep = sep.encode()
+        self.padding = b" \t".replace(self.sep, b"")
+        gap, pad = re.escape(self.sep), b"[%s]*+" % self.padding
+        bare = rb'(?!%s")[^%s\r\n]*+' % (pad, gap)
+
+        def grammar(quoted: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+            cell = rb'(?:%s%s"%s|%s)' % (pad, quoted, pad, bare)
+            record = rb"(%s(?:%s%s)*+)%s" % (cell, gap, cell, _LINE_END)
+            return re.compile(record), re.compile(b"(%s)%s" % (cell, gap))
+
+        self._standard, self._backslashed = grammar(_QUOTED), grammar(_BACKSLASH_QUOTED)
+        self._line = re.compile(rb"([^\r\n]*+)" + _LINE_END)
+        self._open = re.compile(rb"(?:%s)*+%s%s\Z" % (self._standard[1].pattern, pad, _QUOTED))
+
+    def records(self, data: bytes, line: int = 1) -> Iterator[Record]:
+        """Yield every record. One with broken quotes takes only its first line with it."""
+        start = 0
+        while start < len(data) and (match := self._line.match(data, start)):
+            cells: list[bytes] | None
+            lines = 1
+            if b'"' not in match[1]:
+                cells = self._bare_cells(match[1])
+            elif standard := self._standard[0].match(data, start):
+                match, cells = standard, self._cells(standard[1], self._standard[1], rb'"(")')
+                if b"\n" in match[1] or b"\r" in match[1]:
+                    lines += count_line_ends(match[1])
+            elif self._backslashed[0].match(match[1]):
+                cells = self._cells(match[1], self._backslashed[1], rb'\\(["\\])')
+            elif self.sep == b"\t" and match[1].count(b'"') % 2 == 0:
+                cells = self._bare_cells(match[1])  # Many writers of TSV never quote.
+            else:
+                cells = None
+            yield Record(start, match.end(), line, match[1], cells)
+            start, line = match.end(), line + lines
+
+    def measure(self, data: bytes) -> tuple[int, bool]:
+        """Return how many bytes of these lines are whole records, and whether they are regular."""
+        if b'"' not in data:
+            return len(data), True
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == ord('"'))
+        is_edge = np.zeros(256, bool)
+        is_edge[list(b'"\r\n' + self.sep)] = True
+        # The data ends with a line end, which also serves as what stands before its first byte.
+        if is_edge[codes[quotes[::2] - 1]].all() and is_edge[codes[quotes[1::2] + 1]].all():
+            if len(quotes) % 2 == 0:
+                return len(data), True
+            ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
+            outside = ends[np.searchsorted(quotes, ends) % 2 == 0]
+            return int(outside[-1]) + 1 if len(outside) else 0, True
+        for record in self.records(data):
+            if record.text.count(b'"') and self._open.match(data, record.start):
+                return record.start, False
+        return len(data), False
+
+    def _bare_cells(self, text: bytes) -> list[bytes]:
+        cells = text.split(self.sep)
+        if any(space in text for space in self.padding):
+            return [cell.strip(self.padding) for cell in cells]
+        return cells
+
+    def _cells(self, text: bytes, cell: re.Pattern[bytes], escape: bytes) -> list[bytes]:
+        cells = [found.strip(self.padding) for found in cell.findall(text + self.sep)]
+        for index, found in enumerate(cells):
+            if found.startswith(b'"'):
+                inner = found[1:-1]
+                escaped = b'"' in inner or b"\\" in inner
+                cells[index] = re.sub(escape, rb"\1", inner) if escaped else inner
+        return cells

@@ -1,0 +1,133 @@
+"""A chunk of delimited text as columns: by Arrow if it is tidy, else record by record."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from merlin_io.formats.reader import MalformedRow
+from merlin_io.formats.text.chunks import Chunk, count_line_ends, shown
+from merlin_io.formats.text.layout import Layout
+from merlin_io.formats.text.records import Record, Splitter
+from merlin_io.formats.text.scalars import FALSE, NULLS, TRUE
+from merlin_io.formats.text.strings import content, has_empty, has_padding, search, string_array
+from merlin_schema.text import counted
+
+
+class Rows:
+    """The rows in one chunk. Columns go by their position."""
+
+    def __init__(self, chunk: Chunk, layout: Layout, splitter: Splitter) -> None:
+        self._chunk, self._layout, self._splitter = chunk, layout, splitter
+        self._width = len(layout.names)
+        self._tidy_rows: int | None = None
+
+    def typed(self, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array] | None:
+        """Return columns as Arrow reads them, or None if it fails or cannot be trusted."""
+        data = self._chunk.data
+        # Arrow would drop a byte order mark here, and can lose its way at a zero byte.
+        if not self._chunk.regular or data.startswith(b"\xef\xbb\xbf") or b"\0" in data:
+            return None
+        if any(map(pa.types.is_integer, types.values())) and _may_have_hex(data):
+            return None
+        spare = range(self._width, self._width + self._layout.spare)
+        try:
+            columns = self._read({**types, **dict.fromkeys(spare, pa.string())})
+        except pa.ArrowInvalid:
+            return None
+        if any(content(columns.pop(index)) for index in spare):
+            return None
+        padding = self._splitter.padding.decode()
+        for index, cells in columns.items():
+            if cells.type == pa.string() and has_padding(cells):
+                if self._has_quoted_padding:
+                    return None  # Arrow does not say which cells were quoted, and so keep theirs.
+                columns[index] = pc.ascii_trim(cells, padding)
+        if self._width + len(spare) > 1 and all(map(_has_gaps, columns.values())):
+            blank = f"[{padding}\\x{ord(self._layout.sep):02x}]+"
+            if search(data, rf"(^|[\r\n]){blank}[\r\n]"):
+                return None
+        self._tidy_rows = len(next(iter(columns.values())))
+        return columns
+
+    def texts(self, positions: Sequence[int]) -> tuple[dict[int, pa.Array], list[MalformedRow]]:
+        """Return columns as text, and the records that are not rows."""
+        if (columns := self.typed(dict.fromkeys(positions, pa.string()))) is not None:
+            return columns, []
+        rows, malformed = [], []
+        for record in self._records():
+            if problem := self._problem(record):
+                malformed.append(MalformedRow(record.line, shown(record.text), problem))
+            else:
+                rows.append(record.cells or [])
+        return {at: string_array([row[at] for row in rows]) for at in positions}, malformed
+
+    def line_of(self, row: int) -> int:
+        """Return the line where a row starts."""
+        if self._tidy_rows == count_line_ends(self._chunk.data):
+            return self._chunk.line + row
+        return self._lines[row]
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        return [record.line for record in self._records() if not self._problem(record)]
+
+    def _read(self, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array]:
+        data, names = self._chunk.data, list(map(str, range(self._width + self._layout.spare)))
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=self._layout.sep,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=self._width > 1,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types={names[index]: arrow for index, arrow in types.items()},
+                include_columns=[names[index] for index in types],
+                null_values=NULLS,
+                true_values=[*TRUE, "True", "TRUE"],
+                false_values=[*FALSE, "False", "FALSE"],
+            ),
+        )
+        return {
+            index: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for index, column in zip(types, table.columns, strict=True)
+        }
+
+    @cached_property
+    def _has_quoted_padding(self) -> bool:
+        data, padding = self._chunk.data, f"[{self._splitter.padding.decode()}]"
+        edge = rf"[\r\n\x{ord(self._layout.sep):02x}]"
+        return b'"' in data and search(data, f'(^|{edge})"{padding}|{padding}"{edge}')
+
+    def _records(self) -> Iterator[Record]:
+        """Yield the records, without blank ones unless they are the nulls of a single column."""
+        for record in self._splitter.records(self._chunk.data, self._chunk.line):
+            if self._width == 1 or not record.is_blank:
+                yield record
+
+    def _problem(self, record: Record) -> str | None:
+        cells = record.cells
+        if cells is None:
+            return "a quote is not closed, or text follows a closing quote"
+        extra = len(cells) - self._width
+        if not extra or (0 < extra <= self._layout.spare and not any(cells[self._width :])):
+            return None
+        return f"it has {counted(len(cells), 'cell')}, not {self._width:,}"
+
+
+def _may_have_hex(data: bytes) -> bool:
+    """Arrow takes hexadecimal integers, and reads 0xFFFFFFFFFFFFFFFF as -1."""
+    if b"x" not in data and b"X" not in data:
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    return bool((((codes[1:] | 0x20) == ord("x")) & (codes[:-1] == ord("0"))).any())
+
+
+def _has_gaps(cells: pa.Array) -> bool:
+    return has_empty(cells) if cells.type == pa.string() else bool(cells.null_count)

@@ -1,0 +1,97 @@
+"""Small steps on arrays of strings. Only `map_distinct` makes PyArrow load pandas."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def string_array(texts: Sequence[bytes]) -> pa.Array:
+    """Return texts in UTF-8 as an array."""
+    offsets = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def search(data: bytes, pattern: str) -> bool:
+    """Return whether an RE2 pattern occurs in a long text. Other threads run meanwhile."""
+    return any_true(pc.match_substring_regex(string_array([data]).view(pa.binary()), pattern))
+
+
+def any_true(mask: pa.Array) -> bool:
+    """Return whether any entry of a mask is true."""
+    return bool(pc.any(mask).as_py())
+
+
+def matching(cells: pa.Array, pattern: str) -> pa.Array:
+    """Return a mask of the cells that an RE2 pattern matches in full."""
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def among(cells: pa.Array, texts: Sequence[str]) -> pa.Array:
+    """Return a mask of the cells that equal one of the texts."""
+    return pc.is_in(cells, value_set=string_array([text.encode() for text in texts]))
+
+
+def only(values: pa.Array, mask: pa.Array) -> pa.Array:
+    """Return the values, with null wherever the mask is not true."""
+    return pc.if_else(mask, values, pa.nulls(1, values.type)[0])
+
+
+def without(values: pa.Array, mask: pa.Array) -> pa.Array:
+    """Return the values, with null wherever the mask is true."""
+    return only(values, pc.invert(mask)) if any_true(mask) else values
+
+
+def lost(cells: pa.Array, values: pa.Array) -> pa.Array:
+    """Return a mask of the cells that are not null, but whose values are."""
+    return pc.and_(cells.is_valid(), values.is_null())
+
+
+def content(cells: pa.Array) -> bytes:
+    """Return the cells' bytes, joined. Null cells may add some, so this only rules things out."""
+    offsets = _offsets(cells)
+    return bytes(memoryview(cells.buffers()[2] or b"")[offsets[0] : offsets[-1]])
+
+
+def has_empty(cells: pa.Array) -> bool:
+    """Return whether any cell has no characters."""
+    offsets = _offsets(cells)
+    return bool((offsets[1:] == offsets[:-1]).any())
+
+
+def has_padding(cells: pa.Array) -> bool:
+    """Return whether any cell may start or end with white space."""
+    offsets = _offsets(cells)
+    if offsets[0] == offsets[-1]:
+        return False
+    codes = np.frombuffer(cells.buffers()[2], np.uint8)[: offsets[-1]]
+    edges = (codes.take(at, mode="clip") for at in (offsets[:-1], offsets[1:] - 1))
+    return any(edge.min() <= ord(" ") for edge in edges)
+
+
+def _offsets(cells: pa.Array) -> np.ndarray[Any, Any]:
+    if not len(cells):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
+def table_of(columns: Mapping[str, pa.Array], rows: int) -> pa.Table:
+    """Return a table, which has its rows even if it has no columns."""
+    if columns:
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
+    return pa.Table.from_arrays([pa.nulls(rows)], ["rows"]).select([])
+
+
+def map_distinct(cells: pa.Array, convert: Callable[[str], Any], arrow: pa.DataType) -> pa.Array:
+    """Convert in Python, once for each distinct text. This is the slow path."""
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), arrow)
+    encoded = cells.dictionary_encode()
+    converted = [convert(text) for text in encoded.dictionary.to_pylist()]
+    if all(value is None for value in converted):
+        return pa.nulls(len(cells), arrow)
+    return pa.array(converted, arrow).take(encoded.indices)
