@@ -1,3 +1,5 @@
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 from merlin_schema import ColumnSchema, Schema
@@ -34,3 +36,9 @@ def test_markup_stays_text():
     page = ElementTree.fromstring(f"<div>{schema._repr_html_()}</div>")
     assert page.find(".//script") is None
     assert "".join(page.itertext()).count(ESCAPED) == 4
+
+
+def test_the_manuals_examples_run(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "model.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert "list[1..20]" in capsys.readouterr().out

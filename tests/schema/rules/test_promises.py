@@ -11,12 +11,12 @@ SCALAR = (None,)
 
 
 def compare(promises, needs, output=(), **options):
+    raised = False
     try:
         report = validate_schemas(Schema(promises), Schema(needs), Schema(output), **options)
     except ValidationError as error:
-        assert error.report.errors
-        return error.report
-    assert report.ok
+        report, raised = error.report, True
+    assert raised == bool(report.errors)
     return report
 
 
