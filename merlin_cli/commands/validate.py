@@ -1,0 +1,122 @@
+"""Lint schemas, and check data against them."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, replace
+
+from merlin_cli import flags
+from merlin_cli.cluster import connected
+from merlin_cli.console import Console
+from merlin_cli.excerpts import excerpts_for
+from merlin_cli.inputs import InputError, SchemaFile, reading
+from merlin_cli.outcome import Outcome, status_of
+from merlin_cli.progress import with_progress
+from merlin_cli.status import Status, UsageError
+from merlin_schema import Coverage, Report, Schema
+from merlin_schema.rules.lint import lint
+from merlin_schema.text import counted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add(
+        "schemas",
+        metavar="SCHEMA",
+        nargs="+",
+        help="a schema file, or a dataset's folder to check against the schema stored with it",
+    )
+    add("--data", metavar="PATH", nargs="+", action="extend", help="files, folders, globs or URLs")
+    add("--scan", action="store_true", help="trust no footer, and decode every declared column")
+    add("--strict-dtypes", action="store_true", help="types must be equal, not just of one kind")
+    add("--environment", metavar="NAME", help="require only the columns of this environment")
+    add(
+        "--ignore",
+        metavar="RULE[:COLUMN]",
+        type=_waiver,
+        action="append",
+        default=[],
+        help="waive a rule, everywhere or for one column; may be repeated",
+    )
+    add("--fail-on-warning", action="store_true", help="exit with status 1 on warnings too")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster of this scheduler")
+    flags.add_storage_flag(parser)
+    flags.add_output_flags(parser)
+    flags.add_reading_flags(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Status:
+    """Lint each schema, check the data that goes with it, and write one report."""
+    if arguments.data and len(arguments.schemas) > 1:
+        raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
+    console.send_results_to(arguments.output, [*arguments.schemas, *(arguments.data or ())])
+    storage_options = flags.storage_options(arguments)
+    reports, failures, status = [], [], Status.OK
+    for path in dict.fromkeys(arguments.schemas):
+        data = arguments.data
+        try:
+            file = SchemaFile.read(path, storage_options)
+            if not data and file.path != path:  # A folder, which is the data too.
+                data = [path]
+            schema = file.parse()
+            reports.append(lint(schema))
+            if data:
+                reports.append(_check(data, schema, arguments))
+        except InputError as error:
+            failures.append(error.report)
+            status = Status.COULD_NOT_CHECK if data else status
+    # An input that could not be opened is never waived: nothing was checked in its place.
+    report = _total([_total(reports).ignoring(arguments.ignore), *failures])
+    status = max(status, status_of(report, arguments.fail_on_warning))
+    summary = tuple(_summary(report, status))
+    return console.report(Outcome(report, status, summary, excerpts_for(report)), arguments.format)
+
+
+def _waiver(text: str) -> str:
+    flags.rule_id(text.partition(":")[0])
+    return text
+
+
+def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
+    from merlin_io import Dataset
+
+    options = flags.reading_options(arguments)
+
+    def work(progress: Callable[[int, int], None]) -> Report:
+        with reading(paths):
+            dataset = Dataset(paths, **options)
+        try:
+            return dataset.check(
+                schema,
+                scan=arguments.scan,
+                strict_dtypes=arguments.strict_dtypes,
+                environment=arguments.environment,
+                progress=progress,
+            )
+        # What is wrong with a file is a finding. These are about the options or the machine.
+        except (ValueError, OSError) as error:
+            raise UsageError(str(error)) from None
+
+    with connected(arguments.scheduler):
+        return with_progress("checking", work)
+
+
+def _total(reports: Sequence[Report]) -> Report:
+    """Return every finding, with the rows and the coverage of separate checks added up."""
+    counts = [astuple(report.coverage) for report in reports if report.coverage]
+    coverage = Coverage(*map(sum, zip(*counts, strict=True))) if counts else None
+    rows = sum(report.rows for report in reports)
+    return replace(sum(reports, Report()), rows=rows, coverage=coverage)
+
+
+def _summary(report: Report, status: Status) -> Iterator[str]:
+    if status is Status.ERRORS and report.ok:
+        yield "Warnings count as failures, because of --fail-on-warning."
+    if (coverage := report.coverage) is None:
+        yield "No data was checked." + (" To check some, add --data PATH." if report.ok else "")
+    else:
+        yield (
+            f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}: "
+            f"{counted(coverage.chunks_proved, 'column chunk')} proved from metadata, "
+            f"{coverage.chunks_read:,} read."
+        )

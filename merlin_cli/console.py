@@ -1,0 +1,99 @@
+"""Where the command's words go."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TextIO
+
+from merlin_cli import renderers
+from merlin_cli.credentials import Redactor
+from merlin_cli.discovery import load_module
+from merlin_cli.outcome import Outcome
+from merlin_cli.status import Status, UsageError
+from merlin_schema.text import printable
+
+
+class Console:
+    """Sends results to standard output or a file, and notes to standard error."""
+
+    def __init__(self, redact: Redactor) -> None:
+        self.redact = redact
+        self._output: str | None = None
+
+    def send_results_to(self, output: str | None, inputs: Iterable[str] = ()) -> None:
+        """Choose the file for results. A bad one is refused now, not after a long check."""
+        if output in (None, "-"):
+            return
+        if "://" in output:
+            raise UsageError(f"--output takes a local file, not the URL {output}")
+        if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
+            reason = "it is a folder" if os.path.isdir(output) else "its folder does not exist"
+            raise UsageError(f"cannot write to {output}: {reason}")
+        if any(_is_same_file(path, output) for path in inputs):
+            raise UsageError(f"--output would overwrite {output}, which this command uses")
+        self._output = output
+
+    def report(self, outcome: Outcome, format_name: str) -> Status:
+        """Write an outcome as the result, and return its status."""
+        colour = self._output is None and _takes_colour(sys.stdout)
+        render = load_module(renderers, format_name).render
+        self.write(render(self.redact(outcome), colour))
+        return outcome.status
+
+    def complain(self, outcome: Outcome, format_name: str) -> Status:
+        """Give the findings that took the place of a result: to people, or else as a report."""
+        if format_name != "text":
+            return self.report(outcome, format_name)
+        render = load_module(renderers, format_name).render
+        _send(sys.stderr, render(self.redact(outcome), _takes_colour(sys.stderr)))
+        return outcome.status
+
+    def write(self, text: str) -> None:
+        """Write a result that is already escaped and free of credentials."""
+        try:
+            if self._output is None:
+                _send(sys.stdout, text)
+            else:
+                Path(self._output).write_text(text, "utf-8", "backslashreplace", newline="\n")
+        except OSError as error:
+            place = self._output or "standard output"
+            raise UsageError(f"cannot write to {place}: {error.strerror}") from None
+
+    def note(self, line: str) -> None:
+        """Write one line to standard error."""
+        _send(sys.stderr, printable(self.redact(line)) + "\n")
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    """Return whether a person is watching a stream, on a terminal that can redraw a line."""
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return os.path.abspath(one) == os.path.abspath(other)
+
+
+def _takes_colour(stream: TextIO | None) -> bool:
+    # The old Windows console prints escape codes as they are.
+    capable = os.name != "nt" or "WT_SESSION" in os.environ or "TERM" in os.environ
+    return capable and is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def _send(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        # Python flushes again as it exits, and would then complain and change the status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        reader_left = error.errno in (errno.EPIPE, errno.EINVAL)  # The second is Windows's.
+        if not reader_left and stream is not sys.stderr:
+            raise

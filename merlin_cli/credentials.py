@@ -1,0 +1,84 @@
+"""Storage options, and keeping them out of everything that the command prints."""
+
+import argparse
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from merlin_schema.text import without_credentials
+
+_HIDDEN = "***"
+_SENSITIVE = re.compile(r"key|secret|token|pass|credential|auth|user", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
+_LITERALS = {"true": True, "false": False, "null": None, "none": None}
+# A shorter value is hidden only as a whole word, or it would blot out parts of other words.
+_LONG = 8
+_IDENTIFIERS = ("rule", "column")
+
+
+def storage_option(text: str) -> tuple[str, Any]:
+    """Return the key and the value of `KEY=VALUE`. Errors never repeat the value."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.isidentifier():
+        raise argparse.ArgumentTypeError("write it as KEY=VALUE, as in anon=true")
+    if value.lower() in _LITERALS:
+        return key, _LITERALS[value.lower()]
+    number = re.fullmatch(r"(0|[1-9]\d{0,17})(\.\d+)?", value) and not _SENSITIVE.search(key)
+    if not number and not value.startswith("{"):
+        return key, value
+    try:
+        return key, json.loads(value)
+    except (ValueError, RecursionError):
+        raise argparse.ArgumentTypeError(f"the value of {key} is not a JSON object") from None
+
+
+class Redactor:
+    """Removes credentials from text: those in any URL, and those that a command line holds."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        secrets = sorted(set(filter(None, _secrets(argv))), key=len, reverse=True)
+        self._pattern = "|".join(
+            re.escape(secret) if len(secret) >= _LONG else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            for secret in secrets
+        )
+
+    def __call__(self, value: Any) -> Any:
+        """Return a copy of text, or of dataclasses and JSON values, with no credentials in it."""
+        if isinstance(value, str):
+            text = without_credentials(value) if "://" in value else value
+            return re.sub(self._pattern, _HIDDEN, text) if self._pattern else text
+        if isinstance(value, tuple | list):
+            return type(value)(map(self, value))
+        if isinstance(value, dict):
+            return {key: self(item) for key, item in value.items()}
+        if is_dataclass(value) and not isinstance(value, type):
+            names = [field.name for field in fields(value) if field.name not in _IDENTIFIERS]
+            return replace(value, **{name: self(getattr(value, name)) for name in names})
+        return value
+
+
+def _secrets(argv: Sequence[str]) -> Iterator[str]:
+    """Yield what must stay hidden. It reads raw arguments, since a mistyped line is echoed too."""
+    for before, argument in zip(["", *argv], argv, strict=False):
+        yield from _URL_PASSWORD.findall(argument)
+        flagged = before.startswith("--stor") and "=" not in before
+        if argument.startswith("--stor"):
+            flagged, argument = True, argument.partition("=")[2]
+        key, _, value = argument.partition("=")
+        stray = re.fullmatch(r"[\w-]+", key) and _SENSITIVE.search(key)
+        if flagged or (stray and not os.path.exists(argument)):
+            try:
+                yield from _texts(storage_option(argument)[1])
+            except argparse.ArgumentTypeError:
+                yield value
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

@@ -1,0 +1,62 @@
+"""The lines of schema files that findings point at."""
+
+import codecs
+import os
+from functools import cache
+from pathlib import Path
+
+from merlin_cli.outcome import Excerpt
+from merlin_schema.limits import MAX_SCHEMA_BYTES
+from merlin_schema.report import Report
+from merlin_schema.text import without_credentials
+
+_WIDTH = 100
+
+
+def excerpts_for(report: Report) -> dict[str, Excerpt]:
+    """Return the text at each finding's location, where that is a line of a local file."""
+    lines_of = cache(_lines)
+    excerpts = {}
+    for finding in (*report.errors, *report.unchecked, *report.warnings):
+        place = finding.location
+        if place and place.line and place.line <= len(lines := lines_of(place.file)):
+            excerpt = _cut(lines[place.line - 1], place.column)
+            if excerpt.before or excerpt.after:
+                excerpts[str(place)] = excerpt
+    return excerpts
+
+
+def decoded(content: bytes) -> str:
+    """Return a schema file's text, as well as it can be read."""
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return content.decode("utf-32", "replace")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
+
+
+def _lines(file: str) -> list[str]:
+    try:
+        if not os.path.isfile(file) or os.path.getsize(file) > MAX_SCHEMA_BYTES:
+            return []
+        text = decoded(Path(file).read_bytes())
+    except OSError:
+        return []
+    return [] if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _cut(line: str, column: int | None) -> Excerpt:
+    if column is None and len(line) > 10 * _WIDTH:
+        return Excerpt("", "")  # The start of a file that is all on one line shows nothing.
+    # A cut URL would no longer look like one, so its credentials go first.
+    if "://" in line and (clean := without_credentials(line)) != line:
+        line, column = clean, None
+    at = (column or 1) - 1
+    start = max(0, at - _WIDTH // 2) if len(line) > _WIDTH else 0
+    before, after = line[start:at], line[at : start + _WIDTH]
+    before = ("..." if start else "") + before.replace("\t", " ").lstrip()
+    after = after.replace("\t", " ").rstrip() + ("..." if len(line) > start + _WIDTH else "")
+    return Excerpt(before, after if before else after.lstrip())

@@ -1,0 +1,90 @@
+"""The flags that several commands share."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from merlin_cli import renderers
+from merlin_cli.credentials import storage_option
+from merlin_cli.discovery import module_names, suggestion
+from merlin_cli.status import UsageError
+from merlin_schema.catalogue import RULES
+
+_DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
+_TEXT_FLAGS: dict[str, dict[str, Any]] = {
+    "sep": {"metavar": "CHAR", "help": "the character between cells, or `tab`"},
+    "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1251"},
+    "decimal": {"metavar": "CHAR", "help": "the decimal mark: `.` or `,`"},
+    "thousands": {"metavar": "CHAR", "help": "the mark between thousands; empty for none"},
+    "header": {"action": argparse.BooleanOptionalAction, "help": "whether a row names the columns"},
+    "names": {
+        "metavar": "A,B",
+        "type": lambda text: text.split(","),
+        "action": "extend",
+        "help": "the columns' names, in the file's order",
+    },
+    "skip_lines": {"metavar": "N", "type": int, "help": "the lines above the table"},
+    "null_values": {
+        "metavar": "A,B",
+        "type": lambda text: text.split(","),
+        "action": "extend",
+        "help": "the texts that mean null, in place of the usual spellings",
+    },
+    "date_format": {
+        "metavar": "FORMAT",
+        "help": "day-first, month-first, a strptime format, unix-s, unix-ms, unix-us, unix-ns "
+        "or excel",
+    },
+}
+
+
+def add_output_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:
+    """Add `--format` and `--output`. By default, every renderer is a format."""
+    choices = formats or module_names(renderers)
+    parser.add_argument("--format", choices=choices, default="text", help="text by default")
+    parser.add_argument("--output", metavar="FILE", help="write here, not to standard output")
+
+
+def add_storage_flag(parser: argparse.ArgumentParser) -> None:
+    """Add `--storage-option`, which `storage_options` reads."""
+    parser.add_argument(
+        "--storage-option",
+        metavar="KEY=VALUE",
+        type=storage_option,
+        action="append",
+        default=[],
+        help="an fsspec option for URLs, such as anon=true; may be repeated",
+    )
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags on how data files are written, which `reading_options` reads."""
+    group = parser.add_argument_group("data files", "What is not given is detected.")
+    group.add_argument("--data-format", choices=_DATA_FORMATS, help="the format of every file")
+    for name, settings in _TEXT_FLAGS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+
+
+def storage_options(arguments: argparse.Namespace) -> dict[str, Any] | None:
+    """Return the options for fsspec."""
+    return dict(arguments.storage_option) or None
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments for `Dataset`."""
+    from merlin_io.formats.text.options import TextOptions
+
+    text = {name: value for name in _TEXT_FLAGS if (value := getattr(arguments, name)) is not None}
+    try:
+        TextOptions(**text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return {"engine": arguments.data_format, "storage_options": storage_options(arguments), **text}
+
+
+def rule_id(text: str) -> str:
+    """Return `text` if it names a rule; an argparse type."""
+    if text not in RULES:
+        advice = suggestion(text, RULES) or "`merlin-schema explain` lists them"
+        raise argparse.ArgumentTypeError(f"`{text}` is not a rule; {advice}")
+    return text

@@ -1,0 +1,90 @@
+"""Opening what a command line names. Whatever cannot be opened becomes a finding."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from merlin_cli.discovery import suggestion
+from merlin_cli.excerpts import excerpts_for
+from merlin_cli.outcome import Outcome, status_of
+from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
+from merlin_schema.files import loads, storage
+from merlin_schema.text import without_credentials
+
+
+class InputError(Exception):
+    """An input is missing, unreadable or not a schema. `report` says which and why."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(str(report))
+        self.report = report
+
+    @property
+    def outcome(self) -> Outcome:
+        """The outcome of a command that ends here."""
+        return Outcome(self.report, status_of(self.report), excerpts=excerpts_for(self.report))
+
+
+@dataclass(frozen=True)
+class SchemaFile:
+    """A schema file that has been read. For a dataset's folder, `path` is the file inside it."""
+
+    content: bytes
+    path: str
+
+    @classmethod
+    def read(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+        """Return a file, or the one stored in a folder, or raise `InputError`."""
+        with reading([path]):
+            return cls(*storage.read(path, storage_options))
+
+    def parse(self) -> Schema:
+        """Return the schema, or raise `InputError`."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", SchemaWarning)  # They are findings too.
+                return loads(self.content, self.path)
+        except SchemaError as error:
+            raise InputError(error.report) from None
+
+
+@contextmanager
+def reading(paths: Sequence[str]) -> Iterator[None]:
+    """Turn a failure to read these paths into an `InputError`."""
+    try:
+        yield
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(Report(unchecked=(_unreadable(error, paths),))) from None
+
+
+def reason_for(error: Exception) -> str:
+    """Return what went wrong, without Python's error numbers."""
+    return " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
+
+
+def _unreadable(error: Exception, paths: Sequence[str]) -> Finding:
+    reason = reason_for(error)
+    shown = [without_credentials(path) for path in paths]
+    named = str(getattr(error, "filename", None) or "")
+    mentioned = max((path for path in shown if path.rstrip("/") in reason), key=len, default="")
+    path = named or mentioned or ", ".join(shown)
+    message = reason if mentioned and not named else f"cannot read {path}: {reason}"
+    advice = ""
+    if isinstance(error, FileNotFoundError):
+        advice = _similar_file(path) or "check the path"
+        if named and os.path.isdir(named):
+            advice = "name a schema, and give the folder with --data"
+    elif isinstance(error, OSError) and "://" in path:
+        advice = "check the URL, the credentials and --storage-option"
+    return Finding("file.unreadable", "", message, advice, examples=(Example(path),))
+
+
+def _similar_file(path: str) -> str:
+    folder, name = os.path.split(path)
+    try:
+        return "" if os.path.exists(path) else suggestion(name, os.listdir(folder or "."))
+    except (OSError, ValueError):
+        return ""

@@ -1,0 +1,44 @@
+"""What a command found, ready for any renderer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from merlin_cli.status import Status
+from merlin_schema.report import Report
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A report, and what a renderer needs beside it.
+
+    Attributes:
+        report: The findings.
+        status: The exit status.
+        summary: Sentences on what was done, to go under the findings.
+        excerpts: The lines of schema files that findings point at, by `str(location)`.
+    """
+
+    report: Report
+    status: Status
+    summary: tuple[str, ...] = ()
+    excerpts: Mapping[str, "Excerpt"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A line of a schema file, cut to a readable length.
+
+    Attributes:
+        before: The text up to the place that is meant; empty if the whole line is.
+        after: The rest.
+    """
+
+    before: str
+    after: str
+
+
+def status_of(report: Report, fail_on_warning: bool = False) -> Status:
+    """Return the exit status that a report earns."""
+    if report.unchecked:
+        return Status.COULD_NOT_CHECK
+    return Status.ERRORS if report.errors or (fail_on_warning and report.warnings) else Status.OK

@@ -1,0 +1,116 @@
+"""A report for people: each finding with its evidence and help, then a tally."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from merlin_cli.outcome import Outcome
+from merlin_cli.status import Status
+from merlin_schema.report import Example, Finding, Report
+from merlin_schema.text import counted, printable
+
+_STYLES = {
+    "error": "1;31",
+    "unchecked": "1;35",
+    "warning": "1;33",
+    "ok": "1;32",
+    "message": "1",
+    "label": "36",
+}
+_VERDICTS = {
+    Status.OK: ("ok", "Passed"),
+    Status.ERRORS: ("error", "Failed"),
+    Status.COULD_NOT_CHECK: ("unchecked", "Could not check"),
+}
+_LABEL_WIDTH = 8
+
+Paint = Callable[[str, str], str]
+
+
+def render(outcome: Outcome, colour: bool) -> str:
+    """Return the findings, the most serious last so that they stay on the screen."""
+
+    def paint(style: str, text: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
+
+    report = outcome.report
+    groups = {"warning": report.warnings, "error": report.errors, "unchecked": report.unchecked}
+    blocks = [
+        "\n".join(_block(severity, finding, outcome, paint))
+        for severity, findings in groups.items()
+        for finding in findings
+    ]
+    if outcome.summary:
+        blocks.append("\n".join(_ending(outcome, paint)))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _block(severity: str, finding: Finding, outcome: Outcome, paint: Paint) -> Iterator[str]:
+    title = paint(severity, f"{severity}[{finding.rule}]")
+    yield f"{title}: {paint('message', printable(finding.message))}"
+    sections = {
+        "schema": _schema_lines(finding, outcome),
+        "at": _data_lines(finding),
+        "help": [finding.help] if finding.help else [],
+    }
+    for label, lines in sections.items():
+        for index, line in enumerate(lines):
+            margin = paint("label", label.ljust(_LABEL_WIDTH)) if index == 0 else " " * _LABEL_WIDTH
+            yield f"  {margin}{printable(line)}"
+
+
+def _schema_lines(finding: Finding, outcome: Outcome) -> Iterator[str]:
+    place = finding.location
+    if place is None:
+        return
+    yield str(place)
+    if excerpt := outcome.excerpts.get(str(place)):
+        yield f"| {excerpt.before}{excerpt.after}"
+        if excerpt.before:
+            wide = sum(unicodedata.east_asian_width(c) in "WF" for c in excerpt.before)
+            yield f"| {' ' * (len(printable(excerpt.before)) + wide)}^"
+
+
+def _data_lines(finding: Finding) -> Iterator[str]:
+    for example in finding.examples:
+        whole_file = example.row is None and example.line is None and not example.value
+        if not (whole_file and example.file in finding.message):
+            yield _example(example)
+    shown = len({(example.file, example.row) for example in finding.examples})
+    if finding.rows > shown and any(example.row is not None for example in finding.examples):
+        yield f"and {counted(finding.rows - shown, 'more row')}"
+
+
+def _example(example: Example) -> str:
+    place = [example.file] if example.file else []
+    if example.line is not None:
+        place.append(f"line {example.line}")
+    text = ", ".join(place)
+    if example.row is not None:
+        text += f" (row {example.row})" if example.line is not None else f", row {example.row}"
+    value = example.value
+    if value != value.strip():
+        value = f'"{value}"'
+    return (f"{text}: seen {value}" if value else text).removeprefix(", ")
+
+
+def _ending(outcome: Outcome, paint: Paint) -> Iterator[str]:
+    report = outcome.report
+    style, verdict = _VERDICTS[outcome.status]
+    yield f"{paint(style, verdict)}: {_tally(report)}."
+    yield from map(printable, outcome.summary)
+    if report.waived:
+        names = Counter(f"{f.rule}:{f.column}" if f.column else f.rule for f in report.waived)
+        listed = (name if count == 1 else f"{name} ({count})" for name, count in names.items())
+        yield printable(f"Waived: {', '.join(listed)}.")
+    if findings := report.errors or report.unchecked or report.warnings:
+        yield f"For a rule's meaning: merlin-schema explain {findings[0].rule}"
+
+
+def _tally(report: Report) -> str:
+    parts = [counted(len(report.errors), "error") if report.errors else "no errors"]
+    if report.warnings:
+        parts.append(counted(len(report.warnings), "warning"))
+    if report.unchecked:
+        parts.append(f"{len(report.unchecked):,} unchecked")
+    return ", ".join(parts)
