@@ -1,6 +1,7 @@
 """One contract for each feature table: its columns, types, list shapes, tags and allowed values."""
 
 from merlin_schema import dtypes
+from merlin_schema.checking.in_memory import check, validate
 from merlin_schema.errors import SchemaError, SchemaWarning, ValidationError
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, dtype
@@ -9,6 +10,8 @@ from merlin_schema.model.shapes import DefaultShapes, Dimension, Shape
 from merlin_schema.model.tags import Tags, TagSet, TagsType
 from merlin_schema.model.values import Domain, DriftLimits
 from merlin_schema.report import Coverage, Example, Finding, Location, Report
+from merlin_schema.rules.lint import lint
+from merlin_schema.rules.promises import validate_schemas
 
 __all__ = [
     "ColumnSchema",
@@ -30,6 +33,10 @@ __all__ = [
     "Tags",
     "TagsType",
     "ValidationError",
+    "check",
     "dtype",
     "dtypes",
+    "lint",
+    "validate",
+    "validate_schemas",
 ]

@@ -2,4 +2,191 @@
 
 from merlin_schema.catalogue.rule import Rule
 
-RULES: tuple[Rule, ...] = ()
+RULES = (
+    Rule(
+        "file.unreadable",
+        "unchecked",
+        "A file could not be read, or not to its end.",
+        "It is missing, cut short, damaged, of the wrong kind, or text that can be read in two "
+        "ways; the message says which. The other files are still checked. Rules on totals that "
+        "the lost rows might have met, such as a least number of rows, are unchecked too.",
+    ),
+    Rule(
+        "constraint.unsupported",
+        "unchecked",
+        "The schema states a constraint that could not be evaluated.",
+        "It is a TensorFlow Metadata constraint that is kept without being interpreted, such as "
+        "`image_domain`, or one that does not suit the column's type, such as a pattern on "
+        "integers. Correct or remove it, or waive it with `--ignore`.",
+    ),
+    Rule(
+        "table.rows",
+        "error",
+        "The table has too few or too many rows.",
+        "The rows of all files count together, and both bounds are inclusive.",
+    ),
+    Rule(
+        "table.empty",
+        "warning",
+        "The table has no rows.",
+        "Every rule on values holds for no rows, so a pass says little. To make this an error, "
+        "state a least number of rows.",
+    ),
+    Rule(
+        "table.unique",
+        "error",
+        "A composite key repeats.",
+        "A row fails if an earlier row, by file and then by row, has the same values in all of "
+        "the key's columns. So the count is the number of rows to drop. A row with a null in the "
+        "key is skipped, and so is a file that lacks one of its columns.",
+    ),
+    Rule(
+        "row.malformed",
+        "error",
+        "A record of a text file is not a row of the table.",
+        "It has too many or too few cells, or is broken JSON. It is named by its line and left "
+        "out, and the check goes on.",
+    ),
+    Rule(
+        "column.missing",
+        "error",
+        "A declared column is absent.",
+        "Every file must have every declared column, unless the column is optional, deprecated, "
+        "or outside the environment that is being checked. Names are matched exactly.",
+    ),
+    Rule(
+        "column.undeclared",
+        "warning",
+        "The data has a column that the schema does not declare.",
+        "Its values are not looked at. This is an error if the schema forbids undeclared columns.",
+    ),
+    Rule(
+        "column.duplicate",
+        "error",
+        "Several columns of the data have the name of a declared column.",
+        "There is no telling which of them is meant, so none of them is checked.",
+    ),
+    Rule(
+        "column.type",
+        "error",
+        "A column is of the wrong kind of type, or has values that do not fit the declared one.",
+        "Types match by kind: signed and unsigned integers are one kind, and also meet a float "
+        "column; timestamps with and without a zone are two. Within a kind, each value must fit: "
+        "an integer within the declared width, a float without overflowing, a decimal or a time "
+        "without losing digits. With strict dtypes the types must be equal, unless the width is "
+        "open or the file is text. Dictionary encoding and large, view and fixed-size layouts "
+        "make no difference, and Arrow's null type meets every type.",
+    ),
+    Rule(
+        "column.shape",
+        "error",
+        "A column has more or fewer levels of lists than declared.",
+        "For instance, it holds lists where single values are declared. With `allow_flat`, a "
+        "single value meets a list that allows a length of 1, and one list meets a fixed shape "
+        "of several dimensions.",
+    ),
+    Rule(
+        "list.length",
+        "error",
+        "A list is too short or too long.",
+        "Each level of lists is held against its dimension of the shape, bounds included. A null "
+        "list is skipped; an empty one has the length 0.",
+    ),
+    Rule(
+        "list.null_element",
+        "error",
+        "A list holds a null, and the schema forbids that.",
+        "This covers null values and null inner lists. A row that is itself null falls under "
+        "`value.null`, and an empty list under neither.",
+    ),
+    Rule(
+        "list.equal_length",
+        "error",
+        "Lists that belong together differ in length within a row.",
+        "The outermost lists of the group's columns are compared. A null list has the length 0.",
+    ),
+    Rule(
+        "value.parse",
+        "error",
+        "Text does not spell a value of the declared type.",
+        "It is a cell of a text file, the name of a partition's folder, or a string in a column "
+        "with a numeric range. It does not count as null, and no other rule sees it.",
+    ),
+    Rule(
+        "value.null",
+        "error",
+        "Too many rows are null.",
+        "The share of rows with a value, over all files, is below the schema's least share; in a "
+        "column that is not nullable, one null is enough. NaN is not null, except in a pandas "
+        "float column that is backed by NumPy. An empty list is not null.",
+    ),
+    Rule(
+        "value.count",
+        "error",
+        "Too few rows have a value.",
+        "The rows that are not null, over all files, are fewer than the schema's least count.",
+    ),
+    Rule(
+        "value.min",
+        "error",
+        "A value is below the minimum.",
+        "The bound is inclusive and exact; with `float32_bounds`, values are first rounded to "
+        "float32. Null and NaN are skipped, infinity is not. Every element of a list is tested. "
+        "A bound without a zone is read in the column's zone, and a date means its midnight.",
+    ),
+    Rule(
+        "value.max",
+        "error",
+        "A value is above the maximum.",
+        "The bound is applied as for `value.min`. For an id column this usually means that the "
+        "vocabulary grew: raise the maximum, and resize the embedding table to match.",
+    ),
+    Rule(
+        "value.allowed",
+        "error",
+        "A value is not among those allowed.",
+        "Null and NaN are skipped, and strings are matched exactly. Allowed floats are rounded to "
+        "the data's width. If the schema states a least share, the rule fails only when the "
+        "share of allowed values, counted by element over all files, is below it.",
+    ),
+    Rule(
+        "value.pattern",
+        "error",
+        "A string does not match the pattern.",
+        "The pattern is an RE2 regular expression, and must match the whole string.",
+    ),
+    Rule(
+        "value.length",
+        "error",
+        "A string is too short or too long.",
+        "Strings are measured in Unicode code points, and binary values in bytes.",
+    ),
+    Rule(
+        "value.nan",
+        "error",
+        "A float is NaN, and the schema forbids that.",
+        "NaN is not null, and is a fault only where it is forbidden. Parquet footers do not "
+        "settle this rule, so the column is always read.",
+    ),
+    Rule(
+        "value.infinity",
+        "error",
+        "A float is infinite, and the schema forbids that.",
+        "Both signs count. An infinity that is past a bound also fails that bound.",
+    ),
+    Rule(
+        "value.unique",
+        "error",
+        "A value repeats in a unique column.",
+        "A row fails if it holds a value that stands earlier in the table, by file and then by "
+        "row; elements of lists count. So the count is the number of rows to drop. Nulls are "
+        "skipped, and NaN equals NaN. The result is exact at any size.",
+    ),
+    Rule(
+        "value.distinct",
+        "error",
+        "A column has too few or too many distinct values.",
+        "Values are counted exactly, over all files and all elements of lists. Null is not a "
+        "value.",
+    ),
+)

@@ -1,0 +1,1 @@
+"""The inner form of data, and the seam where other libraries' tables become it."""

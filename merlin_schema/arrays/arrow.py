@@ -1,0 +1,172 @@
+"""Between Arrow arrays and the inner form.
+
+Everything here goes through raw buffers. That copies least, and PyArrow's own conversions
+import pandas, which takes longer than most checks.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
+from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_list_type
+
+_TEXT = (ElementType.String, ElementType.Binary)
+_OFFSET_TYPES = {
+    pa.string(): np.int32,
+    pa.binary(): np.int32,
+    pa.large_string(): np.int64,
+    pa.large_binary(): np.int64,
+}
+_MS_PER_DAY = 86_400_000
+
+
+def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
+    """Return an Arrow array of any layout as a column, without a copy where possible."""
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return from_arrow(array.storage)
+    if isinstance(kind, pa.RunEndEncodedType):
+        import pyarrow.compute as pc
+
+        return from_arrow(pc.run_end_decode(array))
+    if isinstance(kind, pa.DictionaryType):
+        return _from_dictionary(array)
+    if is_list_type(kind):
+        return _from_lists(array)
+    if isinstance(kind, pa.StructType):
+        fields = {f.name: from_arrow(child) for f, child in zip(kind, array.flatten(), strict=True)}
+        return Structs(fields, len(array), validity_of(array))
+    dtype, storage = _leaf(kind)
+    if dtype.element_type in _TEXT:
+        strings = array if kind in _OFFSET_TYPES else array.cast(f"large_{dtype.name}")
+        return Strings(dtype, strings, None, validity_of(array))
+    if storage is not None:
+        values = _view(array.buffers()[1], storage, array.offset, len(array))
+        values = values // _MS_PER_DAY if kind.id == pa.date64().id else values
+    elif dtype.element_type is ElementType.Bool:
+        values = _bits(array.buffers()[1], array.offset, len(array))
+    elif dtype.element_type is ElementType.Decimal:
+        values = _unscaled(array)
+    else:  # Nulls, or a type that no rule can look into.
+        values = np.zeros(len(array), np.uint8)
+    return Numbers(dtype, values, validity_of(array))
+
+
+def validity_of(array: pa.Array) -> Array | None:
+    """Return which values are not null, or None if all of them are not."""
+    if not array.null_count:
+        return None
+    if array.null_count == len(array):
+        return np.zeros(len(array), bool)
+    return _bits(array.buffers()[0], array.offset, len(array))
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray) -> Array:
+    """Return the values of a bool or number array, with False or 0 for null."""
+    column = from_arrow(array)
+    assert isinstance(column, Numbers)
+    return column.values if column.validity is None else column.values * column.validity
+
+
+def from_numpy(values: Array) -> pa.Array:
+    """Return a NumPy array of bools or numbers as an Arrow array."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffer = pa.py_buffer(np.ascontiguousarray(data))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def from_bytes(values: Sequence[bytes]) -> pa.Array:
+    """Return byte strings as an Arrow array."""
+    offsets = np.cumsum([0, *map(len, values)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
+def string_buffers(strings: pa.Array) -> tuple[Array, Array]:
+    """Return the offsets and the bytes of a string or binary array."""
+    _, offsets, data = strings.buffers()
+    if not len(strings):
+        return np.zeros(1, np.int32), np.zeros(0, np.uint8)
+    bounds = _view(offsets, _OFFSET_TYPES[strings.type], strings.offset, len(strings) + 1)
+    return bounds, _view(data, np.uint8, 0, int(bounds[-1]))
+
+
+@lru_cache(maxsize=256)
+def _leaf(kind: pa.DataType) -> tuple[DType, np.dtype[Any] | None]:
+    """Return a type's dtype, and the NumPy type that views its buffer if there is one."""
+    dtype = from_arrow_type(kind)
+    if dtype.is_temporal:
+        return dtype, np.dtype(f"int{kind.bit_width}")
+    return dtype, dtype.to_numpy if dtype.element_size else None
+
+
+def _view(buffer: pa.Buffer | None, storage: Any, start: int, count: int) -> Array:
+    if not count or buffer is None:
+        return np.zeros(0, storage)
+    return np.frombuffer(buffer, storage, start + count)[start:]
+
+
+def _bits(buffer: pa.Buffer | None, start: int, count: int) -> Array:
+    skipped = start % 8
+    packed = _view(buffer, np.uint8, start // 8, (skipped + count + 7) // 8 if count else 0)
+    return np.unpackbits(packed, bitorder="little")[skipped : skipped + count].view(bool)
+
+
+def _unscaled(array: pa.Array) -> Array:
+    width = array.type.byte_width
+    if width <= 8:
+        return _view(array.buffers()[1], f"int{width * 8}", array.offset, len(array))
+    per_value = width // 8
+    words = _view(array.buffers()[1], np.int64, array.offset * per_value, len(array) * per_value)
+    words = words.reshape(len(array), per_value)
+    if (words[:, 1:] == words[:, :1] >> 63).all():
+        return words[:, 0]
+    return np.array([int.from_bytes(row.tobytes(), "little", signed=True) for row in words], object)
+
+
+def _from_dictionary(array: pa.DictionaryArray) -> Column:
+    entries = from_arrow(array.dictionary)
+    if not len(entries):
+        return from_arrow(pa.nulls(len(array), array.type.value_type))
+    if not isinstance(entries, Strings) or entries.codes is not None:
+        return from_arrow(array.dictionary_decode())
+    codes, validity = to_numpy(array.indices), validity_of(array.indices)
+    if entries.validity is not None:
+        named = entries.validity[codes]
+        validity = named if validity is None else validity & named
+    codes = codes.view(np.int64) if codes.dtype == np.uint64 else codes
+    return Strings(entries.dtype, entries.strings, codes, validity)
+
+
+def _from_lists(array: pa.Array) -> Lists:
+    validity = validity_of(array)
+    if not len(array):
+        return Lists(np.zeros(1, np.int32), from_arrow(array.values[:0]))
+    if isinstance(array, pa.ListViewArray | pa.LargeListViewArray):
+        sizes = to_numpy(array.sizes)
+        lengths = sizes if validity is None else sizes * validity
+        return Lists(offsets_of(lengths), from_arrow(array.flatten()), validity)
+    if isinstance(array, pa.FixedSizeListArray):
+        offsets = np.arange(array.offset, array.offset + len(array) + 1) * array.type.list_size
+    else:
+        storage = np.int64 if isinstance(array, pa.LargeListArray) else np.int32
+        offsets = _view(array.buffers()[1], storage, array.offset, len(array) + 1)
+    items = array.values[int(offsets[0]) : int(offsets[-1])]
+    if validity is not None and (lengths := np.diff(offsets))[~validity].any():
+        # Arrow lets a null list span items. They belong to no row.
+        items = items.filter(from_numpy(np.repeat(validity, lengths)))
+        offsets = offsets_of(lengths * validity)
+    return Lists(offsets - offsets[0] if offsets[0] else offsets, from_arrow(items), validity)
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Return the offsets of lists with these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

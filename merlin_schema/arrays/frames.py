@@ -1,0 +1,161 @@
+"""The seam where Arrow, pandas, Polars and cuDF tables and dicts of arrays become columns.
+
+Libraries are recognised through `sys.modules`, so asking about one imports nothing.
+"""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.column import Column, Lists, Numbers, is_on_device, namespace_of
+from merlin_schema.model.dtype import dtype
+
+VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
+
+
+class MixedValuesError(TypeError):
+    """A column holds Python objects that share no type."""
+
+
+def is_from(data: Any, module: str, name: str) -> bool:
+    """Return whether `data` is an instance of the class `module.name`."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def named_columns(data: Any) -> tuple[list[tuple[str, Any]], int]:
+    """Return a table's columns, not yet converted, with their names; and its number of rows."""
+    if is_from(data, "pandas", "DataFrame"):
+        return [(str(name), series) for name, series in data.items()], len(data)
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if is_from(data, "cudf", "DataFrame"):
+        data = data.to_arrow(preserve_index=False)
+    elif is_from(data, "polars", "DataFrame"):
+        data = data.to_arrow()
+    elif not isinstance(data, pa.Table | pa.RecordBatch):
+        if not hasattr(data, "__arrow_c_stream__") or is_from(data, "pandas", "Series"):
+            raise TypeError(
+                f"expected a table, a frame or a dict of arrays, not a {type(data).__name__}; "
+                "for files and Dask frames use merlin_io.Dataset"
+            )
+        data = pa.table(data)
+    return list(zip(data.schema.names, data.columns, strict=True)), data.num_rows
+
+
+def converted(values: Any) -> Column | pa.ChunkedArray:
+    """Return one of `named_columns`: arrays of numbers where they are, the rest in Arrow."""
+    if isinstance(values, _Ragged):
+        return values.converted()
+    values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
+    if is_on_device(values) or (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
+        return _from_numbers(values)
+    return to_arrow(values)
+
+
+def to_arrow(values: Any) -> pa.ChunkedArray:
+    """Return a series, an array or a sequence on the host as an Arrow array."""
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    try:
+        array = _to_arrow(values)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:
+        raise MixedValuesError(str(e)) from None
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.Array):
+        return values
+    if is_from(values, "polars", "Series") or is_from(values, "cudf", "Series"):
+        return values.to_arrow()
+    if is_from(values, "pandas", "Series"):
+        if values.dtype != object:
+            return pa.Array.from_pandas(values)
+        # NaN marks a missing cell, but inside a list it is a number.
+        cells = np.where(values.isna().to_numpy(), None, values.to_numpy())
+        try:
+            return _from_objects(cells)
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Perhaps pandas' NA inside a list.
+            return pa.array(cells, from_pandas=True)
+    if isinstance(values, np.ndarray) and values.ndim > 1:
+        items = _to_arrow(values.reshape(-1, *values.shape[2:]))
+        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], items)
+    return _from_objects(values)
+
+
+def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
+    try:
+        return pa.array(values)
+    except OverflowError:
+        return pa.array(values, pa.uint64())
+
+
+def _from_torch(tensor: Any) -> Any:
+    tensor = tensor.detach()
+    tensor = tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor
+    return tensor.cpu().numpy()
+
+
+def _from_numbers(array: Any) -> Column:
+    if array.ndim > 1:
+        rows, width = array.shape[:2]
+        items = _from_numbers(array.reshape(rows * width, *array.shape[2:]))
+        return Lists(namespace_of(array).arange(rows + 1, dtype=np.int64) * width, items)
+    validity = None
+    if is_from(array, "numpy.ma", "MaskedArray"):
+        array, validity = array.data, ~np.ma.getmaskarray(array)
+    native = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return Numbers(dtype(native.dtype), native, validity)
+
+
+class _Ragged:
+    """A list column that a dict holds as values and offsets."""
+
+    def __init__(self, name: str, values: Any, offsets: Any) -> None:
+        offsets = _from_torch(offsets) if is_from(offsets, "torch", "Tensor") else offsets
+        self.values, self.offsets = values, namespace_of(values).asarray(offsets)
+        if not _are_offsets(self.offsets, len(values)):
+            raise ValueError(
+                f"the offsets of {name!r} must be whole numbers that start at 0, never fall, "
+                f"and end at its number of values, {len(values)}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def converted(self) -> Lists:
+        items = converted(self.values)
+        items = from_arrow(items) if isinstance(items, pa.ChunkedArray) else items
+        return Lists(self.offsets.astype(np.int64, copy=False), items)
+
+
+def _are_offsets(offsets: Any, count: int) -> bool:
+    if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or not len(offsets):
+        return False
+    return bool(offsets[0] == 0 and offsets[-1] == count and (offsets[1:] >= offsets[:-1]).all())
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> tuple[list[tuple[str, Any]], int]:
+    columns = []
+    for key, values in data.items():
+        name = str(key)
+        if isinstance(values, str | bytes) or not hasattr(values, "__len__") or _is_scalar(values):
+            raise TypeError(f"{name!r} holds a single value; give an array with one for each row")
+        stem = name.removesuffix(VALUES_SUFFIX).removesuffix(OFFSETS_SUFFIX)
+        if stem == name or not {stem + VALUES_SUFFIX, stem + OFFSETS_SUFFIX} <= data.keys():
+            columns.append((name, values))
+        elif name.endswith(VALUES_SUFFIX):
+            columns.append((stem, _Ragged(stem, values, data[stem + OFFSETS_SUFFIX])))
+    rows = len(columns[0][1]) if columns else 0
+    for name, values in columns:
+        if len(values) != rows:
+            raise ValueError(f"{name!r} has {len(values)} rows, but {columns[0][0]!r} has {rows}")
+    return columns, rows
+
+
+def _is_scalar(values: Any) -> bool:
+    return getattr(values, "ndim", 1) == 0

@@ -1,0 +1,88 @@
+"""Checking a table that is in memory."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.column import Column, arrow_type_of
+from merlin_schema.arrays.frames import MixedValuesError, converted, named_columns
+from merlin_schema.checking.outcome import Outcome
+from merlin_schema.checking.site import Site
+from merlin_schema.checking.table_plan import Checker
+from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
+from merlin_schema.errors import ValidationError
+from merlin_schema.model.schema import Schema
+from merlin_schema.report import Report
+
+_BATCH_ROWS = 2**18  # Few enough that a column's second pass finds it in the processor's cache.
+
+
+def check(
+    data: Any, schema: Schema, *, strict_dtypes: bool = False, environment: str | None = None
+) -> Report:
+    """Return every way in which a table in memory fails its schema.
+
+    Args:
+        data: An Arrow table, a pandas or Polars frame, or a dict of arrays. In a dict, an array
+            of several dimensions holds fixed lists, and `x__values` with `x__offsets` ragged ones.
+        schema: The contract.
+        strict_dtypes: Whether types must equal the declared ones, not only fit them.
+        environment: The environment, such as serving, whose columns must be there.
+    """
+    checker = Checker(schema, strict_dtypes, environment)
+    with Outcome(schema) as outcome:
+        for tally in tallies_of(data, checker):
+            outcome.add(tally)
+        return outcome.report()
+
+
+def validate(
+    data: Any, schema: Schema, *, strict_dtypes: bool = False, environment: str | None = None
+) -> Report:
+    """Return the report of `check` if it is ok, and else raise `ValidationError` with it."""
+    report = check(data, schema, strict_dtypes=strict_dtypes, environment=environment)
+    if not report.ok:
+        raise ValidationError(report)
+    return report
+
+
+def tallies_of(data: Any, checker: Checker, part: int = 0) -> Iterator[Tally]:
+    """Yield the tallies of one table, which is number `part` among those of a check."""
+    named, rows = named_columns(data)
+    tally, fields, columns = Tally(rows), [], {}
+    for name, values in named:
+        kind = pa.null()
+        if name in checker.schema and not checker.schema[name].deprecated:
+            try:
+                columns[name] = column = converted(values)
+                kind = column.type if isinstance(column, pa.ChunkedArray) else arrow_type_of(column)
+            except MixedValuesError:
+                place = Place(part, WHOLE_FILE, "Python objects of no single type")
+                tally.fault(Subject((name,), "column.type", "kind")).add([place], files=1)
+        fields.append(pa.field(name, kind))
+    plan = checker.plan(pa.schema(fields))
+    plan.start_file(tally, part)
+    tally.seen -= {(name,) for name in plan.columns.keys() - columns.keys()}
+    yield tally
+    first_row = 0
+    for batch, length in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
+        tally = Tally(chunks_read=len(batch))
+        plan.check(batch, Site(tally, part, first_row))
+        first_row += length
+        yield tally
+
+
+def _batches(
+    columns: Mapping[str, Column | pa.ChunkedArray], rows: int
+) -> Iterator[tuple[dict[str, Column], int]]:
+    if all(isinstance(column, pa.ChunkedArray) for column in columns.values()):
+        for batch in pa.table(columns).to_batches(_BATCH_ROWS):
+            if len(batch):
+                yield dict(zip(columns, map(from_arrow, batch.columns), strict=True)), len(batch)
+    elif rows:
+        inner = {
+            n: from_arrow(c) if isinstance(c, pa.ChunkedArray) else c for n, c in columns.items()
+        }
+        yield inner, rows

@@ -1,0 +1,45 @@
+"""Whether a column's type and nesting are the declared ones. No value is looked at."""
+
+import math
+
+from merlin_schema import dtypes
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.shapes import Dimension
+
+
+def type_matches(column: ColumnSchema, found: DType, strict: bool) -> bool:
+    """Return whether values of type `found` can meet the column's dtype."""
+    declared = column.dtype
+    if declared in (found, dtypes.unknown):
+        return True
+    if column.open_width:
+        also = dtypes.binary if declared == dtypes.string else dtypes.boolean
+        if _kind(declared) == _kind(found) or (found == also and not declared.is_float):
+            return True
+    if strict:
+        return False
+    return _kind(declared) == _kind(found) or (declared.is_float and found.is_integer)
+
+
+def lengths_for(column: ColumnSchema, depth: int, all_null: bool) -> list[Dimension] | None:
+    """Return the lengths that each of `depth` levels of lists may have; None if none will do.
+
+    Lists of Arrow's null type say nothing of how deep their items would nest.
+    """
+    dims = list(column.shape.list_dims)
+    if column.shape.is_unknown:
+        return [Dimension()] * depth
+    if depth == len(dims) or (all_null and depth < len(dims) and not column.allow_flat):
+        return dims[:depth]
+    if column.allow_flat and depth == 0 and len(dims) == 1 and dims[0].allows(1):
+        return []
+    if column.allow_flat and depth == 1 and len(dims) > 1 and not column.is_ragged:
+        product = min(math.prod(dim.min for dim in dims), 2**63 - 1)
+        return [Dimension(product, product)]
+    return dims[:depth] if all_null and depth < len(dims) else None
+
+
+def _kind(dtype: DType) -> tuple[ElementType, bool]:
+    """Zoned timestamps are instants and the others are not, so they are kinds apart."""
+    return ElementType.Int if dtype.is_integer else dtype.element_type, bool(dtype.zone)

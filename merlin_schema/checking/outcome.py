@@ -1,0 +1,53 @@
+"""The whole of one check: tallies go in, and a report comes out."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from merlin_schema.checking import keys
+from merlin_schema.checking.column_plan import is_keyed
+from merlin_schema.checking.findings import report_of
+from merlin_schema.checking.table_plan import group_subject
+from merlin_schema.checking.tally import Key, Subject, Tally
+from merlin_schema.model.schema import Schema
+from merlin_schema.report import Report
+
+
+class Outcome:
+    """Merges the tallies of a table's parts. Use it as a context, as it may spill to files."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.tally = Tally()
+        self._schema = schema
+        self._key_sets: dict[Key, keys.KeySet] = {}
+        self._cleanup = ExitStack()
+        keyed = sum(map(is_keyed, schema))
+        self._budget = keys.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
+
+    def __enter__(self) -> "Outcome":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def add(self, part: Tally) -> None:
+        """Take in one part's tally."""
+        self.tally.merge(part)
+        while self.tally.keys:
+            key, table = self.tally.keys.pop()
+            if key not in self._key_sets:
+                self._key_sets[key] = self._cleanup.enter_context(keys.KeySet(self._budget))
+            self._key_sets[key].add(table)
+
+    def report(self, files: Sequence[str] = ()) -> Report:
+        """Return the report, once every part is in. `files` are the names of the files."""
+        while self._key_sets:
+            key, values = self._key_sets.popitem()
+            distinct, repeats = values.finish()
+            if key.composite:
+                subject = group_subject("table.unique", [path[0] for path in key.paths])
+            else:
+                subject = Subject(key.paths[0], "value.unique")
+                self.tally.counts[key.paths[0], "distinct"] = distinct
+            if repeats.rows:
+                self.tally.faults[subject] = repeats
+        return report_of(self.tally, self._schema, files)

@@ -1,0 +1,164 @@
+"""A schema's rules, made ready for the columns that the data has."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, to_host
+from merlin_schema.arrays.showing import value_text
+from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
+from merlin_schema.checking.keys import key_table
+from merlin_schema.checking.site import Site
+from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
+
+_PLANS_KEPT = 16
+
+
+class TablePlan:
+    """What must be tested in each batch of the files that share one set of columns.
+
+    Attributes:
+        columns: The plan of each declared column that the data has.
+        tied: The columns that rules on several columns need, in one batch.
+    """
+
+    def __init__(self, schema: Schema, fields: Sequence[pa.Field], policy: Policy) -> None:
+        self.columns, self._problems = plan_columns(schema, fields, policy)
+        self._keys = [key for key in schema.unique_keys if self._usable(schema, key, lists=False)]
+        present = (
+            [name for name in group if name in self.columns] for group in schema.equal_lengths
+        )
+        self._groups = {
+            declared: names
+            for declared, names in zip(schema.equal_lengths, present, strict=True)
+            if len(names) > 1 and self._usable(schema, tuple(names), lists=True)
+        }
+        self._paths = {path for plan in self.columns.values() for path in plan.paths()}
+        self.tied = {name for names in (*self._keys, *self._groups.values()) for name in names}
+
+    def start_file(self, tally: Tally, file: int) -> None:
+        """Count what one file's columns and types show to be wrong."""
+        for subject, seen in self._problems:
+            tally.fault(subject).add([Place(file, WHOLE_FILE, seen)], files=1)
+        tally.seen.update(self._paths)
+
+    def check(
+        self, batch: Mapping[str, Column], site: Site, unparsed: Mapping[str, pa.Array] = {}
+    ) -> None:
+        """Test some columns of one batch. A rule on several runs if all of its own are here."""
+        for name, data in batch.items():
+            present = _check_parsed(name, unparsed[name], site) if name in unparsed else None
+            self.columns[name].check(data, site, present)
+        for key in self._keys:
+            if not batch.keys() >= set(key):
+                continue
+            columns = [c for name in key if isinstance(c := batch[name], Numbers | Strings)]
+            paths = tuple((name,) for name in key)
+            site.tally.keys.append((Key(paths, composite=True), key_table(columns, site, True)))
+        for declared, names in self._groups.items():
+            if batch.keys() >= set(names):
+                lists = {name: batch[name] for name in names}
+                _check_equal_lengths(group_subject("list.equal_length", declared), lists, site)
+
+    def _usable(self, schema: Schema, names: tuple[str, ...], lists: bool) -> bool:
+        """Return whether a rule on these columns can run. If not, some finding says why."""
+        subject = Subject((), "constraint.unsupported", "equal_lengths" if lists else "unique_keys")
+        for name in names:
+            plan = self.columns.get(name)
+            if name not in schema:
+                self._problems.append((subject, f"{name!r} is not a declared column"))
+            elif plan and not plan.problems and not plan.suits_group(lists):
+                needed = "a list" if lists else "a single value"
+                self._problems.append((subject, f"{name!r} does not hold {needed} in each row"))
+            elif plan and plan.suits_group(lists):
+                continue
+            return False
+        return True
+
+
+class Checker:
+    """One run's schema and choices. It makes the plans, and can be sent to a worker."""
+
+    def __init__(self, schema: Schema, strict_dtypes: bool, environment: str | None) -> None:
+        if not isinstance(schema, Schema):
+            raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
+        self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
+        self._plans: list[tuple[pa.Schema, bool, TablePlan]] = []
+        if environment is not None and environment not in (known := _environments(schema)):
+            listed = ", ".join(map(repr, sorted(known))) or "none"
+            raise ValueError(f"the schema has no environment {environment!r}; it has {listed}")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Checker, (self.schema, self.strict_dtypes, self.environment)
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether some rule compares values from different batches."""
+        return bool(self.schema.unique_keys) or any(
+            map(is_keyed, columns_by_path(self.schema).values())
+        )
+
+    def plan(self, found: pa.Schema, typed: bool = True) -> TablePlan:
+        """Return the plan for data with these columns. Text is not `typed`: it has no widths."""
+        strict = self.strict_dtypes and typed
+        for known, was_strict, plan in self._plans:
+            if was_strict == strict and known.equals(found):
+                return plan
+        plan = TablePlan(self.schema, list(found), Policy(strict, self._is_required))
+        self._plans = [(found, strict, plan), *self._plans[: _PLANS_KEPT - 1]]
+        return plan
+
+    def _is_required(self, column: ColumnSchema) -> bool:
+        if column.optional or column.deprecated:
+            return False
+        if self.environment is None or self.environment in column.in_environments:
+            return True
+        if self.environment in column.not_in_environments:
+            return False
+        if defaults := self.schema.default_environments:
+            return self.environment in defaults
+        return not column.in_environments
+
+
+def group_subject(rule: str, names: Collection[str]) -> Subject:
+    """Return the subject of a rule on several columns."""
+    return Subject((), rule, ", ".join(f"`{name}`" for name in names))
+
+
+def _environments(schema: Schema) -> set[str]:
+    columns = columns_by_path(schema).values()
+    named = (name for c in columns for name in (*c.in_environments, *c.not_in_environments))
+    return {*named, *schema.default_environments}
+
+
+def _check_parsed(name: str, unparsed: pa.Array, site: Site) -> Array | None:
+    """Count the cells that did not parse, and return which did."""
+    cells = from_arrow(unparsed)
+    assert isinstance(cells, Strings)
+    failed = np.ones(len(cells), bool) if cells.validity is None else cells.validity
+    failures = site.failures(failed, lambda at: value_text(cells, at))
+    site.record(Subject((name,), "value.parse"), failures)
+    return ~failed
+
+
+def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], site: Site) -> None:
+    """Count the rows whose lists differ in length. A null list has the length 0."""
+    lengths = {
+        name: data.lengths if isinstance(data, Lists) else np.zeros(len(data), np.int64)
+        for name, data in lists.items()
+    }
+    if len({type(array) for array in lengths.values()}) > 1:
+        lengths = {name: to_host(array) for name, array in lengths.items()}
+    first, second, *others = lengths.values()
+    mask = first != second
+    for other in others:
+        mask |= first != other
+
+    def show(at: int) -> str:
+        return ", ".join(f"{name}: {int(array[at])}" for name, array in lengths.items())
+
+    site.record(subject, site.failures(mask, show))

@@ -1,0 +1,101 @@
+"""What a check has counted so far. Tallies of any parts merge, in any order, to the same whole."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+EXAMPLES = 5
+WHOLE_FILE = -1
+
+Path: TypeAlias = tuple[str, ...]  # A column's name, then the names of the fields inside it.
+
+
+class Subject(NamedTuple):
+    """What one finding is about. `detail` tells apart findings of one rule and column."""
+
+    path: Path
+    rule: str
+    detail: str = ""
+
+
+class Key(NamedTuple):
+    """Values whose repeats are looked for: one column's, or several columns' taken together."""
+
+    paths: tuple[Path, ...]
+    composite: bool = False
+
+
+class Place(NamedTuple):
+    """Where a rule fails. `file` is an index into the list of files."""
+
+    file: int
+    row: int
+    value: str = ""
+    line: int = 0
+
+
+def _in_order(place: Place) -> tuple[int, int, int, str]:
+    return place.file, place.row, place.line, place.value
+
+
+@dataclass
+class Fault:
+    """How often a rule fails, and the first places."""
+
+    rows: int = 0
+    values: int = 0
+    files: int = 0
+    places: list[Place] = field(default_factory=list)
+
+    def add(self, places: Iterable[Place], rows: int = 0, values: int = 0, files: int = 0) -> None:
+        """Count more failures."""
+        self.rows += rows
+        self.values += values
+        self.files += files
+        self.places = sorted([*self.places, *places], key=_in_order)[:EXAMPLES]
+
+
+@dataclass
+class Tally:
+    """The counts from some part of a table.
+
+    Attributes:
+        rows: The rows seen.
+        seen: The declared columns that some file has.
+        faults: The failures.
+        counts: For each column, the totals that rules on shares need: `cells`, `nulls`
+            (of which `unread nulls` were taken from footers), `values` and `distinct`.
+        keys: Values that wait to be compared with those of the other parts.
+        unreadable: For each file that could not be read to its end, the cause and the way out.
+        chunks_proved: The column chunks that were settled without reading them.
+        chunks_read: The column chunks that were read.
+    """
+
+    rows: int = 0
+    seen: set[Path] = field(default_factory=set)
+    faults: dict[Subject, Fault] = field(default_factory=dict)
+    counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
+    keys: list[tuple[Key, pa.Table]] = field(default_factory=list)
+    unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
+    chunks_proved: int = 0
+    chunks_read: int = 0
+
+    def fault(self, subject: Subject) -> Fault:
+        """Return the fault to count a subject's failures in."""
+        return self.faults.setdefault(subject, Fault())
+
+    def merge(self, other: "Tally") -> None:
+        """Add the counts of another part."""
+        self.rows += other.rows
+        self.chunks_proved += other.chunks_proved
+        self.chunks_read += other.chunks_read
+        self.counts.update(other.counts)
+        self.seen |= other.seen
+        self.keys += other.keys
+        for subject, fault in other.faults.items():
+            self.fault(subject).add(fault.places, fault.rows, fault.values, fault.files)
+        for file, cause in other.unreadable.items():
+            self.unreadable[file] = min(cause, self.unreadable.get(file, cause))

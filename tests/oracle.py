@@ -1,0 +1,207 @@
+"""Random tables with random schemas, and a slow, obvious checker to hold the engine against."""
+
+import datetime as dt
+import math
+import re
+from collections import defaultdict
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema import ColumnSchema, Schema
+
+NOON = dt.datetime(2024, 3, 1, 12)
+FLOATS = [-2.5, -0.0, 0.0, 0.1, 0.5, 1.0, 3.0, 70000.0, math.nan, math.inf, -math.inf]
+# The stored type, the dtypes that may be declared for it, and values to draw from.
+KINDS = [
+    (pa.int8(), ["int8", "int64", "uint8", "float32"], [-128, -1, 0, 1, 2, 3, 127]),
+    (pa.int64(), ["int64", "int16"], [-(2**63), -1, 0, 1, 40000, 2**53, 2**53 + 1, 2**63 - 1]),
+    (pa.uint32(), ["uint32", "int32"], [0, 1, 2, 2**31, 2**32 - 1]),
+    (pa.uint64(), ["uint64", "int64"], [0, 1, 2**63 - 1, 2**63, 2**64 - 1]),
+    (pa.float32(), ["float32", "float16"], FLOATS),
+    (pa.float64(), ["float64", "float16"], FLOATS),
+    (pa.bool_(), ["bool"], [False, True]),
+    (pa.string(), ["string"], ["", "a", "b", "ab", "é", "abcdefgh", "abcdefghi", "a\nb"]),
+    (
+        pa.decimal128(8, 2),
+        ["decimal(8, 2)", "decimal(3, 1)"],
+        [Decimal(text) for text in ("-0.01", "0.00", "0.29", "9.90", "10.00", "100.00")],
+    ),
+    (
+        pa.decimal128(30, 3),
+        ["decimal(30, 3)"],
+        [Decimal(text) for text in ("-99999999999999999999.5", "0", "1.5", "1e22")],
+    ),
+    (pa.date32(), ["date"], [dt.date(1969, 12, 31), dt.date(2024, 2, 29), dt.date(2024, 3, 1)]),
+    (
+        pa.timestamp("us"),
+        ["timestamp[us]", "timestamp[s]", "timestamp[ns]"],
+        [dt.datetime(1500, 1, 1), NOON, NOON + dt.timedelta(microseconds=1), NOON.replace(hour=13)],
+    ),
+]
+
+
+def random_case(rng):
+    """Return a table and a schema that it may or may not meet."""
+    rows = rng.choice([0, 1, 5, 12, 30])
+    arrays, columns = {}, []
+    for name in "abc":
+        stored, declared, pool = rng.choice(KINDS)
+        depth = rng.choice([0, 0, 0, 1, 1, 2])
+        drawn, null_share = (
+            rng.sample(pool, rng.randint(1, len(pool))),
+            rng.choice([0, 0, 0.1, 0.6]),
+        )
+        cells = [_cell(rng, drawn, depth, null_share) for _ in range(rows)]
+        for _ in range(depth):
+            stored = pa.list_(stored)
+        arrays[name] = pa.array(cells, stored)
+        columns.append(_column(rng, name, rng.choice(declared), depth, pool))
+    scalars = [column.name for column in columns if not column.is_list]
+    lists = [column.name for column in columns if column.is_list]
+    return pa.table(arrays), Schema(
+        columns,
+        unique_keys=[scalars] if scalars and rng.random() < 0.3 else [],
+        equal_lengths=[lists] if len(lists) > 1 and rng.random() < 0.5 else [],
+        min_rows=rng.choice([None, None, 5]),
+    )
+
+
+def _cell(rng, pool, depth, null_share):
+    if rng.random() < null_share:
+        return None
+    if not depth:
+        return rng.choice(pool)
+    return [_cell(rng, pool, depth - 1, null_share / 2) for _ in range(rng.randint(0, 3))]
+
+
+def _column(rng, name, dtype, depth, pool):
+    pool = [value for value in pool if value == value]
+    choices = {
+        "allowed_values": rng.sample(pool, rng.randint(0, len(pool))),
+        "min_allowed_fraction": 0.5,
+        "min_non_null_fraction": rng.choice([1, 1, 0.5, 0.9]),
+        "min_non_null_count": 5,
+        "allow_null_elements": False,
+        "allow_nan": False,
+        "allow_infinity": False,
+        "unique": True,
+        "min_distinct": 2,
+        "max_distinct": 3,
+    }
+    facts = {fact: value for fact, value in choices.items() if rng.random() < 0.2}
+    if dtype == "string":
+        more = {"pattern": "a.?", "min_string_length": 1, "max_string_length": 8}
+    else:
+        more = {} if dtype == "bool" else {"min": rng.choice(pool), "max": rng.choice(pool)}
+    facts |= {fact: value for fact, value in more.items() if rng.random() < 0.5}
+    if dtype.startswith(("float", "int")) and rng.random() < 0.3:
+        facts["float32_bounds"] = True
+    dims = [rng.choice([None, None, (1, None), (0, 2), 2]) for _ in range(depth)]
+    return ColumnSchema(name, dtype=dtype, dims=(None, *dims), **facts)
+
+
+def verdicts(report):
+    """Return a report's errors as the oracle gives them: the count and first rows of each."""
+    assert not report.unchecked, report
+    return {(f.rule, f.column): (f.rows, [e.row for e in f.examples]) for f in report.errors}
+
+
+def expected(table, schema):
+    """Return the errors of a table, found one Python value at a time."""
+    failing = defaultdict(list)
+    cells = table.to_pydict()
+    for column in schema:
+        is_float32 = str(table[column.name].type).rstrip(">").endswith("float")
+        for rule, rows in _column_faults(column, cells[column.name], is_float32).items():
+            failing[rule, column.name] = rows
+    for key in schema.unique_keys:
+        seen = set()
+        for row, values in enumerate(zip(*(cells[name] for name in key), strict=True)):
+            values = tuple(map(_identity, values))
+            if None not in values and values in seen:
+                failing["table.unique", ""].append(row)
+            seen.add(values)
+    for group in schema.equal_lengths:
+        for row, lists in enumerate(zip(*(cells[name] for name in group), strict=True)):
+            if len({len(cell or ()) for cell in lists}) > 1:
+                failing["list.equal_length", ""].append(row)
+    if len(table) < (schema.min_rows or 0):
+        failing["table.rows", ""] = []
+    return {key: (len(set(rows)), sorted(set(rows))[:5]) for key, rows in failing.items()}
+
+
+def _identity(value):
+    return "NaN" if value != value else value
+
+
+def _column_faults(column, cells, is_float32):
+    faults, seen, values = defaultdict(list), set(), 0
+    for row, cell in enumerate(cells):
+        level = [cell]
+        for dim in column.shape.list_dims:
+            lists = [item for item in level if item is not None]
+            if any(not dim.allows(len(items)) for items in lists):
+                faults["list.length"].append(row)
+            level = [item for items in lists for item in items]
+            if None in level and not column.allow_null_elements:
+                faults["list.null_element"].append(row)
+        for value in (item for item in level if item is not None):
+            values += 1
+            for rule in _broken_rules(column, value, is_float32):
+                faults[rule].append(row)
+            if column.unique and _identity(value) in seen:
+                faults["value.unique"].append(row)
+            seen.add(_identity(value))
+    nulls = [row for row, cell in enumerate(cells) if cell is None]
+    if nulls and (len(cells) - len(nulls)) / len(cells) < column.min_non_null_fraction:
+        faults["value.null"] = nulls
+    if len(cells) - len(nulls) < column.min_non_null_count:
+        faults["value.count"] = []
+    if not (column.min_distinct or 0) <= len(seen) <= (column.max_distinct or math.inf):
+        faults["value.distinct"] = []
+    strays = len(faults.get("value.allowed", ()))
+    if strays and (values - strays) / values >= column.min_allowed_fraction:
+        del faults["value.allowed"]
+    return faults
+
+
+def _broken_rules(column, value, is_float32):
+    if value != value:
+        return [] if column.allow_nan else ["value.nan"]
+    compared = _as_float32(value) if column.float32_bounds else value
+    allowed = column.allowed_values
+    if allowed and is_float32:
+        allowed = [_as_float32(item) for item in allowed]
+    text = value if isinstance(value, str) else None
+    broken = {
+        "column.type": not _fits(value, column.dtype),
+        "value.min": column.min is not None and compared < column.min,
+        "value.max": column.max is not None and compared > column.max,
+        "value.allowed": allowed is not None and value not in allowed,
+        "value.infinity": value in (math.inf, -math.inf) and not column.allow_infinity,
+        "value.pattern": column.pattern and not re.fullmatch(column.pattern, text),
+        "value.length": text is not None
+        and not (column.min_string_length or 0) <= len(text) <= (column.max_string_length or 99),
+    }
+    return [rule for rule, is_broken in broken.items() if is_broken]
+
+
+def _as_float32(value):
+    return float(np.array(value).astype(np.float32))
+
+
+def _fits(value, dtype):
+    if dtype.is_integer:
+        return np.iinfo(dtype.to_numpy).min <= value <= np.iinfo(dtype.to_numpy).max
+    match dtype.name:
+        case "float16":
+            return abs(value) < 65520 or math.isinf(value)
+        case "decimal(3, 1)":
+            return abs(value) < 100 and value == round(value, 1)
+        case "timestamp[s]":
+            return not value.microsecond
+        case "timestamp[ns]":
+            return 1678 <= value.year <= 2261
+    return True
