@@ -1,1 +1,5 @@
 """Tables in files: finding, reading and checking them."""
+
+from merlin_io.dataset import Dataset
+
+__all__ = ["Dataset"]

@@ -1,0 +1,178 @@
+"""The work of checking one file, in steps that are short and may run anywhere."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Protocol
+
+from merlin_io.checking.proofs import settle_from_footer
+from merlin_io.formats.detect import format_of, open_reader
+from merlin_io.formats.parquet.reader import ParquetReader, Piece
+from merlin_io.formats.partitions import PartitionColumns
+from merlin_io.formats.reader import Block, Reader, UnreadableFileError
+from merlin_io.formats.text.options import TextOptions
+from merlin_io.locating.data_file import DataFile
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.showing import shortened
+from merlin_schema.checking.site import Site
+from merlin_schema.checking.table_plan import Checker, TablePlan
+from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
+from merlin_schema.text import without_credentials
+
+_TEXT_FORMATS = ("csv", "jsonl")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all steps of one check share."""
+
+    checker: Checker
+    engine: str | None
+    text: TextOptions
+    scan: bool
+
+
+@dataclass
+class Result:
+    """What a step counted, the bytes of files that it stands for, and the steps that follow."""
+
+    tally: Tally = field(default_factory=Tally)
+    done_bytes: int = 0
+    following: list["Step"] = field(default_factory=list)
+
+
+class Step(Protocol):
+    """A share of the work on the file numbered `index`."""
+
+    @property
+    def index(self) -> int:
+        """The file's place in the list of files."""
+
+    def fill(self, result: Result) -> None:
+        """Do the work."""
+
+
+def run(step: Step) -> Result:
+    """Do a step. If its file turns out unreadable, what was counted until then is kept."""
+    result = Result()
+    try:
+        step.fill(result)
+    except UnreadableFileError as error:
+        result.tally.unreadable[step.index] = error.message, error.help
+    except OSError as error:
+        cause = error.strerror or without_credentials(str(error))
+        result.tally.unreadable[step.index] = cause, "is it there, and may you read it?"
+    return result
+
+
+def run_remotely(step: Step) -> Result:
+    """Do a step on a worker, with those that follow it and cannot be sent back."""
+    result = run(step)
+    while result.following and isinstance(result.following[0], ReadBlock):
+        later = run(result.following.pop())
+        result.tally.merge(later.tally)
+        result.done_bytes += later.done_bytes
+        result.following = later.following
+    return result
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """Hold a file's columns and its footer against the schema, and plan what is left to read."""
+
+    job: Job
+    index: int
+    file: DataFile
+
+    def fill(self, result: Result) -> None:
+        """Do the work."""
+        job, tally = self.job, result.tally
+        result.done_bytes = self.file.size
+        format = format_of(self.file, job.engine)
+        reader = open_reader(self.file, format, job.checker.schema, job.text)
+        folders = PartitionColumns(self.file, reader.arrow_schema, job.checker.schema)
+        plan = job.checker.plan(folders.arrow_schema, typed=format not in _TEXT_FORMATS)
+        plan.start_file(tally, self.index)
+        if not isinstance(reader, ParquetReader):
+            result.done_bytes = 0
+            result.following = [ReadBlock(self.index, _stream(self, reader, folders, plan))]
+            return
+        tally.rows = sum(reader.group_rows)
+        lots = settle_from_footer(reader, plan, tally, trust=not job.scan)
+        share = self.file.size // len(lots) if lots else 0
+        steps = [_ReadPieces(job, self.index, reader, folders, lot, share) for lot in lots]
+        result.done_bytes -= share * len(lots)
+        result.following += steps
+
+
+@dataclass(frozen=True)
+class _ReadPieces:
+    """Read and test column chunks of a Parquet file."""
+
+    job: Job
+    index: int
+    reader: ParquetReader
+    folders: PartitionColumns
+    pieces: Sequence[Piece]
+    share: int
+
+    def fill(self, result: Result) -> None:
+        result.done_bytes += self.share
+        plan = self.job.checker.plan(self.folders.arrow_schema)
+        first_rows = [0, *accumulate(self.reader.group_rows)]
+        stored = [
+            Piece(group, [name for name in columns if name not in self.folders])
+            for group, columns in self.pieces
+        ]
+        wanted = {
+            id(piece): whole.columns for piece, whole in zip(stored, self.pieces, strict=True)
+        }
+        for piece, start, table in self.reader.read(stored, keep_dictionaries=True):
+            block = self.folders.added_to(Block(table), wanted[id(piece)])
+            _check(block, plan, Site(result.tally, self.index, first_rows[piece.group] + start))
+        result.tally.chunks_read += sum(len(piece.columns) for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class ReadBlock:
+    """Read and test the next block of a file that has no footer."""
+
+    index: int
+    stream: Iterator[tuple[Tally, int]]
+
+    def fill(self, result: Result) -> None:
+        """Do the work."""
+        if counted := next(self.stream, None):
+            result.tally, result.done_bytes = counted
+            result.following = [self]
+
+
+def _stream(
+    opened: OpenFile, reader: Reader, folders: PartitionColumns, plan: TablePlan
+) -> Iterator[tuple[Tally, int]]:
+    first_row, bytes_left = 0, opened.file.size
+    for stored in reader.blocks([name for name in plan.columns if name not in folders]):
+        block = folders.added_to(stored, plan.columns)
+        tally = Tally(len(block.table), chunks_read=len(plan.columns))
+        _check(block, plan, Site(tally, opened.index, first_row, block.line_of))
+        if block.malformed:
+            places = (
+                Place(
+                    opened.index, WHOLE_FILE, f"{row.problem}: {shortened(row.text)}", row.line or 0
+                )
+                for row in block.malformed
+            )
+            tally.fault(Subject((), "row.malformed")).add(places, rows=len(block.malformed))
+        first_row += len(block.table)
+        # Readers do not tell their position. This guess slows down, so it never runs out.
+        done = min(block.table.nbytes // 2, bytes_left // 8)
+        bytes_left -= done
+        yield tally, done
+    yield Tally(), bytes_left
+
+
+def _check(block: Block, plan: TablePlan, site: Site) -> None:
+    table = block.table
+    if len(table):
+        columns = dict(zip(table.column_names, map(from_arrow, table.columns), strict=True))
+        plan.check(columns, site, block.unparsed)

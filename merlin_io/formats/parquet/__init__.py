@@ -1,0 +1,1 @@
+"""Parquet: row groups, footers, and byte ranges on object stores."""

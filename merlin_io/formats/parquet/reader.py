@@ -1,0 +1,144 @@
+"""Reading chosen columns of chosen row groups, in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.parquet.ranges import RangeFile
+from merlin_io.formats.reader import Block, UnreadableFileError
+from merlin_io.locating.data_file import DataFile
+from merlin_schema.model.dtype import unwrap_arrow_type
+
+BATCH_BYTES = 64 * 2**20
+_BUFFER_BYTES = 2**20
+_WORD_BYTES = 8
+
+
+class Piece(NamedTuple):
+    """Some columns of one row group."""
+
+    group: int
+    columns: Sequence[str]
+
+
+class ParquetReader:
+    """One Parquet file. Its footer is read once, and again on a worker that it is sent to."""
+
+    def __init__(self, file: DataFile) -> None:
+        self.file = file
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ParquetReader, (self.file,)
+
+    @cached_property
+    def _footer(self) -> tuple[pq.FileMetaData, pa.Schema]:
+        if not self.file.size:
+            raise UnreadableFileError("the file is empty", "write it again, or remove it")
+        with self._opened() as (parquet, _):
+            return parquet.metadata, parquet.schema_arrow
+
+    @property
+    def metadata(self) -> pq.FileMetaData:
+        """The footer."""
+        return self._footer[0]
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        """The file's columns."""
+        return self._footer[1]
+
+    @cached_property
+    def group_rows(self) -> list[int]:
+        """The rows of each row group. Some writers get the count for the whole file wrong."""
+        return [self.metadata.row_group(i).num_rows for i in range(self.metadata.num_row_groups)]
+
+    @cached_property
+    def leaves(self) -> dict[str, range]:
+        """For each column, the indices of its chunks in a row group; a struct has several."""
+        leaves, start = {}, 0
+        flat = len(self.arrow_schema) == self.metadata.num_columns
+        for name, kind in zip(self.arrow_schema.names, self.arrow_schema.types, strict=True):
+            leaves[name] = range(start, start := start + (1 if flat else _count_leaves(kind)))
+        return leaves
+
+    def decoded_bytes(self, group: pq.RowGroupMetaData, column: str) -> int:
+        """Return roughly the memory that one column of a row group takes once it is read."""
+        chunks = map(group.column, self.leaves[column])
+        return sum(max(c.total_uncompressed_size, c.num_values * _WORD_BYTES) for c in chunks)
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        """Yield every row in order."""
+        pieces = [Piece(group, columns) for group in range(len(self.group_rows))]
+        return (Block(table) for _, _, table in self.read(pieces))
+
+    def read(
+        self, pieces: Sequence[Piece], keep_dictionaries: bool = False
+    ) -> Iterator[tuple[Piece, int, pa.Table]]:
+        """Yield the pieces' tables, each with its piece and its first row in the row group."""
+        encoded = list(self._dictionaries(pieces)) if keep_dictionaries else None
+        with self._opened(metadata=self.metadata, read_dictionary=encoded) as (parquet, remote):
+            for piece in pieces:
+                start = 0
+                for table in self._tables(parquet, remote, piece):
+                    yield piece, start, table
+                    start += len(table)
+                if start != self.group_rows[piece.group]:
+                    raise ValueError(f"row group {piece.group} lacks rows that its footer counts")
+
+    def _tables(
+        self, parquet: pq.ParquetFile, remote: RangeFile | None, piece: Piece
+    ) -> Iterator[pa.Table]:
+        group, names = self.metadata.row_group(piece.group), list(piece.columns)
+        if not group.num_rows:
+            return
+        if not names:
+            yield pa.table([pa.nulls(group.num_rows)], names=[""]).select([])
+            return
+        size = sum(self.decoded_bytes(group, name) for name in names)
+        if remote and size <= BATCH_BYTES:
+            remote.fetch(_extent(group.column(i)) for name in names for i in self.leaves[name])
+        rows = max(1, group.num_rows * BATCH_BYTES // max(size, BATCH_BYTES))
+        for batch in parquet.iter_batches(rows, [piece.group], names, use_threads=False):
+            # PyArrow takes the name `a.b` to mean field `b` of struct `a` as well.
+            yield pa.Table.from_batches(
+                [batch if batch.schema.names == names else batch.select(names)]
+            )
+
+    def _dictionaries(self, pieces: Sequence[Piece]) -> Iterable[int]:
+        """Return the string chunks whose pages hold little but codes."""
+        first_groups = {name: piece.group for piece in reversed(pieces) for name in piece.columns}
+        for name, group in first_groups.items():
+            chunk = self.metadata.row_group(group).column(leaf := self.leaves[name][0])
+            if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
+                small = chunk.total_uncompressed_size < 4 * chunk.num_values
+                yield from [leaf] if small else []
+
+    @contextmanager
+    def _opened(self, **options: Any) -> Iterator[tuple[pq.ParquetFile, RangeFile | None]]:
+        remote = None if self.file.filesystem is None else RangeFile(self.file)
+        with reporting_damage("Parquet"), remote or self.file.open() as source:
+            parquet = pq.ParquetFile(
+                source,
+                pre_buffer=False,
+                buffer_size=_BUFFER_BYTES,
+                page_checksum_verification=True,
+                # Nanoseconds would wrap around silently outside the years 1677 to 2262.
+                coerce_int96_timestamp_unit="us",
+                **options,
+            )
+            yield parquet, remote
+
+
+def _count_leaves(kind: pa.DataType) -> int:
+    leaf = unwrap_arrow_type(kind)[0]
+    return sum(_count_leaves(f.type) for f in leaf) if isinstance(leaf, pa.StructType) else 1
+
+
+def _extent(chunk: pq.ColumnChunkMetaData) -> tuple[int, int]:
+    start = min(chunk.data_page_offset, chunk.dictionary_page_offset or chunk.data_page_offset)
+    return start, start + chunk.total_compressed_size

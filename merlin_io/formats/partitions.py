@@ -1,0 +1,62 @@
+"""The columns that a file has through the `key=value` folders above it."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.formats.reader import Block
+from merlin_io.locating.data_file import DataFile
+from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.arrow import from_bytes, from_numpy
+from merlin_schema.model.arrow import arrow_type
+
+
+class PartitionColumns:
+    """One file's partition values, parsed as the schema's types. The file's own columns win."""
+
+    def __init__(self, file: DataFile, own: pa.Schema, schema: Schema | None) -> None:
+        self._cells = {
+            name: _parsed(text, schema.get(name) if schema else None)
+            for name, text in file.partition
+            if name not in own.names
+        }
+        self.arrow_schema = own
+        for name, (value, _) in self._cells.items():
+            self.arrow_schema = self.arrow_schema.append(pa.field(name, value.type))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._cells
+
+    def added_to(self, block: Block, columns: Collection[str]) -> Block:
+        """Return the block with those of `columns` that come from folders, dictionary-encoded."""
+        wanted = [name for name in self._cells if name in columns]
+        if not wanted:
+            return block
+        table, unparsed = block.table, dict(block.unparsed)
+        zeros = from_numpy(np.zeros(len(table), np.int8))
+        for name in wanted:
+            value, text = self._cells[name]
+            repeated = pa.DictionaryArray.from_arrays(zeros, value, safe=False)
+            table = table.append_column(name, repeated if value[0].is_valid else value.take(zeros))
+            unparsed |= {} if text is None else {name: text.take(zeros)}
+        return replace(block, table=table, unparsed=unparsed)
+
+
+def _parsed(text: str | None, column: ColumnSchema | None) -> tuple[pa.Array, pa.Array | None]:
+    """Return a folder's value as an array of one, and its text if that does not parse."""
+    if text is None:
+        return pa.nulls(1), None
+    strings = from_bytes([text.encode(errors="replace")]).cast(pa.string())
+    if column is None or column.dtype.name in ("string", "unknown"):
+        return strings, None
+
+    from merlin_io.formats.text.cells import parse_cells
+
+    value, unparsed = parse_cells(strings, column)
+    with suppress(pa.ArrowException):  # A value that does not fit stays wide, and is reported.
+        narrow = value.cast(arrow_type(column))
+        value = narrow if narrow.cast(value.type).equals(value) else value
+    return value, unparsed

@@ -1,0 +1,45 @@
+import random
+
+import duckdb
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from merlin_io import Dataset
+from tests.oracle import expected, random_case, verdicts
+
+
+def by_pyarrow(table, path, rng):
+    pq.write_table(
+        table,
+        path,
+        row_group_size=rng.randint(1, 8),
+        write_statistics=rng.random() < 0.9,
+        use_dictionary=rng.random() < 0.5,
+        data_page_version=rng.choice(["1.0", "2.0"]),
+        store_decimal_as_integer=rng.random() < 0.5,
+    )
+
+
+def by_polars(table, path, rng):
+    pl.from_arrow(table).write_parquet(path, row_group_size=rng.randint(1, 8))
+
+
+def by_duckdb(table, path, rng):
+    duckdb.from_arrow(table).write_parquet(str(path))
+
+
+@pytest.mark.parametrize(
+    ("write", "cases"), [(by_pyarrow, 300), (by_polars, 100), (by_duckdb, 100)]
+)
+def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, cases):
+    rng, path, proved = random.Random(write.__name__), tmp_path / "data.parquet", 0
+    for _ in range(cases):
+        table, schema = random_case(rng)
+        write(table, path, rng)
+        default, scanned = (Dataset(path).check(schema, scan=scan) for scan in (False, True))
+        assert verdicts(default) == expected(table, schema), (schema, table)
+        assert (default.errors, default.warnings) == (scanned.errors, scanned.warnings)
+        assert scanned.coverage.chunks_proved == 0
+        proved += default.coverage.chunks_proved
+    assert proved > cases // 10
