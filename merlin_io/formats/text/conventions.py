@@ -96,7 +96,7 @@ class Conventions:
                 signs.append(rf"\d+[{mark}]00?")
             elif arrow or mark != self.sep:  # In a file with commas, "1,2" may well be a list.
                 signs.append(_fraction(mark))
-            votes[mark] = _count(cells, f"[-+]?({'|'.join(signs)})") if signs else 0
+            votes[mark] = _count(cells, f"[-+\N{MINUS SIGN}]?({'|'.join(signs)})") if signs else 0
         mark = max(votes, key=votes.__getitem__)
         # One stray "1,5" must not turn every "1.234" beside it into thousands.
         rivals = votes[OTHER_MARK[mark]]

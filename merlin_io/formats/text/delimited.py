@@ -96,10 +96,10 @@ class DelimitedReader:
         quick = [name for name in open_names if not (self._infer_whole_file or self._column(name))]
         types |= infer_types(partial(self._samples, thorough), thorough, self._conventions)
         if quick:
-            first, *more = [*itertools.islice(self._samples(quick), 2)] or [None]
-            guessed = infer_types(lambda: [first] if first else [], quick, self._conventions)
+            start = list(itertools.islice(self._samples(quick), 2))
+            guessed = infer_types(lambda: start[:1], quick, self._conventions)
             for name, arrow in guessed.items():
-                types[name] = pa.string() if more and pa.types.is_null(arrow) else arrow
+                types[name] = pa.string() if start[1:] and pa.types.is_null(arrow) else arrow
         for name, arrow in self._declared.items():
             if pa.types.is_nested(arrow) and (column := self._column(name)):
                 cells = (sample[name] for sample in self._samples([name]))

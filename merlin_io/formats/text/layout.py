@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -144,6 +144,8 @@ class _Reading:
             has_header = self._is_header(schema)
         if has_header and top.is_broken:
             raise UnreadableFileError(f"the header at line {top.line} has an unmatched quote")
+        if has_header:
+            self._refuse_rows_above_header()
         body = [row.cells for row in self.rows[self._top + has_header :]]
         usual = _usual_width([len(cells) for cells in body]) if body else len(top.cells)
         used = max((_used(cells) for cells in body if len(cells) == usual), default=0)
@@ -166,6 +168,21 @@ class _Reading:
         # Without a header nothing shows where a title ends, so only comments are passed over.
         comments = itertools.takewhile(lambda row: row.is_comment, self.rows[: self._top])
         return tuple(names), spare, max((row.end for row in comments), default=0)
+
+    def _refuse_rows_above_header(self) -> None:
+        """Sorting a file moves its header down, and the rows above are not a title."""
+        header = self.rows[self._top]
+        valued = list(_value_columns(self.rows[self._top + 1 :], len(header.cells)))
+        for row in self.rows[: self._top]:
+            if row.is_comment or len(row.cells) != len(header.cells) or row.filled < 2:
+                continue
+            values = [row.cells[index] for index in valued if not _is_missing(row.cells[index])]
+            if all(map(_VALUE.fullmatch, values)) if values else all(row.cells):
+                raise UnreadableFileError(
+                    f"line {row.line} looks like a row, but the header is at line {header.line}",
+                    "move the header to the top, or pass over what is above it with "
+                    + spelled("skip_lines", header.line - 1),
+                )
 
     def _matches(self, row: _Row) -> int:
         return len(self._folded & {_folded(cell.lstrip("# ")) for cell in row.cells})
@@ -202,12 +219,13 @@ class _Reading:
         return max(_used(row.cells) for row in self.rows if len(row.cells) == self.width)
 
     def _is_header(self, schema: Schema | None) -> bool:
-        top, below = self.rows[self._top], self.rows[self._top + 1 :][:_FEWEST_LINES]
+        top, below = self.rows[self._top], self.rows[self._top + 1 :]
         matches = self._matches(top)
         if 2 * matches > min(len(self._known), self.width) or _heads_values(top, below):
             return True
         if top.has_values and not _has_years(top):
-            if self._known:
+            # pandas writes 0,1,2 as the header of columns that have no names.
+            if self._known and (self.width < 2 or top.cells != [*map(str, range(self.width))]):
                 return False
         elif self._options.names:
             return False
@@ -243,12 +261,17 @@ def _used(cells: list[str]) -> int:
 
 def _heads_values(top: _Row, below: list[_Row]) -> bool:
     """Return whether words stand above numbers or dates, more often than values do."""
-    balance = 0
-    for index, cell in enumerate(top.cells[:200]):
-        column = [row.cells[index] for row in below if any(row.cells[index : index + 1])]
-        if column and all(map(_VALUE.fullmatch, column)) and not _is_missing(cell):
-            balance += -1 if _VALUE.fullmatch(cell) else 1
-    return balance > 0
+    cells = (top.cells[index] for index in _value_columns(below, len(top.cells)))
+    return sum(-1 if _VALUE.fullmatch(cell) else 1 for cell in cells if not _is_missing(cell)) > 0
+
+
+def _value_columns(rows: list[_Row], width: int) -> Iterator[int]:
+    """Yield the positions, among the first, that hold nothing but numbers, dates and the like."""
+    full = [row.cells for row in rows[:_FEWEST_LINES] if len(row.cells) >= width]
+    for index in range(min(width, 200)):
+        column = [cells[index] for cells in full if not _is_missing(cells[index])]
+        if column and all(map(_VALUE.fullmatch, column)):
+            yield index
 
 
 def _is_missing(cell: str) -> bool:
@@ -268,7 +291,8 @@ def _header_names(
 ) -> list[str | None]:
     declared = schema.column_names if schema else []
     exact = set(declared)
-    if written[0] not in exact and re.match(r"# +\w", written[0]):
+    commented = re.match(r"# +\w", written[0]) or written[0].lstrip("#") in exact
+    if commented and written[0] not in exact:
         written = [written[0].lstrip("# "), *written[1:]]  # NumPy writes it as a comment.
     spellings = Counter(map(_folded, written)) + Counter(map(_folded, declared))
     by_spelling = {_folded(name): name for name in exact.difference(written)}

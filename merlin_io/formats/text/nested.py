@@ -77,8 +77,8 @@ def load_list(text: str) -> list[Any]:
     while match := _TOKEN.match(text, position):
         kind = match.lastgroup or ""
         if kind == "open" and len(stack) <= limits.MAX_NESTING:
-            stack[-1].append(opened := [])
-            stack.append(opened)
+            stack.append([])
+            stack[-2].append(stack[-1])
         elif len(stack) == 1 or kind == "open" or (kind == "comma" and last in ("open", kind)):
             raise ValueError("not a list")
         elif kind == "close":

@@ -1,0 +1,149 @@
+import json
+import math
+from datetime import date
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from merlin_io.formats.reader import UnreadableFileError
+
+TYPES = {"id": "int8", "name": "string", "items": pa.list_(pa.int32())}
+CLEAN = '{"id": 1, "name": "Zoë", "items": [1, null]}\n{"items": [], "id": 300}\n'
+TABLE = {"id": [1, 300], "name": ["Zoë", None], "items": [[1, None], []]}
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize("types", [TYPES, None], ids=["declared", "inferred"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", " \n\n  \n"),
+        CLEAN.replace("ë", "\\u00eb"),
+    ],
+    ids=range(9),
+)
+def test_every_form_gives_the_clean_table(read_json, content, types):
+    result = read_json(content, types)
+    assert (result.columns, result.faults) == (TABLE, [])
+
+
+def test_the_columns_are_the_keys_that_any_record_has(read_json):
+    result = read_json(lines(*[{"id": 1}] * 30, {"id": 2, "late": "x", "name": None}), TYPES)
+    assert result.types == {"id": pa.int64(), "late": pa.string(), "name": pa.string()}
+    assert result.columns["late"] == [None] * 30 + ["x"]
+
+
+def test_values_of_another_type_are_unparsed(read_json):
+    text = lines({"id": "1", "name": 5}, {"id": 3.0, "items": [1, "2"]}, {"id": 3.5}, {"id": True})
+    result = read_json(text, TYPES)
+    assert result.columns == {"id": [None, 3, None, None], "name": [None] * 4, "items": [None] * 4}
+    assert result.unparsed == [
+        (1, "id", '"1"'),
+        (1, "name", "5"),
+        (2, "items", '[1, "2"]'),
+        (3, "id", "3.5"),
+        (4, "id", "true"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        '{"id": 2',
+        '{"id": 2,}',
+        '{"id": 2} {"id": 3}',
+        '{"id": 2, "id": 3}',
+        '{"name": "\\ud800"}',
+        '{"name": "\\udc00"}',
+        '{"id": 2}\0{"id": 3}',
+        "null",
+        "[2]",
+        "// note",
+    ],
+)
+def test_a_broken_line_is_malformed_and_the_rest_are_read(read_json, broken):
+    result = read_json(f'{{"id": 1}}\n{broken}\n{{"id": 4}}\n', TYPES)
+    assert (result.columns, result.lines) == ({"id": [1, 4]}, [1, 3])
+    assert [(row.line, row.text) for row in result.malformed] == [(2, broken)]
+
+
+def test_numbers_keep_every_digit(read_json):
+    text = '{"a": 9007199254740993.0, "b": 18446744073709551615, "d": 0.10, "f": 1e39}\n'
+    result = read_json(text, {"a": "int64", "d": "decimal(4, 2)", "f": "float32"})
+    assert result.columns == {
+        "a": [2**53 + 1],
+        "b": [2**64 - 1],
+        "d": [Decimal("0.1")],
+        "f": [None],
+    }
+    assert result.unparsed == [(1, "f", "1e39")]
+    assert read_json(lines({"x": 2**53 + 1}, {"x": 0.5})).unparsed == [(1, "x", str(2**53 + 1))]
+
+
+def test_nan_null_and_empty_text_differ(read_json):
+    text = lines({"x": math.nan, "s": ""}, {"x": "NaN", "s": " NA"}, {"x": None, "s": None})
+    columns = read_json(text, {"x": "float64", "s": "string"}).columns
+    assert repr(columns) == repr({"x": [math.nan, math.nan, None], "s": ["", " NA", None]})
+
+
+def test_nested_values_follow_the_file_around_the_declared_types(read_json):
+    point = pa.struct([("day", pa.date32()), ("absent", pa.int8())])
+    text = lines(
+        {"p": [{"day": "2024-01-31"}, None], "grid": [[None], [None, 1]], "id": [1]},
+        {"p": [{"day": "1 Feb 2024", "more": 1}], "grid": [[None, None]], "id": None},
+    )
+    result = read_json(text, {"p": pa.list_(point), "id": "int8"})
+    assert result.columns == {
+        "p": [
+            [{"day": date(2024, 1, 31), "more": None}, None],
+            [{"day": date(2024, 2, 1), "more": 1}],
+        ],
+        "grid": [[[None], [None, 1]], [[None, None]]],
+        "id": [[1], None],
+    }
+
+
+def test_an_undeclared_key_of_several_types_is_text(read_json):
+    result = read_json(lines({"x": 1}, {"x": "2024-01-31"}, {"x": [True]}))
+    assert (result.columns, result.faults) == ({"x": ["1", "2024-01-31", "[true]"]}, [])
+
+
+def test_options(read_json):
+    text = "title\n" + lines({"d": 1706745600000, "n": "-"})
+    stated = {"skip_lines": 1, "date_format": "unix-ms", "null_values": ["-"]}
+    result = read_json(text, {"d": "date", "n": "int8"}, **stated)
+    assert (result.columns, result.faults) == ({"d": [date(2024, 2, 1)], "n": [None]}, [])
+
+
+def test_a_later_date_settles_the_order(read_json):
+    result = read_json(lines({"d": "01/02/2024"}, {"d": "01/13/2024"}), {"d": "date"})
+    assert result.columns == {"d": [date(2024, 1, 2), date(2024, 1, 13)]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\n", "is empty"),
+        ('[{"d": 1}]', "one JSON array"),
+        ('[\n{"d": 1},\n{"d": 2}\n]', "one JSON array"),
+        ('{\n"d": 1\n}', "not JSON Lines"),
+        ("a,b\n1,2\n", "not JSON Lines"),
+        (lines({"d": None}, {"d": "01/02/2024"}), "line 2: '01/02/2024'.*--date-format"),
+        *(('{"x": ' + "[" * n + "]" * n + "}", "limit of 32 levels") for n in (33, 100_000)),
+    ],
+    ids=range(8),
+)
+def test_refusals_name_their_cause(read_json, content, message):
+    with pytest.raises(UnreadableFileError, match=message):
+        read_json(content, {"d": "date"})
