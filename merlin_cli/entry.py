@@ -1,5 +1,6 @@
 """The process: how the command starts, and how Ctrl-C ends it."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,8 +11,23 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
     try:
-        from merlin_cli.dispatch import dispatch  # Slow enough for Ctrl-C to fall inside it.
+        if argv is None:
+            return _as_the_whole_process()
+        from merlin_cli.dispatch import dispatch
 
-        return dispatch(sys.argv[1:] if argv is None else list(argv))
+        return dispatch(list(argv))
     except KeyboardInterrupt:
         os._exit(_INTERRUPTED)  # A normal exit would wait for every worker thread.
+
+
+def _as_the_whole_process() -> int:
+    # Imports make many objects and no garbage. Searching them for cycles, while they load and
+    # again at exit, would be a large part of a short check.
+    gc.disable()
+    from merlin_cli.dispatch import dispatch
+
+    gc.freeze()
+    gc.enable()
+    status = dispatch(sys.argv[1:])
+    gc.freeze()
+    return status

@@ -16,12 +16,14 @@ class Outcome:
         status: The exit status.
         summary: Sentences on what was done, to go under the findings.
         excerpts: The lines of schema files that findings point at, by `str(location)`.
+        judged: Whether the command checked something, and so has a verdict to give.
     """
 
     report: Report
     status: Status
     summary: tuple[str, ...] = ()
     excerpts: Mapping[str, "Excerpt"] = field(default_factory=dict)
+    judged: bool = True
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         save(schema, target, dialect, storage_options)
     except (OSError, ValueError, ImportError) as error:
         raise UsageError(f"cannot write {target}: {reason_for(error)}") from None
-    return console.report(Outcome(report, Status.OK, tuple(summary), excerpts), arguments.format)
+    outcome = Outcome(report, Status.OK, tuple(summary), excerpts, judged=False)
+    return console.report(outcome, arguments.format)
 
 
 def _old_content(path: str, storage_options: dict[str, Any] | None) -> bytes:

@@ -96,8 +96,9 @@ def _example(example: Example) -> str:
 
 def _ending(outcome: Outcome, paint: Paint) -> Iterator[str]:
     report = outcome.report
-    style, verdict = _VERDICTS[outcome.status]
-    yield f"{paint(style, verdict)}: {_tally(report)}."
+    if outcome.judged:
+        style, verdict = _VERDICTS[outcome.status]
+        yield f"{paint(style, verdict)}: {_tally(report)}."
     yield from map(printable, outcome.summary)
     if report.waived:
         names = Counter(f"{f.rule}:{f.column}" if f.column else f.rule for f in report.waived)
@@ -108,9 +109,10 @@ def _ending(outcome: Outcome, paint: Paint) -> Iterator[str]:
 
 
 def _tally(report: Report) -> str:
-    parts = [counted(len(report.errors), "error") if report.errors else "no errors"]
-    if report.warnings:
-        parts.append(counted(len(report.warnings), "warning"))
-    if report.unchecked:
-        parts.append(f"{len(report.unchecked):,} unchecked")
-    return ", ".join(parts)
+    parts = (
+        report.errors and counted(len(report.errors), "error"),
+        report.ok and "no errors",
+        report.warnings and counted(len(report.warnings), "warning"),
+        report.unchecked and f"{len(report.unchecked):,} unchecked",
+    )
+    return ", ".join(part for part in parts if isinstance(part, str))

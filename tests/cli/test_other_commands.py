@@ -41,6 +41,7 @@ def test_convert_keeps_the_schema_and_may_replace_its_own_output(run, name, dial
         result = run(f"convert schema.pbtxt {name} --dialect {dialect}")
         assert result.status == 0
     assert "comments in schema.pbtxt were not carried over" in result.out
+    assert "Passed" not in result.out
     assert load(name) == load("schema.pbtxt")
     assert run(f"convert {name} again.json").status == 0
     assert load("again.json").origin.dialect == dialect

@@ -201,5 +201,7 @@ def test_the_corpus_lints_with_its_known_oddities(corpus):
             "schema.ragged_fixed": odd.get("ragged_but_fixed_length", []),
         }
         found = [pair for pair in named(report.warnings) if pair[0] != "schema.unknown_field"]
+        refused = "has no field named" in (facts["official_parser_error"] or "")
+        assert (len(found) < len(report.warnings)) == refused, name
         assert report.ok, name
         assert sorted(found) == sorted((r, c) for r in wanted for c in wanted[r]), name
