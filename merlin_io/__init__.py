@@ -1,5 +1,25 @@
-"""Tables in files: finding, reading and checking them."""
+"""Tables that keep their schema: finding, checking, reading, writing and feeding them."""
 
 from merlin_io.dataset import Dataset
+from merlin_io.runtime import devices
+from merlin_io.runtime.clusters import Distributed, Serial, compute_dask_object, global_dask_client
+from merlin_io.runtime.devices import device_count
 
-__all__ = ["Dataset"]
+HAS_GPU: bool
+"""Whether a GPU is visible. It is worked out on first use."""
+
+__all__ = [
+    "HAS_GPU",
+    "Dataset",
+    "Distributed",
+    "Serial",
+    "compute_dask_object",
+    "device_count",
+    "global_dask_client",
+]
+
+
+def __getattr__(name: str) -> bool:
+    if name == "HAS_GPU":
+        return devices.has_gpu()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

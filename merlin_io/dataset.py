@@ -1,39 +1,341 @@
-"""A table in files."""
+"""A table that keeps its schema."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
 
-from merlin_io.checking.running import Progress, check_files
-from merlin_io.checking.steps import Job
+import pyarrow as pa
+
+from merlin_io.checking.running import Progress
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.find import PathLike, find_files
-from merlin_schema import Report, Schema
+from merlin_io.sources import DaskSource, FileSource, Source, TableSource, memory_source, paths_in
+from merlin_io.tables.casting import conformed
+from merlin_io.tables.dask_frames import to_dask
+from merlin_io.tables.files import Files
+from merlin_io.tables.filters import Filters, RowFilter
+from merlin_io.tables.frame_kind import FrameKind, Frames
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.sizes import as_bytes, as_positive
+from merlin_schema import Finding, Report, Schema
+from merlin_schema.arrays.frames import is_from
 from merlin_schema.checking.table_plan import Checker
+from merlin_schema.model.shapes import as_count
+from merlin_schema.model.values import as_names
+from merlin_schema.text import counted
+
+Names: TypeAlias = str | Iterable[str]
 
 
 class Dataset:
-    """A table in files, folders, globs or URLs."""
+    """A table and its schema. It is lazy: rows are read when they are asked for.
+
+    Args:
+        path_or_source: A file, folder, glob or fsspec URL, or a list of them; an Arrow table; a
+            pandas, Polars, cuDF, Dask or dask-cudf frame; or a dict of arrays.
+        engine: The files' format, if their content and suffix should not decide: `parquet`,
+            `arrow`, `orc`, `avro`, `csv` or `jsonl`.
+        schema: By default the one stored in the folder, else the data's own types.
+        columns: Keep only these columns.
+        filters: Keep only the rows that meet all conditions of a list such as
+            `[("day", ">=", 5)]`, or all of any one among several such lists.
+        npartitions: How many partitions a table in memory is cut into.
+        part_size: About how much memory a partition of Parquet row groups takes.
+        storage_options: Passed to fsspec.
+        **text_options: For text files: `sep`, `encoding`, `decimal`, `thousands`, `header`,
+            `names`, `skip_lines`, `null_values` and `date_format`. By default they are detected.
+
+    Raises:
+        FileNotFoundError: A path is missing or holds no data files.
+    """
 
     def __init__(
         self,
-        path_or_source: PathLike | Iterable[PathLike],
+        path_or_source: Any,
         engine: str | None = None,
         *,
+        schema: Schema | None = None,
+        columns: Names | None = None,
+        filters: Filters | None = None,
+        npartitions: int | None = None,
+        part_size: int | str = "128MB",
         storage_options: Mapping[str, Any] | None = None,
         **text_options: Any,
     ) -> None:
-        self._files = find_files(path_or_source, storage_options)
-        self._engine, self._text = engine, TextOptions(**text_options)
+        self._columns = None if columns is None else as_names(columns, "columns")
+        self._schema: Schema | None = None
+        self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
+        self._source: Source
+        row_filter = RowFilter(filters) if filters else None
+        text, paths = TextOptions(**text_options), paths_in(path_or_source)
+        is_dask = is_from(path_or_source, "dask.dataframe", "DataFrame")
+        if npartitions is not None and (paths is not None or is_dask):
+            raise ValueError("npartitions is for tables in memory; use part_size or repartition()")
+        if paths is not None:
+            found = find_files(paths, storage_options)
+            size = as_bytes(part_size, "part_size")
+            files = Files(found, engine, text, size, self._columns, row_filter)
+            self._source = FileSource(files, paths[0], storage_options)
+        elif isinstance(path_or_source, Source):
+            self._source = path_or_source
+        elif is_dask:
+            self._source = DaskSource(path_or_source, row_filter)
+        else:
+            count = 1 if npartitions is None else as_positive(npartitions, "npartitions")
+            self._source = memory_source(path_or_source, count, row_filter)
+        if schema is not None:
+            self.schema = self._selected(_as_schema(schema))
+
+    @property
+    def schema(self) -> Schema:
+        """The dataset's own copy of its schema. It decides the columns, their order and types."""
+        if self._schema is None:
+            if (stored := self._source.stored_schema()) is not None:
+                self._schema = self._selected(stored)
+            else:
+                table, kind = self._source.open(None)
+                self._schema = self._selected(Schema.from_arrow(table.arrow_schema))
+                self._opened = self._schema.copy(), table, kind
+        return self._schema
+
+    @schema.setter
+    def schema(self, schema: Schema) -> None:
+        self._schema = _as_schema(schema).copy()
+
+    @property
+    def npartitions(self) -> int:
+        """The number of partitions."""
+        return len(self._table().partitions)
+
+    @property
+    def partition_lens(self) -> list[int]:
+        """Each partition's rows. Parquet footers tell them; other data is counted once."""
+        return self._table().lengths()
+
+    @property
+    def num_rows(self) -> int:
+        """The number of rows."""
+        return sum(self.partition_lens)
 
     def check(
         self,
-        schema: Schema,
+        schema: Schema | None = None,
         *,
         scan: bool = False,
         strict_dtypes: bool = False,
         environment: str | None = None,
         progress: Progress | None = None,
     ) -> Report:
-        """Return every way in which the data fails a schema."""
-        job = Job(Checker(schema, strict_dtypes, environment), self._engine, self._text, scan)
-        return check_files(self._files, job, progress)
+        """Return every way in which the data, as it is stored, fails a schema.
+
+        It runs on the active Dask cluster if there is one, and else on all cores.
+
+        Args:
+            schema: By default the dataset's own, which must have been given or stored with it.
+            scan: Trust no Parquet footer, and decode every declared column.
+            strict_dtypes: Whether types must equal the declared ones, not only fit them.
+            environment: The environment, such as serving, whose columns must be there.
+            progress: Called with the bytes of files that are done, and their total.
+        """
+        if schema is None:
+            schema = (
+                self._source.stored_schema(vetted=False) if self._schema is None else self._schema
+            )
+        if schema is None:
+            raise ValueError("no schema was given, and none is stored with the data")
+        if self._columns is not None:
+            schema = _as_schema(schema).select_by_name(self._columns)
+        report = self._source.check(Checker(schema, strict_dtypes, environment), scan, progress)
+        return report if self._columns is None else _about(report, self._columns)
+
+    def to_arrow(self, columns: Names | None = None) -> pa.Table:
+        """Return all rows as one Arrow table."""
+        return self._table().whole(self._names(columns))
+
+    def compute(self, columns: Names | None = None) -> Any:
+        """Return all rows as the kind of frame that came in; for files, pandas backed by Arrow."""
+        return self._kind().frame(self.to_arrow(columns))
+
+    def head(self, n: int = 5) -> Any:
+        """Return the first `n` rows as `compute` would, and read no further."""
+        return self._kind().frame(self._table().head(self.schema.column_names, as_count(n, "n")))
+
+    def to_iter(self, columns: Names | None = None) -> Iterable[Any]:
+        """Return the partitions, one frame at a time. The result can be iterated again."""
+        return Frames(self._table(), self._names(columns), self._kind())
+
+    def to_ddf(self, columns: Names | None = None) -> Any:
+        """Return a Dask frame with the same partitions."""
+        return to_dask(self._table(), self._names(columns), self._kind().for_dask)
+
+    def to_parquet(
+        self,
+        output_path: PathLike,
+        *,
+        mode: Literal["error", "overwrite", "overwrite_partitions", "append"] = "error",
+        output_files: int | None = None,
+        row_group_size: int | None = None,
+        dtypes: Mapping[str, Any] | None = None,
+        partition_on: Names | None = None,
+        compression: str = "snappy",
+        check: bool = False,
+        write_pbtxt: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Write a folder of Parquet files with the schema. It changes as a whole or not at all.
+
+        Args:
+            output_path: A folder or an fsspec URL.
+            mode: What to do if the folder holds data: refuse, replace all of it, replace the
+                `partition_on` folders that get rows, or add to it.
+            output_files: How many files of equal length; by default one for each partition.
+            row_group_size: The most rows in a row group.
+            dtypes: Casts by column name, for the data and the stored schema.
+            partition_on: Columns to write as `name=value` folders.
+            compression: A codec that PyArrow knows.
+            check: Check the rows on the way, and raise `ValidationError` before any is in place.
+            write_pbtxt: Also write `schema.pbtxt`, which stops pandas from reading the folder.
+            storage_options: Passed to fsspec.
+        """
+        from merlin_io.writing.write import WriteOptions, write_parquet
+
+        options = WriteOptions(
+            mode=mode,
+            output_files=output_files,
+            row_group_size=row_group_size,
+            dtypes=dtypes or {},
+            partition_on=as_names(partition_on, "partition_on"),
+            compression=compression,
+            check=check,
+            write_pbtxt=write_pbtxt,
+        )
+        write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
+
+    def batches(
+        self,
+        batch_size: int,
+        columns: Names | None = None,
+        framework: Literal["numpy", "torch", "cupy", "tensorflow"] = "numpy",
+        shuffle: bool = False,
+        seed: int | None = None,
+        seed_fn: Callable[[], int] | None = None,
+        global_size: int = 1,
+        global_rank: int = 0,
+        drop_last: bool = False,
+        *,
+        labels: bool = False,
+        pad: bool | int | Mapping[str, int] = False,
+        pad_value: float = 0,
+        fill: Any = None,
+        window: int = 1_000_000,
+    ) -> Any:
+        """Return one rank's batches, as dicts of arrays. Every rank gets the same number.
+
+        The result has a length, `set_epoch`, and `state_dict` to resume from. For torch it is an
+        `IterableDataset`, and for TensorFlow a `tf.data.Dataset`.
+
+        Args:
+            batch_size: The most rows in a batch.
+            columns: By default all.
+            framework: Whose arrays to give.
+            shuffle: Mix row groups across files, and rows within a window.
+            seed: Fixes the order on every platform. Several ranks must share one to shuffle.
+            seed_fn: Gives the seed at the start of each epoch, in place of `seed`.
+            global_size: The number of ranks.
+            global_rank: This rank, from 0.
+            drop_last: Give only full batches. Otherwise each row appears once across the ranks.
+            labels: Give `(features, labels)`, where the labels are the columns tagged as target.
+            pad: Give ragged lists as dense arrays, not as `name__values` and `name__offsets`:
+                to their declared maximum length, or to this length, for all or by name.
+            pad_value: What lists are padded with.
+            fill: What stands in for null, for all columns or by name.
+            window: How many rows are mixed at a time.
+        """
+        from merlin_io.feeding.batches import BatchOptions, batches_of
+
+        options = BatchOptions(
+            batch_size=batch_size,
+            framework=framework,
+            shuffle=shuffle,
+            seed=seed,
+            seed_fn=seed_fn,
+            global_size=global_size,
+            global_rank=global_rank,
+            drop_last=drop_last,
+            labels=labels,
+            pad=pad,
+            pad_value=pad_value,
+            fill=fill,
+            window=window,
+        )
+        return batches_of(self._table(), self.schema[self._names(columns)], options)
+
+    def example_batch(
+        self,
+        framework: Literal["numpy", "torch", "cupy", "tensorflow"] = "torch",
+        *,
+        batch_size: int = 2,
+        columns: Names | None = None,
+        pad: bool | int | Mapping[str, int] = False,
+        pad_value: float = 0,
+        fill: Any = None,
+    ) -> Any:
+        """Return the features of the first rows, as input to `torch.jit.trace` or `torch.export`.
+
+        The arguments are those of `batches`. Columns tagged as target are left out.
+        """
+        from merlin_io.feeding.batches import BatchOptions, example_of
+
+        options = BatchOptions(
+            batch_size, framework=framework, pad=pad, pad_value=pad_value, fill=fill
+        )
+        return example_of(self._table(), self.schema[self._names(columns)], options)
+
+    def __repr__(self) -> str:
+        known = "" if self._schema is None else f" of {counted(len(self._schema), 'column')}"
+        return f"<Dataset{known}>"
+
+    def _open(self) -> tuple[LazyTable, FrameKind]:
+        """Return the source's rows. The schema can be edited in place, so it is compared anew."""
+        schema = self.schema
+        if self._opened is None or not _same_types(self._opened[0], schema):
+            self._opened = schema.copy(), *self._source.open(schema)
+        return self._opened[1:]
+
+    def _table(self) -> LazyTable:
+        return conformed(self._open()[0], self.schema)
+
+    def _kind(self) -> FrameKind:
+        return self._open()[1]
+
+    def _derived(
+        self, table: LazyTable, schema: Schema | None = None, kind: FrameKind | None = None
+    ) -> "Dataset":
+        source = TableSource(table, kind or self._kind())
+        return Dataset(source, schema=self.schema if schema is None else schema)
+
+    def _names(self, columns: Names | None) -> list[str]:
+        chosen = self.schema if columns is None else self.schema[as_names(columns, "columns")]
+        return chosen.column_names
+
+    def _selected(self, schema: Schema) -> Schema:
+        return schema.copy() if self._columns is None else schema[self._columns]
+
+
+def _as_schema(schema: Any) -> Schema:
+    if not isinstance(schema, Schema):
+        raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
+    return schema
+
+
+def _same_types(one: Schema, other: Schema) -> bool:
+    return [(c.name, c.dtype, c.shape) for c in one] == [(c.name, c.dtype, c.shape) for c in other]
+
+
+def _about(report: Report, columns: Sequence[str]) -> Report:
+    """Return a report that does not call the columns that were left out undeclared."""
+
+    def kept(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        return tuple(f for f in findings if f.rule != "column.undeclared" or f.column in columns)
+
+    return replace(report, errors=kept(report.errors), warnings=kept(report.warnings))

@@ -3,6 +3,7 @@
 from merlin_schema import dtypes
 from merlin_schema.checking.in_memory import check, validate
 from merlin_schema.errors import SchemaError, SchemaWarning, ValidationError
+from merlin_schema.files import load, save
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, dtype
 from merlin_schema.model.schema import Schema
@@ -37,6 +38,8 @@ __all__ = [
     "dtype",
     "dtypes",
     "lint",
+    "load",
+    "save",
     "validate",
     "validate_schemas",
 ]

@@ -7,12 +7,11 @@ from typing import Protocol
 
 from merlin_io.checking.proofs import settle_from_footer
 from merlin_io.formats.detect import format_of, open_reader
+from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
-from merlin_io.formats.partitions import PartitionColumns
 from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
-from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.showing import shortened
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker, TablePlan
@@ -129,7 +128,8 @@ class _ReadPieces:
         }
         for piece, start, table in self.reader.read(stored, keep_dictionaries=True):
             block = self.folders.added_to(Block(table), wanted[id(piece)])
-            _check(block, plan, Site(result.tally, self.index, first_rows[piece.group] + start))
+            site = Site(result.tally, self.index, first_rows[piece.group] + start)
+            plan.check_table(block.table, site, block.unparsed)
         result.tally.chunks_read += sum(len(piece.columns) for piece in self.pieces)
 
 
@@ -154,7 +154,9 @@ def _stream(
     for stored in reader.blocks([name for name in plan.columns if name not in folders]):
         block = folders.added_to(stored, plan.columns)
         tally = Tally(len(block.table), chunks_read=len(plan.columns))
-        _check(block, plan, Site(tally, opened.index, first_row, block.line_of))
+        plan.check_table(
+            block.table, Site(tally, opened.index, first_row, block.line_of), block.unparsed
+        )
         if block.malformed:
             places = (
                 Place(
@@ -169,10 +171,3 @@ def _stream(
         bytes_left -= done
         yield tally, done
     yield Tally(), bytes_left
-
-
-def _check(block: Block, plan: TablePlan, site: Site) -> None:
-    table = block.table
-    if len(table):
-        columns = dict(zip(table.column_names, map(from_arrow, table.columns), strict=True))
-        plan.check(columns, site, block.unparsed)

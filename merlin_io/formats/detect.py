@@ -95,9 +95,12 @@ def format_of(file: DataFile, engine: str | None = None) -> str:
 
 
 def open_reader(
-    file: DataFile, format: str, schema: Schema | None, options: "TextOptions"
+    file: DataFile, format: str, schema: Schema | None, options: "TextOptions", whole: bool = False
 ) -> Reader:
-    """Return the reader for a file of `format`. Only text needs the `schema` and `options`."""
+    """Return the reader for a file of `format`. Only text needs the other arguments.
+
+    With `whole`, the types of undeclared columns are inferred from all rows, not the first ones.
+    """
     # Each import waits for its format, so that a check of Parquet starts quickly.
     match format:
         case "parquet":
@@ -122,7 +125,7 @@ def open_reader(
         case "csv":
             from merlin_io.formats.text.delimited import DelimitedReader
 
-            return DelimitedReader(file, schema, options)
+            return DelimitedReader(file, schema, options, infer_whole_file=whole)
         case "jsonl":
             from merlin_io.formats.text.json_lines import JsonLinesReader
 

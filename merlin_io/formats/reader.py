@@ -51,7 +51,7 @@ class Reader(Protocol):
 
     @property
     def arrow_schema(self) -> pa.Schema:
-        """The file's columns in the file's order, repeated names included, as `blocks` types them."""
+        """The file's columns in order, repeated names included, as `blocks` types them."""
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory. With no columns, tables still have rows."""

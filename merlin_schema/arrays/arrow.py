@@ -170,3 +170,8 @@ def offsets_of(lengths: Array) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def table_of_rows(rows: int) -> pa.Table:
+    """Return a table with rows but no columns."""
+    return pa.table([pa.nulls(rows)], names=[""]).select([])

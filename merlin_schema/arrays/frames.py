@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.column import Column, Lists, Numbers, is_on_device, namespace_of
+from merlin_schema.arrays.column import Column, Lists, Numbers, is_on_device, namespace_of, to_host
 from merlin_schema.model.dtype import dtype
 
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
@@ -57,9 +57,15 @@ def converted(values: Any) -> Column | pa.ChunkedArray:
 
 
 def to_arrow(values: Any) -> pa.ChunkedArray:
-    """Return a series, an array or a sequence on the host as an Arrow array."""
+    """Return a series, an array or a sequence as an Arrow array."""
     if isinstance(values, pa.ChunkedArray):
         return values
+    if isinstance(values, _Ragged):
+        lists = pa.LargeListArray.from_arrays(
+            to_host(values.offsets), to_arrow(values.values).combine_chunks()
+        )
+        return pa.chunked_array([lists])
+    values = _from_torch(values) if is_from(values, "torch", "Tensor") else to_host(values)
     try:
         array = _to_arrow(values)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:

@@ -64,6 +64,14 @@ class TablePlan:
                 lists = {name: batch[name] for name in names}
                 _check_equal_lengths(group_subject("list.equal_length", declared), lists, site)
 
+    def check_table(
+        self, table: pa.Table, site: Site, unparsed: Mapping[str, pa.Array] = {}
+    ) -> None:
+        """Do `check` on an Arrow table of planned columns."""
+        if len(table):
+            columns = map(from_arrow, table.columns)
+            self.check(dict(zip(table.column_names, columns, strict=True)), site, unparsed)
+
     def _usable(self, schema: Schema, names: tuple[str, ...], lists: bool) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
         subject = Subject((), "constraint.unsupported", "equal_lengths" if lists else "unique_keys")

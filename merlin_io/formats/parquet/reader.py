@@ -12,6 +12,7 @@ from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.parquet.ranges import RangeFile
 from merlin_io.formats.reader import Block, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
+from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.model.dtype import unwrap_arrow_type
 
 BATCH_BYTES = 64 * 2**20
@@ -97,7 +98,7 @@ class ParquetReader:
         if not group.num_rows:
             return
         if not names:
-            yield pa.table([pa.nulls(group.num_rows)], names=[""]).select([])
+            yield table_of_rows(group.num_rows)
             return
         size = sum(self.decoded_bytes(group, name) for name in names)
         if remote and size <= BATCH_BYTES:

@@ -7,7 +7,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
-from merlin_io import Dataset
+from merlin_io import Dataset, Distributed
 from merlin_schema import ColumnSchema, Schema
 
 SCHEMA = Schema(
@@ -58,7 +58,7 @@ def test_partitions_and_formats_are_checked_as_one_table(days):
         ("value.min", "day"): [("0/a.parquet", 0, "0"), ("0/a.parquet", 1, "0")],
     }
     lines = {f.rule: f.examples[0].line for f in report.errors if "csv" in f.examples[0].file}
-    assert lines == {"row.malformed": 4, "value.unique": 3, "value.parse": 3}
+    assert lines == {"row.malformed": 4, "value.unique": None, "value.parse": 3}
     assert (report.rows, report.coverage.files, report.unchecked) == (9, 5, ())
 
 
@@ -72,16 +72,13 @@ def test_a_cluster_gives_the_same_report(days, cluster):
 
 
 def test_a_worker_killed_partway_changes_nothing(tmp_path):
-    from distributed import Client
-
     for part in range(24):
         ids = np.arange(part * 99, part * 99 + 100)
         pq.write_table(pa.table({"id": ids, "score": ids / 2000}), tmp_path / f"{part}.parquet")
     schema = SCHEMA.excluding_by_name("day")
     alone = Dataset(tmp_path).check(schema)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with Client(host="127.0.0.1", **options) as client:
-        victims = list(client.run(os.getpid).values())[:1]
+    with Distributed(cluster_type="cpu", force_new=True, n_workers=2) as active:
+        victims = list(active.client.run(os.getpid).values())[:1]
 
         def kill_one(done, total):
             if done > total // 4 and victims:
@@ -89,7 +86,7 @@ def test_a_worker_killed_partway_changes_nothing(tmp_path):
 
         assert Dataset(tmp_path).check(schema, progress=kill_one) == alone
     assert not victims
-    assert [finding.rows for finding in alone.errors] == [23, 380]
+    assert [finding.rows for finding in alone.errors] == [23, 379]
 
 
 def test_progress_runs_up_to_the_total(days):

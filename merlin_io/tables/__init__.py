@@ -1,0 +1,1 @@
+"""Tables that are read on demand, partition by partition."""

@@ -1,0 +1,181 @@
+"""Giving columns the schema's types. A cast that would change a value is an error."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.partitions import Mapped
+from merlin_schema import ColumnSchema, Schema, dtype, dtypes
+from merlin_schema.arrays.arrow import from_arrow, table_of_rows
+from merlin_schema.arrays.column import Lists, Numbers
+from merlin_schema.checking.matching import lengths_for, type_matches
+from merlin_schema.model.dtype import unwrap_arrow_type
+
+_ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError)
+
+
+def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> LazyTable:
+    """Return the schema's columns of `table`, in its order and its types.
+
+    With `across_kinds` any cast that Arrow knows is tried, such as from strings to numbers.
+    """
+    found = dict(zip(table.arrow_schema.names, table.arrow_schema.types, strict=True))
+    for column in schema:
+        if column.name not in found and not may_be_absent(column):
+            raise ValueError(
+                f"the data lacks the column {column.name!r}, which its schema requires"
+            )
+    types = {c.name: target_type(c, found.get(c.name, pa.null()), across_kinds) for c in schema}
+    target = pa.schema(types)
+    if types == found:
+        return LazyTable(target, lambda: table.partitions)
+    cast, inputs = partial(_cast_part, types), partial(_among, set(found))
+    return LazyTable(target, lambda: [Mapped(p, cast, inputs, True) for p in table.partitions])
+
+
+def may_be_absent(column: ColumnSchema) -> bool:
+    """Return whether data may lack a column, which then reads as null."""
+    environments = column.in_environments or column.not_in_environments
+    return bool(column.optional or column.deprecated or environments)
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """Return a type in its usual layout: no dictionary, view or 64-bit offsets."""
+    leaf, dims = unwrap_arrow_type(kind)
+    if isinstance(kind, pa.MapType):
+        return kind
+    if isinstance(leaf, pa.StructType):
+        leaf = pa.struct([(field.name, plain_type(field.type)) for field in leaf])
+    elif dtype(leaf) != dtypes.unknown:
+        leaf = dtype(leaf).to_arrow
+    return _nested(leaf, [dim.max for dim in dims])
+
+
+def target_type(
+    column: ColumnSchema, found: pa.DataType, across_kinds: bool = False
+) -> pa.DataType:
+    """Return the type that a column is read in. The data settles what the schema leaves open."""
+    if isinstance(found, pa.MapType) and column.dtype in (dtypes.struct, dtypes.unknown):
+        return found
+    leaf, dims = unwrap_arrow_type(plain_type(found))
+    held, all_null = dtype(leaf), pa.types.is_null(leaf)
+    sizes = [dim.max for dim in dims]
+    if lengths_for(column, len(dims), all_null) is None:
+        raise ValueError(f"column {column.name!r} holds {found}, but its shape is {column.shape}")
+    if all_null:
+        sizes += [None] * (len(column.shape.list_dims) - len(dims))
+    matches = all_null or type_matches(column, held, strict=False)
+    if not (matches or across_kinds or (held.is_numeric and column.dtype.is_numeric)):
+        raise ValueError(f"column {column.name!r} holds {held}, but is declared as {column.dtype}")
+    if column.dtype == dtypes.struct:
+        inside = {field.name: field.type for field in leaf} if held == dtypes.struct else {}
+        declared = [field for field in column.fields if all_null or field.name in inside]
+        inside |= {f.name: target_type(f, inside.get(f.name, pa.null())) for f in declared}
+        return _nested(pa.struct(inside), sizes)
+    keeps_width = column.open_width and not all_null and type_matches(column, held, strict=True)
+    keeps = keeps_width or column.dtype == dtypes.unknown
+    return _nested(leaf if keeps else column.dtype.to_arrow, sizes)
+
+
+def common_schema(schemas: Iterable[tuple[str, pa.Schema]]) -> pa.Schema:
+    """Return the types that can hold the columns of all these named parts."""
+    types: dict[str, pa.DataType] = {}
+    first_seen: dict[str, str] = {}
+    previous = None
+    for part, schema in schemas:
+        if previous is not None and schema.equals(previous):
+            continue
+        previous = schema
+        if len(set(schema.names)) < len(schema):
+            twice = next(name for name in schema.names if schema.names.count(name) > 1)
+            raise ValueError(f"{part} has several columns named {twice!r}")
+        for name, kind in zip(schema.names, map(plain_type, schema.types), strict=True):
+            known = types.get(name, pa.null())
+            try:
+                both = [pa.schema([(name, known)]), pa.schema([(name, kind)])]
+                types[name] = pa.unify_schemas(both, promote_options="permissive").types[0]
+            except _ARROW_ERRORS:
+                raise ValueError(
+                    f"column {name!r} is {known} in {first_seen[name]}, but {kind} in {part}"
+                ) from None
+            if pa.types.is_null(known):
+                first_seen[name] = part
+    return pa.schema(types)
+
+
+def cast_table(
+    table: pa.Table, types: Mapping[str, pa.DataType], columns: Sequence[str], where: str = ""
+) -> pa.Table:
+    """Return these columns in these types. One that the table lacks is null."""
+    if not columns:
+        return table_of_rows(len(table))
+    held = dict(zip(table.column_names, table.columns, strict=True))
+    arrays = []
+    for name in columns:
+        try:
+            values = held[name] if name in held else pa.chunked_array([pa.nulls(len(table))])
+            arrays.append(values if values.type == types[name] else _cast(values, types[name]))
+        except _ARROW_ERRORS as error:
+            place = f" of {where}" if where else ""
+            raise ValueError(
+                f"column {name!r}{place} does not fit {types[name]}: {error}"
+            ) from None
+    return pa.Table.from_arrays(arrays, schema=pa.schema([(name, types[name]) for name in columns]))
+
+
+def _cast(values: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray:
+    if values.null_count == len(values):
+        return pa.chunked_array([pa.nulls(len(values), target)])
+    return pa.chunked_array([_cast_chunk(chunk, target) for chunk in values.chunks], target)
+
+
+def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
+    if isinstance(chunk, pa.ExtensionArray):
+        chunk = chunk.storage
+    if isinstance(chunk, pa.RunEndEncodedArray):
+        import pyarrow.compute as pc
+
+        chunk = pc.run_end_decode(chunk)
+    if isinstance(chunk, pa.DictionaryArray):  # Views cannot be taken from, so cast first.
+        return _cast_chunk(chunk.dictionary, target).take(chunk.indices)
+    if isinstance(chunk, pa.ListViewArray | pa.LargeListViewArray):
+        lists = from_arrow(chunk)
+        assert isinstance(lists, Lists)
+        chunk = pa.LargeListArray.from_arrays(lists.offsets, chunk.flatten(), mask=chunk.is_null())
+    if chunk.offset:  # Narrowing the offsets of a slice counts the bytes before it too.
+        chunk = pa.concat_arrays([chunk])
+    # A narrow float is meant to round, but not to overflow.
+    rounds = dtype(target).without_shape in (dtypes.float16, dtypes.float32)
+    cast = chunk.cast(target, safe=not rounds)
+    if rounds and _infinities(cast) > _infinities(chunk):
+        raise pa.ArrowInvalid("a value is too large")
+    return cast
+
+
+def _infinities(array: pa.Array) -> int:
+    column = from_arrow(array)
+    while isinstance(column, Lists):
+        column = column.items
+    if not isinstance(column, Numbers) or not column.dtype.is_float:
+        return 0
+    infinite = np.isinf(column.values)
+    return int((infinite if column.validity is None else infinite & column.validity).sum())
+
+
+def _nested(leaf: pa.DataType, sizes: Sequence[int | None]) -> pa.DataType:
+    for size in reversed(sizes):
+        leaf = pa.list_(leaf, -1 if size is None else size)
+    return leaf
+
+
+def _cast_part(
+    types: Mapping[str, pa.DataType], table: pa.Table, _: int, columns: Sequence[str]
+) -> pa.Table:
+    return cast_table(table, types, columns)
+
+
+def _among(present: set[str], columns: Sequence[str]) -> list[str]:
+    return [name for name in columns if name in present]

@@ -1,0 +1,217 @@
+"""A partition is some consecutive rows that can be streamed here, or computed by Dask."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from merlin_schema.arrays.arrow import table_of_rows
+
+
+class Partition(ABC):
+    """Rows in a fixed order.
+
+    Attributes:
+        rows: How many, or None while that is not known without reading.
+    """
+
+    rows: int | None = None
+
+    @abstractmethod
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the rows from `start` to `stop` as one table or more, which may be empty."""
+
+    def whole(self, columns: Sequence[str], start: int = 0, stop: int | None = None) -> pa.Table:
+        """Return what `read` yields, as one table."""
+        return joined(self.read(columns, start, stop))
+
+    def delayed(self, columns: Sequence[str]) -> Any:
+        """Return `whole` as a Dask task. Partitions that share work share it in one graph."""
+        return task(self.whole, list(columns))
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether it can be sent to a worker and read there, with no Dask graph behind it."""
+        return True
+
+    @property
+    def cuts(self) -> Sequence[int] | None:
+        """The rows, other than 0, where a read can start without decoding those before.
+
+        None means any row.
+        """
+        return ()
+
+
+class InMemory(Partition):
+    """An Arrow table."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table, self.rows = table, len(table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickled slice would carry all the buffers that it was cut from.
+        columns = [pa.concat_arrays(c.chunks) if c.num_chunks else c for c in self._table.columns]
+        return InMemory, (pa.table(columns, self._table.column_names) if columns else self._table,)
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the rows from `start` to `stop`."""
+        return sliced([self._table.select(columns)], start, stop)
+
+    @property
+    def cuts(self) -> None:
+        """A read can start at any row."""
+        return None
+
+
+class Mapped(Partition):
+    """Another partition, put through a function one table at a time.
+
+    Args:
+        inner: The partition to read.
+        function: Takes a table, its first row's position in `inner`, and the columns to return.
+        inputs: Gives the columns of `inner` that are needed for some columns of the result.
+        keeps_rows: Whether each row gives exactly one row.
+    """
+
+    def __init__(
+        self,
+        inner: Partition,
+        function: Callable[[pa.Table, int, Sequence[str]], pa.Table],
+        inputs: Callable[[Sequence[str]], Sequence[str]],
+        keeps_rows: bool,
+    ) -> None:
+        self.inner, self.keeps_rows = inner, keeps_rows
+        self._function, self._inputs = function, inputs
+        self.rows = inner.rows if keeps_rows else None
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the rows from `start` to `stop`."""
+        if self.keeps_rows:
+            return self._mapped(columns, start, stop)
+        return sliced(self._mapped(columns, 0, None), start, stop)
+
+    def delayed(self, columns: Sequence[str]) -> Any:
+        """Return `whole` as a Dask task."""
+        if self.is_standalone:
+            return super().delayed(columns)
+        return task(self._function, self.inner.delayed(self._inputs(columns)), 0, list(columns))
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether the inner partition is."""
+        return self.inner.is_standalone
+
+    @property
+    def cuts(self) -> Sequence[int] | None:
+        """Those of the inner partition, if rows are kept."""
+        return self.inner.cuts if self.keeps_rows else ()
+
+    def _mapped(self, columns: Sequence[str], start: int, stop: int | None) -> Iterator[pa.Table]:
+        for table in self.inner.read(self._inputs(columns), start, stop):
+            yield self._function(table, start, columns)
+            start += len(table)
+
+
+class Span(NamedTuple):
+    """The rows of a partition from `start` to `stop`."""
+
+    partition: Partition
+    start: int
+    stop: int
+
+
+class Joined(Partition):
+    """One span or more, end to end."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self._spans = spans
+        self.rows = sum(span.stop - span.start for span in spans)
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the rows from `start` to `stop`."""
+        wanted = spans_between(self._spans, start, stop) or [
+            self._spans[0]._replace(start=0, stop=0)
+        ]
+        for partition, first, last in wanted:
+            yield from partition.read(columns, first, last)
+
+    def delayed(self, columns: Sequence[str]) -> Any:
+        """Return `whole` as a Dask task."""
+        if self.is_standalone:
+            return super().delayed(columns)
+        cut = [task(_cut, part.delayed(columns), start, stop) for part, start, stop in self._spans]
+        return task(joined, cut)
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether every span's partition is."""
+        return all(span.partition.is_standalone for span in self._spans)
+
+    @property
+    def cuts(self) -> Sequence[int] | None:
+        """Those within each span, and those between spans."""
+        if all(span.partition.cuts is None for span in self._spans):
+            return None
+        cuts, passed = set(), 0
+        for partition, start, stop in self._spans:
+            cuts |= {
+                passed + at - start for at in (start, *(partition.cuts or ())) if start <= at < stop
+            }
+            passed += stop - start
+        return sorted(cuts - {0})
+
+
+def spans_between(spans: Iterable[Span], start: int, stop: int | None) -> list[Span]:
+    """Return the parts of `spans` that hold the rows from `start` to `stop` of them all."""
+    found, passed = [], 0
+    for partition, first, last in spans:
+        low = first + max(start - passed, 0)
+        high = last if stop is None else min(last, first + stop - passed)
+        found += [Span(partition, low, high)] if low < high else []
+        passed += last - first
+    return found
+
+
+def sliced(tables: Iterable[pa.Table], start: int, stop: int | None) -> Iterator[pa.Table]:
+    """Yield the rows of `tables` from `start` to `stop`, and read no further."""
+    passed = 0
+    for table in tables:
+        yield _cut(table, max(start - passed, 0), None if stop is None else stop - passed)
+        passed += len(table)
+        if stop is not None and passed >= stop:
+            return
+
+
+def joined(tables: Iterable[pa.Table]) -> pa.Table:
+    """Return tables as one, without a copy. Tables without columns keep their rows."""
+    listed = list(tables)
+    return (
+        pa.concat_tables(listed) if listed[0].num_columns else table_of_rows(sum(map(len, listed)))
+    )
+
+
+def also_reading(more: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Return the `inputs` of a `Mapped` partition whose function looks at `more` columns."""
+    return list(dict.fromkeys([*columns, *more]))
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return a call as a Dask task, without hashing the data in it."""
+    import dask
+
+    return dask.delayed(function, pure=False)(*arguments)
+
+
+def _cut(table: pa.Table, start: int, stop: int | None) -> pa.Table:
+    rows = range(len(table))[start:stop]
+    return table.slice(rows.start, len(rows)) if table.num_columns else table_of_rows(len(rows))
