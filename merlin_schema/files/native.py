@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from google.protobuf.descriptor import Descriptor
+from google.protobuf.message import Message
 
 from merlin_schema.files.assembly import Place, distinct, make_column, make_schema
 from merlin_schema.files.source import FieldPath, Source
@@ -13,15 +13,15 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.v1 import schema_pb2
 
 
-def _facts_by_field(descriptor: Descriptor) -> dict[FieldPath, str]:
-    names = (field.name for field in descriptor.fields)
+def _facts_by_field(kind: type[Message]) -> dict[FieldPath, str]:
+    names = (field.name for field in kind.DESCRIPTOR.fields)
     return {(name,): messages.FACT_OF_FIELD.get(name, name) for name in names}
 
 
 _RANGES = ("int_range", "float_range", "decimal_range", "time_range")
-_TABLE_FACTS = _facts_by_field(schema_pb2.Schema.DESCRIPTOR)
+_TABLE_FACTS = _facts_by_field(schema_pb2.Schema)
 _COLUMN_FACTS: dict[FieldPath, str] = {
-    **_facts_by_field(schema_pb2.Column.DESCRIPTOR),
+    **_facts_by_field(schema_pb2.Column),
     ("nullable",): "nullable min_non_null_fraction",
     **{(name, end): end for name in _RANGES for end in ("min", "max")},
 }

@@ -121,7 +121,8 @@ def _dialect(fields: Block, source: Source) -> SchemaMessage:
     ]
     source.limit_columns(len(columns))
     if any(_TRANSFORM_FIELDS.intersection(_names(column)) for column in columns[:10]):
-        _wrong_kind("in the old JSON format of tf.Transform (v1)", source)
+        fault = "this is the old JSON format of tf.Transform (v1), which is not supported"
+        source.refuse("schema.not_a_schema", fault, "use the schema.pbtxt that tf.Transform writes")
     names = _names(fields)
     if "feature" in names and names.isdisjoint(("column", "format_version", "formatVersion")):
         return Tfmd.Schema()
@@ -129,15 +130,20 @@ def _dialect(fields: Block, source: Source) -> SchemaMessage:
         return Tfmd.Schema()
     if not names.isdisjoint(native.keys() - tfmd.keys()):
         return schema_pb2.Schema()
-    # With no columns, a warning would let a misspelt file pass as a schema that allows anything.
-    stray = next(node for node in fields if node.name not in tfmd)
+    raise _refusal_of(next(node for node in fields if node.name not in tfmd), source)
+
+
+def _refusal_of(stray: Node, source: Source) -> SchemaError:
+    """Refuse a file with no columns: a mere warning would leave a schema that allows anything."""
     near = (suggestion(stray.name, kind.DESCRIPTOR) for kind in (Tfmd.Schema, schema_pb2.Schema))
+    name = quoted(stray.name)
     if advice := next(filter(None, near), ""):
-        source.refuse(
-            "schema.unknown_field", f"Schema has no field {quoted(stray.name)}", advice, stray.at
-        )
-    fault = f"this is not a schema file: it has {quoted(stray.name)}, and no `column` or `feature`"
-    source.refuse("schema.not_a_schema", fault, _WHAT_TO_GIVE, stray.at)
+        fault = f"Schema has no field {name}"
+        source.note("schema.unknown_field", fault, advice, stray.at, error=True)
+    else:
+        fault = f"this is not a schema file: it has {name}, and no `column` or `feature`"
+        source.note("schema.not_a_schema", fault, _WHAT_TO_GIVE, stray.at)
+    return source.refusal()
 
 
 def _each(node: Node) -> list[Value]:

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_schema import dtypes
+from merlin_schema.limits import MAX_NESTING
 from merlin_schema.model.dtype import DType, unwrap_arrow_type
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
@@ -372,7 +373,13 @@ def _as_fields(fields: Iterable[ColumnSchema], name: str) -> tuple[ColumnSchema,
         raise TypeError(f"{name} must be ColumnSchemas")
     if len({field.name for field in owned}) < len(owned):
         raise ValueError("two fields of the struct have one name")
+    if _nesting(owned) > MAX_NESTING:
+        raise ValueError(f"structs may have at most {MAX_NESTING} levels of nesting")
     return owned
+
+
+def _nesting(fields: Iterable[ColumnSchema]) -> int:
+    return max((1 + _nesting(field.fields) for field in fields), default=0)
 
 
 _CONVERTERS: dict[str, Converter] = {

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from merlin_schema import dtypes
 from merlin_schema.limits import MAX_COLUMNS
-from merlin_schema.model.arrow import arrow_field
-from merlin_schema.model.column import ColumnSchema, column_from_arrow
+from merlin_schema.model import arrow_metadata
+from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import html_table, text_table
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
@@ -84,15 +84,19 @@ class Schema:
 
     @classmethod
     def from_arrow(cls, arrow_schema: pa.Schema) -> "Schema":
-        """Return the schema that an Arrow schema describes."""
+        """Return the schema that an Arrow schema describes, with the facts that `to_arrow` stored.
+
+        A field's own name, type and nullability win where they have been changed since.
+        """
         if len(set(arrow_schema.names)) < len(arrow_schema):
             twice = next(name for name in arrow_schema.names if arrow_schema.names.count(name) > 1)
             raise ValueError(f"the Arrow schema has two fields named {twice!r}")
-        return cls(map(column_from_arrow, arrow_schema))
+        columns, facts = arrow_metadata.from_arrow(arrow_schema)
+        return cls(columns, **facts)
 
     def to_arrow(self) -> pa.Schema:
-        """Return the schema as an Arrow schema."""
-        return pa.schema(map(arrow_field, self))
+        """Return the schema as an Arrow schema, whose metadata holds every other fact."""
+        return arrow_metadata.to_arrow(self, self.stated_facts())
 
     def to_pandas(self) -> Any:
         """Return a frame with a row for each column, and properties under dotted names."""

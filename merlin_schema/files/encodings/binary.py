@@ -1,7 +1,7 @@
 """Protobuf's binary encoding."""
 
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from google.protobuf import unknown_fields
 from google.protobuf.message import DecodeError, Message
@@ -28,7 +28,8 @@ def drop_unknown(message: Message) -> list[tuple[str, int]]:
 
 
 def _unknown(message: Message) -> Iterator[tuple[str, int]]:
-    for unknown in unknown_fields.UnknownFieldSet(message):
+    unknowns: Any = unknown_fields.UnknownFieldSet(message)
+    for unknown in unknowns:
         yield message.DESCRIPTOR.name, unknown.field_number
     for field, value in message.ListFields():
         if field.message_type:

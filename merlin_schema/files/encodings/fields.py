@@ -23,6 +23,6 @@ def is_map(field: Any) -> bool:
 def entries(field: Any, value: Any) -> Iterable[Any]:
     """Return each value of a field. A map gives messages with `key` and `value`, in key order."""
     if is_map(field):
-        entry = message_factory.GetMessageClass(field.message_type)
+        entry: Any = message_factory.GetMessageClass(field.message_type)
         return [entry(key=key, value=value[key]) for key in sorted(value)]
     return value if is_repeated(field) else [value]

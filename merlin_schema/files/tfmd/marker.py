@@ -52,7 +52,7 @@ def encoded(facts: Mapping[str, Any]) -> dict[str, Any]:
 
     Two readings state the same fact exactly when these are equal.
     """
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in facts.items():
         if name == "properties":
             flat |= {_PROPERTY + key: {"json": canonical(item)} for key, item in value.items()}
@@ -75,7 +75,7 @@ def marker_for(exact: Mapping[str, Any], standard: Mapping[str, Any]) -> dict[st
     names |= {fact for name in names for fact in _QUALIFIED.get(name, ())}
     sides = {"exact": exact, "standard": standard}
     entries = {name: {k: side[name] for k, side in sides.items() if name in side} for name in names}
-    return {"version": FORMAT_VERSION, **entries}
+    return {"format_version": FORMAT_VERSION, **entries}
 
 
 def refined(facts: Facts, marker: Any) -> Facts:
@@ -102,7 +102,7 @@ def refined(facts: Facts, marker: Any) -> Facts:
 
 def _entries(marker: Any) -> dict[str, dict[str, Any]]:
     entries = dict(marker) if isinstance(marker, dict) else {}
-    version = entries.pop("version", None)
+    version = entries.pop("format_version", None)
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise NewerMarkerError(
             f"the file has format version {version}, but the newest known is {FORMAT_VERSION}"

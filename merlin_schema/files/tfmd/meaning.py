@@ -112,7 +112,8 @@ def _remainder(message: Message) -> bytes | None:
 
 def _comments(annotation: Tfmd.Annotation) -> tuple[str, Facts]:
     """Return the description, and the properties that Transformers4Rec keeps in comments."""
-    lines, properties = [], {}
+    lines = []
+    properties: Facts = {}
     for comment in _take_all(annotation, "comment"):
         try:
             value = with_ints(json.loads(comment)) if comment.startswith("{") else None

@@ -30,7 +30,8 @@ class Wording:
 
     def __init__(self, column: ColumnSchema) -> None:
         self.feature = plain_feature(column)
-        self.extras = take_extras(self.feature.annotation) | extras_of(column) | {MARKER: {}}
+        self.extras = take_extras(self.feature.annotation) | extras_of(column)
+        self.extras[MARKER] = {}
         self.exact = marker.encoded(marker.exact_facts(column))
         self.standard = self._reading(self.feature)
         spelling = TfmdSpelling.FromString(column.origin.tfmd_spelling)
