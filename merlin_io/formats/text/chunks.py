@@ -47,6 +47,13 @@ def count_line_ends(data: bytes) -> int:
     return int(count)
 
 
+def arrow_input(data: bytes) -> pa.BufferReader:
+    """Return a copy that Arrow owns, as its threads may let go of it while Python shuts down."""
+    buffer = pa.allocate_buffer(len(data))
+    np.frombuffer(buffer, np.uint8)[:] = np.frombuffer(data, np.uint8)
+    return pa.BufferReader(buffer)
+
+
 def shown(record: bytes) -> str:
     """Return as much of a record as a report can show."""
     return record[: 4 * _SHOWN_CHARACTERS].decode(errors="ignore")[:_SHOWN_CHARACTERS]

@@ -87,7 +87,7 @@ class Conventions:
         text = content(cells)
         if b"." not in text and b"," not in text:
             return None
-        if arrow is None and _count(cells, r"[^\pL]*|.*\d[eE].*") * 2 <= len(cells.drop_null()):
+        if arrow is None and _count(cells, r"[^A-Za-z]*|.*\d[eE].*") * 2 <= len(cells.drop_null()):
             return None
         votes = {}
         for mark, other in OTHER_MARK.items():
@@ -139,6 +139,15 @@ class Style:
         return self.conventions.options
 
 
+@dataclass(frozen=True)
+class _Answers:
+    by_column: Mapping[str, str]
+    unanimous: str | None
+
+    def of(self, column: str) -> str | None:
+        return self.by_column.get(column, self.unanimous)
+
+
 class _Poll:
     """Each column's answer to one question."""
 
@@ -146,31 +155,25 @@ class _Poll:
         self._samples, self._ask = samples, ask
 
     def result(self, column: str, search: bool) -> str | None:
-        found = _agreed(self._at_start, column)
-        return found or (_agreed(self._anywhere, column) if search else None)
+        found = self._at_start.of(column)
+        return found or (self._anywhere.of(column) if search else None)
 
     @cached_property
-    def _at_start(self) -> dict[str, str]:
+    def _at_start(self) -> _Answers:
         return self._answers(itertools.islice(self._samples(), 1))
 
     @cached_property
-    def _anywhere(self) -> dict[str, str]:
+    def _anywhere(self) -> _Answers:
         return self._answers(self._samples())
 
-    def _answers(self, samples: Iterable[Mapping[str, pa.Array]]) -> dict[str, str]:
+    def _answers(self, samples: Iterable[Mapping[str, pa.Array]]) -> _Answers:
         answers: dict[str, str] = {}
         for sample in samples:
             for column, cells in sample.items():
                 if column not in answers and (answer := self._ask(column, cells)):
                     answers[column] = answer
-        return answers
-
-
-def _agreed(answers: Mapping[str, str], column: str) -> str | None:
-    if column in answers:
-        return answers[column]
-    others = set(answers.values()) - {YEAR_FIRST}
-    return others.pop() if len(others) == 1 else None
+        distinct = set(answers.values()) - {YEAR_FIRST}
+        return _Answers(answers, distinct.pop() if len(distinct) == 1 else None)
 
 
 def _fraction(mark: str) -> str:

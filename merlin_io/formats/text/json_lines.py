@@ -18,6 +18,7 @@ from merlin_io.formats.text.chunks import (
     BLOCK_BYTES,
     SAMPLE_BYTES,
     Chunk,
+    arrow_input,
     cut_into_chunks,
     map_ahead,
     shown,
@@ -231,7 +232,7 @@ def _read(data: bytes, schema: pa.Schema | None) -> pa.Table | None:
     others = "infer" if schema is None else "ignore"
     try:
         return arrow_json.read_json(
-            pa.BufferReader(data),
+            arrow_input(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
         )

@@ -110,9 +110,13 @@ class _Reading:
         self._folded = set(map(_folded, known))
         splitter = Splitter(sep)
         records = (record for record in splitter.records(data, line) if not record.is_blank)
+        most = limits.MAX_COLUMNS + 1  # Enough to refuse the file, which then takes no longer.
         self.rows = [
             _Row(
-                [cell.decode() for cell in record.cells or record.text.split(splitter.sep)],
+                [
+                    cell.decode()
+                    for cell in (record.cells or record.text.split(splitter.sep))[:most]
+                ],
                 record.line,
                 record.end,
                 is_comment=record.text.startswith(_COMMENT),

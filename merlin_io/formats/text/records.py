@@ -37,14 +37,19 @@ class Splitter:
         gap, pad = re.escape(self.sep), b"[%s]*+" % self.padding
         bare = rb'(?!%s")[^%s\r\n]*+' % (pad, gap)
 
-        def grammar(quoted: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+        def grammar(quoted: bytes) -> tuple[bytes, bytes]:
             cell = rb'(?:%s%s"%s|%s)' % (pad, quoted, pad, bare)
-            record = rb"(%s(?:%s%s)*+)%s" % (cell, gap, cell, _LINE_END)
-            return re.compile(record), re.compile(b"(%s)%s" % (cell, gap))
+            return rb"%s(?:%s%s)*+" % (cell, gap, cell), cell
 
-        self._standard, self._backslashed = grammar(_QUOTED), grammar(_BACKSLASH_QUOTED)
+        def compiled(record: bytes, cell: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+            return re.compile(b"(%s)%s" % (record, _LINE_END)), re.compile(b"(%s)%s" % (cell, gap))
+
+        record, cell = grammar(_QUOTED)
+        self._standard = compiled(record, cell)
+        self._backslashed = compiled(*grammar(_BACKSLASH_QUOTED))
         self._line = re.compile(rb"([^\r\n]*+)" + _LINE_END)
-        self._open = re.compile(rb"(?:%s)*+%s%s\Z" % (self._standard[1].pattern, pad, _QUOTED))
+        self._sound_records = re.compile(rb"(?:%s(?:\r\n|\r|\n))*+" % record)
+        self._open_record = re.compile(rb"(?:%s%s)*+%s%s\Z" % (cell, gap, pad, _QUOTED))
 
     def records(self, data: bytes, line: int = 1) -> Iterator[Record]:
         """Yield every record. One with broken quotes takes only its first line with it."""
@@ -82,10 +87,10 @@ class Splitter:
             ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
             outside = ends[np.searchsorted(quotes, ends) % 2 == 0]
             return int(outside[-1]) + 1 if len(outside) else 0, True
-        for record in self.records(data):
-            if record.text.count(b'"') and self._open.match(data, record.start):
-                return record.start, False
-        return len(data), False
+        start = _end(self._sound_records, data, 0)
+        while start < len(data) and not self._open_record.match(data, start):
+            start = _end(self._sound_records, data, _end(self._line, data, start))
+        return start, False
 
     def _bare_cells(self, text: bytes) -> list[bytes]:
         cells = text.split(self.sep)
@@ -101,3 +106,8 @@ class Splitter:
                 escaped = b'"' in inner or b"\\" in inner
                 cells[index] = re.sub(escape, rb"\1", inner) if escaped else inner
         return cells
+
+
+def _end(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:
+    match = pattern.match(data, start)
+    return match.end() if match else start

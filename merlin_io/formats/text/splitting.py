@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from merlin_io.formats.reader import MalformedRow
-from merlin_io.formats.text.chunks import Chunk, count_line_ends, shown
+from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, shown
 from merlin_io.formats.text.layout import Layout
 from merlin_io.formats.text.records import Record, Splitter
 from merlin_io.formats.text.scalars import FALSE, NULLS, TRUE
 from merlin_io.formats.text.strings import content, has_empty, has_padding, search, string_array
 from merlin_schema.text import counted
+
+_PART_BYTES = 2**14
 
 
 class Rows:
@@ -57,6 +59,10 @@ class Rows:
         """Return columns as text, and the records that are not rows."""
         if (columns := self.typed(dict.fromkeys(positions, pa.string()))) is not None:
             return columns, []
+        if len(self._chunk.data) > 4 * _PART_BYTES and len(self._parts) > 1:
+            parts = [part.texts(positions) for part in self._parts]
+            columns = {at: pa.concat_arrays([cells[at] for cells, _ in parts]) for at in positions}
+            return columns, [row for _, malformed in parts for row in malformed]
         rows, malformed = [], []
         for record in self._records():
             if problem := self._problem(record):
@@ -69,7 +75,33 @@ class Rows:
         """Return the line where a row starts."""
         if self._tidy_rows == count_line_ends(self._chunk.data):
             return self._chunk.line + row
-        return self._lines[row]
+        for part in self._parts[:-1]:
+            if row < part._count:
+                return part._lines[row]
+            row -= part._count
+        return self._parts[-1]._lines[row]
+
+    @cached_property
+    def _parts(self) -> list["Rows"]:
+        """Smaller chunks, so that one untidy record sends only its neighbours the slow way."""
+        data, line = self._chunk.data, self._chunk.line
+        size = max(_PART_BYTES, 256 * self._width)
+        parts, start, end = [], 0, 0
+        while start < len(data):
+            end = data.find(b"\n", end + max(size, end - start)) + 1 or len(data)
+            length, regular = self._splitter.measure(data[start:end])
+            if end == len(data):
+                length, regular = end - start, regular and length == end - start
+            if length:
+                chunk = Chunk(data[start : start + length], line, regular)
+                parts.append(Rows(chunk, self._layout, self._splitter))
+                line += count_line_ends(chunk.data)
+                start = end = start + length
+        return parts
+
+    @cached_property
+    def _count(self) -> int:
+        return len(self.texts([0])[0][0])
 
     @cached_property
     def _lines(self) -> list[int]:
@@ -78,7 +110,7 @@ class Rows:
     def _read(self, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array]:
         data, names = self._chunk.data, list(map(str, range(self._width + self._layout.spare)))
         table = csv.read_csv(
-            pa.BufferReader(data),
+            arrow_input(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=self._layout.sep,

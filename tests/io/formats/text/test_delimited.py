@@ -158,6 +158,14 @@ def test_quoted_line_breaks_at_any_block_size(read_csv):
     assert (result.faults, result.lines[-1]) == ([], 40_000)
 
 
+def test_rare_faults_in_a_large_block(read_csv):
+    run = f'1,"{"x" * 200}\nb"\n' * 200
+    text = f'id,note\n{run}2,12" c\n{run}3\n{run},\n4,"open\n{run}'
+    result = read_csv(text, PAIR, sizes=(2**22, 1000))
+    assert result.columns["id"] == [1] * 200 + [2] + [1] * 600
+    assert (result.malformed_lines, result.lines[-1]) == ([803, 1205], 1604)
+
+
 def test_ids_never_pass_through_a_float(read_csv):
     assert read_csv("k,id\n1,9007199254740993\n2,\n").columns["id"] == [2**53 + 1, None]
 
@@ -234,6 +242,12 @@ def test_a_row_past_the_limit_is_refused(read_csv, monkeypatch, row):
         read_csv(f"id,note\n1,a\n2,{row}\n3,b\n", PAIR, sizes=[64])
 
 
+def test_too_many_columns_are_refused(read_csv, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 2)
+    with pytest.raises(UnreadableFileError, match="more than 2 columns"):
+        read_csv("a,b,c,d\n1,2,3,4\n")
+
+
 SEEDED = settings(
     derandomize=True,
     deadline=None,
@@ -275,7 +289,8 @@ def test_a_clean_file_does_not_load_pandas(text_file):
 import sys
 from merlin_io.formats.text.delimited import DataFile, DelimitedReader, ColumnSchema, Schema
 types = dict(id="int8", x="float32", day="date", note="string")
-reader = DelimitedReader(DataFile(sys.argv[1], '', 0), Schema([ColumnSchema(n, dtype=t) for n, t in types.items()]))
+schema = Schema([ColumnSchema(name, dtype=dtype) for name, dtype in types.items()])
+reader = DelimitedReader(DataFile(sys.argv[1], '', 0), schema)
 print([b.table.num_rows for b in reader.blocks(reader.arrow_schema.names)], "pandas" in sys.modules)
 """
     assert (
