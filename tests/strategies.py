@@ -82,6 +82,7 @@ _COLUMN_FACTS = {
     ),
 }
 _groups = st.lists(st.lists(names, min_size=1, max_size=3), max_size=2)
+_TENSORS = Tfmd.TensorRepresentationGroup(tensor_representation={"x": Tfmd.TensorRepresentation()})
 _TABLE_FACTS = {
     **dict.fromkeys(("name", "version", "description"), texts),
     **dict.fromkeys(("min_rows", "max_rows"), counts),
@@ -92,7 +93,7 @@ _TABLE_FACTS = {
         Tfmd.Schema,
         {"string_domain": [{"name": "a", "value": ["x"]}]},
         {"annotation": {"tag": ["t"], "comment": ["one", "two"]}},
-        {"tensor_representation_group": {"b": {}, "": {"tensor_representation": {"x": {}}}}},
+        {"tensor_representation_group": dict.fromkeys(("b", ""), _TENSORS)},
     ),
 }
 

@@ -10,7 +10,7 @@ from merlin_schema.files.encodings.binding import Binder, fields_of, suggestion
 from merlin_schema.files.encodings.nodes import Block, Items, Node, Value
 from merlin_schema.files.json_schema import structural_errors
 from merlin_schema.files.source import FieldPath, Source, quoted
-from merlin_schema.limits import MAX_SCHEMA_BYTES
+from merlin_schema.limits import MAX_COLUMNS, MAX_SCHEMA_BYTES
 from merlin_schema.model.messages import FORMAT_VERSION
 from merlin_schema.v1 import schema_pb2
 from merlin_schema.v1.tfmd_pb2 import Tfmd
@@ -26,7 +26,7 @@ _SIGNATURES = {
     b"PK\x03\x04": "a zip file",
     b"version https://git-lfs": "a Git LFS pointer",
 }
-_JSON_START = re.compile(r"\s*+[\[{]")
+_JSON_START = re.compile(r"(?:\s++|(?:#|//)[^\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
 _HEADER_ROW = re.compile(r"\s*+[^\n{:#,;\t|]*+[,;\t|][^\n{]*+(?:\n|\Z)")
 _TRANSFORM_FIELDS = {"fixedShape", "parsingOptions"}
 _WHAT_TO_GIVE = "give a schema in protobuf's text, JSON or binary form, such as schema.pbtxt"
@@ -77,6 +77,7 @@ def _from_characters(data: bytes, source: Source) -> SchemaMessage:
     except UnicodeError:
         source.refuse("schema.syntax", "the file's UTF-16 or UTF-32 text is cut short or damaged")
     is_json = bool(_JSON_START.match(source.text))
+    source.limit_columns(_evident_columns(source.text, is_json))
     try:
         document = json_text.parse(source) if is_json else text.parse(source)
     except SchemaError:
@@ -92,6 +93,19 @@ def _from_characters(data: bytes, source: Source) -> SchemaMessage:
     if source.errors and native and is_json:
         _add_structural_errors(document, source)
     return message
+
+
+def _evident_columns(content: str, is_json: bool) -> int:
+    """Return a quick count of columns, so that a file with too many is refused before parsing."""
+    if content.count("{") <= MAX_COLUMNS:
+        return 0
+    if not is_json:
+        return len(re.findall(r"\n(?:column|feature)\b", f"\n{content}"))
+    try:
+        document = json.loads(content)
+        return len(document.get("column") or document["feature"])
+    except (ValueError, RecursionError, AttributeError, KeyError, TypeError):
+        return 0  # Parsing will say what is wrong.
 
 
 def _name_other_kinds(data: bytes, source: Source) -> None:
@@ -137,7 +151,7 @@ def _refusal_of(stray: Node, source: Source) -> SchemaError:
     """Refuse a file with no columns: a mere warning would leave a schema that allows anything."""
     near = (suggestion(stray.name, kind.DESCRIPTOR) for kind in (Tfmd.Schema, schema_pb2.Schema))
     name = quoted(stray.name)
-    if advice := next(filter(None, near), ""):
+    if advice := next((advice for advice in near if advice.endswith("?")), ""):
         fault = f"Schema has no field {name}"
         source.note("schema.unknown_field", fault, advice, stray.at, error=True)
     else:

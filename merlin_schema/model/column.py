@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_schema import dtypes
 from merlin_schema.limits import MAX_NESTING
-from merlin_schema.model.dtype import DType, unwrap_arrow_type
+from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, unwrap_arrow_type
+from merlin_schema.model.dtype import dtype as as_dtype
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.properties import FrozenDict, canonical, frozen
@@ -27,7 +27,7 @@ from merlin_schema.model.values import (
     kind_of,
 )
 
-_OPEN_TYPES = (dtypes.int64, dtypes.float64, dtypes.string)
+_OPEN_TYPES = tuple(map(as_dtype, ("int64", "float64", "string")))
 _DOMAIN_FACTS = {"min": "min", "max": "max", "name": "domain_name"}
 
 
@@ -132,7 +132,7 @@ class ColumnSchema:
             raise TypeError(f"properties must be a dict, not {type(properties).__name__}")
         try:
             free = dict(properties or {})
-            typed = dtypes.unknown if dtype is None else dtypes.dtype(dtype)
+            typed = UNKNOWN if dtype is None else as_dtype(dtype)
             counts = free.pop("value_count", None)
             shape = _shape(Shape(dims), counts, typed.shape, is_list, is_ragged)
             facts = {**_struct_facts(dtype), **_domain_facts(free.pop("domain", None)), **facts}
@@ -247,7 +247,7 @@ class ColumnSchema:
         self, dtype: Any, is_list: bool | None = None, is_ragged: bool | None = None
     ) -> "ColumnSchema":
         """Return a copy with another dtype. The shape stays, unless the arguments state another."""
-        typed = dtypes.dtype(dtype)
+        typed = as_dtype(dtype)
         contradicted = is_list not in (None, self.is_list) or is_ragged not in (
             None,
             self.is_ragged,
@@ -259,7 +259,7 @@ class ColumnSchema:
             is_list=self.is_list if is_list is None and contradicted and not is_ragged else is_list,
             is_ragged=is_ragged,
             open_width=False,
-            **(_struct_facts(dtype) or ({} if typed == dtypes.struct else {"fields": ()})),
+            **(_struct_facts(dtype) or ({} if typed == STRUCT else {"fields": ()})),
         )
 
     def with_shape(self, shape: ShapeLike) -> "ColumnSchema":
@@ -299,7 +299,7 @@ class ColumnSchema:
         stated = {
             "tags": self.tags or None,
             "properties": self.free_properties or None,
-            "dtype": None if self.dtype == dtypes.unknown else self.dtype.name,
+            "dtype": None if self.dtype == UNKNOWN else self.dtype.name,
             "dims": self.shape.as_tuple,
             **self.stated_facts(),
         }
@@ -312,7 +312,7 @@ class ColumnSchema:
 
 def column_from_arrow(field: pa.Field) -> ColumnSchema:
     """Return the column that an Arrow field's name, type and nullability describe."""
-    shape = dtypes.dtype(field.type).shape
+    shape = as_dtype(field.type).shape
     dims = DefaultShapes.SCALAR if shape.is_unknown else shape
     unknown = pa.types.is_null(field.type)
     return ColumnSchema(
@@ -414,7 +414,7 @@ def _check_together(facts: dict[str, Any], dtype: DType) -> None:
         raise TypeError(f"the bounds {bounds[0]!r} and {bounds[1]!r} are of different kinds")
     if "open_width" in facts and dtype not in _OPEN_TYPES:
         raise ValueError(f"only int64, float64 and string can have an open width, not {dtype}")
-    if "fields" in facts and dtype != dtypes.struct:
+    if "fields" in facts and dtype != STRUCT:
         raise ValueError(f"only a struct has fields, not {dtype}")
     if not bounds:
         facts.pop("float32_bounds", None)

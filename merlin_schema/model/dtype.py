@@ -188,6 +188,7 @@ _NAMED = {
     if family not in (*_TIMED, ElementType.Decimal)
     for value in (DType(family, bits) for bits in _WIDTHS.get(family, (None,)))
 }
+UNKNOWN, STRUCT = _NAMED["unknown"], _NAMED["struct"]
 _ALIASES = {
     "boolean": "bool",
     "bytes": "binary",

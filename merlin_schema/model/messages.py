@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import (
@@ -48,7 +48,7 @@ def column_to_message(column: ColumnSchema) -> schema_pb2.Column:
     """Return a message with every fact of a column."""
     facts = column.stated_facts()
     facts |= _range_fields(facts)
-    if column.dtype != dtypes.unknown:
+    if column.dtype != UNKNOWN:
         facts["dtype"] = column.dtype.name
     if not column.nullable:
         facts["nullable"], facts["min_non_null_fraction"] = False, None

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias, overload
 
 import pyarrow as pa
 
-from merlin_schema import dtypes
 from merlin_schema.limits import MAX_COLUMNS
 from merlin_schema.model import arrow_metadata
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import html_table, text_table
+from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.shapes import as_count
@@ -279,7 +279,7 @@ class Schema:
 
 def _merged(old: ColumnSchema, new: ColumnSchema) -> ColumnSchema:
     """Return `new`, with the facts of `old` that it leaves unstated."""
-    typed = old if new.dtype == dtypes.unknown else new
+    typed = old if new.dtype == UNKNOWN else new
     facts = old.stated_facts()
     if (new.min, new.max) != (None, None):
         facts |= {"min": None, "max": None, "float32_bounds": None}

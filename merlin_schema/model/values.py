@@ -57,7 +57,7 @@ class DriftLimits:
 
 def as_fraction(value: Any, name: str) -> float:
     """Return `value` as a share from 0 to 1, or raise an error that names it."""
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+    if not isinstance(value, numbers.Real) or value < 0 or not value <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
     return float(value)
 
@@ -100,8 +100,8 @@ def as_bound(value: Any, dtype: DType, float32: bool) -> Bound | None:
         return bound
     if kind_of(bound) != "number":
         raise ValueError(f"float32_bounds needs numbers as bounds, not {value!r}")
-    with np.errstate(over="ignore"):
-        return float(np.float32(cast(float, bound)))
+    with np.errstate(over="ignore"):  # By way of a decimal, a huge int rounds to infinity too.
+        return float(np.float32(float(Decimal(cast(float, bound)))))
 
 
 def as_allowed(values: Iterable[Any] | None, dtype: DType) -> tuple[Value, ...] | None:

@@ -40,7 +40,10 @@ def fields_of(descriptor: Any) -> dict[str, _Field]:
 
 @lru_cache(maxsize=256)
 def suggestion(name: str, descriptor: Any) -> str:
-    """Return the question that offers the field nearest to a misspelt name, if one is near."""
+    """Return advice on a field that is misplaced or misspelt, if there is any to give."""
+    owners = (f for f in descriptor.fields if f.message_type and not f.name.startswith("tfmd_"))
+    if inside := [f"`{f.name}`" for f in owners if name in fields_of(f.message_type)]:
+        return f"it belongs inside {' or '.join(inside)}"
     near = _nearest(name, fields_of(descriptor))
     return f"did you mean `{near}`?" if near else ""
 

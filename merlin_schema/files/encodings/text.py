@@ -61,6 +61,8 @@ class _Parser:
             found, advice = "a string that does not end on its line", "close the quotes"
         elif self._token in "\u2018\u2019\u201c\u201d":
             advice = 'use plain quotes, as in "this"'
+        elif self._token == "`":
+            found, advice = "a backquote", "remove any Markdown fence around the schema"
         elif self._token == "/":
             advice = "a comment starts with #"
         self._source.refuse("schema.syntax", f"expected {what}, found {found}", advice, self._at)

@@ -6,19 +6,30 @@ file was written. The exact value counts only while they still give that, so a h
 
 import datetime
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from typing import Any
+
+from google.protobuf.message import DecodeError
 
 from merlin_schema import dtypes
 from merlin_schema.files.tfmd.meaning import Facts
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.messages import FORMAT_VERSION, shortest_float32
 from merlin_schema.model.properties import canonical
+from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import TagSet, tag_name
 from merlin_schema.model.values import DriftLimits, format_value, parse_decimal, parse_temporal
+from merlin_schema.v1.tfmd_pb2 import Tfmd
 
+_DAMAGED = "the `merlin_schema` entry of its extra_metadata is damaged"
 _PROPERTY = "properties."
+_TABLE_FACTS = defaults_of(Schema).keys() - {"origin"}
+_COLUMN_FACTS = {"dtype", "dims", "tags", "properties", *defaults_of(ColumnSchema)} - {
+    "origin",
+    "fields",
+}
 # Each of these qualifies other facts, so the marker has to notice when those are edited.
 _QUALIFIED = {"open_width": ("dtype",), "float32_bounds": ("min", "max")}
 _DECODERS: dict[str, Callable[[str], Any]] = {
@@ -78,7 +89,7 @@ def marker_for(exact: Mapping[str, Any], standard: Mapping[str, Any]) -> dict[st
     return {"format_version": FORMAT_VERSION, **entries}
 
 
-def refined(facts: Facts, marker: Any) -> Facts:
+def refined(facts: Facts, marker: Any, kind: type[Tfmd.Feature | Tfmd.Schema]) -> Facts:
     """Return the facts of the standard fields, made exact where the marker still applies."""
     if marker is None:
         return facts
@@ -90,7 +101,12 @@ def refined(facts: Facts, marker: Any) -> Facts:
         held.discard("open_width")
     facts = dict(facts)
     for name in sorted(held):
-        _set(facts, name, entries[name])
+        _set(facts, name, entries[name], _COLUMN_FACTS if kind is Tfmd.Feature else _TABLE_FACTS)
+    if "tfmd_fields" in held:
+        try:
+            kind.FromString(facts.get("tfmd_fields") or b"")
+        except DecodeError:
+            raise ValueError(_DAMAGED) from None
     if "float32_bounds" in held and not facts.get("float32_bounds"):
         # An edited float32 bound now stands beside an exact one. It has to admit both the
         # number that was typed and the float32 nearest to it.
@@ -108,15 +124,15 @@ def _entries(marker: Any) -> dict[str, dict[str, Any]]:
             f"the file has format version {version}, but the newest known is {FORMAT_VERSION}"
         )
     if version is None or not all(isinstance(entry, dict) for entry in entries.values()):
-        raise ValueError("the `merlin_schema` entry of its extra_metadata is damaged")
+        raise ValueError(_DAMAGED)
     return entries
 
 
-def _set(facts: Facts, name: str, entry: Mapping[str, Any]) -> None:
+def _set(facts: Facts, name: str, entry: Mapping[str, Any], known: Collection[str]) -> None:
     fact, dotted, key = name.partition(".")
     value = _decode(entry.get("exact"))
-    if fact in ("origin", "fields", "column_schemas", "self"):
-        raise ValueError(f"the `merlin_schema` entry of its extra_metadata cannot hold {fact!r}")
+    if fact not in known:
+        raise ValueError(_DAMAGED)
     if dotted and fact in ("drift", "skew"):
         facts[fact] = DriftLimits(**vars(facts.get(fact, DriftLimits())) | {key: value})
         return
@@ -151,5 +167,5 @@ def _decode(value: Any) -> Any:
         return value
     kind, text = next(iter(value.items()), ("", None))
     if kind not in _DECODERS or not isinstance(text, str):
-        raise ValueError("the `merlin_schema` entry of its extra_metadata is damaged")
+        raise ValueError(_DAMAGED)
     return _DECODERS[kind](text)

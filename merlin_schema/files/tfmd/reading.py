@@ -62,7 +62,7 @@ def read(message: Tfmd.Schema, source: Source) -> Schema:
     facts: Facts = {}
     try:
         entry = _take_marker(message)
-        facts = marker.refined(table_facts(message), entry)
+        facts = marker.refined(table_facts(message), entry, Tfmd.Schema)
     except (TypeError, ValueError, RecursionError) as error:
         _reject(Place(source), error)
     return make_schema(source, columns, facts, source.places((), _TABLE_FACTS), "tfmd")
@@ -119,7 +119,7 @@ class _Reader:
         places |= place.source.places(place.path, _COLUMN_FACTS)
         try:
             extras = take_extras(feature.annotation)
-            facts = marker.refined(feature_facts(feature, extras), extras.get(MARKER))
+            facts = marker.refined(feature_facts(feature, extras), extras.get(MARKER), Tfmd.Feature)
         except (TypeError, ValueError, RecursionError) as error:
             _reject(place, error)
             return None

@@ -85,6 +85,10 @@ def test_a_windows_comment_leaves_the_utf8_around_it_alone():
         (dumps(SCHEMA, "binary", "tfmd")[:-9], "syntax", "s", "cut short"),
         (dumps(SCHEMA, "binary", "native")[:-3], "syntax", "s", "cut short"),
         (b'column { name: "a" dtpye: "int8" }', "unknown_field", "s:1:20", "mean `dtype`"),
+        (b'column { name: "a" max: 3 }', "unknown_field", "s:1:20", "or `int_range`"),
+        (b'// note\n{"column": []}', "syntax", "s:1:1", "JSON has no comments"),
+        (b"```\ncolumn {}\n```", "syntax", "s:1:1", "Markdown"),
+        (b'\x1b[32mcolumn { name: "a" }', "syntax", "s:1:1", "x1b"),
         (b'featur { name: "a" }', "unknown_field", "s:1:1", "mean `feature`"),
         (b'{"columns": []}', "unknown_field", "s:1:2", "mean `column`"),
         (dumps(SCHEMA, "binary") + b"\xc8\x0c\x01", "unknown_field", "s", "numbered 201"),
@@ -167,7 +171,12 @@ def test_the_limits_on_size_and_columns(tmp_path):
         file.truncate(MAX_SCHEMA_BYTES + 1)
     with pytest.raises(SchemaError, match="64 MiB"):
         load(tmp_path / "large.pbtxt")
-    for data in (b"\n\x03\n\x01a" * (MAX_COLUMNS + 1), b"column{}" * (MAX_COLUMNS + 1)):
+    for data in (
+        b"\n\x03\n\x01a" * (MAX_COLUMNS + 1),
+        b"column {}\n" * (MAX_COLUMNS + 1),
+        b"column: [{}" + b", {}" * MAX_COLUMNS + b"]",
+        json.dumps({"feature": [{}] * (MAX_COLUMNS + 1)}),
+    ):
         (finding,) = errors(data)
         assert "100,000 columns" in finding.message
 

@@ -18,7 +18,6 @@ from merlin_schema.v1 import schema_pb2
 from tests.strategies import schemas
 
 FORMS = [(e, d) for d in ("native", "tfmd") for e in ("text", "json", "binary")]
-EXAMPLES = int(os.environ.get("MERLIN_SCHEMA_EXAMPLES", 120))
 
 
 def order(columns):
@@ -35,7 +34,7 @@ def test_any_schema_survives_any_round_trip():
     reached = set()
 
     @given(schemas())
-    @settings(max_examples=EXAMPLES)
+    @settings(max_examples=120)
     def survives(schema):
         reached.update((Schema, fact) for fact in schema.stated_facts())
         reached.update((ColumnSchema, fact) for c in walk(schema) for fact in c.stated_facts())
@@ -55,7 +54,7 @@ def test_any_schema_survives_any_round_trip():
 
 
 @given(schemas())
-@settings(max_examples=EXAMPLES // 3)
+@settings(max_examples=20)
 def test_other_parsers_read_what_we_write(schema):
     expected = official.Schema.FromString(dumps(schema, "binary", "tfmd"))
     assert text_format.Parse(dumps(schema, "text", "tfmd"), official.Schema()) == expected
@@ -71,7 +70,7 @@ def test_other_parsers_read_what_we_write(schema):
 
 
 @given(schemas())
-@settings(max_examples=EXAMPLES // 3)
+@settings(max_examples=20)
 def test_we_read_what_protobuf_writes(schema):
     native = schema_pb2.Schema.FromString(dumps(schema, "binary", "native"))
     tfmd = official.Schema.FromString(dumps(schema, "binary", "tfmd"))

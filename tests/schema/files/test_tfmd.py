@@ -220,6 +220,21 @@ def test_a_newer_marker_is_refused():
         from_merlin({"merlin_schema": {"format_version": 2, "novelty": 1}})
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"novelty": {"exact": True}},
+        {"unique": True},
+        {"min": {"exact": {"kind": "1"}}},
+        {"tfmd_fields": {"exact": {"hex": "ff"}}},
+        {"drift.l_infinity": {"exact": {"int": "9" * 400}}},
+    ],
+)
+def test_a_damaged_marker_is_a_finding(entry):
+    with pytest.raises(SchemaError, match=r"schema\.invalid_value"):
+        from_merlin({"merlin_schema": {"format_version": 1, **entry}})
+
+
 def test_a_bare_feature_loads_without_touching_the_environment(tmp_path):
     path = tmp_path / "schema.pbtxt"
     path.write_text('feature { name: "age" type: INT }\nfeature { name: "a" type: FLOAT }')
