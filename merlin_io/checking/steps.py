@@ -126,7 +126,7 @@ class _ReadPieces:
         wanted = {
             id(piece): whole.columns for piece, whole in zip(stored, self.pieces, strict=True)
         }
-        for piece, start, table in self.reader.read(stored, keep_dictionaries=True):
+        for piece, start, table in self.reader.read(stored, in_passing=True):
             block = self.folders.added_to(Block(table), wanted[id(piece)])
             site = Site(result.tally, self.index, first_rows[piece.group] + start)
             plan.check_table(block.table, site, block.unparsed)

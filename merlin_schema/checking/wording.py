@@ -8,7 +8,10 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text, span_text, values_text
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
+from merlin_schema.model.values import format_value
 from merlin_schema.text import counted
+
+_FLOAT32_TEXT = 14  # Beside a longer value, a float32 bound is shown with all its digits too.
 
 Wording = tuple[str, str, tuple[str, ...]]
 
@@ -180,9 +183,10 @@ def _about_bound(found: Evidence, column: ColumnSchema, end: str) -> Wording:
     advice = f"correct or clip the values, or {move} the bound"
     if end == "max" and Tags.CATEGORICAL in column.tags:
         advice = "if the vocabulary grew, raise the maximum and resize the embedding table"
-    if found.seen == bound_text(column, bound):
+    shown = format_value(bound) if len(found.seen) > _FLOAT32_TEXT else bound_text(column, bound)
+    if found.seen == shown:
         advice = "the nearest float of this width is past the exact bound; set float32_bounds"
-    return f"{found.name} is {side} of {bound_text(column, bound)} {found.in_rows}", advice, (end,)
+    return f"{found.name} is {side} of {shown} {found.in_rows}", advice, (end,)
 
 
 def _share(least: float, must: str) -> str:

@@ -17,6 +17,7 @@ from merlin_schema.model.dtype import unwrap_arrow_type
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
+_CACHED_BYTES = 2**20
 _WORD_BYTES = 8
 
 
@@ -78,21 +79,25 @@ class ParquetReader:
         return (Block(table) for _, _, table in self.read(pieces))
 
     def read(
-        self, pieces: Sequence[Piece], keep_dictionaries: bool = False
+        self, pieces: Sequence[Piece], in_passing: bool = False
     ) -> Iterator[tuple[Piece, int, pa.Table]]:
-        """Yield the pieces' tables, each with its piece and its first row in the row group."""
-        encoded = list(self._dictionaries(pieces)) if keep_dictionaries else None
+        """Yield the pieces' tables, each with its piece and its first row in the row group.
+
+        Tables that are only looked at `in_passing` are small enough for the processor's cache,
+        and keep their strings dictionary-encoded.
+        """
+        encoded = list(self._dictionaries(pieces)) if in_passing else None
         with self._opened(metadata=self.metadata, read_dictionary=encoded) as (parquet, remote):
             for piece in pieces:
                 start = 0
-                for table in self._tables(parquet, remote, piece):
+                for table in self._tables(parquet, remote, piece, in_passing):
                     yield piece, start, table
                     start += len(table)
                 if start != self.group_rows[piece.group]:
                     raise ValueError(f"row group {piece.group} lacks rows that its footer counts")
 
     def _tables(
-        self, parquet: pq.ParquetFile, remote: RangeFile | None, piece: Piece
+        self, parquet: pq.ParquetFile, remote: RangeFile | None, piece: Piece, in_passing: bool
     ) -> Iterator[pa.Table]:
         group, names = self.metadata.row_group(piece.group), list(piece.columns)
         if not group.num_rows:
@@ -103,7 +108,8 @@ class ParquetReader:
         size = sum(self.decoded_bytes(group, name) for name in names)
         if remote and size <= BATCH_BYTES:
             remote.fetch(_extent(group.column(i)) for name in names for i in self.leaves[name])
-        rows = max(1, group.num_rows * BATCH_BYTES // max(size, BATCH_BYTES))
+        limit = min(BATCH_BYTES, len(names) * _CACHED_BYTES) if in_passing else BATCH_BYTES
+        rows = max(1, group.num_rows * limit // max(size, limit))
         for batch in parquet.iter_batches(rows, [piece.group], names, use_threads=False):
             # PyArrow takes the name `a.b` to mean field `b` of struct `a` as well.
             yield pa.Table.from_batches(
