@@ -42,7 +42,7 @@ def visible_devices() -> tuple[str, ...]:
 def select_devices(setting: str | None, gpus: Sequence[Gpu]) -> tuple[str, ...]:
     """Return the UUIDs that a value of `CUDA_VISIBLE_DEVICES` picks from `gpus`.
 
-    As in CUDA, the list ends before its first bad entry, and a repeated index voids all of it.
+    As in CUDA, the list ends before its first bad entry, and a repeated device voids all of it.
     """
     if setting is None:
         return tuple(gpu.uuid for gpu in gpus)
@@ -53,10 +53,9 @@ def select_devices(setting: str | None, gpus: Sequence[Gpu]) -> tuple[str, ...]:
         uuid = _at_index(entry, gpus) if by_index else _with_prefix(entry, gpus)
         if uuid is None:
             break
-        if uuid not in chosen:
-            chosen.append(uuid)
-        elif by_index:
+        if uuid in chosen:
             return ()
+        chosen.append(uuid)
     return tuple(chosen)
 
 

@@ -31,6 +31,7 @@ def python(code, visible=None):
         ("0,2,-1,1", (A, C)),
         ("1,3,0", (B,)),
         ("0,0", ()),
+        (f"{A},{A}", ()),
         ("GPU-c,GPU-aa1", (C, A)),
         ("GPU-aa", ()),
         ("GPU-c,GPU-ff,GPU-aa1", (C,)),
