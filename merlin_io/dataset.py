@@ -168,6 +168,118 @@ class Dataset:
         """Return a Dask frame with the same partitions."""
         return to_dask(self._table(), self._names(columns), self._kind().for_dask)
 
+    def repartition(
+        self, npartitions: int | None = None, partition_size: int | str | None = None
+    ) -> "Dataset":
+        """Return the same rows, in order, in partitions of equal length.
+
+        Args:
+            npartitions: How many.
+            partition_size: Or about how much memory each takes, such as `"128MB"`.
+        """
+        from merlin_io.reshaping.cutting import repartitioned
+
+        return self._derived(repartitioned(self._table(), npartitions, partition_size))
+
+    def take(self, n: int) -> "Dataset":
+        """Return the first `n` rows, or all if there are fewer."""
+        from merlin_io.reshaping.cutting import first_rows
+
+        return self._derived(first_rows(self._table(), as_count(n, "n")))
+
+    def split(
+        self,
+        fractions: float | Iterable[float] | None = None,
+        seed: int = 0,
+        *,
+        key: Names | None = None,
+        by: str | None = None,
+        values: Iterable[Any] | None = None,
+        at: Any = None,
+    ) -> tuple["Dataset", ...]:
+        """Return parts that hold each row exactly once, however the data is partitioned.
+
+        With `by`, the last part also takes the rows that no other does, such as nulls.
+
+        Args:
+            fractions: The share of rows for the first of two parts, or a list that sums to 1.
+                Each row is drawn by a hash, so the shares are met only on average.
+            seed: Picks the draw.
+            key: Columns to draw by, in place of the row's number. Equal keys share a part.
+            by: A column to split on, with `values` or `at`, in place of `fractions`.
+            values: For each part but the last, its value or a list of its values.
+            at: A time or a number, or several in rising order. Each starts a new part.
+        """
+        from merlin_io.reshaping.splitting import split
+
+        parts = split(self._table(), fractions, seed, key, by, values, at)
+        return tuple(map(self._derived, parts))
+
+    def shuffle(self, seed: int = 0, npartitions: int | None = None) -> "Dataset":
+        """Return the rows in a random order that depends only on the seed. It moves all the data.
+
+        To feed training, `batches(shuffle=True)` is far cheaper.
+        """
+        from merlin_io.reshaping.shuffling import shuffled
+
+        return self._derived(shuffled(self._table(), seed, npartitions))
+
+    def shuffle_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
+        """Return the rows with equal keys in one partition, in order. It moves all the data."""
+        from merlin_io.reshaping.shuffling import shuffled_by_keys
+
+        return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=False))
+
+    def group_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
+        """Return what `shuffle_by_keys` does, with equal keys adjacent. It moves all the data."""
+        from merlin_io.reshaping.shuffling import shuffled_by_keys
+
+        return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=True))
+
+    def sort_by_keys(
+        self,
+        keys: Names,
+        ascending: bool | Sequence[bool] = True,
+        *,
+        npartitions: int | None = None,
+    ) -> "Dataset":
+        """Return the rows sorted across partitions. It moves all the data.
+
+        Equal keys keep their order and share a partition. NaN and then null come last.
+        """
+        from merlin_io.reshaping.shuffling import sorted_by_keys
+
+        return self._derived(sorted_by_keys(self._table(), keys, ascending, npartitions))
+
+    def merge(
+        self,
+        right: Any,
+        how: Literal["inner", "left", "right", "outer", "cross"] = "inner",
+        on: Names | None = None,
+        left_on: Names | None = None,
+        right_on: Names | None = None,
+        *,
+        suffixes: Sequence[str | None] = ("_x", "_y"),
+        npartitions: int | None = None,
+    ) -> "Dataset":
+        """Return a join with another dataset, table or frame. It may move all the data of both.
+
+        The arguments are those of `pandas.merge`, and as there, null keys match each other.
+        The schema has the columns of both, without the constraints that the join may break.
+        """
+        from merlin_io.reshaping.join import Join
+        from merlin_io.reshaping.merged_schema import merged_schema
+        from merlin_io.reshaping.merging import merged, merged_kind
+
+        other = right if isinstance(right, Dataset) else Dataset(right)
+        tables = self._table(), other._table()
+        join = Join.of(*(t.arrow_schema for t in tables), how, on, left_on, right_on, suffixes)
+        return self._derived(
+            merged(join, *tables, npartitions),
+            merged_schema(join, self.schema, other.schema),
+            merged_kind(join, self._kind(), other._kind()),
+        )
+
     def to_parquet(
         self,
         output_path: PathLike,

@@ -74,10 +74,26 @@ def filtered(table: LazyTable, row_filter: RowFilter | None) -> LazyTable:
     for name in row_filter.columns:
         if name not in table.arrow_schema.names:
             raise ValueError(f"the filter is on {name!r}, but the data has no such column")
+    row_filter.apply(table.arrow_schema.empty_table(), 0, [])  # Fails now if the types do not suit.
     apply, inputs = row_filter.apply, partial(also_reading, row_filter.columns)
     return LazyTable(
         table.arrow_schema, lambda: [Mapped(p, apply, inputs, False) for p in table.partitions]
     )
+
+
+def as_literal(value: Any, kind: pa.DataType) -> Any:
+    """Return a time as a scalar of a column's type, and any other value as it is.
+
+    ISO 8601 text will do, and a time without a zone is in the column's.
+    """
+    held = dtype(kind)
+    if not held.is_temporal or not held.shape.is_unknown or value is None:
+        return value
+    try:
+        ticks = stored(as_bound(value, held, False), held)  # type: ignore[arg-type]
+    except (UnsuitableError, TypeError, ValueError):
+        return value
+    return pa.scalar(int(ticks), kind) if ticks == int(ticks) else value
 
 
 def _condition(column: str, relation: str, value: Any) -> _Condition:
@@ -86,6 +102,8 @@ def _condition(column: str, relation: str, value: Any) -> _Condition:
         raise ValueError(f"{relation!r} is not among the filter operators {', '.join(_OPERATORS)}")
     if relation.endswith("in") and (isinstance(value, str) or not isinstance(value, Iterable)):
         raise ValueError(f"{relation!r} in the filter on {column!r} needs a list, not {value!r}")
+    if value is None:
+        raise ValueError(f"the filter on {column!r} compares with None, which no row would pass")
     return _Condition(column, relation, list(value) if relation.endswith("in") else value)
 
 
@@ -93,7 +111,15 @@ def _passing(table: pa.Table, alternatives: list[list[_Condition]]) -> pa.Table:
     import pyarrow.compute as pc
 
     def expression(condition: _Condition) -> Any:
-        return pq.filters_to_expression([condition]) & pc.field(condition.column).is_valid()
+        name, relation, value = condition
+        kind = table.schema.field(name).type
+        if pa.types.is_null(kind):
+            return pc.scalar(False)
+        if not relation.endswith("in"):
+            value = as_literal(value, kind)
+        elif not (value := [as_literal(one, kind) for one in value if one is not None]):
+            return pc.field(name).is_valid() & pc.scalar(relation == "not in")
+        return pq.filters_to_expression([(name, relation, value)]) & pc.field(name).is_valid()
 
     try:
         each = [reduce(operator.and_, map(expression, all_of)) for all_of in alternatives]

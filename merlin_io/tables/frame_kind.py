@@ -33,6 +33,15 @@ class FrameKind:
             self, pandas_dtypes={n: d for n, d in self.pandas_dtypes.items() if n not in gone}
         )
 
+    def renamed(self, names: Mapping[str, str], gain_nulls: bool) -> "FrameKind":
+        """Return the kind for these columns under new names."""
+        dtypes = {
+            names[name]: (kind, before)
+            for name, (kind, before) in self.pandas_dtypes.items()
+            if name in names and not (gain_nulls and _cannot_hold_nulls(before))
+        }
+        return replace(self, pandas_dtypes=dtypes)
+
     @property
     def for_dask(self) -> "FrameKind":
         """The kind of a Dask frame's partitions."""
@@ -45,8 +54,7 @@ class FrameKind:
         if self.library == "polars":
             return import_module("polars").from_arrow(table)
         if self.library == "cudf":  # Not yet run on a GPU.
-            types = pa.schema([(f.name, _without_fixed_sizes(f.type)) for f in table.schema])
-            return import_module("cudf").DataFrame.from_arrow(table.cast(types))
+            return import_module("cudf").DataFrame.from_arrow(for_cudf(table))
 
         import pandas as pd
 
@@ -64,7 +72,7 @@ class FrameKind:
             return values.to_pandas(types_mapper=lambda _: before)
         if before.kind == "O":
             return pd.Series(values.to_pylist(), dtype=object)
-        if before.kind in "biu" and values.null_count:
+        if _cannot_hold_nulls(before) and values.null_count:
             return pd.Series(pd.arrays.ArrowExtensionArray(values), copy=False)
         return values.to_pandas().copy()  # Arrow's memory is read-only, and not the user's to edit.
 
@@ -81,5 +89,24 @@ class Frames:
         return (self.kind.frame(part.whole(self.columns)) for part in self.table.partitions)
 
 
-def _without_fixed_sizes(kind: pa.DataType) -> pa.DataType:
-    return pa.list_(_without_fixed_sizes(kind.field(0).type)) if is_list_type(kind) else kind
+def for_cudf(table: pa.Table) -> pa.Table:
+    """Return a partition in types that cuDF takes, and without metadata.
+
+    Partitions have no dictionaries or large lists to begin with.
+    """
+    fields = [(field.name, _cudf_type(field.name, field.type)) for field in table.schema]
+    return table.cast(pa.schema(fields)).replace_schema_metadata()
+
+
+def _cannot_hold_nulls(pandas_dtype: Any) -> bool:
+    return isinstance(pandas_dtype, np.dtype) and pandas_dtype.kind in "biu"
+
+
+def _cudf_type(name: str, kind: pa.DataType) -> pa.DataType:
+    if is_list_type(kind):
+        return pa.list_(_cudf_type(name, kind.field(0).type))
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _cudf_type(name, field.type)) for field in kind])
+    if pa.types.is_binary(kind) or pa.types.is_decimal256(kind):
+        raise TypeError(f"cuDF cannot hold the {kind} values of {name!r}; use to_arrow()")
+    return pa.float32() if pa.types.is_float16(kind) else kind

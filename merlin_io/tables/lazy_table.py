@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -34,6 +35,8 @@ class LazyTable:
     def lengths(self) -> list[int]:
         """Return each partition's rows, counting those that no footer tells."""
         uncounted = [_row_owner(part) for part in self.partitions if _row_owner(part).rows is None]
+        for part in uncounted:  # Whoever counts the rows goes on to read them.
+            part.keep()
         for part, rows in zip(uncounted, for_each(uncounted, [], _count), strict=True):
             part.rows = rows
         for part in self.partitions:
@@ -54,6 +57,10 @@ class LazyTable:
             if not (rows := rows - len(tables[-1])):
                 break
         return joined(tables)
+
+    def first_rows(self) -> list[int]:
+        """Return the number, in the whole table, of each partition's first row."""
+        return [0, *accumulate(self.lengths()[:-1])]
 
     def spans(self) -> list[Span]:
         """Return each partition, whole, as a span."""

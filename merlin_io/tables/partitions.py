@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.arrow import from_numpy, table_of_rows
+from merlin_schema.arrays.column import Array
 
 
 class Partition(ABC):
@@ -30,7 +32,10 @@ class Partition(ABC):
 
     def delayed(self, columns: Sequence[str]) -> Any:
         """Return `whole` as a Dask task. Partitions that share work share it in one graph."""
-        return task(self.whole, list(columns))
+        return task(partial(self.whole, list(columns)))
+
+    def keep(self) -> None:  # noqa: B027 - most partitions have nothing to keep
+        """Run any shuffle behind these rows and hold its result, because several passes follow."""
 
     @property
     def is_standalone(self) -> bool:
@@ -102,7 +107,12 @@ class Mapped(Partition):
         """Return `whole` as a Dask task."""
         if self.is_standalone:
             return super().delayed(columns)
-        return task(self._function, self.inner.delayed(self._inputs(columns)), 0, list(columns))
+        inner = self.inner.delayed(self._inputs(columns))
+        return task(partial(_from_row_zero, self._function, list(columns)), inner)
+
+    def keep(self) -> None:
+        """Keep the inner partition."""
+        self.inner.keep()
 
     @property
     def is_standalone(self) -> bool:
@@ -152,6 +162,11 @@ class Joined(Partition):
         cut = [task(_cut, part.delayed(columns), start, stop) for part, start, stop in self._spans]
         return task(joined, cut)
 
+    def keep(self) -> None:
+        """Keep every span's partition."""
+        for span in self._spans:
+            span.partition.keep()
+
     @property
     def is_standalone(self) -> bool:
         """Whether every span's partition is."""
@@ -185,8 +200,10 @@ def spans_between(spans: Iterable[Span], start: int, stop: int | None) -> list[S
 def sliced(tables: Iterable[pa.Table], start: int, stop: int | None) -> Iterator[pa.Table]:
     """Yield the rows of `tables` from `start` to `stop`, and read no further."""
     passed = 0
-    for table in tables:
-        yield _cut(table, max(start - passed, 0), None if stop is None else stop - passed)
+    for index, table in enumerate(tables):
+        # Even an empty slice holds on to its table's memory, so only the first one is given.
+        if not index or passed + len(table) > start:
+            yield _cut(table, max(start - passed, 0), None if stop is None else stop - passed)
         passed += len(table)
         if stop is not None and passed >= stop:
             return
@@ -210,6 +227,15 @@ def task(function: Callable[..., Any], *arguments: Any) -> Any:
     import dask
 
     return dask.delayed(function, pure=False)(*arguments)
+
+
+def kept_rows(table: pa.Table, mask: Array) -> pa.Table:
+    """Return the rows for which a NumPy mask is true, even of a table without columns."""
+    return table.filter(from_numpy(mask)) if table.num_columns else table_of_rows(int(mask.sum()))
+
+
+def _from_row_zero(function: Callable[..., pa.Table], columns: list[str], table: pa.Table) -> Any:
+    return function(table, 0, columns)
 
 
 def _cut(table: pa.Table, start: int, stop: int | None) -> pa.Table:

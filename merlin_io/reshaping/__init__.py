@@ -1,0 +1,1 @@
+"""New lazy tables from old ones: cutting, splitting, shuffling and merging."""
