@@ -1,7 +1,7 @@
 """A stream of text, cut between records so that the parts can be parsed side by side."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -29,11 +29,17 @@ class Chunk:
         data: Their text, in UTF-8.
         line: The line where they start, from 1.
         regular: Whether all quotes stand where RFC 4180 puts them.
+        lines: Where each line of `data` starts in the file, if the text was rearranged.
     """
 
     data: bytes
     line: int
     regular: bool
+    lines: Sequence[int] = ()
+
+    def line_at(self, index: int) -> int:
+        """Return the line in the file of a line of `data`, counted from 0."""
+        return self.lines[index] if self.lines else self.line + index
 
 
 def count_line_ends(data: bytes) -> int:

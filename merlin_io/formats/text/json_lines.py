@@ -1,7 +1,8 @@
-"""The reader of JSON Lines."""
+"""The reader of JSON Lines, and of one JSON array of records."""
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,12 +20,14 @@ from merlin_io.formats.text.chunks import (
     SAMPLE_BYTES,
     Chunk,
     arrow_input,
+    count_line_ends,
     cut_into_chunks,
     map_ahead,
     shown,
 )
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
 from merlin_io.formats.text.decoding import utf8_pieces
+from merlin_io.formats.text.json_array import array_chunks
 from merlin_io.formats.text.json_types import (
     joined,
     leaves,
@@ -41,6 +44,11 @@ from merlin_io.formats.text.strings import any_true, search, table_of
 from merlin_io.locating.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema
 
+_ARRAY = re.compile(rb"\s*\[(?=\s*[{\]])")
+# How pandas starts a table by columns (its default), by index, split, and with a table schema.
+_WHOLE_TABLE = re.compile(
+    rb'\{("[^"]*":\{"0":|"0":\{|"columns":\[.*\],"data":\[\[|"schema":\{"fields":\[)'
+)
 _SAFE_BRACKETS = 500  # Arrow recurses into a record, and a very deep one would overflow its stack.
 _LONG_INTEGER = r"[:,\[]\s*-?[0-9]{19,}\s*[,\]}]"
 
@@ -54,7 +62,7 @@ class _Survey:
 
 
 class JsonLinesReader:
-    """Reads a JSON object on each line as a schema's types.
+    """Reads a JSON object on each line, or an array of them, as a schema's types.
 
     Any record may bring a new key, so the file is read twice: once for its keys and their types.
 
@@ -90,43 +98,50 @@ class JsonLinesReader:
             for name in columns
         }
         read = partial(self._block, wanted=wanted, styles=styles)
-        return map_ahead(read, self._chunks(self._block_bytes))
+        return map_ahead(read, enumerate(self._chunks(self._block_bytes)))
 
     def _column(self, name: str) -> ColumnSchema | None:
         return None if self._schema is None else self._schema.get(name)
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
-        first = (self._options.skip_lines or 0) + 1
-        for chunk in cut_into_chunks(utf8_pieces(self._file, self._options.encoding), size):
-            if chunk.line >= first:
+        pieces = utf8_pieces(self._file, self._options.encoding)
+        head, skip = next(pieces), self._options.skip_lines or 0
+        skipped = sum(map(len, head.splitlines(keepends=True)[:skip])) if skip else 0
+        if opening := _ARRAY.match(head, skipped):
+            line = 1 + count_line_ends(head[: opening.end()])
+            yield from array_chunks(itertools.chain([head[opening.end() :]], pieces), size, line)
+            return
+        for chunk in cut_into_chunks(itertools.chain([head], pieces), size):
+            if chunk.line > skip:
                 yield chunk
-            elif kept := b"".join(chunk.data.splitlines(keepends=True)[first - chunk.line :]):
-                yield Chunk(kept, first, chunk.regular)
+            elif kept := b"".join(chunk.data.splitlines(keepends=True)[skip + 1 - chunk.line :]):
+                yield Chunk(kept, skip + 1, chunk.regular)
 
     @cached_property
     def _survey(self) -> _Survey:
         self._refuse_other_json()
         record, untidy = pa.struct([]), set()
-        for line, seen, tidy in map_ahead(_survey_chunk, self._chunks(self._block_bytes)):
+        surveys = map_ahead(_survey_chunk, self._chunks(self._block_bytes))
+        for index, (seen, tidy) in enumerate(surveys):
             record = joined(record, seen)
             if not tidy:
-                untidy.add(line)
+                untidy.add(index)
         return _Survey(record, frozenset(untidy))
 
     def _refuse_other_json(self) -> None:
         lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
         head = [line.strip() for line in itertools.islice(filter(bytes.strip, lines), 20)]
         if not head:
-            raise UnreadableFileError("the file is empty", "write it again")
-        if head[0].startswith(b"[") and head[0][1:].lstrip()[:1] in (b"", b"{", b"]"):
+            raise UnreadableFileError("the file is empty of records", "write it again")
+        if len(head) == 1 and _WHOLE_TABLE.match(head[0]):
             raise UnreadableFileError(
-                "the file is one JSON array, not JSON Lines",
-                "write one record on each line, as `jq -c '.[]'` does",
+                "the file holds a whole table in one JSON object, not a record for each row",
+                'write it with pandas\' to_json(orient="records")',
             )
         if head[0] == b"{" or not any(line.startswith(b"{") for line in head):
             raise UnreadableFileError(
-                "the file is not JSON Lines: its first lines are not JSON objects",
-                "write one record on each line, as `jq -c .` does",
+                "the file is not JSON Lines or an array of records",
+                "write one object on each line, as `jq -c .` does",
             )
 
     @cached_property
@@ -141,21 +156,24 @@ class JsonLinesReader:
 
     def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         for chunk in self._chunks(SAMPLE_BYTES):
-            records = _load(chunk)[0].values()
+            records = _load(chunk)[0]
             yield {
                 name: pa.array(_strings([record.get(name) for record in records]), pa.string())
                 for name in names
             }
 
-    def _block(self, chunk: Chunk, wanted: pa.Schema, styles: Mapping[str, Style]) -> Block:
-        if chunk.line not in self._survey.untidy and not self._options.null_values:
+    def _block(
+        self, numbered: tuple[int, Chunk], wanted: pa.Schema, styles: Mapping[str, Style]
+    ) -> Block:
+        index, chunk = numbered
+        if index not in self._survey.untidy and not self._options.null_values:
             table = _read_directly(chunk.data, wanted, styles)
             if table is not None:
-                return Block(table, line_of=lambda row: chunk.line + row)
-        by_line, malformed = _load(chunk)
-        lines, columns, unparsed = list(by_line), {}, {}
+                return Block(table, line_of=chunk.line_at)
+        records, lines, malformed = _load(chunk)
+        columns, unparsed = {}, {}
         for field in wanted:
-            values = [record.get(field.name) for record in by_line.values()]
+            values = [record.get(field.name) for record in records]
             try:
                 array, bad = build(values, field.type, styles[field.name])
             except AmbiguousCellError as error:
@@ -167,10 +185,11 @@ class JsonLinesReader:
         return Block(table_of(columns, len(lines)), unparsed, malformed, lines.__getitem__)
 
 
-def _load(chunk: Chunk) -> tuple[dict[int, dict[str, Any]], list[MalformedRow]]:
-    """Return the records by their line, and the lines that are not records. This is slow."""
-    records, malformed = {}, []
-    for line, data in enumerate(chunk.data.splitlines(), chunk.line):
+def _load(chunk: Chunk) -> tuple[list[dict[str, Any]], list[int], list[MalformedRow]]:
+    """Return the records, their lines, and what is not a record. This is slow."""
+    records, lines, malformed = [], [], []
+    for index, data in enumerate(chunk.data.splitlines()):
+        line = chunk.line_at(index)
         if not data.strip():
             continue
         try:
@@ -186,8 +205,9 @@ def _load(chunk: Chunk) -> tuple[dict[int, dict[str, Any]], list[MalformedRow]]:
         except RecursionError:
             raise too_deep() from None
         else:
-            records[line] = record
-    return records, malformed
+            records.append(record)
+            lines.append(line)
+    return records, lines, malformed
 
 
 def _strings(value: Any) -> list[str]:
@@ -197,8 +217,8 @@ def _strings(value: Any) -> list[str]:
     return [value] if type(value) is str else []
 
 
-def _survey_chunk(chunk: Chunk) -> tuple[int, pa.DataType, bool]:
-    """Return a chunk's line, the type of its records, and whether Arrow can read them."""
+def _survey_chunk(chunk: Chunk) -> tuple[pa.DataType, bool]:
+    """Return the type of a chunk's records, and whether Arrow can read them."""
     lines = _count_object_lines(chunk.data)
     table = _read(chunk.data, None) if lines else None
     tidy = table is not None and table.num_rows == lines
@@ -206,8 +226,8 @@ def _survey_chunk(chunk: Chunk) -> tuple[int, pa.DataType, bool]:
         seen = pa.struct(table.schema)
         # Arrow takes an integer beyond 64 bits for a float, and some strings for timestamps.
         if pa.float64() not in leaves(seen) or not search(chunk.data, _LONG_INTEGER):
-            return chunk.line, with_leaves(seen, _as_written), True
-    return chunk.line, type_of(list(_load(chunk)[0].values())), False
+            return with_leaves(seen, _as_written), True
+    return type_of(_load(chunk)[0]), False
 
 
 def _count_object_lines(data: bytes) -> int:

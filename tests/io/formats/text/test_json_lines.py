@@ -3,10 +3,12 @@ import math
 from datetime import date
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_schema import limits
 
 TYPES = {"id": "int8", "name": "string", "items": pa.list_(pa.int32())}
 CLEAN = '{"id": 1, "name": "Zoë", "items": [1, null]}\n{"items": [], "id": 300}\n'
@@ -135,15 +137,47 @@ def test_a_later_date_settles_the_order(read_json):
     ("content", "message"),
     [
         ("\n", "is empty"),
-        ('[{"d": 1}]', "one JSON array"),
-        ('[\n{"d": 1},\n{"d": 2}\n]', "one JSON array"),
+        ("[]", "is empty"),
+        ("[[1, 2]]", "not JSON Lines"),
+        ('[{"d": 1},\n{"d": 2}', "cut short.*line 2"),
+        ('[{"d": 1},\n{"d": "2},\n{"d": 3}]', "line 2 is not closed"),
+        ('[{"d": 1}]\n[{"d": 2}]', "text follows"),
         ('{\n"d": 1\n}', "not JSON Lines"),
         ("a,b\n1,2\n", "not JSON Lines"),
         (lines({"d": None}, {"d": "01/02/2024"}), "line 2: '01/02/2024'.*--date-format"),
         *(('{"x": ' + "[" * n + "]" * n + "}", "limit of 32 levels") for n in (33, 100_000)),
     ],
-    ids=range(8),
+    ids=lambda value: value[:20],
 )
 def test_refusals_name_their_cause(read_json, content, message):
     with pytest.raises(UnreadableFileError, match=message):
         read_json(content, {"d": "date"})
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(("indent", "starts"), [(None, [1, 1, 1]), (1, [2, 8, 12])])
+def test_an_array_gives_what_its_records_give_as_lines(read_json, indent, starts, line_end):
+    records = [{"s": 'é"},[\\', "x": [1]}, {"s": '\\\\"]', "x": "bad"}, {"s": None, "x": []}]
+    text = json.dumps(records, indent=indent).replace("\n", line_end)
+    types = {"x": pa.list_(pa.int8())}
+    result = read_json(text, types, sizes=(2**22, 1, 7, 40))
+    assert result.columns == read_json(lines(*records), types).columns
+    assert (result.lines, result.faults) == (starts, [(starts[1], "x", '"bad"')])
+
+
+def test_a_broken_record_in_an_array_takes_only_itself(read_json):
+    result = read_json('Title\n[{"x": 1},\n{x: 2},\n7,\n{"x": 3}]\n', skip_lines=1)
+    assert (result.columns, result.malformed_lines) == ({"x": [1, 3]}, [3, 4])
+
+
+def test_the_row_limit_holds_for_each_record_of_an_array(read_json, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TEXT_ROW_BYTES", 100)
+    assert read_json(json.dumps([{"x": 1}] * 50)).columns == {"x": [1] * 50}
+    with pytest.raises(UnreadableFileError, match="longer than the limit"):
+        read_json(json.dumps([{"x": "a" * 200}]), sizes=[24])
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_a_table_in_one_object_is_not_taken_for_a_row(read_json, orient):
+    with pytest.raises(UnreadableFileError, match='orient="records"'):
+        read_json(pd.DataFrame({"x": [1, 2]}).to_json(orient=orient))
