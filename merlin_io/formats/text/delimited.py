@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from threading import Event
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from merlin_io.formats.reader import Block, MalformedRow
 from merlin_io.formats.text.cells import parse_as, style_of
@@ -18,6 +19,7 @@ from merlin_io.formats.text.layout import Layout, detect_layout
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.records import Splitter
+from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.splitting import Rows
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text.widening import text_type
@@ -153,8 +155,20 @@ class DelimitedReader:
                     raise error.at_line(rows.line_of(error.row_in(found))) from None
                 if failed is not None:
                     unparsed[name] = failed
+        if self._layout.has_empty_strings:
+            self._restore_empty_strings(rows, values)
         length = len(next(iter(cells.values())))
         return Block(table_of(values, length), unparsed, malformed, rows.line_of)
+
+    def _restore_empty_strings(self, rows: Rows, values: dict[str, pa.Array]) -> None:
+        """Every empty cell was read as null. A second look tells which of them had quotes."""
+        names = {
+            self._positions[name]: name
+            for name, found in values.items()
+            if is_text(found.type) and found.null_count
+        }
+        for at, empty in rows.empty_strings(list(names)).items():
+            values[names[at]] = pc.coalesce(values[names[at]], empty.cast(self._types[names[at]]))
 
     def _directly(self, rows: Rows, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array] | None:
         if all(arrow == pa.string() for arrow in types.values()):

@@ -17,7 +17,9 @@ from merlin_schema.text import counted
 
 _SEPARATORS = ("\t", ";", "|", ",")  # In a tie, a comma is the likeliest to be part of a cell.
 _FEWEST_LINES, _MOST_ROWS = 20, 120
+_QUOTING_ROWS = 1000
 _COMMENT = (b"#", b"//", b"```")
+_BARE_NUMBER = re.compile(rb"[-+]?([\d.,]+(e[-+]?\d+)?|inf|infinity|nan)|true|false", re.IGNORECASE)
 _VALUE = re.compile(
     r"[-+]?[.,]?\d[\d.,:/ TZ+-]*(e[-+]?\d+)?|true|false|\[[\d\s,.+-]*\]", re.IGNORECASE
 )
@@ -33,6 +35,7 @@ class Layout:
         spare: How many empty cells may follow the last column.
         offset: Where the rows start, in bytes of UTF-8.
         line: The line where they start.
+        has_empty_strings: Whether `""` in a column of text is an empty string, and not null.
     """
 
     sep: str
@@ -40,6 +43,7 @@ class Layout:
     spare: int
     offset: int
     line: int
+    has_empty_strings: bool
 
 
 class _Row(NamedTuple):
@@ -77,7 +81,21 @@ def detect_layout(pieces: Iterable[bytes], schema: Schema | None, options: TextO
         raise UnreadableFileError(f"the file has more than {limits.MAX_COLUMNS:,} columns")
     names, spare, skipped = reading.columns(schema)
     first_line = head.line + count_line_ends(head.data[: start + skipped])
-    return Layout(reading.sep, names, spare, offset + start + skipped, first_line)
+    if options.null_values is None:
+        empty = _has_empty_strings(head.data[start + skipped :], Splitter(reading.sep), len(names))
+    else:
+        empty = "" not in options.null_values
+    return Layout(reading.sep, names, spare, offset + start + skipped, first_line, empty)
+
+
+def _has_empty_strings(data: bytes, splitter: Splitter, width: int) -> bool:
+    """Writers spell null as `""` only if they quote all but numbers, or the row has one cell."""
+    return width > 1 and any(
+        not cell.startswith(b'"') and not _BARE_NUMBER.fullmatch(cell)
+        for record in itertools.islice(splitter.records(data), _QUOTING_ROWS)
+        if not record.is_blank and len(record.cells or ()) >= width
+        for cell in splitter.written_cells(record)[:width]
+    )
 
 
 def _head(pieces: Iterable[bytes], skip: int) -> tuple[Chunk, int]:
@@ -298,13 +316,11 @@ def _header_names(
     commented = re.match(r"# +\w", written[0]) or written[0].lstrip("#") in exact
     if commented and written[0] not in exact:
         written = [written[0].lstrip("# "), *written[1:]]  # NumPy writes it as a comment.
-    spellings = Counter(map(_folded, written)) + Counter(map(_folded, declared))
-    by_spelling = {_folded(name): name for name in exact.difference(written)}
+    # Case is kept, as it is in other formats and by whatever reads the file next.
+    by_spelling = {_normal(name): name for name in exact.difference(written)}
     names: list[str | None] = []
-    for index, name in enumerate(written):
-        if name not in exact:
-            unique = spellings[_folded(name)] == 2
-            name = by_spelling.get(_folded(name), name) if unique else name
+    for index, found in enumerate(written):
+        name = found if found in exact else by_spelling.get(_normal(found), found)
         names.append(name if name or name in exact else f"Unnamed: {index}")
     numbered = not written[0] and len(names) > 1 and all(cells[0].isdigit() for cells in body)
     if numbered and schema and names[0] not in exact:
@@ -312,5 +328,9 @@ def _header_names(
     return names
 
 
+def _normal(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip()
+
+
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return _normal(name).casefold()

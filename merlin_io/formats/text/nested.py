@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +24,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _LIST_NULLS = ("null", "None", "NULL", "<NA>", "NA")
+_NUMPY_GAPS = re.compile(r"(\s*(None|nan|<NA>|\.\.\.))+")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")  # JSON has no such numbers, so writers quote them.
 
 
@@ -70,10 +72,13 @@ def dump_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def load_list(text: str) -> list[Any]:
-    """Return a list as JSON, Python, NumPy or PostgreSQL writes it, or raise `ValueError`."""
+def load_list(text: str, phrases: bool = False) -> list[Any]:
+    """Return a list as JSON, Python, NumPy, DuckDB or PostgreSQL writes it, or raise `ValueError`.
+
+    With `phrases`, spaces do not separate bare words: DuckDB leaves text unquoted, and NumPy never.
+    """
     stack: list[list[Any]] = [[]]
-    position, last = 0, "comma"
+    position, last, start = 0, "comma", 0
     while match := _TOKEN.match(text, position):
         kind = match.lastgroup or ""
         if kind == "open" and len(stack) <= limits.MAX_NESTING:
@@ -83,7 +88,14 @@ def load_list(text: str) -> list[Any]:
             raise ValueError("not a list")
         elif kind == "close":
             stack.pop()
+        elif (
+            phrases
+            and kind == last == "bare"
+            and not _NUMPY_GAPS.fullmatch(text, start, match.end())
+        ):
+            stack[-1][-1] = Word(text[start : match.end()])
         elif kind != "comma":
+            start = match.start(kind)
             stack[-1].append(_element(match[kind]))
         position, last = match.end(), kind
     if position < len(text) or len(stack) > 1 or len(stack[0]) != 1:
@@ -177,7 +189,8 @@ def load_cell(text: str, arrow: pa.DataType) -> Any:
     """Return the list or struct in a cell as Python values, or the text if it holds neither."""
     while pa.types.is_list(arrow):
         arrow = arrow.value_type
-    loaders: list[Callable[[str], Any]] = [load_list]
+    phrases = is_text(arrow) or pa.types.is_timestamp(arrow)
+    loaders: list[Callable[[str], Any]] = [partial(load_list, phrases=phrases)]
     if pa.types.is_struct(arrow):
         loaders = [load_json, lambda text: load_json(json.dumps(ast.literal_eval(text)))]
     for load in loaders:

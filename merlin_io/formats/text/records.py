@@ -92,6 +92,16 @@ class Splitter:
             start = _end(self._sound_records, data, _end(self._line, data, start))
         return start, False
 
+    def written_cells(self, record: Record) -> list[bytes]:
+        """Return a record's cells with their quotes."""
+        if b'"' in record.text:
+            for whole, cell in (self._standard, self._backslashed):
+                if whole.fullmatch(record.text):
+                    return [
+                        found.strip(self.padding) for found in cell.findall(record.text + self.sep)
+                    ]
+        return record.cells or []
+
     def _bare_cells(self, text: bytes) -> list[bytes]:
         cells = text.split(self.sep)
         if any(space in text for space in self.padding):

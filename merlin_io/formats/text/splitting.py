@@ -13,7 +13,15 @@ from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, s
 from merlin_io.formats.text.layout import Layout
 from merlin_io.formats.text.records import Record, Splitter
 from merlin_io.formats.text.scalars import FALSE, NULLS, TRUE
-from merlin_io.formats.text.strings import content, has_empty, has_padding, search, string_array
+from merlin_io.formats.text.strings import (
+    among,
+    content,
+    has_empty,
+    has_padding,
+    only,
+    search,
+    string_array,
+)
 from merlin_schema.text import counted
 
 _PART_BYTES = 2**14
@@ -59,7 +67,7 @@ class Rows:
         """Return columns as text, and the records that are not rows."""
         if (columns := self.typed(dict.fromkeys(positions, pa.string()))) is not None:
             return columns, []
-        if len(self._chunk.data) > 4 * _PART_BYTES and len(self._parts) > 1:
+        if self._is_split:
             parts = [part.texts(positions) for part in self._parts]
             columns = {at: pa.concat_arrays([cells[at] for cells, _ in parts]) for at in positions}
             return columns, [row for _, malformed in parts for row in malformed]
@@ -71,6 +79,30 @@ class Rows:
                 rows.append(record.cells or [])
         return {at: string_array([row[at] for row in rows]) for at in positions}, malformed
 
+    def empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
+        """Return columns that are null but for each `""`, or nothing if there is no such cell."""
+        edge = rf"[\r\n \t\x{ord(self._layout.sep):02x}]"
+        if (
+            positions
+            and b'"' in self._chunk.data
+            and search(self._chunk.data, f'(^|{edge})""{edge}')
+        ):
+            return self._empty_strings(positions)
+        return {}
+
+    def _empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
+        if self._tidy_rows is not None:
+            columns = self._read(dict.fromkeys(positions, pa.string()), bare_is_null=True)
+            return {at: only(cells, among(cells, [""])) for at, cells in columns.items()}
+        if self._is_split:
+            parts = [part._empty_strings(positions) for part in self._parts]
+            return {at: pa.concat_arrays([cells[at] for cells in parts]) for at in positions}
+        sound = (record for record in self._records() if not self._problem(record))
+        rows = list(map(self._splitter.written_cells, sound))
+        blanks = string_array([b""] * len(rows))
+        written = {at: string_array([row[at] for row in rows]) for at in positions}
+        return {at: only(blanks, among(cells, ['""'])) for at, cells in written.items()}
+
     def line_of(self, row: int) -> int:
         """Return the line where a row starts."""
         if self._tidy_rows == count_line_ends(self._chunk.data):
@@ -80,6 +112,10 @@ class Rows:
                 return part._lines[row]
             row -= part._count
         return self._parts[-1]._lines[row]
+
+    @property
+    def _is_split(self) -> bool:
+        return len(self._chunk.data) > 4 * _PART_BYTES and len(self._parts) > 1
 
     @cached_property
     def _parts(self) -> list["Rows"]:
@@ -107,7 +143,9 @@ class Rows:
     def _lines(self) -> list[int]:
         return [record.line for record in self._records() if not self._problem(record)]
 
-    def _read(self, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array]:
+    def _read(
+        self, types: Mapping[int, pa.DataType], bare_is_null: bool = False
+    ) -> dict[int, pa.Array]:
         data, names = self._chunk.data, list(map(str, range(self._width + self._layout.spare)))
         table = csv.read_csv(
             arrow_input(data),
@@ -122,6 +160,8 @@ class Rows:
                 column_types={names[index]: arrow for index, arrow in types.items()},
                 include_columns=[names[index] for index in types],
                 null_values=NULLS,
+                strings_can_be_null=bare_is_null,
+                quoted_strings_can_be_null=not bare_is_null,
                 true_values=[*TRUE, "True", "TRUE"],
                 false_values=[*FALSE, "False", "FALSE"],
             ),

@@ -54,6 +54,8 @@ SPELLINGS = [
     (pa.list_(pa.int8()), {"[1., None]": [1, None], "{1,2}": [1, 2], "[np.int64(1)]": [1]}),
     (pa.list_(pa.int8()), dict.fromkeys(["[1 ... 9]", "[1.5]", "[1,,2]", "[1", "1", "[[1]]"], BAD)),
     (pa.list_(pa.float64()), {"[1,234]": [1, 234], "[1.  2.5]": [1, 2.5]}),
+    (pa.list_(pa.string()), {"[a, b  c d, NULL]": ["a", "b  c d", None], "[b c]": ["b c"]}),
+    (pa.list_(pa.string()), {"['a' None None]": ["a", None, None], "[None None ...]": BAD}),
     (pa.list_(pa.string()), {"""['a b' "c,]"]""": ["a b", "c,]"], r'["\u00e9\n"]': ["é\n"]}),
     (pa.list_(pa.list_(pa.int8())), {"[[1 2]\n [3]]": [[1, 2], [3]], "[array([1])]": [[1]]}),
     (POINT, {'{"x": 1, "tag": "a"}': {"x": 1, "tag": "a"}, "{'x': 'a', 'tag': 'b'}": BAD}),

@@ -6,10 +6,13 @@ import subprocess
 import sys
 from datetime import date
 
+import duckdb
+import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pyarrow import csv as arrow_csv
 
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema import limits
@@ -65,13 +68,55 @@ def test_every_form_gives_the_clean_table(read_csv, form, types):
         ROWS,
         "# no header\n" + ROWS,
         "1;Zoë;1234,5\n2;Lee, A;0,25\n3;NA;\n",
-        "ID,Name,PRICE\n" + ROWS,
         ',id,name,price\n0,1,Zoë,1234.5\n5,2,"Lee, A",0.25\n6,3,NA,\n',
     ],
 )
 def test_the_schema_names_the_columns(read_csv, text):
     result = read_csv(text, TYPES)
     assert (result.columns, result.faults) == (TABLE, [])
+
+
+def test_a_name_in_another_case_is_another_name(read_csv):
+    assert list(read_csv("Title\nID,Name,price\n" + ROWS, TYPES).columns) == ["ID", "Name", "price"]
+
+
+NOTES = {"id": [1, 2, 3, 4], "note": ["a", "", None, 'b,"",c']}
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda table, path: arrow_csv.write_csv(table, path),
+        lambda table, path: pl.from_arrow(table).write_csv(path),
+        lambda table, path: duckdb.from_arrow(table).write_csv(str(path)),
+    ],
+    ids=["pyarrow", "polars", "duckdb"],
+)
+def test_empty_strings_and_nulls_come_back_apart(read_csv, tmp_path, write):
+    write(pa.table(NOTES), tmp_path / "notes.csv")
+    assert read_csv((tmp_path / "notes.csv").read_bytes(), PAIR).columns == NOTES
+
+
+def test_empty_strings_among_untidy_records(read_csv):
+    run = f'1,""\n2,\n3,{"x" * 300}\n' * 200
+    result = read_csv(f'id,note\n{run}4\n5, "" \n6, \n"","a \\"b"\n{run}', PAIR, (2**22, 1000))
+    notes = ["", None, "x" * 300] * 200
+    assert result.columns["note"] == [*notes, "", None, 'a "b', *notes]
+    assert (result.columns["id"][602], result.malformed_lines) == (None, [602])
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+def test_a_writer_that_quotes_everything_quotes_its_nulls(read_csv, quoting):
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting).writerows([("id", "note"), (1, "a"), (2, None)])
+    assert read_csv(text.getvalue(), PAIR).columns["note"] == ["a", None]
+
+
+@pytest.mark.parametrize("other", ["a", '"a"'])
+def test_null_values_settle_a_quoted_empty_cell(read_csv, other):
+    text = f'id,note\n1,{other}\n2,""\n'
+    assert read_csv(text, PAIR, null_values=["NA"]).columns["note"] == ["a", ""]
+    assert read_csv(text, PAIR, null_values=[""]).columns["note"] == ["a", None]
 
 
 def test_an_index_that_may_be_data_is_kept(read_csv):
