@@ -11,9 +11,15 @@ from merlin_schema.limits import MAX_NESTING
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, unwrap_arrow_type
 from merlin_schema.model.dtype import dtype as as_dtype
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
+from merlin_schema.model.merlin_arguments import (
+    DOMAIN_FACTS,
+    counted_dimension,
+    domain_facts,
+    stated_shape,
+)
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.properties import FrozenDict, canonical, frozen
-from merlin_schema.model.shapes import DefaultShapes, Dimension, Shape, ShapeLike, as_count
+from merlin_schema.model.shapes import DefaultShapes, Shape, ShapeLike, as_count
 from merlin_schema.model.tags import TagSet, TagsType
 from merlin_schema.model.values import (
     Bound,
@@ -28,7 +34,6 @@ from merlin_schema.model.values import (
 )
 
 _OPEN_TYPES = tuple(map(as_dtype, ("int64", "float64", "string")))
-_DOMAIN_FACTS = {"min": "min", "max": "max", "name": "domain_name"}
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -134,8 +139,8 @@ class ColumnSchema:
             free = dict(properties or {})
             typed = UNKNOWN if dtype is None else as_dtype(dtype)
             counts = free.pop("value_count", None)
-            shape = _shape(Shape(dims), counts, typed.shape, is_list, is_ragged)
-            facts = {**_struct_facts(dtype), **_domain_facts(free.pop("domain", None)), **facts}
+            shape = stated_shape(Shape(dims), counts, typed.shape, is_list, is_ragged)
+            facts = {**_struct_facts(dtype), **domain_facts(free.pop("domain", None)), **facts}
             vars(self).update(
                 name=name,
                 tags=tags if isinstance(tags, TagSet) else TagSet(tags),
@@ -224,11 +229,11 @@ class ColumnSchema:
         free = {**self.free_properties, **properties}
         changes: dict[str, Any] = {}
         if "domain" in free:
-            changes = dict.fromkeys(_DOMAIN_FACTS.values()) | {"float32_bounds": False}
-            changes |= _domain_facts(free.pop("domain"))
+            changes = dict.fromkeys(DOMAIN_FACTS.values()) | {"float32_bounds": False}
+            changes |= domain_facts(free.pop("domain"))
         if (counts := free.pop("value_count", None)) is not None:
             rows, _, *inner = self.shape if self.is_list else (None, None)
-            changes["dims"] = (rows, _counted(counts, fixed=False), *inner)
+            changes["dims"] = (rows, counted_dimension(counts, fixed=False), *inner)
         return self._rebuilt(properties=free, **changes)
 
     def without_properties(self, keys: str | Iterable[str]) -> "ColumnSchema":
@@ -248,15 +253,14 @@ class ColumnSchema:
     ) -> "ColumnSchema":
         """Return a copy with another dtype. The shape stays, unless the arguments state another."""
         typed = as_dtype(dtype)
-        contradicted = is_list not in (None, self.is_list) or is_ragged not in (
-            None,
-            self.is_ragged,
-        )
+        if is_ragged is False and is_list is not False and self.is_list:
+            is_ragged = None  # It names no length, so it cannot replace the known ones.
+        contradicted = is_list not in (None, self.is_list) or (is_ragged and not self.is_ragged)
         keep = typed.shape.is_unknown and not contradicted
         return self._rebuilt(
             dtype=dtype,
             dims=self.shape if keep else None,
-            is_list=self.is_list if is_list is None and contradicted and not is_ragged else is_list,
+            is_list=is_list,
             is_ragged=is_ragged,
             open_width=False,
             **(_struct_facts(dtype) or ({} if typed == STRUCT else {"fields": ()})),
@@ -326,47 +330,6 @@ def _struct_facts(dtype: Any) -> dict[str, Any]:
     return {"fields": map(column_from_arrow, leaf)} if isinstance(leaf, pa.StructType) else {}
 
 
-def _view(value: Any, name: str, keys: Iterable[str]) -> Mapping[str, Any]:
-    if isinstance(value, Domain):
-        return vars(value)
-    if not isinstance(value, Mapping) or set(value) - set(keys):
-        raise ValueError(f"properties[{name!r}] is a dict of {', '.join(keys)}, not {value!r}")
-    return value
-
-
-def _domain_facts(domain: Any) -> dict[str, Any]:
-    stated = {} if domain is None else _view(domain, "domain", _DOMAIN_FACTS)
-    return {_DOMAIN_FACTS[key]: value for key, value in stated.items()}
-
-
-def _counted(counts: Any, fixed: bool) -> Dimension:
-    counts = _view(counts, "value_count", ("min", "max"))
-    low, high = counts.get("min"), counts.get("max")
-    if fixed:
-        low, high = low or high, high or low
-    return Dimension(low or 0, high)
-
-
-def _shape(
-    dims: Shape, counts: Any, carried: Shape, is_list: bool | None, is_ragged: bool | None
-) -> Shape:
-    if is_ragged and is_list is False:
-        raise ValueError("is_ragged=True needs is_list=True")
-    shape = dims
-    if shape.is_unknown and counts is not None:
-        shape = Shape((None, _counted(counts, fixed=is_ragged is False)))
-    if shape.is_unknown:
-        shape = carried
-    if shape.is_unknown:
-        if is_list or is_ragged:
-            return Shape(DefaultShapes.LIST)  # Without a length it can only be ragged.
-        return shape if is_list is None else Shape(DefaultShapes.SCALAR)
-    for flag, value in (("is_list", is_list), ("is_ragged", is_ragged)):
-        if value not in (None, getattr(shape, flag)):
-            raise ValueError(f"{flag}={value} disagrees with the shape {shape}")
-    return shape
-
-
 def _as_fields(fields: Iterable[ColumnSchema], name: str) -> tuple[ColumnSchema, ...]:
     owned = tuple(map(copy.copy, fields))
     if not all(isinstance(field, ColumnSchema) for field in owned):
@@ -393,6 +356,8 @@ _CONVERTERS: dict[str, Converter] = {
 
 def _checked_facts(facts: dict[str, Any], dtype: DType) -> dict[str, Any]:
     """Return the facts in their plain forms, leaving out those at their defaults."""
+    if "shape" in facts:
+        raise TypeError("a shape is given as dims=, or with with_shape()")
     nullable = facts.pop("nullable", None)
     if nullable is not None:
         share = facts.setdefault("min_non_null_fraction", 0.0 if nullable else 1.0)

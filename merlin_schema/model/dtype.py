@@ -120,6 +120,11 @@ class DType:
         return self.element_type is ElementType.Float
 
     @property
+    def signed(self) -> bool:
+        """Whether values are numbers that may be negative."""
+        return self.is_numeric and self.element_type is not ElementType.UInt
+
+    @property
     def is_numeric(self) -> bool:
         """Whether values are integers, floats or decimals."""
         return self.is_integer or self.is_float or self.element_type is ElementType.Decimal
@@ -194,14 +199,15 @@ _ALIASES = {
     "bytes": "binary",
     "datetime": "timestamp",
     "datetime64": "timestamp",
+    "dict": "struct",
     "double": "float64",
     "float": "float64",
     "int": "int64",
     "object": "unknown",
     "str": "string",
     "timedelta": "duration",
-    "timedelta64": "duration",
 }
+_NUMPY_TIME = re.compile(r"(datetime|timedelta)64(\[([YMWDhms]|[mun]s)\])?")
 _NAME = re.compile(r"\s*(\w+)\s*(?:[\[(]\s*([^,\])]*?)\s*(?:,\s*([^,\])]+?)\s*)?[\])])?\s*")
 
 
@@ -216,21 +222,23 @@ def dtype(value: Any) -> DType:
         return _from_name(value)
     if isinstance(value, pa.DataType):
         return from_arrow_type(value)
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(value, pandas.api.extensions.ExtensionDtype):
-        return _from_pandas(value, pandas)
+    if pandas := sys.modules.get("pandas"):
+        extension = pandas.api.extensions.ExtensionDtype
+        if isinstance(value, type) and issubclass(value, extension):
+            value = value()  # As in `pd.Int64Dtype`, without its brackets.
+        if isinstance(value, extension):
+            return _from_pandas(value, pandas)
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return _from_numpy(np.dtype(value))
-    if value in (bool, int, float, str, bytes, object) or value in _TEMPORAL_CLASSES:
+    if isinstance(value, type) and value in _PYTHON_TYPES.values():
         return _from_name(value.__name__)
     raise TypeError(f"{value!r} is not a dtype: give a name, or a Python, NumPy or Arrow type")
 
 
-_TEMPORAL_CLASSES = (datetime.date, datetime.time, datetime.datetime, datetime.timedelta)
-
-
 @lru_cache(maxsize=256)
 def _from_name(name: str) -> DType:
+    if _NUMPY_TIME.fullmatch(name):
+        return _from_numpy(np.dtype(name))
     match = _NAME.fullmatch(name)
     base, first, second = match.groups() if match else (name, None, None)
     base = _ALIASES.get(base.lower(), base.lower())
@@ -268,7 +276,13 @@ def _from_pandas(value: Any, pandas: Any) -> DType:
     if isinstance(value, pandas.ArrowDtype):
         return from_arrow_type(value.pyarrow_dtype)
     if isinstance(value, pandas.CategoricalDtype):
-        return _NAMED["unknown"] if value.categories is None else dtype(value.categories.dtype)
+        if value.categories is None:
+            return UNKNOWN
+        # Before pandas 3, strings are objects.
+        textual = value.categories.inferred_type == "string"
+        return _NAMED["string"] if textual else dtype(value.categories.dtype)
+    if isinstance(value, pandas.SparseDtype):
+        return dtype(value.subtype)
     if isinstance(value, pandas.DatetimeTZDtype):
         return from_arrow_type(pa.timestamp(value.unit, value.tz))
     if isinstance(value, pandas.StringDtype):
@@ -287,6 +301,7 @@ _LIST_TYPES = (
     pa.FixedSizeListType,
     pa.ListViewType,
     pa.LargeListViewType,
+    pa.MapType,
 )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Converter: TypeAlias = Callable[[Any, str], Any]
 
 
@@ -28,6 +30,8 @@ def checked_facts(
             raise TypeError(f"{name!r} is not among the facts of a {owner.__name__}; {hint}")
         if value is None:
             continue
+        if isinstance(value, np.bool_):
+            value = bool(value)
         wanted = str if defaults[name] is None else type(defaults[name])
         if name in converters:
             value = converters[name](value, name)

@@ -79,8 +79,10 @@ class Schema:
             )
         else:
             for item in column_schemas or ():
-                column = ColumnSchema(item) if isinstance(item, str) else item
-                self[getattr(column, "name", "")] = column
+                if not isinstance(item, str):
+                    self[getattr(item, "name", "")] = item
+                elif item not in self:  # A bare name states nothing, so it replaces nothing.
+                    self[item] = ColumnSchema(item)
 
     @classmethod
     def from_arrow(cls, arrow_schema: pa.Schema) -> "Schema":
@@ -163,7 +165,8 @@ class Schema:
     def select_by_tag(self, tags: TagsType, pred_fn: Quantifier | None = None) -> "Schema":
         """Return the columns with any of these tags, or with all of them given `pred_fn=all`.
 
-        A compound tag such as `Tags.ITEM_ID` needs all of its parts.
+        A compound tag such as `Tags.ITEM_ID` needs all of its parts. A `TagSet` holds only the
+        parts, and each of them counts as a tag of its own.
         """
         wanted, matches = listed_tags(tags), pred_fn or any
         return self._of(c for c in self if matches([tag in c.tags for tag in wanted]))

@@ -20,7 +20,14 @@ from merlin_schema.model.messages import FORMAT_VERSION, shortest_float32
 from merlin_schema.model.properties import canonical
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import TagSet, tag_name
-from merlin_schema.model.values import DriftLimits, format_value, parse_decimal, parse_temporal
+from merlin_schema.model.values import (
+    DriftLimits,
+    format_value,
+    kind_of,
+    parse_decimal,
+    parse_temporal,
+)
+from merlin_schema.rules.suitability import unsuited_facts
 from merlin_schema.v1.tfmd_pb2 import Tfmd
 
 _DAMAGED = "the `merlin_schema` entry of its extra_metadata is damaged"
@@ -30,8 +37,12 @@ _COLUMN_FACTS = {"dtype", "dims", "tags", "properties", *defaults_of(ColumnSchem
     "origin",
     "fields",
 }
-# Each of these qualifies other facts, so the marker has to notice when those are edited.
-_QUALIFIED = {"open_width": ("dtype",), "float32_bounds": ("min", "max")}
+_TYPED_FACTS = ("min", "max", "allowed_values", "pattern", "min_string_length", "max_string_length")
+# Each of these depends on other facts, so the marker has to notice when those are edited.
+_DEPENDS_ON = {
+    **dict.fromkeys(("open_width", *_TYPED_FACTS), ("dtype",)),
+    "float32_bounds": ("min", "max", "dtype"),
+}
 _DECODERS: dict[str, Callable[[str], Any]] = {
     "int": int,
     "float": float,
@@ -83,7 +94,7 @@ def differing(one: Mapping[str, Any], other: Mapping[str, Any]) -> set[str]:
 def marker_for(exact: Mapping[str, Any], standard: Mapping[str, Any]) -> dict[str, Any]:
     """Return the marker that turns the standard reading into the exact one. Both are encoded."""
     names = differing(exact, standard)
-    names |= {fact for name in names for fact in _QUALIFIED.get(name, ())}
+    names |= {fact for name in names for fact in _DEPENDS_ON.get(name, ())}
     sides = {"exact": exact, "standard": standard}
     entries = {name: {k: side[name] for k, side in sides.items() if name in side} for name in names}
     return {"format_version": FORMAT_VERSION, **entries}
@@ -102,6 +113,8 @@ def refined(facts: Facts, marker: Any, kind: type[Tfmd.Feature | Tfmd.Schema]) -
     facts = dict(facts)
     for name in sorted(held):
         _set(facts, name, entries[name], _COLUMN_FACTS if kind is Tfmd.Feature else _TABLE_FACTS)
+    for name in _overruled(facts, held, retyped="dtype" in entries.keys() - held):
+        del facts[name]
     if "tfmd_fields" in held:
         try:
             kind.FromString(facts.get("tfmd_fields") or b"")
@@ -114,6 +127,23 @@ def refined(facts: Facts, marker: Any, kind: type[Tfmd.Feature | Tfmd.Schema]) -
             if end not in held and end in facts:
                 facts[end] = outer(facts[end], shortest_float32(facts[end]))
     return facts
+
+
+def _overruled(facts: Facts, held: Collection[str], *, retyped: bool) -> set[str]:
+    """Return the facts from the marker that cannot stand beside an edited type or bound."""
+    ours = {name for name in _TYPED_FACTS if name in held and name in facts}
+    overruled = set()
+    if any(end in facts and end not in held for end in ("min", "max")):
+        # The standard fields hold only numbers, and both bounds are of one kind.
+        overruled = {end for end in ours & {"min", "max"} if kind_of(facts[end]) != "number"}
+    if retyped:
+        typed = {name: facts[name] for name in ("dtype", "open_width") if name in facts}
+        overruled |= {name for name in ours if not _suits(typed, name, facts[name])}
+    return overruled
+
+
+def _suits(typed: Facts, name: str, value: Any) -> bool:
+    return not any(unsuited_facts(ColumnSchema("", **typed, **{name: value})))
 
 
 def _entries(marker: Any) -> dict[str, dict[str, Any]]:

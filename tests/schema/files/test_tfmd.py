@@ -167,6 +167,30 @@ def test_a_hand_edit_of_the_type_or_the_shape_wins():
     assert edited(dated, lambda f: setattr(f, "name", "a")) == dated
 
 
+DAYS = {"min": datetime.date(2024, 3, 1), "max": datetime.date(2024, 4, 1)}
+
+
+@pytest.mark.parametrize(
+    ("before", "kind", "kept"),
+    [
+        ({"dtype": "date", **DAYS}, "INT", {}),
+        ({"dtype": "bool", "allowed_values": [True]}, "BYTES", {}),
+        ({"dtype": "int64", "allowed_values": [1]}, "BYTES", {}),
+        ({"dtype": "string", "pattern": "x", "min_string_length": 1}, "INT", {}),
+        ({"dtype": "int64", "allowed_values": [1]}, "FLOAT", {"allowed_values": (1,)}),
+        ({"dtype": "uint64", "max": 2**64 - 1}, "FLOAT", {"max": 2**64 - 1}),
+    ],
+)
+def test_an_edited_type_overrules_only_the_hidden_facts_that_do_not_suit_it(before, kind, kept):
+    after = edited(ColumnSchema("a", **before), lambda f: setattr(f, "type", kind))
+    assert after.with_facts(open_width=False).stated_facts() == kept
+
+
+def test_an_edited_bound_overrules_a_hidden_one_of_another_kind():
+    after = edited(ColumnSchema("a", **DAYS), lambda f: setattr(f.int_domain, "max", 5))
+    assert after == ColumnSchema("a", max=5)
+
+
 def test_a_spelling_goes_when_its_fact_changes():
     column = feature(
         """type: INT value_count { min: 1 max: 1 } int_domain { max: 3 is_categorical: true }

@@ -144,3 +144,16 @@ def test_equality_ignores_the_origin_and_survives_copying():
     assert pickle.loads(pickle.dumps(RICH)) == copy.deepcopy(RICH) == RICH
     assert eval(repr(RICH)) == RICH
     assert ColumnSchema("a", allowed_values=[1]) != ColumnSchema("a", allowed_values=[True])
+
+
+def test_flags_that_name_no_length_keep_the_known_ones():
+    column = ColumnSchema("a", dims=(None, (1, 3)))
+    assert column.with_dtype("int8", is_list=True, is_ragged=False).shape == column.shape
+    assert column.with_dtype("int8", is_ragged=False).shape == column.shape
+    assert not column.with_dtype("int8", is_list=False, is_ragged=False).is_list
+
+
+def test_numpy_bools_are_facts_and_a_shape_keyword_points_to_dims():
+    assert ColumnSchema("a", unique=np.True_).unique is True
+    with pytest.raises(TypeError, match="dims="):
+        ColumnSchema("a", shape=(None, 3))

@@ -39,12 +39,21 @@ def test_a_dtype_survives_its_name_and_arrow(value):
         ("boolean", "bool"),
         ("str", "string"),
         ("datetime64[ns]", "timestamp[ns]"),
+        ("datetime64[D]", "date"),
+        ("datetime64[h]", "timestamp[s]"),
+        ("datetime64[ms, UTC]", "timestamp[ms, UTC]"),
+        ("timedelta64", "duration[ns]"),
+        (dict, "struct"),
         (np.uint16, "uint16"),
         (np.dtype(">f4"), "float32"),
         (np.dtype("U3"), "string"),
         (np.dtype("M8[D]"), "date"),
         (np.dtype("m8[ms]"), "duration[ms]"),
         (pd.Int32Dtype(), "int32"),
+        (pd.Int16Dtype, "int16"),
+        (pd.SparseDtype("int8"), "int8"),
+        (pd.CategoricalDtype(pd.Index(["a"], dtype=object)), "string"),
+        (pd.CategoricalDtype(pd.Index(["a", 1], dtype=object)), "unknown"),
         (pd.BooleanDtype(), "bool"),
         (pd.StringDtype(), "string"),
         (pd.CategoricalDtype([1, 2]), "int64"),
@@ -71,7 +80,12 @@ def test_a_list_type_carries_its_shape():
     assert len({carried, dtypes.int8, dtype("int8")}) == 2
 
 
+def test_a_map_is_a_list_of_structs():
+    assert dtype(pa.map_(pa.string(), pa.int8())) == dtypes.struct.with_shape((None, None))
+
+
 def test_conversions_and_kinds():
+    assert [t.signed for t in (dtypes.int8, dtypes.float16, dtypes.uint8)] == [True, True, False]
     assert dtypes.uint8.to_numpy == np.uint8
     assert dtypes.timestamp("ms").to_numpy == np.dtype("M8[ms]")
     assert dtypes.string.to_python is str
@@ -82,6 +96,7 @@ def test_conversions_and_kinds():
     ("value", "error", "words"),
     [
         (None, TypeError, "not a dtype"),
+        (np.arange(2), TypeError, "not a dtype"),
         (np.complex64, TypeError, "complex64"),
         ("flaot32", ValueError, "did you mean 'float32'"),
         ("decimal", ValueError, "digits and scale"),

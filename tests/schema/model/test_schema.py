@@ -167,3 +167,8 @@ def test_to_pandas_flattens_properties(schema):
     frame = schema.to_pandas()
     assert list(frame["name"]) == schema.column_names
     assert frame["properties.domain.max"][0] == 9
+
+
+def test_a_bare_name_in_a_list_erases_nothing():
+    known = ColumnSchema("a", dtype="int8")
+    assert Schema([known, "a"]) == Schema(["a", known]) == Schema([known])
