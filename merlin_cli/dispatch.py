@@ -1,7 +1,9 @@
 """From a command line to a command, and from whatever goes wrong to a message."""
 
 import argparse
+import re
 import traceback
+from difflib import get_close_matches
 from typing import NoReturn
 
 from merlin_cli import commands
@@ -35,6 +37,21 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
+    def parse(self, argv: list[str]) -> argparse.Namespace:
+        arguments, rest = self.parse_known_intermixed_args(argv)
+        for word in rest:
+            if word.startswith("-"):
+                flag = word.partition("=")[0]  # Its value may be a secret.
+                known = re.findall(r"(?<=--)[\w-]+", self.format_usage())
+                name = flag.lstrip("-")
+                longer = [other for other in known if name and other.startswith(name)]
+                near = longer or get_close_matches(name, known, n=1, cutoff=0.7)
+                advice = f"; did you mean `--{near[0]}`?" if near else ""
+                self.error(f"`{flag}` is not a flag{advice}")
+        if rest:
+            self.error(f"too many arguments: {' '.join(rest)}")
+        return arguments
+
 
 def _run(argv: list[str], console: Console) -> Status:
     names = module_names(commands)
@@ -47,7 +64,7 @@ def _run(argv: list[str], console: Console) -> Status:
             allow_abbrev=False,  # A new flag must not break a script that shortened an old one.
         )
         command.add_arguments(parser)
-        return Status(command.run(parser.parse_intermixed_args(argv[1:]), console))
+        return Status(command.run(parser.parse(argv[1:]), console))
     if argv[:1] == ["--version"]:
         from importlib.metadata import version
 

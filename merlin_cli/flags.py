@@ -86,5 +86,9 @@ def rule_id(text: str) -> str:
     """Return `text` if it names a rule; an argparse type."""
     if text not in RULES:
         advice = suggestion(text, RULES) or "`merlin-schema explain` lists them"
+        if "," in text:
+            advice = "name one rule at a time"
+        elif family := [rule for rule in RULES if rule.partition(".")[0] == text.rstrip(".*")]:
+            advice = f"name one of {', '.join(family)}"
         raise argparse.ArgumentTypeError(f"`{text}` is not a rule; {advice}")
     return text

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from merlin_cli.discovery import suggestion
@@ -85,6 +86,13 @@ def _unreadable(error: Exception, paths: Sequence[str]) -> Finding:
 def _similar_file(path: str) -> str:
     folder, name = os.path.split(path)
     try:
-        return "" if os.path.exists(path) else suggestion(name, os.listdir(folder or "."))
+        others = [] if os.path.exists(path) else os.listdir(folder or ".")
     except (OSError, ValueError):
         return ""
+    # A shared suffix alone makes any two short names look alike.
+    stems = get_close_matches(_stem(name), set(map(_stem, others)))
+    return suggestion(name, (other for other in others if _stem(other) in stems))
+
+
+def _stem(name: str) -> str:
+    return os.path.splitext(name)[0].casefold()

@@ -14,6 +14,7 @@ from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Coverage, Report, Schema
 from merlin_schema.rules.lint import lint
+from merlin_schema.rules.near_names import NearNames
 from merlin_schema.text import counted
 
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "schemas",
         metavar="SCHEMA",
-        nargs="+",
+        nargs="*",  # `run` can say better than argparse why there is none.
         help="a schema file, or a dataset's folder to check against the schema stored with it",
     )
     add("--data", metavar="PATH", nargs="+", action="extend", help="files, folders, globs or URLs")
@@ -47,11 +48,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Lint each schema, check the data that goes with it, and write one report."""
+    if not arguments.schemas:
+        raise UsageError(
+            "name a SCHEMA or a dataset's folder first: `merlin-schema validate SCHEMA "
+            "--data PATH...`; every path after --data is taken as data"
+        )
     if arguments.data and len(arguments.schemas) > 1:
         raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
     console.send_results_to(arguments.output, [*arguments.schemas, *(arguments.data or ())])
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
+    declared: set[str] = set()
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
@@ -59,22 +66,45 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             if not data and file.path != path:  # A folder, which is the data too.
                 data = [path]
             schema = file.parse()
+            declared.update(schema.column_names)
             reports.append(lint(schema))
             if data:
                 reports.append(_check(data, schema, arguments))
         except InputError as error:
-            failures.append(error.report)
+            failures.append(_pointing_to_data(error.report))
             status = Status.COULD_NOT_CHECK if data else status
     # An input that could not be opened is never waived: nothing was checked in its place.
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     status = max(status, status_of(report, arguments.fail_on_warning))
-    summary = tuple(_summary(report, status))
+    summary = (*_summary(report, status), *_mistyped(arguments.ignore, report, declared))
     return console.report(Outcome(report, status, summary, excerpts_for(report)), arguments.format)
 
 
 def _waiver(text: str) -> str:
     flags.rule_id(text.partition(":")[0])
     return text
+
+
+def _mistyped(waivers: Sequence[str], report: Report, declared: set[str]) -> Iterator[str]:
+    """Point out each waiver that misses a finding only by the spelling of its column."""
+    findings = (*report.errors, *report.unchecked, *report.warnings)
+    known = declared | {finding.column for finding in (*findings, *report.waived)}
+    for waiver in waivers:
+        rule, _, column = waiver.partition(":")
+        failing = NearNames([finding.column for finding in findings if finding.rule == rule])
+        if column and column not in known and (near := failing.nearest(column)):
+            yield f"--ignore {waiver} names no column; did you mean `{rule}:{near}`?"
+
+
+def _pointing_to_data(report: Report) -> Report:
+    """Say where data goes, since a file that is not a schema is most often the data."""
+    errors = tuple(
+        replace(error, help=f"{error.help}; data goes after --data")
+        if error.rule == "schema.not_a_schema" and "not a schema file" in error.message
+        else error
+        for error in report.errors
+    )
+    return replace(report, errors=errors)
 
 
 def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
@@ -114,9 +144,16 @@ def _summary(report: Report, status: Status) -> Iterator[str]:
         yield "Warnings count as failures, because of --fail-on-warning."
     if (coverage := report.coverage) is None:
         yield "No data was checked." + (" To check some, add --data PATH." if report.ok else "")
+    elif not report.rows and _unreadable_files(report) >= coverage.files > 0:
+        yield "No data was checked."
     else:
         yield (
             f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}: "
             f"{counted(coverage.chunks_proved, 'column chunk')} proved from metadata, "
             f"{coverage.chunks_read:,} read."
         )
+
+
+def _unreadable_files(report: Report) -> int:
+    findings = (*report.unchecked, *report.waived)
+    return sum(finding.rule == "file.unreadable" for finding in findings)

@@ -80,6 +80,36 @@ def test_a_missing_input_is_unchecked(run, line):
 def test_a_mistyped_path_gets_a_suggestion(run):
     assert "did you mean `schema.pbtxt`?" in run("validate shema.pbtxt").out
     assert "did you mean `orders.csv`?" in run("validate schema.pbtxt --data order.csv").out
+    assert "did you mean `schema.pbtxt`?" in run("validate schema.pb").out
+
+
+def test_a_shared_suffix_is_no_reason_for_a_suggestion(run):
+    assert "did you mean" not in run("validate me.pbtxt").out
+    assert "did you mean" not in run("validate schema.pbtxt --data nope.csv").out
+
+
+@pytest.mark.parametrize("line", ["orders.csv", "schema.pbtxt orders.csv", "orders.csv --data x"])
+def test_data_in_place_of_a_schema_is_told_where_it_goes(run, line):
+    assert "data goes after --data" in run(f"validate {line}").out
+
+
+@pytest.mark.parametrize("joint", [" ", "="])
+def test_the_value_of_a_mistyped_flag_is_not_shown(run, joint):
+    result = run(f"show schema.pbtxt --storage-opton{joint}secret=hunter2")
+    assert "did you mean `--storage-option`?" in result.err
+    assert "hunter2" not in result.err
+
+
+def test_a_waiver_with_a_mistyped_column_is_pointed_out(run):
+    assert "did you mean `value.max:item_id`?" in run(f"{ORDERS} --ignore value.max:itemid").out
+    assert "did you mean" not in run(f"{ORDERS} --ignore value.null:order_id").out
+
+
+@pytest.mark.parametrize("flag", ["", "--ignore file.unreadable"])
+def test_a_file_that_was_not_read_is_not_said_to_be_checked(run, flag):
+    Path("cut.parquet").write_bytes(b"PAR1 and no more")
+    assert "No data was checked" in run(f"validate schema.pbtxt --data cut.parquet {flag}").out
+    assert "Checked 10 rows" in run(f"{ORDERS} cut.parquet {flag}").out
 
 
 @pytest.mark.parametrize("content", [b"", b"PAR1 and no more", b"\x89PNG\r\n\x1a\n\0\0\0"])
@@ -96,7 +126,12 @@ def test_what_is_not_data_is_unchecked(run, content):
         ("", "name a command"),
         ("vaildate", "did you mean `validate`?"),
         ("validate", "SCHEMA"),
-        (f"{ORDERS} --scna", "--scna"),
+        ("validate --data orders.csv schema.pbtxt", "every path after --data"),
+        (f"{ORDERS} --scna", "`--scna` is not a flag; did you mean `--scan`?"),
+        (f"{ORDERS} --strict", "did you mean `--strict-dtypes`?"),
+        ("show schema.pbtxt orders.csv", "too many arguments: orders.csv"),
+        (f"{ORDERS} --ignore value.min,value.max", "one rule at a time"),
+        (f"{ORDERS} --ignore list.*", "list.length, list.null_element"),
         (f"{ORDERS} --format xml", "json"),
         (f"{ORDERS} --ignore value.maxx:item_id", "did you mean `value.max`?"),
         (f"{ORDERS} --storage-option anon", "KEY=VALUE"),
@@ -118,7 +153,9 @@ def test_a_mistaken_command_line_gets_one_line(run, line, words):
 
 def test_a_scheduler_needs_the_extra(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    result = run(f"{ORDERS} --scheduler tcp://127.0.0.1:1")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = run(f"{ORDERS} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
     assert result.status == 2
     assert "merlin-schema[cluster]" in result.err
 
