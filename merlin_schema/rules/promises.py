@@ -11,7 +11,7 @@ from merlin_schema.model.shapes import Dimension, Shape
 from merlin_schema.model.tags import tag_name
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.casts import Verdict, dtype_verdict
-from merlin_schema.rules.lint import lint
+from merlin_schema.rules.lint import lint, require_schema
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.rules.promised_values import Gap, spans_overlap, spans_within, value_gaps
 
@@ -36,6 +36,9 @@ def validate_schemas(
     Raises:
         ValidationError: There are errors. Its `report` holds every finding.
     """
+    require_schema(ancestors_schema, "ancestors_schema")
+    require_schema(input_schema, "input_schema")
+    require_schema(output_schema, "output_schema")
     errors: list[Finding] = []
     warnings: list[Finding] = []
     for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):

@@ -205,3 +205,9 @@ def test_the_corpus_lints_with_its_known_oddities(corpus):
         assert (len(found) < len(report.warnings)) == refused, name
         assert report.ok, name
         assert sorted(found) == sorted((r, c) for r in wanted for c in wanted[r]), name
+
+
+@pytest.mark.parametrize("wrong", ["schema.pbtxt", None, [ColumnSchema("a")]])
+def test_only_a_schema_is_linted(wrong):
+    with pytest.raises(TypeError, match=r"must be a Schema, not .*load\(\)"):
+        lint(wrong)

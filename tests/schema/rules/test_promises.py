@@ -181,3 +181,11 @@ def test_searches_for_near_names_do_not_grow_with_the_columns(monkeypatch):
     report = compare([f"have{i}" for i in range(2000)], [f"want{i}" for i in range(2000)])
     assert len(report.errors) == 2000
     assert 0 < len(searches) <= 10
+
+
+@pytest.mark.parametrize("argument", ["ancestors_schema", "input_schema", "output_schema"])
+@pytest.mark.parametrize("wrong", ["schema.pbtxt", None, []])
+def test_an_argument_that_is_not_a_schema_is_named(argument, wrong):
+    schemas = dict.fromkeys(["ancestors_schema", "input_schema", "output_schema"], Schema(["a"]))
+    with pytest.raises(TypeError, match=f"{argument} must be a Schema"):
+        validate_schemas(**{**schemas, argument: wrong})
