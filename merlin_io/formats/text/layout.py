@@ -90,8 +90,9 @@ def detect_layout(pieces: Iterable[bytes], schema: Schema | None, options: TextO
 
 def _has_empty_strings(data: bytes, splitter: Splitter, width: int) -> bool:
     """Writers spell null as `""` only if they quote all but numbers, or the row has one cell."""
+    # To Python's writer, a NumPy array is a number too.
     return width > 1 and any(
-        not cell.startswith(b'"') and not _BARE_NUMBER.fullmatch(cell)
+        not cell.startswith((b'"', b"[")) and not _BARE_NUMBER.fullmatch(cell)
         for record in itertools.islice(splitter.records(data), _QUOTING_ROWS)
         if not record.is_blank and len(record.cells or ()) >= width
         for cell in splitter.written_cells(record)[:width]

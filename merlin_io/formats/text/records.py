@@ -92,6 +92,19 @@ class Splitter:
             start = _end(self._sound_records, data, _end(self._line, data, start))
         return start, False
 
+    def misfits(self, data: bytes, width: int) -> list[tuple[int, int]]:
+        """Return the spans of the records with another number of cells. Quotes must be regular."""
+        codes = np.frombuffer(data, np.uint8)
+        is_mark = (codes == ord(self.sep)) | (codes == ord("\n")) | (codes == ord("\r"))
+        if b'"' in data:
+            is_mark &= ~np.logical_xor.accumulate(codes == ord('"'))
+        marks = np.flatnonzero(is_mark)
+        last = np.flatnonzero(codes[marks] != ord(self.sep))
+        ends = marks[last]
+        starts = np.append(0, ends + 1)[:-1]
+        odd = (np.diff(last, prepend=-1) != width) & (ends > starts)
+        return list(zip(starts[odd].tolist(), ends[odd].tolist(), strict=True))
+
     def written_cells(self, record: Record) -> list[bytes]:
         """Return a record's cells with their quotes."""
         if b'"' in record.text:

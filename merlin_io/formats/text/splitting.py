@@ -67,6 +67,10 @@ class Rows:
         """Return columns as text, and the records that are not rows."""
         if (columns := self.typed(dict.fromkeys(positions, pa.string()))) is not None:
             return columns, []
+        if self._sifted:
+            rest, removed = self._sifted
+            columns, others = rest.texts(positions)
+            return columns, sorted([*removed, *others], key=lambda row: row.line or 0)
         if self._is_split:
             parts = [part.texts(positions) for part in self._parts]
             columns = {at: pa.concat_arrays([cells[at] for cells, _ in parts]) for at in positions}
@@ -94,6 +98,8 @@ class Rows:
         if self._tidy_rows is not None:
             columns = self._read(dict.fromkeys(positions, pa.string()), bare_is_null=True)
             return {at: only(cells, among(cells, [""])) for at, cells in columns.items()}
+        if self._sifted:
+            return self._sifted[0]._empty_strings(positions)
         if self._is_split:
             parts = [part._empty_strings(positions) for part in self._parts]
             return {at: pa.concat_arrays([cells[at] for cells in parts]) for at in positions}
@@ -112,6 +118,27 @@ class Rows:
                 return part._lines[row]
             row -= part._count
         return self._parts[-1]._lines[row]
+
+    @cached_property
+    def _sifted(self) -> tuple["Rows", list[MalformedRow]] | None:
+        """The chunk with empty lines for records of the wrong width, so that Arrow can read it."""
+        if not self._chunk.regular or self._width == 1 or self._layout.spare:
+            return None
+        data, line = self._chunk.data, self._chunk.line
+        kept, removed, position = [], [], 0
+        for start, end in self._splitter.misfits(data, self._width):
+            record = next(self._splitter.records(data[start:end]))
+            kept.append(data[position:start])
+            line += count_line_ends(kept[-1])
+            if not record.is_blank and (problem := self._problem(record)):
+                removed.append(MalformedRow(line, shown(record.text), problem))
+            breaks = 1 + count_line_ends(record.text)
+            kept.append(b"\r\n" * breaks)
+            line, position = line + breaks, end + 1 + data.startswith(b"\r\n", end)
+        if not kept:
+            return None
+        chunk = Chunk(b"".join([*kept, data[position:]]), self._chunk.line, regular=True)
+        return Rows(chunk, self._layout, self._splitter), removed
 
     @property
     def _is_split(self) -> bool:

@@ -112,6 +112,10 @@ def test_a_writer_that_quotes_everything_quotes_its_nulls(read_csv, quoting):
     assert read_csv(text.getvalue(), PAIR).columns["note"] == ["a", None]
 
 
+def test_an_unquoted_numpy_array_does_not_make_nulls_strings(read_csv):
+    assert read_csv('"id","note","x"\n1,"",[1 2]\n', PAIR).columns["note"] == [None]
+
+
 @pytest.mark.parametrize("other", ["a", '"a"'])
 def test_null_values_settle_a_quoted_empty_cell(read_csv, other):
     text = f'id,note\n1,{other}\n2,""\n'
@@ -209,6 +213,14 @@ def test_rare_faults_in_a_large_block(read_csv):
     result = read_csv(text, PAIR, sizes=(2**22, 1000))
     assert result.columns["id"] == [1] * 200 + [2] + [1] * 600
     assert (result.malformed_lines, result.lines[-1]) == ([803, 1205], 1604)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rows_of_the_wrong_width_keep_their_lines(read_csv, end):
+    text = 'id,note\n1,"a,\n"\n2\n"x\ny",3,4\n,,\n5,""\n6\n7,b\n'.replace("\n", end)
+    result = read_csv(text, PAIR)
+    assert result.columns == {"id": [1, 5, 7], "note": ["a," + end, "", "b"]}
+    assert (result.lines, result.malformed_lines) == ([2, 8, 10], [4, 5, 9])
 
 
 def test_ids_never_pass_through_a_float(read_csv):
