@@ -1,0 +1,1 @@
+"""What a pipeline says: selectors, operators and nodes."""

@@ -1,0 +1,116 @@
+"""A pipeline's nodes in order, with operators of its own."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, TypeVar
+
+from merlin_dag.expressions.node import Node, as_node, in_order, rebuilt
+from merlin_dag.expressions.operator import Operator, StatOperator
+from merlin_dag.ops.udf import UDF
+from merlin_dag.running.forms import Batch
+from merlin_dag.running.plan import Compiler, Plan
+from merlin_dag.running.program import Program
+from merlin_schema import Schema
+from merlin_schema.model.values import as_names
+
+Op = TypeVar("Op", bound=Operator)
+
+
+class Graph:
+    """A copy of a node and all that comes before it. Each node has its own copy of its operator.
+
+    Args:
+        output_node: A node, or anything that starts one, such as an operator or a list of names.
+        strict_dtypes: Whether the types that operators need must be met exactly.
+
+    Attributes:
+        nodes: Every node once, each after those that it reads.
+        removed_inputs: The input columns that `remove_inputs` took out.
+    """
+
+    def __init__(self, output_node: Any, strict_dtypes: bool = False) -> None:
+        self.nodes = tuple(in_order([rebuilt(as_node(output_node), _own_copy)]))
+        self.strict_dtypes = strict_dtypes
+        self.removed_inputs: tuple[str, ...] = ()
+        self._plan: Plan | None = None
+
+    @property
+    def output_node(self) -> Node:
+        """The last node."""
+        return self.nodes[-1]
+
+    @property
+    def input_schema(self) -> Schema | None:
+        """The columns that the output needs; None before `construct_schema`."""
+        return self._plan.input_schema.copy() if self._plan else None
+
+    @property
+    def output_schema(self) -> Schema | None:
+        """The columns of the output; None before `construct_schema`."""
+        return self._plan.output_schema.copy() if self._plan else None
+
+    def construct_schema(self, root_schema: Schema) -> Self:
+        """Compute and check every node's schemas, without data, and return the graph.
+
+        Raises:
+            ValidationError: A node does not get what it needs. The message names it.
+        """
+        if not isinstance(root_schema, Schema):
+            raise TypeError(f"expected a Schema, not a {type(root_schema).__name__}")
+        self._compile(root_schema.copy())
+        return self
+
+    def remove_inputs(self, to_remove: str | Iterable[str]) -> Self:
+        """Do without some input columns and all that is made from them, and return the graph."""
+        names, plan, before = as_names(to_remove, "inputs"), self._plan, self.removed_inputs
+        if plan and (unknown := [name for name in names if name not in plan.root_schema]):
+            raise ValueError(f"{unknown} are not among the inputs {plan.input_schema.column_names}")
+        self.removed_inputs = tuple(dict.fromkeys([*before, *names]))
+        try:
+            if plan:
+                self._compile(plan.root_schema, plan.observed)
+        except Exception:
+            self.removed_inputs = before
+            raise
+        return self
+
+    def operators(self, kind: type[Op]) -> list[Op]:
+        """Return the graph's own operators of a class, in order, with what they have learned."""
+        return [node.op for node in self.nodes if isinstance(node.op, kind)]
+
+    def subgraph(self, name: str) -> "Graph":
+        """Return a copy of the `Subgraph` of this name, with its statistics."""
+        ends = [node for node in self.nodes if node.subgraph and node.subgraph[0] == name]
+        if len(ends) != 1 or ends[0].subgraph is None:
+            names = [node.subgraph[0] for node in self.nodes if node.subgraph]
+            raise ValueError(f"{len(ends)} subgraphs are named {name!r}; the names are {names}")
+        inner = rebuilt(ends[0].parents[0], replaced={ends[0].subgraph[1]: Node()})
+        return Graph(inner, self.strict_dtypes)
+
+    def _compile(self, root: Schema, observed: Mapping[int, Schema] = {}, **sample: Any) -> Plan:
+        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), **sample)
+        self._plan = compiler.compile(self.nodes)
+        return self._plan
+
+    def _settle(self, plan: Plan, program: Program, sample: Batch, library: str) -> Plan:
+        """Return the plan with the types that a program's operators give to some rows."""
+        rows = {"sample": sample, "sampled": program.steps, "library": library}
+        return self._compile(plan.root_schema, plan.observed, **rows)
+
+    def _unfitted_copy(self) -> "Graph":
+        twin = Graph(self.output_node, self.strict_dtypes)
+        twin.removed_inputs = self.removed_inputs
+        for op in twin.operators(StatOperator):
+            op.clear()
+            op.fitted = False
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "nodes": self.output_node}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, nodes=tuple(in_order([state["nodes"]])))
+
+
+def _own_copy(op: Any) -> Operator:
+    return copy.deepcopy(op) if isinstance(op, Operator) else UDF(op)

@@ -1,0 +1,1 @@
+"""How a pipeline runs: its plan, its batches, and the fitting of its statistics."""

@@ -1,0 +1,167 @@
+"""Batches in the inner form, to and from the forms that users and their operators hold."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.tables.casting import cast_table, target_type
+from merlin_io.tables.frame_kind import FrameKind
+from merlin_schema import ColumnSchema, DType, Schema, dtypes
+from merlin_schema.arrays.arrow import from_arrow, table_of_rows
+from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of, is_on_device
+from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, converted, named_columns
+from merlin_schema.model.dtype import unwrap_arrow_type
+
+Columns: TypeAlias = dict[str, Column]
+
+
+class Batch(NamedTuple):
+    """Columns in the inner form. It has rows even if it has no columns."""
+
+    columns: Columns
+    rows: int
+
+
+def batch_of(data: Any, schema: Schema, typed: bool = True) -> Batch:
+    """Return the schema's columns of any table, if `typed` in the schema's types."""
+    named, rows = named_columns(data)
+    held = dict(named)
+    if missing := [name for name in schema.keys() if name not in held]:  # noqa: SIM118
+        raise ValueError(f"the table lacks {missing}; its columns are {list(held)}")
+    columns = {}
+    for column in schema:
+        values = converted(held[column.name])
+        columns[column.name] = in_type(values, column) if typed else _inner(values)
+    return Batch(columns, rows)
+
+
+def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
+    """Return values in a column's type. A cast that would change one is an error."""
+    is_arrow = isinstance(values, pa.ChunkedArray)
+    if not is_arrow and _has_type(values, column.dtype, len(column.shape.list_dims)):
+        return values
+    array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
+    if column.dtype == dtypes.unknown and column.shape.is_unknown:
+        return from_arrow(array)
+    types = {column.name: target_type(column, array.type)}
+    return from_arrow(cast_table(pa.table([array], [column.name]), types, [column.name])[0])
+
+
+def as_table(batch: Batch) -> pa.Table:
+    """Return a batch as an Arrow table."""
+    if not batch.columns:
+        return table_of_rows(batch.rows)
+    return pa.Table.from_arrays(list(map(as_arrow, batch.columns.values())), list(batch.columns))
+
+
+def as_arrays(columns: Columns, schema: Schema) -> dict[str, Any]:
+    """Return NumPy or CuPy arrays: masked where there are nulls, and dense for fixed lists."""
+    arrays = {}
+    for name, column in columns.items():
+        dims = schema[name].shape.list_dims if isinstance(column, Lists) else ()
+        if isinstance(column, Lists) and (dense := _dense(column, dims)) is not None:
+            arrays[name] = dense
+        elif (
+            isinstance(column, Lists) and not isinstance(column.items, Lists) and _no_nulls(column)
+        ):
+            arrays[name + VALUES_SUFFIX] = _flat(column.items)
+            arrays[name + OFFSETS_SUFFIX] = column.offsets.astype(np.int64, copy=False)
+        else:
+            arrays[name] = _flat(column)
+    return arrays
+
+
+def for_operator(batch: Batch, form: str, schema: Schema, library: str) -> Any:
+    """Return a batch in the form that an operator asks for. The operator may edit what it gets."""
+    if form == "columns":
+        return batch.columns
+    if form == "arrays":
+        return {name: array.copy() for name, array in as_arrays(batch.columns, schema).items()}
+    table = as_table(batch)
+    if form == "arrow":
+        return table
+    if library == "cudf":
+        return FrameKind("cudf").frame(table)
+    familiar = {name: _familiar_dtype(column) for name, column in batch.columns.items()}
+    types = zip(table.column_names, table.schema.types, strict=True)
+    kind = FrameKind("pandas", {n: (t, familiar[n]) for n, t in types if familiar[n] is not None})
+    return kind.frame(table)
+
+
+def observed(column: ColumnSchema, values: Column) -> ColumnSchema:
+    """Return a column with the type and nesting that some values have, if they show one."""
+    found = arrow_type_of(values)
+    leaf, dims = unwrap_arrow_type(found)
+    if pa.types.is_null(leaf):
+        return column
+    same_depth = not column.shape.is_unknown and len(column.shape.list_dims) == len(dims)
+    return column.with_dtype(leaf).with_shape(column.shape if same_depth else (None, *dims))
+
+
+def is_row(data: Any) -> bool:
+    """Return whether `data` is one row: a dict in which some value is not a sequence."""
+    return isinstance(data, Mapping) and any(
+        isinstance(value, str | bytes | Mapping | np.generic) or not hasattr(value, "__len__")
+        for value in data.values()
+    )
+
+
+def _inner(values: Column | pa.ChunkedArray) -> Column:
+    return from_arrow(values) if isinstance(values, pa.ChunkedArray) else values
+
+
+def _has_type(values: Column, dtype: DType, depth: int) -> bool:
+    while isinstance(values, Lists):
+        values, depth = values.items, depth - 1
+    return depth == 0 and getattr(values, "dtype", None) == dtype
+
+
+def _no_nulls(column: Column) -> bool:
+    return column.validity is None or bool(column.validity.all())
+
+
+def _dense(column: Column, dims: tuple[Any, ...]) -> Any:
+    shape = [len(column)]
+    for dim in dims:
+        if not (isinstance(column, Lists) and dim.is_fixed and (column.lengths == dim.min).all()):
+            return None
+        column = column.items
+        shape.append(dim.min)
+    return None if isinstance(column, Lists) else _flat(column).reshape(shape)
+
+
+def _flat(column: Column) -> Any:
+    if not isinstance(column, Numbers) or column.dtype.to_numpy.kind == "O":
+        return np.fromiter(as_arrow(column).to_pylist(), object, len(column))
+    values = column.values
+    if column.dtype.is_temporal:
+        values = values.astype(np.int64).view(column.dtype.to_numpy)
+    if _no_nulls(column):
+        return values
+    assert column.validity is not None
+    if is_on_device(values):
+        raise ValueError("a CuPy array cannot hold nulls; fill them in the workflow")
+    return np.ma.MaskedArray(values, ~column.validity)
+
+
+def _familiar_dtype(column: Column) -> Any:
+    """Return the pandas dtype that most code expects, unless it would lose something."""
+    import pandas as pd
+
+    if not isinstance(column, Numbers):
+        is_string = getattr(column, "dtype", None) == dtypes.string
+        return pd.StringDtype("pyarrow") if is_string else None
+    if column.dtype.is_float:
+        nans = column.values != column.values
+        has_nan = (nans if column.validity is None else nans & column.validity).any()
+        return None if has_nan else column.dtype.to_numpy
+    if column.dtype.is_integer or column.dtype == dtypes.boolean:
+        numpy = column.dtype.to_numpy
+        return numpy if _no_nulls(column) else pd.array(np.zeros(0, numpy)).dtype
+    timed = (
+        column.dtype.element_unit and not column.dtype.zone and column.dtype.to_numpy.kind != "O"
+    )
+    return column.dtype.to_numpy if timed else None

@@ -1,0 +1,164 @@
+"""A program over all partitions of a lazy table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_dag.running.forms import Batch, as_table
+from merlin_dag.running.program import DATA, Outlet, Program, Step
+from merlin_io.tables.casting import cast_table, target_type
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.partitions import Mapped, Partition, sliced
+from merlin_schema import Schema
+from merlin_schema.arrays.arrow import from_arrow
+
+
+def transformed(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlet: Outlet,
+    schema: Schema,
+    library: str,
+    strict: bool = False,
+) -> LazyTable:
+    """Return the columns at an outlet, whose schema this is. Nothing is read yet."""
+    table, steps, (outlet,) = after_shuffles(table, steps, [outlet], library, strict)
+    return _mapped(table, steps, outlet, schema, library, strict)
+
+
+def after_shuffles(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlets: Sequence[Outlet],
+    library: str,
+    strict: bool = False,
+) -> tuple[LazyTable, Mapping[int, Step], Sequence[Outlet]]:
+    """Run the steps up to the last one that needs equal keys together, and return what is left.
+
+    Such a step changes the rows, so all that follows it reads from it alone. The outlets must
+    all come after the same such steps.
+    """
+    program = Program(steps, outlets)
+    remaining = dict(program.steps)
+    for number, step in program.steps.items():
+        if not step.op.partition_keys:
+            continue
+        step, keys = remaining[number], list(step.op.partition_keys)
+        inlet = Outlet(step.sources, step.rows_from)
+        table = _mapped(table, remaining, inlet, step.input_schema, library, strict)
+        if len(table.partitions) > 1 and not set(_keys_of(table) or [None]) <= set(keys):
+            from merlin_io.reshaping.shuffling import shuffled_by_keys
+
+            table = shuffled_by_keys(table, keys, None, adjacent=False)
+        table = _Keyed(table.arrow_schema, _whole_partitions(table), tuple(keys))
+        remaining = {n: later for n, later in remaining.items() if n > number}
+        remaining[number] = replace(step, sources=dict.fromkeys(step.sources, DATA), rows_from=DATA)
+    return table, remaining, outlets
+
+
+def batch_from(table: pa.Table) -> Batch:
+    """Return an Arrow table as a batch."""
+    columns = map(from_arrow, table.columns)
+    return Batch(dict(zip(table.column_names, columns, strict=True)), len(table))
+
+
+def arrow_types(schema: Schema) -> dict[str, pa.DataType]:
+    """Return the types that a workflow's output has in Arrow."""
+    return {column.name: target_type(column, pa.null()) for column in schema}
+
+
+def _mapped(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlet: Outlet,
+    schema: Schema,
+    library: str,
+    strict: bool,
+) -> LazyTable:
+    runner = _Runner(Program(steps, [outlet]).steps, outlet, arrow_types(schema), library, strict)
+    keys = _keys_of(table)
+    return _Keyed(
+        pa.schema(runner.types),
+        lambda: [
+            Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in table.partitions
+        ],
+        keys if all(_is_unchanged(key, outlet, steps) for key in keys) else (),
+    )
+
+
+def _is_unchanged(name: str, outlet: Outlet, steps: Mapping[int, Step]) -> bool:
+    source = outlet.sources.get(name)
+    while source is not None and source != DATA:
+        step = steps[source]
+        keeps = step.op.keeps_values or name in step.op.partition_keys
+        is_own = keeps and step.op.column_mapping(step.selector).get(name) == [name]
+        source = step.sources.get(name) if is_own else None
+    return source == DATA
+
+
+class _Runner:
+    """Runs just the steps that the columns asked for need."""
+
+    def __init__(
+        self,
+        steps: Mapping[int, Step],
+        outlet: Outlet,
+        types: Mapping[str, pa.DataType],
+        library: str,
+        strict: bool,
+    ) -> None:
+        self._steps, self._outlet, self.types = steps, outlet, types
+        self._library, self._strict = library, strict
+        self._programs: dict[tuple[str, ...], Program] = {}
+
+    def inputs(self, columns: Sequence[str]) -> Sequence[str]:
+        return self._program(tuple(columns)).inputs
+
+    def __call__(self, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
+        program = self._program(tuple(columns))
+        (batch,) = program.run(batch_from(table), self._library, self._strict)
+        return cast_table(as_table(batch), self.types, columns)
+
+    def _program(self, columns: tuple[str, ...]) -> Program:
+        if columns not in self._programs:
+            sources = {name: self._outlet.sources[name] for name in columns}
+            self._programs[columns] = Program(self._steps, [replace(self._outlet, sources=sources)])
+        return self._programs[columns]
+
+
+def _whole_partitions(table: LazyTable) -> Any:
+    return lambda: [_Whole(partition) for partition in table.partitions]
+
+
+class _Whole(Partition):
+    """A partition that is read as one table."""
+
+    def __init__(self, inner: Partition) -> None:
+        self._inner, self.rows = inner, inner.rows
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        return sliced([self._inner.whole(columns)], start, stop)
+
+    def delayed(self, columns: Sequence[str]) -> Any:
+        return self._inner.delayed(columns)
+
+    def keep(self) -> None:
+        self._inner.keep()
+
+    @property
+    def is_standalone(self) -> bool:
+        return self._inner.is_standalone
+
+
+class _Keyed(LazyTable):
+    def __init__(self, arrow_schema: pa.Schema, partitions: Any, keys: Sequence[str]) -> None:
+        super().__init__(arrow_schema, partitions)
+        self.partitioned_by = keys
+
+
+def _keys_of(table: LazyTable) -> Any:
+    return getattr(table, "partitioned_by", ())
