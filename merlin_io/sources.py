@@ -3,7 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +11,8 @@ import pyarrow as pa
 from merlin_io.checking.partitions import check_partitions
 from merlin_io.checking.running import Progress, check_files
 from merlin_io.checking.steps import Job
-from merlin_io.locating.stored_schema import find_stored_schema
-from merlin_io.tables.casting import may_be_absent
+from merlin_io.locating.stored_schema import shared_schema
+from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
 from merlin_io.tables.files import Files
 from merlin_io.tables.filters import RowFilter, filtered
@@ -72,31 +72,40 @@ class DaskSource(Source):
 class FileSource(Source):
     """Data files."""
 
-    def __init__(self, files: Files, first_path: Any, options: Mapping[str, Any] | None) -> None:
-        self._files, self._first_path, self._options = files, first_path, options
+    def __init__(self, files: Files, *_: object) -> None:
+        self._files = files
+        self._schema_files = list(dict.fromkeys(file.schema_file for file in files.files))
 
     def open(self, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         """Return the files' rows, which come back as pandas frames."""
         return self._files.table(schema), FrameKind()
 
     def stored_schema(self, vetted: bool = True) -> Schema | None:
-        """Return the folder's schema. For a file or a glob it must name just their columns."""
-        stored = find_stored_schema(self._first_path, self._options)
+        """Return the named folders' schema, or one from nearby if it describes just these files."""
+        stored = shared_schema(self._schema_files)
         if stored is None:
             return None
+        schema = stored.schema
         if stored.is_own and not vetted:
-            return stored.schema
-        held = self._files.column_names(stored.schema)
-        undeclared = [name for name in held if name not in stored.schema]
+            return schema
+        held = self._files.column_names(schema)
+        undeclared = [name for name in held if name not in schema]
         if not stored.is_own:
-            required = {column.name for column in stored.schema if not may_be_absent(column)}
-            return None if undeclared or not required <= set(held) else stored.schema
+            required = {column.name for column in schema if not may_be_absent(column)}
+            names_fit = not undeclared and required <= set(held)
+            return schema if names_fit and (not vetted or self._types_fit(schema)) else None
         if undeclared:
             warnings.warn(
-                f"{stored.schema.origin.file} does not declare {undeclared}, so they are not read",
-                stacklevel=2,
+                f"{stored.name} does not declare {undeclared}, so they are not read", stacklevel=2
             )
-        return stored.schema
+        return schema
+
+    def _types_fit(self, schema: Schema) -> bool:
+        try:
+            conformed(self._files.table(schema), schema)
+        except ValueError:
+            return False
+        return True
 
     def check(self, checker: Checker, scan: bool, progress: Progress | None) -> Report:
         """Return the report on the files, or with a filter on the rows that pass it."""

@@ -28,6 +28,9 @@ _NOTE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_TABLE = re.compile(
+    r".*\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)(\.\w+)?", re.IGNORECASE
+)
 _MAX_NOTE_BYTES = 4 * 2**20
 
 
@@ -39,6 +42,21 @@ def is_hidden(name: str, *, folder: bool) -> bool:
 def is_companion(name: str) -> bool:
     """Return whether a file's name shows it to be a marker, checksum, schema or document."""
     return _COMPANION.fullmatch(name) is not None
+
+
+def has_parquet_suffix(name: str) -> bool:
+    """Return whether a name, which may be a chained URL, says that its file is Parquet."""
+    return name.partition("::")[0].lower().endswith((".parquet", ".pq"))
+
+
+def is_parquet(file: DataFile) -> bool:
+    """Return whether a file's suffix, or else its start, says that it is Parquet."""
+    return has_parquet_suffix(file.name) or file.head(4) == b"PAR1"
+
+
+def is_other_table(file: DataFile) -> bool:
+    """Return whether a file's suffix says that it holds rows in another format than Parquet."""
+    return _TABLE.fullmatch(_base_name(file)) is not None
 
 
 def without_notes(files: list[DataFile]) -> list[DataFile]:

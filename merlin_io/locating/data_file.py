@@ -1,11 +1,31 @@
 """One file of a table, wherever it is stored."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
+
+
+@dataclass(frozen=True)
+class SchemaFile:
+    """A stored schema, read at the same time as the list of the files that it lies with.
+
+    Attributes:
+        name: What reports call it.
+        content: Its bytes, which are parsed only when they are needed.
+        problem: Why it could not be read, if it could not.
+        is_own: Whether it belongs to the very folder that was named.
+        unseen_columns: The keys of the `key=value` folders between it and what was named.
+    """
+
+    name: str
+    content: bytes = field(default=b"", repr=False)
+    problem: str = ""
+    is_own: bool = False
+    unseen_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -18,6 +38,8 @@ class DataFile:
         size: Its length in bytes.
         filesystem: Its fsspec filesystem. None is the local disk, which spares importing fsspec.
         partition: The `key=value` folders above it, decoded. A null value is None.
+        modified: When a Parquet file on the local disk was written, in nanoseconds.
+        schema_file: The schema that is stored with it. It is not sent to workers.
     """
 
     path: str = field(repr=False)  # a signed URL is its own path
@@ -25,10 +47,18 @@ class DataFile:
     size: int
     filesystem: Any = field(default=None, repr=False)
     partition: tuple[tuple[str, str | None], ...] = ()
+    modified: int | None = field(default=None, repr=False)
+    schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"schema_file": None}
 
     def open(self) -> pa.NativeFile:
         """Return the file, open for reading at any position."""
         if self.filesystem is None:
+            # A footer that was read earlier could decode the new bytes to wrong values.
+            if self.modified not in (None, os.stat(self.path).st_mtime_ns):
+                raise FileNotFoundError("it was replaced after it was listed; open the data again")
             return pa.OSFile(self.path)
         if self.filesystem.protocol == "memory":  # its open files all share one position
             return pa.BufferReader(self.filesystem.cat_file(self.path))

@@ -2,21 +2,21 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
-from urllib.parse import unquote
 
-from merlin_io.locating.companions import is_companion, without_notes
+from merlin_io.locating.commits import Commit
+from merlin_io.locating.companions import is_companion, is_other_table, is_parquet, without_notes
 from merlin_io.locating.data_file import DataFile
-from merlin_io.locating.listing import Entry, Parts, list_level, list_tree
-from merlin_io.locating.location import Location, locate, scrubbed_errors
+from merlin_io.locating.listing import Entry, Parts, list_level
+from merlin_io.locating.location import Location, locate
 from merlin_io.locating.patterns import Pattern, split_glob
+from merlin_io.locating.snapshot import Snapshot, take_snapshot
 from merlin_schema.text import printable
 
 PathLike = str | os.PathLike[str]
 
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _DIGITS = re.compile("([0-9]+)")
 _NAMES_SHOWN = 8
 
@@ -28,20 +28,23 @@ def find_files(
 
     Each path may be a file, a folder, a glob or an fsspec URL. Its files come in natural order
     (`part_2` before `part_10`). Folders and globs leave out markers such as `_SUCCESS`, schema
-    files and documents; a file that is named outright is always taken.
+    files and documents; a file that is named outright is always taken. A write that was
+    committed but not finished is seen as finished.
 
     Raises:
         FileNotFoundError: A path is missing, or has no data file.
         OSError: A folder cannot be listed.
-        ValueError: A folder is a Delta Lake, Iceberg or Hudi table, or a file is a pipe.
+        ValueError: A folder is a Delta Lake, Iceberg or Hudi table, a file is a pipe, or a
+            manifest is damaged or too new.
         ImportError: The package for a URL's protocol is not installed.
     """
     options = storage_options or {}
     files: list[DataFile] = []
     seen: set[tuple[int, str]] = set()
+    known: dict[str, Commit] = {}
     for path in [paths] if isinstance(paths, str | bytes | os.PathLike) else paths:
         location = locate(path, options)
-        found, store = _find(location, options), id(location.filesystem)
+        found, store = _find(location, known), id(location.filesystem)
         files += [file for file, target in found if (store, target) not in seen]
         seen.update((store, target) for _, target in found)
     if not files:
@@ -49,28 +52,25 @@ def find_files(
     return files
 
 
-def _find(location: Location, options: Mapping[str, Any]) -> list[tuple[DataFile, str]]:
+def _find(location: Location, known: dict[str, Commit]) -> list[tuple[DataFile, str]]:
     """Return the files of one argument, each with its path once links are resolved."""
-    root, pattern = location, Pattern()
+    root = location
     try:
-        with scrubbed_errors(location.name, options):
+        with location.scrubbing():
             root, pattern = split_glob(location)
-            entries = list_tree(root, partial(_is_worth_listing, pattern))
+        snapshot = take_snapshot(root, pattern, known)
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
-    if found := _data_files(root, pattern, entries):
-        return found
-    raise FileNotFoundError(f"found no data files in {location.name}; {_content(root, entries)}")
+    if found := data_files(snapshot):
+        _notice_departures(snapshot)
+        return _without_strangers(snapshot, found)
+    content = _content(root, snapshot.entries)
+    raise FileNotFoundError(f"found no data files in {location.name}; {content}")
 
 
-def _is_worth_listing(pattern: Pattern, folder: Parts) -> bool:
-    return folder[-1] == "metadata" or pattern.may_match_below(folder)  # it may reveal Iceberg
-
-
-def _data_files(
-    root: Location, pattern: Pattern, entries: list[Entry]
-) -> list[tuple[DataFile, str]]:
-    """Choose the data files from the listing of one folder."""
+def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
+    """Return all that may be data in the listing of one folder, in natural order."""
+    root, pattern, entries = snapshot.root, snapshot.pattern, snapshot.entries
     _refuse_table_formats(root, pattern, entries)
     chosen = [
         entry
@@ -82,19 +82,54 @@ def _data_files(
     chosen.sort(key=lambda entry: _natural_order(entry.parts))
     direct = {entry.target for entry in chosen if not entry.linked}
     files: dict[object, DataFile] = {}
-    targets = {}
+    origins = {}
     for entry in chosen:
         if entry.linked and entry.target in direct:
             continue
-        place = root.child("/".join(entry.parts)) if entry.parts else root
+        file = snapshot.file(entry)
         if entry.kind == "device":
-            raise ValueError(f"{place.name} is a pipe or a device; save its content to a file")
-        partition = _partition(entry.parts[:-1])
-        file = DataFile(place.path, place.name, entry.size, root.filesystem, partition)
+            raise ValueError(f"{file.name} is a pipe or a device; save its content to a file")
         # Links in two partitions to one file stand for different rows.
-        files.setdefault((entry.target, partition), file)
-        targets[file.path] = entry.target
-    return [(file, targets[file.path]) for file in without_notes(list(files.values()))]
+        files.setdefault((entry.target, file.partition), file)
+        origins[file.path] = entry
+    return [(file, origins[file.path]) for file in without_notes(list(files.values()))]
+
+
+def _without_strangers(
+    snapshot: Snapshot, found: list[tuple[DataFile, Entry]]
+) -> list[tuple[DataFile, str]]:
+    """Drop what lies in a folder that we wrote, and is no table: a model, say."""
+    kept, unknown = [], []
+    for file, entry in found:
+        commit = next((c for c in snapshot.commits_over(entry.parts) if c.manifest), None)
+        with snapshot.root.scrubbing():
+            is_data = not (commit and entry.parts) or is_other_table(file) or is_parquet(file)
+        if is_data:
+            kept.append((file, entry.target))
+        elif commit and commit.manifest:
+            path = file.path[len(commit.folder.child("").path) :]
+            unknown += [] if path in commit.manifest.others else [file.name]
+    if not kept:
+        raise FileNotFoundError(f"found no data files among {_some(f.name for f, _ in found)}")
+    if unknown:
+        warnings.warn(f"not read, for not being Parquet: {_some(unknown)}", stacklevel=2)
+    return kept
+
+
+def _notice_departures(snapshot: Snapshot) -> None:
+    for commit in filter(None, [*snapshot.commits.values(), snapshot.above]):
+        if paths := snapshot.departures(commit):
+            warnings.warn(
+                f"{commit.folder.name} is read as it is now, but files that were written there "
+                f"have been removed or changed since: {_some(paths)}",
+                stacklevel=2,
+            )
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = [printable(name) for name in names]
+    more = len(listed) - _NAMES_SHOWN
+    return ", ".join(listed[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _natural_order(parts: Parts) -> list[tuple[list[str | int], str]]:
@@ -102,15 +137,6 @@ def _natural_order(parts: Parts) -> list[tuple[list[str | int], str]]:
         ([int(run) if i % 2 else run for i, run in enumerate(_DIGITS.split(part))], part)
         for part in parts
     ]
-
-
-def _partition(folders: Parts) -> tuple[tuple[str, str | None], ...]:
-    pairs = (folder.partition("=") for folder in folders)
-    return tuple(
-        (unquote(key), None if value == _HIVE_NULL else unquote(value))
-        for key, equals, value in pairs
-        if key and equals
-    )
 
 
 def _refuse_table_formats(root: Location, pattern: Pattern, entries: list[Entry]) -> None:
@@ -138,7 +164,7 @@ def _surroundings(missing: Location) -> str:
     while "http" not in place.protocols and place.parent.path not in ("", place.path):
         place = place.parent
         try:
-            with scrubbed_errors(place.name, {}):
+            with place.scrubbing():
                 return f"; {_content(place, list_level(place))}"
         except (FileNotFoundError, NotADirectoryError):
             continue
@@ -151,7 +177,6 @@ def _content(folder: Location, entries: list[Entry]) -> str:
     if entries and not entries[0].parts:
         return f"{folder.name} is a file"
     top = sorted((e for e in entries if len(e.parts) == 1), key=lambda e: _natural_order(e.parts))
-    names = [printable(e.parts[0]) + "/" * (e.kind == "folder") for e in top[:_NAMES_SHOWN]]
-    more = f" and {len(top) - len(names):,} more" if len(top) > len(names) else ""
+    names = _some(e.parts[0] + "/" * (e.kind == "folder") for e in top)
     name = folder.path if folder.name == "." else folder.name
-    return f"{name} holds {', '.join(names)}{more}" if names else f"{name} is empty"
+    return f"{name} holds {names}" if names else f"{name} is empty"

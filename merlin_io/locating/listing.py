@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from merlin_io.locating.location import Location
@@ -23,6 +24,8 @@ class Entry(NamedTuple):
         size: Its length in bytes.
         target: Its path once links are resolved.
         linked: Whether a link below the listed folder leads to it.
+        modified: When it was written, in nanoseconds, if it is on the local disk.
+        staged: Whether it still waits at `target` to be moved to its path.
     """
 
     parts: Parts
@@ -30,6 +33,8 @@ class Entry(NamedTuple):
     size: int
     target: str
     linked: bool = False
+    modified: int | None = None
+    staged: bool = False
 
 
 def list_tree(root: Location, enter: Callable[[Parts], bool]) -> list[Entry]:
@@ -64,7 +69,7 @@ def list_level(folder: Location) -> list[Entry]:
 def _list_disk(path: str, enter: Callable[[Parts], bool]) -> list[Entry]:
     status, target = os.stat(path), os.path.realpath(path)
     if _kind(status) != "folder":
-        return [Entry((), _kind(status), status.st_size, target)]
+        return [Entry((), _kind(status), status.st_size, target, False, status.st_mtime_ns)]
     return list(_walk_disk(Entry((), "folder", 0, target), (), enter))
 
 
@@ -77,15 +82,19 @@ def _walk_disk(folder: Entry, above: Parts, enter: Callable[[Parts], bool]) -> I
         target = os.path.realpath(child.path) if linked else child.path
         try:
             status = child.stat()
-            kind, size = _kind(status), status.st_size
-        except OSError:  # a broken link, say: reading it will tell why
-            kind, size = "file", 0
-        entry = Entry((*folder.parts, child.name), kind, size, target, linked or folder.linked)
+            kind, size, modified = _kind(status), status.st_size, status.st_mtime_ns
+        except OSError as error:  # a broken link, say: reading it will tell why
+            if isinstance(error, FileNotFoundError) and not linked:  # a write has just moved it
+                continue
+            kind, size, modified = "file", 0, None
+        parts = (*folder.parts, child.name)
+        entry = Entry(parts, kind, size, target, linked or folder.linked, modified)
         yield entry
         if kind == "folder" and enter(entry.parts):
             leads_back = any(path.startswith(os.path.join(target, "")) for path in above)
             if not leads_back:
-                yield from _walk_disk(entry, above, enter)
+                with suppress(FileNotFoundError):
+                    yield from _walk_disk(entry, above, enter)
 
 
 def _kind(status: os.stat_result) -> Kind:
@@ -127,7 +136,8 @@ def _walk_remote(
         if info["type"] == "directory":
             yield Entry(parts, "folder", 0, child)
             if enter(parts):
-                yield from _walk_remote(filesystem, child, parts, enter)
+                with suppress(FileNotFoundError):  # a write has just cleared it
+                    yield from _walk_remote(filesystem, child, parts, enter)
         else:
             yield _remote_file(parts, child, info)
 

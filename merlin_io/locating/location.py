@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,21 @@ class Location:
             return os.path.lexists(self.path)
         return bool(self.filesystem.exists(self.path))
 
+    def read(self, limit: int | None = None) -> bytes:
+        """Return a small file's content as it is now, or its first `limit` bytes."""
+        with self.scrubbing():
+            if self.filesystem is None:
+                with open(self.path, "rb") as file:
+                    return file.read(limit)
+            self.filesystem.invalidate_cache(self.path)
+            if limit is None or (self.filesystem.info(self.path)["size"] or 0) <= limit:
+                return bytes(self.filesystem.cat_file(self.path))
+            return bytes(self.filesystem.cat_file(self.path, start=0, end=limit))
+
+    def scrubbing(self, verb: str = "read") -> AbstractContextManager[None]:
+        """Return `scrubbed_errors` for this place, with the secrets of its URL and its options."""
+        return scrubbed_errors(self.name, getattr(self.filesystem, "storage_options", {}), verb)
+
 
 def locate(path: str | os.PathLike[str], storage_options: Mapping[str, Any]) -> Location:
     """Resolve a path or URL. Only a URL loads fsspec."""
@@ -84,7 +99,9 @@ def locate(path: str | os.PathLike[str], storage_options: Mapping[str, Any]) -> 
 
 
 @contextmanager
-def scrubbed_errors(name: str, storage_options: Mapping[str, Any]) -> Iterator[None]:
+def scrubbed_errors(
+    name: str, storage_options: Mapping[str, Any], verb: str = "read"
+) -> Iterator[None]:
     """Turn whatever a storage backend raises into a built-in error without credentials."""
     try:
         yield
@@ -96,7 +113,7 @@ def scrubbed_errors(name: str, storage_options: Mapping[str, Any]) -> Iterator[N
             cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
         kinds = (FileNotFoundError, NotADirectoryError, PermissionError, ValueError)
         kind = next((kind for kind in kinds if isinstance(error, kind)), OSError)
-        raise kind(f"cannot read {name}: {cause}") from None
+        raise kind(f"cannot {verb} {name}: {cause}") from None
 
 
 def _secrets(options: Mapping[str, Any]) -> Iterator[str]:

@@ -1,12 +1,15 @@
-"""Which paths below a folder a glob asks for."""
+"""Which paths below a folder a glob asks for, and what their folders say."""
 
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from urllib.parse import unquote
 
 from merlin_io.locating.companions import is_hidden
 from merlin_io.locating.listing import Parts
 from merlin_io.locating.location import Location
+
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
@@ -69,3 +72,13 @@ def split_glob(location: Location) -> tuple[Location, Pattern]:
         if wild:
             base, start = location, len(segments)
     return base, Pattern(tuple(segment for segment in reversed(segments[:start]) if segment))
+
+
+def partition_of(folders: Parts) -> tuple[tuple[str, str | None], ...]:
+    """Return the keys and values of the `key=value` folders among these. Null is None."""
+    pairs = (folder.partition("=") for folder in folders)
+    return tuple(
+        (unquote(key), None if value == HIVE_NULL else unquote(value))
+        for key, equals, value in pairs
+        if key and equals
+    )

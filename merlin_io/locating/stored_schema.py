@@ -1,38 +1,60 @@
 """The schema that is stored with a table's files."""
 
-import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from merlin_io.locating.data_file import SchemaFile
 from merlin_io.locating.find import PathLike
 from merlin_io.locating.location import locate
-from merlin_io.locating.patterns import split_glob
-from merlin_schema import Schema, load
-from merlin_schema.files import find_schema_file
+from merlin_io.locating.patterns import Pattern
+from merlin_io.locating.snapshot import take_snapshot
+from merlin_schema import Schema
+from merlin_schema.files import loads
 
 
 class StoredSchema(NamedTuple):
-    """A schema, and whether it belongs to the very folder that was named.
+    """A schema, the name of its file, and whether it belongs to the very folders that were named.
 
-    One that only lies beside a named file or glob may describe other files.
+    One that only lies beside, above or below what was named may describe other files.
     """
 
     schema: Schema
+    name: str
     is_own: bool
 
 
-def find_stored_schema(
-    path: PathLike, storage_options: Mapping[str, Any] | None
-) -> StoredSchema | None:
-    """Return the schema in a folder, or in the folder that holds a file or starts a glob."""
-    if found := find_schema_file(path, storage_options):
-        return StoredSchema(load(found, storage_options), is_own=True)
-    location = locate(path, storage_options or {})
-    root = split_glob(location)[0]
-    if root == location:
-        is_folder = location.filesystem.isdir if location.filesystem else os.path.isdir
-        if is_folder(location.path):
+def shared_schema(files: Collection[SchemaFile | None]) -> StoredSchema | None:
+    """Return the one schema that these files hold. None stands for data that has no such file."""
+    found = [(file, parsed(file)) for file in files if file]
+    if not found:
+        return None
+    first, schema = found[0]
+    for file, other in found[1:]:
+        if other != schema:
+            warnings.warn(
+                f"{first.name} and {file.name} differ, so neither is used; pass schema= to choose",
+                stacklevel=2,
+            )
             return None
-        root = location.parent
-    found = find_schema_file(root.name, storage_options)
-    return StoredSchema(load(found, storage_options), is_own=False) if found else None
+    return StoredSchema(schema, first.name, all(file and file.is_own for file in files))
+
+
+def parsed(file: SchemaFile) -> Schema:
+    """Return the schema in a file, less the columns that the data at hand does not show."""
+    if file.problem:
+        raise OSError(file.problem)
+    schema = loads(file.content, file.name)
+    return schema.excluding_by_name(file.unseen_columns) if file.unseen_columns else schema
+
+
+def committed_schema_file(
+    folder: PathLike, storage_options: Mapping[str, Any] | None = None
+) -> SchemaFile | None:
+    """Return the schema that goes with a folder's data, even after a write was killed."""
+    # This pattern keeps the listing to the folder's top.
+    snapshot = take_snapshot(locate(folder, storage_options or {}), Pattern(("*.parquet",)))
+    file = snapshot.commits[()].schema_file if () in snapshot.commits else None
+    if file and file.problem:
+        raise OSError(file.problem)
+    return file

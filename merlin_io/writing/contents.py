@@ -1,0 +1,119 @@
+"""What a folder holds before a write: the dataset, what describes it, and what is not ours."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.locating.commits import Commit
+from merlin_io.locating.companions import is_other_table, is_parquet
+from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.find import data_files
+from merlin_io.locating.location import Location
+from merlin_io.locating.patterns import Pattern
+from merlin_io.locating.snapshot import take_snapshot
+
+_PART_NAME = re.compile(r"(.*/)?part[-_.]?[0-9][^/]*", re.IGNORECASE)
+_OUR_NAME = re.compile(r"(?:.*/)?part_([0-9]+)\.parquet", re.IGNORECASE)
+# Merlin, Dask and Spark list a folder's files in these, so any write makes them stale.
+_SUMMARIES = {"_metadata", "_common_metadata", "_metadata.json", "_file_list.txt"}
+_MARKER = re.compile(r"_SUCCESS|_(started|committed)_[0-9]+")
+_CHECKSUM = re.compile(r"\.?(.+)\.crc")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A folder's committed state. Paths start in the folder.
+
+    Attributes:
+        commit: Its last write and its schema.
+        data: The dataset's Parquet files, in order.
+        others: Files that a reader has to be told are not data, such as a model.
+        unclear: Why it is not clear what belongs to the dataset, if it is not.
+        paths: Every file.
+    """
+
+    commit: Commit
+    data: dict[str, DataFile]
+    others: list[str]
+    unclear: str
+    paths: set[str]
+
+    def next_part_number(self) -> int:
+        """Return the number after that of every `part_N.parquet`."""
+        matches = filter(None, map(_OUR_NAME.fullmatch, self.data))
+        return max((int(match[1]) for match in matches), default=-1) + 1
+
+    def sidecars(self, replaced: Collection[str]) -> list[str]:
+        """Return other tools' files that are stale after a write that replaces these."""
+        remaining = {_folder(path) for path in self.data if path not in replaced}
+        emptied = ({*map(_folder, replaced), ""} if replaced else set()) - remaining
+        stale = {path for path in self.paths if path in _SUMMARIES}
+        for path in self.paths:
+            name = path.rpartition("/")[2]
+            if _folder(path) in emptied and (name in _SUMMARIES or _MARKER.fullmatch(name)):
+                stale.add(path)
+        gone = {*stale, *replaced}
+        return sorted(stale | {path for path in self.paths if _checksummed(path) in gone})
+
+
+def contents_of(folder: Location) -> Contents:
+    """Return what a folder holds now. It need not exist."""
+    try:
+        snapshot = take_snapshot(folder, Pattern())
+    except FileNotFoundError:
+        return Contents(Commit(folder), {}, [], "", set())
+    if any(not entry.parts for entry in snapshot.entries):
+        raise NotADirectoryError(f"{folder.name} is a file, and a dataset is written as a folder")
+    commit = snapshot.commits.get((), Commit(folder))
+    found = {"/".join(entry.parts): file for file, entry in data_files(snapshot)}
+    with folder.scrubbing():
+        data = {path: file for path, file in found.items() if is_parquet(file)}
+    rest = {path: file for path, file in found.items() if path not in data}
+    nested = [c.folder for parts, c in snapshot.commits.items() if parts and c.manifest]
+    reasons = [
+        *(f"{place.name} is a dataset of its own" for place in nested),
+        *(f"{file.name} is a table, but not Parquet" for file in rest.values() if _has_rows(file)),
+        *(f"{data[p].name} is in a folder that is not `key=value`" for p in data if _is_aside(p)),
+    ]
+    written = commit.manifest.files if commit.manifest else {}
+    unclear = reasons[0] if reasons else _odd_one_out(data, written)
+    paths = {"/".join(entry.parts) for entry in snapshot.entries if entry.kind == "file"}
+    return Contents(commit, data, list(rest), unclear, paths)
+
+
+def _has_rows(file: DataFile) -> bool:
+    return is_other_table(file) or bool(_PART_NAME.fullmatch(file.name.rpartition("/")[2]))
+
+
+def _is_aside(path: str) -> bool:
+    return any("=" not in folder[1:] for folder in path.split("/")[:-1])
+
+
+def _odd_one_out(data: dict[str, DataFile], written: Collection[str]) -> str:
+    """Name a Parquet file, such as a vocabulary, that is not named or shaped like the parts."""
+    parts = {path for path in data if path in written or _PART_NAME.fullmatch(path)}
+    if len(parts) == len(data):
+        return ""
+    sample = [*sorted(parts)[:1], *(path for path in data if path not in parts)]
+    columns = list(_columns(data[path] for path in sample))
+    odd = (file for file, names in columns if names != columns[0][1])
+    return next((f"{f.name} has other columns than {columns[0][0].name}" for f in odd), "")
+
+
+def _columns(files: Iterable[DataFile]) -> Iterable[tuple[DataFile, set[str]]]:
+    for file in files:
+        try:
+            yield file, set(ParquetReader(file).arrow_schema.names)
+        except UnreadableFileError:  # It is unlike any file that can be read.
+            yield file, set()
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _checksummed(path: str) -> str | None:
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + match[1] if (match := _CHECKSUM.fullmatch(name)) else None
