@@ -137,7 +137,7 @@ def _overruled(facts: Facts, held: Collection[str], *, retyped: bool) -> set[str
         # The standard fields hold only numbers, and both bounds are of one kind.
         overruled = {end for end in ours & {"min", "max"} if kind_of(facts[end]) != "number"}
     if retyped:
-        typed = {name: facts[name] for name in ("dtype", "open_width") if name in facts}
+        typed: Facts = {name: facts[name] for name in ("dtype", "open_width") if name in facts}
         overruled |= {name for name in ours if not _suits(typed, name, facts[name])}
     return overruled
 

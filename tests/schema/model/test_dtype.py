@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from merlin_schema import DType, Shape, dtype, dtypes
+from merlin_schema import ColumnSchema, DType, Schema, Shape, check, dtype, dtypes
 
 ALL = [
     *(value for value in vars(dtypes).values() if isinstance(value, DType)),
@@ -81,7 +81,11 @@ def test_a_list_type_carries_its_shape():
 
 
 def test_a_map_is_a_list_of_structs():
-    assert dtype(pa.map_(pa.string(), pa.int8())) == dtypes.struct.with_shape((None, None))
+    maps = pa.array([[("a", 0)], None, [("b", 0), ("c", 1)]], pa.map_(pa.string(), pa.int8()))
+    assert dtype(maps.type) == dtypes.struct.with_shape((None, None))
+    column = ColumnSchema("m", dtype="struct", is_list=True, fields=[ColumnSchema("value", max=0)])
+    (finding,) = check(pa.table({"m": maps}), Schema([column])).errors
+    assert (finding.rule, finding.column, finding.examples[0].row) == ("value.max", "m.value", 2)
 
 
 def test_conversions_and_kinds():

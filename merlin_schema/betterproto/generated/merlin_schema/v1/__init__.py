@@ -261,7 +261,7 @@ class Column(betterproto2.Message):
 
     Oneofs:
         - range: The least and greatest values. Null and NaN are skipped. On a string column, the strings
-            must spell numbers in the range.
+            must spell numbers in the range: decimal digits, with an optional sign, point and exponent.
     """
 
     name: "str | None" = betterproto2.field(1, betterproto2.TYPE_STRING, optional=True)
@@ -279,7 +279,12 @@ class Column(betterproto2.Message):
     The type of single values: "bool", "int8" to "int64", "uint8" to "uint64", "float16" to
     "float64", "decimal(8, 2)", "string", "binary", "date", "time[us]", "timestamp[us]",
     "timestamp[us, UTC]", "duration[us]" or "struct". Units are s, ms, us and ns.
-    Absent means "unknown", which any type meets.
+    Absent means "unknown", which any type meets. Writers use only these names; a reader may
+    also take other libraries' names for them, such as "double".
+
+    Data meets a dtype of its own kind if its values fit, and integers also meet a float. Signed
+    and unsigned integers are one kind; timestamps with and without a zone are two. A strict
+    check needs the same dtype. A map is a list of structs with the fields "key" and "value".
     """
 
     open_width: "bool" = betterproto2.field(4, betterproto2.TYPE_BOOL)
@@ -342,6 +347,7 @@ class Column(betterproto2.Message):
     )
     """
     ISO 8601, to the microsecond: "2024-03-01", "2024-03-01T12:00:00Z", "12:00:00" or "PT90S".
+    On a timestamp, a date is its first moment, and a bound without a zone is in the dtype's.
     """
 
     domain_name: "str | None" = betterproto2.field(14, betterproto2.TYPE_STRING, optional=True)
@@ -353,7 +359,8 @@ class Column(betterproto2.Message):
         15, betterproto2.TYPE_MESSAGE, optional=True
     )
     """
-    The only values that may appear. If it is written but empty, no value may.
+    The only values that may appear. If it is written but empty, no value may. Null and NaN
+    are skipped.
     """
 
     min_allowed_fraction: "float | None" = betterproto2.field(
@@ -361,6 +368,7 @@ class Column(betterproto2.Message):
     )
     """
     The least share of values that must be among `allowed_values`, from 0 to 1. Absent means 1.
+    Each element of a list is a value, and a null is none.
     """
 
     pattern: "str | None" = betterproto2.field(17, betterproto2.TYPE_STRING, optional=True)
@@ -416,7 +424,8 @@ class Column(betterproto2.Message):
 
     unique: "bool" = betterproto2.field(26, betterproto2.TYPE_BOOL)
     """
-    No value appears twice in the table. Nulls do not count.
+    No value appears twice in the table. Nulls do not count, each element of a list does, NaN
+    equals NaN, and 0.0 equals -0.0.
     """
 
     min_distinct: "int | None" = betterproto2.field(27, betterproto2.TYPE_INT64, optional=True)
@@ -441,7 +450,8 @@ class Column(betterproto2.Message):
 
     in_environment: "list[str]" = betterproto2.field(31, betterproto2.TYPE_STRING, repeated=True)
     """
-    Environments that have the column. These count first.
+    Environments that have the column. These count first. A column may be absent from the others,
+    but is checked if it is there. A check that names no environment needs every column.
     """
 
     not_in_environment: "list[str]" = betterproto2.field(
@@ -463,7 +473,8 @@ class Column(betterproto2.Message):
 
     property: "list[Property]" = betterproto2.field(35, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    Free properties, which checks leave alone. No key appears twice.
+    Free properties, which checks leave alone. No key appears twice. Writers do not use the keys
+    "domain" and "value_count", which are Merlin's names for the range and the shape.
     """
 
     field: "list[Column]" = betterproto2.field(36, betterproto2.TYPE_MESSAGE, repeated=True)
@@ -897,7 +908,8 @@ class Schema(betterproto2.Message):
         106, betterproto2.TYPE_MESSAGE, repeated=True
     )
     """
-    Groups of columns whose values, taken together, never repeat.
+    Groups of columns whose values, taken together, never repeat. Rows with a null in the
+    group do not count.
     """
 
     equal_lengths: "list[ColumnGroup]" = betterproto2.field(
@@ -911,7 +923,8 @@ class Schema(betterproto2.Message):
         108, betterproto2.TYPE_STRING, repeated=True
     )
     """
-    The environments that have every column that does not say otherwise.
+    The environments that have every column that does not say otherwise. If there are none, a
+    column with `in_environment` is only in those, and any other column is in every one.
     """
 
     column: "list[Column]" = betterproto2.field(109, betterproto2.TYPE_MESSAGE, repeated=True)
@@ -1003,6 +1016,29 @@ class TfmdAnnotation(betterproto2.Message):
     A `google.protobuf.Struct` holds free properties, Merlin's keys (`_dims`, `is_list`,
     `is_ragged` and `dtype_item_size`) and our marker (`merlin_schema`). In JSON it is a bare
     object. Entries of other types are kept.
+
+    Merlin's keys. `_dims` has a length or a `[min, max or null]` pair for each axis, the rows
+    first, and is empty for an unknown shape. `shape`, `value_count` and `value_counts` win over
+    it, and it wins over the flags. `dtype_item_size` is the width in bits.
+
+    The marker holds what the standard fields cannot. It is an object with `format_version`
+    (1) and a member `{"exact": E, "standard": S}` for each such fact. If the other fields
+    read as S, the fact is E. Otherwise they were edited, and they count. An absent E or S
+    is an unstated fact. An edited type also drops `open_width` and each E that does not suit
+    it, and an edited bound drops the other one if that is a time.
+
+    Facts have the names of the fields of the native `Column` and `Schema`, except for:
+      `dims`: a `[min, max or null]` pair for each axis, the rows first
+      `min`, `max` and `float32_bounds`: the range
+      `tags`, `in_environments`, `not_in_environments` and `default_environments`: arrays
+      `allowed_values`: an array; `unique_keys` and `equal_lengths`: arrays of arrays of names
+      `properties.KEY`, `drift.LIMIT` and `skew.LIMIT`: one member each
+      `nullable`, which is written as `min_non_null_fraction`
+    Strings, bools, null, arrays and integers of a magnitude from 2 to 2^53 are plain JSON.
+    Any other value is an object with one string: `{"int": "1"}`, `{"float": "0.1"}`,
+    `{"decimal": "9.99"}`, `{"time": "2024-03-01"}`, `{"hex": "ff"}` for bytes and for the
+    serialised `tfmd_fields`, or `{"json": "[1, 2.0]"}` for a property. Two values are the same
+    if they have the same type and value.
     """
 
 
@@ -1283,7 +1319,8 @@ class TfmdFeature(betterproto2.Message):
         24, betterproto2.TYPE_MESSAGE, optional=True, group="domain_info"
     )
     """
-    This and the domains below are kept, and reported as unchecked.
+    This and the domains below are kept, and reported as unchecked. One of these with no more
+    than a `vocabulary` constrains nothing.
     """
 
     image_domain: "TfmdImageDomain | None" = betterproto2.field(
@@ -2426,7 +2463,7 @@ default_message_pool.register_message("merlin_schema.v1", "TfmdSpelling", TfmdSp
 @dataclass(eq=False, repr=False)
 class Values(betterproto2.Message):
     """
-    Values of one kind, in order.
+    Values of one kind, in order. The three lists of numbers are one kind, and may be combined.
     """
 
     strings: "list[str]" = betterproto2.field(1, betterproto2.TYPE_STRING, repeated=True)
