@@ -24,13 +24,13 @@ def check_partitions(table: LazyTable, checker: Checker) -> Report:
     with Outcome(checker.schema) as outcome:
         plan.start_file(outcome.tally, 0)
         # Keys are bulky, so few partitions' tallies may be on their way at once.
-        step = _KEYED_AT_ONCE if checker.has_keys else len(partitions)
+        step = _KEYED_AT_ONCE if checker.has_keys else max(1, len(partitions))
         firsts = [0, *accumulate(table.lengths())]
         for start in range(0, len(partitions), step):
             tasks = [
                 streaming_task(part, names, partial(_tally, checker, table.arrow_schema, first))
                 for part, first in zip(
-                    partitions[start : start + step], firsts[start:], strict=False
+                    partitions[start : start + step], firsts[start : start + step], strict=False
                 )
             ]
             for tally in compute_dask_object(tasks):

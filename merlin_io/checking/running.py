@@ -36,7 +36,7 @@ def _find_unread_nulls(files: Sequence[DataFile], job: Job, tally: Tally) -> Non
         column.name
         for column in schema
         if tally.counts[(column.name,), "unread nulls"]
-        and has_too_many_nulls(column, (column.name,), tally)
+        and (has_too_many_nulls(column, (column.name,), tally) or _too_few_values(column, tally))
     }
     if not doubted:
         return
@@ -55,12 +55,17 @@ def _find_unread_nulls(files: Sequence[DataFile], job: Job, tally: Tally) -> Non
         tally.counts[subject.path, "nulls"] = recount.counts[subject.path, "nulls"]
 
 
+def _too_few_values(column: ColumnSchema, tally: Tally) -> bool:
+    cells, nulls = (tally.counts[(column.name,), total] for total in ("cells", "nulls"))
+    return cells - nulls < (column.min_non_null_count or 0)
+
+
 def _results(files: Sequence[DataFile], job: Job) -> Iterator[Result]:
     """Yield each step's result. Started files are finished first, which bounds the memory."""
     unopened = [OpenFile(job, index, file) for index, file in enumerate(files)][::-1]
     following: list[Step] = []
     running: dict[Future[Result], Step] = {}
-    with Workers(files, job) as workers:
+    with Workers(files) as workers:
         while unopened or following or running:
             opening = sum(isinstance(step, OpenFile) for step in running.values())
             while following and len(running) - opening < workers.readers:

@@ -13,12 +13,15 @@ from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
 from merlin_schema.arrays.showing import shortened
+from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker, TablePlan
 from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
-from merlin_schema.text import without_credentials
+from merlin_schema.text import printable, without_credentials
 
-_TEXT_FORMATS = ("csv", "jsonl")
+_WIDTHS = {"csv": Widths.NONE, "jsonl": Widths.NONE, "parquet": Widths.NO_SECONDS}
+_KEY_BYTES_A_STEP = 8 * 2**20
+_LARGEST_KEYED_TRIP = 64 * 2**20  # A worker holds all the keys of a step until it answers.
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ class Step(Protocol):
     def index(self) -> int:
         """The file's place in the list of files."""
 
+    def suits_cluster(self) -> bool:
+        """Return whether the step may be sent to a worker."""
+
     def fill(self, result: Result) -> None:
         """Do the work."""
 
@@ -58,16 +64,20 @@ def run(step: Step) -> Result:
         step.fill(result)
     except UnreadableFileError as error:
         result.tally.unreadable[step.index] = error.message, error.help
-    except OSError as error:
-        cause = error.strerror or without_credentials(str(error))
-        result.tally.unreadable[step.index] = cause, "is it there, and may you read it?"
+    except Exception as error:
+        # Stores and decoders have classes of their own. A built-in one is no fault of the file.
+        if type(error).__module__ == "builtins" and not isinstance(error, OSError | UnicodeError):
+            raise
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        cause = printable(without_credentials(cause).partition("\n")[0])
+        result.tally.unreadable[step.index] = cause, "is it there and whole, and may you read it?"
     return result
 
 
 def run_remotely(step: Step) -> Result:
     """Do a step on a worker, with those that follow it and cannot be sent back."""
     result = run(step)
-    while result.following and isinstance(result.following[0], ReadBlock):
+    while result.following and isinstance(result.following[0], _Reading):
         later = run(result.following.pop())
         result.tally.merge(later.tally)
         result.done_bytes += later.done_bytes
@@ -83,6 +93,10 @@ class OpenFile:
     index: int
     file: DataFile
 
+    def suits_cluster(self) -> bool:
+        """Return whether the step may be sent to a worker."""
+        return not self.job.checker.has_keys or self.file.size <= _LARGEST_KEYED_TRIP
+
     def fill(self, result: Result) -> None:
         """Do the work."""
         job, tally = self.job, result.tally
@@ -90,11 +104,11 @@ class OpenFile:
         format = format_of(self.file, job.engine)
         reader = open_reader(self.file, format, job.checker.schema, job.text)
         folders = PartitionColumns(self.file, reader.arrow_schema, job.checker.schema)
-        plan = job.checker.plan(folders.arrow_schema, typed=format not in _TEXT_FORMATS)
+        plan = job.checker.plan(folders.arrow_schema, _WIDTHS.get(format, Widths.ALL))
         plan.start_file(tally, self.index)
         if not isinstance(reader, ParquetReader):
             result.done_bytes = 0
-            result.following = [ReadBlock(self.index, _stream(self, reader, folders, plan))]
+            result.following = [_ReadBlock(self.index, _stream(self, reader, folders, plan))]
             return
         tally.rows = sum(reader.group_rows)
         lots = settle_from_footer(reader, plan, tally, trust=not job.scan)
@@ -115,9 +129,22 @@ class _ReadPieces:
     pieces: Sequence[Piece]
     share: int
 
+    def suits_cluster(self) -> bool:
+        sizes = (
+            self.reader.decoded_bytes(self.reader.metadata.row_group(group), name)
+            for group, columns in self.pieces
+            for name in columns
+            if name not in self.folders
+        )
+        return not self.job.checker.has_keys or sum(sizes) <= _LARGEST_KEYED_TRIP
+
     def fill(self, result: Result) -> None:
         result.done_bytes += self.share
-        plan = self.job.checker.plan(self.folders.arrow_schema)
+        result.tally.chunks_read += sum(len(piece.columns) for piece in self.pieces)
+        plan = self.job.checker.plan(self.folders.arrow_schema, _WIDTHS["parquet"])
+        _TestBatches(self.index, plan, self._batches()).fill(result)
+
+    def _batches(self) -> Iterator[tuple[int, Block]]:
         first_rows = [0, *accumulate(self.reader.group_rows)]
         stored = [
             Piece(group, [name for name in columns if name not in self.folders])
@@ -128,20 +155,44 @@ class _ReadPieces:
         }
         for piece, start, table in self.reader.read(stored, in_passing=True):
             block = self.folders.added_to(Block(table), wanted[id(piece)])
-            site = Site(result.tally, self.index, first_rows[piece.group] + start)
-            plan.check_table(block.table, site, block.unparsed)
-        result.tally.chunks_read += sum(len(piece.columns) for piece in self.pieces)
+            yield first_rows[piece.group] + start, block
 
 
 @dataclass(frozen=True)
-class ReadBlock:
-    """Read and test the next block of a file that has no footer."""
+class _Reading:
+    """A step that holds its file open, and so stays on the machine where it was made."""
 
     index: int
+
+    def suits_cluster(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class _TestBatches(_Reading):
+    """Test batches, each with its first row. Pause to hand keys over, as a group may be huge."""
+
+    plan: TablePlan
+    batches: Iterator[tuple[int, Block]]
+
+    def fill(self, result: Result) -> None:
+        keys, held = result.tally.keys, 0
+        for first_row, block in self.batches:
+            known, site = len(keys), Site(result.tally, self.index, first_row)
+            self.plan.check_table(block.table, site, block.unparsed)
+            held += sum(table.nbytes for _, table in keys[known:])
+            if held > _KEY_BYTES_A_STEP:
+                result.following = [self]
+                return
+
+
+@dataclass(frozen=True)
+class _ReadBlock(_Reading):
+    """Read and test the next block of a file that has no footer."""
+
     stream: Iterator[tuple[Tally, int]]
 
     def fill(self, result: Result) -> None:
-        """Do the work."""
         if counted := next(self.stream, None):
             result.tally, result.done_bytes = counted
             result.following = [self]

@@ -5,12 +5,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import pyarrow as pa
 
-from merlin_io.checking.steps import Job, OpenFile, ReadBlock, Result, Step, run, run_remotely
+from merlin_io.checking.steps import OpenFile, Result, Step, run, run_remotely
 from merlin_io.locating.data_file import DataFile
 from merlin_io.runtime.clusters import global_dask_client
 
 _FOOTERS_IN_FLIGHT = 32
-_LARGEST_KEYED_STREAM = 64 * 2**20
 
 
 class Workers:
@@ -21,7 +20,7 @@ class Workers:
         readers: How many steps that decode data to have under way at once.
     """
 
-    def __init__(self, files: Sequence[DataFile], job: Job) -> None:
+    def __init__(self, files: Sequence[DataFile]) -> None:
         protocols = {str(getattr(file.filesystem, "protocol", "")) for file in files}
         remote, cores = bool(protocols - {"", "memory"}), pa.cpu_count()
         self.openers = _FOOTERS_IN_FLIGHT if remote else cores
@@ -33,7 +32,6 @@ class Workers:
             # Dask runs a step again if its worker dies, and each result is counted once.
             self._cluster = client.get_executor(pure=False)
             self.openers = self.readers = 2 * max(cores, sum(client.nthreads().values()))
-            self._has_keys = job.checker.has_keys
 
     def __enter__(self) -> "Workers":
         return self
@@ -46,13 +44,7 @@ class Workers:
 
     def submit(self, step: Step) -> Future[Result]:
         """Start a step."""
-        if self._cluster and not self._stays_here(step):
+        if self._cluster and step.suits_cluster():
             future: Future[Result] = self._cluster.submit(run_remotely, step)
             return future
         return (self._opening if isinstance(step, OpenFile) else self._reading).submit(run, step)
-
-    def _stays_here(self, step: Step) -> bool:
-        """A worker would have to hold all the keys of a file that cannot be split."""
-        if isinstance(step, OpenFile):
-            return self._has_keys and step.file.size > _LARGEST_KEYED_STREAM
-        return isinstance(step, ReadBlock)

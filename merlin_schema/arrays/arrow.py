@@ -60,6 +60,8 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
 
 def validity_of(array: pa.Array) -> Array | None:
     """Return which values are not null, or None if all of them are not."""
+    if isinstance(array, pa.UnionArray):  # Its nulls are those of its members.
+        return to_numpy(array.is_valid())
     if not array.null_count:
         return None
     if array.null_count == len(array):
@@ -131,6 +133,8 @@ def _unscaled(array: pa.Array) -> Array:
 
 
 def _from_dictionary(array: pa.DictionaryArray) -> Column:
+    # Readers leave codes unchecked. This raises for one that damage has put out of bounds.
+    pa.DictionaryArray.from_arrays(array.indices, array.dictionary)
     entries = from_arrow(array.dictionary)
     if not len(entries):
         return from_arrow(pa.nulls(len(array), array.type.value_type))
@@ -160,7 +164,7 @@ def _from_lists(array: pa.Array) -> Lists:
     items = array.values[int(offsets[0]) : int(offsets[-1])]
     if validity is not None and (lengths := np.diff(offsets))[~validity].any():
         # Arrow lets a null list span items. They belong to no row.
-        items = items.filter(from_numpy(np.repeat(validity, lengths)))
+        items = array.flatten()
         offsets = offsets_of(lengths * validity)
     return Lists(offsets - offsets[0] if offsets[0] else offsets, from_arrow(items), validity)
 

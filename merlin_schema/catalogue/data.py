@@ -58,7 +58,8 @@ RULES = (
         "column.undeclared",
         "warning",
         "The data has a column that the schema does not declare.",
-        "Its values are not looked at. This is an error if the schema forbids undeclared columns.",
+        "Its values are not looked at. This is an error if the schema forbids undeclared columns. "
+        "The unnamed index that pandas or Dask stores beside a frame's columns does not count.",
     ),
     Rule(
         "column.duplicate",
@@ -74,8 +75,9 @@ RULES = (
         "column; timestamps with and without a zone are two. Within a kind, each value must fit: "
         "an integer within the declared width, a float without overflowing, a decimal or a time "
         "without losing digits. With strict dtypes the types must be equal, unless the width is "
-        "open or the file is text. Dictionary encoding and large, view and fixed-size layouts "
-        "make no difference, and Arrow's null type meets every type.",
+        "open or the file is text; Parquet has no unit of seconds, so there milliseconds that make "
+        "whole seconds will do. Dictionary encoding and large, view and fixed-size layouts make no "
+        "difference, and Arrow's null type meets every type.",
     ),
     Rule(
         "column.shape",

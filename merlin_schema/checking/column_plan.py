@@ -12,7 +12,7 @@ from merlin_schema import dtypes
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.showing import value_text
 from merlin_schema.checking.keys import key_table
-from merlin_schema.checking.matching import lengths_for, type_matches
+from merlin_schema.checking.matching import Widths, is_stored_as, lengths_for, type_matches
 from merlin_schema.checking.number_tests import fit_test, number_tests
 from merlin_schema.checking.site import Failures, Site
 from merlin_schema.checking.tally import Key, Path, Subject, Tally
@@ -21,6 +21,9 @@ from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, from_arrow_type, unwrap_arrow_type
 from merlin_schema.model.shapes import Dimension
+
+# The columns under which pandas and Dask store a frame's index if it has no name.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 _STRING_FACTS = ("pattern", "min_string_length", "max_string_length")
 _VALUE_FACTS = ("min", "max", "allowed_values", *_STRING_FACTS)
@@ -46,6 +49,7 @@ class Policy:
     """The choices of one run that bear on single columns."""
 
     strict: bool
+    widths: Widths
     is_required: Callable[[ColumnSchema], bool]
 
 
@@ -54,6 +58,7 @@ class ColumnPlan:
 
     Attributes:
         problems: What the column's type alone shows to be wrong, with what was seen.
+        is_mistyped: Whether its kind of type or its nesting is among those problems.
     """
 
     def __init__(self, column: ColumnSchema, field: pa.Field, policy: Policy, parent: Path = ()):
@@ -64,7 +69,8 @@ class ColumnPlan:
         self._depth, self._all_null = len(found_dims), all_null
 
         self._matched = all_null or type_matches(column, found, strict=False)
-        if not (all_null or type_matches(column, found, policy.strict)):
+        strict = policy.strict and not is_stored_as(column.dtype, found, policy.widths)
+        if not (all_null or type_matches(column, found, strict)):
             seen = str(leaf) if found == dtypes.unknown else found.name
             detail = "width" if self._matched else "kind"
             self.problems.append((Subject(self.path, "column.type", detail), seen))
@@ -72,6 +78,7 @@ class ColumnPlan:
         if allowed is None:
             seen = "list of " * self._depth + found.name
             self.problems.append((Subject(self.path, "column.shape"), seen))
+        self.is_mistyped = not self._matched or allowed is None
         self._lengths = {
             level: dim
             for level, (dim, typed) in enumerate(zip(allowed or (), found_dims, strict=False))
@@ -240,9 +247,10 @@ def plan_columns(
         elif not column.deprecated:
             plans[column.name] = ColumnPlan(column, field, policy, parent)
             problems += plans[column.name].problems
-    for name, near in zip(missing, _near_names(missing, list(found)), strict=True):
+    undeclared = [name for name in found if parent or not UNNAMED_INDEX.fullmatch(name)]
+    for name, near in zip(missing, _near_names(missing, undeclared), strict=True):
         problems.append((Subject((*parent, name), "column.missing"), near))
-    problems += [(Subject((*parent, name), "column.undeclared"), "") for name in found]
+    problems += [(Subject((*parent, name), "column.undeclared"), "") for name in undeclared]
     return plans, problems
 
 

@@ -30,6 +30,8 @@ def key_table(columns: Sequence[Numbers | Strings], site: Site, placed: bool) ->
 
     Rows with a null are left out. `item` orders the elements of lists.
     """
+    if not placed and len(columns) == 1:
+        columns = [_each_code_once(columns[0])]
     words = [words_of(column) for column in columns]
     count = len(columns[0])
     arrays = {"hash": hash_words(words)}
@@ -47,6 +49,14 @@ def key_table(columns: Sequence[Numbers | Strings], site: Site, placed: bool) ->
     masks = [to_host(column.validity) for column in columns if column.validity is not None]
     table = table.filter(from_numpy(np.logical_and.reduce(masks))) if masks else table
     return table if placed else _without_repeats(table)[0]
+
+
+def _each_code_once(column: Numbers | Strings) -> Numbers | Strings:
+    """Drop a dictionary's repeats before its strings are spelled out for each row."""
+    if not isinstance(column, Strings) or column.codes is None:
+        return column
+    codes = column.codes if column.validity is None else column.codes[column.validity]
+    return Strings(column.dtype, column.strings, np.flatnonzero(np.bincount(codes)))
 
 
 class KeySet:

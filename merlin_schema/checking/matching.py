@@ -1,11 +1,31 @@
 """Whether a column's type and nesting are the declared ones. No value is looked at."""
 
 import math
+from dataclasses import replace
+from enum import Enum, auto
 
 from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, ElementUnit
 from merlin_schema.model.shapes import Dimension
+
+_CLOCKS = (ElementType.Time, ElementType.DateTime)
+
+
+class Widths(Enum):
+    """Which widths and units a format can store. Strict dtypes ask for no more than that."""
+
+    ALL = auto()
+    NO_SECONDS = auto()  # Parquet stores times and timestamps of seconds as milliseconds.
+    NONE = auto()  # Text.
+
+
+def is_stored_as(declared: DType, found: DType, widths: Widths) -> bool:
+    """Return whether a format with these `widths` has to store `declared` as `found`."""
+    if widths is Widths.NO_SECONDS and declared.element_type in _CLOCKS:
+        seconds = declared.element_unit is ElementUnit("s")
+        return seconds and found == replace(declared, element_unit=ElementUnit("ms"))
+    return False
 
 
 def type_matches(column: ColumnSchema, found: DType, strict: bool) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from merlin_schema.checking import keys
-from merlin_schema.checking.column_plan import is_keyed
+from merlin_schema.checking.column_plan import columns_by_path, is_keyed
 from merlin_schema.checking.findings import report_of
 from merlin_schema.checking.table_plan import group_subject
 from merlin_schema.checking.tally import Key, Subject, Tally
@@ -20,7 +20,7 @@ class Outcome:
         self._schema = schema
         self._key_sets: dict[Key, keys.KeySet] = {}
         self._cleanup = ExitStack()
-        keyed = sum(map(is_keyed, schema))
+        keyed = sum(map(is_keyed, columns_by_path(schema).values()))
         self._budget = keys.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
 
     def __enter__(self) -> "Outcome":

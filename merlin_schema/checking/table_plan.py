@@ -1,6 +1,7 @@
 """A schema's rules, made ready for the columns that the data has."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, 
 from merlin_schema.arrays.showing import value_text
 from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
 from merlin_schema.checking.keys import key_table
+from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
 from merlin_schema.model.column import ColumnSchema
@@ -79,11 +81,13 @@ class TablePlan:
             plan = self.columns.get(name)
             if name not in schema:
                 self._problems.append((subject, f"{name!r} is not a declared column"))
-            elif plan and not plan.problems and not plan.suits_group(lists):
-                needed = "a list" if lists else "a single value"
-                self._problems.append((subject, f"{name!r} does not hold {needed} in each row"))
             elif plan and plan.suits_group(lists):
                 continue
+            elif plan and not plan.is_mistyped:
+                needed = "a list" if lists else "a single value"
+                self._problems.append((subject, f"{name!r} does not hold {needed} in each row"))
+            elif schema[name].deprecated:
+                self._problems.append((subject, f"{name!r} is deprecated, so it is not read"))
             return False
         return True
 
@@ -95,7 +99,7 @@ class Checker:
         if not isinstance(schema, Schema):
             raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
-        self._plans: list[tuple[pa.Schema, bool, TablePlan]] = []
+        self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
         if environment is not None and environment not in (known := _environments(schema)):
             listed = ", ".join(map(repr, sorted(known))) or "none"
             raise ValueError(f"the schema has no environment {environment!r}; it has {listed}")
@@ -103,21 +107,21 @@ class Checker:
     def __reduce__(self) -> tuple[object, ...]:
         return Checker, (self.schema, self.strict_dtypes, self.environment)
 
-    @property
+    @cached_property
     def has_keys(self) -> bool:
         """Whether some rule compares values from different batches."""
         return bool(self.schema.unique_keys) or any(
             map(is_keyed, columns_by_path(self.schema).values())
         )
 
-    def plan(self, found: pa.Schema, typed: bool = True) -> TablePlan:
-        """Return the plan for data with these columns. Text is not `typed`: it has no widths."""
-        strict = self.strict_dtypes and typed
-        for known, was_strict, plan in self._plans:
-            if was_strict == strict and known.equals(found):
+    def plan(self, found: pa.Schema, widths: Widths = Widths.ALL) -> TablePlan:
+        """Return the plan for data with these columns, in a format with these `widths`."""
+        for known, known_widths, plan in self._plans:
+            if known_widths is widths and known.equals(found):
                 return plan
-        plan = TablePlan(self.schema, list(found), Policy(strict, self._is_required))
-        self._plans = [(found, strict, plan), *self._plans[: _PLANS_KEPT - 1]]
+        policy = Policy(self.strict_dtypes and widths is not Widths.NONE, widths, self._is_required)
+        plan = TablePlan(self.schema, list(found), policy)
+        self._plans = [(found, widths, plan), *self._plans[: _PLANS_KEPT - 1]]
         return plan
 
     def _is_required(self, column: ColumnSchema) -> bool:

@@ -2,7 +2,8 @@
 
 import bisect
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from merlin_io.locating.data_file import DataFile
@@ -23,6 +24,15 @@ def merged(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     return joined
 
 
+@contextmanager
+def _reporting_refusal() -> Iterator[None]:
+    """Tell a store's errors, whatever their class, apart from damage in the file."""
+    try:
+        yield
+    except Exception as error:
+        raise ConnectionError(str(error) or type(error).__name__) from None
+
+
 class RangeFile(io.RawIOBase):
     """Reads come from the ranges last fetched, and else cost one request for just their bytes."""
 
@@ -38,11 +48,9 @@ class RangeFile(io.RawIOBase):
         starts, ends = [start for start, _ in wanted], [end for _, end in wanted]
         if wanted:
             paths = [self._file.path] * len(wanted)
-            fetched = self._file.filesystem.cat_ranges(paths, starts, ends)
-            for part in fetched:
-                if isinstance(part, Exception):
-                    raise part
-            self._starts, self._fetched = starts, fetched
+            with _reporting_refusal():
+                fetched = self._file.filesystem.cat_ranges(paths, starts, ends)
+                self._starts, self._fetched = starts, list(map(self._cut, fetched, starts, ends))
 
     def read(self, size: int | None = -1) -> Any:
         """Return the next `size` bytes, or all that are left."""
@@ -54,9 +62,15 @@ class RangeFile(io.RawIOBase):
         at = bisect.bisect_right(self._starts, start) - 1
         if at >= 0 and end <= self._starts[at] + len(self._fetched[at]):
             return memoryview(self._fetched[at])[start - self._starts[at] : end - self._starts[at]]
-        data = self._file.filesystem.cat_file(self._file.path, start=start, end=end)
-        # An HTTP server may ignore the range and send everything.
-        return data[start:end] if len(data) == stop else data
+        with _reporting_refusal():
+            data = self._file.filesystem.cat_file(self._file.path, start=start, end=end)
+        return self._cut(data, start, end)
+
+    def _cut(self, data: bytes | Exception, start: int, end: int) -> bytes:
+        """Return the bytes asked for. An HTTP server may ignore the range and send everything."""
+        if isinstance(data, Exception):
+            raise data
+        return data[start:end] if len(data) == self._file.size else data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         """Move to another position, and return it."""

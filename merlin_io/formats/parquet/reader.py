@@ -1,7 +1,7 @@
 """Reading chosen columns of chosen row groups, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from merlin_io.formats.parquet.ranges import RangeFile
 from merlin_io.formats.reader import Block, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
 from merlin_schema.arrays.arrow import table_of_rows
-from merlin_schema.model.dtype import unwrap_arrow_type
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
@@ -42,6 +41,7 @@ class ParquetReader:
         if not self.file.size:
             raise UnreadableFileError("the file is empty", "write it again, or remove it")
         with self._opened() as (parquet, _):
+            _vet(parquet.metadata, self.file.size)
             return parquet.metadata, parquet.schema_arrow
 
     @property
@@ -86,18 +86,24 @@ class ParquetReader:
         Tables that are only looked at `in_passing` are small enough for the processor's cache,
         and keep their strings dictionary-encoded.
         """
-        encoded = list(self._dictionaries(pieces)) if in_passing else None
-        with self._opened(metadata=self.metadata, read_dictionary=encoded) as (parquet, remote):
+        encoded = self._dictionaries(pieces) if in_passing else set()
+        leaves = [self.leaves[name][0] for name in encoded]
+        with self._opened(metadata=self.metadata, read_dictionary=leaves) as (parquet, remote):
             for piece in pieces:
                 start = 0
-                for table in self._tables(parquet, remote, piece, in_passing):
+                for table in self._tables(parquet, remote, piece, in_passing, encoded):
                     yield piece, start, table
                     start += len(table)
                 if start != self.group_rows[piece.group]:
                     raise ValueError(f"row group {piece.group} lacks rows that its footer counts")
 
     def _tables(
-        self, parquet: pq.ParquetFile, remote: RangeFile | None, piece: Piece, in_passing: bool
+        self,
+        parquet: pq.ParquetFile,
+        remote: RangeFile | None,
+        piece: Piece,
+        in_passing: bool,
+        encoded: Collection[str],
     ) -> Iterator[pa.Table]:
         group, names = self.metadata.row_group(piece.group), list(piece.columns)
         if not group.num_rows:
@@ -105,9 +111,13 @@ class ParquetReader:
         if not names:
             yield table_of_rows(group.num_rows)
             return
-        size = sum(self.decoded_bytes(group, name) for name in names)
-        if remote and size <= BATCH_BYTES:
+        sizes = {name: self.decoded_bytes(group, name) for name in names}
+        if remote and sum(sizes.values()) <= BATCH_BYTES:
             remote.fetch(_extent(group.column(i)) for name in names for i in self.leaves[name])
+        # Each batch holds the whole of a dictionary, so only its codes make batches shorter.
+        for name in sizes.keys() & encoded:
+            sizes[name] = group.column(self.leaves[name][0]).num_values * _WORD_BYTES
+        size = sum(sizes.values())
         limit = min(BATCH_BYTES, len(names) * _CACHED_BYTES) if in_passing else BATCH_BYTES
         rows = max(1, group.num_rows * limit // max(size, limit))
         for batch in parquet.iter_batches(rows, [piece.group], names, use_threads=False):
@@ -116,14 +126,22 @@ class ParquetReader:
                 [batch if batch.schema.names == names else batch.select(names)]
             )
 
-    def _dictionaries(self, pieces: Sequence[Piece]) -> Iterable[int]:
-        """Return the string chunks whose pages hold little but codes."""
-        first_groups = {name: piece.group for piece in reversed(pieces) for name in piece.columns}
-        for name, group in first_groups.items():
-            chunk = self.metadata.row_group(group).column(leaf := self.leaves[name][0])
-            if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
-                small = chunk.total_uncompressed_size < 4 * chunk.num_values
-                yield from [leaf] if small else []
+    def _dictionaries(self, pieces: Sequence[Piece]) -> set[str]:
+        """Return the columns to keep dictionary-encoded, which is one choice for all groups."""
+        coded, refused = set(), set()
+        for piece in pieces:
+            group = self.metadata.row_group(piece.group)
+            for name in piece.columns:
+                if name in refused:
+                    continue
+                chunk = group.column(self.leaves[name][0])
+                if chunk.physical_type != "BYTE_ARRAY" or len(self.leaves[name]) > 1:
+                    refused.add(name)
+                elif any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+                    refused.add(name)  # PyArrow cannot read these pages into a dictionary.
+                elif _holds_codes(chunk):
+                    coded.add(name)
+        return coded - refused
 
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[tuple[pq.ParquetFile, RangeFile | None]]:
@@ -141,9 +159,33 @@ class ParquetReader:
             yield parquet, remote
 
 
+def _vet(metadata: pq.FileMetaData, size: int) -> None:
+    """Raise if a column chunk's entry in the footer is damaged, or points outside the file.
+
+    Looking at such an entry from Python aborts the process. Planning a read of every chunk
+    raises instead. The plan is made for a closed stand-in of the file, so nothing is read.
+    """
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        if group.num_rows < 0 or group.num_columns != metadata.num_columns:
+            raise ValueError("a row group does not match the footer's columns and rows")
+    with pa.BufferReader(pa.foreign_buffer(0, size)) as stand_in:
+        parquet = pq.ParquetFile(stand_in, metadata=metadata, pre_buffer=True)
+    with suppress(pa.ArrowInvalid):  # That the file is closed. Damage is an OSError.
+        next(parquet.iter_batches(use_threads=False), None)
+
+
 def _count_leaves(kind: pa.DataType) -> int:
-    leaf = unwrap_arrow_type(kind)[0]
-    return sum(_count_leaves(f.type) for f in leaf) if isinstance(leaf, pa.StructType) else 1
+    if isinstance(kind, pa.BaseExtensionType):
+        return _count_leaves(kind.storage_type)
+    return sum(_count_leaves(kind.field(i).type) for i in range(kind.num_fields)) or 1
+
+
+def _holds_codes(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Return whether a chunk's data pages hold little but codes. Footers only let us guess."""
+    if not chunk.has_dictionary_page:
+        return False
+    data_bytes = _extent(chunk)[1] - chunk.data_page_offset
+    return bool(min(chunk.total_uncompressed_size / 4, data_bytes / 2) < chunk.num_values)
 
 
 def _extent(chunk: pq.ColumnChunkMetaData) -> tuple[int, int]:

@@ -41,15 +41,20 @@ class FooterColumn:
     def __init__(self, metadata: pq.FileMetaData, leaves: range, kind: pa.DataType) -> None:
         leaf, lists = unwrap_arrow_type(kind)
         trust = _trust(metadata.created_by or "")
-        self._leaf = leaves[0] if trust and not isinstance(leaf, pa.StructType) else None
+        # The chunks of a struct or a map say nothing of its own nulls.
+        self._leaf = leaves[0] if trust and not leaf.num_fields else None
+        self._physical_type = metadata.schema.column(leaves[0]).physical_type
         self._nested = bool(lists)
         self._counts_nulls = trust and (trust.counts_null_lists or not lists)
         self._stored = None if self._leaf is None else _as_stored(metadata, self._leaf, leaf)
 
     def statistics(self, group: pq.RowGroupMetaData) -> Statistics:
         """Return what can be trusted of the chunk in one row group."""
-        found = None if self._leaf is None else group.column(self._leaf).statistics
-        if found is None:
+        chunk = None if self._leaf is None else group.column(self._leaf)
+        # PyArrow aborts the process if asked for statistics of another type than the column's.
+        if chunk is None or chunk.physical_type != self._physical_type:
+            return UNKNOWN
+        if (found := chunk.statistics) is None:
             return UNKNOWN
         nulls = found.null_count if self._counts_nulls else None
         if nulls and (self._nested or not 0 < nulls <= group.num_rows):

@@ -208,3 +208,30 @@ def test_validate_raises_the_report():
     error = pickle.loads(pickle.dumps(raised.value))
     assert isinstance(error, ValidationError)
     assert json.loads(error.report.to_json())["errors"][0]["examples"][0]["value"] == "0.30"
+
+
+def test_a_union_has_the_nulls_of_its_members():
+    members = [pa.array([1, 2, None]), pa.array(["a", "b", "c"])]
+    union = pa.UnionArray.from_sparse(pa.array([0, 1, 0], "int8"), members)
+    report = check(pa.table({"x": union}), Schema([ColumnSchema("x", nullable=False)]))
+    assert [(finding.rule, finding.rows) for finding in report.errors] == [("value.null", 1)]
+
+
+def test_items_under_a_null_list_are_dropped_in_any_layout():
+    items = pa.array(["a", "b", "c"], pa.string_view())
+    lists = pa.ListArray.from_arrays([0, 1, 2, 3], items, mask=pa.array([False, True, False]))
+    report = check(pa.table({"x": lists}), Schema([ColumnSchema("x", pattern="a")]))
+    assert [example.value for example in report.errors[0].examples] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("values", "facts"),
+    [
+        ([1, 1], {"deprecated": True}),
+        ([{"a": 1, "b": 1}] * 2, {"dtype": "struct", "fields": [ColumnSchema("a")]}),
+    ],
+)
+def test_a_key_that_cannot_be_compared_is_unchecked(values, facts):
+    schema = Schema(["id", ColumnSchema("x", **facts)], unique_keys=[["id", "x"]])
+    report = check(pa.table({"id": [1, 1], "x": values}), schema)
+    assert [finding.rule for finding in report.unchecked] == ["constraint.unsupported"]
