@@ -11,17 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.reshaping.keys import as_keys, as_seed, key_hashes, matches, row_hashes
-from merlin_io.tables.casting import cast_table
-from merlin_io.tables.filters import as_literal
+from merlin_io.reshaping.keys import as_keys, as_seed, key_hashes, row_hashes
+from merlin_io.tables.conditions import Condition
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, kept_rows
-from merlin_schema import dtype
-from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.column import Array, Numbers
-from merlin_schema.arrays.frames import to_arrow
-from merlin_schema.checking.thresholds import UnsuitableError, stored, threshold
-from merlin_schema.model.values import as_bound
+from merlin_schema.arrays.arrow import to_numpy
+from merlin_schema.arrays.column import Array
 
 
 class _Rule(NamedTuple):
@@ -97,51 +92,30 @@ def _drawn(ends: Array, keys: list[str], seed: int, table: pa.Table, first: int)
 
 def _on_values(field: pa.Field, values: Any) -> _Rule:
     groups = [list(v) if _is_list(v) else [v] for v in (values if _is_list(values) else [values])]
-    listed = [value for group in groups for value in group]
-    if not listed:
+    if not any(groups):
         raise ValueError("values must hold at least one value")
-    try:
-        given = pa.table({field.name: to_arrow([as_literal(v, field.type) for v in listed])})
-        if not pa.types.is_null(field.type):
-            given = cast_table(given, {field.name: field.type}, [field.name])
-    except (ValueError, TypeError, OverflowError):
-        raise ValueError(f"{listed} are not all values of {field.name!r}, a {field.type}") from None
-    parts = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    for one, other in zip(*matches(given.columns, given.columns), strict=True):
-        if parts[one] != parts[other]:
-            raise ValueError(f"the value {listed[one]!r} is given for two parts")
-    return _Rule(len(groups) + 1, [field.name], partial(_looked_up, given, parts, len(groups)))
-
-
-def _looked_up(given: pa.Table, parts: Array, rest: int, table: pa.Table, _: int) -> Array:
-    rows, entries = matches(table.select(given.column_names).columns, given.columns)
-    found = np.full(len(table), rest)
-    found[rows] = parts[entries]
-    return found
+    conditions = [Condition(field, "in", group) for group in groups]
+    with_null = [part for part, group in enumerate(groups) if any(v is None for v in group)]
+    points = [point for condition in conditions for point in set(condition.points)]
+    if len(set(points)) < len(points) or len(with_null) > 1:
+        raise ValueError(f"a value is given for two parts in {groups}")
+    null_part = with_null[0] if with_null else len(groups)
+    return _Rule(len(groups) + 1, [field.name], partial(_first_met, conditions, null_part))
 
 
 def _at_points(field: pa.Field, at: Any) -> _Rule:
-    held, listed = dtype(field.type), list(at) if _is_list(at) else [at]
-    if not (held.is_temporal or held.is_numeric):
-        raise ValueError(f"at= needs a column of times or numbers, but {field.name!r} is {held}")
-    try:
-        points: list[Any] = [as_bound(point, held, False) for point in listed]
-        exact = [stored(point, held) for point in points]
-    except (UnsuitableError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot split {field.name!r} at {at!r}: {error}") from None
-    if not exact or any(one >= later for one, later in pairwise(exact)):
+    conditions = [Condition(field, "<", [point]) for point in (at if _is_list(at) else [at])]
+    points = [point for condition in conditions for point in condition.points if point == point]
+    if not 0 < len(points) == len(conditions) or any(a >= b for a, b in pairwise(points)):
         raise ValueError(f"at must be one point, or several in rising order, not {at!r}")
-    starts = [threshold(point, held, -1, False, None) for point in points]
-    return _Rule(len(starts) + 1, [field.name], partial(_passed, field.name, starts))
+    return _Rule(len(points) + 1, [field.name], partial(_first_met, conditions, len(points)))
 
 
-def _passed(name: str, starts: list[Any], table: pa.Table, _: int) -> Array:
-    column = from_arrow(table[name])
-    assert isinstance(column, Numbers)
-    parts = np.full(len(table), len(starts))
-    for start in starts:
-        before = column.values < start
-        parts -= before if column.validity is None else before & column.validity
+def _first_met(conditions: list[Condition], null_part: int, table: pa.Table, _: int) -> Array:
+    values = table[conditions[0].column]
+    parts = np.where(to_numpy(values.is_null()), null_part, len(conditions))
+    for part, condition in reversed(list(enumerate(conditions))):
+        parts[condition.holds(values)] = part
     return parts
 
 

@@ -39,7 +39,9 @@ def from_dask(frame: Any, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
     Columns of Python objects cost one pass to find their types, unless `schema` states them.
     """
     with without_string_conversion():
-        frame = with_index_as_columns(frame).rename(columns=str)
+        frame = with_index_as_columns(frame)
+        if not all(isinstance(name, str) for name in frame.columns):
+            frame = frame.rename(columns=str)  # Dask pushes no selection down through this.
         meta = frame._meta  # Dask's documented example of a partition.
         types = {field.name: field.type for field in as_arrow(meta).schema}
         unknown = [name for name in types if _hides_type(meta[name].dtype)]

@@ -19,10 +19,10 @@ from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
 from merlin_io.tables.casting import cast_table, common_schema, may_be_absent
-from merlin_io.tables.filters import RowFilter, filtered
+from merlin_io.tables.filters import Alternatives, RowFilter, filtered, may_pass
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Partition, sliced
-from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import table_of_rows
 
 _FILES_AT_ONCE = 16
@@ -61,7 +61,10 @@ class Files:
         found = common_schema((file.name, file.columns_among(wanted)) for file in opened)
         _notice_absent_columns(opened, found.names, schema)
         types = dict(zip(found.names, found.types, strict=True))
-        table = LazyTable(found, lambda: [p for f in opened for p in self._partitions(f, types)])
+        conditions = self.row_filter.conditions(found) if self.row_filter else None
+        table = LazyTable(
+            found, lambda: [p for f in opened for p in self._partitions(f, types, conditions)]
+        )
         return filtered(table, self.row_filter)
 
     def _open_all(self, schema: Schema | None, whole: bool) -> list["_Opened"]:
@@ -80,14 +83,16 @@ class Files:
                 self._footers[file] = reader
             return _Opened(file.name, reader, PartitionColumns(file, reader.arrow_schema, folders))
 
-    def _partitions(self, file: "_Opened", types: Mapping[str, pa.DataType]) -> Iterator[Partition]:
-        row_filter, reader = self.row_filter, file.reader
+    def _partitions(
+        self, file: "_Opened", types: Mapping[str, pa.DataType], conditions: Alternatives | None
+    ) -> Iterator[Partition]:
+        reader = file.reader
         if isinstance(reader, ParquetReader):
-            groups = _groups_to_read(file, reader, types, row_filter)
+            groups = _groups_to_read(file, reader, types, conditions)
             yield from (
                 _RowGroups(file, types, lot) for lot in _lots(reader, groups, self.part_size)
             )
-        elif not row_filter or row_filter.may_pass(file.constants(types), {}):
+        elif conditions is None or may_pass(conditions, file.constants(types), {}):
             yield _WholeFile(file, types)
 
 
@@ -218,22 +223,36 @@ def _notice_absent_columns(
 
 
 def _groups_to_read(
-    file: _Opened, reader: ParquetReader, types: Mapping[str, pa.DataType], rows: RowFilter | None
+    file: _Opened,
+    reader: ParquetReader,
+    types: Mapping[str, pa.DataType],
+    conditions: Alternatives | None,
 ) -> list[int]:
     groups = [group for group, count in enumerate(reader.group_rows) if count]
-    if rows is None:
+    if conditions is None:
         return groups
     constants = file.constants(types)
-    kinds = {name: reader.arrow_schema.field(name).type for name in file.stored(rows.columns)}
-    footers = {n: FooterColumn(reader.metadata, reader.leaves[n], k) for n, k in kinds.items()}
+    footers = {
+        name: FooterColumn(reader.metadata, reader.leaves[name], kind)
+        for name in file.stored([c.column for all_of in conditions for c in all_of])
+        if _same_scale(kind := reader.arrow_schema.field(name).type, types[name])
+    }
 
-    def may_pass(group: int) -> bool:
+    def is_wanted(group: int) -> bool:
         footer = reader.metadata.row_group(group)
-        return rows.may_pass(
-            constants, {n: (footers[n].statistics(footer), kinds[n]) for n in kinds}
+        return may_pass(
+            conditions, constants, {n: f.statistics(footer) for n, f in footers.items()}
         )
 
-    return list(filter(may_pass, groups))
+    return list(filter(is_wanted, groups))
+
+
+def _same_scale(held: pa.DataType, read_as: pa.DataType) -> bool:
+    """Return whether a footer's numbers are still right once the column is cast."""
+    one, other = dtype(held), dtype(read_as)
+    return (
+        one == other or (one.is_integer and other.is_integer) or (one.is_float and other.is_float)
+    )
 
 
 def _lots(reader: ParquetReader, groups: list[int], part_size: int) -> Iterator[dict[int, int]]:

@@ -37,11 +37,13 @@ def as_arrow(data: Any) -> pa.Table:
 
 
 def with_index_as_columns(frame: Any) -> Any:
-    """Return a frame with its index among the columns if the index has a name, as data does."""
+    """Return a frame with the named levels of its index among the columns, as they are data."""
     index = getattr(frame, "index", None)
     names = getattr(index, "names", None) or [getattr(index, "name", None)]
-    named = all(name is not None and name not in frame.columns for name in names)
-    return frame.reset_index() if named else frame
+    named = [name for name in names if name is not None and name not in frame.columns]
+    if not named:
+        return frame
+    return frame.reset_index() if named == list(names) else frame.reset_index(named)
 
 
 def kind_of(data: Any, types: pa.Schema) -> FrameKind:

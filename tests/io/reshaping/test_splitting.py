@@ -110,6 +110,11 @@ def test_at_a_time_in_the_columns_zone(midnight):
     assert ids(data.split(by="v", at=midnight)) == [[2], [0, 1, 3]]
 
 
+@pytest.mark.parametrize("point", [pd.Timestamp(1001), np.datetime64(1001, "ns")])
+def test_at_a_nanosecond(point):
+    assert ids(of([1000, 1001], pa.timestamp("ns")).split(by="v", at=point)) == [[0], [1]]
+
+
 def test_at_numbers():
     assert ids(of([1.0, NAN, 2.0, None, 3.0]).split(by="v", at=[2, 3])) == [[0], [2], [1, 3, 4]]
     assert ids(of([2**53, 2**53 + 1]).split(by="v", at=2**53 + 1)) == [[0], [1]]
@@ -130,12 +135,12 @@ def test_at_numbers():
         ({"fractions": 0.5, "key": "idd"}, "did you mean 'id'"),
         ({"fractions": 0.5, "key": "items"}, "a key holds single values"),
         ({"by": "id", "values": [1, [2, 1]]}, "two parts"),
-        ({"by": "id", "values": [1.5]}, "not all values of 'id'"),
+        ({"by": "id", "values": ["1"]}, "cannot compare the int64 values of 'id' with '1'"),
         ({"by": "id", "values": []}, "at least one"),
         ({"by": "id", "at": [2, 1]}, "rising order"),
-        ({"by": "id", "at": "2024-01-01"}, "cannot split 'id'"),
-        ({"by": "id", "at": [None]}, "cannot split 'id'"),
-        ({"by": "name", "at": "a"}, "times or numbers"),
+        ({"by": "id", "at": "2024-01-01"}, "cannot compare"),
+        ({"by": "id", "at": [None]}, "one point"),
+        ({"by": "name", "at": 1}, "cannot compare"),
     ],
 )
 def test_bad_arguments(arguments, message):
