@@ -1,5 +1,6 @@
 """Real files from Merlin, Transformers4Rec, TFX and TFDV."""
 
+import functools
 import json
 from collections import Counter
 
@@ -26,6 +27,19 @@ def files(corpus):
     assert len(expected) == 44
     folder = corpus / "schemas"
     return [(folder / name, facts, load(folder / name)) for name, facts in expected.items()]
+
+
+@pytest.fixture(scope="module")
+def saved(files):
+    """What a corpus file is saved as, and what that loads as. Each is made once."""
+    schemas = {path: schema for path, _, schema in files}
+
+    @functools.cache
+    def in_form(path, encoding, dialect):
+        data = dumps(schemas[path], encoding, dialect)
+        return data, loads(data)
+
+    return in_form
 
 
 def assert_columns(columns, features, file):
@@ -107,9 +121,9 @@ def test_the_old_transform_format_is_refused_by_name(corpus):
 
 @pytest.mark.parametrize("dialect", ["native", "tfmd"])
 @pytest.mark.parametrize("encoding", ["text", "json", "binary"])
-def test_each_file_comes_back_equal(files, encoding, dialect):
+def test_each_file_comes_back_equal(files, saved, encoding, dialect):
     for path, _, schema in files:
-        back = loads(dumps(schema, encoding, dialect))
+        _, back = saved(path, encoding, dialect)
         assert back == schema, path.name
         assert back.column_names == schema.column_names
 
@@ -141,14 +155,17 @@ def leaves(value, path=()):
         yield (*path, value)
 
 
-def test_every_standard_field_survives_and_the_official_parser_reads_it(files):
+def test_every_standard_field_survives_and_the_official_parser_reads_it(files, saved):
     compared = Counter()
-    for path, expected, schema in files:
+    for path, expected, _ in files:
         original = as_officially_parsed(path, expected["format"])
         stated = set(leaves(json_format.MessageToDict(original)))
-        for carried in (schema, loads(dumps(schema, "text", "native"))):
-            written = text_format.Parse(dumps(carried, "text", "tfmd"), official.Schema())
-            assert written == official.Schema.FromString(dumps(carried, "binary", "tfmd"))
+        _, converted = saved(path, "text", "native")
+        direct = [saved(path, encoding, "tfmd")[0] for encoding in ("text", "binary")]
+        carried = [dumps(converted, encoding, "tfmd") for encoding in ("text", "binary")]
+        for text, binary in {tuple(direct), tuple(carried)}:
+            written = text_format.Parse(text, official.Schema())
+            assert written == official.Schema.FromString(binary)
             assert stated - set(leaves(json_format.MessageToDict(written))) == set(), path.name
         compared.update(step for leaf in stated for step in leaf)
     assert all(compared[name] for name in ("tensorRepresentationGroup", "domain", "lifecycleStage"))
