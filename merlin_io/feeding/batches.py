@@ -1,0 +1,111 @@
+"""From a table to a framework's batches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_io.feeding.arrays import Arrays, batch_arrays, copied
+from merlin_io.feeding.feed import Batches, random_seed
+from merlin_io.feeding.layouts import Layout, layouts_of
+from merlin_io.feeding.options import BatchOptions
+from merlin_io.feeding.plan import Plan
+from merlin_io.feeding.reading import Reading
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_schema import Schema, Tags
+
+__all__ = ["BatchOptions", "batches_of", "example_of"]
+
+
+def batches_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Any:
+    """Return one rank's batches of the columns in `schema`."""
+    layouts = layouts_of(schema, table.arrow_schema, options)
+    steps = _steps(options.framework)
+    targets = schema.select_by_tag(Tags.TARGET)
+    labels = [key for layout in layouts if layout.name in targets for key in layout.keys]
+    arrange: Callable[[Arrays], Any] = partial(_labelled, labels) if options.labels else dict
+    cuts = [partition.cuts for partition in table.partitions]
+    plan = Plan(table.lengths(), cuts, replace(options, seed=0, seed_fn=None))
+    convert = partial(_converted, layouts, steps.prepare)
+    reading = Reading(plan, table.partitions, schema.column_names, convert)
+    deliver, seed = partial(_delivered, steps.finish, arrange), _seed(options)
+    if options.framework == "torch":
+        from merlin_io.feeding.for_torch import TorchBatches
+
+        return TorchBatches(reading, deliver, seed)
+    if options.framework == "tensorflow":
+        from merlin_io.feeding.for_tensorflow import TensorFlowBatches, as_dataset
+
+        rows = options.batch_size if options.drop_last else None
+        return as_dataset(TensorFlowBatches(reading, dict, seed), layouts, rows, arrange)
+    return Batches(reading, deliver, seed)
+
+
+def example_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Arrays:
+    """Return the first rows' features, as a batch has them. No further row is read."""
+    targets = schema.select_by_tag(Tags.TARGET).column_names
+    if targets and len(targets) == len(schema):
+        raise ValueError("every column is tagged as target, so there are no features")
+    layouts = layouts_of(schema, table.arrow_schema, options, without=targets)
+    steps = _steps(options.framework)
+    rows = table.head([layout.name for layout in layouts], options.batch_size)
+    if not len(rows):
+        raise ValueError("the dataset has no rows to take an example from")
+    return steps.finish(_converted(layouts, steps.prepare, copied(rows), [len(rows)])[0])
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """From NumPy's arrays to a framework's: first in the background, then in the consumer."""
+
+    prepare: Callable[[Arrays], Any] = dict
+    finish: Callable[[Any], Arrays] = dict
+
+
+def _steps(framework: str) -> _Steps:
+    if find_spec(framework) is None:
+        raise ImportError(f"framework={framework!r} needs the package {framework}; install it")
+    if framework == "torch":
+        from merlin_io.feeding import for_torch
+
+        return _Steps(finish=for_torch.to_tensors)
+    if framework == "tensorflow":
+        from merlin_io.feeding import for_tensorflow
+
+        return _Steps(finish=for_tensorflow.to_tensors)
+    if framework == "cupy":
+        from merlin_io.feeding import for_cupy
+
+        return _Steps(for_cupy.packed, for_cupy.to_device)
+    return _Steps()
+
+
+def _seed(options: BatchOptions) -> int | Callable[[], int]:
+    if not options.shuffle:
+        return 0
+    return (options.seed_fn or random_seed) if options.seed is None else options.seed
+
+
+def _converted(
+    layouts: Sequence[Layout],
+    prepare: Callable[[Arrays], Any],
+    rows: pa.Table,
+    sizes: Sequence[int],
+) -> list[Any]:
+    return [prepare(arrays) for arrays in batch_arrays(layouts, rows, sizes)]
+
+
+def _delivered(
+    finish: Callable[[Any], Arrays], arrange: Callable[[Arrays], Any], batch: Any
+) -> Any:
+    return arrange(finish(batch))
+
+
+def _labelled(keys: Sequence[str], batch: Arrays) -> tuple[Arrays, Any]:
+    """Return the features, and as labels None, the only array or a dict of several."""
+    features = {key: array for key, array in batch.items() if key not in keys}
+    labels = {key: batch[key] for key in keys}
+    return features, labels[keys[0]] if len(keys) == 1 else labels or None
