@@ -82,6 +82,8 @@ def _duration(text: str, unit: int) -> Fraction:
         return Fraction(int(days or 0) * DAY + (-time if sign == "-" else time))
     if re.fullmatch(f"[-+]?{_AMOUNT}", text, _FLAGS):
         return Fraction(text) * unit
+    if match := re.fullmatch(r"P(-\d{1,9})D(T.+)", text, _FLAGS):  # pandas signs only the days
+        return int(match[1]) * DAY + _duration("P" + match[2], unit)
     parts = text.removeprefix("-")
     if match := re.fullmatch(_ISO_DURATION, parts, _FLAGS):
         parts = match[1] + (match[2] or "")

@@ -15,7 +15,8 @@ from merlin_io.formats.text.records import Splitter
 from merlin_schema import Schema, dtypes, limits
 from merlin_schema.text import counted
 
-_SEPARATORS = ("\t", ";", "|", ",")  # In a tie, a comma is the likeliest to be part of a cell.
+# Hive uses the first. In a tie, a comma is the likeliest to be part of a cell.
+_SEPARATORS = ("\x01", "\t", ";", "|", ",")
 _FEWEST_LINES, _MOST_ROWS = 20, 120
 _QUOTING_ROWS = 1000
 _COMMENT = (b"#", b"//", b"```")

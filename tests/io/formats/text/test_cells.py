@@ -155,3 +155,7 @@ def test_what_a_tfmd_column_leaves_open():
     flat = ColumnSchema("c", dtype="int64", is_list=True, allow_flat=True, open_width=True)
     assert parse_cells(pa.array(["5", "True"]), flat)[0].to_pylist() == [5, 1]
     assert parse_cells(pa.array(["[5]"]), flat)[0].to_pylist() == [[5]]
+
+
+def test_a_negative_duration_in_pandas_iso_form():
+    assert parse(["P-1DT23H58M30S"], "duration[s]") == [timedelta(seconds=-90)]

@@ -36,6 +36,7 @@ SAME_TABLE = {
     "ctrl-z": CLEAN + "\x1a",
     "tabs": "id\tname\tprice\n1\tZoë\t1234.5\n2\tLee, A\t0.25\n3\tNA\t\n",
     "bars": "id|name|price\n1|Zoë|1234.5\n2|Lee, A|0.25\n3|NA|\n",
+    "hive": "id|name|price\n1|Zoë|1234.5\n2|Lee, A|0.25\n3|NA|\\N\n".replace("|", "\x01"),
     "decimal commas": "id;name;price\n1;Zoë;1.234,5\n2;Lee, A;0,25\n3;NA;\n",
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "sep line": "sep=^\nid^name^price\n1^Zoë^1234.5\n2^Lee, A^0.25\n3^NA^\n",
