@@ -1,0 +1,98 @@
+"""Sums and sums of squares without any rounding, so that no order of adding changes them.
+
+A block of values is cut into limbs: whole numbers of 19 bits, each with a power of two. Products
+of two limbs, summed over a block, stay within the 53 bits that float64 counts exactly.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from merlin_schema.arrays.column import Array
+
+_BLOCK = 2**15
+_LIMB_BITS = 19
+_SPAN_BITS = 26  # Floats this close to the largest fit four limbs.
+_POINT = 1200  # Sums count steps of 2^-1200, which is finer than any limb.
+
+_Limbs = list[tuple[Array, int]]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The count, sum and sum of squares of some numbers. They merge with `+`."""
+
+    count: int = 0
+    total: int = 0
+    squares: int = 0
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.count + other.count, self.total + other.total, self.squares + other.squares
+        )
+
+    @property
+    def mean(self) -> Fraction:
+        """The exact mean; 0 without values."""
+        return Fraction(self.total, max(self.count, 1) << _POINT)
+
+    @property
+    def deviation(self) -> float:
+        """The sample standard deviation; 0 for fewer than two values."""
+        spread = self.count * self.squares - self.total**2
+        steps = math.isqrt(spread // max(self.count * (self.count - 1), 1))
+        return min(steps, int(sys.float_info.max) << _POINT) / (1 << _POINT)
+
+
+def moments_of(values: Array) -> Moments:
+    """Return the moments of a NumPy array of finite numbers."""
+    total = squares = 0
+    blocks = [values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK)]
+    while blocks:
+        block = blocks.pop()
+        if block.dtype.kind == "f":
+            limbs, smaller = _float_limbs(block)
+            blocks += [smaller] if len(smaller) else []
+        else:
+            limbs = _integer_limbs(block)
+        for place, (limb, power) in enumerate(limbs):
+            total += int(np.einsum("i->", limb)) << (power + _POINT)
+            for other, other_power in limbs[: place + 1]:
+                # Unlike `dot`, `einsum` starts no threads to compete with the partitions'.
+                product = int(np.einsum("i,i->", limb, other)) * (1 if other is limb else 2)
+                squares += product << (power + other_power + 2 * _POINT)
+    return Moments(len(values), total, squares)
+
+
+def _integer_limbs(block: Array) -> _Limbs:
+    bits = max(int(block.max()), -int(block.min()), 1).bit_length()
+    *lower, top = range(0, bits, _LIMB_BITS)
+    limbs = [((block >> power) & (2**_LIMB_BITS - 1), power) for power in lower]
+    limbs.append((block >> top if top else block, top))
+    return [(limb.astype(np.float64), power) for limb, power in limbs]
+
+
+def _float_limbs(block: Array) -> tuple[_Limbs, Array]:
+    """Return the limbs of the larger values, and the much smaller values that are left over."""
+    sizes = np.abs(block)
+    top = math.frexp(sizes.max())[1]
+    small = (sizes < math.ldexp(1, top - _SPAN_BITS)) & (sizes > 0)
+    rest, smaller = block.astype(np.float64), block[:0]
+    if small.any():
+        rest[small], smaller = 0, block[small]
+    power = top - _LIMB_BITS
+    if power < -1000:  # No float is large enough to scale these in one go.
+        rest *= 2.0**500
+    rest *= 2.0 ** (-power - 500 * (power < -1000))
+    limbs = []
+    while True:
+        limb = np.rint(rest)
+        limbs.append((limb, power))
+        if (rest == limb).all():
+            return limbs, smaller
+        rest -= limb  # At most a half, so the next limb gains a bit.
+        rest *= 2.0 ** (_LIMB_BITS + 1)
+        power -= _LIMB_BITS + 1

@@ -1,0 +1,151 @@
+"""Scaling numbers by their fitted statistics."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.ops.elementwise import Elementwise, may_be_nan, renumbered
+from merlin_dag.ops.kernels.moments import Moments, moments_of
+from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
+from merlin_dag.running.forms import Columns
+from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
+from merlin_schema.arrays.column import Column, Numbers, to_host
+from merlin_schema.arrays.moving import leaves_of
+
+_Extremes = dict[str, list[Any]]
+
+
+class _Scaling(Elementwise, StatOperator):
+    """Gives (x - origin) / scale, or only the difference if the scale is 0."""
+
+    _statistics: tuple[str, ...]
+
+    def __init__(self, out_dtype: Any = None) -> None:
+        self.out_dtype = None if out_dtype is None else dtype(out_dtype)
+        self._dtype = self.out_dtype or dtypes.float64
+        if not self._dtype.is_float:
+            raise ValueError(f"out_dtype must be a float type, not {self._dtype}")
+        self._numpy = self._dtype.to_numpy
+        self.clear()
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return a continuous column. It has no range, since later data may lie anywhere."""
+        column = input_schema.first
+        return renumbered(column, self._dtype, Tags.CONTINUOUS, allow_nan=may_be_nan(column))
+
+    def clear(self) -> None:
+        """Forget the statistics."""
+        self.load_state_dict({name: {} for name in self._statistics})
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return each statistic by column."""
+        return {name: dict(getattr(self, name)) for name in self._statistics}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        vars(self).update({name: dict(state[name]) for name in self._statistics})
+
+    def _scaled(self, column: Column, origin: float, remainder: float, scale: float) -> Column:
+        values = numbers_of(column)
+        with np.errstate(all="ignore"):
+            if abs(origin) >= 2.0**52 and values.dtype.kind != "f" and values.itemsize == 8:
+                # A float cannot hold such integers, but it can hold their two parts.
+                low = values & values.dtype.type(2047)
+                scaled = (values - low).astype(np.float64) - origin + low
+            else:
+                scaled = values.astype(np.float64)
+                scaled -= origin
+            if abs(remainder) > scale * 2.0**-50:
+                scaled -= remainder
+            if scale:
+                scaled /= scale
+            return Numbers(self._dtype, scaled.astype(self._numpy, copy=False), column.validity)
+
+
+class Normalize(_Scaling):
+    """Gives (x - mean) / deviation, or x - mean if the deviation is 0.
+
+    The statistics are exact, and leave out null, NaN and infinity, which stay as they are.
+
+    Args:
+        out_dtype: A float type; float64 by default.
+
+    Attributes:
+        means: Each column's mean; 0 if it had no values.
+        stds: Each column's sample standard deviation.
+        remainders: What rounding to a float took from each mean.
+    """
+
+    means: dict[str, float]
+    stds: dict[str, float]
+    remainders: dict[str, float]
+    _statistics = ("means", "stds", "remainders")
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
+        """Return each column's count, sum and sum of squares."""
+        return {
+            name: moments_of(to_host(finite_numbers(leaves_of(transformable[name]))))
+            for name in col_selector.names
+        }
+
+    def merge_partials(self, partials: list[dict[str, Moments]]) -> dict[str, Moments]:
+        """Return the sums of several batches together."""
+        return {name: sum((p[name] for p in partials), Moments()) for name in partials[0]}
+
+    def fit_finalize(self, stats: dict[str, Moments]) -> None:
+        """Keep the means and deviations."""
+        self.means = {name: float(moments.mean) for name, moments in stats.items()}
+        self.stds = {name: moments.deviation for name, moments in stats.items()}
+        self.remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
+
+    def _changed(self, name: str, column: Column) -> Column:
+        return self._scaled(column, self.means[name], self.remainders[name], self.stds[name])
+
+
+class NormalizeMinMax(_Scaling):
+    """Gives (x - min) / (max - min), or x - min if the two are equal.
+
+    The fitted data comes out from 0 to 1; later data may lie outside. Null, NaN and infinity are
+    left out of the statistics, and stay as they are.
+
+    Args:
+        out_dtype: A float type; float64 by default.
+
+    Attributes:
+        mins: Each column's least value; 0 if it had none.
+        maxs: Each column's greatest value.
+    """
+
+    mins: dict[str, float]
+    maxs: dict[str, float]
+    _statistics = ("mins", "maxs")
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> _Extremes:
+        """Return each column's least and greatest value, if it has any."""
+        found = {n: finite_numbers(leaves_of(transformable[n])) for n in col_selector.names}
+        # Adding 0 turns a bool into a number, and -0.0 into 0.0.
+        return {
+            name: [values.min().item() + 0, values.max().item() + 0] if len(values) else []
+            for name, values in found.items()
+        }
+
+    def merge_partials(self, partials: list[_Extremes]) -> _Extremes:
+        """Return the extremes of several batches together."""
+        ends = {name: sorted(end for p in partials for end in p[name]) for name in partials[0]}
+        return {name: found[:1] + found[-1:] for name, found in ends.items()}
+
+    def fit_finalize(self, stats: _Extremes) -> None:
+        """Keep the extremes."""
+        self.mins = {name: min(ends, default=0) for name, ends in stats.items()}
+        self.maxs = {name: max(ends, default=0) for name, ends in stats.items()}
+
+    def _changed(self, name: str, column: Column) -> Column:
+        low, span = self.mins[name], self.maxs[name] - self.mins[name]
+        if span == np.inf:  # Halves of the widest range still fit a float.
+            column = Numbers(dtypes.float64, numbers_of(column) / 2, column.validity)
+            low, span = low / 2, self.maxs[name] / 2 - low / 2
+        remainder = low - int(float(low)) if isinstance(low, int) else 0
+        return self._scaled(column, float(low), remainder, float(span))
