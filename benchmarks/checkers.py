@@ -16,7 +16,10 @@ def by_merlin(folder: str, name: str, scan: bool = False) -> dict[str, int]:
 
     report = Dataset(folder).check(load(f"{folder}/schema.pbtxt"), scan=scan)
     assert not report.unchecked, report
-    return {finding.column: finding.rows for finding in report.errors}
+    counts: Counter[str] = Counter()
+    for finding in report.errors:
+        counts[finding.column] += finding.rows
+    return dict(counts)
 
 
 def by_polars(folder: str, name: str) -> dict[str, int]:
@@ -44,7 +47,8 @@ def by_dataframely(folder: str, name: str) -> dict[str, int]:
 
     schema = type("Contract", (dy.Schema,), {f.name: column(f) for f in CONTRACTS[name]})
     counts: Counter[str] = Counter()
-    for rule, count in schema.filter(pl.read_parquet(f"{folder}/*.parquet"))[1].counts().items():
+    failures = schema.filter(pl.scan_parquet(f"{folder}/*.parquet"))[1]
+    for rule, count in failures.counts().items():
         counts[rule.partition("|")[0]] += count
     return dict(counts)
 

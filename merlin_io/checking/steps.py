@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Protocol
 
+import pyarrow as pa
+
 from merlin_io.checking.proofs import settle_from_footer
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.hive import PartitionColumns
@@ -154,8 +156,18 @@ class _ReadPieces:
             id(piece): whole.columns for piece, whole in zip(stored, self.pieces, strict=True)
         }
         for piece, start, table in self.reader.read(stored, in_passing=True):
-            block = self.folders.added_to(Block(table), wanted[id(piece)])
-            yield first_rows[piece.group] + start, block
+            rows = _rows_to_spell_out(table) if self.job.checker.has_keys else len(table)
+            for at in range(0, len(table), max(rows, 1)):
+                part = table.slice(at, rows) if rows < len(table) else table
+                block = self.folders.added_to(Block(part), wanted[id(piece)])
+                yield first_rows[piece.group] + start + at, block
+
+
+def _rows_to_spell_out(table: pa.Table) -> int:
+    """Return how many rows to take at once, given that a key holds a dictionary's strings whole."""
+    coded = (c.chunk(0).dictionary for c in table.columns if pa.types.is_dictionary(c.type))
+    row_bytes = sum(entries.nbytes // max(len(entries), 1) for entries in coded)
+    return _KEY_BYTES_A_STEP // row_bytes + 1 if row_bytes else len(table)
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,8 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
 
 def validity_of(array: pa.Array) -> Array | None:
     """Return which values are not null, or None if all of them are not."""
-    if isinstance(array, pa.UnionArray):  # Its nulls are those of its members.
-        return to_numpy(array.is_valid())
+    if isinstance(array, pa.UnionArray):  # Its members hold its nulls, which PyArrow 19 overlooks.
+        return np.fromiter((value.is_valid for value in array), bool, len(array))
     if not array.null_count:
         return None
     if array.null_count == len(array):

@@ -111,6 +111,10 @@ def test_long_repeated_strings_are_not_spelled_out(tmp_path):
     assert sum(table.nbytes for _, _, table in read) < 200_000
     report = both_ways(path, Schema([ColumnSchema("x", max_distinct=7)]))
     assert "8 distinct values" in report.errors[0].message
+    unique = ColumnSchema("x", unique=True)
+    results = running._results([on_disk(path)], job(unique))
+    assert max(sum(keys.nbytes for _, keys in r.tally.keys) for r in results) < 20_000_000
+    assert verdicts(both_ways(path, Schema([unique])))["value.unique", "x"][0] == 3992
 
 
 def test_damaged_files_are_named_and_never_end_the_process(tmp_path):
