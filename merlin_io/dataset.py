@@ -272,10 +272,10 @@ class Dataset:
         from merlin_io.reshaping.merging import merged, merged_kind
 
         other = right if isinstance(right, Dataset) else Dataset(right)
-        tables = self._table(), other._table()
-        join = Join.of(*(t.arrow_schema for t in tables), how, on, left_on, right_on, suffixes)
+        ours, theirs = self._table(), other._table()
+        join = Join.of(ours.arrow_schema, theirs.arrow_schema, how, on, left_on, right_on, suffixes)
         return self._derived(
-            merged(join, *tables, npartitions),
+            merged(join, ours, theirs, npartitions),
             merged_schema(join, self.schema, other.schema),
             merged_kind(join, self._kind(), other._kind()),
         )

@@ -89,6 +89,13 @@ def test_a_dataset_outlives_changes_of_scheduler(cluster):
     assert during.head(3)["id"].to_pylist() == expected[:3]
 
 
+def test_a_shuffle_through_disk_refuses_to_run_on_another_machine(monkeypatch):
+    frame = Dataset({"id": range(30)}, npartitions=3).shuffle(1).to_ddf()
+    monkeypatch.setattr("socket.gethostname", lambda: "another-machine")
+    with pytest.raises(RuntimeError, match=r"call to_ddf\(\) again"):
+        frame.compute()
+
+
 def test_rows_are_counted_without_columns(scheduler):
     data = Dataset({"id": range(30)}, npartitions=3).shuffle(1).repartition(2).split(0.5)
     assert sum(part.to_arrow([]).num_rows for part in data) == 30
