@@ -47,11 +47,12 @@ class DataFile:
     size: int
     filesystem: Any = field(default=None, repr=False)
     partition: tuple[tuple[str, str | None], ...] = ()
-    modified: int | None = field(default=None, repr=False)
+    modified: int | None = field(default=None, repr=False, compare=False)
     schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"schema_file": None}
+        # A worker reads the footer anew, and may have its own copy of the file.
+        return vars(self) | {"modified": None, "schema_file": None}
 
     def open(self) -> pa.NativeFile:
         """Return the file, open for reading at any position."""

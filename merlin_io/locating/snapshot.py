@@ -9,7 +9,7 @@ from merlin_io.locating.companions import has_parquet_suffix
 from merlin_io.locating.data_file import DataFile, SchemaFile
 from merlin_io.locating.listing import Entry, Parts, list_tree
 from merlin_io.locating.location import Location
-from merlin_io.locating.manifest import BOOKKEEPING, SCHEMA_PBTXT
+from merlin_io.locating.manifest import BOOKKEEPING, SCHEMA_PBTXT, manifest_number
 from merlin_io.locating.patterns import Pattern, partition_of
 
 _ATTEMPTS = 5
@@ -86,23 +86,35 @@ def take_snapshot(
         OSError: It cannot be listed, or keeps changing.
         ValueError: A manifest is damaged or too new.
     """
-    previous = None
+    listed = _listed(root, pattern)
     for _ in range(_ATTEMPTS):
-        listed = _listed(root, pattern)
         try:
             commits = dict(_commits(root, pattern, listed or []))
             above = None if known is None or () in commits else _above(root, listed, known)
         except FileNotFoundError:  # A newer write has cleared the manifest that was listed.
+            listed = _listed(root, pattern)
             continue
+        if any(commit.manifest for commit in commits.values()):
+            # Listing and reading take time, so they show one state only if it is still there.
+            earlier, listed = listed, _listed(root, pattern)
+            if _state(earlier, commits) != _state(listed, commits):
+                continue
         entries = _followed(root, listed or [], [*commits.values(), *filter(None, [above])])
         if listed is None and not entries:
             raise FileNotFoundError(root.name)
-        # A listing takes time, so only two that agree show one state.
-        state = commits, {e for e in entries if e.parts and has_parquet_suffix(e.parts[-1])}
-        if state == previous or not any(commit.manifest for commit in commits.values()):
-            return _whole(Snapshot(root, pattern, entries, commits, above))
-        previous = state
+        return _whole(Snapshot(root, pattern, entries, commits, above))
     raise OSError(f"{root.name} keeps changing, as another write is under way; try again")
+
+
+def _state(listed: list[Entry] | None, commits: dict[Parts, Commit]) -> set[Entry]:
+    """Return the entries that a commit, or a step after it, would change."""
+    staged = {entry.target for commit in commits.values() for entry in commit.waiting.values()}
+    return {
+        entry
+        for entry in listed or ()
+        for name in entry.parts[-1:]
+        if entry.target in staged or manifest_number(name) or has_parquet_suffix(name)
+    }
 
 
 def _listed(root: Location, pattern: Pattern) -> list[Entry] | None:

@@ -99,7 +99,8 @@ class Disk(Store):
         """Give a new file to write to, which is durable once the block ends."""
         with pa.OSFile(self._at(path), "wb") as file:
             yield file
-            os.fsync(file.fileno())
+        with open(self._at(path), "r+b") as written:  # Older PyArrow gives no descriptor.
+            os.fsync(written.fileno())
 
     def publish(self, staged: str, path: str) -> None:
         """Make a staged file appear at `path` in one step, or fail if something is there."""

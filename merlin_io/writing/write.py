@@ -1,10 +1,11 @@
 """One write from start to end."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.locating.data_file import DataFile
 from merlin_io.locating.find import PathLike
 from merlin_io.locating.location import locate
@@ -57,11 +58,12 @@ def write_parquet(
     store = store_for(locate(output_path, storage_options or {}))
     before = contents_of(store.folder)
     _refuse_what_is_there(store, before, schema, options)
-    plan = _plan(table, schema, before, options)
-    found, keys = plan.table.arrow_schema, options.partition_on
-    types = stored_types(found, options.compression)
-    if plan.extends:
-        types = extending.shared_types(before.data, plan.schema, types)
+    with _looking_at(before):
+        plan = _plan(table, schema, before, options)
+        found, keys = plan.table.arrow_schema, options.partition_on
+        types = stored_types(found, options.compression)
+        if plan.extends:
+            types = extending.shared_types(before.data, plan.schema, types)
     folders = HiveFolders(keys, found, plan.schema) if keys else None
     schema_files = _schema_files(plan, before, options)
     with ExitStack() as stack:
@@ -87,6 +89,17 @@ def write_parquet(
             store.put(f"{staging.path}/{name}", content)
         kept = _kept(now, plan, options, folders, staged)
         _commit(transaction, now, kept, staged, schema_files, options.mode == "overwrite")
+
+
+@contextmanager
+def _looking_at(contents: Contents) -> Iterator[None]:
+    """Tell a file that another write has just moved from one that is damaged."""
+    try:
+        yield
+    except UnreadableFileError:
+        if contents_of(folder := contents.commit.folder).commit == contents.commit:
+            raise
+        raise OSError(f"another write to {folder.name} is under way; try again") from None
 
 
 def _cast(table: LazyTable, schema: Schema, options: WriteOptions) -> tuple[LazyTable, Schema]:

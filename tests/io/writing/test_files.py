@@ -5,10 +5,8 @@ from decimal import Decimal
 
 import dask
 import dask.dataframe as dd
-import duckdb
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -184,6 +182,9 @@ def test_rows_beyond_the_sorting_buffer_keep_their_order(disk, monkeypatch):
 
 @pytest.mark.parametrize("keys", [[], ["k"]])
 def test_other_tools_read_the_folder(disk, keys):
+    import duckdb
+    import polars as pl
+
     rows = {"v": [1, 2, 3], "k": ["a/b", "c d", "a/b"]}
     disk.write({"v": [0], "k": ["old"]})
     disk.write(rows, npartitions=2, partition_on=keys, mode="overwrite")

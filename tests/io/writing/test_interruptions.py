@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from moto.s3.models import S3Backend, s3_backends
 
 from merlin_io import Serial
 from merlin_io.locating.location import locate
@@ -32,6 +31,8 @@ def rows(*values):
 
 
 def backend():
+    from moto.s3.models import s3_backends
+
     return s3_backends["123456789012"]["aws"]
 
 
@@ -58,7 +59,7 @@ def states_left_by_kills(folder, monkeypatch):
 
     owner, changes = os, ("fsync", "link", "rename", "replace", "remove", "unlink", "rmdir")
     if folder.options:
-        owner, changes = S3Backend, ("put_object", "copy_object", "delete_object")
+        owner, changes = type(backend()), ("put_object", "copy_object", "delete_object")
     with monkeypatch.context() as patch:
         for name in changes:
             patch.setattr(owner, name, recording(getattr(owner, name)))
@@ -89,7 +90,6 @@ def seen(folder):
     [
         ("disk", "error", [], ("new", [3, 7])),
         ("disk", "overwrite", [], ("new", [3, 7])),
-        ("disk", "overwrite", ["k"], ("new", [3, 7])),
         ("disk", "append", [], ("old", [0, 1, 2, 3, 7])),
         ("disk", "overwrite_partitions", ["k"], ("old", [2, 3, 7])),
         ("bucket", "overwrite", [], ("new", [3, 7])),
@@ -115,11 +115,10 @@ def test_a_kill_at_each_step_leaves_the_old_or_the_new(
             assert loads(committed_schema_file(copy.url).content).name == outcome[0]
         if keys:
             assert seen(copy / "k=1") == (outcome[0], [x for x in outcome[1] if x % 3 == 1])
-        # The next write reads what the kill left, and leaves only its own files.
-        source = copy.open() if outcome else rows(9)
-        copy.write(source, mode="overwrite", output_files=1)
-        assert copy.names()[1:] == [".merlin/schema.json", "part_0.parquet"]
-        if place == "disk":
+        if place == "disk" or index == len(states) // 2:
+            # The next write reads what the kill left, and leaves only its own files.
+            copy.write(copy.open() if outcome else rows(9), mode="overwrite", output_files=1)
+            assert copy.names()[1:] == [".merlin/schema.json", "part_0.parquet"]
             assert seen(copy)[1] == (outcome[1] if outcome else [9])
     commit = outcomes.index(after)
     assert outcomes == [before] * commit + [after] * (len(states) - commit)

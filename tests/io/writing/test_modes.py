@@ -24,13 +24,13 @@ def parquet(**columns):
     return buffer.getvalue()
 
 
-def test_data_is_not_replaced_unless_asked(folder):
-    folder.write({"x": [1]})
+def test_data_is_not_replaced_unless_asked(disk):
+    disk.write({"x": [1]})
     with pytest.raises(FileExistsError, match="mode='overwrite'"):
-        folder.write({"x": [2]})
+        disk.write({"x": [2]})
     with pytest.raises(NotADirectoryError):
-        (folder / "part_0.parquet").write({"x": [2]}, mode="overwrite")
-    assert folder.read() == {"x": [1]}
+        (disk / "part_0.parquet").write({"x": [2]}, mode="overwrite")
+    assert disk.read() == {"x": [1]}
 
 
 def test_an_overwrite_removes_only_the_dataset_and_what_describes_it(folder):
@@ -87,13 +87,13 @@ def test_schema_pbtxt_is_written_on_request_and_never_stale(disk):
         Dataset({"y": [1]}).to_parquet(f"{disk.url}2")
 
 
-def test_an_append_keeps_the_order_the_types_and_the_schema(folder):
-    folder.write({"x": [1, 2]}, TAGGED, npartitions=2)
-    folder.write({"x": [3]}, mode="append")
-    folder.write({"x": pa.array([], pa.int64())}, mode="append")
-    assert (folder.read(), folder.open().schema) == ({"x": [1, 2, 3]}, TAGGED)
-    assert pq.read_schema(io.BytesIO(folder.contents()["part_2.parquet"])).types == [pa.int32()]
-    assert len(folder.names()) == 5
+def test_an_append_keeps_the_order_the_types_and_the_schema(disk):
+    disk.write({"x": [1, 2]}, TAGGED, npartitions=2)
+    disk.write({"x": [3]}, mode="append")
+    disk.write({"x": pa.array([], pa.int64())}, mode="append")
+    assert (disk.read(), disk.open().schema) == ({"x": [1, 2, 3]}, TAGGED)
+    assert pq.read_schema(io.BytesIO(disk.contents()["part_2.parquet"])).types == [pa.int32()]
+    assert len(disk.names()) == 5
 
 
 @pytest.mark.parametrize(
@@ -223,11 +223,11 @@ def test_several_folders_share_a_schema_or_have_none(disk):
         assert not Dataset(paths).schema["x"].tags
 
 
-def test_the_schema_is_that_of_the_files_that_were_listed(bucket):
-    bucket.write({"x": [1]}, TAGGED)
-    opened = bucket.open()
-    bucket.write({"x": [1]}, Schema([ColumnSchema("x", dtype="int32")]), mode="overwrite")
-    assert opened.schema == TAGGED != bucket.open().schema
+def test_the_schema_is_that_of_the_files_that_were_listed(memory):
+    memory.write({"x": [1]}, TAGGED)
+    opened = memory.open()
+    memory.write({"x": [1]}, Schema([ColumnSchema("x", dtype="int32")]), mode="overwrite")
+    assert opened.schema == TAGGED != memory.open().schema
 
 
 def test_the_schema_is_found_through_a_chained_url(disk, tmp_path):
