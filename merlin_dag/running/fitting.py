@@ -1,6 +1,6 @@
 """Fitting the operators of one phase, in one pass over the data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,14 +8,15 @@ import pyarrow as pa
 
 from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.running.blame import blamed
+from merlin_dag.running.forms import Batch
 from merlin_dag.running.plan import Plan
 from merlin_dag.running.program import DATA, Outlet, Program, Step
 from merlin_dag.running.tables import after_shuffles, batch_from, transformed
 from merlin_io import compute_dask_object
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.frame_kind import FrameKind
-from merlin_io.tables.lazy_table import LazyTable, streaming_task
-from merlin_io.tables.partitions import task
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.partitions import Partition, task
 
 _MERGED_AT_ONCE = 8
 
@@ -34,7 +35,7 @@ def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
 
 
 def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKind) -> None:
-    """Compute the statistics of these steps, and give each operator its own."""
+    """Compute these steps' statistics. An operator that is fitted already is updated with them."""
     passes: dict[int, list[Step]] = {}
     work: list[tuple[list[Step], Any]] = []
     for step in (plan.steps[number] for number in phase):
@@ -48,47 +49,65 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
     computed = compute_dask_object([lazy for _, lazy in work])
     for (steps, _), statistics in zip(work, computed, strict=True):
         for step, stats in zip(steps, statistics, strict=True):
+            op: Any = step.op
             try:
-                _stat_operator(step).fit_finalize(stats)
+                (op.update_finalize if op.fitted else op.fit_finalize)(stats)
             except Exception as error:
                 raise blamed(error, step.name)  # noqa: B904 - the same error
-            _stat_operator(step).fitted = True
+            op.fitted = True
 
 
 def _pass(table: LazyTable, plan: Plan, steps: list[Step], library: str) -> Any:
     table, remaining, outlets = after_shuffles(table, plan.steps, list(map(_inlet, steps)), library)
     program = Program(remaining, outlets)
-    summarize = partial(_summarize, program, steps, library)
-    tasks = [streaming_task(part, program.inputs, summarize) for part in table.partitions]
+    # The operators may hold large vocabularies. As the result of a task they reach a worker once.
+    summary = task(partial(_Summary, program, steps, library))
+    tasks = [
+        task(partial(_of_stream, part), summary)
+        if part.is_standalone
+        else task(_of_table, part.delayed(program.inputs), summary)
+        for part in table.partitions
+    ]
     while len(tasks) > 1:
         starts = range(0, len(tasks), _MERGED_AT_ONCE)
-        tasks = [task(partial(_merged, steps), tasks[at : at + _MERGED_AT_ONCE]) for at in starts]
+        tasks = [task(_Summary.merged, summary, tasks[at : at + _MERGED_AT_ONCE]) for at in starts]
     return tasks[0]
 
 
-def _summarize(
-    program: Program, steps: list[Step], library: str, tables: Iterator[pa.Table]
-) -> list[Any]:
-    partials: list[list[Any]] = []
-    for table in tables:
-        batches = program.run(batch_from(table), library)
-        partials.append([])
-        for step, batch in zip(steps, batches, strict=True):
-            try:
-                given = step.given(batch, library)
-                partials[-1].append(_stat_operator(step).partial_fit(step.selector, given))
-            except Exception as error:
-                raise blamed(error, step.name)  # noqa: B904 - the same error
-        if len(partials) >= _MERGED_AT_ONCE:
-            partials = [_merged(steps, partials)]
-    return _merged(steps, partials)
+class _Summary:
+    """Makes and merges lists of partial statistics, with one entry for each step."""
+
+    def __init__(self, program: Program, steps: list[Step], library: str) -> None:
+        self.program, self._steps, self._library = program, steps, library
+
+    def of(self, tables: Iterable[pa.Table]) -> list[Any]:
+        partials: list[list[Any]] = []
+        for table in tables:
+            batches = self.program.run(batch_from(table), self._library)
+            partials.append(list(map(self._partial, self._steps, batches)))
+            if len(partials) > _MERGED_AT_ONCE:
+                partials = [self.merged(partials)]
+        return self.merged(partials)
+
+    def merged(self, partials: list[list[Any]]) -> list[Any]:
+        if len(partials) == 1:
+            return partials[0]
+        by_step = zip(self._steps, zip(*partials, strict=True), strict=True)
+        return [_stat_operator(step).merge_partials(list(own)) for step, own in by_step]
+
+    def _partial(self, step: Step, batch: Batch) -> Any:
+        try:
+            return _stat_operator(step).partial_fit(step.selector, step.given(batch, self._library))
+        except Exception as error:
+            raise blamed(error, step.name)  # noqa: B904 - the same error
 
 
-def _merged(steps: list[Step], partials: list[list[Any]]) -> list[Any]:
-    if len(partials) == 1:
-        return partials[0]
-    by_step = zip(steps, zip(*partials, strict=True), strict=True)
-    return [_stat_operator(step).merge_partials(list(own)) for step, own in by_step]
+def _of_stream(partition: Partition, summary: _Summary) -> list[Any]:
+    return summary.of(partition.read(summary.program.inputs))
+
+
+def _of_table(table: pa.Table, summary: _Summary) -> list[Any]:
+    return summary.of([table])
 
 
 def _inlet(step: Step) -> Outlet:

@@ -1,0 +1,134 @@
+"""How often each value occurs: exact, and the same however the rows are split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from merlin_dag.ops.categorify.keys import Keys, Scalars, keys_of, values_of
+from merlin_schema import DType
+from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
+from merlin_schema.arrays.column import Array, namespace_of, to_host
+
+# A counter for every integer in the range beats sorting, up to this many counters for each key.
+_COUNTERS_PER_KEY = 4
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Distinct keys with their counts, on the host.
+
+    Attributes:
+        dtypes: The type of the values; several for a combination of columns.
+        keys: Sorted int64, Arrow bytes, or for a combination a table of keys and nulls.
+        counts: How often each occurs.
+    """
+
+    dtypes: tuple[DType, ...]
+    keys: Keys
+    counts: Array
+
+
+def counted(columns: Sequence[Scalars], weights: Array | None = None) -> Tally:
+    """Return the tally of a column, or of the rows of several. Rows of just nulls are left out."""
+    dtypes = tuple(column.dtype for column in columns)
+    if len(columns) > 1:
+        table = pa.table({str(i): _nullable_keys(column) for i, column in enumerate(columns)})
+        some = np.any([to_numpy(keys.is_valid()) for keys in table.columns], axis=0)
+        weights = np.ones(len(table), np.int64) if weights is None else weights
+        return Tally(dtypes, *_sum_rows(table.filter(from_numpy(some)), weights[some]))
+    keys, valid = keys_of(columns[0]), columns[0].validity
+    if valid is not None:
+        keys = keys.filter(from_numpy(valid)) if isinstance(keys, pa.Array) else keys[valid]
+        weights = None if weights is None else weights[valid]
+    if isinstance(keys, pa.Array):
+        return Tally(dtypes, *_sum_bytes(keys, weights))
+    if weights is not None:
+        return Tally(dtypes, *_sum_integers(keys.astype(np.int64), weights))
+    distinct, counts = map(to_host, _count_integers(keys))
+    return Tally(dtypes, distinct.astype(np.int64, copy=False), counts.astype(np.int64, copy=False))
+
+
+def merged(tallies: Sequence[Tally]) -> Tally:
+    """Return the sum of tallies that have the same dtypes."""
+    if len(tallies) == 1:
+        return tallies[0]
+    dtypes, keys = tallies[0].dtypes, [tally.keys for tally in tallies]
+    counts = np.concatenate([tally.counts for tally in tallies])
+    if isinstance(keys[0], pa.Table):
+        return Tally(dtypes, *_sum_rows(pa.concat_tables(keys), counts))
+    if isinstance(keys[0], pa.Array):
+        return Tally(dtypes, *_sum_bytes(pa.concat_arrays(keys), counts))
+    return Tally(dtypes, *_sum_integers(np.concatenate(keys), counts))
+
+
+def ranked(tally: Tally, least: int = 0) -> tuple[list[pa.Array], Array]:
+    """Return values seen `least` times or more, and their counts: by falling count, then value."""
+    order = np.flatnonzero(tally.counts >= least)
+    if isinstance(tally.keys, np.ndarray):
+        order = order[np.argsort(-tally.counts[order], kind="stable")]
+        return [values_of(tally.keys[order], tally.dtypes[0])], tally.counts[order]
+    keys = tally.keys if isinstance(tally.keys, pa.Table) else pa.table({"0": tally.keys})
+    table = keys.append_column("count", from_numpy(tally.counts)).take(from_numpy(order))
+    table = table.sort_by([("count", "descending"), *((n, "ascending") for n in keys.column_names)])
+    members = (table[name].combine_chunks() for name in keys.column_names)
+    return list(map(_nullable_values, members, tally.dtypes)), to_numpy(table["count"])
+
+
+def _count_integers(keys: Array) -> tuple[Array, Array]:
+    xp = namespace_of(keys)
+    if not len(keys):
+        return keys, keys
+    low, high = int(keys.min()), int(keys.max())
+    if high - low > len(keys):
+        distinct, counts = xp.unique(keys, return_counts=True)
+        return distinct, counts
+    counts = xp.bincount(xp.subtract(keys, np.int64(low), dtype=np.int64))
+    seen = xp.flatnonzero(counts != 0)
+    return seen + np.int64(low), counts[seen]
+
+
+def _sum_integers(keys: Array, weights: Array) -> tuple[Array, Array]:
+    if not len(keys):
+        return keys, weights
+    low, high = keys.min(), keys.max()
+    if (span := int(high) - int(low) + 1) <= _COUNTERS_PER_KEY * len(keys):
+        counts = np.zeros(span, np.int64)
+        np.add.at(counts, keys - low, weights)
+        seen = np.flatnonzero(counts != 0)
+        return seen + low, counts[seen]
+    order = np.argsort(keys, kind="stable")  # It makes use of the runs that are sorted already.
+    keys = keys[order]
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    return keys[starts], np.add.reduceat(weights[order], starts)
+
+
+def _sum_bytes(keys: pa.Array, weights: Array | None) -> tuple[pa.Array, Array]:
+    encoded = pc.dictionary_encode(keys)
+    counts = np.zeros(len(encoded.dictionary), np.int64)
+    np.add.at(counts, to_numpy(encoded.indices), 1 if weights is None else weights)
+    return encoded.dictionary, counts
+
+
+def _sum_rows(keys: pa.Table, weights: Array) -> tuple[pa.Table, Array]:
+    groups = keys.append_column("count", from_numpy(weights)).group_by(keys.column_names, False)
+    sums = groups.aggregate([("count", "sum")])
+    return sums.select(keys.column_names), to_numpy(sums["count_sum"])
+
+
+def _nullable_keys(column: Scalars) -> pa.Array:
+    keys = keys_of(column)
+    keys = keys if isinstance(keys, pa.Array) else from_numpy(to_host(keys).astype(np.int64))
+    if column.validity is None:
+        return keys
+    return pc.if_else(from_numpy(to_host(column.validity)), keys, pa.nulls(len(keys), keys.type))
+
+
+def _nullable_values(keys: pa.Array, dtype: DType) -> pa.Array:
+    present = keys.drop_null()
+    values = values_of(to_numpy(present) if keys.type == pa.int64() else present, dtype)
+    if (valid := validity_of(keys)) is None:
+        return values
+    return values.take(pa.array(np.cumsum(valid) - 1, mask=~valid))

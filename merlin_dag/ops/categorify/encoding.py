@@ -1,0 +1,280 @@
+"""The operator that gives each value a code."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.ops.categorify.counting import Tally, counted, merged
+from merlin_dag.ops.categorify.embeddings import embedding_sizes
+from merlin_dag.ops.categorify.keys import as_scalars, kind_of
+from merlin_dag.ops.categorify.learning import given_values, learned_values
+from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, refuse_others
+from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
+from merlin_dag.ops.elementwise import refuse
+from merlin_schema import (
+    ColumnSchema,
+    DType,
+    Finding,
+    Schema,
+    Tags,
+    dtypes,
+)
+from merlin_schema import dtype as as_dtype
+from merlin_schema.arrays.column import Column, Numbers, namespace_of
+from merlin_schema.arrays.hashing import hash_rows
+from merlin_schema.arrays.moving import leaves_of, take, with_leaves
+
+
+class _Output(NamedTuple):
+    name: str
+    vocabulary: str
+    inputs: tuple[str, ...]
+
+
+# By the vocabulary's name, the names of its table's columns, and the types that were counted.
+_Tallies: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], Tally]
+
+
+class Categorify(StatOperator):
+    """Replaces each value, also inside lists, with a code for an embedding table.
+
+    Code 0 is left for padding, 1 is null and 2 is any unknown value. The vocabulary's values follow
+    by falling count, then by ascending value. A vocabulary is named after its column, or its
+    group's columns. `freq_threshold`, `max_size` and `num_buckets` may be dicts by that name.
+
+    Args:
+        freq_threshold: Leave out values that are seen fewer times.
+        max_size: The most codes, the reserved ones included.
+        num_buckets: Hash unknown values into this many codes from 2 on.
+        vocabs: Vocabularies to use as they are, by name: values in the order of their codes, as a
+            sequence, a table or a file's path.
+        dtype: The integer type of the codes; int64 by default.
+        encode_type: Whether a group of columns shares a vocabulary (`"joint"`), or becomes one
+            column that encodes their combinations (`"combo"`).
+        name_sep: What joins the names of a group's columns.
+        single_table: Number all vocabularies' values in one range, for one embedding table.
+    """
+
+    data_form = "columns"
+    columnwise = True
+    output_tags = (Tags.CATEGORICAL,)
+
+    def __init__(
+        self,
+        freq_threshold: ByName = 0,
+        *,
+        max_size: ByName = 0,
+        num_buckets: ByName = None,
+        vocabs: Mapping[str, Any] | None = None,
+        dtype: Any = None,
+        encode_type: Literal["joint", "combo"] = "joint",
+        name_sep: str = "_",
+        single_table: bool = False,
+        **unknown: Any,
+    ) -> None:
+        refuse_others(unknown)
+        self.freq_threshold = checked("freq_threshold", freq_threshold)
+        self.max_size = checked("max_size", max_size)
+        self.num_buckets = checked("num_buckets", num_buckets)
+        self.dtype = self.output_dtype = as_dtype("int64" if dtype is None else dtype)
+        self.encode_type, self.name_sep, self.single_table = encode_type, name_sep, single_table
+        if not self.dtype.is_integer:
+            raise ValueError(f"codes are integers, so dtype cannot be {self.dtype}")
+        if encode_type not in ("joint", "combo"):
+            raise ValueError(f"encode_type must be 'joint' or 'combo', not {encode_type!r}")
+        if single_table and isinstance(num_buckets, Mapping):
+            raise ValueError("a single table has one set of buckets; give num_buckets as a number")
+        if not isinstance(vocabs, Mapping | None):
+            raise TypeError(f"vocabs maps names to values, and cannot be a {type(vocabs).__name__}")
+        self.vocabs = {name: given_values(name, source) for name, source in (vocabs or {}).items()}
+        for name in (None, *self._names_in_options()):
+            self._limits(name).check(name)
+        self._storage = self.dtype.to_numpy
+        self.clear()
+        self.fitted = bool(self.vocabs)  # If they are all that it needs, there is nothing to fit.
+
+    def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+        """Return each output with its input, or with the columns that it combines."""
+        return {output.name: list(output.inputs) for output in self._outputs(col_selector)}
+
+    def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
+        """Return the columns of codes. Their range and embedding sizes come with the fit."""
+        outputs = self._outputs(col_selector)
+        self._check_names(outputs)
+        self._check_types(outputs, input_schema)
+        return Schema(self._described(output, input_schema) for output in outputs)
+
+    def transform(self, col_selector: ColumnSelector, transformable: Any) -> dict[str, Column]:
+        """Return the codes."""
+        encoded = {}
+        for name, vocabulary, inputs in self._outputs(col_selector):
+            first, *others = (transformable[column] for column in inputs)
+            encoded[name] = with_leaves(first, partial(self._encoded, vocabulary, others))
+        return encoded
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Tallies:
+        """Return how often each value occurs in a batch."""
+        partials = []
+        for _, name, inputs in self._outputs(col_selector):
+            if name not in self.vocabs:
+                tally = counted([as_scalars(leaves_of(transformable[n])) for n in inputs])
+                partials.append({(name, inputs if inputs[1:] else (name,), tally.dtypes): tally})
+        return self.merge_partials(partials)
+
+    def merge_partials(self, partials: list[_Tallies]) -> _Tallies:
+        """Return the sums of the counts."""
+        keys = dict.fromkeys(key for tallies in partials for key in tallies)
+        return {key: merged([part[key] for part in partials if key in part]) for key in keys}
+
+    def fit_finalize(self, stats: _Tallies) -> None:
+        """Number the values."""
+        self._keep(self._extended({}, stats))
+
+    def update_finalize(self, stats: _Tallies) -> None:
+        """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
+        if self.single_table:
+            raise ValueError("with single_table, new values would move other columns' codes")
+        self._keep(self._extended(self.state_dict(), stats))
+
+    def clear(self) -> None:
+        """Forget the vocabularies that were learned."""
+        self._keep({})
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return each learned vocabulary by name, as a table of values in the order of codes."""
+        return {name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        self._keep(state)
+        self.fitted = True
+
+    def _outputs(self, selector: ColumnSelector) -> list[_Output]:
+        outputs = []
+        for entry in selector.grouped_names:
+            if isinstance(entry, str):
+                outputs.append(_Output(entry, entry, (entry,)))
+            elif self.encode_type == "combo":
+                outputs.append(_Output(self.name_sep.join(entry), self.name_sep.join(entry), entry))
+            else:
+                outputs += [_Output(name, self.name_sep.join(entry), (name,)) for name in entry]
+        return outputs
+
+    def _limits(self, name: str | None) -> Limits:
+        least, size = for_name(self.freq_threshold, name), for_name(self.max_size, name)
+        return Limits(least, size, for_name(self.num_buckets, name) or None)
+
+    def _names_in_options(self) -> list[str]:
+        options = (self.freq_threshold, self.max_size, self.num_buckets, self.vocabs)
+        return [name for option in options if isinstance(option, Mapping) for name in option]
+
+    def _encoded(self, name: str, others: Sequence[Column], first: Column) -> Numbers:
+        if name not in self._vocabularies:
+            raise RuntimeError(f"{name!r} has no vocabulary; call fit before transform")
+        columns = [as_scalars(first), *map(as_scalars, others)]
+        codes = self._vocabularies[name].codes(columns).astype(self._storage, copy=False)
+        if self.num_buckets and (buckets := for_name(self.num_buckets, name)) > 1:
+            xp = namespace_of(codes)
+            if len(rows := xp.flatnonzero(codes == UNKNOWN)):
+                hashes = hash_rows(as_scalars(take(column, rows)) for column in columns)
+                codes[rows] = (hashes % np.uint64(buckets)).astype(codes.dtype) + UNKNOWN
+        return Numbers(self.dtype, codes)
+
+    def _extended(self, known: Mapping[str, pa.Table], stats: _Tallies) -> dict[str, pa.Table]:
+        by_name: dict[tuple[str, tuple[str, ...]], list[Tally]] = {}
+        for (name, columns, _), tally in stats.items():
+            by_name.setdefault((name, columns), []).append(tally)
+        tables = dict(known)
+        for (name, columns), tallies in by_name.items():
+            old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
+            limits = self._limits(name)
+            tables[name] = learned_values(tallies, old, limits.freq_threshold, limits.most_values)
+        return tables
+
+    def _keep(self, learned: Mapping[str, pa.Table]) -> None:
+        vocabularies, before = {}, 0
+        for name, table in sorted({**learned, **self.vocabs}.items()):
+            vocabularies[name] = Vocabulary(table, self._limits(name).reserved + before)
+            before += len(table) * self.single_table
+            if (last := vocabularies[name].first + len(table) - 1) > np.iinfo(self._storage).max:
+                raise ValueError(
+                    f"the codes of {name!r} reach {last:,}, which {self.dtype} cannot hold; "
+                    "choose a wider dtype, or set max_size"
+                )
+        self._vocabularies = vocabularies
+
+    def _cardinality(self, name: str) -> int:
+        sharing = self._vocabularies.values() if self.single_table else [self._vocabularies[name]]
+        return max(vocabulary.first + len(vocabulary) for vocabulary in sharing)
+
+    def _described(self, output: _Output, inputs: Schema) -> ColumnSchema:
+        name, source = output.vocabulary, inputs[output.inputs[0]]
+        properties: dict[str, Any] = self._limits(name)._asdict()
+        properties["domain"] = {"min": 0, "name": name}
+        if name in self._vocabularies:
+            properties["domain"]["max"] = self._cardinality(name) - 1
+            properties["embedding_sizes"] = embedding_sizes(self._cardinality(name))
+        if len(output.inputs) > 1:  # A combination is not any one of its members.
+            source = ColumnSchema(output.name, dims=(None,))
+        column = self.compute_column_schema(output.name, Schema([source]))
+        column = column.without_properties("embedding_sizes").with_properties(properties)
+        if source.shape.is_unknown:
+            return column
+        if not source.is_list:
+            return column.with_facts(nullable=False)
+        null_lists_inside = len(source.shape.list_dims) > 1 and source.allow_null_elements
+        return column.with_facts(nullable=source.nullable, allow_null_elements=null_lists_inside)
+
+    def _check_names(self, outputs: Sequence[_Output]) -> None:
+        vocabulary_of: dict[str, str] = {}
+        for output in outputs:
+            if output.name in vocabulary_of:
+                raise ValueError(f"{output.name!r} would be encoded twice; list it only once")
+            vocabulary_of[output.name] = output.vocabulary
+        names = set(vocabulary_of.values())
+        for name, vocabulary in vocabulary_of.items():
+            if name != vocabulary and name in names:
+                raise ValueError(f"{name!r} is both a column and a group; choose another name_sep")
+        for name in self._names_in_options():
+            if name not in names and name in vocabulary_of:
+                raise ValueError(f"give the options of {name!r} as {vocabulary_of[name]!r}")
+            if name not in names:
+                warnings.warn(
+                    f"Categorify has options for {name!r}, but no such column", stacklevel=2
+                )
+
+    def _check_types(self, outputs: Sequence[_Output], schema: Schema) -> None:
+        held = {
+            (name, place): (f"the vocabulary {name!r}", as_dtype(kind))
+            for name, vocabulary in self._vocabularies.items()
+            for place, kind in enumerate(vocabulary.table.schema.types)
+            if len(vocabulary) and not pa.types.is_null(kind)
+        }
+        for _, name, inputs in outputs:
+            known = self._vocabularies.get(name)
+            if known is not None and known.table.num_columns != len(inputs):
+                raise ValueError(
+                    f"the vocabulary {name!r} has the columns {known.table.column_names}, "
+                    f"but needs just one for each of {list(inputs)}"
+                )
+            for place, column in enumerate(schema[n] for n in inputs):
+                if column.dtype == dtypes.struct:
+                    _refuse("column.type", column, "is a struct", "encode its fields instead")
+                if column.is_list and len(inputs) > 1:
+                    _refuse("column.shape", column, "is a list", "combine only scalar columns")
+                if column.dtype != dtypes.unknown:
+                    other, kind = held.setdefault((name, place), (f"`{column}`", column.dtype))
+                    if kind_of(kind) != kind_of(column.dtype):
+                        fault = f"is {column.dtype}, but {other} holds {kind}"
+                        _refuse("column.type", column, fault, "cast one to the other's type")
+
+
+def _refuse(rule: str, column: ColumnSchema, fault: str, advice: str) -> None:
+    finding = Finding(rule, column.name, f"`{column.name}` {fault}", advice)
+    refuse([finding])

@@ -1,0 +1,131 @@
+"""From keys to codes. An index is built once, and then a batch costs only as much as its rows."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from merlin_dag.ops.categorify.keys import Keys
+from merlin_schema import dtypes
+from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.column import Array, Strings, namespace_of
+from merlin_schema.arrays.hashing import words_of
+
+_SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
+_FEW = 256  # So few keys cost less than the overhead of a cleverer way.
+
+
+class Index(Protocol):
+    """Knows the code of each of some keys."""
+
+    def find(self, keys: Keys) -> Array:
+        """Return each key's code, on the device that the keys are on."""
+
+
+def index_of(keys: Keys, codes: Array, missing: int) -> Index:
+    """Return the index that suits these keys. Of equal keys, the first counts."""
+    if isinstance(keys, pa.Array):
+        return _Bytes(keys, codes, missing)
+    keys = keys.astype(np.int64, copy=False)
+    if not len(keys) or int(keys.max()) - int(keys.min()) <= _SLOTS_PER_KEY * (len(keys) + _FEW):
+        return _Dense(keys, codes, missing)
+    return _Sparse(keys, codes, missing)
+
+
+class _Mirrored:
+    """Arrays that are copied to each device that asks for them."""
+
+    def __init__(self, *arrays: Array) -> None:
+        self.host = arrays
+        self._copies: dict[int, tuple[Array, ...]] = {}
+
+    def beside(self, keys: Array) -> tuple[Array, ...]:
+        if keys.device.id not in self._copies:
+            self._copies[keys.device.id] = tuple(map(namespace_of(keys).asarray, self.host))
+        return self._copies[keys.device.id]
+
+
+class _Dense:
+    """A slot for every integer in the range, and one at each end for all the others."""
+
+    def __init__(self, keys: Array, codes: Array, missing: int) -> None:
+        # This subtraction and those in `find` may wrap round, and still no two keys share a slot.
+        self._below = (keys.min(keepdims=True) - 1)[0] if len(keys) else np.int64(0)
+        slots = keys - self._below
+        table = np.full(slots.max(initial=0) + 2, missing, codes.dtype)
+        table[slots] = codes
+        if (table[slots] != codes).any():
+            slots, firsts = np.unique(slots, return_index=True)
+            table[slots] = codes[firsts]
+        self._table = _Mirrored(table)
+
+    def find(self, keys: Array) -> Array:
+        xp = namespace_of(keys)
+        slots = xp.subtract(keys, self._below, dtype=np.int64)
+        if xp is np:
+            return self._table.host[0].take(slots, mode="clip")
+        (table,) = self._table.beside(keys)
+        return table[slots.clip(0, len(table) - 1)]
+
+
+class _Sparse:
+    """Scattered integers: a hash table for a large batch on the host, else a binary search."""
+
+    def __init__(self, keys: Array, codes: Array, missing: int) -> None:
+        keys, firsts = np.unique(keys, return_index=True)
+        self._sorted = _Mirrored(keys, np.append(codes[firsts], codes.dtype.type(missing)))
+        self._hashed: Any = None
+
+    def find(self, keys: Array) -> Array:
+        xp, keys = namespace_of(keys), keys.astype(np.int64, copy=False)
+        known, codes = self._sorted.host if xp is np else self._sorted.beside(keys)
+        if xp is np and len(keys) > _FEW:
+            return codes[self._hash_table().get_indexer(keys)]
+        places = xp.minimum(xp.searchsorted(known, keys), len(known) - 1)
+        return codes[xp.where(known[places] == keys, places, len(known))]
+
+    def _hash_table(self) -> Any:
+        if self._hashed is None:
+            import pandas as pd
+
+            hashed = pd.Index(self._sorted.host[0], copy=False)
+            hashed.get_indexer(self._sorted.host[0][:1])  # Fills it, before other threads see it.
+            self._hashed = hashed
+        return self._hashed
+
+
+class _Bytes:
+    """Arrow hashes all known keys anew for each batch, so beyond a few they go by fingerprint."""
+
+    def __init__(self, keys: pa.Array, codes: Array, missing: int) -> None:
+        self._keys, self._codes = keys, np.append(codes, codes.dtype.type(missing))
+        self._by_print: tuple[Index, Array] | None = None
+
+    def find(self, keys: pa.Array) -> Array:
+        if len(self._keys) <= len(keys) + _FEW:
+            return self._codes[_places(keys, self._keys)]
+        index, hidden = self._fingerprints()
+        places = index.find(_fingerprints(keys))
+        alike = self._keys.take(from_numpy(np.maximum(places, 0)))
+        places = np.where(to_numpy(pc.equal(alike, keys)), places, -1)
+        if len(hidden):
+            among = _places(keys, self._keys.take(from_numpy(hidden)))
+            places = np.where((places < 0) & (among >= 0), hidden[among], places)
+        return self._codes[places]
+
+    def _fingerprints(self) -> tuple[Index, Array]:
+        """Return the index of places, and the places of keys whose fingerprint was taken."""
+        if self._by_print is None:
+            prints, places = _fingerprints(self._keys), np.arange(len(self._keys))
+            _, firsts = np.unique(prints, return_index=True)
+            self._by_print = _Sparse(prints[firsts], firsts, -1), np.delete(places, firsts)
+        return self._by_print
+
+
+def _places(keys: pa.Array, known: pa.Array) -> Array:
+    return to_numpy(pc.index_in(keys, known).fill_null(-1))
+
+
+def _fingerprints(keys: pa.Array) -> Array:
+    return words_of(Strings(dtypes.binary, keys)).body.view(np.int64)

@@ -1,0 +1,100 @@
+"""Values of any type as keys, which are integers or bytes.
+
+Two values of one dtype have equal keys exactly when they are the same category, and keys sort as
+their values do. All NaNs are one category, which sorts last, and -0.0 is 0.0.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema import DType
+from merlin_schema.arrays.arrow import string_buffers
+from merlin_schema.arrays.column import (
+    Array,
+    Column,
+    Lists,
+    Numbers,
+    Strings,
+    Structs,
+    namespace_of,
+)
+from merlin_schema.arrays.export import as_arrow
+from merlin_schema.model.dtype import ElementType
+
+Scalars: TypeAlias = Numbers | Strings
+Keys: TypeAlias = Array  # NumPy or CuPy integers that fit int64, or an Arrow `large_binary` array.
+
+_SIGN = np.int64(-(2**63))
+_BELOW_SIGN = np.int64(2**63 - 1)
+
+
+def as_scalars(column: Column) -> Scalars:
+    """Return a column if its values can be categories."""
+    if isinstance(column, Lists | Structs):
+        raise TypeError(f"a category is a single value, and these are {type(column).__name__}")
+    untyped = column.dtype.element_type is ElementType.Unknown and len(column)
+    if untyped and (column.validity is None or column.validity.any()):
+        raise TypeError("values of an unknown type cannot be categories; cast them first")
+    return column
+
+
+def keys_of(column: Scalars) -> Keys:
+    """Return each value's key. That of a null is arbitrary."""
+    if isinstance(column, Strings):
+        strings = column.strings if column.codes is None else as_arrow(column)
+        return strings.cast(pa.large_binary())
+    values, family = column.values, column.dtype.element_type
+    if family is ElementType.Float:
+        with np.errstate(invalid="ignore"):
+            wide = values.astype(np.float64) + 0.0
+        return _mirrored(namespace_of(wide).where(wide != wide, np.nan, wide).view(np.int64))
+    if family is ElementType.Decimal:
+        width = column.dtype.to_arrow.byte_width
+        stored = np.frombuffer(as_arrow(column).buffers()[1], np.uint8, len(column) * width)
+        digits = stored.reshape(-1, width)[:, ::-1] ^ _sign_bit(width)
+        offsets = np.arange(len(column) + 1, dtype=np.int64) * width
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(digits.tobytes())]
+        return pa.Array.from_buffers(pa.large_binary(), len(column), buffers)
+    if family is ElementType.Bool:
+        return values.astype(np.uint8)
+    return values.view(np.int64) ^ _SIGN if values.dtype == np.uint64 else values
+
+
+def values_of(keys: Keys, dtype: DType) -> pa.Array:
+    """Return the values that have these keys, which are on the host and not null."""
+    if not len(keys):
+        return pa.nulls(0, dtype.to_arrow)
+    if dtype.element_type is ElementType.Decimal:
+        (offsets, data), width = string_buffers(keys), dtype.to_arrow.byte_width
+        stored = (data[offsets[0] :].reshape(-1, width) ^ _sign_bit(width))[:, ::-1]
+        buffers = [None, pa.py_buffer(stored.tobytes())]
+        return pa.Array.from_buffers(dtype.to_arrow, len(keys), buffers)
+    if isinstance(keys, pa.Array):
+        return keys.cast(dtype.to_arrow)
+    if dtype.is_float:
+        keys = _mirrored(keys).view(np.float64)
+    elif dtype.to_numpy == np.uint64:
+        keys = (keys ^ _SIGN).view(np.uint64)
+    return as_arrow(Numbers(dtype, keys != 0 if dtype.element_type is ElementType.Bool else keys))
+
+
+def kind_of(dtype: DType) -> str | None:
+    """Return a word that two dtypes share if their values can be equal; None if it is unknown."""
+    if dtype.element_type is ElementType.Unknown:
+        return None
+    if dtype.element_type in (ElementType.String, ElementType.Binary):
+        return "text"
+    if dtype.is_integer or dtype.is_float:
+        return "number"
+    return dtype.element_type.value + " with a zone" * bool(dtype.zone)
+
+
+def _mirrored(bits: Array) -> Array:
+    """The bits of negative floats count the wrong way. Doing this twice changes nothing."""
+    return bits ^ ((bits >> 63) & _BELOW_SIGN)
+
+
+def _sign_bit(width: int) -> Array:
+    return np.array([0x80] + [0] * (width - 1), np.uint8)
