@@ -1,9 +1,61 @@
 """The built-in operators."""
 
+from merlin_dag.ops.buckets import Bucketize, HashBucket
+from merlin_dag.ops.categorify import Categorify, Decategorify, get_embedding_sizes
 from merlin_dag.ops.clip import Clip
-from merlin_dag.ops.fill import FillMissing
+from merlin_dag.ops.fill import FillMedian, FillMissing
+from merlin_dag.ops.filters import Dropna, Filter
+from merlin_dag.ops.groupby import Groupby
+from merlin_dag.ops.join import JoinExternal
+from merlin_dag.ops.lists import ListSlice, ValueCount
 from merlin_dag.ops.log import LogOp
+from merlin_dag.ops.metadata import (
+    AddMetadata,
+    AddProperties,
+    AddTags,
+    RemoveMetadata,
+    RemoveTags,
+    Rename,
+    TagAsItemFeatures,
+    TagAsItemID,
+    TagAsUserFeatures,
+    TagAsUserID,
+)
 from merlin_dag.ops.normalize import Normalize, NormalizeMinMax
-from merlin_dag.ops.udf import UDF
+from merlin_dag.ops.transform_workflow import TransformWorkflow
+from merlin_dag.ops.udf import UDF, LambdaOp
+from merlin_dag.ops.validate import Validate
 
-__all__ = ["UDF", "Clip", "FillMissing", "LogOp", "Normalize", "NormalizeMinMax"]
+__all__ = [
+    "UDF",
+    "AddMetadata",
+    "AddProperties",
+    "AddTags",
+    "Bucketize",
+    "Categorify",
+    "Clip",
+    "Decategorify",
+    "Dropna",
+    "FillMedian",
+    "FillMissing",
+    "Filter",
+    "Groupby",
+    "HashBucket",
+    "JoinExternal",
+    "LambdaOp",
+    "ListSlice",
+    "LogOp",
+    "Normalize",
+    "NormalizeMinMax",
+    "RemoveMetadata",
+    "RemoveTags",
+    "Rename",
+    "TagAsItemFeatures",
+    "TagAsItemID",
+    "TagAsUserFeatures",
+    "TagAsUserID",
+    "TransformWorkflow",
+    "Validate",
+    "ValueCount",
+    "get_embedding_sizes",
+]

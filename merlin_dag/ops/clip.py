@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from merlin_dag.ops.elementwise import Elementwise, unless_numbers, with_same_nulls, wrong_type
+from merlin_dag.ops.bases import Elementwise, unless_numbers, wrong_type
+from merlin_dag.ops.facts import with_same_nulls
 from merlin_dag.ops.kernels.numbers import as_stated, constant, integer_limits, is_untyped, plain
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers, namespace_of
@@ -25,7 +26,7 @@ class Clip(Elementwise):
             raise ValueError("Clip needs min_value, max_value or both")
         self.min_value = None if min_value is None else plain(min_value, "min_value")
         self.max_value = None if max_value is None else plain(max_value, "max_value")
-        if None not in (min_value, max_value) and self.min_value > self.max_value:
+        if min_value is not None and max_value is not None and min_value > max_value:
             raise ValueError(f"min_value {min_value!r} is above max_value {max_value!r}")
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:

@@ -3,23 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from merlin_dag.expressions.constraints import for_new_values
 from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.ops.elementwise import Elementwise, with_same_nulls, wrong_type
-from merlin_dag.ops.kernels.numbers import as_stated, constant, is_untyped, plain, present
+from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.ops.bases import Elementwise, unless_fits
+from merlin_dag.ops.facts import facts_with_value, with_same_nulls
+from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
+from merlin_dag.ops.kernels.numbers import finite_numbers, is_untyped, plain, present
+from merlin_dag.ops.kernels.replacing import replaced
 from merlin_dag.running.forms import Columns
-from merlin_schema import ColumnSchema, Finding, Schema, dtypes
-from merlin_schema.arrays.column import (
-    Column,
-    Numbers,
-    Strings,
-    Structs,
-    namespace_of,
-)
-from merlin_schema.arrays.moving import take, with_leaves
+from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
+from merlin_schema.arrays.column import Column, Numbers, namespace_of, to_host
+from merlin_schema.arrays.moving import leaves_of, with_leaves
 
 _FLAG = "_filled"
 
@@ -50,9 +45,11 @@ class _Filling(Elementwise):
         if col_name != column.name:
             nulls = {fact: getattr(output, fact) for fact in ("nullable", "allow_null_elements")}
             return ColumnSchema(col_name, dtype=dtypes.boolean, dims=column.shape, **nulls)
-        if column.dtype == dtypes.unknown or self._objections(column):
+        if self._objections(column):
             return output
-        return output.with_facts(**self._value_facts(column))
+        fill = self._fill(column.name, column.dtype)
+        facts = {} if fill is None else facts_with_value(column, fill)
+        return output.with_facts(**facts | {"allow_nan": not column.dtype.is_float})
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the filled columns, and the flags if they are asked for."""
@@ -62,44 +59,15 @@ class _Filling(Elementwise):
                 filled[name + _FLAG] = with_leaves(transformable[name], _flags)
         return filled
 
-    def _fill(self, name: str) -> Any:
+    def _fill(self, name: str, kind: DType) -> Any:
         """Return a column's fill, or None if that is not known yet."""
         raise NotImplementedError
 
-    def _value_facts(self, column: ColumnSchema) -> dict[str, Any]:
-        facts: dict[str, Any] = {"allow_nan": not column.dtype.is_float}
-        if (fill := self._fill(column.name)) is None:
-            return facts
-        fill = as_stated(fill, column.dtype)
-        if column.dtype.is_numeric or column.dtype.is_temporal:
-            facts |= {
-                "min": None if column.min is None else min(column.min, fill),
-                "max": None if column.max is None else max(column.max, fill),
-                "float32_bounds": column.float32_bounds,
-                "domain_name": column.domain_name,
-                "allow_infinity": column.allow_infinity or fill in (np.inf, -np.inf),
-            }
-        allowed = column.allowed_values
-        if allowed and type(allowed[0]) is type(fill) and column.min_allowed_fraction == 1:
-            facts["allowed_values"] = (*allowed, fill)
-        return facts
-
     def _changed(self, name: str, column: Column) -> Column:
-        if isinstance(column, Structs):
-            raise TypeError(f"`{name}` holds structs, which cannot be filled")
-        assert isinstance(column, Numbers | Strings)
         kept = present(column)
         if kept is None and not is_untyped(column):
             return column
-        fill = constant(self._fill(name), column.dtype)
-        if is_untyped(column):
-            return take(fill, np.zeros(len(column), np.int64))
-        if isinstance(column, Numbers) and isinstance(fill, Numbers):
-            return Numbers(column.dtype, _where(kept, column.values, fill.values))
-        assert isinstance(column, Strings) and isinstance(fill, Strings)
-        strings = pa.concat_arrays([column.strings, fill.strings.cast(column.strings.type)])
-        codes = np.arange(len(column)) if column.codes is None else column.codes.astype(np.int64)
-        return Strings(column.dtype, strings, np.where(kept, codes, len(column.strings)))
+        return replaced(column, kept, self._fill(name, getattr(column, "dtype", dtypes.struct)))
 
 
 class FillMissing(_Filling):
@@ -113,26 +81,60 @@ class FillMissing(_Filling):
     def __init__(self, fill_val: Any = 0, add_binary_cols: bool = False) -> None:
         self.fill_val, self.add_binary_cols = plain(fill_val, "fill_val"), add_binary_cols
 
-    def _fill(self, name: str) -> Any:
+    def _fill(self, name: str, kind: DType) -> Any:
         return self.fill_val
 
     def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
-        try:
-            constant(self.fill_val, column.dtype)
-        except ValueError as error:
-            advice = "give a fill_val of the column's type, or cast it before this step"
-            return [wrong_type(column, f"which FillMissing keeps, and {error}", advice)]
-        return []
+        return unless_fits(column, self.fill_val, "fill_val")
 
 
-def _where(kept: Any, values: Any, fill: Any) -> Any:
-    if object in (values.dtype, fill.dtype):
-        return np.where(kept, values.astype(object), fill.astype(object))
-    if values.dtype.kind in "iu":
-        # Arithmetic has no branch to mispredict. Wrapping around cancels out.
-        number = fill.astype(values.dtype)[0]
-        return (values - number) * kept + number if number else values * kept
-    return namespace_of(values).where(kept, values, fill[0])
+class FillMedian(_Filling, StatOperator):
+    """Replaces null and NaN with the median of the finite values, rounded to the column's dtype.
+
+    The median is exact for up to 65,536 distinct values. Beyond that, the middle values are off
+    by less than 0.2% of their size, unless floats spread over more than 60 powers of two.
+
+    Args:
+        add_binary_cols: Also give a bool column `<name>_filled` that says where it filled.
+
+    Attributes:
+        medians: Each column's median; 0 if it had no values.
+    """
+
+    def __init__(self, add_binary_cols: bool = False) -> None:
+        self.add_binary_cols = add_binary_cols
+        self.medians: dict[str, float] = {}
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
+        """Return a sketch of each column's values."""
+        return {
+            name: sketch_of(to_host(finite_numbers(leaves_of(transformable[name]))))
+            for name in col_selector.names
+        }
+
+    def merge_partials(self, partials: list[dict[str, Sketch]]) -> dict[str, Sketch]:
+        """Return the sketches of several batches together."""
+        return {name: merged([p[name] for p in partials]) for name in partials[0]}
+
+    def fit_finalize(self, stats: dict[str, Sketch]) -> None:
+        """Keep the medians."""
+        self.medians = {name: median_of(sketch) for name, sketch in stats.items()}
+
+    def clear(self) -> None:
+        """Forget the medians."""
+        self.medians = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the medians."""
+        return {"medians": dict(self.medians)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        self.medians = dict(state["medians"])
+
+    def _fill(self, name: str, kind: DType) -> Any:
+        median = self.medians.get(name)
+        return median if median is None or kind.scale is None else round(median, kind.scale)
 
 
 def _flags(column: Column) -> Numbers:

@@ -7,7 +7,8 @@ import numpy as np
 
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import StatOperator
-from merlin_dag.ops.elementwise import Elementwise, may_be_nan, renumbered
+from merlin_dag.ops.bases import Elementwise
+from merlin_dag.ops.facts import may_be_nan, renumbered
 from merlin_dag.ops.kernels.moments import Moments, moments_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
 from merlin_dag.running.forms import Columns

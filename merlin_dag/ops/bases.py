@@ -1,17 +1,14 @@
-"""What the operators that change values one by one have in common."""
+"""The bases of the built-in operators, and how they refuse a column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from merlin_dag.expressions.constraints import for_new_values
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import Operator
+from merlin_dag.ops.kernels.numbers import constant
 from merlin_dag.running.forms import Columns
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError, dtypes
 from merlin_schema.arrays.column import Column, Lists
-
-# These describe a vocabulary, which new numbers no longer index.
-_ABOUT_CODES = ("embedding_sizes", "num_buckets", "freq_threshold", "max_size", "cat_path")
 
 
 class BuiltIn(Operator):
@@ -76,18 +73,34 @@ def unless_numbers(column: ColumnSchema) -> list[Finding]:
     return [wrong_type(column, "but the step needs numbers", advice)]
 
 
-def with_same_nulls(column: ColumnSchema, **facts: Any) -> ColumnSchema:
-    """Return a column for new values that are null where the old ones were."""
-    nulls = ("min_non_null_fraction", "min_non_null_count", "allow_null_elements")
-    return for_new_values(column).with_facts(**{n: getattr(column, n) for n in nulls} | facts)
+def wrong_shape(column: ColumnSchema, why: str, advice: str) -> Finding:
+    """Return the finding for a column whose shape does not suit an operator."""
+    shape = column.shape if column.is_list else "a scalar"
+    return Finding("column.shape", column.name, f"`{column.name}` is {shape}, {why}", advice)
 
 
-def renumbered(column: ColumnSchema, dtype: Any, tag: Any, **facts: Any) -> ColumnSchema:
-    """Return a column for numbers of another type and meaning, with the old nulls."""
-    typed = with_same_nulls(column).without_properties(_ABOUT_CODES).with_dtype(dtype)
-    return typed.with_tags(tag).with_facts(**facts)
+def unless_key(column: ColumnSchema) -> list[Finding]:
+    """Return a finding if a column is known to hold lists or structs."""
+    why, advice = "but the step needs single values", "choose another column"
+    if column.is_list:
+        return [wrong_shape(column, why, advice)]
+    return [wrong_type(column, why, advice)] if column.dtype == dtypes.struct else []
 
 
-def may_be_nan(column: ColumnSchema) -> bool:
-    """Return whether a column's schema leaves room for NaN."""
-    return column.allow_nan and (column.dtype.is_float or column.dtype == dtypes.unknown)
+def unless_fits(column: ColumnSchema, value: Any, argument: str) -> list[Finding]:
+    """Return a finding if an argument's value does not fit a column's dtype."""
+    try:
+        constant(value, column.dtype)
+    except ValueError as error:
+        advice = f"give a {argument} of the column's type, or cast the column before this step"
+        return [wrong_type(column, f"which the step keeps, and {error}", advice)]
+    return []
+
+
+def unless_listed(column: ColumnSchema, by_column: Any, argument: str) -> list[Finding]:
+    """Return a finding if an argument is a dict that lacks a column."""
+    if not isinstance(by_column, Mapping) or column.name in by_column:
+        return []
+    advice = "add one, or leave the column out of the selection"
+    message = f"{argument} has no entry for `{column.name}`"
+    return [Finding("column.undeclared", column.name, message, advice)]

@@ -1,0 +1,140 @@
+"""Turning values into a fixed number of categories, with nothing to fit."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.ops.bases import Elementwise, unless_listed, unless_numbers, wrong_type
+from merlin_dag.ops.categorify.embeddings import embedding_sizes
+from merlin_dag.ops.facts import may_be_nan, renumbered
+from merlin_dag.ops.kernels.numbers import numbers_of, present
+from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of
+from merlin_schema.arrays.hashing import hash_rows
+
+
+class Bucketize(Elementwise):
+    """Gives the number of boundaries at or below each value, as int32. Null and NaN give null.
+
+    Args:
+        boundaries: Numbers in rising order, or a dict or function from a column's name to those.
+    """
+
+    def __init__(
+        self,
+        boundaries: Sequence[float] | Mapping[str, Sequence[float]] | Callable[[str], Any],
+    ) -> None:
+        self.boundaries: Any = boundaries
+        if isinstance(boundaries, Mapping):
+            self.boundaries = {name: _rising(listed) for name, listed in boundaries.items()}
+        elif not callable(boundaries):
+            self.boundaries = _rising(boundaries)
+        self._edges: dict[tuple[str, Any], Array] = {}
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return a categorical column from 0 to the number of boundaries."""
+        column = input_schema.first
+        if self._objections(column):
+            return column
+        most = len(self._boundaries_of(col_name))
+        output = renumbered(column, dtypes.int32, Tags.CATEGORICAL, min=0, max=most)
+        if not may_be_nan(column):
+            return output
+        if column.is_list:
+            return output.with_facts(allow_null_elements=True)
+        return output.with_facts(nullable=True, min_non_null_count=0, allow_null_elements=True)
+
+    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+        return unless_numbers(column) + unless_listed(column, self.boundaries, "boundaries")
+
+    def _boundaries_of(self, name: str) -> list[float]:
+        if callable(self.boundaries):
+            return _rising(self.boundaries(name))
+        return list(self.boundaries[name] if isinstance(self.boundaries, dict) else self.boundaries)
+
+    def _changed(self, name: str, column: Column) -> Column:
+        values = numbers_of(column)
+        if (key := (name, values.dtype)) not in self._edges:
+            self._edges[key] = _edges(self._boundaries_of(name), values.dtype)
+        xp, edges = namespace_of(values), self._edges[key]
+        values = values.astype(edges.dtype, copy=False)
+        buckets = xp.searchsorted(xp.asarray(edges), values, side="right").astype(np.int32)
+        return Numbers(dtypes.int32, buckets, present(column))
+
+
+class HashBucket(Elementwise):
+    """Gives each value's hash modulo a number of buckets, as int32. Null has a bucket too.
+
+    The hash is the same on every platform and in every release, and for every width of a number.
+
+    Args:
+        num_buckets: How many buckets, or a dict from a column's name to that.
+    """
+
+    def __init__(self, num_buckets: int | Mapping[str, int]) -> None:
+        self.num_buckets: Any = (
+            {name: _bucket_count(count) for name, count in num_buckets.items()}
+            if isinstance(num_buckets, Mapping)
+            else _bucket_count(num_buckets)
+        )
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return a categorical column from 0 to the last bucket, with its embedding's size."""
+        column = input_schema.first
+        if self._objections(column):
+            return column
+        count = self._count(col_name)
+        output = renumbered(column, dtypes.int32, Tags.CATEGORICAL, min=0, max=count - 1)
+        if len(column.shape.list_dims) == 1:
+            output = output.with_facts(allow_null_elements=False)
+        elif not (column.is_list or column.shape.is_unknown):
+            output = output.with_facts(nullable=False)
+        return output.with_properties({"embedding_sizes": embedding_sizes(count)})
+
+    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+        if column.dtype == dtypes.struct:
+            return [wrong_type(column, "which has no hash", "leave it out of the selection")]
+        return unless_listed(column, self.num_buckets, "num_buckets")
+
+    def _count(self, name: str) -> int:
+        return int(
+            self.num_buckets[name] if isinstance(self.num_buckets, dict) else self.num_buckets
+        )
+
+    def _changed(self, name: str, column: Column) -> Column:
+        if not isinstance(column, Numbers | Strings):
+            raise TypeError(f"`{name}` holds structs, which have no hash")
+        buckets = hash_rows([column]) % np.uint64(self._count(name))
+        return Numbers(dtypes.int32, buckets.astype(np.int32))
+
+
+def _rising(boundaries: Any) -> list[float]:
+    if isinstance(boundaries, str) or not isinstance(boundaries, Iterable):
+        raise TypeError(
+            f"boundaries is a list of numbers, a dict or a function, not {boundaries!r}"
+        )
+    listed = [b.item() if isinstance(b, np.generic) else b for b in boundaries]
+    if not all(isinstance(b, int | float) and b == b for b in listed):
+        raise TypeError(f"boundaries must be numbers, not {listed!r}")
+    if any(low > high for low, high in pairwise(listed)):
+        raise ValueError(f"boundaries must be in rising order, not {listed!r}")
+    return listed
+
+
+def _edges(boundaries: list[float], kind: np.dtype[Any]) -> Array:
+    """Return the boundaries in a type in which values of this kind compare exactly."""
+    if kind.kind == "f":
+        return np.array(boundaries, np.float64)
+    limits = np.iinfo(np.uint64 if kind.kind == "u" else np.int64)
+    reached = (math.ceil(max(b, limits.min)) for b in boundaries if b <= limits.max)
+    return np.array(list(reached), limits.dtype)
+
+
+def _bucket_count(count: Any) -> int:
+    if isinstance(count, bool) or not hasattr(count, "__index__") or not 1 <= count <= 2**31:
+        raise ValueError(f"num_buckets must be a whole number from 1 to 2^31, not {count!r}")
+    return operator.index(count)

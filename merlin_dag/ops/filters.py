@@ -1,0 +1,103 @@
+"""Keeping some rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_dag.expressions.constraints import for_other_rows
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.ops.bases import BuiltIn
+from merlin_dag.ops.kernels.numbers import present
+from merlin_dag.running.forms import Batch, Columns, for_operator
+from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.arrow import to_numpy
+from merlin_schema.arrays.column import Array, Numbers, to_host
+from merlin_schema.arrays.frames import is_from, to_arrow
+from merlin_schema.arrays.moving import take
+
+
+class Filter(BuiltIn):
+    """Keeps the rows that a function chooses. Their values come through exactly.
+
+    Args:
+        f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
+            each row, where null means no; or some of the frame's rows, with their index.
+    """
+
+    keeps_rows = False
+    keeps_values = True
+
+    def __init__(self, f: Callable[[Any], Any]) -> None:
+        if not callable(f):
+            raise TypeError(f"Filter takes a function of a frame, not {f!r}")
+        self.f = f
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the chosen rows."""
+        columns = {name: transformable[name] for name in col_selector.names}
+        if not (rows := next(map(len, columns.values()), 0)):
+            return columns
+        chosen = self.f(_frame(columns, rows))
+        if is_from(chosen, "pandas", "DataFrame"):
+            positions = _rows_of(chosen, _frame(columns, rows))
+        else:
+            positions = np.flatnonzero(_mask(chosen, rows))
+        return {name: take(column, positions) for name, column in columns.items()}
+
+
+class Dropna(BuiltIn):
+    """Drops each row that has null or NaN in a selected column. It does not look inside lists."""
+
+    keeps_rows = False
+    keeps_values = True
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return the column without nulls."""
+        column = for_other_rows(input_schema.first).with_facts(nullable=False)
+        is_scalar = not (column.is_list or column.shape.is_unknown)
+        return column.with_facts(allow_nan=False) if is_scalar and column.dtype.is_float else column
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the rows that have every value."""
+        columns = {name: transformable[name] for name in col_selector.names}
+        masks = [to_host(mask) for mask in map(present, columns.values()) if mask is not None]
+        if not masks:
+            return columns
+        positions = np.flatnonzero(np.logical_and.reduce(masks))
+        return {name: take(replace(c, validity=None), positions) for name, c in columns.items()}
+
+
+def _frame(columns: Columns, rows: int) -> Any:
+    # With NaN as null, floats are NumPy's in every batch, and so always compare the same way.
+    plain = {
+        name: replace(column, validity=present(column)) if isinstance(column, Numbers) else column
+        for name, column in columns.items()
+    }
+    return for_operator(Batch(plain, rows), "frame", Schema(), "pandas")
+
+
+def _mask(chosen: Any, rows: int) -> Array:
+    is_sequence = isinstance(chosen, list | pa.Array | pa.ChunkedArray)
+    if not is_sequence and getattr(chosen, "ndim", 0) != 1:
+        raise ValueError(f"f must return a bool mask or a frame, not a {type(chosen).__name__}")
+    if len(chosen) != rows:
+        raise ValueError(f"f got {rows:,} rows and returned a mask of {len(chosen):,}")
+    mask = to_arrow(chosen.sort_index() if is_from(chosen, "pandas", "Series") else chosen)
+    if mask.type not in (pa.bool_(), pa.null()):
+        raise ValueError(f"f must return a bool mask or a frame, not {mask.type} values")
+    return to_numpy(mask)
+
+
+def _rows_of(chosen: Any, given: Any) -> Array:
+    """Return where a frame's rows came from. The index tells, if the values there agree."""
+    positions = given.index.get_indexer(chosen.index)
+    known = (positions >= 0).all() and chosen.index.is_unique and set(given) <= set(chosen)
+    if not (known and given.take(positions).equals(chosen[list(given)])):
+        raise ValueError(
+            "f must return rows of its frame with their index, columns and values unchanged; "
+            "return a bool mask instead, and change values with UDF"
+        )
+    return positions

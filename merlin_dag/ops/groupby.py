@@ -1,0 +1,176 @@
+"""One row for each key."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.expressions.constraints import for_new_values, for_other_rows
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, unless_numbers
+from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
+from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
+from merlin_dag.ops.kernels.placing import home_of, moved
+from merlin_dag.running.forms import Columns
+from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
+from merlin_schema.arrays.column import to_host
+from merlin_schema.arrays.moving import take
+from merlin_schema.model.values import as_names
+
+Names = str | Sequence[str]
+
+_OF_ANYTHING = ("list", "first", "last", "count")
+_OF_NUMBERS = ("sum", "mean", "median", "std", "var")
+_AGGREGATES = (*_OF_ANYTHING, "nunique", "min", "max", *_OF_NUMBERS)
+_NOT_OF_MEASURES = (Tags.CATEGORICAL, Tags.ID, Tags.LIST, Tags.EMBEDDING)
+
+
+class Groupby(BuiltIn):
+    """Gives one row for each key, across all partitions. Null is a key like any other.
+
+    The outputs are the selected keys, and `<column>_<aggregate>`. Each partition is sorted by key.
+
+    Args:
+        groupby_cols: The key columns.
+        sort_cols: The columns that order a group's rows. Ties keep the input's order.
+        aggs: One or several of list, first, last, count, nunique, sum, mean, median, std, var,
+            min and max, for each selected column that is no key; or a dict of those by column.
+        name_sep: What comes between a column's name and its aggregate.
+        ascending: Which way lists are sorted. `first` and `last` always go by rising order.
+    """
+
+    keeps_rows = False
+    columnwise = True
+
+    def __init__(
+        self,
+        groupby_cols: Names | None = None,
+        sort_cols: Names | None = None,
+        aggs: Names | Mapping[str, Names] = "list",
+        name_sep: str = "_",
+        ascending: bool = True,
+    ) -> None:
+        self.groupby_cols = list(as_names(groupby_cols, "groupby_cols"))
+        if not self.groupby_cols:
+            raise ValueError("Groupby needs at least one column in groupby_cols")
+        if ascending not in (True, False):
+            raise ValueError(f"ascending is True or False, not {ascending!r}")
+        self.sort_cols = list(as_names(sort_cols, "sort_cols"))
+        self.aggs: Any = (
+            {name: _known(listed) for name, listed in aggs.items()}
+            if isinstance(aggs, Mapping)
+            else _known(aggs)
+        )
+        self.name_sep, self.ascending = name_sep, bool(ascending)
+        self.partition_keys = self.groupby_cols
+        self.dependencies = [*self.groupby_cols, *self.sort_cols]
+
+    def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+        """Return the selected keys, then each column's aggregates."""
+        mapping = {key: [key] for key in self.groupby_cols if key in col_selector.names}
+        for output, name, _ in self._outputs(col_selector):
+            if output in mapping:
+                raise ValueError(f"two outputs would be named {output!r}; give another name_sep")
+            mapping[output] = [name]
+        return mapping
+
+    def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
+        """Return the schema of the groups, whose keys are unique and whose lists are in step."""
+        refuse(dict.fromkeys(self._unsuited(input_schema, col_selector)))
+        keys = [name for name in self.column_mapping(col_selector) if name in self.groupby_cols]
+        alone = len(self.groupby_cols) == 1
+        columns = [for_other_rows(input_schema[key]).with_facts(unique=alone) for key in keys]
+        lists = []
+        for output, name, aggregate in self._outputs(col_selector):
+            columns.append(_aggregated(input_schema[name], aggregate).with_name(output))
+            lists += [output] if aggregate == "list" else []
+        return Schema(
+            columns,
+            unique_keys=[keys] if keys == self.groupby_cols and not alone else (),
+            equal_lengths=[lists] if len(lists) > 1 else (),
+        )
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the groups of a batch that has all rows of its keys."""
+        columns = {name: moved(column, to_host) for name, column in transformable.items()}
+        keys, by = ([columns[n] for n in names] for names in (self.groupby_cols, self.sort_cols))
+
+        @cache
+        def order(rising: bool) -> Any:
+            return order_of(keys + by) if rising else order_of(keys, by)
+
+        @cache
+        def groups(name: str, rising: bool) -> Groups:
+            return Groups(name, take(columns[name], order(rising)), offsets)
+
+        rows = order(self.ascending)
+        starts = np.flatnonzero(starts_run([take(key, rows) for key in keys]))
+        offsets = np.append(starts, len(rows))
+        selected = [key for key in self.groupby_cols if key in col_selector.names]
+        outputs = list(self._outputs(col_selector))
+        # Without any output, a key still tells how many rows there are.
+        shown = selected if selected or outputs else self.groupby_cols
+        result = {key: take(columns[key], rows[starts]) for key in shown}
+        with np.errstate(all="ignore"):
+            for output, name, aggregate in outputs:
+                rising = self.ascending or aggregate in ("first", "last")
+                result[output] = getattr(groups(name, rising), aggregate)()
+        xp = home_of(transformable.values())
+        return result if xp is np else {name: moved(c, xp.asarray) for name, c in result.items()}
+
+    def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str]]:
+        """Yield each aggregate's name, its column and its kind."""
+        names, aggs = selector.names, self.aggs
+        if not isinstance(aggs, dict):
+            aggs = {name: aggs for name in names if name not in self.groupby_cols}
+        for name in filter(set(names).__contains__, aggs):
+            yield from ((f"{name}{self.name_sep}{kind}", name, kind) for kind in aggs[name])
+
+    def _unsuited(self, schema: Schema, selector: ColumnSelector) -> Iterator[Finding]:
+        for name in self.aggs if isinstance(self.aggs, dict) else ():
+            if name not in selector.names:
+                message = f"aggs names `{name}`, which is not among the selected columns"
+                yield Finding("column.missing", name, message, "select it, or take it out of aggs")
+        for name in self.dependencies:
+            yield from unless_key(schema[name])
+        for _, name, aggregate in self._outputs(selector):
+            if aggregate not in _OF_ANYTHING:
+                yield from unless_key(schema[name])
+            if aggregate in _OF_NUMBERS:
+                yield from unless_numbers(schema[name])
+
+
+def _known(aggregates: Any) -> list[str]:
+    several = isinstance(aggregates, Iterable) and not isinstance(aggregates, str)
+    listed = [*aggregates] if several else [aggregates]
+    names = ["list" if aggregate is list else aggregate for aggregate in listed]
+    for name in names:
+        if name not in _AGGREGATES:
+            raise ValueError(f"{name!r} is not an aggregate; they are {', '.join(_AGGREGATES)}")
+    return sorted(names) if isinstance(aggregates, set) else list(dict.fromkeys(names))
+
+
+def _aggregated(column: ColumnSchema, aggregate: str) -> ColumnSchema:
+    same = for_other_rows(column)
+    may_lack = column.nullable or may_be_nan(column)
+    if aggregate in ("first", "last"):
+        return same
+    if aggregate in ("min", "max"):
+        return same.with_facts(nullable=may_lack)
+    if aggregate == "list":
+        flat = not (column.is_list or column.shape.is_unknown)
+        nulls = column.nullable or (column.allow_null_elements and not flat)
+        lists = same.with_facts(nullable=False, allow_null_elements=nulls, allow_flat=False)
+        dims = (None, (1, None), *column.shape.list_dims)
+        return lists.with_shape(None if column.shape.is_unknown else dims)
+    measure = for_new_values(column).without_tags(_NOT_OF_MEASURES).without_properties(ABOUT_CODES)
+    measure = measure.with_shape((None,))
+    if aggregate in ("count", "nunique"):
+        return measure.with_dtype(dtypes.int32).with_facts(nullable=False, min=int(not may_lack))
+    if aggregate == "sum":
+        untyped = column.dtype == dtypes.unknown
+        return measure.with_dtype(sum_type(column.dtype)).with_facts(nullable=untyped)
+    measure = measure.with_dtype(dtypes.float32)
+    spread = aggregate in ("std", "var")
+    return measure.with_facts(min=0.0) if spread else measure.with_facts(nullable=may_lack)

@@ -1,0 +1,188 @@
+"""Adding the columns of another table."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_dag.expressions.constraints import for_other_rows, for_some_rows
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
+from merlin_dag.ops.kernels.grouping import order_of, starts_run
+from merlin_dag.ops.kernels.lookup import Lookup
+from merlin_dag.ops.kernels.placing import home_of, moved
+from merlin_dag.running.forms import Columns
+from merlin_io import Dataset
+from merlin_schema import ColumnSchema, Finding, Schema, dtypes
+from merlin_schema.arrays.arrow import from_arrow, from_numpy
+from merlin_schema.arrays.column import Array, to_host
+from merlin_schema.arrays.moving import take
+from merlin_schema.model.values import as_names
+
+Names = str | Sequence[str]
+
+
+class JoinExternal(BuiltIn):
+    """Adds the columns of a table that fits in memory. The rows keep their order.
+
+    Keys match by value, whatever their width, and null matches null.
+
+    Args:
+        df_ext: A `Dataset`, or anything that one is made from. It is read at once, and kept and
+            saved as an Arrow table with its schema.
+        on: The key columns.
+        how: `left` keeps the rows without a match, with nulls; `inner` drops them.
+        on_ext: The keys' names in `df_ext`, if they differ.
+        columns_ext: The columns of `df_ext` to use, beside its keys; by default all.
+        drop_duplicates_ext: Keep only the first of the rows of `df_ext` that are equal.
+        kind_ext: For files, their format, if content and suffix should not decide.
+        cache: Has no effect, as the table is always in the host's memory.
+        **kwargs: Passed to `Dataset`, as `storage_options` is. They are not kept.
+    """
+
+    def __init__(
+        self,
+        df_ext: Any,
+        on: Names,
+        how: str = "left",
+        on_ext: Names | None = None,
+        columns_ext: Names | None = None,
+        drop_duplicates_ext: bool | None = None,
+        kind_ext: str | None = None,
+        cache: str = "host",
+        **kwargs: Any,
+    ) -> None:
+        if how not in ("left", "inner"):
+            raise ValueError(f"how must be 'left' or 'inner', not {how!r}")
+        self.on = list(as_names(on, "on"))
+        self.on_ext = list(as_names(on_ext, "on_ext")) or self.on
+        if not self.on or len(self.on) != len(self.on_ext):
+            raise ValueError(f"on and on_ext must name keys in pairs, not {self.on}, {self.on_ext}")
+        self.columns_ext = (
+            None if columns_ext is None else list(as_names(columns_ext, "columns_ext"))
+        )
+        self.how, self.drop_duplicates_ext = how, drop_duplicates_ext
+        self.kind_ext, self.cache = kind_ext, cache
+        if kind_ext and isinstance(df_ext, str | PathLike | list):
+            kwargs["engine"] = kind_ext
+        self.df_ext = self._read(
+            df_ext if isinstance(df_ext, Dataset) else Dataset(df_ext, **kwargs)
+        )
+        self._shared = [a for a, b in zip(self.on, self.on_ext, strict=True) if a == b]
+        self._added = [name for name in self.df_ext.column_names if name not in self._shared]
+        self._is_unique = len(_first_rows(self.df_ext.select(self.on_ext))) == len(self.df_ext)
+        self.keeps_rows = how == "left" and self._is_unique
+        self.dependencies = self.on
+
+    def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+        """Return the selected columns, then the external ones."""
+        ours = {name: [name] for name in (*col_selector.names, *self._shared)}
+        return ours | dict.fromkeys(self._added, self.on)
+
+    def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
+        """Return all that both sides state, but for what the join may break."""
+        from merlin_io.reshaping.join import Join
+        from merlin_io.reshaping.merged_schema import merged_schema
+
+        right = Schema.from_arrow(self.df_ext.schema)
+        refuse(self._unsuited(input_schema, right))
+        if self._is_unique:
+            right = right.with_facts(unique_keys=[*right.unique_keys, self.on_ext])
+        for key in self.on_ext:
+            right[key] = right[key].with_facts(nullable=bool(self.df_ext[key].null_count))
+        types = pa.schema([(column.name, column.dtype.to_arrow) for column in input_schema])
+        join = Join.of(types, self.df_ext.schema, self.how, None, self.on, self.on_ext, ("", ""))
+        joined = merged_schema(join, input_schema, right)
+        for key in self._shared:
+            if input_schema[key].dtype == dtypes.unknown:  # It keeps the left side's type.
+                left = for_other_rows(input_schema[key], may_repeat=True)
+                joined[key] = left.with_tags(joined[key].tags)
+        return joined.select_by_name(self.column_mapping(col_selector))
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return a row for each match, and in a left join for each row without one."""
+        keys = [moved(transformable[key], to_host) for key in self.on]
+        lookup, external = self._index
+        ours, theirs = lookup.matches(keys)
+        if self.how == "left":
+            ours, theirs = _with_unmatched(ours, theirs, len(keys[0]), len(self.df_ext))
+        kept = {name: transformable[name] for name in (*col_selector.names, *self._shared)}
+        if not self.keeps_rows:
+            kept = {name: take(column, ours) for name, column in kept.items()}
+        added = {name: take(column, theirs) for name, column in external.items()}
+        xp = home_of(transformable.values())
+        return kept | (added if xp is np else {n: moved(c, xp.asarray) for n, c in added.items()})
+
+    @cached_property
+    def _index(self) -> tuple[Lookup, Columns]:
+        """The index of the keys, and the columns to add, with a last row of nulls."""
+        table = self.df_ext
+        padded = {
+            name: pa.chunked_array([*table[name].chunks, pa.nulls(1, table[name].type)])
+            for name in self._added
+        }
+        lookup = Lookup([from_arrow(table[key]) for key in self.on_ext])
+        return lookup, {name: from_arrow(column) for name, column in padded.items()}
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return copy.copy(self)  # Nothing changes the table.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+    def _read(self, dataset: Dataset) -> pa.Table:
+        names = dataset.schema.column_names if self.columns_ext is None else self.columns_ext
+        names = list(dict.fromkeys([*names, *self.on_ext]))
+        if missing := [name for name in names if name not in dataset.schema]:
+            raise ValueError(f"df_ext lacks {missing}; it has {dataset.schema.column_names}")
+        schema, table = dataset.schema[names], dataset.to_arrow(names)
+        for name in names if self.drop_duplicates_ext else self.on_ext:
+            if pa.types.is_nested(table[name].type):
+                raise ValueError(
+                    f"{name!r} of df_ext holds lists or structs, which cannot be compared"
+                )
+        if self.drop_duplicates_ext:
+            schema, table = for_some_rows(schema), table.take(from_numpy(_first_rows(table)))
+        described = schema.to_arrow()
+        fields = [
+            field.with_type(values.type).with_nullable(field.nullable or values.null_count > 0)
+            for field, values in zip(described, table.columns, strict=True)
+        ]
+        return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, described.metadata))
+
+    def _unsuited(self, left: Schema, right: Schema) -> Iterator[Finding]:
+        for ours, theirs in zip(self.on, self.on_ext, strict=True):
+            yield from unless_key(left[ours])
+            if not _comparable(left[ours], right[theirs]):
+                why = f"but `{theirs}` of df_ext is {right[theirs].dtype}"
+                yield wrong_type(left[ours], why, "cast one of them to the other's type")
+        for name in filter(left.__contains__, self._added):
+            advice = "rename it, or leave it out of the selection or of columns_ext"
+            yield Finding(
+                "schema.duplicate_column", name, f"both sides have a column `{name}`", advice
+            )
+
+
+def _comparable(*keys: ColumnSchema) -> bool:
+    known = [key.dtype for key in keys if key.dtype != dtypes.unknown]
+    return len({kind.is_numeric or (kind.element_type, bool(kind.zone)) for kind in known}) < 2
+
+
+def _first_rows(table: pa.Table) -> Array:
+    """Return the rows that equal no earlier one."""
+    columns = list(map(from_arrow, table.columns))
+    order = order_of(columns)
+    return np.sort(order[starts_run([take(column, order) for column in columns])])
+
+
+def _with_unmatched(ours: Array, theirs: Array, rows: int, nulls: int) -> tuple[Array, Array]:
+    """Return the pairs, and in its place each row without one, paired with row `nulls`."""
+    counts = np.bincount(ours, minlength=rows)
+    all_ours = np.repeat(np.arange(rows), np.maximum(counts, 1))
+    all_theirs = np.full(len(all_ours), nulls)
+    all_theirs[counts[all_ours] > 0] = theirs
+    return all_ours, all_theirs

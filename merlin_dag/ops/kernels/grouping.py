@@ -1,0 +1,177 @@
+"""Sorting rows into groups, and summing up each group. All of it runs on the host."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_dag.ops.kernels.numbers import numbers_of, present
+from merlin_schema import DType, dtypes
+from merlin_schema.arrays.arrow import from_arrow, to_numpy
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
+from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.moving import take
+
+
+def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
+    """Return the rows in a stable order of these columns, with NaN and then null last."""
+    from merlin_io.reshaping.keys import sort_order
+
+    arrays = [as_arrow(_single(column)) for column in (*rising, *falling)]
+    table = pa.table(arrays, [str(number) for number in range(len(arrays))])
+    return sort_order(table, [True] * len(rising) + [False] * len(falling))
+
+
+def starts_run(keys: Sequence[Column]) -> Array:
+    """Return which rows differ from the one before. Null equals null, and NaN equals NaN."""
+    starts = np.arange(len(keys[0])) == 0
+    for key in map(_single, keys):
+        if isinstance(key, Strings):
+            import pyarrow.compute as pc
+
+            strings = as_arrow(key)
+            differs = to_numpy(pc.not_equal(strings[1:], strings[:-1]))
+        else:
+            values, is_number = key.values, key.values == key.values
+            differs = (values[1:] != values[:-1]) & (is_number[1:] | is_number[:-1])
+        if (valid := key.validity) is not None:
+            differs = np.where(valid[1:] & valid[:-1], differs, valid[1:] != valid[:-1])
+        starts[1:] |= differs
+    return starts
+
+
+def sum_type(kind: DType) -> DType:
+    """Return the dtype that holds sums of another without losing digits."""
+    if kind.precision:
+        return dtypes.decimal(38 if kind.precision <= 28 else 76, kind.scale or 0)
+    if kind in (dtypes.unknown, dtypes.uint64):
+        return kind
+    return dtypes.float64 if kind.is_float else dtypes.int64
+
+
+class Groups:
+    """A column whose rows are sorted into groups. Each aggregate is a method of its name.
+
+    `list`, `first` and `last` take rows as they are. The others skip null and NaN.
+    """
+
+    def __init__(self, name: str, column: Column, offsets: Array) -> None:
+        self._name, self._column, self._offsets = name, column, offsets
+        self._starts, self._lengths = offsets[:-1], np.diff(offsets)
+
+    def list(self) -> Column:
+        """Return each group's values."""
+        return Lists(self._offsets, self._column)
+
+    def first(self) -> Column:
+        """Return each group's first value."""
+        return take(self._column, self._starts)
+
+    def last(self) -> Column:
+        """Return each group's last value."""
+        return take(self._column, self._offsets[1:] - 1)
+
+    def count(self) -> Column:
+        """Return how many values each group has."""
+        return Numbers(dtypes.int32, self._counts.astype(np.int32))
+
+    def nunique(self) -> Column:
+        """Return how many different values each group has."""
+        new = starts_run([Numbers(dtypes.int64, self._numbers), self._sorted])
+        kept = present(self._sorted)
+        counts = np.add.reduceat(new if kept is None else new & kept, self._starts, dtype=np.int32)
+        return Numbers(dtypes.int32, counts)
+
+    def min(self) -> Column:
+        """Return each group's least value."""
+        return self._extreme(np.minimum, np.maximum, 0)
+
+    def max(self) -> Column:
+        """Return each group's greatest value."""
+        return self._extreme(np.maximum, np.minimum, np.maximum(self._counts - 1, 0))
+
+    def sum(self) -> Column:
+        """Return each group's sum, which is 0 without values."""
+        floats, column = self._sums(numbers_of(self._column)), self._column
+        assert isinstance(column, Numbers)
+        kind = sum_type(column.dtype)
+        if kind == dtypes.unknown:
+            return from_arrow(pa.nulls(len(floats)))
+        if kind.is_float:
+            return Numbers(kind, floats)
+        values = np.where(self._kept, column.values, 0).astype(kind.to_numpy)
+        sums = np.add.reduceat(values, self._starts)
+        # A sum that wraps around is 2^64 away from the rough one.
+        if kind.is_integer and (abs(sums - floats) > 2.0**63).any():
+            raise ValueError(f"a sum of `{self._name}` does not fit {kind}; make it a float first")
+        return Numbers(kind, sums)
+
+    def mean(self) -> Column:
+        """Return each group's mean."""
+        return self._rounded(self._sums(numbers_of(self._column)) / self._counts, least=1)
+
+    def median(self) -> Column:
+        """Return the mean of each group's middle values."""
+        values = numbers_of(self._sorted).astype(np.float64)
+        low, high = np.maximum(self._counts - 1, 0) // 2, self._counts // 2
+        return self._rounded(values[self._starts + low] / 2 + values[self._starts + high] / 2, 1)
+
+    def var(self) -> Column:
+        """Return each group's sample variance."""
+        return self._rounded(self._variances, least=2)
+
+    def std(self) -> Column:
+        """Return each group's sample standard deviation."""
+        return self._rounded(np.sqrt(self._variances), least=2)
+
+    @cached_property
+    def _numbers(self) -> Array:
+        """Each row's group."""
+        return np.repeat(np.arange(len(self._starts), dtype=np.int64), self._lengths)
+
+    @cached_property
+    def _kept(self) -> Array:
+        kept = present(self._column)
+        return np.ones(len(self._column), bool) if kept is None else kept
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.add.reduceat(self._kept, self._starts, dtype=np.int64)
+
+    @cached_property
+    def _sorted(self) -> Column:
+        """The values in order within each group, and then the missing ones."""
+        return take(self._column, order_of([Numbers(dtypes.int64, self._numbers), self._column]))
+
+    @cached_property
+    def _variances(self) -> Array:
+        values = numbers_of(self._column)
+        if values.dtype.kind in "iu":  # Floats can hold the differences of large integers.
+            least = np.repeat(numbers_of(self.min()), self._lengths)
+            values = values.astype(np.uint64) - least.astype(np.uint64)
+        deviations = values - np.repeat(self._sums(values) / self._counts, self._lengths)
+        return self._sums(deviations**2) / (self._counts - 1)
+
+    def _sums(self, values: Array) -> Array:
+        # This adds row by row, so a group's sum does not depend on its neighbours.
+        weights = np.where(self._kept, values, 0).astype(np.float64)
+        return np.bincount(self._numbers, weights, len(self._starts)).astype(np.float64)
+
+    def _rounded(self, values: Array, least: int) -> Column:
+        return Numbers(dtypes.float32, values.astype(np.float32), self._counts >= least)
+
+    def _extreme(self, better: np.ufunc, worse: np.ufunc, place: Array) -> Column:
+        column = _single(self._column)
+        if isinstance(column, Strings):
+            return take(self._sorted, self._starts + place)
+        values = column.values
+        if self._kept.any() and not self._kept.all():
+            values = np.where(self._kept, values, worse.reduce(values[self._kept], keepdims=True))
+        return Numbers(column.dtype, better.reduceat(values, self._starts), self._counts > 0)
+
+
+def _single(column: Column) -> Numbers | Strings:
+    if not isinstance(column, Numbers | Strings):
+        raise TypeError("lists and structs cannot be sorted or compared")
+    return column

@@ -1,0 +1,197 @@
+"""The lengths of lists: cutting, padding and measuring them."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.expressions.constraints import for_new_values, for_other_rows
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.ops.bases import BuiltIn, unless_fits, wrong_shape
+from merlin_dag.ops.facts import facts_with_value
+from merlin_dag.ops.kernels.numbers import is_untyped, plain
+from merlin_dag.ops.kernels.replacing import repeated, replaced
+from merlin_dag.running.forms import Batch, Columns, as_table
+from merlin_schema import (
+    ColumnSchema,
+    Dimension,
+    Finding,
+    Schema,
+    Tags,
+    ValidationError,
+    check,
+    dtypes,
+)
+from merlin_schema.arrays.column import Array, Column, Lists, namespace_of, to_host
+from merlin_schema.arrays.moving import runs, take
+
+_ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
+_Extremes = dict[str, list[int]]
+
+
+class ListSlice(BuiltIn):
+    """Slices each list as Python does. One argument means the first n, or if negative the last n.
+
+    Args:
+        start: The first position; or, without `end`, how many to keep.
+        end: The position after the last.
+        pad: Fill each list up on the right to one length. A null list becomes all padding.
+        pad_value: What to pad with. The dtype is kept, so it must fit.
+    """
+
+    columnwise = True
+
+    def __init__(
+        self, start: int, end: int | None = None, pad: bool = False, pad_value: Any = 0.0
+    ) -> None:
+        self.start, self.end = operator.index(start), None if end is None else operator.index(end)
+        self.pad, self.pad_value = pad, plain(pad_value, "pad_value")
+        first, last = (0, self.start) if end is None and start > 0 else (self.start, self.end)
+        self._first, self._last = (
+            max(-_ENDLESS, min(at, _ENDLESS)) for at in (first, _ENDLESS if last is None else last)
+        )
+        self._width: int | None = None
+        if self._first < 0 or 0 <= self._last < _ENDLESS:
+            self._width = max((self._last if self._first >= 0 else min(self._last, 0)) - first, 0)
+        elif pad:
+            raise ValueError(f"[{start}:{end}] has no greatest length to pad to; give an end")
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return a list column with the slice's lengths."""
+        column = input_schema.first
+        if not column.is_list or self._objections(column):  # Data must show how deep it nests.
+            return for_new_values(column).with_tags(Tags.LIST)
+        rows, lengths, *inner = column.shape
+        if self.pad:
+            facts = facts_with_value(column, self.pad_value)
+            nulls = {"nullable": False, "allow_null_elements": column.allow_null_elements}
+            output = for_new_values(column).with_facts(**facts, **nulls)
+            return output.with_shape((rows, self._width)).with_tags(Tags.LIST)
+        longest = _ENDLESS if lengths.max is None else lengths.max
+        least = min(len(range(n)[self._first : self._last]) for n in (lengths.min, longest))
+        most = min((n for n in (lengths.max, self._width) if n is not None), default=None)
+        dims = (rows, Dimension(least, least if lengths.is_fixed else most), *inner)
+        output = for_other_rows(column).with_facts(allow_flat=False)
+        return output.with_shape(dims).with_tags(Tags.LIST)
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the sliced lists."""
+        return {name: self._sliced(name, transformable[name]) for name in col_selector.names}
+
+    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+        if not (column.is_list or column.shape.is_unknown):
+            return [
+                wrong_shape(column, "but the step needs lists", "leave it out of the selection")
+            ]
+        if self.pad and len(column.shape.list_dims) > 1:
+            return [wrong_shape(column, "but only flat lists can be padded", "set pad=False")]
+        return unless_fits(column, self.pad_value, "pad_value") if self.pad else []
+
+    def _sliced(self, name: str, column: Column) -> Column:
+        if is_untyped(column):
+            nothing = take(column, np.zeros(0, np.int64))
+            column = Lists(np.zeros(len(column) + 1, np.int64), nothing, column.validity)
+        if not isinstance(column, Lists):
+            raise TypeError(f"`{name}` holds single values, but the step needs lists")
+        xp, lengths = namespace_of(column.offsets), column.lengths.astype(np.int64, copy=False)
+        first, last = (
+            xp.maximum(lengths + at, 0) if at < 0 else xp.minimum(lengths, at)
+            for at in (self._first, self._last)
+        )
+        starts, lengths = column.offsets[:-1] + first, xp.maximum(last - first, 0)
+        if self.pad:
+            return self._padded(column.items, starts, lengths)
+        offsets, positions = runs(starts, lengths)
+        return Lists(offsets, take(column.items, positions), column.validity)
+
+    def _padded(self, items: Column, starts: Array, lengths: Array) -> Lists:
+        xp, width = namespace_of(starts), self._width or 0
+        offsets, places = xp.arange(len(starts) + 1, dtype=np.int64) * width, xp.arange(width)
+        if not len(items):
+            kind = getattr(items, "dtype", dtypes.struct)
+            return Lists(offsets, repeated(self.pad_value, kind, len(starts) * width, xp))
+        inside = (places < lengths[:, None]).ravel()
+        taken = take(items, (starts[:, None] + places).ravel() * inside)
+        padded = replaced(taken, inside, self.pad_value)
+        if taken.validity is not None:
+            padding = namespace_of(taken.validity).asarray(~to_host(inside))
+            padded = replace(padded, validity=taken.validity | padding)
+        return Lists(offsets, padded)
+
+
+class ValueCount(BuiltIn, StatOperator):
+    """Puts the lengths of each column's shortest and longest list into its schema.
+
+    The data is not changed, so a later list of a length outside these raises `ValidationError`.
+    Where lengths are not known in advance, bound them with `ListSlice` instead.
+
+    Attributes:
+        lengths: For each column that had lists, the least and the greatest length.
+    """
+
+    keeps_values = True
+    columnwise = True
+
+    def __init__(self) -> None:
+        self.lengths: _Extremes = {}
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return the column with its fitted lengths."""
+        column = input_schema.first
+        if not (column.is_list and col_name in self.lengths):
+            return column
+        return column.with_shape(column.shape.with_dim(1, self.lengths[col_name]))
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the columns, if their lists have the fitted lengths."""
+        columns = {name: transformable[name] for name in col_selector.names}
+        for name, column in columns.items():
+            fitted, found = self.lengths.get(name), _extremes(column)
+            if fitted and found and not fitted[0] <= found[0] <= found[-1] <= fitted[-1]:
+                raise _outside(name, column, fitted)
+        return columns
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> _Extremes:
+        """Return each column's least and greatest length, if it has lists."""
+        return {name: _extremes(transformable[name]) for name in col_selector.names}
+
+    def merge_partials(self, partials: list[_Extremes]) -> _Extremes:
+        """Return the extremes of several batches together."""
+        ends = {name: sorted(end for p in partials for end in p[name]) for name in partials[0]}
+        return {name: found[:1] + found[-1:] for name, found in ends.items()}
+
+    def fit_finalize(self, stats: _Extremes) -> None:
+        """Keep the lengths."""
+        self.lengths = {name: ends for name, ends in stats.items() if ends}
+
+    def clear(self) -> None:
+        """Forget the lengths."""
+        self.lengths = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the lengths."""
+        return {"lengths": dict(self.lengths)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        self.lengths = dict(state["lengths"])
+
+
+def _extremes(column: Column) -> list[int]:
+    if not isinstance(column, Lists):
+        return []
+    lengths = column.lengths if column.validity is None else column.lengths[column.validity]
+    return [int(lengths.min()), int(lengths.max())] if len(lengths) else []
+
+
+def _outside(name: str, column: Column, fitted: list[int]) -> ValidationError:
+    table = as_table(Batch({name: column}, len(column)))
+    found = Schema.from_arrow(table.schema).first
+    report = check(table, Schema([found.with_shape(found.shape.with_dim(1, fitted))]))
+    advice = "ValueCount saw no such length; fit it again, or use ListSlice in its place"
+    return ValidationError(
+        replace(report, errors=tuple(replace(f, help=advice) for f in report.errors))
+    )

@@ -1,0 +1,146 @@
+"""Checking data in passing."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import pyarrow as pa
+
+from merlin_dag.expressions.constraints import for_other_rows, for_some_rows
+from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.expressions.selection import Selection
+from merlin_dag.ops.bases import BuiltIn
+from merlin_dag.running.forms import Batch, Columns, as_table
+from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
+
+_ABOUT_ONE_VALUE = (
+    "allowed_values",
+    "pattern",
+    "min_string_length",
+    "max_string_length",
+    "min_non_null_fraction",
+    "allow_null_elements",
+    "allow_nan",
+    "allow_infinity",
+)
+_RANGE = ("min", "max", "float32_bounds")
+
+
+class _Contract(ColumnSelector):
+    """A node's columns with their schema. So the plan holds it, and the operator never changes."""
+
+    __slots__ = ("schema",)
+    schema: Schema
+
+    def filter_columns(self, other: Selection) -> Self:
+        fewer = super().filter_columns(other)
+        fewer.schema = self.schema.excluding_by_name(other.names)
+        return fewer
+
+
+class Validate(BuiltIn):
+    """Checks each batch against a schema, raises `ValidationError` if it fails, and passes it on.
+
+    One batch cannot prove a rule on the whole table, such as uniqueness or a least number of rows.
+    Each such rule gets a warning when the workflow is planned; `Dataset.check` settles them.
+
+    Args:
+        schema: The contract of the selected columns; by default the schema that they arrive with.
+        strict_dtypes: Whether types must equal the declared ones, not only fit them.
+        environment: The environment, such as serving, whose columns must be there.
+    """
+
+    keeps_values = True
+
+    def __init__(
+        self,
+        schema: Schema | None = None,
+        strict_dtypes: bool = False,
+        environment: str | None = None,
+    ) -> None:
+        if not isinstance(schema, Schema | None):
+            raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
+        self.schema = None if schema is None else schema.copy()
+        self.strict_dtypes, self.environment = strict_dtypes, environment
+
+    def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
+        """Return the columns to check, with the rules that a batch can break."""
+        contract = _Contract(selector.resolve(input_schema))
+        contract.schema = for_some_rows(self._rules(input_schema.select_by_name(contract.names)))
+        return contract
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return the column, with the rules on single values that it is now known to meet."""
+        column = input_schema.first
+        rules = None if self.schema is None else self.schema.get(col_name)
+        if rules is None or rules.deprecated or rules.is_list != column.is_list:
+            return column
+        if rules.dtype.element_type is not column.dtype.element_type:
+            return column
+        met = for_other_rows(rules).stated_facts()
+        facts = {fact: met[fact] for fact in _ABOUT_ONE_VALUE if fact in met}
+        if "min" in met or "max" in met:
+            facts |= {fact: met.get(fact) for fact in _RANGE}
+        return column.with_facts(**facts)
+
+    def validate_schemas(
+        self,
+        ancestors_schema: Schema,
+        input_schema: Schema,
+        output_schema: Schema,
+        strict_dtypes: bool = False,
+    ) -> Report | None:
+        """Raise for what no data could meet, and warn of the rules that batches cannot settle."""
+        rules = self._rules(input_schema)
+        types = [
+            pa.field(f.name, pa.null()) if c.shape.is_unknown or c.dtype == dtypes.unknown else f
+            for c, f in zip(input_schema, input_schema.to_arrow(), strict=True)
+        ]
+        checked = self._validate(pa.schema(types).empty_table(), for_some_rows(rules))
+        undeclared = [f for f in checked.warnings if f.rule == "column.undeclared"]
+        report = super().validate_schemas(
+            ancestors_schema, input_schema, output_schema, strict_dtypes
+        )
+        report = report or Report()
+        return replace(report, warnings=(*report.warnings, *undeclared, *_unsettled(rules)))
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the selected columns, if they pass."""
+        if not isinstance(col_selector, _Contract) and self.schema is None:
+            raise ValueError("outside a workflow, Validate needs a schema of its own")
+        rules = getattr(col_selector, "schema", self.schema)
+        columns = {name: transformable[name] for name in col_selector.names}
+        self._validate(as_table(Batch(columns, next(map(len, columns.values()), 0))), rules)
+        return columns
+
+    def _rules(self, incoming: Schema) -> Schema:
+        return incoming if self.schema is None else self.schema
+
+    def _validate(self, table: pa.Table, rules: Any) -> Report:
+        return validate(
+            table, rules, strict_dtypes=self.strict_dtypes, environment=self.environment
+        )
+
+
+def _unsettled(schema: Schema) -> Iterator[Finding]:
+    facts = [f for f in ("min_rows", "max_rows", "unique_keys") if f in schema.stated_facts()]
+    for column, fact in (*(("", fact) for fact in facts), *_whole_table_facts(schema)):
+        message = f"`{fact}` of {f'`{column}`' if column else 'the table'} is not checked"
+        advice = "single batches cannot prove it; use Dataset.check, or take it out of the schema"
+        yield Finding("constraint.unsupported", column, f"{message} across batches", advice)
+
+
+def _whole_table_facts(
+    columns: Iterable[ColumnSchema], prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    for column in columns:
+        stated = {
+            "unique": column.unique,
+            "min_distinct": bool(column.min_distinct),
+            "max_distinct": column.max_distinct is not None,
+            "min_non_null_count": bool(column.min_non_null_count),
+            "min_non_null_fraction": 0 < column.min_non_null_fraction < 1,
+            "min_allowed_fraction": 0 < column.min_allowed_fraction < 1,
+        }
+        yield from ((prefix + column.name, fact) for fact in stated if stated[fact])
+        yield from _whole_table_facts(column.fields, f"{prefix}{column.name}.")
