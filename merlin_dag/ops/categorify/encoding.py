@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.ops.bases import refuse
 from merlin_dag.ops.categorify.counting import Tally, counted, merged
 from merlin_dag.ops.categorify.embeddings import embedding_sizes
 from merlin_dag.ops.categorify.keys import as_scalars, kind_of
 from merlin_dag.ops.categorify.learning import given_values, learned_values
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, refuse_others
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
-from merlin_dag.ops.elementwise import refuse
 from merlin_schema import (
     ColumnSchema,
     DType,
