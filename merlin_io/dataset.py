@@ -13,7 +13,7 @@ from merlin_io.sources import DaskSource, FileSource, Source, TableSource, memor
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.files import Files
-from merlin_io.tables.filters import Filters, RowFilter
+from merlin_io.tables.filters import Filters, RowFilter, filtered
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.sizes import as_bytes, as_positive
@@ -32,7 +32,7 @@ class Dataset:
 
     Args:
         path_or_source: A file, folder, glob or fsspec URL, or a list of them; an Arrow table; a
-            pandas, Polars, cuDF, Dask or dask-cudf frame; or a dict of arrays.
+            pandas, Polars, cuDF, Dask or dask-cudf frame; a dict of arrays; or another dataset.
         engine: The files' format, if their content and suffix should not decide: `parquet`,
             `arrow`, `orc`, `avro`, `csv` or `jsonl`.
         schema: By default the one stored in the folder, else the data's own types.
@@ -69,15 +69,20 @@ class Dataset:
         row_filter = RowFilter(filters) if filters else None
         text, paths = TextOptions(**text_options), paths_in(path_or_source)
         is_dask = is_from(path_or_source, "dask.dataframe", "DataFrame")
-        if npartitions is not None and (paths is not None or is_dask):
+        if npartitions is not None and (
+            paths is not None or is_dask or isinstance(path_or_source, Dataset)
+        ):
             raise ValueError("npartitions is for tables in memory; use part_size or repartition()")
         if paths is not None:
             found = find_files(paths, storage_options)
             size = as_bytes(part_size, "part_size")
             files = Files(found, engine, text, size, self._columns, row_filter)
-            self._source = FileSource(files, paths[0], storage_options)
+            self._source = FileSource(files)
         elif isinstance(path_or_source, Source):
             self._source = path_or_source
+        elif isinstance(path_or_source, Dataset):
+            rows = filtered(path_or_source._table(), row_filter)
+            self._source = TableSource(rows, path_or_source._kind(), path_or_source.schema.copy())
         elif is_dask:
             self._source = DaskSource(path_or_source, row_filter)
         else:

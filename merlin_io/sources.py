@@ -72,7 +72,7 @@ class DaskSource(Source):
 class FileSource(Source):
     """Data files."""
 
-    def __init__(self, files: Files, *_: object) -> None:
+    def __init__(self, files: Files) -> None:
         self._files = files
         self._schema_files = list(dict.fromkeys(file.schema_file for file in files.files))
 

@@ -85,8 +85,6 @@ def _comparable(keys: Sequence[Any]) -> dict[str, pa.Array]:
 
 
 def _scalars(values: Any) -> Numbers | Strings:
-    if not len(values):  # Then the type makes no difference.
-        return Numbers(dtypes.int64, np.zeros(0, np.int64))
     column = from_arrow(values)
     assert isinstance(column, Numbers | Strings)
     return column

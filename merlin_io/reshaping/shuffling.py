@@ -48,7 +48,8 @@ def shuffled_by_keys(
     """Return a table with equal keys in one partition, and if `adjacent` next to each other."""
     names = as_keys(keys, table.arrow_schema, "keys")
     order = _Order(names, [True] * len(names) if adjacent else None)
-    return _moved(table, order, _hash_route, npartitions)
+    moved = _moved(table, order, _hash_route, npartitions)
+    return LazyTable(moved.arrow_schema, lambda: moved.partitions, partitioned_by=names)
 
 
 def sorted_by_keys(

@@ -12,7 +12,7 @@ from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, table_of_rows
 from merlin_schema.arrays.column import Lists, Numbers
 from merlin_schema.checking.matching import lengths_for, type_matches
-from merlin_schema.model.dtype import unwrap_arrow_type
+from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
 
 _ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError)
 
@@ -30,10 +30,15 @@ def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> L
             )
     types = {c.name: target_type(c, found.get(c.name, pa.null()), across_kinds) for c in schema}
     target = pa.schema(types)
+    # A cast may make different keys equal.
+    same_keys = all(types.get(key) == found[key] for key in table.partitioned_by)
+    keys = table.partitioned_by if same_keys else ()
     if types == found:
-        return LazyTable(target, lambda: table.partitions)
+        return LazyTable(target, lambda: table.partitions, keys)
     cast, inputs = partial(_cast_part, types), partial(_among, set(found))
-    return LazyTable(target, lambda: [Mapped(p, cast, inputs, True) for p in table.partitions])
+    return LazyTable(
+        target, lambda: [Mapped(p, cast, inputs, True) for p in table.partitions], keys
+    )
 
 
 def may_be_absent(column: ColumnSchema) -> bool:
@@ -45,7 +50,7 @@ def may_be_absent(column: ColumnSchema) -> bool:
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """Return a type in its usual layout: no dictionary, view or 64-bit offsets."""
     leaf, dims = unwrap_arrow_type(kind)
-    if isinstance(kind, pa.MapType):
+    if _holds_map(kind):
         return kind
     if isinstance(leaf, pa.StructType):
         leaf = pa.struct([(field.name, plain_type(field.type)) for field in leaf])
@@ -58,7 +63,7 @@ def target_type(
     column: ColumnSchema, found: pa.DataType, across_kinds: bool = False
 ) -> pa.DataType:
     """Return the type that a column is read in. The data settles what the schema leaves open."""
-    if isinstance(found, pa.MapType) and column.dtype in (dtypes.struct, dtypes.unknown):
+    if _holds_map(found) and column.dtype in (dtypes.struct, dtypes.unknown):
         return found
     leaf, dims = unwrap_arrow_type(plain_type(found))
     held, all_null = dtype(leaf), pa.types.is_null(leaf)
@@ -163,6 +168,12 @@ def _infinities(array: pa.Array) -> int:
         return 0
     infinite = np.isinf(column.values)
     return int((infinite if column.validity is None else infinite & column.validity).sum())
+
+
+def _holds_map(kind: pa.DataType) -> bool:
+    while is_list_type(kind) and not isinstance(kind, pa.MapType):
+        kind = kind.field(0).type
+    return isinstance(kind, pa.MapType)
 
 
 def _nested(leaf: pa.DataType, sizes: Sequence[int | None]) -> pa.DataType:

@@ -24,9 +24,9 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Partition, sliced
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.checking.column_plan import UNNAMED_INDEX
 
 _FILES_AT_ONCE = 16
-_PANDAS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -49,7 +49,7 @@ class Files:
             for file in self._open_all(schema, False)
             for name in file.folders.arrow_schema.names
         )
-        return [name for name in dict.fromkeys(names) if not _PANDAS_INDEX.fullmatch(name)]
+        return [name for name in dict.fromkeys(names) if not UNNAMED_INDEX.fullmatch(name)]
 
     def table(self, schema: Schema | None) -> LazyTable:
         """Open every file, and return their rows in types that can hold them all."""
@@ -106,7 +106,7 @@ class _Opened:
         held = self.folders.arrow_schema
         if wanted is None:
             return pa.schema(
-                [column for column in held if not _PANDAS_INDEX.fullmatch(column.name)]
+                [column for column in held if not UNNAMED_INDEX.fullmatch(column.name)]
             )
         return pa.schema([column for column in held if column.name in wanted])
 

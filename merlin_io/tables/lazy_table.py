@@ -19,13 +19,20 @@ class LazyTable:
     Args:
         arrow_schema: The columns, which every partition gives in exactly these types.
         partitions: Makes the partitions. It is called once at most, when they are first needed.
+        partitioned_by: Columns whose equal values are known to share a partition.
     """
 
-    def __init__(self, arrow_schema: pa.Schema, partitions: Callable[[], Sequence[Partition]]):
+    def __init__(
+        self,
+        arrow_schema: pa.Schema,
+        partitions: Callable[[], Sequence[Partition]],
+        partitioned_by: Sequence[str] = (),
+    ) -> None:
         self.arrow_schema, self._make_partitions = arrow_schema, partitions
+        self.partitioned_by = partitioned_by
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LazyTable, (self.arrow_schema, partial(list, self.partitions))
+        return LazyTable, (self.arrow_schema, partial(list, self.partitions), self.partitioned_by)
 
     @cached_property
     def partitions(self) -> Sequence[Partition]:

@@ -89,7 +89,9 @@ def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
             return pa.array(cells, from_pandas=True)
     if isinstance(values, np.ndarray) and values.ndim > 1:
         items = _to_arrow(values.reshape(-1, *values.shape[2:]))
-        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], items)
+        if not values.shape[1]:  # Arrow has no fixed lists of length 0.
+            return pa.ListArray.from_arrays(np.zeros(len(values) + 1, np.int32), items)
+        return pa.FixedSizeListArray.from_arrays(items, values.shape[1])
     return _from_objects(values)
 
 

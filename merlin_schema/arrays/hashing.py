@@ -149,7 +149,7 @@ def _string_words(column: Strings) -> Words:
 
 def _bytes_words(strings: pa.Array) -> Words:
     offsets, data = string_buffers(strings)
-    lengths = np.diff(offsets)
+    lengths = np.diff(offsets).astype(np.int64, copy=False)
     counts = (lengths + 7) // 8
     firsts = offsets_of(counts)
     place = np.arange(firsts[-1]) - np.repeat(firsts[:-1], counts)

@@ -74,3 +74,8 @@ def test_neighbours_slices_and_dictionaries_change_no_hash():
 
 def test_columns_are_taken_in_one_after_another():
     assert hashed(pa.array([1]), pa.array([2])) == [mix(mix(mix(mix(0) + 1)) + 2)]
+
+
+@pytest.mark.parametrize("stored", ["string", "int8", "float32", pa.decimal128(5, 2)])
+def test_no_rows_have_no_hashes(stored):
+    assert hashed(pa.array([], stored)) == []
