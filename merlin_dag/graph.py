@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from merlin_dag.expressions.node import Node, as_node, in_order, rebuilt
-from merlin_dag.expressions.operator import Operator, StatOperator
+from merlin_dag.expressions.operator import Operator
 from merlin_dag.ops.udf import UDF
 from merlin_dag.running.forms import Batch
 from merlin_dag.running.plan import Compiler, Plan
@@ -87,23 +87,28 @@ class Graph:
         inner = rebuilt(ends[0].parents[0], replaced={ends[0].subgraph[1]: Node()})
         return Graph(inner, self.strict_dtypes)
 
-    def _compile(self, root: Schema, observed: Mapping[int, Schema] = {}, **sample: Any) -> Plan:
-        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), **sample)
+    def _compile(self, root: Schema, observed: Mapping[int, Schema] = {}) -> Plan:
+        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed))
         self._plan = compiler.compile(self.nodes)
         return self._plan
 
-    def _settle(self, plan: Plan, program: Program, sample: Batch, library: str) -> Plan:
-        """Return the plan with the types that a program's operators give to some rows."""
-        rows = {"sample": sample, "sampled": program.steps, "library": library}
-        return self._compile(plan.root_schema, plan.observed, **rows)
+    def _settle(
+        self, plan: Plan, program: Program, sample: Batch, library: str, strict: bool = False
+    ) -> tuple[Plan, Compiler]:
+        """Compile again, with the types that a program's operators give to some rows."""
+        known = plan.root_schema, self.removed_inputs, self.strict_dtypes, dict(plan.observed)
+        compiler = Compiler(*known, sample, program.steps, library, strict)
+        self._plan = compiler.compile(self.nodes)
+        return self._plan, compiler
 
-    def _unfitted_copy(self) -> "Graph":
+    def _copy(self) -> "Graph":
+        """Return a graph with copies of the operators, and no plan."""
         twin = Graph(self.output_node, self.strict_dtypes)
         twin.removed_inputs = self.removed_inputs
-        for op in twin.operators(StatOperator):
-            op.clear()
-            op.fitted = False
         return twin
+
+    def _repr_svg_(self) -> str:
+        return self.output_node._repr_svg_()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "nodes": self.output_node}

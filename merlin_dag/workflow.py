@@ -8,18 +8,19 @@ import pyarrow as pa
 from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.graph import Graph
 from merlin_dag.running.fitting import fit_phase, next_phase
-from merlin_dag.running.forms import Batch, as_arrays, as_table, batch_of, for_operator, is_row
+from merlin_dag.running.forms import Batch, as_arrays, as_table, batch_of, for_operator, resolved
 from merlin_dag.running.plan import Plan, is_open
 from merlin_dag.running.program import Outlet, Program
+from merlin_dag.running.requests import first_row, is_row
 from merlin_dag.running.tables import batch_from, transformed
 from merlin_io import Dataset
+from merlin_io.locating.find import PathLike
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import with_index_as_columns
-from merlin_schema import Schema, dtypes
+from merlin_schema import Schema
 from merlin_schema.arrays.frames import is_from
-from merlin_schema.model.column import column_from_arrow
 
 _SAMPLE_ROWS = 1000
 
@@ -60,7 +61,27 @@ class Workflow:
         It takes a `Dataset`, or anything that one is made from, and reads it once for each phase
         of operators that depend on others. If it fails, the workflow stays as it was.
         """
-        return self._fit(dataset, self.graph._unfitted_copy())
+        dataset, graph = Dataset(dataset), self.graph._copy()
+        for op in graph.operators(StatOperator):
+            if not op._frozen:
+                op.clear()
+                op.fitted = False
+        root = resolved(dataset.schema, dataset._table().arrow_schema, widths=True)
+        return self._learn(dataset, graph, graph._compile(root), lambda op: not op.fitted)
+
+    def update(self, dataset: Any) -> Self:
+        """Extend the statistics that can grow, such as vocabularies, and return the workflow.
+
+        Existing codes stay. The other operators keep what they have learned.
+        """
+        dataset, before = Dataset(dataset), self.graph._plan
+        if before is None or before.unfitted:
+            raise RuntimeError("call fit before update")
+        graph = self.graph._copy()
+        plan = graph._compile(before.root_schema, before.observed)
+        return self._learn(
+            dataset, graph, plan, lambda op: hasattr(op, "update_finalize") and not op._frozen
+        )
 
     def transform(self, data: Any, *, strict: bool = False) -> Any:
         """Return the output for some data, as the same kind of thing.
@@ -73,11 +94,10 @@ class Workflow:
         if isinstance(data, Dataset):
             return self._transform_dataset(data, strict)
         if is_from(data, "dask.dataframe", "DataFrame"):
-            return self._transform_dataset(self._as_dataset(data), strict).to_ddf()
+            return self._transform_dataset(self._dask_dataset(data), strict).to_ddf()
         if is_row(data):
             arrays = {name: [value] for name, value in data.items()}
-            rows = as_table(self._transform_batch(arrays, "pandas", strict)[0]).to_pylist()
-            return rows[0] if rows else None
+            return first_row(self._transform_batch(arrays, "pandas", strict)[0])
         library = next(
             (n for n in ("pandas", "polars", "cudf") if is_from(data, n, "DataFrame")), "arrow"
         )
@@ -105,30 +125,68 @@ class Workflow:
         """Return the `Subgraph` of this name as a workflow, with its statistics."""
         return Workflow(self.graph.subgraph(name), strict_dtypes=self.graph.strict_dtypes)
 
-    def _fit(self, data: Any, graph: Graph) -> Self:
-        dataset = data if isinstance(data, Dataset) else Dataset(data)
-        root = _resolved(dataset.schema, dataset._table().arrow_schema, widths=True)
-        plan = graph._compile(root)
-        needed = plan.program.steps
-        waiting = {number for number in needed if isinstance(needed[number].op, StatOperator)}
+    def save(self, path: PathLike, storage_options: Mapping[str, Any] | None = None) -> None:
+        """Write the workflow to a folder or fsspec URL. A failure leaves an earlier save whole.
+
+        A function without an import path, such as a lambda, is saved as its node's label, and a
+        warning says how to supply it to `load`.
+        """
+        from merlin_dag.storing.folder import Folder
+        from merlin_dag.storing.saving import save_graph
+
+        save_graph(self.graph, Folder(path, storage_options))
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        allow: Iterable[Any] = (),
+        functions: Mapping[str, Callable[..., Any]] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Return the workflow that is saved in a folder or at an fsspec URL.
+
+        Args:
+            path: The folder.
+            allow: The other packages' operators and functions that it may use: the objects, their
+                dotted names, or the names of their modules or packages. Nothing else is imported.
+            functions: The functions that were saved as labels, by label.
+            storage_options: Passed to fsspec.
+        """
+        from merlin_dag.storing.code import Permissions
+        from merlin_dag.storing.folder import Folder
+        from merlin_dag.storing.loading import load_graph
+
+        workflow = cls.__new__(cls)
+        workflow.graph = load_graph(Folder(path, storage_options), Permissions(allow, functions))
+        return workflow
+
+    def _repr_svg_(self) -> str:
+        return self.graph._repr_svg_()
+
+    def _learn(
+        self, dataset: Dataset, graph: Graph, plan: Plan, chosen: Callable[[StatOperator], bool]
+    ) -> Self:
+        """Fit the chosen operators of a new graph phase by phase, and then make it ours."""
+        needed = plan.program.steps.items()
+        waiting = {n for n, step in needed if isinstance(step.op, StatOperator) and chosen(step.op)}
         inlets = [Outlet(plan.steps[n].sources, plan.steps[n].rows_from) for n in waiting]
         program = Program(plan.steps, [plan.outlet, *inlets])
-        table, kind = (
-            conformed(dataset._table(), root.select_by_name(program.inputs)),
-            dataset._kind(),
-        )
+        table = conformed(dataset._table(), plan.root_schema.select_by_name(program.inputs))
+        kind = dataset._kind()
         while True:
             if plan.unsettled:
-                plan = graph._settle(plan, program, _sample(table), kind.library)
+                plan = graph._settle(plan, program, _sample(table), kind.library)[0]
             if not (phase := next_phase(plan, waiting)):
                 break
             fit_phase(table, plan, phase, kind)
             waiting.difference_update(phase)
-            plan = graph._compile(root, plan.observed)
+            plan = graph._compile(plan.root_schema, plan.observed)
         self.graph = graph
         return self
 
-    def _as_dataset(self, frame: Any) -> Dataset:
+    def _dask_dataset(self, frame: Any) -> Dataset:
         """A known schema spares the pass that finds the types of a Dask frame's objects."""
         known = self.input_schema
         typed = known is not None and not any(map(is_open, known))
@@ -139,7 +197,7 @@ class Workflow:
         plan = self._plan_for(lambda: (dataset.schema, held.arrow_schema))
         table = conformed(held, plan.input_schema)
         if plan.unsettled:
-            plan = self.graph._settle(plan, plan.program, _sample(table), kind.library)
+            plan = self.graph._settle(plan, plan.program, _sample(table), kind.library)[0]
         output = transformed(
             table, plan.steps, plan.outlet, plan.output_schema, kind.library, strict
         )
@@ -151,10 +209,14 @@ class Workflow:
             return dataset.schema, dataset._table().arrow_schema
 
         plan = self._plan_for(describe)
-        frame = with_index_as_columns(data) if library in ("pandas", "cudf") else data
-        batch = batch_of(frame, plan.input_schema)
+        if isinstance(data, Mapping):
+            batch = plan.intake.batch(data)
+        else:
+            indexed = library in ("pandas", "cudf")
+            batch = batch_of(with_index_as_columns(data) if indexed else data, plan.input_schema)
         if plan.unsettled:
-            plan = self.graph._settle(plan, plan.program, batch, library)
+            plan, compiler = self.graph._settle(plan, plan.program, batch, library, strict)
+            return compiler.sample_output(plan), plan
         return plan.program.run(batch, library, strict)[0], plan
 
     def _plan_for(self, describe: Callable[[], tuple[Schema, pa.Schema]]) -> Plan:
@@ -162,7 +224,7 @@ class Workflow:
         plan = self.graph._plan
         if plan is None or plan.has_open_inputs:
             schema, types = describe()
-            root = _resolved(schema if plan is None else plan.root_schema, types, plan is None)
+            root = resolved(schema if plan is None else plan.root_schema, types, plan is None)
             plan = self.graph._compile(root)
         if plan.unfitted:
             raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
@@ -171,20 +233,3 @@ class Workflow:
 
 def _sample(table: LazyTable) -> Batch:
     return batch_from(table.head(table.arrow_schema.names, _SAMPLE_ROWS))
-
-
-def _resolved(schema: Schema, types: pa.Schema, widths: bool) -> Schema:
-    """Return a schema with the data's types wherever it leaves them open."""
-    resolved = schema.copy()
-    for field in types:
-        column = schema.get(field.name)
-        if column is None or pa.types.is_null(field.type):
-            continue
-        found = column_from_arrow(field)
-        if column.dtype in (dtypes.unknown, dtypes.struct) or (widths and column.open_width):
-            column = column.with_dtype(found.dtype).with_facts(fields=column.fields or found.fields)
-        nests_otherwise = len(column.shape.dims or ()) != len(found.shape.dims or ())
-        if column.shape.is_unknown or (column.allow_flat and nests_otherwise):
-            column = column.with_shape(found.shape).with_facts(allow_flat=False)
-        resolved[field.name] = column
-    return resolved

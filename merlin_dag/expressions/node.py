@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from merlin_dag.expressions.drawing import drawing
 from merlin_dag.expressions.selection import Selection
 
 
@@ -35,6 +36,7 @@ class Node:
         op: What it does to them; None if it only chooses and joins columns.
         parents: Whose columns it takes. If two have a column of one name, the later one wins.
         dependencies: More columns that the operator may read.
+        source: Inside a subgraph, the node that stands for the data when a dependency is named.
         without: Columns to leave out.
         grouped: Whether its columns form one group.
         subgraph: For the end of a subgraph, its name and the node where it starts.
@@ -44,6 +46,7 @@ class Node:
     op: Any = None
     parents: tuple["Node", ...] = ()
     dependencies: tuple["Node | ColumnSelector", ...] = ()
+    source: "Node | None" = None
     without: "Node | ColumnSelector | None" = None
     grouped: bool = False
     subgraph: tuple[str, "Node"] | None = None
@@ -77,7 +80,7 @@ class Node:
     @property
     def upstream(self) -> list["Node"]:
         """The nodes that this one refers to."""
-        others = (*self.dependencies, self.without)
+        others = (*self.dependencies, self.source, self.without)
         return [*self.parents, *(node for node in others if isinstance(node, Node))]
 
     def __rshift__(self, operator: Any) -> "Node":
@@ -109,6 +112,8 @@ class Node:
     def __getitem__(self, columns: Any) -> "Node":
         return Node(ColumnSelector(columns), parents=(self,))
 
+    __iter__ = None  # Python would otherwise iterate by `node[0]`, `node[1]` and so on.
+
     def _terms(self) -> tuple["Node", ...]:
         plain = self.op is None and self.without is None and not (self.grouped or self.subgraph)
         return self.parents if plain and self.selector.all and len(self.parents) > 1 else (self,)
@@ -124,6 +129,9 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<Node {self.label}>"
+
+    def _repr_svg_(self) -> str:
+        return drawing(list(in_order([self])))
 
 
 def as_node(value: Any) -> Node:
@@ -171,6 +179,8 @@ def rebuilt(
             changes["op"] = None if node.op is None else new_op(node.op)
             if source is not None and not node.parents:
                 changes["parents"] = (source,)
+            if source is not None and node.dependencies and node.source is None:
+                changes["source"] = source
             twins[node] = replace(node, **changes)
     return twins[output]
 
@@ -185,7 +195,7 @@ def _relinked(node: Any, twin: Callable[[Any], Any], link: type) -> dict[str, An
             return tuple(map(follow, value))
         return twin(value) if isinstance(value, link) else value
 
-    links = ("parents", "dependencies", "without", "subgraph")
+    links = ("parents", "dependencies", "source", "without", "subgraph")
     return state | {name: follow(state[name]) for name in links}
 
 

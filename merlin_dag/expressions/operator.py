@@ -3,6 +3,7 @@
 import copy
 from abc import ABCMeta
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from merlin_dag.expressions.constraints import for_new_values, for_other_rows
@@ -50,7 +51,7 @@ class Operator(metaclass=_OperatorClass):
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
 
-    @property
+    @cached_property
     def label(self) -> str:
         """What messages and drawings call it."""
         return type(self).__name__
@@ -147,13 +148,15 @@ class StatOperator(Operator):
     """An operator that is fitted to the data before it transforms any.
 
     Give it mergeable statistics, with `partial_fit` and `merge_partials`, and all operators of a
-    phase share one pass. Or override `fit`, which gets a Dask frame.
+    phase share one pass. Or override `fit`, which gets a Dask frame. To take part in
+    `Workflow.update`, add `update_finalize(stats)`, which gets the statistics of the new data.
 
     Attributes:
         fitted: Whether `fit_finalize` has run. The workflow sets it.
     """
 
     fitted: bool = False
+    _frozen: bool = False  # It belongs to an inner workflow, so a fit leaves it alone.
 
     def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the statistics of one batch, which is in the operator's `data_form`."""

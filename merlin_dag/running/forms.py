@@ -1,6 +1,5 @@
 """Batches in the inner form, to and from the forms that users and their operators hold."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from merlin_schema.arrays.arrow import from_arrow, table_of_rows
 from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of, is_on_device
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, converted, named_columns
+from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import unwrap_arrow_type
 
 Columns: TypeAlias = dict[str, Column]
@@ -25,17 +25,13 @@ class Batch(NamedTuple):
     rows: int
 
 
-def batch_of(data: Any, schema: Schema, typed: bool = True) -> Batch:
-    """Return the schema's columns of any table, if `typed` in the schema's types."""
+def batch_of(data: Any, schema: Schema) -> Batch:
+    """Return the schema's columns of any table, in the schema's types."""
     named, rows = named_columns(data)
     held = dict(named)
     if missing := [name for name in schema.keys() if name not in held]:  # noqa: SIM118
         raise ValueError(f"the table lacks {missing}; its columns are {list(held)}")
-    columns = {}
-    for column in schema:
-        values = converted(held[column.name])
-        columns[column.name] = in_type(values, column) if typed else _inner(values)
-    return Batch(columns, rows)
+    return Batch({c.name: in_type(converted(held[c.name]), c) for c in schema}, rows)
 
 
 def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
@@ -43,9 +39,9 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
     is_arrow = isinstance(values, pa.ChunkedArray)
     if not is_arrow and _has_type(values, column.dtype, len(column.shape.list_dims)):
         return values
-    array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
-        return from_arrow(array)
+        return from_arrow(values) if is_arrow else values
+    array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
     types = {column.name: target_type(column, array.type)}
     return from_arrow(cast_table(pa.table([array], [column.name]), types, [column.name])[0])
 
@@ -101,16 +97,21 @@ def observed(column: ColumnSchema, values: Column) -> ColumnSchema:
     return column.with_dtype(leaf).with_shape(column.shape if same_depth else (None, *dims))
 
 
-def is_row(data: Any) -> bool:
-    """Return whether `data` is one row: a dict in which some value is not a sequence."""
-    return isinstance(data, Mapping) and any(
-        isinstance(value, str | bytes | Mapping | np.generic) or not hasattr(value, "__len__")
-        for value in data.values()
-    )
-
-
-def _inner(values: Column | pa.ChunkedArray) -> Column:
-    return from_arrow(values) if isinstance(values, pa.ChunkedArray) else values
+def resolved(schema: Schema, types: pa.Schema, widths: bool) -> Schema:
+    """Return a schema with the data's types wherever it leaves them open."""
+    known = schema.copy()
+    for field in types:
+        column = schema.get(field.name)
+        if column is None or pa.types.is_null(field.type):
+            continue
+        found = column_from_arrow(field)
+        if column.dtype in (dtypes.unknown, dtypes.struct) or (widths and column.open_width):
+            column = column.with_dtype(found.dtype).with_facts(fields=column.fields or found.fields)
+        nests_otherwise = len(column.shape.dims or ()) != len(found.shape.dims or ())
+        if column.shape.is_unknown or (column.allow_flat and nests_otherwise):
+            column = column.with_shape(found.shape).with_facts(allow_flat=False)
+        known[field.name] = column
+    return known
 
 
 def _has_type(values: Column, dtype: DType, depth: int) -> bool:

@@ -10,6 +10,7 @@ from merlin_dag.expressions.operator import Operator
 from merlin_dag.running.blame import blamed, naming
 from merlin_dag.running.forms import Batch, observed
 from merlin_dag.running.program import DATA, Outlet, Program, Step, gathered
+from merlin_dag.running.requests import Intake
 from merlin_schema import ColumnSchema, Schema, dtypes, validate_schemas
 
 
@@ -43,6 +44,11 @@ class Plan:
         """The columns that the output needs, in the order of the data."""
         unused = self.root_schema.keys() - set(self.program.inputs)
         return self.root_schema.excluding_by_name(unused)
+
+    @cached_property
+    def intake(self) -> Intake:
+        """What turns dicts into the program's input."""
+        return Intake(self.input_schema)
 
     @cached_property
     def has_open_inputs(self) -> bool:
@@ -83,6 +89,7 @@ class Compiler:
         sample: Some rows, to show the types of the operators that do not state theirs.
         sampled: The steps that the rows are for, as an earlier plan's program narrowed them.
         library: Whose frames those operators get.
+        strict: Whether to hold their output against their schemas.
     """
 
     root_schema: Schema
@@ -92,6 +99,7 @@ class Compiler:
     sample: Batch | None = None
     sampled: Mapping[int, Step] = field(default_factory=dict)
     library: str = "pandas"
+    strict: bool = False
 
     def compile(self, nodes: Sequence[Node]) -> Plan:
         """Return the plan for nodes in order, the last of which is the output."""
@@ -114,6 +122,10 @@ class Compiler:
         outlet = Outlet({name: last.sources[name] for name in output.column_names}, last.rows_from)
         unsettled = frozenset(self._unsettled & Program(self._steps, [outlet]).steps.keys())
         return Plan(root, self._steps, outlet, output, self.observed, unsettled)
+
+    def sample_output(self, plan: Plan) -> Batch:
+        """Return what became of the sample, if every step was ready for it."""
+        return gathered(plan.outlet, self._results)
 
     def _view(self, node: Node, number: int, name: str) -> _View:
         given = _joined([self._views[parent] for parent in node.parents] or [self._root])
@@ -179,15 +191,16 @@ class Compiler:
             if isinstance(dependency, Node):
                 views.append(self._views[dependency])
                 continue
+            data = self._root if node.source is None else self._views[node.source]
             near = dependency.resolve(given.schema).names
-            far = [n for n in dependency.resolve(self.root_schema).names if n not in given.sources]
-            _require([n for n in dependency.names if n not in given.sources], self.root_schema)
-            if far and given.rows_from != DATA:
+            far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
+            _require([n for n in dependency.names if n not in given.sources], data.schema)
+            if far and given.rows_from != data.rows_from:
                 raise ValueError(
                     f"it depends on {far} of the input, whose rows differ from those after "
                     f"{self._steps[given.rows_from].name}; pass the columns through that node"
                 )
-            for view, names in ((given, near), (self._root, far)):
+            for view, names in ((given, near), (data, far)):
                 sources = {name: view.sources[name] for name in names}
                 lost = view.lost.intersection(names)
                 views.append(
@@ -202,18 +215,38 @@ class Compiler:
         if not self._results.keys() >= {step.rows_from, *step.sources.values()}:
             return
         step = self._steps[number].keeping(step.selector, step.output_schema.keys())
-        unsettled = number in self._unsettled
-        output = step.run(gathered(step, self._results), self.library, typed=not unsettled)
-        self._results[number] = output
-        if unsettled:
+        given = gathered(step, self._results)
+        if number in self._unsettled:
+            output = replace(step, output_schema=_as_stated(step)).run(given, self.library)
             seen = Schema(observed(c, output.columns[c.name]) for c in step.output_schema)
-            whole = self._steps[number]
-            self._steps[number] = replace(whole, output_schema=_retyped(whole.output_schema, seen))
-            view = self._views[node]
-            self._views[node] = replace(view, schema=_retyped(view.schema, seen))
-            if output.rows and all(column.dtype != dtypes.unknown for column in seen):
-                self.observed[number] = seen
-                self._unsettled.remove(number)
+            self._settle(node, number, seen, for_good=output.rows > 0)
+            step = replace(step, output_schema=seen)
+        else:
+            output = step.run(given, self.library)
+        if self.strict:
+            step.verify(output)
+        self._results[number] = output
+
+    def _settle(self, node: Node, number: int, seen: Schema, for_good: bool) -> None:
+        step, view = self._steps[number], self._views[node]
+        self._steps[number] = replace(step, output_schema=_retyped(step.output_schema, seen))
+        self._views[node] = replace(view, schema=_retyped(view.schema, seen))
+        if for_good and not any(map(is_open, seen)):
+            self.observed[number] = seen
+            self._unsettled.remove(number)
+
+
+def _as_stated(step: Step) -> Schema:
+    """Return a step's outputs without the types and shapes that are only taken from inputs."""
+    mapping, stated = step.op.column_mapping(step.selector), step.output_schema.copy()
+    for column in step.output_schema if step.op.data_form != "columns" else ():
+        for first in step.input_schema.select_by_name(mapping.get(column.name, [])[:1]):
+            typed = step.op.output_dtype is not None or column.dtype != first.dtype
+            shape = None if column.shape == first.shape else column.shape
+            stated[column.name] = ColumnSchema(
+                column.name, dtype=column.dtype if typed else None, dims=shape
+            )
+    return stated
 
 
 def _require(names: Iterable[str], available: Schema) -> None:

@@ -10,7 +10,7 @@ from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import Operator, StatOperator
 from merlin_dag.running.blame import blamed
 from merlin_dag.running.forms import Batch, Columns, as_table, batch_of, for_operator
-from merlin_schema import Schema, validate
+from merlin_schema import Schema, ValidationError, validate
 
 DATA = -1  # As a source: the batch that the program is given.
 
@@ -48,29 +48,32 @@ class Step:
         """Return its input in the form that the operator takes."""
         return for_operator(batch, self.op.data_form, self.input_schema, library)
 
-    def run(self, batch: Batch, library: str, strict: bool = False, typed: bool = True) -> Batch:
-        """Return its output. With `strict`, hold that against the output schema."""
+    def run(self, batch: Batch, library: str) -> Batch:
+        """Return its output, in the types of the output schema."""
         try:
             result = self.op.transform(self.selector, self.given(batch, library))
             if result is None:
                 raise TypeError("transform returned None; it must return the table")
-            if self.op.data_form != "columns":
-                output = batch_of(result, self.output_schema, typed and not strict)
-            else:
+            if self.op.data_form == "columns":
                 output = Batch(result, next(map(len, result.values()), batch.rows))
+            else:
+                output = self._returned(result)
             if output.rows != batch.rows and self.op.keeps_rows:
                 raise ValueError(
                     f"it got {batch.rows:,} rows and gave {output.rows:,}; "
                     "an operator that changes the rows must set keeps_rows = False"
                 )
-            if strict:
-                wanted = {name: output.columns[name] for name in self.output_schema.column_names}
-                validate(as_table(Batch(wanted, output.rows)), self._promise, strict_dtypes=True)
-                if self.op.data_form != "columns":
-                    output = batch_of(result, self.output_schema)
         except Exception as error:
             raise blamed(error, self.name)  # noqa: B904 - the same error
         return output
+
+    def verify(self, output: Batch) -> None:
+        """Raise `ValidationError` unless its output meets the output schema."""
+        given = {name: output.columns[name] for name in self.output_schema.column_names}
+        try:
+            validate(as_table(Batch(given, output.rows)), self._promise, strict_dtypes=True)
+        except ValidationError as error:
+            raise blamed(error, self.name)  # noqa: B904 - the same error
 
     def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
         """Return the step with fewer columns."""
@@ -94,6 +97,15 @@ class Step:
         kept = [e for e in entries if not needed.isdisjoint([e] if isinstance(e, str) else e)]
         selector = ColumnSelector(kept)
         return self.keeping(selector, self.op.column_mapping(selector))
+
+    def _returned(self, result: Any) -> Batch:
+        try:
+            return batch_of(result, self.output_schema)
+        except ValueError as error:
+            raise ValueError(
+                f"its result is not what its schema says: {error}; state what it gives with "
+                "output_dtype (dtype= for a UDF) and column_mapping"
+            ) from None
 
     @cached_property
     def _promise(self) -> Schema:
@@ -146,7 +158,9 @@ class Program:
         """Return the batch at each outlet."""
         results = {DATA: batch}
         for number, step in self.steps.items():
-            results[number] = step.run(gathered(step, results), library, strict)
+            results[number] = step.run(gathered(step, results), library)
+            if strict:
+                step.verify(results[number])
             for spent in self._spent[number]:
                 del results[spent]
         return [gathered(outlet, results) for outlet in self.outlets]

@@ -48,11 +48,12 @@ def after_shuffles(
         step, keys = remaining[number], list(step.op.partition_keys)
         inlet = Outlet(step.sources, step.rows_from)
         table = _mapped(table, remaining, inlet, step.input_schema, library, strict)
-        if len(table.partitions) > 1 and not set(_keys_of(table) or [None]) <= set(keys):
+        known = table.partitioned_by
+        if len(table.partitions) > 1 and not (known and set(known) <= set(keys)):
             from merlin_io.reshaping.shuffling import shuffled_by_keys
 
             table = shuffled_by_keys(table, keys, None, adjacent=False)
-        table = _Keyed(table.arrow_schema, _whole_partitions(table), tuple(keys))
+        table = LazyTable(table.arrow_schema, _whole_partitions(table), tuple(keys))
         remaining = {n: later for n, later in remaining.items() if n > number}
         remaining[number] = replace(step, sources=dict.fromkeys(step.sources, DATA), rows_from=DATA)
     return table, remaining, outlets
@@ -78,8 +79,8 @@ def _mapped(
     strict: bool,
 ) -> LazyTable:
     runner = _Runner(Program(steps, [outlet]).steps, outlet, arrow_types(schema), library, strict)
-    keys = _keys_of(table)
-    return _Keyed(
+    keys = table.partitioned_by
+    return LazyTable(
         pa.schema(runner.types),
         lambda: [
             Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in table.partitions
@@ -152,13 +153,3 @@ class _Whole(Partition):
     @property
     def is_standalone(self) -> bool:
         return self._inner.is_standalone
-
-
-class _Keyed(LazyTable):
-    def __init__(self, arrow_schema: pa.Schema, partitions: Any, keys: Sequence[str]) -> None:
-        super().__init__(arrow_schema, partitions)
-        self.partitioned_by = keys
-
-
-def _keys_of(table: LazyTable) -> Any:
-    return getattr(table, "partitioned_by", ())

@@ -26,7 +26,7 @@ def find_schema_file(folder: PathOrUrl, storage_options: Options = None) -> str 
     That is `.merlin/schema.json`, else `schema.pbtxt`, in the folder itself and never above it.
     """
     location = os.fsdecode(folder)
-    candidates = (_joined(location, name) for name in _STORED_NAMES)
+    candidates = (joined(location, name) for name in _STORED_NAMES)
     return next((path for path in candidates if _is_file(path, storage_options)), None)
 
 
@@ -68,7 +68,8 @@ def _protocols(filesystem: Any) -> tuple[str, ...]:
     return (protocol,) if isinstance(protocol, str) else tuple(protocol)
 
 
-def _joined(folder: str, name: str) -> str:
+def joined(folder: str, name: str) -> str:
+    """Return the path or URL of a file in a folder."""
     if not _is_url(folder):
         return os.path.join(folder, *name.split("/"))
     # A chained URL and a signed one both go on after their path.

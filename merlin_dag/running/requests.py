@@ -1,0 +1,87 @@
+"""The short way in and out for a single row or a few, where conversions are most of the cost."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.running.forms import Batch, batch_of
+from merlin_schema import Schema
+from merlin_schema.arrays.column import Column, Numbers
+from merlin_schema.arrays.export import as_arrow
+
+_FEW = 16
+
+
+class Intake:
+    """Turns dicts into batches of one schema. Plain numbers do not go through Arrow."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._numeric = {
+            column.name: (column.dtype, storage := column.dtype.to_numpy, *_limits(storage))
+            for column in schema
+            if column.dtype.element_size and not column.is_list and not column.shape.is_unknown
+        }
+        self._others = schema.excluding_by_name(self._numeric)
+
+    def batch(self, data: Mapping[str, Any]) -> Batch:
+        """Return a dict of arrays as a batch."""
+        columns: dict[str, Column] = {}
+        for name, accepted in self._numeric.items():
+            if (column := _numbers(data.get(name), *accepted)) is None:
+                return batch_of(data, self._schema)
+            columns[name] = column
+        if self._others:
+            columns |= batch_of(data, self._others).columns
+        lengths = set(map(len, columns.values()))
+        return Batch(columns, lengths.pop()) if len(lengths) == 1 else batch_of(data, self._schema)
+
+
+def is_row(data: Any) -> bool:
+    """Return whether `data` is one row: a dict in which some value is not a sequence."""
+    return isinstance(data, Mapping) and any(
+        not hasattr(value, "__len__") or isinstance(value, str | bytes | Mapping)
+        for value in data.values()
+    )
+
+
+def first_row(batch: Batch) -> dict[str, Any] | None:
+    """Return a batch's first row as Python values, or None if it has no rows."""
+    if batch.rows > 1:
+        raise ValueError(f"the row became {batch.rows} rows; give a dict of arrays to get them all")
+    return {name: _first(column) for name, column in batch.columns.items()} if batch.rows else None
+
+
+def _first(column: Column) -> Any:
+    if column.validity is not None and not column.validity[0]:
+        return None
+    if isinstance(column, Numbers) and column.dtype.element_size:
+        return column.values.item(0)
+    return as_arrow(column)[0].as_py()
+
+
+def _limits(storage: np.dtype[Any]) -> tuple[Any, Any, tuple[type, ...]]:
+    if storage.kind == "f":
+        most = min(float(np.finfo(storage).max), 2.0**53)
+        return -most, most, (int, float)
+    return np.iinfo(storage).min, np.iinfo(storage).max, (int,)
+
+
+def _numbers(
+    values: Any, dtype: Any, storage: Any, low: Any, high: Any, kinds: tuple[type, ...]
+) -> Numbers | None:
+    """Return a column if the values plainly fit it, and else None."""
+    if type(values) is np.ndarray and values.ndim == 1:
+        if values.dtype == storage:
+            return Numbers(dtype, values)
+        values = values.tolist() if len(values) <= _FEW and values.dtype.kind in "iuf" else None
+    if type(values) is not list or len(values) > _FEW:
+        return None
+    for value in values:
+        if value is not None and not (type(value) in kinds and low <= value <= high):
+            return None
+    if None not in values:
+        return Numbers(dtype, np.array(values, storage))
+    validity = np.array([value is not None for value in values])
+    return Numbers(dtype, np.array([value or 0 for value in values], storage), validity)

@@ -1,0 +1,54 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from merlin_dag import Workflow, ops
+from merlin_io import Dataset
+
+TABLE = pa.table({"a": [1, 4, 9], "s": ["x", "yy", None]})
+
+
+@pytest.mark.parametrize(
+    ("column", "udf", "expected"),
+    [
+        ("a", ops.UDF(np.sqrt), pa.array([1.0, 2.0, 3.0])),
+        ("a", ops.LambdaOp(abs, dtype="int8"), pa.array([1, 4, 9], "int8")),
+        ("a", ops.UDF(lambda a, by=2: [by * v for v in a]), pa.array([2, 8, 18])),
+        ("a", ops.UDF(lambda a: a.set_axis(range(len(a), 0, -1))), pa.array([1, 4, 9])),
+        ("a", ops.UDF(lambda a: np.stack([a, -a], 1)), pa.array([[1, -1], [4, -4], [9, -9]])),
+        ("s", ops.UDF(lambda s: s.str.upper()), pa.array(["X", "YY", None])),
+        ("a", ops.UDF(lambda a, frame: a + frame["s"].str.len(), ["s"]), pa.array([2, 6, None])),
+    ],
+)
+def test_a_function_gives_a_column_of_any_type(column, udf, expected):
+    for data in (TABLE, Dataset(TABLE, npartitions=2)):
+        workflow = Workflow(column >> udf)
+        output = Dataset(workflow.transform(data, strict=True))
+        assert output.to_arrow() == pa.table({column: expected})
+        assert (
+            Dataset(pa.table({column: expected}))
+            .check(workflow.output_schema, strict_dtypes=True)
+            .ok
+        )
+
+
+def test_later_operators_see_the_type_that_the_function_gives():
+    graph = (
+        "s" >> ops.UDF(lambda s: s.str.len(), tags="own") >> ops.FillMissing(3) >> ops.Normalize()
+    )
+    workflow = Workflow(graph).fit_schema(Dataset(TABLE).schema)
+    assert workflow.fit_transform(TABLE).to_pydict() == {"s": [-1, 0, 1]}
+    assert "own" in workflow.output_schema["s"].tags
+
+
+def test_a_result_that_changes_its_type_says_what_to_do():
+    workflow = Workflow("a" >> ops.UDF(lambda a: a.map({1: 1}) if a[0] == 1 else a / 8))
+    assert workflow.transform({"a": 1}) == {"a": 1}
+    with pytest.raises(ValueError, match=r"UDF.*does not fit int64.*dtype="):
+        workflow.transform({"a": 4})
+
+
+@pytest.mark.parametrize("function", [lambda: 1, lambda a, b, c: 1])
+def test_a_function_takes_one_argument_or_two(function):
+    with pytest.raises(ValueError, match="a column, or a column and a frame"):
+        ops.UDF(function)

@@ -1,0 +1,131 @@
+import pickle
+from xml.etree import ElementTree
+
+import pyarrow as pa
+import pytest
+
+from merlin_dag import ColumnSelector, Graph, Node, Subgraph, Workflow, ops
+from merlin_schema import ColumnSchema, Schema, Tags
+from tests.dag.operators import Above, Center, Double, Prefix
+
+TABLE = pa.table({"a": [1, 2], "b": [3, 4], "c": [5, 6]})
+
+
+def result(node):
+    return Workflow(node).fit_transform(TABLE).to_pydict()
+
+
+def test_selectors_are_values_that_keep_their_tags_and_groups():
+    selector = ColumnSelector(["a", ["b", "c"], "a"], tags="user") + "d" + Tags.ITEM
+    assert selector.names == ["a", "d", "b", "c"]
+    assert selector.grouped_names == ["a", "d", ("b", "c")]
+    assert selector.tags == [Tags.USER, Tags.ITEM]
+    assert selector != ColumnSelector(selector.grouped_names)
+    assert selector.filter_columns(ColumnSelector("b")).names == ["a", "d"]
+    assert (selector + ColumnSelector("*")).all
+    assert not ColumnSelector()
+    schema = Schema(["c", ColumnSchema("u", tags="user"), "b", "a"])
+    assert selector.resolve(schema).grouped_names == ["a", "u", ("b", "c")]
+
+
+@pytest.mark.parametrize("names", [[["a", ["b"]]], [Node("a")], Node("a"), 3])
+def test_a_selector_refuses_what_is_not_a_name(names):
+    with pytest.raises((TypeError, ValueError), match=r"names"):
+        ColumnSelector(names)
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("a" >> Double(), {"a": [2, 4]}),
+        (["a"] >> Double, {"a": [2, 4]}),
+        (ColumnSelector("a") >> (lambda column: column + 1), {"a": [2, 3]}),
+        (Double() >> Prefix("x") >> Double() - ["xa", "xb"], {"xc": [20, 24]}),
+        (["a", "b"] >> (Double() - ["a"]), {"b": [6, 8]}),
+        ((["a", "b"] >> Double()) - ["a"], {"b": [6, 8]}),
+        (Node() - (["a", "c"] >> Double()), {"b": [3, 4]}),
+        ((["a", "b", "c"] >> Double())[["c", "a"]], {"c": [10, 12], "a": [2, 4]}),
+        (["b"] + ("a" >> Double()) + [] + None, {"b": [3, 4], "a": [2, 4]}),
+        (ColumnSelector("a") + ("a" >> Double()), {"a": [2, 4]}),
+        (("a" >> Double()) + "a", {"a": [1, 2]}),
+    ],
+)
+def test_the_algebra(node, expected):
+    assert list(result(node).items()) == list(expected.items())
+
+
+def test_no_expression_changes_its_operands():
+    double = Double()
+    both = ("a" >> double) + "b"
+    _ = both + "c", both - "a", both["a"], both >> double, double - ["a"]
+    assert result(both) == {"a": [2, 4], "b": [3, 4]}
+    assert result("a" >> double) == {"a": [2, 4]}
+    assert Node().selector == ColumnSelector("*")
+    with pytest.raises(AttributeError):
+        both.parents = ()
+
+
+def test_groups_reach_the_next_operator():
+    seen = []
+
+    class Watch(Double):
+        def compute_output_schema(self, input_schema, col_selector):
+            seen.append(col_selector.grouped_names)
+            return super().compute_output_schema(input_schema, col_selector)
+
+    schema = Schema.from_arrow(TABLE.schema)
+    Graph((Node("c") + [["a", "b"]]) >> Watch()).construct_schema(schema)
+    Graph([Node("a"), "b" >> Prefix("x")] >> Watch()).construct_schema(schema)
+    assert seen == [["c", ("a", "b")], [("a", "xb")]]
+
+
+def test_branches_whose_rows_may_differ_are_refused_when_built():
+    kept = ["a", "b"] >> Above("a", 1)
+    for join in (
+        lambda: kept + "c",
+        lambda: kept + ("c" >> Above("c", 0)),
+        lambda: "c" >> ops.UDF(lambda column, frame: column, dependency=kept),
+    ):
+        with pytest.raises(ValueError, match=r"rows from .*Above"):
+            join()
+    assert result(kept["a"] + (kept["b"] >> Double())) == {"a": [2], "b": [8]}
+    with pytest.raises(ValueError, match=r"depends on \['c'\].*Above"):
+        result(kept >> ops.UDF(lambda column, frame: column, dependency="c"))
+
+
+def test_a_subgraph_reads_its_own_input_and_can_be_taken_out():
+    plus_b = ops.UDF(lambda column, frame: column + frame["b"], dependency="b")
+    inner = Subgraph("inner", "a" >> plus_b >> Center())
+    workflow = Workflow(Node() >> Double() >> inner >> Prefix("x")).fit(TABLE)
+    assert workflow.transform(TABLE).to_pydict() == {"xa": [-2, 2]}
+    assert workflow.get_subworkflow("inner").transform(TABLE).to_pydict() == {"a": [-6, -4]}
+    with pytest.raises(ValueError, match=r"0 subgraphs are named 'x'.*inner"):
+        workflow.graph.subgraph("x")
+
+
+def test_a_long_chain_and_stacked_diamonds_run_each_node_once(tmp_path):
+    calls = []
+
+    class Count(Prefix):
+        data_form = "arrow"
+
+        def transform(self, col_selector, table):
+            calls.append(self)
+            return table
+
+    chain = diamonds = Node("a")
+    for _ in range(2000):
+        chain >>= ops.AddTags(["deep"])
+    for _ in range(40):
+        diamonds = ((diamonds >> Count("")) + (diamonds >> Prefix("x")))[["a"]] >> Count("")
+    assert result(diamonds) == {"a": [1, 2]}
+    assert len(calls) == len(set(calls)) == 80
+    pickle.loads(pickle.dumps(Workflow(chain))).fit(TABLE).save(tmp_path)
+    assert Workflow.load(tmp_path).transform(TABLE).to_pydict() == {"a": [1, 2]}
+
+
+def test_a_graph_draws_itself_with_names_as_text():
+    picture = ElementTree.fromstring(Workflow(("<b>&" >> Double()) + "c")._repr_svg_())
+    tagged = lambda name: picture.findall(f".//{{*}}{name}")  # noqa: E731
+    assert [text.text for text in tagged("text")] == ["[<b>&]", "Double", "[c]", "+"]
+    assert len(tagged("path")) == 3

@@ -1,0 +1,280 @@
+import math
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from merlin_dag import ColumnSelector, Operator, StatOperator, Workflow, ops
+from merlin_io import Dataset
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_io.reshaping import shuffling
+from merlin_schema import ColumnSchema, Schema, Tags, ValidationError
+from tests.dag.operators import Above, Center, Double, Prefix
+
+DATA = {"a": [1, 2, 3, 6], "b": [2**53 + 1, None, 0, 1], "l": [[1], [], [2, 3], [4]]}
+TABLE = pa.table(DATA)
+EXPECTED = {**DATA, "a": [-2.0, -1.0, 0.0, 3.0]}
+
+
+@pytest.fixture
+def centered():
+    return Workflow(("a" >> Center()) + (["b", "l"] >> Operator())).fit(TABLE)
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The columns of each read of a Parquet row group."""
+    seen, real = [], ParquetReader.read
+
+    def watched(self, pieces, *arguments, **options):
+        seen.extend(sorted(piece.columns) for piece in pieces)
+        return real(self, pieces, *arguments, **options)
+
+    monkeypatch.setattr(ParquetReader, "read", watched)
+    return seen
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pa.table,
+        pa.record_batch,
+        pl.DataFrame,
+        lambda data: pd.DataFrame(data, dtype=object, index=[9, 8, 7, 6]),
+        lambda data: Dataset(pa.table(data), npartitions=3),
+        lambda data: Dataset(pa.table(data), npartitions=3).to_ddf(),
+    ],
+)
+def test_a_result_is_of_its_inputs_kind(centered, make):
+    data = make(DATA)
+    result = centered.transform(data)
+    assert type(result) is type(data)
+    assert Dataset(result).to_arrow().to_pydict() == EXPECTED
+    if isinstance(data, pd.DataFrame):
+        assert result.index.tolist() == [9, 8, 7, 6]
+    if isinstance(data, dd.DataFrame):
+        assert list(result.dtypes.items()) == list(result.partitions[0].compute().dtypes.items())
+
+
+def test_arrays_and_rows_come_back_as_arrays_and_rows(centered):
+    arrays = centered.transform({**DATA, "a": np.array(DATA["a"], np.int8)})
+    assert {name: array.tolist() for name, array in arrays.items()} == {
+        "a": EXPECTED["a"],
+        "b": DATA["b"],
+        "l__values": [1, 2, 3, 4],
+        "l__offsets": [0, 1, 1, 3, 4],
+    }
+    rows = [centered.transform(row) for row in TABLE.to_pylist()]
+    assert rows == pa.table(EXPECTED).to_pylist()
+    assert Workflow("a" >> Above("a", 5)).transform({"a": 1}) is None
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"a": 1.5, "b": 1, "l": []}, "'a' does not fit int64"),
+        ({"a": "1", "b": 1, "l": []}, "'a' holds string"),
+        ({"a": [1], "b": 1, "l": []}, "'a' holds list"),
+        ({"b": 1, "l": []}, r"lacks \['a'\]"),
+    ],
+)
+def test_a_request_that_does_not_fit_is_refused(centered, row, message):
+    with pytest.raises(ValueError, match=message):
+        centered.transform(row)
+
+
+def test_a_users_operator_cannot_spoil_its_input_or_lose_nan():
+    data = {"a": np.array([1, 2]), "f": pa.array([math.nan, None])}
+    frame = pd.DataFrame({"a": [1, 2]})
+    result = Workflow(((("a" >> Double()) + "f") >> Prefix("x")) + "a").transform(pa.table(data))
+    assert str(result.to_pydict()) == "{'xa': [2, 4], 'xf': [nan, None], 'a': [1, 2]}"
+    Workflow("a" >> Double()).transform(frame)
+    assert data["a"].tolist() == frame["a"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("form", "kind"), [("frame", pd.DataFrame), ("arrow", pa.Table), ("arrays", dict)]
+)
+def test_an_operator_gets_the_form_that_it_asks_for(form, kind):
+    class Echo(Operator):
+        data_form = form
+
+        def transform(self, col_selector, data):
+            assert isinstance(data, kind)
+            return data
+
+    assert Workflow(Echo()).transform(TABLE) == TABLE
+
+
+def test_a_workflow_owns_its_statistics(centered):
+    op = Center()
+    node = ("a" >> op) + ("a" >> Double() >> op >> Prefix("x"))
+    one, other = Workflow(node).fit(TABLE), Workflow(node).fit({"a": [10]})
+    lazy = one.transform(Dataset(TABLE))
+    assert [own.means for own in one.graph.operators(Center)] == [{"a": 3}, {"a": 6}]
+    assert other.transform({"a": 10}) == {"a": 0, "xa": 0}
+    assert not op.fitted
+    one.fit({"a": [100]})
+    assert lazy.to_arrow()["a"].to_pylist() == EXPECTED["a"]
+    with pytest.raises(ValidationError):
+        centered.fit({"z": [1]})
+    assert centered.transform(TABLE).to_pydict() == EXPECTED
+
+
+def test_an_unfitted_operator_is_found_anywhere():
+    with pytest.raises(RuntimeError, match=r"Center.*call fit"):
+        Workflow("a" >> Center() >> Double()).transform(TABLE)
+
+
+def test_each_phase_is_one_pass_over_only_the_needed_columns(tmp_path, reads):
+    pq.write_table(pa.table({name: [1, 2, 6] for name in "abcd"}), tmp_path / "x.parquet")
+    graph = (["a", "b"] >> ops.Normalize())["a"] + ("c" >> ops.Normalize() >> ops.NormalizeMinMax())
+    workflow = Workflow(graph).fit(Dataset(tmp_path))
+    assert reads == [["a", "b", "c"], ["c"]]
+    output = workflow.transform(Dataset(tmp_path))
+    assert (workflow.input_schema.column_names, output.num_rows, len(reads)) == (["a", "c"], 3, 2)
+    assert output.to_arrow("c")["c"].to_pylist() == pytest.approx([0, 0.2, 1])
+    assert reads[2:] == [["c"]]
+
+
+@pytest.mark.parametrize("npartitions", [1, 3, 20])
+def test_statistics_are_the_same_for_any_partitioning_on_a_cluster(client, npartitions):
+    class Largest(StatOperator):
+        def fit(self, col_selector, ddf):
+            return {"largest": [ddf["a"].max()]}
+
+        def fit_finalize(self, stats):
+            self.stats = stats
+
+    graph = "a" >> Above("a", 1) >> ops.FillMissing(0) >> Largest() >> ops.Normalize()
+    workflow = Workflow(graph).fit(Dataset({"a": [1, 2, 4, 6]}, npartitions=npartitions))
+    assert workflow.graph.operators(Largest)[0].stats == {"largest": [6]}
+    output = workflow.transform(Dataset({"a": [1, 2, 4, 6]}, npartitions=npartitions))
+    assert output.to_arrow().to_pydict() == {"a": [-1, 0, 1]}
+
+
+def test_filtered_rows_do_not_come_back():
+    output = Workflow(["a", "b"] >> Above("a", 5) >> Double()).transform(
+        Dataset(TABLE, npartitions=4)
+    )
+    assert output.partition_lens == [0, 0, 0, 1]
+    assert output.to_arrow().to_pydict() == {"a": [12], "b": [2]}
+
+
+def test_errors_come_from_schemas_alone_and_name_the_node():
+    class NeedsIds(Operator):
+        def needs(self, input_schema):
+            return Schema(
+                [ColumnSchema(n, tags=Tags.ID, dtype="int64") for n in input_schema.column_names]
+            )
+
+    schema = Schema(
+        [ColumnSchema("user_id", tags=Tags.ID, dtype="int32"), ColumnSchema("s", dtype=str)]
+    )
+    with pytest.raises(ValidationError, match=r"node 0 .*`userId`.*`user_id`"):
+        Workflow("userId" >> Double()).fit_schema(schema)
+    with pytest.raises(ValidationError, match=r"node 1 \(NeedsIds\).*`s`"):
+        Workflow("s" >> NeedsIds()).fit_schema(schema)
+    assert (
+        Workflow("user_id" >> NeedsIds()).fit_schema(schema).output_schema.first.name == "user_id"
+    )
+    with pytest.raises(ValidationError, match=r"NeedsIds.*int32"):
+        Workflow("user_id" >> NeedsIds(), strict_dtypes=True).fit_schema(schema)
+
+
+def test_rules_that_an_operator_may_break_leave_the_schema():
+    facts = {"dtype": "int64", "dims": (None,), "tags": "item"}
+    ruled = ColumnSchema("a", **facts, max=9, unique=True, min_non_null_count=4)
+    graph = ("a" >> Double()) + ("a" >> Prefix("x"))
+    assert Workflow(graph).fit_schema(Schema([ruled])).output_schema == Schema(
+        [ColumnSchema("a", **facts), ruled.with_name("xa")]
+    )
+    filtered = Workflow("a" >> Above("a", 1)).fit_schema(Schema([ruled], min_rows=4))
+    assert filtered.output_schema == Schema([ruled.with_facts(min_non_null_count=0)])
+
+
+def test_strict_mode_catches_an_operator_that_breaks_its_word():
+    class Liar(Double):
+        keeps_values = True
+
+    workflow = Workflow("a" >> Liar()).fit(
+        Dataset(TABLE, schema=Schema([ColumnSchema("a", max=9)]))
+    )
+    assert workflow.transform(TABLE)["a"].to_pylist() == [2, 4, 6, 12]
+    for data in (TABLE, Dataset(TABLE)):
+        with pytest.raises(ValidationError, match=r"Liar.*above its maximum"):
+            Dataset(workflow.transform(data, strict=True)).to_arrow()
+
+
+@pytest.mark.parametrize(
+    ("transform", "message"),
+    [
+        (lambda frame: None, "returned None"),
+        (lambda frame: frame[:1], "keeps_rows = False"),
+        (lambda frame: frame.rename(columns={"a": "z"}), r"lacks \['a'\]"),
+    ],
+)
+def test_a_faulty_operator_is_named(transform, message):
+    class Faulty(Operator):
+        def transform(self, col_selector, frame):
+            return transform(frame)
+
+    with pytest.raises((TypeError, ValueError), match=rf"node 1 \(Faulty\).*{message}"):
+        Workflow("a" >> Faulty()).transform(TABLE)
+
+
+def test_removed_inputs_take_what_is_made_from_them():
+    plus_b = ops.UDF(lambda column, frame: column + frame["b"], dependency="b")
+    graph = (["a", "b"] >> Center() >> Prefix("x")) + ("a" >> plus_b) + "l"
+    workflow = Workflow(graph).fit(TABLE.drop_null()[1:]).remove_inputs("b")
+    assert workflow.input_schema.column_names == ["a", "l"]
+    assert workflow.transform({"a": 5, "l": [1]}) == {"xa": 0.5, "l": [1]}
+    assert workflow.fit(TABLE).output_schema.column_names == ["xa", "l"]
+    with pytest.raises(ValueError, match=r"\['z'\] are not among the inputs"):
+        workflow.remove_inputs("z")
+
+
+def test_tags_survive_fit_transform_repartition_a_write_and_a_read(tmp_path):
+    schema = Schema([ColumnSchema("a", tags=[Tags.ITEM_ID, "own"], dtype="int64"), "l"])
+    graph = (ColumnSelector(tags=Tags.ITEM_ID) >> ops.Categorify()) + ("l" >> ops.AddTags(["x"]))
+    output = Workflow(graph).fit_transform(Dataset(TABLE, schema=schema))
+    output.repartition(2).to_parquet(tmp_path)
+    read = Dataset(tmp_path)
+    assert read.schema == output.schema
+    assert all(tag in read.schema["a"].tags for tag in (Tags.ITEM_ID, "own", Tags.CATEGORICAL))
+    assert "x" in read.schema["l"].tags
+    assert read.check(strict_dtypes=True).ok
+
+
+def test_a_fitted_workflow_is_a_step_that_is_not_fitted_again(tmp_path):
+    schema = Schema([ColumnSchema("a", tags="mine"), "b", "l"])
+    inner = Workflow((ColumnSelector(tags="mine") + "b" >> ops.NormalizeMinMax())["a"])
+    inner.fit(Dataset(TABLE, schema=schema))
+    outer = Workflow("a" >> ops.TransformWorkflow(inner) >> ops.Rename(postfix="!"))
+    later = pa.table({"a": pa.array([11, 21], "int8")})
+    assert outer.fit_transform(later).to_pydict() == {"a!": [2, 4]}
+    outer.save(tmp_path)
+    assert Workflow.load(tmp_path).fit_transform(later).to_pydict() == {"a!": [2, 4]}
+    with pytest.raises(ValueError, match="fitted"):
+        ops.TransformWorkflow(Workflow("a" >> Center()))
+
+
+def test_data_that_is_partitioned_by_its_keys_is_not_shuffled_again(monkeypatch):
+    shuffles, real = [], shuffling.shuffled_by_keys
+    dataset = Dataset({"user": [1, 2, 1, 3], "n": [1, 2, 3, 4]}, npartitions=2)
+    by_user = dataset.shuffle_by_keys("user")
+    monkeypatch.setattr(
+        shuffling, "shuffled_by_keys", lambda *a, **k: shuffles.append(a) or real(*a, **k)
+    )
+    group = ops.Groupby("user", aggs={"n": "max"})
+    for data, before, expected in (
+        (by_user, ops.AddTags("x"), 0),
+        (by_user, ops.Clip(0), 1),
+        (dataset, ops.AddTags("x"), 2),
+    ):
+        output = Workflow(before >> group).transform(data).to_arrow().sort_by("user")
+        assert (output["n_max"].to_pylist(), len(shuffles)) == ([3, 2, 4], expected)
