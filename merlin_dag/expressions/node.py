@@ -7,6 +7,8 @@ from typing import Any
 from merlin_dag.expressions.drawing import drawing
 from merlin_dag.expressions.selection import Selection
 
+_BUNDLE = 64
+
 
 class ColumnSelector(Selection):
     """Columns by name, by tag, or all of them. It is an immutable value.
@@ -96,8 +98,13 @@ class Node:
     def __add__(self, other: Any) -> "Node":
         if other is None or (not isinstance(other, Node) and not other):
             return self
-        terms = [*self._terms(), *as_node(other)._terms()]
-        return Node(parents=tuple(dict.fromkeys(reversed(terms)))[::-1])
+        both = (*self._terms(), *as_node(other)._terms())
+        terms = tuple(dict.fromkeys(reversed(both)))[::-1]
+        # Each `+` copies the terms, so a sum of thousands keeps them in bundles.
+        latest = terms[-_BUNDLE:]
+        if len(terms) > _BUNDLE and all(term._terms() == (term,) for term in latest):
+            terms = (*terms[:-_BUNDLE], Node(parents=latest))
+        return Node(parents=terms)
 
     def __radd__(self, other: Any) -> "Node":
         return as_node(other) + self if other else self

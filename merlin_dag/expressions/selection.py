@@ -64,7 +64,8 @@ class Selection:
 
     def resolve(self, schema: Schema) -> Self:
         """Return the schema's columns that this selects, by name. Unknown names are skipped."""
-        tagged = (c.name for c in schema if self._all or any(tag in c.tags for tag in self._tags))
+        searched = schema if self._all or self._tags else ()
+        tagged = (c.name for c in searched if self._all or any(tag in c.tags for tag in self._tags))
         grouped = {name for group in self._groups for name in group}
         named = [name for name in self._plain if name in schema]
         groups = [[name for name in group if name in schema] for group in self._groups]

@@ -129,3 +129,11 @@ def test_a_graph_draws_itself_with_names_as_text():
     tagged = lambda name: picture.findall(f".//{{*}}{name}")  # noqa: E731
     assert [text.text for text in tagged("text")] == ["[<b>&]", "Double", "[c]", "+"]
     assert len(tagged("path")) == 3
+
+
+def test_a_sum_of_hundreds_keeps_its_order_and_its_last_word():
+    names = [f"c{i}" for i in range(300)]
+    total = sum(name >> ops.AddTags("first") for name in names) + ("c7" >> ops.AddTags("last"))
+    output = Workflow(total).fit_schema(Schema(names)).output_schema
+    assert output.column_names == names
+    assert output.select_by_tag("last").column_names == ["c7"]
