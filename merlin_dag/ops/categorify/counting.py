@@ -46,7 +46,7 @@ def counted(columns: Sequence[Scalars], weights: Array | None = None) -> Tally:
     if isinstance(keys, pa.Array):
         return Tally(dtypes, *_sum_bytes(keys, weights))
     if weights is not None:
-        return Tally(dtypes, *_sum_integers(keys.astype(np.int64), weights))
+        return Tally(dtypes, *_sum_integers([keys.astype(np.int64)], [weights]))
     distinct, counts = map(to_host, _count_integers(keys))
     return Tally(dtypes, distinct.astype(np.int64, copy=False), counts.astype(np.int64, copy=False))
 
@@ -56,19 +56,22 @@ def merged(tallies: Sequence[Tally]) -> Tally:
     if len(tallies) == 1:
         return tallies[0]
     dtypes, keys = tallies[0].dtypes, [tally.keys for tally in tallies]
-    counts = np.concatenate([tally.counts for tally in tallies])
+    counts = [tally.counts for tally in tallies]
     if isinstance(keys[0], pa.Table):
-        return Tally(dtypes, *_sum_rows(pa.concat_tables(keys), counts))
+        return Tally(dtypes, *_sum_rows(pa.concat_tables(keys), np.concatenate(counts)))
     if isinstance(keys[0], pa.Array):
-        return Tally(dtypes, *_sum_bytes(pa.concat_arrays(keys), counts))
-    return Tally(dtypes, *_sum_integers(np.concatenate(keys), counts))
+        return Tally(dtypes, *_sum_bytes(pa.concat_arrays(keys), np.concatenate(counts)))
+    return Tally(dtypes, *_sum_integers(keys, counts))
 
 
 def ranked(tally: Tally, least: int = 0) -> tuple[list[pa.Array], Array]:
     """Return values seen `least` times or more, and their counts: by falling count, then value."""
     order = np.flatnonzero(tally.counts >= least)
     if isinstance(tally.keys, np.ndarray):
-        order = order[np.argsort(-tally.counts[order], kind="stable")]
+        counts = tally.counts[order]
+        # NumPy sorts 16 bits by radix, which is several times as fast.
+        falling = ~counts.astype(np.uint16) if counts.max(initial=0) < 2**16 else -counts
+        order = order[np.argsort(falling, kind="stable")]
         return [values_of(tally.keys[order], tally.dtypes[0])], tally.counts[order]
     keys = tally.keys if isinstance(tally.keys, pa.Table) else pa.table({"0": tally.keys})
     table = keys.append_column("count", from_numpy(tally.counts)).take(from_numpy(order))
@@ -90,19 +93,22 @@ def _count_integers(keys: Array) -> tuple[Array, Array]:
     return seen + np.int64(low), counts[seen]
 
 
-def _sum_integers(keys: Array, weights: Array) -> tuple[Array, Array]:
-    if not len(keys):
-        return keys, weights
-    low, high = keys.min(), keys.max()
-    if (span := int(high) - int(low) + 1) <= _COUNTERS_PER_KEY * len(keys):
+def _sum_integers(parts: Sequence[Array], weights: Sequence[Array]) -> tuple[Array, Array]:
+    ends = [end for keys in parts if len(keys) for end in (keys.min(), keys.max())]
+    if not ends:
+        return parts[0], weights[0]
+    low, span = min(ends), int(max(ends)) - int(min(ends)) + 1
+    if span <= _COUNTERS_PER_KEY * sum(map(len, parts)):
         counts = np.zeros(span, np.int64)
-        np.add.at(counts, keys - low, weights)
+        for keys, own in zip(parts, weights, strict=True):
+            np.add.at(counts, keys - low, own)
         seen = np.flatnonzero(counts != 0)
         return seen + low, counts[seen]
+    keys = np.concatenate(parts)
     order = np.argsort(keys, kind="stable")  # It makes use of the runs that are sorted already.
     keys = keys[order]
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
-    return keys[starts], np.add.reduceat(weights[order], starts)
+    return keys[starts], np.add.reduceat(np.concatenate(weights)[order], starts)
 
 
 def _sum_bytes(keys: pa.Array, weights: Array | None) -> tuple[pa.Array, Array]:

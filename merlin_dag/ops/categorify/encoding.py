@@ -1,6 +1,7 @@
 """The operator that gives each value a code."""
 
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -106,7 +107,7 @@ class Categorify(StatOperator):
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
         """Return the columns of codes. Their range and embedding sizes come with the fit."""
         outputs = self._outputs(col_selector)
-        self._check_names(outputs)
+        self._check_names(col_selector)
         self._check_types(outputs, input_schema)
         return Schema(self._described(output, input_schema) for output in outputs)
 
@@ -231,16 +232,19 @@ class Categorify(StatOperator):
         null_lists_inside = len(source.shape.list_dims) > 1 and source.allow_null_elements
         return column.with_facts(nullable=source.nullable, allow_null_elements=null_lists_inside)
 
-    def _check_names(self, outputs: Sequence[_Output]) -> None:
+    def _check_names(self, selector: ColumnSelector) -> None:
+        entries = (
+            e if isinstance(e, str) else self.name_sep.join(e) for e in selector.grouped_names
+        )
+        for name, count in Counter(entries).items():
+            if count > 1:
+                raise ValueError(f"two vocabularies would be {name!r}; choose another name_sep")
         vocabulary_of: dict[str, str] = {}
-        for output in outputs:
+        for output in self._outputs(selector):
             if output.name in vocabulary_of:
                 raise ValueError(f"{output.name!r} would be encoded twice; list it only once")
             vocabulary_of[output.name] = output.vocabulary
         names = set(vocabulary_of.values())
-        for name, vocabulary in vocabulary_of.items():
-            if name != vocabulary and name in names:
-                raise ValueError(f"{name!r} is both a column and a group; choose another name_sep")
         for name in self._names_in_options():
             if name not in names and name in vocabulary_of:
                 raise ValueError(f"give the options of {name!r} as {vocabulary_of[name]!r}")

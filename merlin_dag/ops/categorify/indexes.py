@@ -1,5 +1,7 @@
 """From keys to codes. An index is built once, and then a batch costs only as much as its rows."""
 
+from bisect import bisect_left
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,12 +10,13 @@ import pyarrow.compute as pc
 
 from merlin_dag.ops.categorify.keys import Keys
 from merlin_schema import dtypes
-from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of
 from merlin_schema.arrays.hashing import words_of
 
 _SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
 _FEW = 256  # So few keys cost less than the overhead of a cleverer way.
+_SEARCHED_SINGLY = 16  # For so few strings, a binary search in Python is the quickest.
 
 
 class Index(Protocol):
@@ -75,37 +78,36 @@ class _Sparse:
     def __init__(self, keys: Array, codes: Array, missing: int) -> None:
         keys, firsts = np.unique(keys, return_index=True)
         self._sorted = _Mirrored(keys, np.append(codes[firsts], codes.dtype.type(missing)))
-        self._hashed: Any = None
 
     def find(self, keys: Array) -> Array:
         xp, keys = namespace_of(keys), keys.astype(np.int64, copy=False)
         known, codes = self._sorted.host if xp is np else self._sorted.beside(keys)
         if xp is np and len(keys) > _FEW:
-            return codes[self._hash_table().get_indexer(keys)]
+            return codes[self._hash_table.get_indexer(keys)]
         places = xp.minimum(xp.searchsorted(known, keys), len(known) - 1)
         return codes[xp.where(known[places] == keys, places, len(known))]
 
+    @cached_property
     def _hash_table(self) -> Any:
-        if self._hashed is None:
-            import pandas as pd
+        import pandas as pd
 
-            hashed = pd.Index(self._sorted.host[0], copy=False)
-            hashed.get_indexer(self._sorted.host[0][:1])  # Fills it, before other threads see it.
-            self._hashed = hashed
-        return self._hashed
+        table = pd.Index(self._sorted.host[0], copy=False)
+        table.get_indexer(self._sorted.host[0][:1])  # Fills it, before other threads see it.
+        return table
 
 
 class _Bytes:
-    """Arrow hashes all known keys anew for each batch, so beyond a few they go by fingerprint."""
+    """Arrow hashes all known keys anew for each batch, which pays only if the batch is as large."""
 
     def __init__(self, keys: pa.Array, codes: Array, missing: int) -> None:
         self._keys, self._codes = keys, np.append(codes, codes.dtype.type(missing))
-        self._by_print: tuple[Index, Array] | None = None
 
     def find(self, keys: pa.Array) -> Array:
+        if len(keys) <= _SEARCHED_SINGLY:
+            return self._codes[[self._searched(key or b"") for key in keys.to_pylist()]]
         if len(self._keys) <= len(keys) + _FEW:
             return self._codes[_places(keys, self._keys)]
-        index, hidden = self._fingerprints()
+        index, hidden = self._by_fingerprint
         places = index.find(_fingerprints(keys))
         alike = self._keys.take(from_numpy(np.maximum(places, 0)))
         places = np.where(to_numpy(pc.equal(alike, keys)), places, -1)
@@ -114,13 +116,25 @@ class _Bytes:
             places = np.where((places < 0) & (among >= 0), hidden[among], places)
         return self._codes[places]
 
-    def _fingerprints(self) -> tuple[Index, Array]:
-        """Return the index of places, and the places of keys whose fingerprint was taken."""
-        if self._by_print is None:
-            prints, places = _fingerprints(self._keys), np.arange(len(self._keys))
-            _, firsts = np.unique(prints, return_index=True)
-            self._by_print = _Sparse(prints[firsts], firsts, -1), np.delete(places, firsts)
-        return self._by_print
+    def _searched(self, key: bytes) -> int:
+        order, offsets, data = self._in_order
+
+        def known(place: int) -> bytes:
+            return bytes(data[offsets[place] : offsets[place + 1]])
+
+        rank = bisect_left(order, key, key=known)
+        return order[rank] if rank < len(order) and known(order[rank]) == key else -1
+
+    @cached_property
+    def _in_order(self) -> tuple[memoryview, ...]:
+        order = to_numpy(pc.sort_indices(self._keys))
+        return tuple(map(memoryview, (order, *string_buffers(self._keys))))
+
+    @cached_property
+    def _by_fingerprint(self) -> tuple[Index, Array]:
+        """The index of places, and the places of keys whose fingerprint an earlier one has."""
+        prints, firsts = np.unique(_fingerprints(self._keys), return_index=True)
+        return _Sparse(prints, firsts, -1), np.delete(np.arange(len(self._keys)), firsts)
 
 
 def _places(keys: pa.Array, known: pa.Array) -> Array:

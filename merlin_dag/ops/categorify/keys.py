@@ -88,7 +88,7 @@ def kind_of(dtype: DType) -> str | None:
         return "text"
     if dtype.is_integer or dtype.is_float:
         return "number"
-    return dtype.element_type.value + " with a zone" * bool(dtype.zone)
+    return dtype.element_type.name + " with a zone" * bool(dtype.zone)
 
 
 def _mirrored(bits: Array) -> Array:
