@@ -22,6 +22,7 @@ from merlin_dag.ops.metadata import (
     TagAsUserID,
 )
 from merlin_dag.ops.normalize import Normalize, NormalizeMinMax
+from merlin_dag.ops.tokenize import Tokenize
 from merlin_dag.ops.transform_workflow import TransformWorkflow
 from merlin_dag.ops.udf import UDF, LambdaOp
 from merlin_dag.ops.validate import Validate
@@ -54,6 +55,7 @@ __all__ = [
     "TagAsItemID",
     "TagAsUserFeatures",
     "TagAsUserID",
+    "Tokenize",
     "TransformWorkflow",
     "Validate",
     "ValueCount",

@@ -11,10 +11,11 @@ import numpy as np
 from merlin_dag.ops.bases import Elementwise, unless_listed, unless_numbers, wrong_type
 from merlin_dag.ops.categorify.embeddings import embedding_sizes
 from merlin_dag.ops.facts import may_be_nan, renumbered
+from merlin_dag.ops.kernels.lookup import key_words
 from merlin_dag.ops.kernels.numbers import numbers_of, present
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of
-from merlin_schema.arrays.hashing import hash_rows
+from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
+from merlin_schema.arrays.hashing import hash_words
 
 
 class Bucketize(Elementwise):
@@ -106,9 +107,7 @@ class HashBucket(Elementwise):
         )
 
     def _changed(self, name: str, column: Column) -> Column:
-        if not isinstance(column, Numbers | Strings):
-            raise TypeError(f"`{name}` holds structs, which have no hash")
-        buckets = hash_rows([column]) % np.uint64(self._count(name))
+        buckets = hash_words([key_words(column)]) % np.uint64(self._count(name))
         return Numbers(dtypes.int32, buckets.astype(np.int32))
 
 

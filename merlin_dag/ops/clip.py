@@ -68,6 +68,8 @@ class Clip(Elementwise):
             raise TypeError(f"`{name}` holds neither numbers nor times")
         low, high = _bounds(self.min_value, self.max_value, column.dtype)
         values, xp = column.values, namespace_of(column.values)
+        if isinstance(low, int) or isinstance(high, int):  # A decimal beyond 64 bits.
+            values = values.astype(object)
         if low is not None:
             values = xp.maximum(values, low)
         if high is not None:

@@ -18,7 +18,7 @@ class LogOp(Elementwise):
         output = renumbered(column, dtypes.float32, Tags.CONTINUOUS)
         if not isinstance(column.min, int | float) or column.min < 0:
             return output
-        infinite = column.dtype.is_float and column.allow_infinity
+        infinite = column.allow_infinity and not column.dtype.is_integer
         return output.with_facts(min=0.0, allow_nan=may_be_nan(column), allow_infinity=infinite)
 
     def _changed(self, name: str, column: Column) -> Column:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings
 from merlin_schema.arrays.hashing import Words, hash_words, words_of
@@ -14,7 +15,7 @@ class Lookup:
     """An index of key columns on the host. Keys are equal if their values are, in any width."""
 
     def __init__(self, keys: Sequence[Column]) -> None:
-        self._words = _words(keys)
+        self._words = list(map(key_words, keys))
         hashes = hash_words(self._words)
         self._rows = np.argsort(hashes, kind="stable")
         self._hashes, counts = np.unique(hashes, return_counts=True)
@@ -24,7 +25,7 @@ class Lookup:
 
     def matches(self, keys: Sequence[Column]) -> tuple[Array, Array]:
         """Return the given and the indexed row of each pair with equal keys, in that order."""
-        words = _words(keys)
+        words = list(map(key_words, keys))
         hashes = hash_words(words)
         places = np.searchsorted(self._hashes, hashes)
         counts = self._counts[places]
@@ -38,11 +39,13 @@ class Lookup:
         return given, indexed
 
 
-def _words(keys: Sequence[Column]) -> list[Words]:
-    singles = [key for key in keys if isinstance(key, Numbers | Strings)]
-    if len(singles) < len(keys):
-        raise TypeError("a key holds single values, not lists or structs")
-    return [words_of(key) for key in singles]
+def key_words(key: Column) -> Words:
+    """Return a column of single values in the form that is hashed and compared."""
+    if not isinstance(key, Numbers | Strings):
+        raise TypeError("lists and structs cannot be hashed")
+    if isinstance(key, Strings) and not len(key.strings):  # Without values, any type will do.
+        key = Numbers(dtypes.int64, np.zeros(len(key), np.int64), key.validity)
+    return words_of(key)
 
 
 def _equal(ours: Words, our_rows: Array, theirs: Words, their_rows: Array) -> Array:
