@@ -39,6 +39,16 @@ class Example:
     value: str = ""
     line: int | None = None
 
+    def __str__(self) -> str:
+        place = [self.file] if self.file else []
+        if self.line is not None:
+            row = "" if self.row is None else f" (row {self.row})"
+            place.append(f"line {self.line}{row}")
+        elif self.row is not None:
+            place.append(f"row {self.row}")
+        value = self.value if self.value == self.value.strip() else f'"{self.value}"'
+        return ": ".join(filter(None, [", ".join(place), value and f"seen {value}"]))
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -152,5 +162,9 @@ class Report:
                 lines.append(
                     printable(f"{place}{label}[{finding.rule}]: {finding.message}{advice}")
                 )
-        checked = f"{counted(self.rows, 'row')} checked" if self.coverage else "no data checked"
-        return "\n".join([*lines, f"{'ok' if self.ok else 'not ok'}; {checked}"])
+                lines += [printable(f"  {first}") for first in finding.examples[:1] if str(first)]
+        if self.coverage:
+            lines.append(f"{'ok' if self.ok else 'not ok'}; {counted(self.rows, 'row')} checked")
+        elif self.ok:  # Only a pass could be mistaken for a verdict on data.
+            lines.append("ok; no data checked")
+        return "\n".join(lines)

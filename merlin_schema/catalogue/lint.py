@@ -59,6 +59,21 @@ RULES: tuple[Rule, ...] = (
         "`not_in_environments`. Keep the one that you mean.",
     ),
     Rule(
+        "schema.time_zone",
+        "error",
+        "A timestamp has a time zone that is not known.",
+        "A zone is `UTC`, an offset such as `+01:00`, or a name from the IANA database such as "
+        "`Europe/Paris`. Correct it; if the name is new, update this machine's `tzdata`.",
+    ),
+    Rule(
+        "schema.tag_spelling",
+        "warning",
+        "A free tag is a near miss of a standard one.",
+        "Any string is a tag, so `catagorical` and `categorical,item` are accepted, but nothing "
+        "that selects `categorical` finds the column. Correct the spelling, and give each tag as "
+        "a string of its own.",
+    ),
+    Rule(
         "schema.placeholder_range",
         "warning",
         "A range of 0..0 looks like a placeholder.",

@@ -6,12 +6,14 @@ from typing import Any
 from merlin_schema.checking.tally import Fault, Subject, Tally
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text, span_text, values_text
+from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import format_value
 from merlin_schema.text import counted
 
 _FLOAT32_TEXT = 14  # Beside a longer value, a float32 bound is shown with all its digits too.
+_NUMBER_TYPES = ("int", "uint", "float", "decimal")
 
 Wording = tuple[str, str, tuple[str, ...]]
 
@@ -114,8 +116,9 @@ def _about_column(found: Evidence, column: ColumnSchema) -> Wording:
             return message, "declare a wider or finer dtype, or correct the values", ("dtype",)
     message = f"{name} holds {found.seen}{found.in_files}, but is declared as {column.dtype}"
     advice = "cast the column, or change its dtype in the schema"
-    if found.subject.detail == "kind":
-        message += "; rules that need that type did not run"
+    both_numbers = column.dtype.is_numeric and found.seen.startswith(_NUMBER_TYPES)
+    if found.subject.detail == "kind" and not both_numbers:  # Rules on numbers run on any numbers.
+        message += f"; any rule that does not suit {found.seen} values did not run"
     if column.dtype.is_integer and found.seen == "float64":
         advice = "pandas turns integers with nulls into floats; use its Int64 type, or cast back"
     return message, advice, ("dtype",)
@@ -174,6 +177,8 @@ def _about_values(found: Evidence, column: ColumnSchema) -> Wording:
         "a number" if column.dtype.name in ("string", "binary") and not column.is_list else wanted
     )
     advice = "correct the cells; if they stand for null, name them with --null-values"
+    if column.dtype.element_type in (ElementType.Date, ElementType.DateTime):
+        advice = f"state how dates are written with --date-format, or {advice}"
     return f"{name} has text that is not {wanted} {in_rows}", advice, ("dtype",)
 
 

@@ -28,6 +28,10 @@ _SIGNATURES = {
 }
 _JSON_START = re.compile(r"(?:\s++|(?:#|//)[^\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
 _HEADER_ROW = re.compile(r"\s*+[^\n{:#,;\t|]*+[,;\t|][^\n{]*+(?:\n|\Z)")
+# A document's marker, a list's dash, or a key with an indented key under it.
+_YAML_LINE = re.compile(
+    r"^(?:---|%YAML.*| *+- ++\S.*|[\w-]++: *+\n ++[\w-]++:.*)\s*?$", re.MULTILINE
+)
 _TRANSFORM_FIELDS = {"fixedShape", "parsingOptions"}
 _WHAT_TO_GIVE = "give a schema in protobuf's text, JSON or binary form, such as schema.pbtxt"
 
@@ -116,6 +120,9 @@ def _name_other_kinds(data: bytes, source: Source) -> None:
         afresh.refuse("schema.syntax", fault, _WHAT_TO_GIVE)
     if re.match(r"\s*+\{.*\}\s*?\n\s*+\{", source.text):
         _wrong_kind("a JSON Lines file", afresh)
+    in_blocks = re.search(r"(?m)^\s*+\w++ *+:? *+[{<] *+(?:$|\w++ *+[:{])", source.text[:4096])
+    if _YAML_LINE.search(source.text[:4096]) and not (in_blocks or _JSON_START.match(source.text)):
+        _wrong_kind("a YAML file", afresh)
     if _HEADER_ROW.match(source.text) and not _JSON_START.match(source.text):
         _wrong_kind("a CSV file or another table of text", afresh)
     if re.match(r"\s*+<[?!\w]", source.text):
@@ -138,6 +145,17 @@ def _dialect(fields: Block, source: Source) -> SchemaMessage:
         fault = "this is the old JSON format of tf.Transform (v1), which is not supported"
         source.refuse("schema.not_a_schema", fault, "use the schema.pbtxt that tf.Transform writes")
     names = _names(fields)
+    if names >= {"column", "feature"}:
+        first, *others = (node for node in fields if node.name in ("column", "feature"))
+        fault = "the file mixes two dialects: `column` is native, and `feature` is tfmd"
+        advice = (
+            f"write each as `{first.name}`; `merlin-schema convert --dialect` translates a file"
+        )
+        at = next(node.at for node in others if node.name != first.name)
+        source.refuse("schema.syntax", fault, advice, at)
+    if names >= {"type", "name", "fields"}:
+        fault = "this is an Avro schema, which is not supported"
+        source.refuse("schema.not_a_schema", fault, _WHAT_TO_GIVE)
     if "feature" in names and names.isdisjoint(("column", "format_version", "formatVersion")):
         return Tfmd.Schema()
     if names <= tfmd.keys():

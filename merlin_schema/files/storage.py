@@ -27,7 +27,7 @@ def find_schema_file(folder: PathOrUrl, storage_options: Options = None) -> str 
     """
     location = os.fsdecode(folder)
     candidates = (joined(location, name) for name in _STORED_NAMES)
-    return next((path for path in candidates if _is_file(path, storage_options)), None)
+    return next((path for path in candidates if is_file(path, storage_options)), None)
 
 
 def read(path: PathOrUrl, options: Options) -> tuple[bytes, str]:
@@ -36,12 +36,17 @@ def read(path: PathOrUrl, options: Options) -> tuple[bytes, str]:
     Of a file that is too large, little more than the limit is read.
     """
     location = os.fsdecode(path)
-    if (data := _content(location, options)) is not None:
+    if (data := content_of(location, options)) is not None:
         return data, location
     if stored := find_schema_file(location, options):
         return read(stored, options)
+    raise without_schema(location)
+
+
+def without_schema(folder: str) -> FileNotFoundError:
+    """Return the error for a folder that has no stored schema."""
     reason = f"No {' or '.join(_STORED_NAMES)} in the folder"
-    raise FileNotFoundError(errno.ENOENT, reason, without_credentials(location))
+    return FileNotFoundError(errno.ENOENT, reason, without_credentials(folder))
 
 
 def write(path: PathOrUrl, data: bytes, options: Options) -> None:
@@ -78,7 +83,8 @@ def joined(folder: str, name: str) -> str:
     return f"{head if head.endswith('/') else f'{head}/'}{name}{tail}"
 
 
-def _is_file(location: str, options: Options) -> bool:
+def is_file(location: str, options: Options) -> bool:
+    """Return whether there is a file at a path or URL."""
     if not _is_url(location):
         return os.path.isfile(os.path.expanduser(location))
     try:  # Not `isfile`, which takes a refusal or a lost connection for an absent file.
@@ -88,7 +94,7 @@ def _is_file(location: str, options: Options) -> bool:
         return False
 
 
-def _content(location: str, options: Options) -> bytes | None:
+def content_of(location: str, options: Options) -> bytes | None:
     """Return a file's bytes, or None for a folder."""
     if not _is_url(location):
         if os.path.isdir(local := os.path.expanduser(location)):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_schema.limits import MAX_NESTING
@@ -33,6 +34,7 @@ from merlin_schema.model.values import (
     kind_of,
 )
 
+_ARGUMENTS = ("tags", "properties", "dtype", "is_list", "is_ragged", "dims", "nullable")
 _OPEN_TYPES = tuple(map(as_dtype, ("int64", "float64", "string")))
 
 
@@ -359,6 +361,8 @@ def _checked_facts(facts: dict[str, Any], dtype: DType) -> dict[str, Any]:
     if "shape" in facts:
         raise TypeError("a shape is given as dims=, or with with_shape()")
     nullable = facts.pop("nullable", None)
+    if not isinstance(nullable, bool | np.bool_ | None):
+        raise TypeError(f"nullable must be a bool, not {nullable!r}")
     if nullable is not None:
         share = facts.setdefault("min_non_null_fraction", 0.0 if nullable else 1.0)
         if (share < 1) != nullable:
@@ -368,7 +372,7 @@ def _checked_facts(facts: dict[str, Any], dtype: DType) -> dict[str, Any]:
         **dict.fromkeys(("min", "max"), lambda value, _: as_bound(value, dtype, float32)),
         "allowed_values": lambda values, _: as_allowed(values, dtype),
     }
-    checked = checked_facts(ColumnSchema, facts, _CONVERTERS | by_dtype)
+    checked = checked_facts(ColumnSchema, facts, _CONVERTERS | by_dtype, _ARGUMENTS)
     _check_together(checked, dtype)
     return checked
 

@@ -209,6 +209,8 @@ _ALIASES = {
 }
 _NUMPY_TIME = re.compile(r"(datetime|timedelta)64(\[([YMWDhms]|[mun]s)\])?")
 _NAME = re.compile(r"\s*(\w+)\s*(?:[\[(]\s*([^,\])]*?)\s*(?:,\s*([^,\])]+?)\s*)?[\])])?\s*")
+_LIST_SPELLING = re.compile(r"^(?:(?:large_|fixed_size_)?list|array|vector)\b|\[\d*\]$|^\[")
+_STRING_SPELLING = re.compile(r"(?:n?(?:var)?char(?:acter)?|text|(?:large_?)?utf8|large_string)\b")
 
 
 def dtype(value: Any) -> DType:
@@ -253,10 +255,19 @@ def _from_name(name: str) -> DType:
         if not re.fullmatch(r"\d{1,2},-?\d{1,2}", f"{first},{second}"):
             raise ValueError(f"{name!r} needs its digits and scale, as in 'decimal(8, 2)'")
         return DType(ElementType.Decimal, precision=int(first or 0), scale=int(second or 0))
+    raise ValueError(f"{name!r} is not a dtype; {_hint(name.strip().lower(), base)}")
+
+
+def _hint(name: str, base: str) -> str:
+    if _LIST_SPELLING.search(name):
+        return "give the type of one element, and state the list as a shape (`dims` in Python)"
+    if _STRING_SPELLING.match(name):
+        return "did you mean 'string'?"
+    if name.startswith("categor"):
+        return "did you mean 'string'? Give the values' type, and add the tag 'categorical'"
     known = [*_NAMED, "decimal(8, 2)", "time[us]", "timestamp[us]", "duration[us]"]
     near = difflib.get_close_matches(base, known, n=1)
-    hint = f"did you mean {near[0]!r}?" if near else f"the dtypes are {', '.join(known)}"
-    raise ValueError(f"{name!r} is not a dtype; {hint}")
+    return f"did you mean {near[0]!r}?" if near else f"the dtypes are {', '.join(known)}"
 
 
 def _from_numpy(value: np.dtype[Any]) -> DType:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -19,13 +19,19 @@ def defaults_of(owner: type) -> dict[str, Any]:
 
 
 def checked_facts(
-    owner: type, facts: Mapping[str, Any], converters: Mapping[str, Converter]
+    owner: type,
+    facts: Mapping[str, Any],
+    converters: Mapping[str, Converter],
+    other_arguments: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Return facts in their plain forms, without those that are None or at their defaults."""
+    """Return facts in their plain forms, without those that are None or at their defaults.
+
+    An unknown name may be a slip for a fact, or for one of the owner's `other_arguments`.
+    """
     defaults, checked = defaults_of(owner), {}
     for name, value in facts.items():
         if name not in defaults:
-            near = difflib.get_close_matches(name, defaults, n=1)
+            near = difflib.get_close_matches(name, [*defaults, *other_arguments], n=1)
             hint = f"did you mean {near[0]!r}?" if near else f"they are {', '.join(defaults)}"
             raise TypeError(f"{name!r} is not among the facts of a {owner.__name__}; {hint}")
         if value is None:

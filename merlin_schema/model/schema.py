@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, TypeAlias, overload
+from typing import Any, Protocol, TypeAlias, overload
 
 import pyarrow as pa
 
@@ -22,6 +22,18 @@ from merlin_schema.model.values import as_names
 
 Names: TypeAlias = str | Iterable[str]
 Quantifier: TypeAlias = Callable[[Iterable[bool]], bool]
+
+
+class _Resolved(Protocol):
+    @property
+    def names(self) -> list[str]: ...
+
+
+class Selector(Protocol):
+    """What chooses columns, as `merlin_dag.ColumnSelector` does."""
+
+    def resolve(self, schema: "Schema") -> _Resolved:
+        """Return an object whose `names` are the chosen columns of this schema."""
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -152,6 +164,21 @@ class Schema:
         """Return a copy with other facts of the whole table."""
         return Schema(self, **facts)
 
+    def select(self, selector: Selector | None) -> "Schema":
+        """Return the columns that a selector names, then those with its tags. None keeps all."""
+        if selector is None:
+            return self.copy()
+        if not hasattr(selector, "resolve"):
+            raise TypeError(
+                f"a selector is a ColumnSelector, not {selector!r}; "
+                "the methods that end in _by_name and _by_tag take names and tags"
+            )
+        return self.select_by_name(selector.resolve(self).names)
+
+    def excluding(self, selector: Selector | None) -> "Schema":
+        """Return the columns that a selector does not choose. None excludes nothing."""
+        return self.copy() if selector is None else self - self.select(selector)
+
     def select_by_name(self, names: Names) -> "Schema":
         """Return these columns, in the order asked. Unknown names are skipped."""
         wanted = as_names(names, "column names")
@@ -168,6 +195,8 @@ class Schema:
         A compound tag such as `Tags.ITEM_ID` needs all of its parts. A `TagSet` holds only the
         parts, and each of them counts as a tag of its own.
         """
+        if pred_fn is not None and not callable(pred_fn):
+            raise TypeError(f"pred_fn is any or all, not {pred_fn!r}; pass several tags as a list")
         wanted, matches = listed_tags(tags), pred_fn or any
         return self._of(c for c in self if matches([tag in c.tags for tag in wanted]))
 

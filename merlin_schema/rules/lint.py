@@ -14,6 +14,7 @@ from merlin_schema.model.tfmd_fields import undefined_domain
 from merlin_schema.model.values import kind_of
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.near_names import NearNames
+from merlin_schema.rules.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.rules.suitability import pattern_fault, unsuited_facts
 
 _SWAP = "swap them, or remove the wrong one"
@@ -29,7 +30,7 @@ def lint(schema: Schema) -> Report:
     findings = [
         finding
         for subject in subjects
-        for inspect in (_ranges, _constraints, _oddities)
+        for inspect in (_ranges, _constraints, _spellings, _oddities)
         for finding in inspect(subject)
     ]
     findings += [*_row_counts(schema), *_groups(schema), *_item_ids(schema)]
@@ -113,6 +114,22 @@ def _constraints(subject: _Subject) -> Iterator[Finding]:
             fault = f"is both in the environment `{name}` and not in it"
             advice = "keep the one that you mean"
             yield subject.finding("schema.environment", "not_in_environments", fault, advice)
+
+
+def _spellings(subject: _Subject) -> Iterator[Finding]:
+    column = subject.column
+    if (zone := column.dtype.zone) and is_unknown_zone(zone):
+        advice = "write a name such as Europe/Paris, or an offset such as +01:00"
+        advice = f"did you mean `{near}`?" if (near := zone_near(zone)) else advice
+        fault = f"has the time zone `{zone}`, which is not known"
+        yield subject.finding("schema.time_zone", "dtype", fault, advice)
+    for tag in column.tags:
+        meant = tags_meant_by(tag) if isinstance(tag, str) else ()
+        if any(standard not in column.tags for standard in meant):
+            names = " and ".join(f"`{standard.value}`" for standard in meant)
+            advice = f"did you mean {names}{', as separate tags' if len(meant) > 1 else ''}?"
+            fault = f"has the tag `{tag}`, which is not a standard one but looks like it"
+            yield subject.finding("schema.tag_spelling", "tags", fault, advice)
 
 
 def _oddities(subject: _Subject) -> Iterator[Finding]:

@@ -118,7 +118,7 @@ def _layouts(column: ColumnSchema) -> list[tuple[Dimension, ...]]:
     if column.allow_flat and len(dims) > 1 and not column.is_ragged:
         size = min(math.prod(dim.min for dim in dims), 2**63 - 1)
         layouts.append((Dimension(size, size),))
-    if column.allow_flat and dims and all(dim.allows(1) for dim in dims):
+    if column.allow_flat and len(dims) == 1 and dims[0].allows(1):
         layouts.append(())
     return layouts
 

@@ -59,9 +59,11 @@ def test_a_sum_lists_nothing_twice_and_keeps_the_coverage():
     assert linted + checked == checked + linted == checked
 
 
-def test_text_is_escaped_and_says_when_no_data_was_checked():
+def test_text_is_escaped_and_a_pass_says_when_no_data_was_checked():
     text = str(Report(errors=(Finding("value.max", message="a\x1b[2J\nb"),)))
-    assert text == "error[value.max]: a\\x1b[2J\\nb\nnot ok; no data checked"
+    assert text == "error[value.max]: a\\x1b[2J\\nb"
+    assert str(Report()) == "ok; no data checked"
+    assert str(Report(3, (ODD,), coverage=Coverage())).endswith("\nnot ok; 3 rows checked")
 
 
 @pytest.mark.parametrize("kind", [ValidationError, SchemaError])
@@ -71,3 +73,14 @@ def test_errors_keep_their_report_across_processes(kind):
     assert isinstance(error, ValueError)
     assert error.report.errors == (HIGH,)
     assert "schema.pbtxt:12" in str(error)
+
+
+def test_text_shows_the_first_example_of_each_finding():
+    examples = (Example(row=3, value="a\n"), Example(row=4, value="b"))
+    in_text = Finding("value.parse", examples=(Example("a.csv", 0, "x", 2),))
+    report = Report(errors=(HIGH, Finding("value.min", examples=examples), in_text))
+    assert str(report).splitlines()[1::2] == [
+        "  part_7.parquet, row 0: seen 50017",
+        '  row 3: seen "a\\n"',
+        "  a.csv, line 2 (row 0): seen x",
+    ]

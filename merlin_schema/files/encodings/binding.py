@@ -1,7 +1,7 @@
 """Filling a message from parsed text or JSON, with a finding for each field that does not fit."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -15,6 +15,11 @@ from merlin_schema.files.encodings.scalars import described, plain, scalar
 from merlin_schema.files.source import FieldPath, Source, quoted
 
 _RETIRED = ("generate_legacy_feature_spec", "generateLegacyFeatureSpec")
+_TYPE_WORDS = {
+    "BYTES": ("STRING", "STR", "TEXT", "VARCHAR", "BINARY"),
+    "INT": ("INTEGER", "UINT", "LONG", "BOOL", "BOOLEAN"),
+    "FLOAT": ("DOUBLE",),
+}
 _MAX_MESSAGE_DEPTH = 100  # Protobuf's own limit.
 
 
@@ -42,8 +47,10 @@ def fields_of(descriptor: Any) -> dict[str, _Field]:
 def suggestion(name: str, descriptor: Any) -> str:
     """Return advice on a field that is misplaced or misspelt, if there is any to give."""
     owners = (f for f in descriptor.fields if f.message_type and not f.name.startswith("tfmd_"))
-    if inside := [f"`{f.name}`" for f in owners if name in fields_of(f.message_type)]:
-        return f"it belongs inside {' or '.join(inside)}"
+    inside = [f.name for f in owners if name in fields_of(f.message_type)]
+    inside.sort(key=lambda owner: not owner.endswith(("_range", "_domain")))
+    if inside:
+        return f"it belongs inside {' or '.join(f'`{owner}`' for owner in inside)}"
     near = _nearest(name, fields_of(descriptor))
     return f"did you mean `{near}`?" if near else ""
 
@@ -52,6 +59,12 @@ def _nearest(name: str, known: Iterable[str]) -> str | None:
     by_lower_case = {word.lower(): word for word in known}
     near = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1, cutoff=0.65)
     return by_lower_case[near[0]] if near else None
+
+
+def _member_near(word: str, members: Collection[str]) -> str | None:
+    stem = word.upper().rstrip("0123456789")
+    same = (name for name, others in _TYPE_WORDS.items() if stem in others and name in members)
+    return next(same, None) or _nearest(word, members)
 
 
 class Binder:
@@ -164,7 +177,7 @@ class Binder:
             return scalar(field.descriptor, node.value)
         except ValueError as error:
             enum = field.descriptor.enum_type
-            near = enum and _nearest(described(node.value).strip('`"'), enum.values_by_name)
+            near = enum and _member_near(described(node.value).strip('`"'), enum.values_by_name)
             self._mismatch(node, str(error), f"did you mean `{near}`?" if near else "")
             return None
 

@@ -235,3 +235,12 @@ def test_a_key_that_cannot_be_compared_is_unchecked(values, facts):
     schema = Schema(["id", ColumnSchema("x", **facts)], unique_keys=[["id", "x"]])
     report = check(pa.table({"id": [1, 1], "x": values}), schema)
     assert [finding.rule for finding in report.unchecked] == ["constraint.unsupported"]
+
+
+def test_a_wrong_type_says_that_rules_did_not_run_only_if_that_may_be():
+    schema = Schema([ColumnSchema("a", dtype="int32", max=1)])
+    floats = {f.rule: f.message for f in check(pa.table({"a": [2.5]}), schema).errors}
+    assert set(floats) == {"column.type", "value.max"}
+    assert "did not run" not in floats["column.type"]
+    (strings,) = check(pa.table({"a": ["2"]}), schema).errors
+    assert "does not suit string values did not run" in strings.message

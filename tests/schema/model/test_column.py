@@ -157,3 +157,17 @@ def test_numpy_bools_are_facts_and_a_shape_keyword_points_to_dims():
     assert ColumnSchema("a", unique=np.True_).unique is True
     with pytest.raises(TypeError, match="dims="):
         ColumnSchema("a", shape=(None, 3))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"nullabel": False}, "did you mean 'nullable'"),
+        ({"tag": "item"}, "did you mean 'tags'"),
+        ({"dim": (None, 2)}, "did you mean 'dims'"),
+        ({"nullable": "no"}, "nullable must be a bool"),
+    ],
+)
+def test_slips_in_arguments(arguments, said):
+    with pytest.raises(TypeError, match=said):
+        ColumnSchema("a", **arguments)

@@ -111,3 +111,16 @@ def test_conversions_and_kinds():
 def test_what_is_not_a_dtype(value, error, words):
     with pytest.raises(error, match=words):
         dtype(value)
+
+
+@pytest.mark.parametrize(
+    ("names", "hint"),
+    [
+        (["list<int32>", "List[int]", "large_list<item: string>", "int32[]", "array"], "a shape"),
+        (["category", "varchar", "VARCHAR(20)", "text", "utf8"], "did you mean 'string'"),
+    ],
+)
+def test_the_types_of_other_tools_get_a_hint(names, hint):
+    for name in names:
+        with pytest.raises(ValueError, match=hint):
+            dtype(name)

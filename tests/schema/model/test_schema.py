@@ -4,6 +4,7 @@ import pickle
 import pyarrow as pa
 import pytest
 
+from merlin_dag import ColumnSelector
 from merlin_schema import ColumnSchema, Schema, Shape, Tags, TagSet, dtypes
 
 
@@ -172,3 +173,30 @@ def test_to_pandas_flattens_properties(schema):
 def test_a_bare_name_in_a_list_erases_nothing():
     known = ColumnSchema("a", dtype="int8")
     assert Schema([known, "a"]) == Schema(["a", known]) == Schema([known])
+
+
+def test_two_tags_outside_a_list_are_pointed_out():
+    for method in (Schema().select_by_tag, Schema().excluding_by_tag):
+        with pytest.raises(TypeError, match="as a list"):
+            method(Tags.USER, Tags.ITEM)
+
+
+@pytest.mark.parametrize(
+    ("selector", "selected", "left"),
+    [
+        (ColumnSelector(["c", "absent"], tags=[Tags.USER]), "ca", "b"),
+        (ColumnSelector("*"), "abc", ""),
+        (ColumnSelector(), "", "abc"),
+        (None, "abc", "abc"),
+    ],
+)
+def test_a_selector_selects_and_excludes(selector, selected, left):
+    schema = Schema([ColumnSchema("a", Tags.USER), "b", "c"])
+    for result, names in ((schema.select(selector), selected), (schema.excluding(selector), left)):
+        assert result.column_names == list(names)
+        assert result is not schema
+
+
+def test_names_are_no_selector():
+    with pytest.raises(TypeError, match="_by_name"):
+        Schema(["a"]).excluding(["a"])

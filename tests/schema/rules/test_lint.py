@@ -211,3 +211,47 @@ def test_the_corpus_lints_with_its_known_oddities(corpus):
 def test_only_a_schema_is_linted(wrong):
     with pytest.raises(TypeError, match=r"must be a Schema, not .*load\(\)"):
         lint(wrong)
+
+
+@pytest.mark.parametrize(
+    ("tag", "meant"),
+    [
+        ("catagorical", "`categorical`?"),
+        ("continous", "`continuous`?"),
+        ("traget", "`target`?"),
+        ("items", "`item`?"),
+        ("item-id", "`item_id`?"),
+        ("Tags.USER", "`user`?"),
+        ("categorical,item", "`categorical` and `item`, as separate tags?"),
+    ],
+)
+def test_a_near_miss_of_a_standard_tag(tag, meant):
+    (finding,) = lint(Schema([ColumnSchema("x", tag, dtype="int8")])).warnings
+    assert (finding.rule, finding.help) == ("schema.tag_spelling", f"did you mean {meant}")
+
+
+def test_tags_of_ones_own_are_no_near_misses():
+    tags = "content test timer last non_categorical untokenized target_2 user_ip user_item a,b"
+    column = ColumnSchema("x", [*tags.split(), "", "item", "items"], dtype="int8")
+    assert lint(Schema([column])).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("zone", "advice"),
+    [
+        ("Europe/Pariss", "`Europe/Paris`"),
+        ("Tokyo", "`Asia/Tokyo`"),
+        ("Europe", ""),
+        ("+25:00", "an offset"),
+        ("../x", "an offset"),
+    ],
+)
+def test_an_unknown_time_zone(zone, advice):
+    (finding,) = lint(Schema([ColumnSchema("t", dtype=f"timestamp[us, {zone}]")])).errors
+    assert finding.rule == "schema.time_zone"
+    assert advice in finding.help
+
+
+@pytest.mark.parametrize("zone", ["utc", "America/New_York", "Etc/GMT+5", "+05:30", "-0800"])
+def test_known_time_zones(zone):
+    assert lint(Schema([ColumnSchema("t", dtype=f"timestamp[us, {zone}]")])).ok

@@ -83,6 +83,8 @@ def test_dtypes(promised, needed, loose, strict):
         ({"dims": (None, 3)}, {"dims": SCALAR}, "error column.shape"),
         ({"dims": SCALAR}, {"is_list": True}, "error column.shape"),
         ({"dims": SCALAR}, {"is_list": True, "allow_flat": True}, ""),
+        ({"dims": SCALAR}, {"dims": (None, 1, 1), "allow_flat": True}, "error column.shape"),
+        ({"dims": (None, 1)}, {"dims": (None, 1, 1), "allow_flat": True}, ""),
         ({"dims": (None, 6)}, {"dims": (None, 2, 3), "allow_flat": True}, ""),
         ({"dims": (None, 5)}, {"dims": (None, 2, 3), "allow_flat": True}, "error promise.length"),
         ({"dims": (None, (0, 1)), "allow_flat": True}, {"dims": SCALAR}, "column.shape"),
@@ -189,3 +191,10 @@ def test_an_argument_that_is_not_a_schema_is_named(argument, wrong):
     schemas = dict.fromkeys(["ancestors_schema", "input_schema", "output_schema"], Schema(["a"]))
     with pytest.raises(TypeError, match=f"{argument} must be a Schema"):
         validate_schemas(**{**schemas, argument: wrong})
+
+
+def test_the_error_says_nothing_of_data():
+    with pytest.raises(ValidationError) as raised:
+        validate_schemas(Schema(), Schema(["a"]), Schema())
+    (line,) = str(raised.value).splitlines()
+    assert line.startswith("error[column.missing]")
