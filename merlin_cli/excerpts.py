@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -13,9 +14,13 @@ from merlin_schema.text import without_credentials
 _WIDTH = 100
 
 
-def excerpts_for(report: Report) -> dict[str, Excerpt]:
-    """Return the text at each finding's location, where that is a line of a local file."""
-    lines_of = cache(_lines)
+def excerpts_for(report: Report, read: Mapping[str, bytes] | None = None) -> dict[str, Excerpt]:
+    """Return the text at each finding's location, where that is a line of a local file.
+
+    `read` has the content that files were checked with. After an interrupted write, a dataset's
+    schema is not yet at its path.
+    """
+    lines_of = cache(lambda file: _lines(file, (read or {}).get(file)))
     excerpts = {}
     for finding in (*report.errors, *report.unchecked, *report.warnings):
         place = finding.location
@@ -38,11 +43,11 @@ def decoded(content: bytes) -> str:
         return content.decode("cp1252", "replace")
 
 
-def _lines(file: str) -> list[str]:
+def _lines(file: str, content: bytes | None) -> list[str]:
     try:
         if not os.path.isfile(file) or os.path.getsize(file) > MAX_SCHEMA_BYTES:
             return []
-        text = decoded(Path(file).read_bytes())
+        text = decoded(Path(file).read_bytes() if content is None else content)
     except OSError:
         return []
     return [] if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

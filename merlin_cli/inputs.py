@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal
 
 from merlin_cli.discovery import suggestion
 from merlin_cli.excerpts import excerpts_for
@@ -14,6 +14,8 @@ from merlin_cli.outcome import Outcome, status_of
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
 from merlin_schema.files import loads, storage
 from merlin_schema.text import without_credentials
+
+_WORKFLOW_FILE = "workflow.json"  # Named here so that other runs need not import merlin_dag.
 
 
 class InputError(Exception):
@@ -31,16 +33,45 @@ class InputError(Exception):
 
 @dataclass(frozen=True)
 class SchemaFile:
-    """A schema file that has been read. For a dataset's folder, `path` is the file inside it."""
+    """A schema file that has been read. For a folder, `path` is the file inside it."""
 
     content: bytes
     path: str
+    belongs_to: Literal["dataset", "workflow"] | None = None
 
     @classmethod
     def read(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
-        """Return a file, or the one stored in a folder, or raise `InputError`."""
+        """Return a file, a dataset's schema or a workflow's inputs, or raise `InputError`."""
         with reading([path]):
-            return cls(*storage.read(path, storage_options))
+            if (content := storage.content_of(path, storage_options)) is None:
+                return cls._of_folder(path, storage_options)
+            if os.path.basename(path) == _WORKFLOW_FILE and b'"node"' in content:
+                return cls._of_workflow(os.path.dirname(path) or ".", storage_options)
+            return cls(content, path)
+
+    @classmethod
+    def _of_folder(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+        from merlin_io.locating.stored_schema import committed_schema_file
+
+        if stored := committed_schema_file(path, storage_options):
+            return cls(stored.content, stored.name, "dataset")
+        if storage.is_file(storage.joined(path, _WORKFLOW_FILE), storage_options):
+            return cls._of_workflow(path, storage_options)
+        raise storage.without_schema(path)
+
+    @classmethod
+    def _of_workflow(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+        """No operator is built, so none of the workflow's code is needed or imported."""
+        from merlin_dag.storing.folder import Folder
+
+        folder = Folder(path, storage_options)
+        if not (name := folder.graph().input_schema):
+            raise ValueError(
+                f"the workflow in {folder.name} was saved before it saw a schema, so its inputs "
+                "are not known; call fit or fit_schema, and save it again"
+            )
+        folder.schema(name)  # This refuses a file that is not the one that was saved.
+        return cls(*storage.read(storage.joined(path, name), storage_options), "workflow")
 
     def parse(self) -> Schema:
         """Return the schema, or raise `InputError`."""

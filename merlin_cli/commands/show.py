@@ -15,7 +15,9 @@ from merlin_schema.text import counted
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("schema", metavar="SCHEMA", help="a schema file, or a dataset's folder")
+    parser.add_argument(
+        "schema", metavar="SCHEMA", help="a schema file, a dataset's folder, or a saved workflow"
+    )
     parser.add_argument(
         "--tag",
         action="append",

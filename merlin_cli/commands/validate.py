@@ -12,7 +12,7 @@ from merlin_cli.inputs import InputError, SchemaFile, reading
 from merlin_cli.outcome import Outcome, status_of
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
-from merlin_schema import Coverage, Report, Schema
+from merlin_schema import Coverage, Finding, Report, Schema
 from merlin_schema.rules.lint import lint
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.text import counted
@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "schemas",
         metavar="SCHEMA",
         nargs="*",  # `run` can say better than argparse why there is none.
-        help="a schema file, or a dataset's folder to check against the schema stored with it",
+        help="a schema file, a saved workflow, or a dataset's folder to check against the schema "
+        "stored with it",
     )
     add("--data", metavar="PATH", nargs="+", action="extend", help="files, folders, globs or URLs")
     add("--scan", action="store_true", help="trust no footer, and decode every declared column")
@@ -59,17 +60,22 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
+    contents: dict[str, bytes] = {}
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
             file = SchemaFile.read(path, storage_options)
-            if not data and file.path != path:  # A folder, which is the data too.
+            contents[file.path] = file.content
+            if not data and file.belongs_to == "dataset":
                 data = [path]
             schema = file.parse()
             declared.update(schema.column_names)
             reports.append(lint(schema))
             if data:
-                reports.append(_check(data, schema, arguments))
+                report = _check(data, schema, arguments)
+                reports.append(
+                    _of_inputs(report, schema) if file.belongs_to == "workflow" else report
+                )
         except InputError as error:
             failures.append(_pointing_to_data(error.report))
             status = Status.COULD_NOT_CHECK if data else status
@@ -77,7 +83,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     status = max(status, status_of(report, arguments.fail_on_warning))
     summary = (*_summary(report, status), *_mistyped(arguments.ignore, report, declared))
-    return console.report(Outcome(report, status, summary, excerpts_for(report)), arguments.format)
+    excerpts = excerpts_for(report, contents)
+    return console.report(Outcome(report, status, summary, excerpts), arguments.format)
 
 
 def _waiver(text: str) -> str:
@@ -129,6 +136,18 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
 
     with connected(arguments.scheduler):
         return with_progress("checking", work)
+
+
+def _of_inputs(report: Report, schema: Schema) -> Report:
+    """Drop the findings on other columns than a workflow's inputs, since it never reads them."""
+    fields = tuple(f"{column.name}." for column in schema if column.fields)
+
+    def kept(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(
+            f for f in findings if f.rule != "column.undeclared" or f.column.startswith(fields)
+        )
+
+    return replace(report, errors=kept(report.errors), warnings=kept(report.warnings))
 
 
 def _total(reports: Sequence[Report]) -> Report:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from merlin_cli.outcome import Outcome
 from merlin_cli.status import Status
-from merlin_schema.report import Example, Finding, Report
+from merlin_schema.report import Finding, Report
 from merlin_schema.text import counted, printable
 
 _STYLES = {
@@ -75,23 +75,10 @@ def _data_lines(finding: Finding) -> Iterator[str]:
     for example in finding.examples:
         whole_file = example.row is None and example.line is None and not example.value
         if not (whole_file and example.file in finding.message):
-            yield _example(example)
+            yield str(example)
     shown = len({(example.file, example.row) for example in finding.examples})
     if finding.rows > shown and any(example.row is not None for example in finding.examples):
         yield f"and {counted(finding.rows - shown, 'more row')}"
-
-
-def _example(example: Example) -> str:
-    place = [example.file] if example.file else []
-    if example.line is not None:
-        place.append(f"line {example.line}")
-    text = ", ".join(place)
-    if example.row is not None:
-        text += f" (row {example.row})" if example.line is not None else f", row {example.row}"
-    value = example.value
-    if value != value.strip():
-        value = f'"{value}"'
-    return (f"{text}: seen {value}" if value else text).removeprefix(", ")
 
 
 def _ending(outcome: Outcome, paint: Paint) -> Iterator[str]:
