@@ -1,0 +1,85 @@
+"""The example pipelines run as scripts, and what they write is compared with plain pandas."""
+
+import ast
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from merlin_cli import main
+from merlin_dag import Workflow
+from merlin_schema import Tags, load
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs an example in this folder, and gives the lines that it prints."""
+
+    def run(name):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["prepare.py", str(tmp_path)])
+        runpy.run_path(str(EXAMPLES / name / "prepare.py"), run_name="__main__")
+        return capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def test_click_logs_become_model_ready_parquet(run):
+    answer = ast.literal_eval(run("clicks")[-1])
+    logs, train, valid = map(pd.read_parquet, ("logs", "train", "valid"))
+    assert len(train) + len(valid) == len(logs)
+    assert len(train) / len(logs) == pytest.approx(0.8, abs=0.03)
+    assert train["clicked"].sum() + valid["clicked"].sum() == logs["clicked"].sum()
+    assert logs["price"].isna().any()
+    assert not pd.concat([train, valid]).isna().any(axis=None)
+    for name in ("price", "views"):
+        assert (train[name].mean(), train[name].std()) == pytest.approx((0, 1), abs=1e-3)
+    assert train["user"].value_counts().sort_index().is_monotonic_decreasing
+    assert train["user"].min() == 3
+    assert (train["item"] == 3).sum() + (valid["item"] == 3).sum() == (
+        logs["item"] == "sku-1"
+    ).sum()
+
+    schema = load("train")
+    assert schema == load("valid")
+    tagged = {
+        Tags.USER_ID: ["user"],
+        Tags.ITEM_ID: ["item"],
+        Tags.CONTINUOUS: ["price", "views"],
+        Tags.TARGET: ["clicked"],
+    }
+    assert {tag: schema.select_by_tag(tag).column_names for tag in tagged} == tagged
+    assert schema["item"].max == train["item"].max()
+    assert main(["validate", "train", "valid", "--scan"]) == 0
+    assert main(["validate", "workflow", "--data", "logs", "--fail-on-warning"]) == 0
+
+    like_it = logs[(logs["user"] == 1007)].head(1).assign(price=np.nan, views=3)
+    expected = Workflow.load("workflow").transform(like_it).iloc[0]
+    assert answer == {"item": 2, **expected[["user", "price", "views"]].to_dict()}
+    assert answer["price"] == train["price"].min()
+
+
+def test_events_become_padded_sessions(run):
+    printed = run("sessions")
+    events, sessions = pd.read_parquet("events"), pd.read_parquet("sessions")
+    by_count = (
+        events["item"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    )
+    codes = events["item"].map({item: code for code, item in enumerate(by_count.index, 3)})
+    lists = events.assign(item=codes).sort_values("time").groupby("session")["item"].agg(list)
+    assert {1, 2, 8, 9} <= set(map(len, lists))
+    expected = {key: (ids[-8:] + [0] * 8)[:8] for key, ids in lists.items() if len(ids) >= 2}
+    assert len(sessions) == len(expected)
+    assert dict(zip(sessions["session"], map(list, sessions["item_list"]), strict=True)) == expected
+
+    column = load("sessions")["item_list"]
+    assert (column.shape[1].min, column.shape[1].max, column.min, column.max) == (8, 8, 0, 52)
+    assert Tags.ITEM_ID in column.tags
+    assert main(["validate", "sessions", "--scan"]) == 0
+    shapes = [ast.literal_eval(line[10:]) for line in printed if line.startswith("item_list (")]
+    assert (shapes[0], sum(rows for rows, _ in shapes)) == ((64, 8), len(expected))
