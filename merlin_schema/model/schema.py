@@ -225,7 +225,8 @@ class Schema:
     def _of(self, columns: Iterable[ColumnSchema]) -> "Schema":
         """Return some of the columns, with the facts that still hold for them."""
         kept = list(columns)
-        gone = self.keys() - {column.name for column in kept}
+        grouped = {name for group in self.unique_keys + self.equal_lengths for name in group}
+        gone = (grouped & self.keys()) - {column.name for column in kept}
         groups = ([name for name in group if name not in gone] for group in self.equal_lengths)
         facts = self.stated_facts() | {
             "unique_keys": [key for key in self.unique_keys if gone.isdisjoint(key)],
