@@ -18,14 +18,23 @@ from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
 Arrays: TypeAlias = dict[str, Array]
 
 
-def copied(table: pa.Table) -> pa.Table:
-    """Return a table that shares no memory with the dataset."""
-    columns = [pa.concat_arrays(column.chunks) for column in table.columns]
+def owned(table: pa.Table, is_fresh: bool = False) -> pa.Table:
+    """Return a table in one chunk that may be written to. One that `is_fresh` may need no copy."""
+    columns = [
+        column if is_fresh and _has_own_values(column) else pa.concat_arrays(column.chunks)
+        for column in table.columns
+    ]
     return pa.Table.from_arrays(columns, schema=table.schema)
 
 
+def _has_own_values(column: pa.ChunkedArray) -> bool:
+    # Where all is null, as a list's items may be, Arrow uses one buffer for values and validity.
+    is_flat = not pa.types.is_nested(column.type)
+    return is_flat and column.num_chunks == 1 and column.null_count < len(column)
+
+
 def batch_arrays(layouts: Sequence[Layout], table: pa.Table, sizes: Sequence[int]) -> list[Arrays]:
-    """Return a table as batches of these sizes. They take over its memory, so give a copy."""
+    """Return a table as batches of these sizes. They take over its memory: see `owned`."""
     bounds = list(pairwise(accumulate(sizes, initial=0)))
     batches: list[Arrays] = [{} for _ in sizes]
     for layout in layouts:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.feeding.arrays import Arrays, batch_arrays, copied
+from merlin_io.feeding.arrays import Arrays, batch_arrays, owned
 from merlin_io.feeding.feed import Batches, random_seed
 from merlin_io.feeding.layouts import Layout, layouts_of
 from merlin_io.feeding.options import BatchOptions
@@ -54,7 +54,7 @@ def example_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Array
     rows = table.head([layout.name for layout in layouts], options.batch_size)
     if not len(rows):
         raise ValueError("the dataset has no rows to take an example from")
-    return steps.finish(_converted(layouts, steps.prepare, copied(rows), [len(rows)])[0])
+    return steps.finish(_converted(layouts, steps.prepare, owned(rows), [len(rows)])[0])
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,8 @@ def _share(total: int, options: BatchOptions) -> tuple[int, range]:
     count = total // (ranks * size) if options.drop_last else _divided_up(total, ranks * size)
     if count * ranks > total:
         raise ValueError(
-            f"{counted(total, 'row')} cannot give {ranks} ranks the same number of batches of "
-            f"1 to {counted(size, 'row')}; pass drop_last=True to leave out the rows that are over"
+            f"{counted(total, 'row')} cannot give {ranks} ranks the same number of batches with "
+            f"batch_size={size}; pass drop_last=True to leave out the rows that are over"
         )
     used = min(total, count * ranks * size)
     return count, range(used * rank // ranks, used * (rank + 1) // ranks)

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_io.feeding.arrays import copied
+from merlin_io.feeding.arrays import owned
 from merlin_io.feeding.order import permutation
 from merlin_io.feeding.plan import Piece, Plan, Window
 from merlin_io.tables.partitions import Partition
@@ -57,8 +57,9 @@ class Reading(Generic[T]):
 
     def _stream(self, windows: Iterable[Window], pool: Executor, ahead: int) -> Iterator[T]:
         """Decode, gather each window's rows in their order, and convert a few batches at a time."""
+        is_fresh = all(partition.is_fresh for partition in self.partitions)
         gathering = (
-            pool.submit(_gathered, _taken(window, cursors), window)
+            pool.submit(_gathered, _taken(window, cursors), window, is_fresh)
             for window, cursors in self._opened(windows, pool, ahead)
         )
         converting = (
@@ -140,11 +141,11 @@ def _taken(window: Window, cursors: Sequence[_Cursor]) -> list[pa.Table]:
     return [table for cursor, piece in pairs for table in cursor.take(piece)]
 
 
-def _gathered(tables: list[pa.Table], window: Window) -> tuple[pa.Table, Window]:
-    """Return a copy of the rows of the window's batches, in their order."""
+def _gathered(tables: list[pa.Table], window: Window, is_fresh: bool) -> tuple[pa.Table, Window]:
+    """Return the rows of the window's batches, in their order and in memory of their own."""
     table = pa.concat_tables(tables)
     if window.seed is None:
-        return copied(table.slice(window.batches[0].start)), window
+        return owned(table.slice(window.batches[0].start), is_fresh), window
     order = permutation(len(table), window.seed)
     chosen = from_numpy(np.concatenate([order[at.start : at.stop] for at in window.batches]))
     # Column by column, so that the one that was just joined is still in the cache.

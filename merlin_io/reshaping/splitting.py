@@ -56,7 +56,7 @@ def _partitions(table: LazyTable, rule: _Rule, part: int) -> list[Partition]:
     firsts = [0] * len(table.partitions) if rule.columns else table.first_rows()
     inputs = partial(also_reading, rule.columns)
     return [
-        Mapped(partition, partial(_rows_of, rule, part, first), inputs, keeps_rows=False)
+        Mapped(partition, partial(_rows_of, rule, part, first), inputs, False, keeps_fresh=True)
         for partition, first in zip(table.partitions, firsts, strict=True)
     ]
 

@@ -37,7 +37,9 @@ def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> L
         return LazyTable(target, lambda: table.partitions, keys)
     cast, inputs = partial(_cast_part, types), partial(_among, set(found))
     return LazyTable(
-        target, lambda: [Mapped(p, cast, inputs, True) for p in table.partitions], keys
+        target,
+        lambda: [Mapped(p, cast, inputs, True, keeps_fresh=True) for p in table.partitions],
+        keys,
     )
 
 

@@ -156,6 +156,8 @@ class _WholeFile(Partition):
 class _RowGroups(Partition):
     """Row groups of one Parquet file, each with its number of rows."""
 
+    is_fresh = True
+
     def __init__(self, file: _Opened, types: Mapping[str, pa.DataType], groups: dict[int, int]):
         self._file, self._types, self._groups = file, types, groups
         self.rows = sum(groups.values())

@@ -50,7 +50,8 @@ def filtered(table: LazyTable, row_filter: RowFilter | None) -> LazyTable:
     passing = partial(_passing, row_filter.conditions(table.arrow_schema))
     inputs = partial(also_reading, row_filter.columns)
     return LazyTable(
-        table.arrow_schema, lambda: [Mapped(p, passing, inputs, False) for p in table.partitions]
+        table.arrow_schema,
+        lambda: [Mapped(p, passing, inputs, False, keeps_fresh=True) for p in table.partitions],
     )
 
 

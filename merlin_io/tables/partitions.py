@@ -16,9 +16,11 @@ class Partition(ABC):
 
     Attributes:
         rows: How many, or None while that is not known without reading.
+        is_fresh: Whether each read gives new memory, of which each column has its own.
     """
 
     rows: int | None = None
+    is_fresh = False
 
     @abstractmethod
     def read(
@@ -82,6 +84,7 @@ class Mapped(Partition):
         function: Takes a table, its first row's position in `inner`, and the columns to return.
         inputs: Gives the columns of `inner` that are needed for some columns of the result.
         keeps_rows: Whether each row gives exactly one row.
+        keeps_fresh: Whether the function keeps no column, and gives none twice.
     """
 
     def __init__(
@@ -90,10 +93,12 @@ class Mapped(Partition):
         function: Callable[[pa.Table, int, Sequence[str]], pa.Table],
         inputs: Callable[[Sequence[str]], Sequence[str]],
         keeps_rows: bool,
+        keeps_fresh: bool = False,
     ) -> None:
         self.inner, self.keeps_rows = inner, keeps_rows
         self._function, self._inputs = function, inputs
         self.rows = inner.rows if keeps_rows else None
+        self.is_fresh = inner.is_fresh and keeps_fresh
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None
@@ -144,6 +149,7 @@ class Joined(Partition):
     def __init__(self, spans: Sequence[Span]) -> None:
         self._spans = spans
         self.rows = sum(span.stop - span.start for span in spans)
+        self.is_fresh = all(span.partition.is_fresh for span in spans)
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset
@@ -37,8 +38,13 @@ def test_numbers_keep_their_types(numbers):
 
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("size", [2, 3])
-def test_writing_to_a_batch_changes_nothing_else(numbers, shuffle, size):
-    dataset, before = Dataset(numbers), numbers.to_pydict()
+@pytest.mark.parametrize("source", ["memory", "cast", "parquet"])
+def test_writing_to_a_batch_changes_nothing_else(numbers, shuffle, size, source, tmp_path):
+    pq.write_table(numbers, tmp_path / "a.parquet")
+    dataset, before = Dataset(tmp_path if source == "parquet" else numbers), numbers.to_pydict()
+    if source == "cast":
+        dataset.schema["int8"] = ColumnSchema("int8", dtype="int64")
+        dataset = dataset.take(3)
     batches = dataset.batches(size, shuffle=shuffle, seed=1)
     expected = [{key: array.tolist() for key, array in batch.items()} for batch in batches]
     for array in dataset.example_batch("numpy", batch_size=size).values():
@@ -49,6 +55,33 @@ def test_writing_to_a_batch_changes_nothing_else(numbers, shuffle, size):
             assert array.flags.c_contiguous
             array[...] = 1
     assert numbers.to_pydict() == dataset.to_arrow().to_pydict() == before
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda data: data,
+        lambda data: data.take(3),
+        lambda data: data.split(by="x", at=5)[0],
+        lambda data: Dataset(data, filters=[("x", "<", 5)]),
+        lambda data: Dataset(data, schema=Schema([ColumnSchema("x", dtype="int32")])),
+    ],
+)
+def test_decoded_parquet_is_fed_without_a_copy(derive, tmp_path, monkeypatch):
+    pq.write_table(pa.table({"x": [1, 2, 3]}), tmp_path / "a.parquet")
+    batches = derive(Dataset(tmp_path)).batches(2)
+    monkeypatch.setattr(pa, "concat_arrays", lambda _: pytest.fail("the rows were copied"))
+    assert [batch["x"].tolist() for batch in batches] == [[1, 2], [3]]
+
+
+def test_a_fill_for_columns_of_nulls_does_not_reach_later_batches(tmp_path):
+    table = pa.table({"x": [None] * 100, "items": [[None]] * 100})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=50)
+    columns = [ColumnSchema("x", dtype="int8"), ColumnSchema("items", dtype="int8", dims=(None, 1))]
+    for batch in Dataset(tmp_path, schema=Schema(columns)).batches(3, fill=-1, window=3):
+        for array in batch.values():
+            assert (array == -1).all()
+            array[...] = 85
 
 
 def test_fixed_lists_are_dense():
