@@ -20,8 +20,12 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     "README.md",
     "docs/checking.md",
+    "docs/clusters.md",
+    "docs/dataset.md",
     "docs/format.md",
     "docs/model.md",
+    "docs/training.md",
+    "docs/writing.md",
 ]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
