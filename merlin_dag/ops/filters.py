@@ -95,9 +95,14 @@ def _rows_of(chosen: Any, given: Any) -> Array:
     """Return where a frame's rows came from. The index tells, if the values there agree."""
     positions = given.index.get_indexer(chosen.index)
     known = (positions >= 0).all() and chosen.index.is_unique and set(given) <= set(chosen)
-    if not (known and given.take(positions).equals(chosen[list(given)])):
+    if not (known and all(_same(given[n].take(positions), chosen[n]) for n in given)):
         raise ValueError(
             "f must return rows of its frame with their index, columns and values unchanged; "
             "return a bool mask instead, and change values with UDF"
         )
     return positions
+
+
+def _same(one: Any, other: Any) -> bool:
+    # To Arrow, NaN inside a list does not equal itself.
+    return bool(one.equals(other)) or str(one.tolist()) == str(other.tolist())

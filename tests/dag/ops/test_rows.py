@@ -21,7 +21,7 @@ AWKWARD = pa.table(
         "float": [0.0, math.nan, None, -0.0],
         "time": pa.array([1, 2, None, 4], pa.timestamp("ns", "Europe/Paris")),
         "struct": [{"a": 1}, None, {"a": None}, {"a": 2}],
-        "lists": [[1], None, [None], []],
+        "lists": [[1], None, [None, math.nan], []],
     }
 )
 
@@ -261,6 +261,14 @@ def test_large_integers_keep_their_variance_and_do_not_wrap():
     assert run(["v"] >> ops.Groupby("k", aggs="var"), table)["v_var"].to_pylist() == [1]
     with pytest.raises(ValueError, match="sum of `v` does not fit int64"):
         run(["v"] >> ops.Groupby("k", aggs="sum"), table)
+
+
+def test_lists_follow_a_column_whose_type_only_data_shows():
+    table, listed = pa.table({"k": [1, 1], "v": [None, None]}), ops.Groupby("k")
+    assert run(["v"] >> listed, table).to_pylist() == [{"v_list": [None, None]}]
+    pairs = ["k"] >> ops.UDF(lambda k: np.ones((len(k), 2)), dtype="float64")
+    node = (pairs >> ops.Rename(name="v")) + "k" >> listed
+    assert run(node, table)["v_list"].to_pylist() == [[[1, 1], [1, 1]]]
 
 
 def test_the_schema_of_groups():
