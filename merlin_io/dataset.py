@@ -7,18 +7,14 @@ from typing import Any, Literal, TypeAlias
 import pyarrow as pa
 
 from merlin_io.checking.running import Progress
-from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.find import PathLike, find_files
-from merlin_io.sources import DaskSource, FileSource, Source, TableSource, memory_source, paths_in
+from merlin_io.locating.find import PathLike
+from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
-from merlin_io.tables.files import Files
-from merlin_io.tables.filters import Filters, RowFilter, filtered
+from merlin_io.tables.filters import Filters
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Finding, Report, Schema
-from merlin_schema.arrays.frames import is_from
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names
@@ -65,29 +61,18 @@ class Dataset:
         self._columns = None if columns is None else as_names(columns, "columns")
         self._schema: Schema | None = None
         self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
-        self._source: Source
-        row_filter = RowFilter(filters) if filters else None
-        text, paths = TextOptions(**text_options), paths_in(path_or_source)
-        is_dask = is_from(path_or_source, "dask.dataframe", "DataFrame")
-        if npartitions is not None and (
-            paths is not None or is_dask or isinstance(path_or_source, Dataset)
-        ):
-            raise ValueError("npartitions is for tables in memory; use part_size or repartition()")
-        if paths is not None:
-            found = find_files(paths, storage_options)
-            size = as_bytes(part_size, "part_size")
-            files = Files(found, engine, text, size, self._columns, row_filter)
-            self._source = FileSource(files)
-        elif isinstance(path_or_source, Source):
-            self._source = path_or_source
-        elif isinstance(path_or_source, Dataset):
-            rows = filtered(path_or_source._table(), row_filter)
-            self._source = TableSource(rows, path_or_source._kind(), path_or_source.schema.copy())
-        elif is_dask:
-            self._source = DaskSource(path_or_source, row_filter)
-        else:
-            count = 1 if npartitions is None else as_positive(npartitions, "npartitions")
-            self._source = memory_source(path_or_source, count, row_filter)
+        if isinstance(other := path_or_source, Dataset):
+            path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
+        self._source = source_of(
+            path_or_source,
+            engine=engine,
+            columns=self._columns,
+            filters=filters,
+            npartitions=npartitions,
+            part_size=part_size,
+            storage_options=storage_options,
+            text_options=text_options,
+        )
         if schema is not None:
             self.schema = self._selected(_as_schema(schema))
 
@@ -440,6 +425,8 @@ class Dataset:
 
 
 def _as_schema(schema: Any) -> Schema:
+    if isinstance(schema, pa.Schema):
+        raise TypeError("expected a Schema of ours, not Arrow's; Schema.from_arrow() converts it")
     if not isinstance(schema, Schema):
         raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
     return schema

@@ -1,9 +1,12 @@
 """What a dataset is made from: files, a table in memory, a Dask frame, or another dataset."""
 
+import difflib
+import io
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
@@ -11,16 +14,39 @@ import pyarrow as pa
 from merlin_io.checking.partitions import check_partitions
 from merlin_io.checking.running import Progress, check_files
 from merlin_io.checking.steps import Job
+from merlin_io.formats.text.options import TextOptions
+from merlin_io.locating.find import find_files
 from merlin_io.locating.stored_schema import shared_schema
 from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
 from merlin_io.tables.files import Files
-from merlin_io.tables.filters import RowFilter, filtered
+from merlin_io.tables.filters import Filters, RowFilter, filtered
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import from_memory
+from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Report, Schema
+from merlin_schema.arrays.frames import is_from
 from merlin_schema.checking.table_plan import Checker
+
+_ARGUMENTS = (
+    "engine",
+    "schema",
+    "columns",
+    "filters",
+    "npartitions",
+    "part_size",
+    "storage_options",
+)
+# What people bring from Merlin and pandas, and that a near spelling would not find.
+_INSTEAD = {
+    **dict.fromkeys(("dtype", "dtypes"), "types come from schema=, and to_parquet takes dtypes="),
+    **dict.fromkeys(("part_mem_fraction", "row_groups_per_part"), "give part_size='128MB'"),
+    "cpu": "files are read on the host, and frames come back as the kind that came in",
+    "client": "work runs on the active Dask client",
+    "delimiter": "did you mean 'sep'?",
+    "usecols": "did you mean 'columns'?",
+}
 
 
 class Source(ABC):
@@ -115,18 +141,74 @@ class FileSource(Source):
         return check_files(files.files, Job(checker, files.engine, files.text, scan), progress)
 
 
-def paths_in(source: Any) -> list[Any] | None:
-    """Return the paths that `source` names, or None if it is data."""
-    if isinstance(source, str | os.PathLike):
-        return [source]
-    is_list = isinstance(source, Sequence | set | Iterator)
-    listed = (sorted(source) if isinstance(source, set) else list(source)) if is_list else None
-    if listed is not None and not all(isinstance(item, str | os.PathLike) for item in listed):
-        raise TypeError("a list given to Dataset must hold paths or URLs")
-    return listed
+def source_of(
+    data: Any,
+    *,
+    engine: str | None,
+    columns: Sequence[str] | None,
+    filters: Filters | None,
+    npartitions: int | None,
+    part_size: int | str,
+    storage_options: Mapping[str, Any] | None,
+    text_options: Mapping[str, Any],
+) -> Source:
+    """Return the source that the arguments of `Dataset` describe."""
+    row_filter = RowFilter(filters) if filters else None
+    text = _text_options(text_options)
+    is_dask = is_from(data, "dask.dataframe", "DataFrame")
+    if not is_dask and _is_in_memory(data):
+        count = 1 if npartitions is None else as_positive(npartitions, "npartitions")
+        return _memory_source(data, count, row_filter)
+    paths = [] if is_dask or isinstance(data, TableSource) else _paths_in(data)
+    if npartitions is not None:
+        raise ValueError("npartitions is for tables in memory; use part_size or repartition()")
+    if is_dask:
+        return DaskSource(data, row_filter)
+    if isinstance(data, TableSource):
+        table, kind = data.open(None)
+        return TableSource(filtered(table, row_filter), kind, data.stored_schema())
+    found, size = find_files(paths, storage_options), as_bytes(part_size, "part_size")
+    return FileSource(Files(found, engine, text, size, columns, row_filter))
 
 
-def memory_source(data: Any, npartitions: int, row_filter: RowFilter | None) -> TableSource:
+def _text_options(given: Mapping[str, Any]) -> TextOptions:
+    """Every keyword that `Dataset` does not know ends up here."""
+    known = [field.name for field in fields(TextOptions)]
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, [*known, *_ARGUMENTS], n=1)
+            hint = _INSTEAD.get(name) or (near and f"did you mean {near[0]!r}?")
+            hint = hint or f"for text files it takes {', '.join(known)}"
+            raise TypeError(f"Dataset has no argument {name!r}; {hint}")
+    return TextOptions(**given)
+
+
+def _is_in_memory(data: Any) -> bool:
+    if is_from(data, "pandas", "Series"):
+        return False
+    is_frame = any(is_from(data, library, "DataFrame") for library in ("pandas", "cudf", "polars"))
+    return is_frame or isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__")
+
+
+def _paths_in(data: Any) -> list[Any]:
+    if isinstance(data, str | os.PathLike):
+        return [data]
+    if isinstance(data, bytes | io.IOBase) or not isinstance(data, Sequence | set | Iterator):
+        raise TypeError(
+            "expected a table, a frame, a dict of arrays, or paths or URLs, "
+            f"not {type(data).__name__}"
+        )
+    paths = list(data)
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(
+                f"a list given to Dataset must hold paths or URLs, not {type(path).__name__}; "
+                "make one table of data in memory first"
+            )
+    return sorted(paths, key=os.fspath) if isinstance(data, set) else paths
+
+
+def _memory_source(data: Any, npartitions: int, row_filter: RowFilter | None) -> TableSource:
     """Return a table or frame in memory as a source, with any schema in its Arrow metadata."""
     table, kind = from_memory(data, npartitions)
     carried = getattr(data, "schema", None) if kind.library == "arrow" else None

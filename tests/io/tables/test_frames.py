@@ -1,3 +1,4 @@
+import io
 import pickle
 from decimal import Decimal
 
@@ -166,7 +167,15 @@ def test_a_check_of_a_derived_dataset_sees_its_rows():
         ({"a": [1]}, {"schema": Schema(["b"])}, "lacks the column 'b'"),
         ({"abc": [1]}, {"columns": ["abd"]}, "did you mean 'abc'"),
         ({"a": [1]}, {"npartitions": 0}, "npartitions must be"),
-        ({"a": [1]}, {"colums": ["a"]}, "colums"),
+        ({"a": [1]}, {"colums": ["a"]}, "no argument 'colums'; did you mean 'columns'"),
+        ({"a": [1]}, {"cpu": True}, "no argument 'cpu'; files are read on the host"),
+        ({"a": [1]}, {"dtypes": {"a": "int8"}}, "types come from schema="),
+        ({"a": [1]}, {"quoting": 3}, "for text files it takes sep, "),
+        ({"a": [1]}, {"schema": pa.schema({"a": pa.int8()})}, "Schema.from_arrow"),
+        (pd.Series([1]), {}, "or paths or URLs, not Series$"),
+        (io.BytesIO(b"a\n1\n"), {}, "or paths or URLs, not BytesIO$"),
+        ([pd.DataFrame()], {}, "not DataFrame; make one table"),
+        (Dataset({"a": [1]}), {"npartitions": 2}, "use part_size or repartition"),
     ],
 )
 def test_bad_arguments(source, arguments, message):

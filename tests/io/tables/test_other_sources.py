@@ -18,6 +18,11 @@ def test_an_array_of_two_dimensions_has_a_fixed_shape():
     assert Dataset({"x": np.zeros((3, 2))}).schema["x"].shape == Shape((None, 2))
 
 
+def test_a_stream_of_arrow_batches_is_a_table():
+    table = pa.table({"a": [1, 2]})
+    assert Dataset(table.to_reader(1)).to_arrow() == table
+
+
 def test_maps_inside_lists_stay_maps():
     table = pa.table({"m": pa.array([[[("k", 1)]]], pa.list_(pa.map_(pa.string(), pa.int8())))})
     assert Dataset(table).to_arrow() == table
