@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.locating.versions import disk_version, remote_version
+
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
 
 
@@ -38,7 +40,7 @@ class DataFile:
         size: Its length in bytes.
         filesystem: Its fsspec filesystem. None is the local disk, which spares importing fsspec.
         partition: The `key=value` folders above it, decoded. A null value is None.
-        modified: When a Parquet file on the local disk was written, in nanoseconds.
+        version: What tells a Parquet file, as it was listed, from one that has replaced it.
         schema_file: The schema that is stored with it. It is not sent to workers.
     """
 
@@ -47,19 +49,31 @@ class DataFile:
     size: int
     filesystem: Any = field(default=None, repr=False)
     partition: tuple[tuple[str, str | None], ...] = ()
-    modified: int | None = field(default=None, repr=False, compare=False)
+    version: str | None = field(default=None, repr=False, compare=False)
     schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        # A worker reads the footer anew, and may have its own copy of the file.
-        return vars(self) | {"modified": None, "schema_file": None}
+        return vars(self) | {"schema_file": None}
+
+    def refuse_if_replaced(self) -> None:
+        """Raise unless this is still the file that was listed, which vouches for earlier reads."""
+        if self.version is not None and self.version != self._current_version():
+            raise FileNotFoundError(
+                "it was replaced or removed after it was listed; open the data again"
+            )
+
+    def _current_version(self) -> str | None:
+        try:
+            if self.filesystem is None:
+                return disk_version(os.stat(self.path))
+            self.filesystem.invalidate_cache(self.path)
+            return remote_version(self.filesystem.info(self.path))
+        except FileNotFoundError:
+            return None
 
     def open(self) -> pa.NativeFile:
         """Return the file, open for reading at any position."""
         if self.filesystem is None:
-            # A footer that was read earlier could decode the new bytes to wrong values.
-            if self.modified not in (None, os.stat(self.path).st_mtime_ns):
-                raise FileNotFoundError("it was replaced after it was listed; open the data again")
             return pa.OSFile(self.path)
         if self.filesystem.protocol == "memory":  # its open files all share one position
             return pa.BufferReader(self.filesystem.cat_file(self.path))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from merlin_io.locating.location import Location
+from merlin_io.locating.versions import disk_version, remote_version
 
 # These list a whole prefix at once; the rest are asked folder by folder.
 _OBJECT_STORES = {"s3", "gs", "abfs", "oss"}
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
         size: Its length in bytes.
         target: Its path once links are resolved.
         linked: Whether a link below the listed folder leads to it.
-        modified: When it was written, in nanoseconds, if it is on the local disk.
+        version: What tells it from a later file at the same path.
         staged: Whether it still waits at `target` to be moved to its path.
     """
 
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     size: int
     target: str
     linked: bool = False
-    modified: int | None = None
+    version: str | None = None
     staged: bool = False
 
 
@@ -69,7 +70,7 @@ def list_level(folder: Location) -> list[Entry]:
 def _list_disk(path: str, enter: Callable[[Parts], bool]) -> list[Entry]:
     status, target = os.stat(path), os.path.realpath(path)
     if _kind(status) != "folder":
-        return [Entry((), _kind(status), status.st_size, target, False, status.st_mtime_ns)]
+        return [Entry((), _kind(status), status.st_size, target, False, disk_version(status))]
     return list(_walk_disk(Entry((), "folder", 0, target), (), enter))
 
 
@@ -82,13 +83,13 @@ def _walk_disk(folder: Entry, above: Parts, enter: Callable[[Parts], bool]) -> I
         target = os.path.realpath(child.path) if linked else child.path
         try:
             status = child.stat()
-            kind, size, modified = _kind(status), status.st_size, status.st_mtime_ns
+            kind, size, version = _kind(status), status.st_size, disk_version(status)
         except OSError as error:  # a broken link, say: reading it will tell why
             if isinstance(error, FileNotFoundError) and not linked:  # a write has just moved it
                 continue
-            kind, size, modified = "file", 0, None
+            kind, size, version = "file", 0, None
         parts = (*folder.parts, child.name)
-        entry = Entry(parts, kind, size, target, linked or folder.linked, modified)
+        entry = Entry(parts, kind, size, target, linked or folder.linked, version)
         yield entry
         if kind == "folder" and enter(entry.parts):
             leads_back = any(path.startswith(os.path.join(target, "")) for path in above)
@@ -145,4 +146,4 @@ def _walk_remote(
 def _remote_file(parts: Parts, path: str, info: dict[str, Any]) -> Entry:
     if info.get("size") is None:
         raise OSError("the server does not give the file's size; download the file first")
-    return Entry(parts, "file", info["size"], path)
+    return Entry(parts, "file", info["size"], path, version=remote_version(info))

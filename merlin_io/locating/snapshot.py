@@ -36,13 +36,15 @@ class Snapshot:
     def file(self, entry: Entry) -> DataFile:
         """Return an entry as a file. One that is still staged goes by the name it will get."""
         place = self.root.child("/".join(entry.parts)) if entry.parts else self.root
+        # No write goes over HTTP, where each mirror of a file may have its own ETag.
+        may_be_replaced = has_parquet_suffix(place.name) and "http" not in place.protocols
         return DataFile(
             entry.target if entry.staged else place.path,
             place.name,
             entry.size,
             self.root.filesystem,
             partition_of(entry.parts[:-1]),
-            entry.modified if has_parquet_suffix(place.name) else None,
+            entry.version if may_be_replaced else None,
             self._schema_file(entry.parts),
         )
 

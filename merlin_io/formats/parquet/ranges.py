@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.location import without_secrets
 
 # Bytes that are cheaper to fetch and drop than to step over with one more request.
 _GAP_BYTES = 128 * 2**10
@@ -25,12 +26,13 @@ def merged(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 @contextmanager
-def _reporting_refusal() -> Iterator[None]:
+def _reporting_refusal(file: DataFile) -> Iterator[None]:
     """Tell a store's errors, whatever their class, apart from damage in the file."""
     try:
         yield
     except Exception as error:
-        raise ConnectionError(str(error) or type(error).__name__) from None
+        cause = without_secrets(str(error), file.filesystem.storage_options)
+        raise ConnectionError(cause or type(error).__name__) from None
 
 
 class RangeFile(io.RawIOBase):
@@ -40,6 +42,19 @@ class RangeFile(io.RawIOBase):
         self._file, self._position = file, 0
         self._starts: list[int] = []
         self._fetched: list[bytes] = []
+        self._is_vouched_for = True
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close()
+        if kind is None or issubclass(kind, Exception):  # Another file's bytes look like damage.
+            self.vouch()
+
+    def vouch(self) -> None:
+        """Raise unless all bytes so far are of the listed file. Any request may meet a new one."""
+        if not self._is_vouched_for:
+            with _reporting_refusal(self._file):
+                self._file.refuse_if_replaced()
+            self._is_vouched_for = True
 
     def fetch(self, ranges: Iterable[tuple[int, int]]) -> None:
         """Fetch these ranges together, in place of the earlier ones."""
@@ -48,7 +63,8 @@ class RangeFile(io.RawIOBase):
         starts, ends = [start for start, _ in wanted], [end for _, end in wanted]
         if wanted:
             paths = [self._file.path] * len(wanted)
-            with _reporting_refusal():
+            self._is_vouched_for = False
+            with _reporting_refusal(self._file):
                 fetched = self._file.filesystem.cat_ranges(paths, starts, ends)
                 self._starts, self._fetched = starts, list(map(self._cut, fetched, starts, ends))
 
@@ -62,7 +78,8 @@ class RangeFile(io.RawIOBase):
         at = bisect.bisect_right(self._starts, start) - 1
         if at >= 0 and end <= self._starts[at] + len(self._fetched[at]):
             return memoryview(self._fetched[at])[start - self._starts[at] : end - self._starts[at]]
-        with _reporting_refusal():
+        self._is_vouched_for = False
+        with _reporting_refusal(self._file):
             data = self._file.filesystem.cat_file(self._file.path, start=start, end=end)
         return self._cut(data, start, end)
 

@@ -92,6 +92,8 @@ class ParquetReader:
             for piece in pieces:
                 start = 0
                 for table in self._tables(parquet, remote, piece, in_passing, encoded):
+                    if remote:
+                        remote.vouch()
                     yield piece, start, table
                     start += len(table)
                 if start != self.group_rows[piece.group]:
@@ -147,6 +149,8 @@ class ParquetReader:
     def _opened(self, **options: Any) -> Iterator[tuple[pq.ParquetFile, RangeFile | None]]:
         remote = None if self.file.filesystem is None else RangeFile(self.file)
         with reporting_damage("Parquet"), remote or self.file.open() as source:
+            if not remote:  # A file on a disk stays the same for as long as it is open.
+                self.file.refuse_if_replaced()
             parquet = pq.ParquetFile(
                 source,
                 pre_buffer=False,

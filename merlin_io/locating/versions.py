@@ -1,0 +1,21 @@
+"""Telling a file from a later one of the same name, as an overwrite reuses names."""
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+# What filesystems call a file's version, best first. Listings and single look-ups both give these.
+_VERSION_KEYS = ("ETag", "etag", "mtime", "created")
+
+
+def disk_version(status: os.stat_result) -> str:
+    """Return the version of a file on a disk. Machines that share the disk agree on it."""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def remote_version(info: Mapping[str, Any]) -> str:
+    """Return the version of a file that fsspec describes, which may be no more than its size."""
+    mark = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
+    mark = mark.timestamp() if isinstance(mark, datetime) else mark
+    return f"{info.get('size')} {mark}".replace('"', "")
