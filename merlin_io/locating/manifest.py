@@ -56,7 +56,9 @@ class Manifest:
         """Return the manifest in the file called `name`, or raise `ValueError`."""
         try:
             fields = json.loads(content)
-            if (version := fields["format_version"]) <= FORMAT_VERSION:
+            if not _is_count(version := fields["format_version"]) or not version:
+                raise ValueError(f"{version!r} is not a format version")
+            if version <= FORMAT_VERSION:
                 return cls(number, **_vetted(fields))
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -94,14 +96,21 @@ def newest_number(bookkeeping: Iterable[Entry]) -> int:
     return max((manifest_number(e.parts[0]) for e in bookkeeping if len(e.parts) == 1), default=0)
 
 
+def _is_count(value: Any) -> bool:
+    return type(value) is int and value >= 0
+
+
 def _vetted(fields: Any) -> dict[str, Any]:
     kinds = {"writes": list, "files": dict, "moves": dict, "removals": list, "others": list}
     for key, kind in kinds.items():
         if not isinstance(fields[key], kind) or not all(isinstance(x, str) for x in fields[key]):
             raise TypeError(f"{key!r} has the wrong type")
+    if not all(map(_is_count, fields["files"].values())):
+        raise TypeError("'files' does not hold sizes")
     if not fields["writes"] or not all(map(_WRITE_ID.fullmatch, fields["writes"])):
         raise ValueError("'writes' does not hold IDs")
-    for path in (*fields["files"], *fields["moves"], *fields["removals"], *fields["others"]):
+    # Nothing is done to `others`, and in a store their names may well have empty segments.
+    for path in (*fields["files"], *fields["moves"], *fields["removals"]):
         if {"", ".", ".."} & set(path.split("/")):
             raise ValueError(f"the path {path!r} leaves the folder")
     for path, staged in fields["moves"].items():

@@ -14,7 +14,7 @@ from merlin_io.locating.location import Location
 from merlin_io.locating.patterns import Pattern
 from merlin_io.locating.snapshot import take_snapshot
 
-_PART_NAME = re.compile(r"(.*/)?part[-_.]?[0-9][^/]*", re.IGNORECASE)
+_PART_NAME = re.compile(r"(.*/)?part([-_.][0-9][^/]*|[0-9]+(\.[^/]*)?)", re.IGNORECASE)
 _OUR_NAME = re.compile(r"(?:.*/)?part_([0-9]+)\.parquet", re.IGNORECASE)
 # Merlin, Dask and Spark list a folder's files in these, so any write makes them stale.
 _SUMMARIES = {"_metadata", "_common_metadata", "_metadata.json", "_file_list.txt"}
@@ -92,8 +92,9 @@ def _is_aside(path: str) -> bool:
 
 
 def _odd_one_out(data: dict[str, DataFile], written: Collection[str]) -> str:
-    """Name a Parquet file, such as a vocabulary, that is not named or shaped like the parts."""
-    parts = {path for path in data if path in written or _PART_NAME.fullmatch(path)}
+    """Name a Parquet file, such as a vocabulary, that is not a part and is not shaped like one."""
+    # Only where no manifest names the parts do we have to go by their names.
+    parts = data.keys() & written or set(filter(_PART_NAME.fullmatch, data))
     if len(parts) == len(data):
         return ""
     sample = [*sorted(parts)[:1], *(path for path in data if path not in parts)]

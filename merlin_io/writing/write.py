@@ -23,7 +23,7 @@ from merlin_io.writing.part_files import FileWriter, StagedFile, stored_types
 from merlin_io.writing.stage import parquet_table, stage
 from merlin_io.writing.stores import Store, store_for
 from merlin_io.writing.transaction import Transaction, along, finish, folders_above
-from merlin_schema import Schema, dtypes
+from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.files import dumps, loads
 
 __all__ = ["WriteOptions", "write_parquet"]
@@ -83,6 +83,9 @@ def write_parquet(
         transaction.settle_base()
         now = contents_of(store.folder)  # Staging may have taken hours.
         _refuse_what_is_there(store, now, schema, options)
+        if options.keeps_data and not plan.extends and now.data.keys() - before.data.keys():
+            # The plan is for a folder without rows, so it would delete them.
+            raise OSError(f"files were added to {store.folder.name} during the write; try again")
         if plan.extends and not staged and not schema_files:
             return
         for name, content in schema_files.values():
@@ -108,13 +111,21 @@ def _cast(table: LazyTable, schema: Schema, options: WriteOptions) -> tuple[Lazy
         if unknown := [name for name in names if name not in schema]:
             raise ValueError(f"{argument} names {unknown}, which the dataset does not have")
     for name, dtype in options.dtypes.items():
-        schema[name] = schema[name].with_dtype(dtype)
+        schema[name] = _retyped(schema[name], dtype)
     table = conformed(table, schema, across_kinds=True)
     for column in schema[list(options.partition_on)]:  # A folder's name cannot tell its type.
         found = dtypes.dtype(table.arrow_schema.field(column.name).type).without_shape
         if found not in (column.dtype, dtypes.unknown):
             schema[column.name] = column.with_dtype(found)
     return table, schema
+
+
+def _retyped(column: ColumnSchema, dtype: Any) -> ColumnSchema:
+    cast = column.with_dtype(dtype)
+    narrows = cast.dtype == dtypes.float32 != column.dtype
+    if narrows and (cast.min, cast.max) != (None, None):  # Or a value could round past its bound.
+        return cast.with_facts(float32_bounds=True)
+    return cast
 
 
 def _refuse_what_is_there(

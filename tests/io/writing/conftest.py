@@ -55,8 +55,12 @@ def memory():
 
 
 @pytest.fixture
-def bucket(s3):
-    return Folder(f"{s3.url}/out", s3.options)
+def bucket(s3_endpoint):
+    """A folder in a new bucket. Unlike `s3` it reuses one client, which is slow to make."""
+    options = {"endpoint_url": s3_endpoint, "key": "dummy-key", "secret": "dummy-secret"}
+    folder = Folder(f"s3://bucket-{uuid.uuid4().hex}/out", options)
+    folder.filesystem.mkdir(folder.root.partition("/")[0])
+    return folder
 
 
 @pytest.fixture(params=["disk", "memory", "bucket"])

@@ -36,10 +36,14 @@ def test_an_overwrite_leaves_no_old_part(durable):
     assert durable.read() == (durable / "*.parquet").read() == {"x": [7, 8]}
 
 
-def test_a_folder_is_overwritten_from_itself(durable):
+def test_a_folder_is_overwritten_from_itself_which_ends_the_older_datasets(durable):
     durable.write({"x": [1, 2, 3, 4]}, npartitions=2)
-    durable.write(durable.open(filters=[("x", ">", 1)]), mode="overwrite", output_files=1)
+    used, unused = durable.open(filters=[("x", ">", 1)]), durable.open()
+    durable.write(used, mode="overwrite", output_files=2)
     assert durable.read() == {"x": [2, 3, 4]}
+    for old in (used, unused):
+        with pytest.raises(ValueError, match="open the data again"):
+            old.to_arrow()
 
 
 def test_a_check_finds_a_repeat_across_partitions_and_commits_nothing(durable):

@@ -68,6 +68,12 @@ def test_dtypes_cast_data_and_schema(disk):
     assert disk.read() == {"n": [12], "l": [[1.0]]}
 
 
+def test_a_value_does_not_round_past_its_bound(disk):
+    schema = Schema([ColumnSchema("x", dtype="float64", min=-0.1, max=0.1)])
+    disk.write({"x": [-0.1, 0.1]}, schema, dtypes={"x": "float32"})
+    assert disk.open().check().ok
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Serial
@@ -97,7 +99,7 @@ def seen(folder):
     ],
 )
 def test_a_kill_at_each_step_leaves_the_old_or_the_new(
-    request, monkeypatch, place, mode, keys, after
+    request, monkeypatch, memory, place, mode, keys, after
 ):
     folder = request.getfixturevalue(place)
     if mode != "error":
@@ -107,7 +109,10 @@ def test_a_kill_at_each_step_leaves_the_old_or_the_new(
         folder.write(rows(3, 7), schema("new"), 2, mode=mode, partition_on=keys)
     outcomes = []
     for index, state in enumerate(states):
-        parent, copy = restored(folder, index, state)
+        # Requests are slow, so most of what an append leaves in a bucket is read from memory.
+        is_middle = index == len(states) // 2
+        in_memory = (place, mode) == ("bucket", "append") and not is_middle
+        parent, copy = restored(memory if in_memory else folder, index, state)
         outcomes.append(outcome := seen(copy))
         if place == "disk":
             assert seen(copy / ("**/*.parquet" if keys else "*.parquet")) == outcome == seen(parent)
@@ -115,7 +120,7 @@ def test_a_kill_at_each_step_leaves_the_old_or_the_new(
             assert loads(committed_schema_file(copy.url).content).name == outcome[0]
         if keys:
             assert seen(copy / "k=1") == (outcome[0], [x for x in outcome[1] if x % 3 == 1])
-        if place == "disk" or index == len(states) // 2:
+        if place == "disk" or is_middle:
             # The next write reads what the kill left, and leaves only its own files.
             copy.write(copy.open() if outcome else rows(9), mode="overwrite", output_files=1)
             assert copy.names()[1:] == [".merlin/schema.json", "part_0.parquet"]
@@ -202,6 +207,16 @@ def test_of_two_writers_the_later_commit_fails(durable, monkeypatch, step):
     ):
         durable.write({"x": [3]}, mode="overwrite")
     assert (durable.read(), len(durable.names())) == ({"x": [1, 2]}, 4)
+
+
+def test_an_append_never_deletes_what_another_tool_adds_meanwhile(disk, monkeypatch):
+    def add():
+        pq.write_table(pa.table({"x": [1]}), f"{disk.url}/theirs.parquet")
+
+    with interrupted(monkeypatch, "creating", add), pytest.raises(OSError, match="try again"):
+        disk.write({"x": [2]}, mode="append")
+    disk.write({"x": [2]}, mode="append")
+    assert sorted(disk.read()["x"]) == [1, 2]
 
 
 def test_a_manifest_is_never_published_over_another(folder):

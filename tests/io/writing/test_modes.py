@@ -13,14 +13,16 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 from merlin_io import Dataset
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_io.locating.find import find_files
 from merlin_schema import ColumnSchema, Schema, ValidationError, load, save
 
 TAGGED = Schema([ColumnSchema("x", ["item"], dtype="int32", max=9)])
 
 
-def parquet(**columns):
+def parquet(row_group_size=None, **columns):
     buffer = io.BytesIO()
-    pq.write_table(pa.table(columns), buffer)
+    pq.write_table(pa.table(columns), buffer, row_group_size)
     return buffer.getvalue()
 
 
@@ -48,8 +50,13 @@ def test_an_overwrite_removes_only_the_dataset_and_what_describes_it(folder):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("notes.csv", b"a\n1\n"), ("valid/a.parquet", parquet(x=[1])), ("ids.pq", parquet(id=[1]))],
-    ids=["other format", "subfolder", "other columns"],
+    [
+        ("notes.csv", b"a\n1\n"),
+        ("valid/a.parquet", parquet(x=[1])),
+        ("ids.pq", parquet(id=[1])),
+        ("rate=0.1/part-0.parquet", parquet(score=[1])),
+    ],
+    ids=["other format", "subfolder", "other columns", "other columns under a part's name"],
 )
 @pytest.mark.parametrize("mode", ["overwrite", "append"])
 def test_a_file_of_unclear_standing_stops_the_write(disk, name, content, mode):
@@ -59,6 +66,19 @@ def test_a_file_of_unclear_standing_stops_the_write(disk, name, content, mode):
     with pytest.raises(FileExistsError, match=name):
         disk.write({"x": [2]}, mode=mode)
     assert disk.contents() == before
+
+
+def test_a_name_that_only_starts_like_a_parts_is_not_one(disk):
+    disk.put("part-0.parquet", parquet(x=[1]))
+    disk.put("part2_words.parquet", parquet(word=["a"]))
+    with pytest.raises(FileExistsError, match="part2_words"):
+        disk.write({"x": [2]}, mode="overwrite")
+
+
+def test_a_key_with_an_empty_segment_does_not_spoil_the_manifest(bucket):
+    bucket.put("logs//run.bin")
+    bucket.write({"x": [1]})
+    assert bucket.read() == {"x": [1]}
 
 
 def test_a_dataset_inside_the_folder_stops_the_write(disk):
@@ -169,6 +189,18 @@ def test_a_dataset_from_before_an_overwrite_does_not_read_the_new_bytes(disk):
         old.to_arrow()
 
 
+@pytest.mark.parametrize("place", ["memory", "bucket"])
+@pytest.mark.parametrize("later", [[4, 3], [[4], [3]]], ids=["same footer", "other footer"])
+def test_a_file_that_is_replaced_between_two_requests_is_noticed(request, place, later):
+    folder = request.getfixturevalue(place)
+    folder.put("a.parquet", parquet(2, x=[1, 2, 3, 4]))
+    blocks = ParquetReader(*find_files(folder.url, folder.options)).blocks(["x"])
+    assert next(blocks).table["x"].to_pylist() == [1, 2]
+    folder.put("a.parquet", parquet(2, x=later * 2))
+    with pytest.raises(ValueError, match="open the data again"):
+        next(blocks)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -180,6 +212,9 @@ def test_a_dataset_from_before_an_overwrite_does_not_read_the_new_bytes(disk):
         ({"moves": {"README.md": "0"}}, "no write moves"),
         ({"writes": ["../.."]}, "does not hold IDs"),
         ({"files": 3}, "damaged"),
+        ({"files": {"part_0.parquet": "3"}}, "does not hold sizes"),
+        ({"format_version": 0}, "not a format version"),
+        ({"format_version": 0.5}, "not a format version"),
     ],
 )
 def test_a_manifest_that_cannot_be_trusted_is_refused(disk, change, message):
@@ -226,8 +261,12 @@ def test_several_folders_share_a_schema_or_have_none(disk):
 def test_the_schema_is_that_of_the_files_that_were_listed(memory):
     memory.write({"x": [1]}, TAGGED)
     opened = memory.open()
-    memory.write({"x": [1]}, Schema([ColumnSchema("x", dtype="int32")]), mode="overwrite")
+    save(Schema([ColumnSchema("x", dtype="int32")]), f"{memory.url}/.merlin/schema.json")
     assert opened.schema == TAGGED != memory.open().schema
+    opened = memory.open()
+    memory.write({"x": [1]}, TAGGED, mode="overwrite")
+    with pytest.raises(ValueError, match="open the data again"):
+        opened.schema  # noqa: B018
 
 
 def test_the_schema_is_found_through_a_chained_url(disk, tmp_path):
@@ -247,3 +286,18 @@ def test_an_error_from_the_store_shows_no_credentials(memory, monkeypatch):
         Dataset({"x": [1]}).to_parquet(memory.url, storage_options={"secret": secret})
     assert secret not in "".join(traceback.format_exception(caught.value))
     assert memory.names() == []
+
+
+@pytest.mark.parametrize("method", ["ls", "cat_file"])
+@pytest.mark.parametrize(
+    "options",
+    [{"credentials": {"id": "correct-horse"}}, {"headers": {"Cookie": "correct-horse"}}],
+)
+def test_a_failed_read_shows_no_credentials(memory, monkeypatch, method, options):
+    def refuse(*_, **__):
+        raise RuntimeError("bad id_correct-horse")
+
+    memory.put("a.parquet", parquet(x=[1]))
+    monkeypatch.setattr(MemoryFileSystem, method, refuse)
+    with pytest.raises((OSError, ValueError), match=r"bad id_\*\*\*"):
+        Dataset(memory.url, storage_options=options).to_arrow()
