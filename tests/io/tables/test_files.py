@@ -48,13 +48,21 @@ def write_all(folder, suffixes, options):
             WRITERS[suffix](TABLE, file)
 
 
+@pytest.fixture
+def s3_bucket(s3_endpoint):
+    """A new bucket's URL and options. Unlike `s3` it makes no client of its own, which is slow."""
+    options = {"endpoint_url": s3_endpoint, "key": "dummy-key", "secret": "dummy-secret"}
+    fsspec.filesystem("s3", **options).mkdir(bucket := f"bucket-{uuid.uuid4().hex}")
+    return f"s3://{bucket}", options
+
+
 @pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("place", ["disk", "memory", "s3"])
 def test_every_format_in_every_place(suffix, place, tmp_path, request):
     folder, options = f"memory://{uuid.uuid4().hex}" if place == "memory" else tmp_path, {}
     if place == "s3":
-        bucket = request.getfixturevalue("s3")
-        folder, options = f"{bucket.url}/data", bucket.options
+        bucket, options = request.getfixturevalue("s3_bucket")
+        folder = f"{bucket}/data"
     write_all(folder, [suffix, suffix], options)
     data = Dataset(folder, storage_options=options)
     assert data.to_arrow() == pa.concat_tables([TABLE, TABLE])
@@ -66,9 +74,10 @@ def test_every_format_in_every_place(suffix, place, tmp_path, request):
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-def test_every_format_on_a_cluster(suffix, s3, client):
-    write_all(s3.url, [suffix, suffix], s3.options)
-    data = Dataset(s3.url, storage_options=s3.options, filters=[("name", "==", "a")])
+def test_every_format_on_a_cluster(suffix, s3_bucket, client):
+    bucket, options = s3_bucket
+    write_all(bucket, [suffix, suffix], options)
+    data = Dataset(bucket, storage_options=options, filters=[("name", "==", "a")])
     assert data.to_ddf().compute()["id"].tolist() == column(data) == [2**53 + 1] * 2
     assert data.num_rows == 2
 
