@@ -2,12 +2,14 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import Operator
 from merlin_schema import TagsType
+from merlin_schema.arrays.frames import is_from
 
 
 class UDF(Operator):
@@ -15,8 +17,9 @@ class UDF(Operator):
 
     Args:
         f: `f(column)`, or `f(column, frame)`. It gets a pandas or cuDF series and returns a series,
-            an array or a list with a value for each row, by position. An array of two dimensions
-            becomes a list column.
+            an array or a list with a value for each row. A series with the same index in another
+            order is aligned by it; all else goes by position. An array of two dimensions becomes
+            a list column.
         dependency: More columns for `frame`: names, a selector or a node. They are not output.
         label: What messages and drawings call it, and what `load` knows a lambda by.
         dtype: The result's type. Without it, the first rows that the function sees decide.
@@ -42,18 +45,48 @@ class UDF(Operator):
         self.dtype = self.output_dtype = dtype
         self.tags = self.output_tags = tags or ()
         self.properties = self.output_properties = properties or {}
-        self.columnwise = not _takes_frame(f)
+        self.columnwise = not _takes_frame(f, bool(dependency))
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the function's result for each column."""
-        frame = () if self.columnwise else (transformable,)
-        return {name: self.f(transformable[name], *frame) for name in col_selector.names}
+        return {name: self._applied(name, transformable) for name in col_selector.names}
+
+    def _applied(self, name: str, frame: Any) -> Any:
+        if self.columnwise:
+            return _aligned(self.f(frame[name]), frame.index)
+        with naming_columns(frame, "name any other that it needs in dependency="):
+            return _aligned(self.f(frame[name], frame), frame.index)
 
     def __deepcopy__(self, memo: Any) -> "UDF":
         return copy.copy(self)  # It has no state, and the function may hold a large model.
 
 
-def _takes_frame(function: Callable[..., Any]) -> bool:
+@contextmanager
+def naming_columns(frame: Any, advice: str) -> Iterator[None]:
+    """Add the frame's columns to an error that may come from asking it for another."""
+    try:
+        yield
+    except (KeyError, AttributeError) as error:
+        if isinstance(error, KeyError) or error.obj is frame:
+            error.add_note(f"the function's frame has only {list(frame.columns)}; {advice}")
+        raise
+
+
+def _aligned(result: Any, index: Any) -> Any:
+    """Return a series in its input's order, which sorting or a grouped window may have changed."""
+    if not any(is_from(result, library, "Series") for library in ("pandas", "cudf")):
+        return result
+    found = result.index
+    if found.equals(index) or len(found) != len(index):
+        return result
+    if found.nlevels > 1:  # A grouped window puts its keys before the rows' labels.
+        found = found.get_level_values(found.nlevels - 1)
+    if found.dtype != index.dtype or not found.sort_values().equals(index):
+        return result
+    return result.iloc[found.argsort()]
+
+
+def _takes_frame(function: Callable[..., Any], has_dependency: bool) -> bool:
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # Some built-in functions do not tell.
@@ -62,7 +95,7 @@ def _takes_frame(function: Callable[..., Any]) -> bool:
     required = sum(parameter.default is parameter.empty for parameter in placed)
     if required > 2 or not (placed or any(p.kind is p.VAR_POSITIONAL for p in parameters)):
         raise ValueError("a UDF's function takes a column, or a column and a frame")
-    return required == 2
+    return required == 2 or (has_dependency and len(placed) > 1)
 
 
 LambdaOp = UDF

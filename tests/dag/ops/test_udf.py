@@ -52,3 +52,32 @@ def test_a_result_that_changes_its_type_says_what_to_do():
 def test_a_function_takes_one_argument_or_two(function):
     with pytest.raises(ValueError, match="a column, or a column and a frame"):
         ops.UDF(function)
+
+
+def running_sum(column, frame):
+    return column.groupby(frame["user"]).expanding().sum()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        running_sum,
+        lambda column, frame: running_sum(column, frame).reset_index(level=0, drop=True),
+        lambda column, frame: frame.sort_values(["user", "a"]).groupby("user")["a"].cumsum(),
+    ],
+)
+def test_a_series_in_another_order_stays_with_its_rows(function):
+    table = pa.table({"user": ["y", "x", "y", "x"], "a": [1, 2, 3, 4]})
+    workflow = Workflow(("a" >> ops.UDF(function, "user")) + "user")
+    for data in (table, table.to_pandas().set_axis([7, 7, 0, 3])):
+        assert np.asarray(workflow.transform(data)["a"]).tolist() == [1, 2, 4, 6]
+
+
+def test_an_optional_frame_is_given_if_there_is_a_dependency():
+    udf = ops.UDF(lambda a, frame=None: a if frame is None else frame["s"], "s")
+    assert Workflow("a" >> udf).transform(TABLE)["a"] == TABLE["s"]
+
+
+def test_a_column_that_is_no_dependency_says_what_to_do():
+    with pytest.raises(KeyError, match=r"has only \['a'\].*dependency="):
+        Workflow("a" >> ops.UDF(lambda a, frame: frame["s"])).transform(TABLE)
