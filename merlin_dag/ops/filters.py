@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from merlin_dag.expressions.constraints import for_other_rows
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn
 from merlin_dag.ops.kernels.numbers import present
+from merlin_dag.ops.udf import naming_columns
 from merlin_dag.running.forms import Batch, Columns, for_operator
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
@@ -24,7 +26,7 @@ class Filter(BuiltIn):
 
     Args:
         f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
-            each row, where null means no; or some of the frame's rows, with their index.
+            each row, where null means no; or some of the frame's rows, unchanged.
     """
 
     keeps_rows = False
@@ -40,7 +42,9 @@ class Filter(BuiltIn):
         columns = {name: transformable[name] for name in col_selector.names}
         if not (rows := next(map(len, columns.values()), 0)):
             return columns
-        chosen = self.f(_frame(columns, rows))
+        frame = _frame(columns, rows)
+        with naming_columns(frame, "select any other that it needs"):
+            chosen = self.f(frame)
         if is_from(chosen, "pandas", "DataFrame"):
             positions = _rows_of(chosen, _frame(columns, rows))
         else:
@@ -92,15 +96,31 @@ def _mask(chosen: Any, rows: int) -> Array:
 
 
 def _rows_of(chosen: Any, given: Any) -> Array:
-    """Return where a frame's rows came from. The index tells, if the values there agree."""
-    positions = given.index.get_indexer(chosen.index)
-    known = (positions >= 0).all() and chosen.index.is_unique and set(given) <= set(chosen)
-    if not (known and all(_same(given[n].take(positions), chosen[n]) for n in given)):
-        raise ValueError(
-            "f must return rows of its frame with their index, columns and values unchanged; "
-            "return a bool mask instead, and change values with UDF"
-        )
-    return positions
+    """Return where a frame's rows came from. The index tells, or after a reset the values do."""
+    if set(given) <= set(chosen):
+        for labels in (attrgetter("index"), _by_value):
+            wanted = labels(chosen[list(given)])
+            positions = labels(given).get_indexer(wanted)
+            known = (positions >= 0).all() and wanted.is_unique
+            if known and all(_same(given[n].take(positions), chosen[n]) for n in given):
+                return positions
+    raise ValueError(
+        "f must return rows of its frame, each at most once and with all its columns unchanged; "
+        "return a bool mask instead, and change values with UDF"
+    )
+
+
+def _by_value(frame: Any) -> Any:
+    """Return an index of each row's hash, and of how many equal rows come before it."""
+    import pandas as pd
+
+    # pandas cannot hash lists and structs, which are among the types that Arrow backs.
+    hashable = {
+        name: list(map(str, v.tolist())) if isinstance(v.dtype, pd.ArrowDtype) else v.array
+        for name, v in frame.items()
+    }
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(hashable), index=False)
+    return pd.MultiIndex.from_arrays([hashes, hashes.groupby(hashes).cumcount()])
 
 
 def _same(one: Any, other: Any) -> bool:

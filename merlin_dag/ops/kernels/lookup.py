@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings
 from merlin_schema.arrays.hashing import Words, hash_words, words_of
@@ -43,8 +42,6 @@ def key_words(key: Column) -> Words:
     """Return a column of single values in the form that is hashed and compared."""
     if not isinstance(key, Numbers | Strings):
         raise TypeError("lists and structs cannot be hashed")
-    if isinstance(key, Strings) and not len(key.strings):  # Without values, any type will do.
-        key = Numbers(dtypes.int64, np.zeros(len(key), np.int64), key.validity)
     return words_of(key)
 
 

@@ -76,13 +76,40 @@ def test_missing_values_compare_the_same_in_any_batch(npartitions):
         (lambda frame: None, "bool mask or a frame"),
         (lambda frame: frame["n"], "not int64 values"),
         (lambda frame: [True], "mask of 1"),
-        (lambda frame: frame[1:].reset_index(drop=True), "unchanged"),
+        (lambda frame: frame[1:].reset_index(drop=True) * 2, "unchanged"),
+        (lambda frame: frame.drop(columns="n"), "unchanged"),
+        (lambda frame: pd.concat([frame, frame], ignore_index=True), "unchanged"),
         (lambda frame: frame.assign(n=0), "unchanged"),
         (lambda frame: pd.concat([frame, frame]), "unchanged"),
     ],
 )
 def test_a_filter_that_does_not_choose_rows_is_an_error(f, message):
     with pytest.raises(ValueError, match=message):
+        run(["n"] >> ops.Filter(f), AWKWARD)
+
+
+@pytest.mark.parametrize(
+    ("f", "rows"),
+    [
+        (lambda frame: frame[frame["n"] > 1].reset_index(drop=True), [1, 2, 3, 5, 6, 7]),
+        (lambda frame: frame[frame["n"] > 3].reset_index(), [3, 7]),
+        (lambda frame: frame[frame["n"] > 9].reset_index(drop=True), []),
+        (lambda frame: frame.drop_duplicates("n", ignore_index=True), [0, 1, 2, 3]),
+        (lambda frame: frame[:2].sort_values("n", ascending=False, ignore_index=True), [1, 0]),
+        (lambda frame: frame.merge(pd.DataFrame({"n": [3]})), [2, 6]),
+        (lambda frame: frame[frame["n"] == 3].set_index("n", drop=False), [2, 6]),
+    ],
+)
+def test_a_filter_may_give_its_rows_a_new_index(f, rows):
+    twice = pa.concat_tables([AWKWARD, AWKWARD])
+    output = Workflow(twice.column_names >> ops.Filter(f)).transform(twice, strict=True)
+    assert output.schema.types == AWKWARD.schema.types
+    assert str(output.to_pylist()) == str([twice.to_pylist()[row] for row in rows])
+
+
+@pytest.mark.parametrize("f", [lambda frame: frame["big"] > 0, lambda frame: frame.big > 0])
+def test_a_filter_on_an_unselected_column_says_what_it_has(f):
+    with pytest.raises((KeyError, AttributeError), match=r"has only \['n'\]; select"):
         run(["n"] >> ops.Filter(f), AWKWARD)
 
 
@@ -310,3 +337,15 @@ def test_a_cluster_gives_what_threads_give(client):
     node = scaled + joined["k"] >> ops.Groupby("k", aggs=["list", "sum"])
     spread = Workflow(node).fit_transform(Dataset(table, npartitions=4)).to_arrow()
     assert spread.sort_by("k").equals(Workflow(node).fit(table).transform(table))
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int32(), pa.string())])
+def test_string_keys_without_values_are_hashed_as_nulls(kind, rows):
+    table = pa.table({"s": pa.nulls(rows, kind)})
+    others = pa.table({"s": ["a", None], "v": [1, 2]})
+    assert run(["s"] >> ops.JoinExternal(others, "s"), table)["v"].to_pylist() == [2] * rows
+    joined = run(["s"] >> ops.JoinExternal(table, "s", "inner"), others)
+    assert joined["s"].to_pylist() == [None] * rows
+    buckets = ["s"] >> ops.HashBucket(1000)
+    assert run(buckets, table)["s"].to_pylist() == [run(buckets, others)["s"][1].as_py()] * rows
