@@ -7,9 +7,9 @@ from typing import Any, Self, TypeVar
 from merlin_dag.expressions.node import Node, as_node, in_order, rebuilt
 from merlin_dag.expressions.operator import Operator
 from merlin_dag.ops.udf import UDF
-from merlin_dag.running.forms import Batch
-from merlin_dag.running.plan import Compiler, Plan
-from merlin_dag.running.program import Program
+from merlin_dag.running.compiler import Compiler
+from merlin_dag.running.plan import Plan
+from merlin_dag.running.trials import Trial
 from merlin_schema import Schema
 from merlin_schema.model.values import as_names
 
@@ -57,7 +57,7 @@ class Graph:
         """
         if not isinstance(root_schema, Schema):
             raise TypeError(f"expected a Schema, not a {type(root_schema).__name__}")
-        self._compile(root_schema.copy())
+        self._plan = self._compiled(root_schema.copy())
         return self
 
     def remove_inputs(self, to_remove: str | Iterable[str]) -> Self:
@@ -68,7 +68,7 @@ class Graph:
         self.removed_inputs = tuple(dict.fromkeys([*before, *names]))
         try:
             if plan:
-                self._compile(plan.root_schema, plan.observed)
+                self._plan = self._compiled(plan.root_schema, plan.observed)
         except Exception:
             self.removed_inputs = before
             raise
@@ -79,27 +79,27 @@ class Graph:
         return [node.op for node in self.nodes if isinstance(node.op, kind)]
 
     def subgraph(self, name: str) -> "Graph":
-        """Return a copy of the `Subgraph` of this name, with its statistics."""
+        """Return a copy of the `Subgraph` of this name, with its schemas and statistics."""
         ends = [node for node in self.nodes if node.subgraph and node.subgraph[0] == name]
         if len(ends) != 1 or ends[0].subgraph is None:
             names = [node.subgraph[0] for node in self.nodes if node.subgraph]
             raise ValueError(f"{len(ends)} subgraphs are named {name!r}; the names are {names}")
         inner = rebuilt(ends[0].parents[0], replaced={ends[0].subgraph[1]: Node()})
-        return Graph(inner, self.strict_dtypes)
+        graph = Graph(inner, self.strict_dtypes)
+        if plan := self._plan:
+            root, removed = plan.subgraphs[name]
+            seen = {id(plan.steps[number].op): types for number, types in plan.observed.items()}
+            ops = enumerate(id(node.op) for node in in_order([inner]))
+            graph.removed_inputs = tuple(sorted(removed))
+            graph._plan = graph._compiled(root, {n: seen[op] for n, op in ops if op in seen})
+        return graph
 
-    def _compile(self, root: Schema, observed: Mapping[int, Schema] = {}) -> Plan:
-        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed))
-        self._plan = compiler.compile(self.nodes)
-        return self._plan
-
-    def _settle(
-        self, plan: Plan, program: Program, sample: Batch, library: str, strict: bool = False
-    ) -> tuple[Plan, Compiler]:
-        """Compile again, with the types that a program's operators give to some rows."""
-        known = plan.root_schema, self.removed_inputs, self.strict_dtypes, dict(plan.observed)
-        compiler = Compiler(*known, sample, program.steps, library, strict)
-        self._plan = compiler.compile(self.nodes)
-        return self._plan, compiler
+    def _compiled(
+        self, root: Schema, observed: Mapping[int, Schema] = {}, trial: Trial | None = None
+    ) -> Plan:
+        """Return a new plan. The graph keeps its own until the caller's work has succeeded."""
+        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), trial)
+        return compiler.compile(self.nodes)
 
     def _copy(self) -> "Graph":
         """Return a graph with copies of the operators, and no plan."""
@@ -109,6 +109,12 @@ class Graph:
 
     def _repr_svg_(self) -> str:
         return self.output_node._repr_svg_()
+
+    def __deepcopy__(self, memo: Any) -> "Graph":
+        twin = self._copy()
+        if self._plan:
+            twin._plan = twin._compiled(self._plan.root_schema, self._plan.observed)
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "nodes": self.output_node}

@@ -8,11 +8,21 @@ import pyarrow as pa
 from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.graph import Graph
 from merlin_dag.running.fitting import fit_phase, next_phase
-from merlin_dag.running.forms import Batch, as_arrays, as_table, batch_of, for_operator, resolved
-from merlin_dag.running.plan import Plan, is_open
-from merlin_dag.running.program import Outlet, Program
+from merlin_dag.running.forms import (
+    Batch,
+    as_arrays,
+    as_read,
+    as_table,
+    batch_of,
+    for_operator,
+    is_open,
+    resolved,
+)
+from merlin_dag.running.plan import Plan
+from merlin_dag.running.program import Outlet, Program, verify_passed_on
 from merlin_dag.running.requests import first_row, is_row
-from merlin_dag.running.tables import batch_from, transformed
+from merlin_dag.running.tables import samples, transformed
+from merlin_dag.running.trials import Trial
 from merlin_io import Dataset
 from merlin_io.locating.find import PathLike
 from merlin_io.tables.casting import conformed
@@ -21,8 +31,6 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import with_index_as_columns
 from merlin_schema import Schema
 from merlin_schema.arrays.frames import is_from
-
-_SAMPLE_ROWS = 1000
 
 
 class Workflow:
@@ -37,8 +45,9 @@ class Workflow:
     """
 
     def __init__(self, output_node: Any, *, strict_dtypes: bool = False) -> None:
-        node = output_node.output_node if isinstance(output_node, Graph) else output_node
-        self.graph = Graph(node, strict_dtypes)
+        is_graph = isinstance(output_node, Graph)
+        self.graph: Graph = output_node._copy() if is_graph else Graph(output_node)
+        self.graph.strict_dtypes |= strict_dtypes
 
     @property
     def input_schema(self) -> Schema | None:
@@ -67,7 +76,7 @@ class Workflow:
                 op.clear()
                 op.fitted = False
         root = resolved(dataset.schema, dataset._table().arrow_schema, widths=True)
-        return self._learn(dataset, graph, graph._compile(root), lambda op: not op.fitted)
+        return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
     def update(self, dataset: Any) -> Self:
         """Extend the statistics that can grow, such as vocabularies, and return the workflow.
@@ -78,7 +87,7 @@ class Workflow:
         if before is None or before.unfitted:
             raise RuntimeError("call fit before update")
         graph = self.graph._copy()
-        plan = graph._compile(before.root_schema, before.observed)
+        plan = graph._compiled(before.root_schema, before.observed)
         return self._learn(
             dataset, graph, plan, lambda op: hasattr(op, "update_finalize") and not op._frozen
         )
@@ -122,8 +131,8 @@ class Workflow:
         return self
 
     def get_subworkflow(self, name: str) -> "Workflow":
-        """Return the `Subgraph` of this name as a workflow, with its statistics."""
-        return Workflow(self.graph.subgraph(name), strict_dtypes=self.graph.strict_dtypes)
+        """Return the `Subgraph` of this name as a workflow, with its schemas and statistics."""
+        return Workflow._of(self.graph.subgraph(name))
 
     def save(self, path: PathLike, storage_options: Mapping[str, Any] | None = None) -> None:
         """Write the workflow to a folder or fsspec URL. A failure leaves an earlier save whole.
@@ -158,8 +167,12 @@ class Workflow:
         from merlin_dag.storing.folder import Folder
         from merlin_dag.storing.loading import load_graph
 
+        return cls._of(load_graph(Folder(path, storage_options), Permissions(allow, functions)))
+
+    @classmethod
+    def _of(cls, graph: Graph) -> Self:
         workflow = cls.__new__(cls)
-        workflow.graph = load_graph(Folder(path, storage_options), Permissions(allow, functions))
+        workflow.graph = graph
         return workflow
 
     def _repr_svg_(self) -> str:
@@ -173,16 +186,16 @@ class Workflow:
         waiting = {n for n, step in needed if isinstance(step.op, StatOperator) and chosen(step.op)}
         inlets = [Outlet(plan.steps[n].sources, plan.steps[n].rows_from) for n in waiting]
         program = Program(plan.steps, [plan.outlet, *inlets])
-        table = conformed(dataset._table(), plan.root_schema.select_by_name(program.inputs))
-        kind = dataset._kind()
+        inputs = as_read(plan.root_schema.select_by_name(program.inputs))
+        table, kind = conformed(dataset._table(), inputs), dataset._kind()
         while True:
-            if plan.unsettled:
-                plan = graph._settle(plan, program, _sample(table), kind.library)[0]
+            plan = _settled(graph, plan, program, table, kind.library)
             if not (phase := next_phase(plan, waiting)):
                 break
             fit_phase(table, plan, phase, kind)
             waiting.difference_update(phase)
-            plan = graph._compile(plan.root_schema, plan.observed)
+            plan = graph._compiled(plan.root_schema, plan.observed)
+        graph._plan = plan
         self.graph = graph
         return self
 
@@ -193,43 +206,60 @@ class Workflow:
         return Dataset(frame, schema=known) if typed else Dataset(frame)
 
     def _transform_dataset(self, dataset: Dataset, strict: bool) -> Dataset:
-        held, kind = dataset._table(), dataset._kind()
-        plan = self._plan_for(lambda: (dataset.schema, held.arrow_schema))
-        table = conformed(held, plan.input_schema)
-        if plan.unsettled:
-            plan = self.graph._settle(plan, plan.program, _sample(table), kind.library)[0]
-        output = transformed(
-            table, plan.steps, plan.outlet, plan.output_schema, kind.library, strict
-        )
-        return dataset._derived(output, plan.output_schema, FrameKind(kind.library))
+        graph, held, library = self.graph, dataset._table(), dataset._kind().library
+        before = graph._plan
+        plan = _plan_for(graph, before, lambda: dataset)
+        table = conformed(held, plan.read_schema)
+        plan = _settled(graph, plan, plan.program, table, library)
+        output = transformed(table, plan.steps, plan.outlet, plan.output_schema, library, strict)
+        _keep(graph, before, plan)
+        return dataset._derived(output, plan.output_schema, FrameKind(library))
 
     def _transform_batch(self, data: Any, library: str, strict: bool) -> tuple[Batch, Plan]:
-        def describe() -> tuple[Schema, pa.Schema]:
-            dataset = Dataset(data)
-            return dataset.schema, dataset._table().arrow_schema
-
-        plan = self._plan_for(describe)
+        graph = self.graph
+        before = graph._plan
+        plan = _plan_for(graph, before, lambda: Dataset(data))
         if isinstance(data, Mapping):
             batch = plan.intake.batch(data)
         else:
-            indexed = library in ("pandas", "cudf")
-            batch = batch_of(with_index_as_columns(data) if indexed else data, plan.input_schema)
+            table = with_index_as_columns(data) if library in ("pandas", "cudf") else data
+            batch = batch_of(table, plan.read_schema, fill_absent=True)
         if plan.unsettled:
-            plan, compiler = self.graph._settle(plan, plan.program, batch, library, strict)
-            return compiler.sample_output(plan), plan
-        return plan.program.run(batch, library, strict)[0], plan
-
-    def _plan_for(self, describe: Callable[[], tuple[Schema, pa.Schema]]) -> Plan:
-        """Return the plan, taking from the data's description only what is not known yet."""
-        plan = self.graph._plan
-        if plan is None or plan.has_open_inputs:
-            schema, types = describe()
-            root = resolved(schema if plan is None else plan.root_schema, types, plan is None)
-            plan = self.graph._compile(root)
-        if plan.unfitted:
-            raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
-        return plan
+            trial = Trial(batch, plan.program, library, strict)
+            plan = graph._compiled(plan.root_schema, plan.observed, trial)
+            output = trial.output(plan.outlet)
+        else:
+            (output,) = plan.program.run(batch, library, strict)
+        if strict:
+            verify_passed_on(output, plan.outlet, plan.output_schema)
+        if plan is not before:
+            _keep(graph, before, plan)
+        return output, plan
 
 
-def _sample(table: LazyTable) -> Batch:
-    return batch_from(table.head(table.arrow_schema.names, _SAMPLE_ROWS))
+def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> Plan:
+    """Return a plan that is ready to run, taking from the data only what is not known yet."""
+    if plan is None or plan.has_open_inputs:
+        dataset = data()
+        schema, observed = (plan.root_schema, plan.observed) if plan else (dataset.schema, {})
+        root = resolved(schema, dataset._table().arrow_schema, widths=plan is None)
+        plan = graph._compiled(root, observed)
+    if plan.unfitted:
+        raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
+    return plan
+
+
+def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, library: str) -> Plan:
+    """Return a plan with the types that a program shows, on no more rows than it takes."""
+    for batch in samples(table) if plan.guesses_in(program) else ():
+        trial = Trial(batch, program, library)
+        plan = graph._compiled(plan.root_schema, plan.observed, trial)
+        if not trial.needs_more_rows:
+            break
+    return plan
+
+
+def _keep(graph: Graph, before: Plan | None, plan: Plan) -> None:
+    """Keep what a call has learned about types, unless another thread's call was first."""
+    if graph._plan is before:
+        graph._plan = plan

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.tables.casting import cast_table, target_type
+from merlin_dag.expressions.constraints import for_other_rows
+from merlin_io.tables.casting import cast_table, may_be_absent, target_type
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_schema import ColumnSchema, DType, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, table_of_rows
@@ -25,12 +26,36 @@ class Batch(NamedTuple):
     rows: int
 
 
-def batch_of(data: Any, schema: Schema) -> Batch:
-    """Return the schema's columns of any table, in the schema's types."""
+def is_open(column: ColumnSchema) -> bool:
+    """Return whether a column's type or shape is unknown."""
+    return column.dtype == dtypes.unknown or column.shape.is_unknown
+
+
+def as_read(schema: Schema) -> Schema:
+    """Return what steps get of data that meets a schema.
+
+    Operators compute in the widths that they were told, and a column that is absent reads as null.
+    """
+    read = schema.copy()
+    for column in schema:
+        if column.open_width and column.dtype.is_numeric:
+            read[column.name] = column = column.with_facts(open_width=False)
+        if may_be_absent(column):
+            read[column.name] = for_other_rows(column).with_facts(nullable=True)
+    return read
+
+
+def batch_of(data: Any, schema: Schema, fill_absent: bool = False) -> Batch:
+    """Return the schema's columns of any table, in the schema's types.
+
+    With `fill_absent`, a column that the schema lets the table lack is null.
+    """
     named, rows = named_columns(data)
     held = dict(named)
     if missing := [name for name in schema.keys() if name not in held]:  # noqa: SIM118
-        raise ValueError(f"the table lacks {missing}; its columns are {list(held)}")
+        if lacking := [n for n in missing if not (fill_absent and may_be_absent(schema[n]))]:
+            raise ValueError(f"the table lacks {lacking}; its columns are {list(held)}")
+        held |= dict.fromkeys(missing, pa.chunked_array([pa.nulls(rows)]))
     return Batch({c.name: in_type(converted(held[c.name]), c) for c in schema}, rows)
 
 
@@ -42,6 +67,9 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
     array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
+    if array.null_count == len(array) and array.type == pa.float64() and not is_open(column):
+        # pandas makes floats of values that are all missing, whatever the column is meant to hold.
+        array = pa.chunked_array([pa.nulls(len(array))])
     types = {column.name: target_type(column, array.type)}
     return from_arrow(cast_table(pa.table([array], [column.name]), types, [column.name])[0])
 
@@ -92,7 +120,7 @@ def observed(column: ColumnSchema, values: Column) -> ColumnSchema:
     found = arrow_type_of(values)
     leaf, dims = unwrap_arrow_type(found)
     if pa.types.is_null(leaf):
-        return column
+        return column.with_shape((None, *dims)) if dims and column.shape.is_unknown else column
     same_depth = not column.shape.is_unknown and len(column.shape.list_dims) == len(dims)
     return column.with_dtype(leaf).with_shape(column.shape if same_depth else (None, *dims))
 

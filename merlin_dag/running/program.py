@@ -69,11 +69,7 @@ class Step:
 
     def verify(self, output: Batch) -> None:
         """Raise `ValidationError` unless its output meets the output schema."""
-        given = {name: output.columns[name] for name in self.output_schema.column_names}
-        try:
-            validate(as_table(Batch(given, output.rows)), self._promise, strict_dtypes=True)
-        except ValidationError as error:
-            raise blamed(error, self.name)  # noqa: B904 - the same error
+        verify(output, self._promise, self.name)
 
     def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
         """Return the step with fewer columns."""
@@ -170,3 +166,18 @@ def gathered(reader: Step | Outlet, results: Mapping[int, Batch]) -> Batch:
     """Return the columns that a step or an outlet takes from earlier results."""
     columns: Columns = {name: results[n].columns[name] for name, n in reader.sources.items()}
     return Batch(columns, results[reader.rows_from].rows)
+
+
+def verify(batch: Batch, promise: Schema, name: str) -> None:
+    """Raise a `ValidationError` that blames `name` unless a batch's columns keep a promise."""
+    given = {column: batch.columns[column] for column in promise.column_names}
+    try:
+        validate(as_table(Batch(given, batch.rows)), promise, strict_dtypes=True)
+    except ValidationError as error:
+        raise blamed(error, name)  # noqa: B904 - the same error
+
+
+def verify_passed_on(batch: Batch, outlet: Outlet, schema: Schema) -> None:
+    """Check the columns that reach an outlet straight from the data, which no step has checked."""
+    if names := [name for name in batch.columns if outlet.sources[name] == DATA]:
+        verify(batch, for_some_rows(schema.select_by_name(names)), "the input")

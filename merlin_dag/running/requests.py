@@ -30,12 +30,14 @@ class Intake:
         columns: dict[str, Column] = {}
         for name, accepted in self._numeric.items():
             if (column := _numbers(data.get(name), *accepted)) is None:
-                return batch_of(data, self._schema)
+                return batch_of(data, self._schema, fill_absent=True)
             columns[name] = column
         if self._others:
-            columns |= batch_of(data, self._others).columns
+            columns |= batch_of(data, self._others, fill_absent=True).columns
         lengths = set(map(len, columns.values()))
-        return Batch(columns, lengths.pop()) if len(lengths) == 1 else batch_of(data, self._schema)
+        if len(lengths) == 1:
+            return Batch(columns, lengths.pop())
+        return batch_of(data, self._schema, fill_absent=True)
 
 
 def is_row(data: Any) -> bool:

@@ -7,12 +7,14 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_dag.running.forms import Batch, as_table
-from merlin_dag.running.program import DATA, Outlet, Program, Step
+from merlin_dag.running.program import DATA, Outlet, Program, Step, verify_passed_on
 from merlin_io.tables.casting import cast_table, target_type
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, sliced
 from merlin_schema import Schema
 from merlin_schema.arrays.arrow import from_arrow
+
+_FIRST_ROWS = 1000
 
 
 def transformed(
@@ -65,9 +67,12 @@ def batch_from(table: pa.Table) -> Batch:
     return Batch(dict(zip(table.column_names, columns, strict=True)), len(table))
 
 
-def arrow_types(schema: Schema) -> dict[str, pa.DataType]:
-    """Return the types that a workflow's output has in Arrow."""
-    return {column.name: target_type(column, pa.null()) for column in schema}
+def samples(table: LazyTable) -> Iterator[Batch]:
+    """Yield a table's first rows, and then all of them, a batch at a time."""
+    names = table.arrow_schema.names
+    yield batch_from(head := table.head(names, _FIRST_ROWS))
+    for partition in table.partitions if len(head) == _FIRST_ROWS else ():
+        yield from map(batch_from, partition.read(names))
 
 
 def _mapped(
@@ -78,7 +83,7 @@ def _mapped(
     library: str,
     strict: bool,
 ) -> LazyTable:
-    runner = _Runner(Program(steps, [outlet]).steps, outlet, arrow_types(schema), library, strict)
+    runner = _Runner(Program(steps, [outlet]).steps, outlet, schema, library, strict)
     keys = table.partitioned_by
     return LazyTable(
         pa.schema(runner.types),
@@ -106,11 +111,12 @@ class _Runner:
         self,
         steps: Mapping[int, Step],
         outlet: Outlet,
-        types: Mapping[str, pa.DataType],
+        schema: Schema,
         library: str,
         strict: bool,
     ) -> None:
-        self._steps, self._outlet, self.types = steps, outlet, types
+        self._steps, self._outlet, self._schema = steps, outlet, schema
+        self.types = {column.name: target_type(column, pa.null()) for column in schema}
         self._library, self._strict = library, strict
         self._programs: dict[tuple[str, ...], Program] = {}
 
@@ -120,6 +126,8 @@ class _Runner:
     def __call__(self, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
         program = self._program(tuple(columns))
         (batch,) = program.run(batch_from(table), self._library, self._strict)
+        if self._strict:
+            verify_passed_on(batch, self._outlet, self._schema)
         return cast_table(as_table(batch), self.types, columns)
 
     def _program(self, columns: tuple[str, ...]) -> Program:

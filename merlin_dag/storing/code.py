@@ -55,6 +55,8 @@ class Permissions:
         if path in self._objects:
             return self._objects[path]
         module, _, name = path.partition(":")
+        if module.endswith(".__main__"):
+            raise ValueError(f"{module} is a program, which importing it would run")
         try:
             code = reduce(getattr, name.split("."), import_module(module))
         except (ImportError, AttributeError) as error:

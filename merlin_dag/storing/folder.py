@@ -69,9 +69,11 @@ class Folder:
         """Return the saved graph."""
         try:
             fields = json.loads(self._read(GRAPH_FILE))
-            version = fields["format_version"]
-            if isinstance(version, int) and version > FORMAT_VERSION:
+            version = int(fields["format_version"])  # Protobuf's JSON may quote a number.
+            if version > FORMAT_VERSION:
                 raise NotImplementedError
+            if version < 1:
+                raise ValueError(f"there is no format version {version}")
             return json_format.ParseDict(fields, workflow_pb2.Workflow())
         except FileNotFoundError:
             pickled = "; NVTabular's pickles are never loaded" * ("workflow.pkl" in self._names())

@@ -50,7 +50,7 @@ def load_graph(folder: Folder, permissions: Permissions) -> Graph:
             for number, node in enumerate(in_order(nodes[-1:]))
             if seen[node]
         }
-        graph._compile(folder.schema(message.root_schema), observed)
+        graph._plan = graph._compiled(folder.schema(message.root_schema), observed)
     return graph
 
 

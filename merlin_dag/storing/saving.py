@@ -95,10 +95,12 @@ def _operator(op: Operator, folder: Folder, supplied: dict[str, Any]) -> pb.Work
 
 def _arguments(op: Operator) -> dict[str, Any]:
     arguments = {}
+    is_ours = getattr(type(op).__init__, "__module__", "").startswith("merlin_dag.")
     for name, parameter in inspect.signature(type(op)).parameters.items():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            if hasattr(op, name) and getattr(op, name):
-                raise TypeError(f"{parameter} cannot be saved; give each argument a name")
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            # Built-in operators keep what those bring in their named arguments.
+            if not is_ours:
+                raise TypeError(f"{parameter} cannot be saved; take each argument by its name")
         elif not hasattr(op, name):
             raise TypeError(f"to be saved, it must keep its argument {name!r} as self.{name}")
         else:

@@ -3,12 +3,12 @@
 import datetime
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+from enum import Enum
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from merlin_schema.v1.workflow_pb2 import Selector, StoredTensor, StoredValue, StoredValues
 
 from merlin_dag.expressions.node import ColumnSelector, Node
 from merlin_dag.storing.code import Permissions, is_importable, path_of
@@ -18,6 +18,7 @@ from merlin_schema.model.messages import column_from_message, column_to_message
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import format_value, parse_decimal, parse_temporal
 from merlin_schema.v1.schema_pb2 import ColumnGroup
+from merlin_schema.v1.workflow_pb2 import Selector, StoredTensor, StoredValue, StoredValues
 
 _PYTHON_DTYPES = (bool, int, float, str, bytes)
 
@@ -28,6 +29,8 @@ def stored(value: Any, folder: Folder, label_for: Callable[[Any], str]) -> Store
     def several(values: Any) -> StoredValues:
         return StoredValues(value=[stored(one, folder, label_for) for one in values])
 
+    if _would_change(value):
+        raise TypeError(f"this {type(value).__name__} would not come back as it is")
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     fields: dict[str, Any]
     match value:
@@ -143,6 +146,24 @@ def selector_from(message: Selector) -> ColumnSelector:
     return ColumnSelector(
         "*" if message.wildcard else list(message.name), groups, list(message.tag)
     )
+
+
+def _would_change(value: Any) -> bool:
+    """Return whether a value resembles one that can be stored, but means more."""
+    match value:
+        case np.ma.MaskedArray() | np.timedelta64():
+            return True
+        case Enum():
+            return not isinstance(value, Tags)
+        case tuple():
+            return hasattr(value, "_fields")
+        case Mapping():
+            return hasattr(value, "__missing__") or any(isinstance(k, frozenset) for k in value)
+        case np.ndarray() if value.dtype.kind == "O":
+            return not all(isinstance(item, str | None) for item in value.flat)
+        case np.ndarray():
+            return value.dtype.kind in "SV"
+    return False
 
 
 def _is_dtype(value: Any) -> bool:

@@ -3,7 +3,9 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import defaultdict, namedtuple
 from decimal import Decimal
+from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
@@ -96,6 +98,41 @@ def test_what_cannot_be_saved_is_named_and_nothing_is_written(tmp_path):
     assert not files(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.timedelta64(5, "ns"),
+        np.ma.array([1, 2], mask=[False, True]),
+        np.array([1, None], object),
+        np.array([b"a\0b"]),
+        defaultdict(int),
+        namedtuple("Point", "x")(1),
+        IntEnum("Level", "LOW").LOW,
+        {frozenset([1]): 2},
+    ],
+)
+def test_what_would_come_back_changed_is_refused(tmp_path, value):
+    with pytest.raises(TypeError, match=r"'value'.*would not come back"):
+        Workflow(Holder([value])).save(tmp_path)
+
+
+def test_arguments_without_names_are_not_silently_left_out(tmp_path):
+    class Filled(ops.FillMissing):
+        def __init__(self, **options):
+            super().__init__(**options)
+
+    with pytest.raises(TypeError, match=r"\*\*options cannot be saved"):
+        Workflow(Filled(fill_val=7)).save(tmp_path)
+
+
+def test_allowing_a_package_does_not_allow_running_its_program(tmp_path):
+    Workflow(Holder(1)).save(tmp_path)
+    graph = tmp_path / "workflow.json"
+    graph.write_text(graph.read_text().replace(Holder.__module__, "shop.__main__"))
+    with pytest.raises(ValueError, match="is a program"):
+        Workflow.load(tmp_path, allow="shop")
+
+
 def test_lambdas_are_saved_as_labels_and_supplied_again(tmp_path):
     functions = {"UDF": lambda a: a + 1, "UDF 2": lambda a: a * 2, "last": lambda a: a - 3}
     graph = ColumnSelector("a") >> functions["UDF"] >> functions["UDF 2"]
@@ -154,6 +191,8 @@ def test_a_save_that_fails_at_any_write_leaves_the_old_workflow(saved, monkeypat
             lambda data: data.replace(b'version": 1', b'version": 2, "new": 1'),
             "version 2",
         ),
+        ("*.json", lambda data: data.replace(b'version": 1', b'version": "2"'), "version 2"),
+        ("*.json", lambda data: data.replace(b'version": 1', b'version": 0'), "version 0"),
         ("*.json", lambda data: data.replace(b"Categorify", b"Future"), "no operator 'Future'"),
         ("*.json", lambda data: data.replace(b'"table-', b'"../table-'), "not the name of one"),
         ("*.json", lambda data: data.replace(b"[\n    0\n", b"[7"), "node 7"),
