@@ -70,12 +70,12 @@ class Workflow:
         It takes a `Dataset`, or anything that one is made from, and reads it once for each phase
         of operators that depend on others. If it fails, the workflow stays as it was.
         """
-        dataset, graph = Dataset(dataset), self.graph._copy()
+        dataset, graph = self._described(dataset), self.graph._copy()
         for op in graph.operators(StatOperator):
             if not op._frozen:
                 op.clear()
                 op.fitted = False
-        root = resolved(dataset.schema, dataset._table().arrow_schema, widths=True)
+        root = resolved(dataset.schema, dataset._table().arrow_schema)
         return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
     def update(self, dataset: Any) -> Self:
@@ -199,6 +199,14 @@ class Workflow:
         self.graph = graph
         return self
 
+    def _described(self, data: Any) -> Dataset:
+        """A frame has no tags, so it takes those of the schema that the workflow has seen."""
+        dataset, plan = Dataset(data), self.graph._plan
+        if plan and not isinstance(data, Dataset) and not any(c.tags for c in dataset.schema):
+            for known in plan.root_schema.select_by_name(dataset.schema.column_names):
+                dataset.schema[known.name] = dataset.schema[known.name].with_tags(known.tags)
+        return dataset
+
     def _dask_dataset(self, frame: Any) -> Dataset:
         """A known schema spares the pass that finds the types of a Dask frame's objects."""
         known = self.input_schema
@@ -242,7 +250,7 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     if plan is None or plan.has_open_inputs:
         dataset = data()
         schema, observed = (plan.root_schema, plan.observed) if plan else (dataset.schema, {})
-        root = resolved(schema, dataset._table().arrow_schema, widths=plan is None)
+        root = resolved(schema, dataset._table().arrow_schema)
         plan = graph._compiled(root, observed)
     if plan.unfitted:
         raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")

@@ -19,7 +19,11 @@ from merlin_cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [
     "README.md",
+    "docs/categorify.md",
     "docs/checking.md",
+    "docs/operators.md",
+    "docs/saved-workflows.md",
+    "docs/workflows.md",
     "docs/clusters.md",
     "docs/dataset.md",
     "docs/format.md",

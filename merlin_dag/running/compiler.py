@@ -23,6 +23,13 @@ class _View:
     rows_from: int
     groups: tuple[tuple[str, ...], ...] = ()
     lost: frozenset[str] = frozenset()
+    also_alone: frozenset[str] = frozenset()
+
+    @property
+    def alone(self) -> list[str]:
+        """The columns that stand by themselves. One in a group may do so as well."""
+        only_grouped = {name for group in self.groups for name in group} - self.also_alone
+        return [name for name in self.sources if name not in only_grouped]
 
 
 @dataclass
@@ -72,11 +79,15 @@ class Compiler:
         _require(node.selector.names, given.schema)
         selector = node.selector
         if selector.all and given.groups:
-            grouped = {name for group in given.groups for name in group}
-            selector = ColumnSelector([n for n in given.sources if n not in grouped], given.groups)
+            selector = ColumnSelector(given.alone, given.groups)
         if node.op is not None:
             return self._applied(node, number, name, given, selector)
         selector = selector.resolve(given.schema)
+        if node.selector.tags and not selector:
+            tags = ColumnSelector(tags=node.selector.tags)
+            advice = "give the data a schema with those tags, as in Dataset(data, schema=schema)"
+            warnings.warn(f"{name}: no column is tagged {tags}; {advice}", stacklevel=2)
+        plain = () if node.grouped else (n for n in selector.grouped_names if isinstance(n, str))
         if isinstance(node.without, Node):
             gone = set(self._views[node.without].sources)
         else:
@@ -94,6 +105,7 @@ class Compiler:
             given.rows_from,
             tuple(filter(None, kept)),
             given.lost.intersection(names),
+            frozenset(plain),
         )
 
     def _applied(
@@ -191,6 +203,7 @@ def _joined(views: Sequence[_View]) -> _View:
         views[0].rows_from,
         tuple(dict.fromkeys(group for view in views for group in view.groups)),
         frozenset(name for name, view in winners.items() if name in view.lost),
+        frozenset(name for view in views for name in view.alone),
     )
 
 

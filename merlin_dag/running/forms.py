@@ -125,15 +125,19 @@ def observed(column: ColumnSchema, values: Column) -> ColumnSchema:
     return column.with_dtype(leaf).with_shape(column.shape if same_depth else (None, *dims))
 
 
-def resolved(schema: Schema, types: pa.Schema, widths: bool) -> Schema:
-    """Return a schema with the data's types wherever it leaves them open."""
+def resolved(schema: Schema, types: pa.Schema) -> Schema:
+    """Return a schema with the data's types wherever it leaves them open.
+
+    An open width stays 64 bits wide, since later data may need that, unless that cannot hold it.
+    """
     known = schema.copy()
     for field in types:
         column = schema.get(field.name)
         if column is None or pa.types.is_null(field.type):
             continue
         found = column_from_arrow(field)
-        if column.dtype in (dtypes.unknown, dtypes.struct) or (widths and column.open_width):
+        outgrown = column.open_width and found.dtype in (dtypes.uint64, dtypes.binary)
+        if column.dtype in (dtypes.unknown, dtypes.struct) or outgrown:
             column = column.with_dtype(found.dtype).with_facts(fields=column.fields or found.fields)
         nests_otherwise = len(column.shape.dims or ()) != len(found.shape.dims or ())
         if column.shape.is_unknown or (column.allow_flat and nests_otherwise):

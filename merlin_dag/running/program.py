@@ -11,6 +11,7 @@ from merlin_dag.expressions.operator import Operator, StatOperator
 from merlin_dag.running.blame import blamed
 from merlin_dag.running.forms import Batch, Columns, as_table, batch_of, for_operator
 from merlin_schema import Schema, ValidationError, validate
+from merlin_schema.arrays.frames import is_from
 
 DATA = -1  # As a source: the batch that the program is given.
 
@@ -95,6 +96,9 @@ class Step:
         return self.keeping(selector, self.op.column_mapping(selector))
 
     def _returned(self, result: Any) -> Batch:
+        is_frame = any(is_from(result, library, "DataFrame") for library in ("pandas", "cudf"))
+        if self.op.keeps_rows and is_frame and _is_reordered(result.index):
+            raise ValueError("it changed the order of the rows, so it must set keeps_rows = False")
         try:
             return batch_of(result, self.output_schema)
         except ValueError as error:
@@ -160,6 +164,13 @@ class Program:
             for spent in self._spent[number]:
                 del results[spent]
         return [gathered(outlet, results) for outlet in self.outlets]
+
+
+def _is_reordered(index: Any) -> bool:
+    """An operator's frame comes numbered from 0, so other orders of those numbers are moves."""
+    if index.dtype.kind != "i" or index.is_monotonic_increasing:
+        return False
+    return bool(index.is_unique and (index.min(), index.max()) == (0, len(index) - 1))
 
 
 def gathered(reader: Step | Outlet, results: Mapping[int, Batch]) -> Batch:

@@ -75,7 +75,8 @@ def target_type(
     if all_null:
         sizes += [None] * (len(column.shape.list_dims) - len(dims))
     matches = all_null or type_matches(column, held, strict=False)
-    if not (matches or across_kinds or (held.is_numeric and column.dtype.is_numeric)):
+    is_number = held.is_numeric or (held == dtypes.boolean and column.dtype.is_integer)
+    if not (matches or across_kinds or (is_number and column.dtype.is_numeric)):
         raise ValueError(f"column {column.name!r} holds {held}, but is declared as {column.dtype}")
     if column.dtype == dtypes.struct:
         inside = {field.name: field.type for field in leaf} if held == dtypes.struct else {}

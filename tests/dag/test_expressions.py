@@ -74,7 +74,7 @@ def test_groups_reach_the_next_operator():
             return super().compute_output_schema(input_schema, col_selector)
 
     schema = Schema.from_arrow(TABLE.schema)
-    Graph((Node("c") + [["a", "b"]]) >> Watch()).construct_schema(schema)
+    Graph((Node("c") + [["a", "b"]]) >> Watch()).construct_schema(schema)  # noqa: RUF005
     Graph([Node("a"), "b" >> Prefix("x")] >> Watch()).construct_schema(schema)
     assert seen == [["c", ("a", "b")], [("a", "xb")]]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from merlin_dag import ColumnSelector, Operator, StatOperator, Workflow, ops
+from merlin_dag import ColumnSelector, Node, Operator, StatOperator, Workflow, ops
 from merlin_io import Dataset
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.reshaping import shuffling
@@ -278,3 +278,39 @@ def test_data_that_is_partitioned_by_its_keys_is_not_shuffled_again(monkeypatch)
     ):
         output = Workflow(before >> group).transform(data).to_arrow().sort_by("user")
         assert (output["n_max"].to_pylist(), len(shuffles)) == ([3, 2, 4], expected)
+
+
+def test_a_column_can_stand_alone_and_in_a_group():
+    for columns in (["a", ["a", "b"]], Node("a") + [["a", "b"]]):  # noqa: RUF005
+        output = Workflow(columns >> ops.Categorify(encode_type="combo")).fit_transform(TABLE)
+        assert output.column_names == ["a", "a_b"]
+
+
+def test_tags_that_no_column_has_are_not_passed_over_in_silence():
+    workflow = Workflow(ColumnSelector(tags=Tags.USER) >> Double())
+    with pytest.warns(UserWarning, match="no column is tagged #user"):
+        workflow.fit(TABLE)
+    workflow.fit_schema(Schema([ColumnSchema("a", tags=Tags.USER)]))
+    assert workflow.fit_transform(TABLE).to_pydict() == {"a": [2, 4, 6, 12]}
+
+
+@pytest.mark.parametrize("first", [pa.array([1, 0], "int8"), pa.array([True, False])])
+def test_an_open_width_takes_any_width_after_a_fit(first):
+    schema = Schema([ColumnSchema("a", dtype="int64", open_width=True)])
+    workflow = Workflow("a" >> ops.Categorify()).fit(Dataset({"a": first}, schema=schema))
+    assert [workflow.transform({"a": a})["a"] for a in (0, True, 100_000)] == [3, 4, 2]
+
+
+def test_a_missing_string_may_be_spelled_as_pandas_does():
+    workflow = Workflow("s" >> ops.Categorify()).fit({"s": ["x"]})
+    assert [workflow.transform({"s": s})["s"] for s in ("x", None, math.nan)] == [3, 1, 1]
+    assert workflow.transform(pd.DataFrame({"s": [math.nan]}))["s"].tolist() == [1]
+
+
+def test_an_operator_that_moves_rows_must_say_so():
+    class Reverse(Operator):
+        def transform(self, col_selector, frame):
+            return frame.sort_values("a", ascending=False)
+
+    with pytest.raises(ValueError, match=r"Reverse.*order of the rows.*keeps_rows = False"):
+        Workflow(("a" >> Reverse()) + "b").transform(TABLE)
