@@ -8,14 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from merlin_schema.text import without_credentials
+from merlin_schema.text import SECRET_NAME, masked, without_credentials
 
-_HIDDEN = "***"
-_SENSITIVE = re.compile(r"key|secret|token|pass|credential|auth|user", re.IGNORECASE)
+_SENSITIVE = re.compile(f"{SECRET_NAME.pattern}|user", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}
-# A shorter value is hidden only as a whole word, or it would blot out parts of other words.
-_LONG = 8
 _IDENTIFIERS = ("rule", "column")
 
 
@@ -39,17 +36,13 @@ class Redactor:
     """Removes credentials from text: those in any URL, and those that a command line holds."""
 
     def __init__(self, argv: Sequence[str]) -> None:
-        secrets = sorted(set(filter(None, _secrets(argv))), key=len, reverse=True)
-        self._pattern = "|".join(
-            re.escape(secret) if len(secret) >= _LONG else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            for secret in secrets
-        )
+        self._secrets = set(_secrets(argv))
 
     def __call__(self, value: Any) -> Any:
         """Return a copy of text, or of dataclasses and JSON values, with no credentials in it."""
         if isinstance(value, str):
             text = without_credentials(value) if "://" in value else value
-            return re.sub(self._pattern, _HIDDEN, text) if self._pattern else text
+            return masked(text, self._secrets)
         if isinstance(value, tuple | list):
             return type(value)(map(self, value))
         if isinstance(value, dict):

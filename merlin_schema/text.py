@@ -1,7 +1,11 @@
 """Users' text, made safe to show."""
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
+SECRET_NAME = re.compile("key|secret|token|pass|credential|auth|connection|cookie", re.IGNORECASE)
+_LONG = 8  # A shorter secret is hidden only as a whole word, or it would blot out parts of others.
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"""(https?://[^\s?'"]*)\?[^\s'"]*""")
 
@@ -16,6 +20,30 @@ def printable(text: str) -> str:
 def without_credentials(text: str) -> str:
     """Return `text` without the passwords and signed queries of the URLs in it."""
     return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+
+
+def without_secrets(text: str, storage_options: Mapping[str, Any]) -> str:
+    """Return `text` without the credentials of any URL in it, or of these options."""
+    return masked(without_credentials(text), _secrets(storage_options, is_secret=False))
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """Return `text` with each of these secrets blotted out."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        word = re.escape(secret)
+        text = re.sub(word if len(secret) >= _LONG else rf"(?<!\w){word}(?!\w)", "***", text)
+    return text
+
+
+def _secrets(value: Any, *, is_secret: bool) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _secrets(inner, is_secret=is_secret or bool(SECRET_NAME.search(str(key))))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _secrets(inner, is_secret=is_secret)
+    elif is_secret and isinstance(value, str):
+        yield value
 
 
 def counted(count: int, noun: str) -> str:

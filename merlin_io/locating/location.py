@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from merlin_schema.text import without_credentials
+from merlin_schema.text import without_credentials, without_secrets
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
-_SECRET_OPTION = re.compile("key|secret|token|pass|credential|auth|connection|cookie", re.I)
-_LONG = 8  # A shorter secret is hidden only as a whole word, or it would blot out parts of others.
 
 
 @dataclass(frozen=True)
@@ -113,26 +111,6 @@ def scrubbed_errors(
         kinds = (FileNotFoundError, NotADirectoryError, PermissionError, ValueError)
         kind = next((kind for kind in kinds if isinstance(error, kind)), OSError)
         raise kind(f"cannot {verb} {name}: {cause}") from None
-
-
-def without_secrets(text: str, storage_options: Mapping[str, Any]) -> str:
-    """Return `text` without the credentials of any URL in it, or of these options."""
-    text = without_credentials(text)
-    for secret in sorted(_secrets(storage_options, is_secret=False), key=len, reverse=True):
-        word = re.escape(secret)
-        text = re.sub(word if len(secret) >= _LONG else rf"(?<!\w){word}(?!\w)", "***", text)
-    return text
-
-
-def _secrets(value: Any, *, is_secret: bool) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _secrets(inner, is_secret=is_secret or bool(_SECRET_OPTION.search(str(key))))
-    elif isinstance(value, list | tuple):
-        for inner in value:
-            yield from _secrets(inner, is_secret=is_secret)
-    elif is_secret and isinstance(value, str) and value:
-        yield value
 
 
 def _join(folder: str, relative: str) -> str:

@@ -9,15 +9,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from merlin_schema.limits import MAX_SCHEMA_BYTES
-from merlin_schema.text import without_credentials
+from merlin_schema.text import masked, without_credentials, without_secrets
 
 PathOrUrl: TypeAlias = str | os.PathLike[str]
 Options: TypeAlias = Mapping[str, Any] | None
 
 _STORED_NAMES = (".merlin/schema.json", "schema.pbtxt")
-_SECRET_OPTION = re.compile(
-    "key|secret|token|pass|credential|auth|connection|cookie", re.IGNORECASE
-)
 
 
 def find_schema_file(folder: PathOrUrl, storage_options: Options = None) -> str | None:
@@ -167,10 +164,8 @@ def _redacted(error: Exception, url: str, options: Options) -> Exception:
         if status != 404:
             return OSError(f"{shown}: the server answered with status {status}")
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), shown)
-    reason = without_credentials(str(error)) or type(error).__name__
     in_url = re.findall(r"://[^/:@]*:([^/@]+)@", url)
-    for secret in (*in_url, *_secrets(options, secret=False)):
-        reason = reason.replace(secret, "***")
+    reason = masked(without_secrets(str(error), options or {}), in_url) or type(error).__name__
     kinds = (
         PermissionError,
         IsADirectoryError,
@@ -180,11 +175,3 @@ def _redacted(error: Exception, url: str, options: Options) -> Exception:
         ValueError,
     )
     return next((kind for kind in kinds if isinstance(error, kind)), OSError)(f"{shown}: {reason}")
-
-
-def _secrets(value: Any, *, secret: bool) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, inner in value.items():
-            yield from _secrets(inner, secret=secret or bool(_SECRET_OPTION.search(str(name))))
-    elif secret and isinstance(value, str) and value:
-        yield value

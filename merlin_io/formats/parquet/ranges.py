@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from merlin_io.locating.data_file import DataFile
-from merlin_io.locating.location import without_secrets
+from merlin_schema.text import without_secrets
 
 # Bytes that are cheaper to fetch and drop than to step over with one more request.
 _GAP_BYTES = 128 * 2**10
