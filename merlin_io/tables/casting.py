@@ -1,4 +1,7 @@
-"""Giving columns the schema's types. A cast that would change a value is an error."""
+"""Giving columns the schema's types. A cast that would change a value is an error.
+
+Only rounding is allowed: to a float, and from a float to a decimal.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -160,6 +163,11 @@ def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
     cast = chunk.cast(target, safe=not rounds)
     if rounds and _infinities(cast) > _infinities(chunk):
         raise pa.ArrowInvalid("a value is too large")
+    # Arrow calls these safe, though they drop a time of day, or all of a number but its truth.
+    to, held = dtype(target).without_shape, dtype(chunk.type).without_shape
+    narrows = to in (dtypes.boolean, dtypes.date) and (held.is_numeric or held.element_unit)
+    if narrows and not cast.cast(chunk.type).equals(chunk):
+        raise pa.ArrowInvalid("a value would change")
     return cast
 
 

@@ -1,5 +1,9 @@
+import math
+from datetime import datetime
+
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, Shape
@@ -26,3 +30,18 @@ def test_a_stream_of_arrow_batches_is_a_table():
 def test_maps_inside_lists_stay_maps():
     table = pa.table({"m": pa.array([[[("k", 1)]]], pa.list_(pa.map_(pa.string(), pa.int8())))})
     assert Dataset(table).to_arrow() == table
+
+
+@pytest.mark.parametrize(
+    ("fitting", "changed", "dtype"),
+    [
+        (1, 2, "bool"),
+        (0.0, math.nan, "bool"),
+        (datetime(2024, 3, 1), datetime(2024, 3, 1, 12), "date"),
+    ],
+)
+def test_a_cast_that_would_change_a_value_is_refused(tmp_path, fitting, changed, dtype):
+    Dataset({"x": [fitting, None]}).to_parquet(tmp_path / "fits", dtypes={"x": dtype})
+    assert Dataset(tmp_path / "fits").schema["x"].dtype.name == dtype
+    with pytest.raises(ValueError, match="'x' does not fit"):
+        Dataset({"x": [changed]}).to_parquet(tmp_path / "changes", dtypes={"x": dtype})
