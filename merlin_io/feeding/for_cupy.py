@@ -1,6 +1,6 @@
 """Batches on the GPU, each in one allocation and one transfer.
 
-Not yet run on a GPU. Only `to_device` calls CUDA, on the consumer's thread, so the copy follows
+Only `to_device` calls CUDA, on the consumer's thread, so the copy follows
 that thread's device and stream.
 """
 

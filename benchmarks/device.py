@@ -1,0 +1,61 @@
+"""Time the shared kernels on CuPy beside NumPy: `python -m benchmarks.device`. It needs a GPU."""
+
+from functools import cache, partial
+from typing import Any
+
+from benchmarks.contracts import CONTRACTS, ROWS
+from benchmarks.harness import arguments, race, show
+
+
+@cache
+def _arrays(library: str, rows: int) -> dict[str, Any]:
+    """Return columns like those of clicks, without nulls, and with one id out of its range."""
+    from importlib import import_module
+
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    arrays = {
+        feature.name: (rng.power(0.25, rows) * feature.bounds[1]).astype(feature.dtype)
+        for feature in CONTRACTS["clicks"]
+    }
+    arrays["C3"][7] = -1
+    return {name: import_module(library).asarray(array) for name, array in arrays.items()}
+
+
+@cache
+def _workflow() -> Any:
+    import numpy as np
+
+    from merlin_dag import Workflow, ops
+
+    features = CONTRACTS["clicks"]
+    vocabs = {f.name: np.arange(f.bounds[1] + 1) for f in features if f.name.startswith("C")}
+    counts = [feature.name for feature in features if feature.name.startswith("I")]
+    ids = list(vocabs) >> ops.Categorify(vocabs=vocabs)
+    return Workflow(ids + (counts >> ops.FillMissing() >> ops.Clip(0) >> ops.LogOp()))
+
+
+def check(library: str, rows: int) -> Any:
+    """Check the arrays where they are, and return the faults."""
+    import merlin_schema
+    from benchmarks.tables import schema_of
+
+    report = merlin_schema.check(_arrays(library, rows), schema_of("clicks"))
+    return [(finding.rule, finding.column, finding.rows) for finding in report.errors]
+
+
+def transform(library: str, rows: int) -> Any:
+    """Transform the arrays where they are. Summing a column waits for the device."""
+    return int(_workflow().transform(_arrays(library, rows))["C5"].sum())
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (check, transform)}
+    chosen = arguments(__doc__, list(parts))
+    for part in chosen.only:
+        count = int(ROWS["clicks"] * chosen.scale)
+        runs = {library: partial(parts[part], library, count) for library in ("cupy", "numpy")}
+        timings = race(runs, chosen.rounds)
+        assert timings["cupy"].result == timings["numpy"].result
+        show(part, timings, against="cupy", memory=False)
