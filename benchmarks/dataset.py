@@ -1,6 +1,6 @@
 """Time batches and writing beside PyArrow: `python -m benchmarks.dataset`."""
 
-import shutil
+import tempfile
 from argparse import Namespace
 from functools import cache, partial
 from pathlib import Path
@@ -32,11 +32,12 @@ def batches(options: Namespace) -> None:
 def writing(options: Namespace) -> None:
     """Time writing two files of clicks from memory. Both sides use the same layout and cores."""
     folder = table_folder("generated", options.data, "clicks", options.scale)
-    contenders = {
-        "`to_parquet`": partial(_write, folder, options.data / "written-ours", ours=True),
-        "PyArrow's writer": partial(_write, folder, options.data / "written-peer", ours=False),
-    }
-    timings = race(contenders, options.rounds)
+    with tempfile.TemporaryDirectory(dir=options.data) as scratch:
+        contenders = {
+            "`to_parquet`": partial(_write, folder, scratch, ours=True),
+            "PyArrow's writer": partial(_write, folder, scratch, ours=False),
+        }
+        timings = race(contenders, options.rounds)
     assert len({timing.result for timing in timings.values()}) == 1
     show("writing a quarter of clicks", timings, against="PyArrow's writer")
 
@@ -55,7 +56,7 @@ def _two_files(folder: str) -> list[Any]:
     return [pq.read_table(f"{folder}/part_{part}.parquet") for part in range(2)]
 
 
-def _write(folder: str, target: Path, ours: bool) -> int:
+def _write(folder: str, scratch: str, ours: bool) -> int:
     from concurrent.futures import ThreadPoolExecutor
 
     import pyarrow as pa
@@ -63,19 +64,16 @@ def _write(folder: str, target: Path, ours: bool) -> int:
 
     from merlin_io import Dataset
 
-    tables = _two_files(folder)
+    tables, target = _two_files(folder), Path(tempfile.mkdtemp(dir=scratch))
     if ours:
         Dataset(pa.concat_tables(tables), npartitions=2).to_parquet(
             target, row_group_size=_ROW_GROUP
         )
     else:
-        target.mkdir()
         paths = [target / f"part_{part}.parquet" for part in range(2)]
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(partial(pq.write_table, row_group_size=_ROW_GROUP), tables, paths))
-    rows = sum(pq.read_metadata(path).num_rows for path in target.glob("*.parquet"))
-    shutil.rmtree(target)
-    return rows
+    return sum(pq.read_metadata(path).num_rows for path in target.glob("*.parquet"))
 
 
 if __name__ == "__main__":

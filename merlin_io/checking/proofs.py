@@ -10,6 +10,7 @@ from merlin_schema.checking.table_plan import TablePlan
 from merlin_schema.checking.tally import Tally
 
 _LOT_BYTES = 32 * 2**20
+_PIECE_COLUMNS = 256  # Each open column has buffers of its own.
 
 
 def settle_from_footer(
@@ -57,7 +58,7 @@ def _split(
     columns: list[str] = []
     size = 0
     for name in sorted(names, key=lambda name: name not in tied):
-        if size >= _LOT_BYTES and name not in tied:
+        if (size >= _LOT_BYTES or len(columns) >= _PIECE_COLUMNS) and name not in tied:
             yield columns, size
             columns, size = [], 0
         columns.append(name)

@@ -20,7 +20,7 @@ from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import EXAMPLES, Fault, Place
 
 MEMORY_BYTES = 32 * 2**20
-_FAN_OUT_BITS = 6
+_FAN_OUT_BITS = 7
 _LEVELS = 64 // _FAN_OUT_BITS
 _PLACE = ("file", "row", "item")
 

@@ -53,7 +53,8 @@ def test_repeats_and_counts_stay_exact_when_they_spill(spills):
     assert len(spills) >= 4
 
 
-def test_a_part_that_outgrows_memory_is_split_again(spills):
+def test_a_part_that_outgrows_memory_is_split_again(spills, monkeypatch):
+    monkeypatch.setattr(keys, "_FAN_OUT_BITS", 4)
     ids = np.arange(20_000)
     ids[-1] = 3
     report = check(
