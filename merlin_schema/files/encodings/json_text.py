@@ -19,6 +19,7 @@ from merlin_schema.model.messages import shortest_float32
 
 # Only valid JSON gets here, so commas and colons need no attention.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]++|[][{}]')
+_DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 _WIDE_INTS = (FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64)
 
 
@@ -27,6 +28,10 @@ def parse(source: Source) -> Value:
     try:
         json.loads(source.text, parse_int=str)
     except json.JSONDecodeError as error:
+        # How deep Python's parser goes before it gives up depends on its version.
+        before = _TOKEN.findall(source.text, 0, error.pos)
+        if sum(_DEPTH.get(token, 0) for token in before) > MAX_BRACKETS:
+            source.refuse_nesting(None)
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
         message = f"the JSON is not valid: {reason[0].lower()}{reason[1:]}"
         source.refuse("schema.syntax", message, _advice(source.text, error), error.pos)

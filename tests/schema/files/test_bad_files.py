@@ -115,6 +115,7 @@ def test_a_windows_comment_leaves_the_utf8_around_it_alone():
         (b'{"feature": [{"fixedShape": {}}]}', "not_a_schema", "s", "tf.Transform"),
         (b"column {" * 5000, "limit", None, "32 levels"),
         (b'{"column":' * 5000, "limit", None, "32 levels"),
+        (b'{"column":' * 200, "limit", None, "32 levels"),
         (b'column { name: "a" ' + b"shape {} " * 33 + b"}", "limit", "s:1:20", "32 levels"),
         (b'column { name: "a" dtype: "in32" }', "dtype", "s:1:20", "mean 'int32'"),
         (b'column { dtype: "int8" }', "invalid_value", "s:1:1", "no name"),
