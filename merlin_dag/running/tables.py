@@ -12,7 +12,7 @@ from merlin_io.tables.casting import cast_table, target_type
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, sliced
 from merlin_schema import Schema
-from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.arrow import columns_of
 
 _FIRST_ROWS = 1000
 
@@ -63,8 +63,7 @@ def after_shuffles(
 
 def batch_from(table: pa.Table) -> Batch:
     """Return an Arrow table as a batch."""
-    columns = map(from_arrow, table.columns)
-    return Batch(dict(zip(table.column_names, columns, strict=True)), len(table))
+    return Batch(columns_of(table), len(table))
 
 
 def samples(table: LazyTable) -> Iterator[Batch]:

@@ -14,6 +14,7 @@ from merlin_io.tables.partitions import Mapped
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, table_of_rows
 from merlin_schema.arrays.column import Lists, Numbers
+from merlin_schema.arrays.moving import leaves_of
 from merlin_schema.checking.matching import lengths_for, type_matches
 from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
 
@@ -172,9 +173,7 @@ def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
 
 
 def _infinities(array: pa.Array) -> int:
-    column = from_arrow(array)
-    while isinstance(column, Lists):
-        column = column.items
+    column = leaves_of(from_arrow(array))
     if not isinstance(column, Numbers) or not column.dtype.is_float:
         return 0
     infinite = np.isinf(column.values)

@@ -58,6 +58,11 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     return Numbers(dtype, values, validity_of(array))
 
 
+def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Column]:
+    """Return each column of an Arrow table by its name."""
+    return dict(zip(table.column_names, map(from_arrow, table.columns), strict=True))
+
+
 def validity_of(array: pa.Array) -> Array | None:
     """Return which values are not null, or None if all of them are not."""
     if isinstance(array, pa.UnionArray):  # Its members hold its nulls, which PyArrow 19 overlooks.

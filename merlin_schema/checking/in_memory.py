@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.column import Column, arrow_type_of
 from merlin_schema.arrays.frames import MixedValuesError, converted, named_columns
 from merlin_schema.checking.outcome import Outcome
@@ -33,7 +33,7 @@ def check(
     """
     checker = Checker(schema, strict_dtypes, environment)
     with Outcome(schema) as outcome:
-        for tally in tallies_of(data, checker):
+        for tally in _tallies(data, checker):
             outcome.add(tally)
         return outcome.report()
 
@@ -48,8 +48,8 @@ def validate(
     return report
 
 
-def tallies_of(data: Any, checker: Checker, part: int = 0) -> Iterator[Tally]:
-    """Yield the tallies of one table, which is number `part` among those of a check."""
+def _tallies(data: Any, checker: Checker) -> Iterator[Tally]:
+    """Yield the tally of a table's columns and types, then that of each batch."""
     named, rows = named_columns(data)
     tally, fields, columns = Tally(rows), [], {}
     for name, values in named:
@@ -59,17 +59,17 @@ def tallies_of(data: Any, checker: Checker, part: int = 0) -> Iterator[Tally]:
                 columns[name] = column = converted(values)
                 kind = column.type if isinstance(column, pa.ChunkedArray) else arrow_type_of(column)
             except MixedValuesError:
-                place = Place(part, WHOLE_FILE, "Python objects of no single type")
+                place = Place(0, WHOLE_FILE, "Python objects of no single type")
                 tally.fault(Subject((name,), "column.type", "kind")).add([place], files=1)
         fields.append(pa.field(name, kind))
     plan = checker.plan(pa.schema(fields))
-    plan.start_file(tally, part)
+    plan.start_file(tally, 0)
     tally.seen -= {(name,) for name in plan.columns.keys() - columns.keys()}
     yield tally
     first_row = 0
     for batch, length in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
         tally = Tally(chunks_read=len(batch))
-        plan.check(batch, Site(tally, part, first_row))
+        plan.check(batch, Site(tally, 0, first_row))
         first_row += length
         yield tally
 
@@ -80,7 +80,7 @@ def _batches(
     if all(isinstance(column, pa.ChunkedArray) for column in columns.values()):
         for batch in pa.table(columns).to_batches(_BATCH_ROWS):
             if len(batch):
-                yield dict(zip(columns, map(from_arrow, batch.columns), strict=True)), len(batch)
+                yield columns_of(batch), len(batch)
     elif rows:
         inner = {
             n: from_arrow(c) if isinstance(c, pa.ChunkedArray) else c for n, c in columns.items()

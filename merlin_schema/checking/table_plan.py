@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, to_host
 from merlin_schema.arrays.showing import value_text
 from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
@@ -71,8 +71,7 @@ class TablePlan:
     ) -> None:
         """Do `check` on an Arrow table of planned columns."""
         if len(table):
-            columns = map(from_arrow, table.columns)
-            self.check(dict(zip(table.column_names, columns, strict=True)), site, unparsed)
+            self.check(columns_of(table), site, unparsed)
 
     def _usable(self, schema: Schema, names: tuple[str, ...], lists: bool) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
