@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pyarrow as pa
 
@@ -19,6 +19,9 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names
 from merlin_schema.text import counted
+
+if TYPE_CHECKING:
+    from merlin_schema import Profile
 
 Names: TypeAlias = str | Iterable[str]
 
@@ -127,16 +130,47 @@ class Dataset:
             environment: The environment, such as serving, whose columns must be there.
             progress: Called with the bytes of files that are done, and their total.
         """
-        if schema is None:
-            schema = (
-                self._source.stored_schema(vetted=False) if self._schema is None else self._schema
-            )
-        if schema is None:
-            raise ValueError("no schema was given, and none is stored with the data")
-        if self._columns is not None:
-            schema = _as_schema(schema).select_by_name(self._columns)
-        report = self._source.check(Checker(schema, strict_dtypes, environment), scan, progress)
+        checker = Checker(self._contract(schema), strict_dtypes, environment)
+        report = self._source.check(checker, scan, progress)
         return report if self._columns is None else _about(report, self._columns)
+
+    def quarantine(
+        self,
+        output_path: PathLike,
+        schema: Schema | None = None,
+        *,
+        strict_dtypes: bool = False,
+        environment: str | None = None,
+        mode: Literal["error", "overwrite"] = "error",
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> Report:
+        """Write each row to the dataset `valid/` or `invalid/` of a folder, and return the report.
+
+        The arguments are those of `check` and `to_parquet`.
+        """
+        from merlin_io.quarantining import quarantine_source
+
+        checker = Checker(self._contract(schema), strict_dtypes, environment)
+        report = quarantine_source(
+            self._source, self._columns, checker, output_path, mode, storage_options
+        )
+        return report if self._columns is None else _about(report, self._columns)
+
+    def profile(self, columns: Names | None = None) -> "Profile":
+        """Return summaries of each column, from one pass in bounded memory."""
+        from merlin_io.profiling import profile_table
+
+        return profile_table(self._table(), self._names(columns))
+
+    def infer(self, *, update: Schema | None = None) -> Schema:
+        """Return a schema that the data meets, as `merlin_schema.infer` does.
+
+        Args:
+            update: A schema to relax just enough, in place of starting anew.
+        """
+        from merlin_io.inferring import infer_source
+
+        return infer_source(self._source, self._columns, update)
 
     def to_arrow(self, columns: Names | None = None) -> pa.Table:
         """Return all rows as one Arrow table."""
@@ -396,6 +430,16 @@ class Dataset:
     def __repr__(self) -> str:
         known = "" if self._schema is None else f" of {counted(len(self._schema), 'column')}"
         return f"<Dataset{known}>"
+
+    def _contract(self, schema: Schema | None) -> Schema:
+        """Return the schema to check against, which is never just the data's own types."""
+        if schema is None:
+            schema = (
+                self._source.stored_schema(vetted=False) if self._schema is None else self._schema
+            )
+        if schema is None:
+            raise ValueError("no schema was given, and none is stored with the data")
+        return schema if self._columns is None else _as_schema(schema).select_by_name(self._columns)
 
     def _open(self) -> tuple[LazyTable, FrameKind]:
         """Return the source's rows. The schema can be edited in place, so it is compared anew."""

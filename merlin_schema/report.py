@@ -62,6 +62,7 @@ class Finding:
         rows: Exactly how many rows fail; 0 when the fault is not in single rows.
         examples: The first few places in the data.
         location: Where the schema file states the constraint.
+        breaks: Whom a change between two schemas breaks, among `data`, `code` and `model`.
     """
 
     rule: str
@@ -71,6 +72,35 @@ class Finding:
     rows: int = 0
     examples: tuple[Example, ...] = ()
     location: Location | None = None
+    breaks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bin:
+    """One value or range of values, with its share of the base table and of the current one."""
+
+    label: str
+    base: float
+    current: float
+
+
+@dataclass(frozen=True)
+class Distance:
+    """How far one thing moved between two tables.
+
+    Attributes:
+        rule: The rule that a distance above the limit fails, such as `drift.l_infinity`.
+        column: The column, named as in a finding.
+        value: The distance.
+        limit: The greatest distance that raises nothing; None when none applies.
+        bins: The two histograms, cut to a size that people can read.
+    """
+
+    rule: str
+    column: str
+    value: float
+    limit: float | None = None
+    bins: tuple[Bin, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,6 +129,7 @@ class Report:
         unchecked: What could not be checked. It never counts as passed.
         waived: The findings that `ignoring` took out of the three lists.
         coverage: How the data was checked; None when no data was.
+        distances: All that `drift` measured, whether or not it passed its limit.
     """
 
     rows: int = 0
@@ -107,6 +138,7 @@ class Report:
     unchecked: tuple[Finding, ...] = ()
     waived: tuple[Finding, ...] = ()
     coverage: Coverage | None = None
+    distances: tuple[Distance, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -140,11 +172,22 @@ class Report:
 
         return json_format.Parse(self.to_json(), report_pb2.Report())
 
+    def to_html(self) -> str:
+        """Return the report as one HTML page that needs no network."""
+        from merlin_schema.pages import report_page
+
+        return report_page(self)
+
+    def _repr_html_(self) -> str:
+        from merlin_schema.pages import framed
+
+        return framed(self.to_html())
+
     def __add__(self, other: "Report") -> "Report":
         """Return the findings of both, such as a lint and then a check. None is listed twice."""
         groups: dict[str, Any] = {
             group: tuple(dict.fromkeys(getattr(self, group) + getattr(other, group)))
-            for group in ("errors", "warnings", "unchecked", "waived")
+            for group in ("errors", "warnings", "unchecked", "waived", "distances")
         }
         return replace(other if other.coverage else self, **groups)
 

@@ -1,7 +1,7 @@
 """The Python examples of the manual run as they are written.
 
-To join, add a page to `PAGES`. Its `python` blocks run in order, as one script in a process of its
-own. The working folder has `examples/`, and the orders example's `schema.pbtxt` and `orders.csv`.
+A page's `python` blocks run in order, as one script in a process of its own.
+The working folder has `examples/`, and the orders example's `schema.pbtxt` and `orders.csv`.
 A block that cannot run, such as one that needs a GPU, has the line `<!-- not run -->` above it.
 """
 
@@ -17,21 +17,12 @@ import pytest
 from merlin_cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    "README.md",
-    "docs/categorify.md",
-    "docs/checking.md",
-    "docs/operators.md",
-    "docs/saved-workflows.md",
-    "docs/workflows.md",
-    "docs/clusters.md",
-    "docs/dataset.md",
-    "docs/format.md",
-    "docs/model.md",
-    "docs/training.md",
-    "docs/writing.md",
-]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page.relative_to(ROOT).as_posix()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if BLOCK.search(page.read_text(encoding="utf-8"))
+]
 
 
 def script_of(page):

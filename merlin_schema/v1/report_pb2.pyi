@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("ok", "rows", "errors", "warnings", "unchecked", "waived", "coverage")
+    __slots__ = ("ok", "rows", "errors", "warnings", "unchecked", "waived", "coverage", "distances")
     OK_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
@@ -14,6 +14,7 @@ class Report(_message.Message):
     UNCHECKED_FIELD_NUMBER: _ClassVar[int]
     WAIVED_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
+    DISTANCES_FIELD_NUMBER: _ClassVar[int]
     ok: bool
     rows: int
     errors: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -21,10 +22,11 @@ class Report(_message.Message):
     unchecked: _containers.RepeatedCompositeFieldContainer[Finding]
     waived: _containers.RepeatedCompositeFieldContainer[Finding]
     coverage: Coverage
-    def __init__(self, ok: bool = ..., rows: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., unchecked: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., waived: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ...) -> None: ...
+    distances: _containers.RepeatedCompositeFieldContainer[Distance]
+    def __init__(self, ok: bool = ..., rows: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., unchecked: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., waived: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ..., distances: _Optional[_Iterable[_Union[Distance, _Mapping]]] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("rule", "column", "message", "help", "rows", "examples", "location")
+    __slots__ = ("rule", "column", "message", "help", "rows", "examples", "location", "breaks")
     RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +34,7 @@ class Finding(_message.Message):
     ROWS_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
+    BREAKS_FIELD_NUMBER: _ClassVar[int]
     rule: str
     column: str
     message: str
@@ -39,7 +42,32 @@ class Finding(_message.Message):
     rows: int
     examples: _containers.RepeatedCompositeFieldContainer[Example]
     location: Location
-    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., message: _Optional[str] = ..., help: _Optional[str] = ..., rows: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., location: _Optional[_Union[Location, _Mapping]] = ...) -> None: ...
+    breaks: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., message: _Optional[str] = ..., help: _Optional[str] = ..., rows: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., location: _Optional[_Union[Location, _Mapping]] = ..., breaks: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Distance(_message.Message):
+    __slots__ = ("rule", "column", "value", "limit", "bins")
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    BINS_FIELD_NUMBER: _ClassVar[int]
+    rule: str
+    column: str
+    value: float
+    limit: float
+    bins: _containers.RepeatedCompositeFieldContainer[Bin]
+    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., value: _Optional[float] = ..., limit: _Optional[float] = ..., bins: _Optional[_Iterable[_Union[Bin, _Mapping]]] = ...) -> None: ...
+
+class Bin(_message.Message):
+    __slots__ = ("label", "base", "current")
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_FIELD_NUMBER: _ClassVar[int]
+    label: str
+    base: float
+    current: float
+    def __init__(self, label: _Optional[str] = ..., base: _Optional[float] = ..., current: _Optional[float] = ...) -> None: ...
 
 class Example(_message.Message):
     __slots__ = ("file", "row", "value", "line")

@@ -4,10 +4,12 @@
 # This file has been @generated
 
 __all__ = (
+    "Bin",
     "Column",
     "ColumnGroup",
     "ColumnReference",
     "Coverage",
+    "Distance",
     "DriftLimits",
     "Entries",
     "Example",
@@ -261,6 +263,31 @@ class TfmdTimeOfDayDomainIntegerTimeOfDayFormat(betterproto2.Enum):
     FORMAT_UNKNOWN = 0
 
     PACKED_64_NANOS = 1
+
+
+@dataclass(eq=False, repr=False)
+class Bin(betterproto2.Message):
+    """
+    One value, or one range of values, in two tables.
+    """
+
+    label: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The value or the range, as text.
+    """
+
+    base: "float" = betterproto2.field(2, betterproto2.TYPE_DOUBLE)
+    """
+    Its share of the base table, from 0 to 1.
+    """
+
+    current: "float" = betterproto2.field(3, betterproto2.TYPE_DOUBLE)
+    """
+    Its share of the current table.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "Bin", Bin)
 
 
 @dataclass(eq=False, repr=False)
@@ -577,6 +604,41 @@ default_message_pool.register_message("merlin_schema.v1", "Coverage", Coverage)
 
 
 @dataclass(eq=False, repr=False)
+class Distance(betterproto2.Message):
+    """
+    How far one thing moved between two tables.
+    """
+
+    rule: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The rule that a distance above the limit fails, such as "drift.l_infinity".
+    """
+
+    column: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+    """
+    The column, named as in a finding.
+    """
+
+    value: "float" = betterproto2.field(3, betterproto2.TYPE_DOUBLE)
+    """
+    The distance.
+    """
+
+    limit: "float | None" = betterproto2.field(4, betterproto2.TYPE_DOUBLE, optional=True)
+    """
+    The greatest distance that raises nothing. Absent when none applies.
+    """
+
+    bins: "list[Bin]" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    The two histograms, cut to a size that people can read.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "Distance", Distance)
+
+
+@dataclass(eq=False, repr=False)
 class DriftLimits(betterproto2.Message):
     """
     How far a column may differ between two tables. Each limit is from 0 to 1.
@@ -686,6 +748,12 @@ class Finding(betterproto2.Message):
     location: "Location | None" = betterproto2.field(7, betterproto2.TYPE_MESSAGE, optional=True)
     """
     Where the schema file states the constraint.
+    """
+
+    breaks: "list[str]" = betterproto2.field(8, betterproto2.TYPE_STRING, repeated=True)
+    """
+    Whom a change between two schemas breaks: "data" that is already written, "code" that reads
+    it, or a trained "model". Empty for a safe change, and for every other kind of finding.
     """
 
 
@@ -893,6 +961,11 @@ class Report(betterproto2.Message):
     coverage: "Coverage | None" = betterproto2.field(7, betterproto2.TYPE_MESSAGE, optional=True)
     """
     How the data was checked. Absent when no data was.
+    """
+
+    distances: "list[Distance]" = betterproto2.field(8, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    Every distance that a search for drift measured, whether or not it passed its limit.
     """
 
 

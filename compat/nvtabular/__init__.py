@@ -1,0 +1,1 @@
+"""NVTabular's names."""
