@@ -45,6 +45,28 @@ def add_output_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = (
     parser.add_argument("--output", metavar="FILE", help="write here, not to standard output")
 
 
+def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
+    """Add `--ignore` and `--fail-on-warning`."""
+    parser.add_argument(
+        "--ignore",
+        metavar="RULE[:COLUMN]",
+        type=_waiver,
+        action="append",
+        default=[],
+        help="waive a rule, everywhere or for one column; may be repeated",
+    )
+    parser.add_argument(
+        "--fail-on-warning", action="store_true", help="exit with status 1 on warnings too"
+    )
+
+
+def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:
+    """Add `--scheduler`, which `cluster.connected` takes."""
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on the Dask cluster of this scheduler"
+    )
+
+
 def add_storage_flag(parser: argparse.ArgumentParser) -> None:
     """Add `--storage-option`, which `storage_options` reads."""
     parser.add_argument(
@@ -91,4 +113,9 @@ def rule_id(text: str) -> str:
         elif family := [rule for rule in RULES if rule.partition(".")[0] == text.rstrip(".*")]:
             advice = f"name one of {', '.join(family)}"
         raise argparse.ArgumentTypeError(f"`{text}` is not a rule; {advice}")
+    return text
+
+
+def _waiver(text: str) -> str:
+    rule_id(text.partition(":")[0])
     return text

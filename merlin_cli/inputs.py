@@ -1,19 +1,24 @@
 """Opening what a command line names. Whatever cannot be opened becomes a finding."""
 
+import argparse
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from merlin_cli import flags
 from merlin_cli.discovery import suggestion
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.outcome import Outcome, status_of
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
 from merlin_schema.files import loads, storage
 from merlin_schema.text import without_credentials
+
+if TYPE_CHECKING:
+    from merlin_io import Dataset
 
 _WORKFLOW_FILE = "workflow.json"  # Named here so that other runs need not import merlin_dag.
 
@@ -81,6 +86,15 @@ class SchemaFile:
                 return loads(self.content, self.path)
         except SchemaError as error:
             raise InputError(error.report) from None
+
+
+def open_dataset(paths: Sequence[str], arguments: argparse.Namespace) -> "Dataset":
+    """Return the data at these paths, read as the flags say, or raise `InputError`."""
+    from merlin_io import Dataset
+
+    options = flags.reading_options(arguments)
+    with reading(paths):
+        return Dataset(paths, **options)
 
 
 @contextmanager
