@@ -1,0 +1,185 @@
+"""What a profile says of one column."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.values import as_fraction
+from merlin_schema.profiling.distinct import estimate
+from merlin_schema.profiling.keys import is_text, key_step, value_of
+from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ColumnProfile:
+    """The summary of one column, or of one field of a struct. Get it from a `Profile`.
+
+    Each element of a list is a value. Nulls, NaN and infinities are only counted: all else
+    describes the `count` other values. Those come as Python's own types, timestamps with a zone
+    in UTC, and times that Python cannot hold exactly as NumPy's `datetime64` or `timedelta64`.
+
+    Attributes:
+        name: The name of the column or field.
+        dtype: The type of single values.
+        rows: The table's rows; for a field, the structs that are not null.
+        nulls: The rows that are null.
+        null_elements: The nulls inside lists, at any depth.
+        nans: The values that are NaN.
+        negative_infinities: The values that are minus infinity.
+        positive_infinities: The values that are plus infinity.
+        count: All other values.
+        list_lengths: The lengths of the lists that are not null, for each level from the outside.
+        string_lengths: The characters in each string, or the bytes in each binary value.
+        fields: A struct's fields, by name.
+    """
+
+    name: str
+    dtype: DType
+    rows: int = 0
+    nulls: int = 0
+    null_elements: int = 0
+    nans: int = 0
+    negative_infinities: int = 0
+    positive_infinities: int = 0
+    count: int = 0
+    list_lengths: tuple["ColumnProfile", ...] = ()
+    string_lengths: "ColumnProfile | None" = None
+    fields: Mapping[str, "ColumnProfile"] = field(default_factory=dict)
+    _summary: Summary | None = None
+
+    @property
+    def min(self) -> Any:
+        """The least value, exactly; None for strings and if there is none."""
+        return self.quantile(0)
+
+    @property
+    def max(self) -> Any:
+        """The greatest value, exactly; None for strings and if there is none."""
+        return self.quantile(1)
+
+    @property
+    def mean(self) -> float | None:
+        """The mean of numbers or bools; None for other types and if there is no value."""
+        if not (self._summary and (moments := self._summary.moments)) or self.dtype.is_temporal:
+            return None
+        return float((moments.origin + Fraction(moments.offset)) * key_step(self.dtype))
+
+    @property
+    def std(self) -> float | None:
+        """The standard deviation of the population, wherever there is a `mean`."""
+        if not (self._summary and (moments := self._summary.moments)) or self.dtype.is_temporal:
+            return None
+        return moments.deviation * float(key_step(self.dtype))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether there are so few distinct values, at most 1,024, that nothing is an estimate."""
+        return not self._summary.counts.slack if self._summary else not self.count
+
+    @property
+    def distinct(self) -> int | None:
+        """The number of distinct values, within 3%; None for structs and unknown types."""
+        if not (summary := self._summary):
+            return None if self.count else 0
+        if summary.registers is None:
+            return len(summary.counts.keys)
+        return min(round(estimate(summary.registers)), self.count)
+
+    @property
+    def value_counts(self) -> dict[Any, int] | None:
+        """Every value with its exact count, most frequent first.
+
+        None unless `is_exact`, and if a string is longer than 256 bytes.
+        """
+        texts = self._summary.texts.values() if self._summary else ()
+        if not self.is_exact or any(len(text) > LONGEST_TEXT for text in texts):
+            return None
+        return dict(self.frequent(self.distinct or 0))
+
+    def frequent(self, limit: int = 10) -> list[tuple[Any, int]]:
+        """Return the most frequent values with their counts, and long strings cut short.
+
+        A count is never too high, and at most 0.1% of `count` too low. Rarer values may be absent.
+        """
+        if not (summary := self._summary):
+            return []
+        keys, seen = summary.counts.keys.tolist(), summary.counts.seen.tolist()
+        ranked = sorted(
+            zip(keys, seen, strict=True), key=lambda p: (-p[1], summary.texts.get(p[0], p[0]))
+        )
+        return [(self._value(summary, key), count) for key, count in ranked[: max(limit, 0)]]
+
+    def quantile(self, share: float) -> Any:
+        """Return the least value that this share of the values does not exceed; None for strings.
+
+        It is a value of the data, whose rank is off by at most 0.5% of `count`.
+        """
+        share = as_fraction(share, "share")
+        if not (self._summary and (moments := self._summary.moments)):
+            return None
+        if share in (0, 1):
+            return value_of(moments.high if share else moments.low, self.dtype)
+        keys, shares = self._summary.weighted()
+        at = np.searchsorted(np.cumsum(shares)[:-1], share - 1e-12)
+        return value_of(keys.item(at), self.dtype)
+
+    def histogram(self, bins: int = 20) -> list[tuple[Any, Any, int]]:
+        """Return `(low, high, count)` for up to `bins` ranges of one width; none for strings.
+
+        A range of floats lacks its `high`, unless it is the last. Other ranges hold both ends.
+        """
+        if bins < 1:
+            raise ValueError(f"bins must be at least 1, not {bins}")
+        if not (self._summary and (moments := self._summary.moments)):
+            return []
+        low, high = moments.low, moments.high
+        if self.dtype.is_float:
+            span = Fraction(high) - Fraction(low)
+            lows = sorted({float(Fraction(low) + span * i / bins) for i in range(bins)})
+            highs = [*lows[1:], high]
+        else:
+            lows = list(range(int(low), int(high) + 1, int(high - low) // bins + 1))
+            highs = [*(start - 1 for start in lows[1:]), high]
+        keys, shares = self._summary.weighted()
+        below = np.cumsum([0, *shares])[np.searchsorted(keys, np.array(lows, keys.dtype))]
+        counts = np.diff([*(round(share * self.count) for share in below), self.count]).tolist()
+        return [
+            (value_of(start, self.dtype), value_of(end, self.dtype), count)
+            for start, end, count in zip(lows, highs, counts, strict=True)
+        ]
+
+    def _value(self, summary: Summary, key: Any) -> Any:
+        if not is_text(self.dtype):
+            return value_of(key, self.dtype)
+        text = summary.texts[key]
+        text = text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + b"..."
+        return (
+            text if self.dtype.element_type is ElementType.Binary else text.decode(errors="replace")
+        )
+
+    def __repr__(self) -> str:
+        return f"<ColumnProfile {self.name!r}: {type_text(self)}, {self.rows:,} rows>"
+
+
+def summary_of(column: ColumnProfile) -> Summary | None:
+    """Return the sketches behind a column's profile, which are not public."""
+    return column._summary
+
+
+def type_text(column: ColumnProfile) -> str:
+    """Return a column's type with its lists, as in `list<int32>`."""
+    depth = len(column.list_lengths)
+    return f"{'list<' * depth}{column.dtype}{'>' * depth}"
+
+
+def flattened(
+    columns: Mapping[str, ColumnProfile], prefix: str = ""
+) -> Iterator[tuple[str, ColumnProfile]]:
+    """Yield each column and then its fields, with names such as `a.b`."""
+    for name, column in columns.items():
+        yield prefix + name, column
+        yield from flattened(column.fields, f"{prefix}{name}.")

@@ -1,0 +1,118 @@
+"""Profiling one batch of one column."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
+from merlin_schema.arrays.hashing import hash_rows
+from merlin_schema.arrays.moving import take
+from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, dtype
+from merlin_schema.profiling.columns import ColumnProfile
+from merlin_schema.profiling.counts import run_starts, tallied
+from merlin_schema.profiling.keys import key_type
+from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
+
+
+def measure(name: str, column: Column) -> ColumnProfile:
+    """Return the profile of a column on the host."""
+    rows, nulls, null_elements, lengths = len(column), _nulls(column), 0, []
+    while isinstance(column, Lists):
+        lengths.append(lengths_profile(*tallied(_present(column.lengths, column))))
+        column = column.items
+        null_elements += _nulls(column)
+    if isinstance(column, Structs):
+        facts = _of_structs(column)
+    else:
+        facts = _of_strings(column) if isinstance(column, Strings) else _of_numbers(column)
+    return ColumnProfile(
+        name,
+        rows=rows,
+        nulls=nulls,
+        null_elements=null_elements,
+        list_lengths=tuple(lengths),
+        **facts,
+    )
+
+
+def lengths_profile(lengths: Array, counts: Array) -> ColumnProfile:
+    """Return the profile of ascending lengths with their counts."""
+    facts = _of_keys(dtype("int64"), lengths, counts)
+    return ColumnProfile("length", rows=facts["count"], **facts)
+
+
+def _nulls(column: Column) -> int:
+    return 0 if column.validity is None else len(column) - int(np.count_nonzero(column.validity))
+
+
+def _present(values: Array, column: Column) -> Array:
+    return values if column.validity is None else values[column.validity]
+
+
+def _of_keys(dtype: DType, keys: Array, counts: Array) -> dict[str, Any]:
+    if not len(keys):
+        return {"dtype": dtype, "count": 0}
+    summary = Summary.of(dtype, keys.astype(key_type(dtype), copy=False), counts)
+    return {"dtype": dtype, "count": summary.total, "_summary": summary}
+
+
+def _of_structs(column: Structs) -> dict[str, Any]:
+    fields = column.fields
+    if column.validity is not None:
+        present = np.flatnonzero(column.validity)
+        fields = {name: take(field, present) for name, field in fields.items()}
+    profiles = {name: measure(name, field) for name, field in fields.items()}
+    return {"dtype": STRUCT, "count": len(column) - _nulls(column), "fields": profiles}
+
+
+def _of_numbers(column: Numbers) -> dict[str, Any]:
+    values = _present(column.values, column)
+    if column.dtype == UNKNOWN:
+        return {"dtype": UNKNOWN, "count": len(values)}
+    if values.dtype.itemsize < 4:  # NumPy sorts wider numbers faster.
+        values = values.astype(np.float32 if column.dtype.is_float else np.int32)
+    if not column.dtype.is_float:
+        return _of_keys(column.dtype, *tallied(values))
+    facts = {}
+    if not (finite := np.isfinite(values)).all():
+        odd, values = values[~finite], values[finite]
+        facts = {
+            "nans": int(np.isnan(odd).sum()),
+            "negative_infinities": int(np.isneginf(odd).sum()),
+            "positive_infinities": int(np.isposinf(odd).sum()),
+        }
+    keys, counts = tallied(values)
+    return facts | _of_keys(column.dtype, keys + 0.0, counts)  # The sum turns -0.0 into 0.0.
+
+
+def _of_strings(column: Strings) -> dict[str, Any]:
+    strings, codes = column.strings, column.codes
+    if codes is None:
+        encoded = strings.dictionary_encode()
+        strings, codes = encoded.dictionary, to_numpy(encoded.indices)
+    used, counts = tallied(_present(codes, column))
+    strings = strings.take(from_numpy(used))
+    offsets, data = string_buffers(strings)
+    lengths = np.diff(offsets)
+    if column.dtype.element_type is ElementType.String:
+        continuations = np.flatnonzero(data & 0xC0 == 0x80)
+        lengths = lengths - np.diff(np.searchsorted(continuations, offsets))
+    # A dictionary may hold one string twice, so counts are added up by hash.
+    keys, totals, firsts = _grouped(hash_rows([Strings(column.dtype, strings)]), counts)
+    facts = _of_keys(column.dtype, keys, totals)
+    if summary := facts.get("_summary"):
+        kept = firsts[np.searchsorted(keys, summary.counts.keys)]
+        spans = zip(offsets[kept].tolist(), offsets[kept + 1].tolist(), strict=True)
+        texts = [data[start:end][: LONGEST_TEXT + 1].tobytes() for start, end in spans]
+        by_key = dict(zip(summary.counts.keys.tolist(), texts, strict=True))
+        facts["_summary"] = replace(summary, texts=by_key)
+    return facts | {"string_lengths": lengths_profile(*_grouped(lengths, counts)[:2])}
+
+
+def _grouped(keys: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """Return the distinct keys in ascending order, their total counts, and a position of each."""
+    order = np.argsort(keys)
+    starts = run_starts(keys := keys[order])
+    return keys[starts], np.add.reduceat(counts[order], starts), order[starts]

@@ -1,0 +1,98 @@
+"""All that a profile keeps of a column's values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from merlin_schema.arrays.column import Array
+from merlin_schema.model.dtype import DType
+from merlin_schema.profiling.counts import Counts
+from merlin_schema.profiling.distinct import registers_of
+from merlin_schema.profiling.keys import converted, hashes_of, is_text, key_step
+from merlin_schema.profiling.moments import Moments
+from merlin_schema.profiling.quantiles import Sample
+
+LONGEST_TEXT = 256  # In bytes. One more is kept of a longer string, which shows that it was cut.
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """One finite value or more. While `counts` has them all, there is no need for sketches.
+
+    Attributes:
+        dtype: What the keys stand for.
+        total: The number of values.
+        counts: The frequent keys.
+        moments: None for strings.
+        registers: The sketch of the distinct count, once `counts` has dropped a key.
+        sample: The sketch of the quantiles, likewise. None for strings.
+        texts: The bytes of each string in `counts`, by its key.
+    """
+
+    dtype: DType
+    total: int
+    counts: Counts
+    moments: Moments | None = None
+    registers: Array | None = None
+    sample: Sample | None = None
+    texts: Mapping[int, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, dtype: DType, keys: Array, counts: Array) -> "Summary":
+        """Return the summary of ascending keys with their counts."""
+        total = int(counts.sum())
+        moments = None if is_text(dtype) else Moments.of(keys, counts, total)
+        return cls(dtype, total, Counts(keys, counts, counts), moments)._trimmed()
+
+    def weighted(self) -> tuple[Array, Array]:
+        """Return ascending keys, and the share of the values that each stands for."""
+        keys, weights = (
+            self.sample.weighted() if self.sample else (self.counts.keys, self.counts.seen)
+        )
+        return keys, weights / weights.sum(dtype=float)
+
+    def as_dtype(self, dtype: DType) -> "Summary":
+        """Return the summary of the same values in a wider dtype."""
+        if dtype == self.dtype or self.moments is None:
+            return replace(self, dtype=dtype)
+        old, moments = self.dtype, self.moments
+        factor = float(key_step(old) / key_step(dtype))
+        low, high = converted(np.array([moments.low, moments.high], object), old, dtype).tolist()
+        offset = moments.offset + (moments.origin if dtype.is_float else 0)
+        counts = replace(self.counts, keys=converted(self.counts.keys, old, dtype))
+        return replace(
+            self,
+            dtype=dtype,
+            # Adding nothing joins the keys that have become equal.
+            counts=counts + Counts(counts.keys[:0], counts.seen[:0], counts.credit[:0]),
+            moments=Moments(low, high, offset * factor, moments.deviation * factor),
+            sample=self.sample
+            and Sample(tuple(converted(level, old, dtype) for level in self.sample.levels)),
+        )
+
+    def __add__(self, other: "Summary") -> "Summary":
+        """Return the summary of both, which have one dtype."""
+        total, moments, registers, sample = self.total + other.total, None, None, None
+        if self.moments and other.moments:
+            moments = self.moments.merged(other.moments, other.total / total)
+        if self.counts.slack or other.counts.slack:
+            mine, theirs = self._sketched(), other._sketched()
+            registers = np.maximum(mine.registers, theirs.registers)  # type: ignore[arg-type]
+            sample = mine.sample and theirs.sample and mine.sample.merged(theirs.sample, total)
+        counts, texts = self.counts + other.counts, {**self.texts, **other.texts}
+        return Summary(self.dtype, total, counts, moments, registers, sample, texts)._trimmed()
+
+    def _sketched(self) -> "Summary":
+        if self.counts.slack:
+            return self
+        keys = self.counts.keys
+        sample = None if is_text(self.dtype) else Sample.of(keys, self.counts.seen)
+        return replace(self, registers=registers_of(hashes_of(keys, self.dtype)), sample=sample)
+
+    def _trimmed(self) -> "Summary":
+        counts = self.counts.trimmed()
+        if counts is self.counts:
+            return self
+        texts = {key: self.texts[key] for key in counts.keys.tolist()} if self.texts else {}
+        return replace(self._sketched(), counts=counts, texts=texts)

@@ -1,0 +1,85 @@
+"""The profile of a table, and how to get one for a table in memory."""
+
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.frames import MixedValuesError, named_columns, to_arrow
+from merlin_schema.profiling.columns import ColumnProfile
+from merlin_schema.profiling.measuring import measure
+from merlin_schema.profiling.merging import merged, merged_columns
+
+BATCH_ROWS = 2**18
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Profile:
+    """Summaries of a table's columns. Get one from `profile`, `Dataset.profile` or `load`.
+
+    `profile[name]` is one column's, and `a + b` is the profile of the rows of both.
+
+    Attributes:
+        rows: The table's rows.
+        columns: Each column's profile by its name, in the table's order.
+    """
+
+    rows: int
+    columns: Mapping[str, ColumnProfile]
+
+    def __getitem__(self, name: str) -> ColumnProfile:
+        return self.columns[name]
+
+    def __add__(self, other: "Profile") -> "Profile":
+        if not isinstance(other, Profile):
+            return NotImplemented
+        rows = (self.rows, other.rows)
+        return Profile(sum(rows), merged_columns(self.columns, other.columns, rows))
+
+    def to_html(self) -> str:
+        """Return the profile as one HTML page that needs no network."""
+        from merlin_schema.pages import profile_page
+
+        return profile_page(self)
+
+    def _repr_html_(self) -> str:
+        from merlin_schema.pages import framed
+
+        return framed(self.to_html())
+
+
+def profile(data: Any) -> Profile:
+    """Return summaries of each column of a table in memory.
+
+    Args:
+        data: An Arrow table, a pandas or Polars frame, or a dict of arrays, as for `check`.
+    """
+    named, rows = named_columns(data)
+    for name, times in Counter(name for name, _ in named).items():
+        if times > 1:
+            raise ValueError(f"the table has {times} columns named {name!r}")
+    arrays = {name: _as_arrow(name, values) for name, values in named}
+    with ThreadPoolExecutor(pa.cpu_count(), "merlin-profile") as pool:
+        spread = pool.map if rows >= 2**14 else map  # Small arrays never let go of the GIL.
+        columns = spread(profile_array, arrays, arrays.values())
+        return Profile(rows, dict(zip(arrays, columns, strict=True)))
+
+
+def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
+    """Return the profile of one Arrow column, a batch at a time."""
+    batches = [array.slice(start, BATCH_ROWS) for start in range(0, len(array), BATCH_ROWS)]
+    return reduce(
+        merged, (measure(name, from_arrow(b)) for b in batches or [pa.nulls(0, array.type)])
+    )
+
+
+def _as_arrow(name: str, values: Any) -> pa.ChunkedArray:
+    try:
+        return to_arrow(values)
+    except MixedValuesError as error:
+        raise TypeError(f"{name!r} holds Python objects of no single type: {error}") from None
