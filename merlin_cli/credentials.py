@@ -13,7 +13,8 @@ from merlin_schema.text import SECRET_NAME, masked, without_credentials
 _SENSITIVE = re.compile(f"{SECRET_NAME.pattern}|user", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}
-_IDENTIFIERS = ("rule", "column")
+# Programs match on these fields, so an option whose value is such a word must not blot it out.
+_IDENTIFIERS = ("rule", "column", "breaks")
 
 
 def storage_option(text: str) -> tuple[str, Any]:
@@ -41,16 +42,22 @@ class Redactor:
     def __call__(self, value: Any) -> Any:
         """Return a copy of text, or of dataclasses and JSON values, with no credentials in it."""
         if isinstance(value, str):
-            text = without_credentials(value) if "://" in value else value
-            return masked(text, self._secrets)
+            return masked(_without_url_credentials(value), self._secrets)
         if isinstance(value, tuple | list):
             return type(value)(map(self, value))
         if isinstance(value, dict):
             return {key: self(item) for key, item in value.items()}
         if is_dataclass(value) and not isinstance(value, type):
-            names = [field.name for field in fields(value) if field.name not in _IDENTIFIERS]
-            return replace(value, **{name: self(getattr(value, name)) for name in names})
+            return replace(value, **{f.name: self._field(value, f.name) for f in fields(value)})
         return value
+
+    def _field(self, owner: object, name: str) -> Any:
+        redact = _without_url_credentials if name in _IDENTIFIERS else self
+        return redact(getattr(owner, name))
+
+
+def _without_url_credentials(value: Any) -> Any:
+    return without_credentials(value) if isinstance(value, str) and "://" in value else value
 
 
 def _secrets(argv: Sequence[str]) -> Iterator[str]:

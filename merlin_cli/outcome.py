@@ -1,10 +1,10 @@
 """What a command found, ready for any renderer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from merlin_cli.status import Status
-from merlin_schema.report import Report
+from merlin_schema.report import Finding, Report
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,17 @@ class Outcome:
     summary: tuple[str, ...] = ()
     excerpts: Mapping[str, "Excerpt"] = field(default_factory=dict)
     judged: bool = True
+
+    @property
+    def fails_on_warnings(self) -> bool:
+        """Whether warnings alone make the run fail."""
+        return self.status is Status.ERRORS and self.report.ok
+
+    def findings(self) -> Iterator[tuple[str, Finding]]:
+        """Yield each finding that is not waived with its severity, the most serious first."""
+        yield from (("unchecked", finding) for finding in self.report.unchecked)
+        yield from (("error", finding) for finding in self.report.errors)
+        yield from (("warning", finding) for finding in self.report.warnings)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ _VERDICTS = {
     Status.ERRORS: ("error", "Failed"),
     Status.COULD_NOT_CHECK: ("unchecked", "Could not check"),
 }
+_BROKEN = {
+    "data": "data already written",
+    "code": "code that reads it",
+    "model": "a trained model",
+}
 _LABEL_WIDTH = 8
 
 Paint = Callable[[str, str], str]
@@ -29,28 +34,37 @@ Paint = Callable[[str, str], str]
 
 def render(outcome: Outcome, colour: bool) -> str:
     """Return the findings, the most serious last so that they stay on the screen."""
-
-    def paint(style: str, text: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
-
+    paint = _coloured if colour else _plain
     report = outcome.report
     groups = {"warning": report.warnings, "error": report.errors, "unchecked": report.unchecked}
     blocks = [
-        "\n".join(_block(severity, finding, outcome, paint))
+        "\n".join(finding_lines(severity, finding, outcome, paint))
         for severity, findings in groups.items()
         for finding in findings
     ]
     if outcome.summary:
-        blocks.append("\n".join(_ending(outcome, paint)))
+        blocks.append("\n".join(closing_lines(outcome, paint)))
     return "\n\n".join(blocks) + "\n"
 
 
-def _block(severity: str, finding: Finding, outcome: Outcome, paint: Paint) -> Iterator[str]:
+def _coloured(style: str, text: str) -> str:
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+
+
+def _plain(style: str, text: str) -> str:
+    return text
+
+
+def finding_lines(
+    severity: str, finding: Finding, outcome: Outcome, paint: Paint = _plain
+) -> Iterator[str]:
+    """Yield a finding's heading, then its evidence and help. Every line is printable."""
     title = paint(severity, f"{severity}[{finding.rule}]")
     yield f"{title}: {paint('message', printable(finding.message))}"
     sections = {
         "schema": _schema_lines(finding, outcome),
         "at": _data_lines(finding),
+        "breaks": [", ".join(_BROKEN[whom] for whom in finding.breaks)] if finding.breaks else [],
         "help": [finding.help] if finding.help else [],
     }
     for label, lines in sections.items():
@@ -81,7 +95,8 @@ def _data_lines(finding: Finding) -> Iterator[str]:
         yield f"and {counted(finding.rows - shown, 'more row')}"
 
 
-def _ending(outcome: Outcome, paint: Paint) -> Iterator[str]:
+def closing_lines(outcome: Outcome, paint: Paint = _plain) -> Iterator[str]:
+    """Yield the verdict, and what was done and waived. Every line is printable."""
     report = outcome.report
     if outcome.judged:
         style, verdict = _VERDICTS[outcome.status]

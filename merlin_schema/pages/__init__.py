@@ -1,0 +1,9 @@
+"""Reports and profiles as HTML pages that need no network.
+
+Both call in here to show themselves, so these modules import them only as types.
+"""
+
+from merlin_schema.pages.document import framed
+from merlin_schema.pages.for_report import report_page
+
+__all__ = ["framed", "report_page"]
