@@ -15,6 +15,7 @@ from merlin_io.tables.filters import Filters
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names
@@ -139,22 +140,32 @@ class Dataset:
         output_path: PathLike,
         schema: Schema | None = None,
         *,
+        scan: bool = False,
         strict_dtypes: bool = False,
         environment: str | None = None,
-        mode: Literal["error", "overwrite"] = "error",
+        ignore: Names = (),
         storage_options: Mapping[str, Any] | None = None,
     ) -> Report:
         """Write each row to the dataset `valid/` or `invalid/` of a folder, and return the report.
 
-        The arguments are those of `check` and `to_parquet`.
+        `ignore` waives rules as `Report.ignoring` does. The other arguments are those of `check`.
+
+        Raises:
+            FileExistsError: One of the two holds data already.
+            ValidationError: Something is unchecked, so nothing was written.
         """
         from merlin_io.quarantining import quarantine_source
 
         checker = Checker(self._contract(schema), strict_dtypes, environment)
-        report = quarantine_source(
-            self._source, self._columns, checker, output_path, mode, storage_options
+
+        def check(repeats: Marks) -> Report:
+            report = self._source.check(checker, scan, None, repeats)
+            report = report if self._columns is None else _about(report, self._columns)
+            return report.ignoring(ignore)
+
+        return quarantine_source(
+            self._source, self._columns, checker, check, output_path, storage_options
         )
-        return report if self._columns is None else _about(report, self._columns)
 
     def profile(self, columns: Names | None = None) -> "Profile":
         """Return summaries of each column, from one pass in bounded memory."""

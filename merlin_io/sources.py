@@ -27,6 +27,7 @@ from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Report, Schema
 from merlin_schema.arrays.frames import is_from
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
 
 _ARGUMENTS = (
@@ -63,9 +64,11 @@ class Source(ABC):
         """
         return None
 
-    def check(self, checker: Checker, scan: bool, progress: Progress | None) -> Report:
-        """Return the report on the rows as they are held."""
-        return check_partitions(self.open(checker.schema)[0], checker)
+    def check(
+        self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
+    ) -> Report:
+        """Return the report on the rows as they are held, and mark those that repeat a key."""
+        return check_partitions(self.open(checker.schema)[0], checker, repeats)
 
 
 class TableSource(Source):
@@ -99,12 +102,12 @@ class FileSource(Source):
     """Data files."""
 
     def __init__(self, files: Files) -> None:
-        self._files = files
+        self.files = files
         self._schema_files = list(dict.fromkeys(file.schema_file for file in files.files))
 
     def open(self, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         """Return the files' rows, which come back as pandas frames."""
-        return self._files.table(schema), FrameKind()
+        return self.files.table(schema), FrameKind()
 
     def stored_schema(self, vetted: bool = True) -> Schema | None:
         """Return the named folders' schema, or one from nearby if it describes just these files."""
@@ -114,7 +117,7 @@ class FileSource(Source):
         schema = stored.schema
         if stored.is_own and not vetted:
             return schema
-        held = self._files.column_names(schema)
+        held = self.files.column_names(schema)
         undeclared = [name for name in held if name not in schema]
         if not stored.is_own:
             required = {column.name for column in schema if not may_be_absent(column)}
@@ -128,17 +131,20 @@ class FileSource(Source):
 
     def _types_fit(self, schema: Schema) -> bool:
         try:
-            conformed(self._files.table(schema), schema)
+            conformed(self.files.table(schema), schema)
         except ValueError:
             return False
         return True
 
-    def check(self, checker: Checker, scan: bool, progress: Progress | None) -> Report:
+    def check(
+        self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
+    ) -> Report:
         """Return the report on the files, or with a filter on the rows that pass it."""
-        files = self._files
+        files = self.files
         if files.row_filter:
-            return super().check(checker, scan, progress)
-        return check_files(files.files, Job(checker, files.engine, files.text, scan), progress)
+            return super().check(checker, scan, progress, repeats)
+        job = Job(checker, files.engine, files.text, scan)
+        return check_files(files.files, job, progress, repeats)
 
 
 def source_of(

@@ -8,11 +8,12 @@ from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.excerpts import excerpts_for
-from merlin_cli.inputs import InputError, SchemaFile, reading
+from merlin_cli.inputs import InputError, SchemaFile, open_dataset
 from merlin_cli.outcome import Outcome, status_of
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
-from merlin_schema import Coverage, Finding, Report, Schema
+from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
+from merlin_schema.files import storage
 from merlin_schema.rules.lint import lint
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.text import counted
@@ -32,16 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scan", action="store_true", help="trust no footer, and decode every declared column")
     add("--strict-dtypes", action="store_true", help="types must be equal, not just of one kind")
     add("--environment", metavar="NAME", help="require only the columns of this environment")
-    add(
-        "--ignore",
-        metavar="RULE[:COLUMN]",
-        type=_waiver,
-        action="append",
-        default=[],
-        help="waive a rule, everywhere or for one column; may be repeated",
-    )
-    add("--fail-on-warning", action="store_true", help="exit with status 1 on warnings too")
-    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster of this scheduler")
+    add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
+    flags.add_verdict_flags(parser)
+    flags.add_scheduler_flag(parser)
     flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
     flags.add_reading_flags(parser)
@@ -56,6 +50,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         )
     if arguments.data and len(arguments.schemas) > 1:
         raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
+    if arguments.quarantine is not None and len(arguments.schemas) > 1:
+        raise UsageError(f"--quarantine takes one table, not {', '.join(arguments.schemas)}")
     console.send_results_to(arguments.output, [*arguments.schemas, *(arguments.data or ())])
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
@@ -68,6 +64,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             contents[file.path] = file.content
             if not data and file.belongs_to == "dataset":
                 data = [path]
+            if not data and arguments.quarantine is not None:
+                raise UsageError("--quarantine needs rows to split; add --data PATH")
             schema = file.parse()
             declared.update(schema.column_names)
             reports.append(lint(schema))
@@ -82,14 +80,13 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     # An input that could not be opened is never waived: nothing was checked in its place.
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     status = max(status, status_of(report, arguments.fail_on_warning))
-    summary = (*_summary(report, status), *_mistyped(arguments.ignore, report, declared))
+    summary = (
+        *_summary(report, status),
+        *_quarantined(arguments, written=not failures),
+        *_mistyped(arguments.ignore, report, declared),
+    )
     excerpts = excerpts_for(report, contents)
     return console.report(Outcome(report, status, summary, excerpts), arguments.format)
-
-
-def _waiver(text: str) -> str:
-    flags.rule_id(text.partition(":")[0])
-    return text
 
 
 def _mistyped(waivers: Sequence[str], report: Report, declared: set[str]) -> Iterator[str]:
@@ -115,27 +112,39 @@ def _pointing_to_data(report: Report) -> Report:
 
 
 def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
-    from merlin_io import Dataset
-
-    options = flags.reading_options(arguments)
-
     def work(progress: Callable[[int, int], None]) -> Report:
-        with reading(paths):
-            dataset = Dataset(paths, **options)
+        dataset = open_dataset(paths, arguments)
+        names = ("scan", "strict_dtypes", "environment")
+        options = {name: getattr(arguments, name) for name in names}
         try:
-            return dataset.check(
-                schema,
-                scan=arguments.scan,
-                strict_dtypes=arguments.strict_dtypes,
-                environment=arguments.environment,
-                progress=progress,
+            if arguments.quarantine is None:
+                return dataset.check(schema, progress=progress, **options)
+            options |= {"storage_options": flags.storage_options(arguments)}
+            return dataset.quarantine(
+                arguments.quarantine, schema, ignore=arguments.ignore, **options
             )
+        except ValidationError as error:  # Something is unchecked, so nothing was written.
+            raise InputError(error.report) from None
         # What is wrong with a file is a finding. These are about the options or the machine.
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, ImportError) as error:
             raise UsageError(str(error)) from None
 
     with connected(arguments.scheduler):
         return with_progress("checking", work)
+
+
+def _quarantined(arguments: argparse.Namespace, written: bool) -> Iterator[str]:
+    if arguments.quarantine is None:
+        return
+    if not written:
+        yield f"Nothing was written to {arguments.quarantine}."
+        return
+    from merlin_io import Dataset
+
+    for side in ("valid", "invalid"):
+        folder = storage.joined(arguments.quarantine, side)
+        rows = Dataset(folder, storage_options=flags.storage_options(arguments)).num_rows
+        yield f"Wrote {counted(rows, f'{side} row')} to {folder}."
 
 
 def _of_inputs(report: Report, schema: Schema) -> Report:

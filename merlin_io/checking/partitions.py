@@ -9,6 +9,7 @@ import pyarrow as pa
 from merlin_io.runtime.clusters import compute_dask_object
 from merlin_io.tables.lazy_table import LazyTable, streaming_task
 from merlin_schema import Report
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker
@@ -17,11 +18,11 @@ from merlin_schema.checking.tally import Tally
 _KEYED_AT_ONCE = 8
 
 
-def check_partitions(table: LazyTable, checker: Checker) -> Report:
+def check_partitions(table: LazyTable, checker: Checker, repeats: Marks | None = None) -> Report:
     """Return the report on a table. Its examples count rows from the start of the table."""
     plan = checker.plan(table.arrow_schema)
     names, partitions = list(plan.columns), table.partitions
-    with Outcome(checker.schema) as outcome:
+    with Outcome(checker.schema, repeats) as outcome:
         plan.start_file(outcome.tally, 0)
         # Keys are bulky, so few partitions' tallies may be on their way at once.
         step = _KEYED_AT_ONCE if checker.has_keys else max(1, len(partitions))

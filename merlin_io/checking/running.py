@@ -10,6 +10,7 @@ from merlin_io.checking.workers import Workers
 from merlin_io.locating.data_file import DataFile
 from merlin_schema import ColumnSchema, Report, Schema
 from merlin_schema.checking.findings import has_too_many_nulls
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Subject, Tally
@@ -17,10 +18,15 @@ from merlin_schema.checking.tally import Subject, Tally
 Progress: TypeAlias = Callable[[int, int], object]
 
 
-def check_files(files: Sequence[DataFile], job: Job, progress: Progress | None = None) -> Report:
+def check_files(
+    files: Sequence[DataFile],
+    job: Job,
+    progress: Progress | None = None,
+    repeats: Marks | None = None,
+) -> Report:
     """Return the report on a table that is stored in these files."""
     done, total = 0, sum(file.size for file in files)
-    with Outcome(job.checker.schema) as outcome:
+    with Outcome(job.checker.schema, repeats) as outcome:
         for result in _results(files, job):
             outcome.add(result.tally)
             if progress:

@@ -59,6 +59,11 @@ class Step(Protocol):
         """Do the work."""
 
 
+def widths_of(format: str) -> Widths:
+    """Return which widths of types a format keeps."""
+    return _WIDTHS.get(format, Widths.ALL)
+
+
 def run(step: Step) -> Result:
     """Do a step. If its file turns out unreadable, what was counted until then is kept."""
     result = Result()
@@ -106,7 +111,7 @@ class OpenFile:
         format = format_of(self.file, job.engine)
         reader = open_reader(self.file, format, job.checker.schema, job.text)
         folders = PartitionColumns(self.file, reader.arrow_schema, job.checker.schema)
-        plan = job.checker.plan(folders.arrow_schema, _WIDTHS.get(format, Widths.ALL))
+        plan = job.checker.plan(folders.arrow_schema, widths_of(format))
         plan.start_file(tally, self.index)
         if not isinstance(reader, ParquetReader):
             result.done_bytes = 0

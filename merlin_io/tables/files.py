@@ -26,7 +26,7 @@ from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 
-_FILES_AT_ONCE = 16
+FILES_AT_ONCE = 16
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -46,7 +46,7 @@ class Files:
         """Return the names of the columns that any file has."""
         names = (
             name
-            for file in self._open_all(schema, False)
+            for file in self.open_all(schema, False)
             for name in file.folders.arrow_schema.names
         )
         return [name for name in dict.fromkeys(names) if not UNNAMED_INDEX.fullmatch(name)]
@@ -54,7 +54,7 @@ class Files:
     def table(self, schema: Schema | None) -> LazyTable:
         """Open every file, and return their rows in types that can hold them all."""
         untyped = schema is None or any(column.dtype == dtypes.unknown for column in schema)
-        opened = self._open_all(schema, untyped or self.row_filter is not None)
+        opened = self.open_all(schema, untyped or self.row_filter is not None)
         chosen = self.columns if schema is None else schema.column_names
         filtered_on = self.row_filter.columns if self.row_filter else ()
         wanted = None if chosen is None else {*chosen, *filtered_on}
@@ -67,42 +67,49 @@ class Files:
         )
         return filtered(table, self.row_filter)
 
-    def _open_all(self, schema: Schema | None, whole: bool) -> list["_Opened"]:
+    def open_all(self, schema: Schema | None, whole: bool) -> list["OpenedFile"]:
+        """Open every file. With `whole`, text is typed from all its rows."""
         folders = _integer_partitions(self.files) + schema
-        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             return list(pool.map(partial(self._open, schema, folders, whole), self.files))
 
     def _open(
         self, schema: Schema | None, folders: Schema, whole: bool, file: DataFile
-    ) -> "_Opened":
+    ) -> "OpenedFile":
         with _naming(file.name):
             reader = self._footers.get(file) or open_reader(
                 file, format_of(file, self.engine), schema, self.text, whole
             )
             if isinstance(reader, ParquetReader):
                 self._footers[file] = reader
-            return _Opened(file.name, reader, PartitionColumns(file, reader.arrow_schema, folders))
+            return OpenedFile(
+                file.name, reader, PartitionColumns(file, reader.arrow_schema, folders)
+            )
 
     def _partitions(
-        self, file: "_Opened", types: Mapping[str, pa.DataType], conditions: Alternatives | None
+        self, file: "OpenedFile", types: Mapping[str, pa.DataType], conditions: Alternatives | None
     ) -> Iterator[Partition]:
         reader = file.reader
         if isinstance(reader, ParquetReader):
             groups = _groups_to_read(file, reader, types, conditions)
             yield from (
-                _RowGroups(file, types, lot) for lot in _lots(reader, groups, self.part_size)
+                _RowGroups(file, types, lot)
+                for lot in lots_of_groups(reader, groups, self.part_size)
             )
         elif conditions is None or may_pass(conditions, file.constants(types), {}):
             yield _WholeFile(file, types)
 
 
 @dataclass(frozen=True)
-class _Opened:
+class OpenedFile:
+    """A file's reader, and the columns that its folders give it."""
+
     name: str
     reader: Reader
     folders: PartitionColumns
 
     def columns_among(self, wanted: set[str] | None) -> pa.Schema:
+        """Return the wanted columns that the file has; by default all but a frame's index."""
         held = self.folders.arrow_schema
         if wanted is None:
             return pa.schema(
@@ -111,10 +118,12 @@ class _Opened:
         return pa.schema([column for column in held if column.name in wanted])
 
     def stored(self, columns: Sequence[str]) -> list[str]:
+        """Return those of the columns that are in the file itself."""
         held = set(self.reader.arrow_schema.names)
         return [name for name in columns if name in held]
 
     def constants(self, types: Mapping[str, pa.DataType]) -> pa.Table:
+        """Return the folders' columns as one row."""
         names = [name for name in types if name in self.folders]
         return self.finished(Block(table_of_rows(1)), types, names)
 
@@ -138,7 +147,7 @@ class _Opened:
 class _WholeFile(Partition):
     """A file that can only be read from its start."""
 
-    def __init__(self, file: _Opened, types: Mapping[str, pa.DataType]) -> None:
+    def __init__(self, file: OpenedFile, types: Mapping[str, pa.DataType]) -> None:
         self._file, self._types = file, types
 
     def read(
@@ -158,7 +167,7 @@ class _RowGroups(Partition):
 
     is_fresh = True
 
-    def __init__(self, file: _Opened, types: Mapping[str, pa.DataType], groups: dict[int, int]):
+    def __init__(self, file: OpenedFile, types: Mapping[str, pa.DataType], groups: dict[int, int]):
         self._file, self._types, self._groups = file, types, groups
         self.rows = sum(groups.values())
 
@@ -208,7 +217,7 @@ def _integer_partitions(files: Sequence[DataFile]) -> Schema:
 
 
 def _notice_absent_columns(
-    opened: Sequence[_Opened], names: list[str], schema: Schema | None
+    opened: Sequence[OpenedFile], names: list[str], schema: Schema | None
 ) -> None:
     lacking: dict[str, list[str]] = {}
     for file in opened:
@@ -225,7 +234,7 @@ def _notice_absent_columns(
 
 
 def _groups_to_read(
-    file: _Opened,
+    file: OpenedFile,
     reader: ParquetReader,
     types: Mapping[str, pa.DataType],
     conditions: Alternatives | None,
@@ -257,7 +266,9 @@ def _same_scale(held: pa.DataType, read_as: pa.DataType) -> bool:
     )
 
 
-def _lots(reader: ParquetReader, groups: list[int], part_size: int) -> Iterator[dict[int, int]]:
+def lots_of_groups(
+    reader: ParquetReader, groups: list[int], part_size: int
+) -> Iterator[dict[int, int]]:
     """Yield runs of row groups that take about `part_size` bytes in memory."""
     lot: dict[int, int] = {}
     filled = 0

@@ -26,7 +26,7 @@ from merlin_io.writing.transaction import Transaction, along, finish, folders_ab
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.files import dumps, loads
 
-__all__ = ["WriteOptions", "write_parquet"]
+__all__ = ["WriteOptions", "refuse_if_filled", "write_parquet"]
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,14 @@ def write_parquet(
             store.put(f"{staging.path}/{name}", content)
         kept = _kept(now, plan, options, folders, staged)
         _commit(transaction, now, kept, staged, schema_files, options.mode == "overwrite")
+
+
+def refuse_if_filled(output_path: PathLike, storage_options: Mapping[str, Any] | None) -> None:
+    """Raise if a folder holds data, before the work that would write to it."""
+    folder = store_for(locate(output_path, storage_options or {})).folder
+    contents = contents_of(folder)
+    if contents.data or contents.unclear:
+        raise FileExistsError(f"{folder.name} holds data; remove it, or name another folder")
 
 
 @contextmanager

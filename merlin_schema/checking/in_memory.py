@@ -8,6 +8,7 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.column import Column, arrow_type_of
 from merlin_schema.arrays.frames import MixedValuesError, converted, named_columns
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker
@@ -33,7 +34,7 @@ def check(
     """
     checker = Checker(schema, strict_dtypes, environment)
     with Outcome(schema) as outcome:
-        for tally in _tallies(data, checker):
+        for tally in tallies_of(data, checker):
             outcome.add(tally)
         return outcome.report()
 
@@ -48,7 +49,7 @@ def validate(
     return report
 
 
-def _tallies(data: Any, checker: Checker) -> Iterator[Tally]:
+def tallies_of(data: Any, checker: Checker, marks: Marks | None = None) -> Iterator[Tally]:
     """Yield the tally of a table's columns and types, then that of each batch."""
     named, rows = named_columns(data)
     tally, fields, columns = Tally(rows), [], {}
@@ -69,7 +70,7 @@ def _tallies(data: Any, checker: Checker) -> Iterator[Tally]:
     first_row = 0
     for batch, length in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
         tally = Tally(chunks_read=len(batch))
-        plan.check(batch, Site(tally, 0, first_row))
+        plan.check(batch, Site(tally, 0, first_row, marks=marks))
         first_row += length
         yield tally
 

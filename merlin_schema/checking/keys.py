@@ -60,10 +60,15 @@ def _each_code_once(column: Numbers | Strings) -> Numbers | Strings:
 
 
 class KeySet:
-    """Every value of one key. Use it as a context, which deletes what it spilled."""
+    """Every value of one key. Use it as a context, which deletes what it spilled.
 
-    def __init__(self, budget: int = MEMORY_BYTES) -> None:
-        self._budget = budget
+    `mark` is called with a file, and with rows of it that repeat an earlier value.
+    """
+
+    def __init__(
+        self, budget: int = MEMORY_BYTES, mark: Callable[[int, Array], None] | None = None
+    ) -> None:
+        self._budget, self._mark = budget, mark
         self._cleanup = ExitStack()
         self._store = _Store(self._drop_repeats, budget, self._cleanup)
         self._repeats = Fault()
@@ -102,6 +107,9 @@ class KeySet:
         file, row, item = (_numbers(repeats, name) for name in _PLACE)
         order = np.lexsort((item, row, file))
         order = order[_differs_from_previous([file[order], row[order]])]
+        if self._mark:
+            for some in np.split(order, np.flatnonzero(np.diff(file[order])) + 1):
+                self._mark(int(file[some[0]]), row[some])
         shown = self._first_items
         for at in order[:EXAMPLES].tolist():
             place, first = (int(file[at]), int(row[at])), (int(item[at]), _text(repeats, at))

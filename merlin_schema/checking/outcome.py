@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from merlin_schema.checking import keys
 from merlin_schema.checking.column_plan import columns_by_path, is_keyed
 from merlin_schema.checking.findings import report_of
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import group_subject
 from merlin_schema.checking.tally import Key, Subject, Tally
 from merlin_schema.model.schema import Schema
@@ -13,9 +15,13 @@ from merlin_schema.report import Report
 
 
 class Outcome:
-    """Merges the tallies of a table's parts. Use it as a context, as it may spill to files."""
+    """Merges the tallies of a table's parts. Use it as a context, as it may spill to files.
 
-    def __init__(self, schema: Schema) -> None:
+    `repeats`, if given, is marked with the rows that repeat an earlier row's unique value.
+    """
+
+    def __init__(self, schema: Schema, repeats: Marks | None = None) -> None:
+        self._repeats = repeats
         self.tally = Tally()
         self._schema = schema
         self._key_sets: dict[Key, keys.KeySet] = {}
@@ -35,7 +41,8 @@ class Outcome:
         while self.tally.keys:
             key, table = self.tally.keys.pop()
             if key not in self._key_sets:
-                self._key_sets[key] = self._cleanup.enter_context(keys.KeySet(self._budget))
+                mark = partial(self._repeats.add, _subject_of(key)) if self._repeats else None
+                self._key_sets[key] = self._cleanup.enter_context(keys.KeySet(self._budget, mark))
             self._key_sets[key].add(table)
 
     def report(self, files: Sequence[str] = ()) -> Report:
@@ -43,11 +50,14 @@ class Outcome:
         while self._key_sets:
             key, values = self._key_sets.popitem()
             distinct, repeats = values.finish()
-            if key.composite:
-                subject = group_subject("table.unique", [path[0] for path in key.paths])
-            else:
-                subject = Subject(key.paths[0], "value.unique")
+            if not key.composite:
                 self.tally.counts[key.paths[0], "distinct"] = distinct
             if repeats.rows:
-                self.tally.faults[subject] = repeats
+                self.tally.faults[_subject_of(key)] = repeats
         return report_of(self.tally, self._schema, files)
+
+
+def _subject_of(key: Key) -> Subject:
+    if key.composite:
+        return group_subject("table.unique", [path[0] for path in key.paths])
+    return Subject(key.paths[0], "value.unique")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from merlin_schema.arrays.column import Array, namespace_of
+from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.tally import EXAMPLES, Place, Subject, Tally
 
 
@@ -17,6 +18,7 @@ class Site:
         first_row: The row in that file where the batch starts.
         line_of: Gives the line of a batch's row, for a text file.
         enclosing: The offsets of the lists around the values, outermost first.
+        marks: Takes every failing row, if that is wanted.
     """
 
     tally: Tally
@@ -24,10 +26,12 @@ class Site:
     first_row: int = 0
     line_of: Callable[[int], int] | None = None
     enclosing: tuple[Array, ...] = ()
+    marks: Marks | None = None
 
     def inside(self, offsets: Array) -> "Site":
         """Return the site of the items of lists with these offsets."""
-        return Site(self.tally, self.file, self.first_row, self.line_of, (*self.enclosing, offsets))
+        enclosing = (*self.enclosing, offsets)
+        return Site(self.tally, self.file, self.first_row, self.line_of, enclosing, self.marks)
 
     def rows_of(self, positions: Array) -> Array:
         """Return the batch's row for each position."""
@@ -58,6 +62,8 @@ class Site:
         for other in found[1:]:
             xp = namespace_of(rows)
             rows = xp.union1d(rows, xp.asarray(other.rows))
+        if self.marks:
+            self.marks.add(subject, self.file, self.first_row + rows)
         shown = {row: text for failure in reversed(found) for row, text in failure.shown.items()}
         places = [
             Place(self.file, self.first_row + row, text, self.line_of(row) if self.line_of else 0)

@@ -15,7 +15,6 @@ from merlin_schema import limits
 BLOCK_BYTES = 4 * 2**20
 SAMPLE_BYTES = 2**17  # Detection reads in these steps, so the block size cannot sway it.
 _MAX_THREADS = 8
-_SHOWN_CHARACTERS = 200
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,9 +59,9 @@ def arrow_input(data: bytes) -> pa.BufferReader:
     return pa.BufferReader(buffer)
 
 
-def shown(record: bytes) -> str:
-    """Return as much of a record as a report can show."""
-    return record[: 4 * _SHOWN_CHARACTERS].decode(errors="ignore")[:_SHOWN_CHARACTERS]
+def record_text(record: bytes) -> str:
+    """Return all of a record as text, since a quarantine keeps it."""
+    return record.decode(errors="backslashreplace")
 
 
 def whole_lines(data: bytes) -> tuple[int, bool]:

@@ -23,7 +23,7 @@ from merlin_io.formats.text.chunks import (
     count_line_ends,
     cut_into_chunks,
     map_ahead,
-    shown,
+    record_text,
 )
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
 from merlin_io.formats.text.decoding import utf8_pieces
@@ -199,9 +199,9 @@ def _load(chunk: Chunk) -> tuple[list[dict[str, Any]], list[int], list[Malformed
         except json.JSONDecodeError as error:
             cause = f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
             problem = f"it is not JSON: {cause} at character {error.colno}"
-            malformed.append(MalformedRow(line, shown(data), problem))
+            malformed.append(MalformedRow(line, record_text(data), problem))
         except ValueError as error:
-            malformed.append(MalformedRow(line, shown(data), str(error)))
+            malformed.append(MalformedRow(line, record_text(data), str(error)))
         except RecursionError:
             raise too_deep() from None
         else:

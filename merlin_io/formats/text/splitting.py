@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from merlin_io.formats.reader import MalformedRow
-from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, shown
+from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, record_text
 from merlin_io.formats.text.layout import Layout
 from merlin_io.formats.text.records import Record, Splitter
 from merlin_io.formats.text.scalars import FALSE, NULLS, TRUE
@@ -78,7 +78,7 @@ class Rows:
         rows, malformed = [], []
         for record in self._records():
             if problem := self._problem(record):
-                malformed.append(MalformedRow(record.line, shown(record.text), problem))
+                malformed.append(MalformedRow(record.line, record_text(record.text), problem))
             else:
                 rows.append(record.cells or [])
         return {at: string_array([row[at] for row in rows]) for at in positions}, malformed
@@ -131,7 +131,7 @@ class Rows:
             kept.append(data[position:start])
             line += count_line_ends(kept[-1])
             if not record.is_blank and (problem := self._problem(record)):
-                removed.append(MalformedRow(line, shown(record.text), problem))
+                removed.append(MalformedRow(line, record_text(record.text), problem))
             breaks = 1 + count_line_ends(record.text)
             kept.append(b"\r\n" * breaks)
             line, position = line + breaks, end + 1 + data.startswith(b"\r\n", end)

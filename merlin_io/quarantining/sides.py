@@ -1,0 +1,164 @@
+"""What `valid/` and `invalid/` hold: their schemas, and their rows from each block."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.formats.reader import Block
+from merlin_io.quarantining.lots import Lot
+from merlin_io.tables.casting import cast_table, common_schema, plain_type, target_type
+from merlin_io.tables.partitions import kept_rows
+from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix
+
+_ADDED = {
+    "file": pa.string(),
+    "row": pa.int64(),
+    "rules": RULES_TYPE,
+    "cells": pa.string(),
+    "line": pa.int64(),
+    "record": pa.string(),
+}
+
+
+@dataclass(frozen=True)
+class Valid:
+    """The valid rows, in these types."""
+
+    types: Mapping[str, pa.DataType]
+
+    def __call__(self, file: str | None, block: Block, _: int, verdicts: Verdicts) -> pa.Table:
+        """Return a block's valid rows."""
+        rows = _rows_where(block.table, ~verdicts.invalid)
+        return cast_table(rows, self.types, list(self.types), file or "")
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """The invalid rows: the data's columns, in these types, and then where and why they failed."""
+
+    held: Mapping[str, pa.DataType]
+
+    @property
+    def types(self) -> dict[str, pa.DataType]:
+        """All the columns."""
+        prefix = free_prefix(self.held)
+        return {**self.held, **{prefix + name: kind for name, kind in _ADDED.items()}}
+
+    def __call__(self, file: str | None, block: Block, start: int, verdicts: Verdicts) -> pa.Table:
+        """Return a block's invalid rows, and then its records that are not rows."""
+        rows = _rows_where(block.table, verdicts.invalid)
+        unparsed = _rows_where(pa.table(dict(block.unparsed)), verdicts.invalid)
+        columns, unheld = {}, dict(zip(unparsed.column_names, unparsed.columns, strict=True))
+        for name in rows.column_names:
+            if (values := _exactly(rows.select([name]), self.held[name])) is not None:
+                columns[name] = values
+            else:
+                unheld[name] = _either(unheld.get(name), rows[name])
+        failed = {
+            "file": [file] * len(rows),
+            "row": start + np.flatnonzero(verdicts.invalid),
+            "rules": verdicts.rules,
+            "cells": _as_json(unheld, len(rows)),
+        }
+        malformed = {
+            "file": [file] * len(block.malformed),
+            "rules": [["row.malformed"]] * len(block.malformed),
+            "line": [record.line for record in block.malformed],
+            "record": [record.text for record in block.malformed],
+        }
+        return pa.concat_tables([self._table(columns, failed), self._table({}, malformed)])
+
+    def _table(self, columns: Mapping[str, Any], added: Mapping[str, Any]) -> pa.Table:
+        prefix, types = free_prefix(self.held), self.types
+        more = {prefix + name: pa.array(values, _ADDED[name]) for name, values in added.items()}
+        return cast_table(pa.table({**columns, **more}), types, list(types))
+
+
+def valid_side(schema: Schema, lots: Sequence[Lot], loose: Collection[str]) -> tuple[Schema, Valid]:
+    """Return the contract, as far as it describes these lots, with their undeclared columns.
+
+    The `loose` columns keep the type that they have, since nothing held it to the declared one.
+    """
+    found = common_schema((lot.name or "the table", lot.found) for lot in lots)
+    own = Schema.from_arrow(found)
+    stored = schema.select_by_name([n for n in schema.column_names if n in own]) if lots else schema
+    for column in own:
+        if (declared := stored.get(column.name)) is None:
+            stored[column.name] = column
+        elif declared.deprecated or column.name in loose:
+            stored[column.name] = declared.with_dtype(column.dtype).with_shape(column.shape)
+    for names in {frozenset(lot.found.names) for lot in lots}:
+        for name in set(found.names) - names:  # Those files' rows are null here.
+            stored[name] = _allowing_nulls(stored[name])
+    held = dict(zip(found.names, found.types, strict=True))
+    return stored, Valid({c.name: target_type(c, held.get(c.name, pa.null())) for c in stored})
+
+
+def invalid_side(lots: Sequence[Lot]) -> Invalid:
+    """Return the side whose types hold as many of the lots as they can, the first ones first."""
+    types: dict[str, pa.DataType] = {}
+    for lot in lots:
+        common_schema([(lot.name or "the table", lot.found)])  # It refuses a repeated name.
+        for field in lot.found:
+            if types.setdefault(field.name, kind := plain_type(field.type)) != kind:
+                both = [("", pa.schema([(field.name, k)])) for k in (types[field.name], kind)]
+                with suppress(ValueError):
+                    types[field.name] = common_schema(both).types[0]
+    return Invalid(types)
+
+
+def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
+    return column.with_facts(min_non_null_fraction=0.0)
+
+
+def _rows_where(table: pa.Table, mask: Any) -> pa.Table:
+    if not table.num_columns:
+        return table_of_rows(int(mask.sum()))
+    if mask.all():
+        return table
+    plain = {field.name: plain_type(field.type) for field in table.schema}  # Views have no filter.
+    return kept_rows(cast_table(table, plain, table.column_names), mask)
+
+
+def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:
+    """Return a table's one column in a type, unless that would change what it holds."""
+    (name,) = column.column_names
+    with suppress(ValueError):
+        if common_schema([("", pa.schema([(name, kind)])), ("", column.schema)]).types == [kind]:
+            return cast_table(column, {name: kind}, [name])[name]
+    return None
+
+
+def _either(texts: pa.ChunkedArray | None, values: pa.ChunkedArray) -> Sequence[Any]:
+    if texts is None:
+        return _python_values(values)
+    pairs = zip(texts.to_pylist(), _python_values(values), strict=True)
+    return [value if text is None else text for text, value in pairs]
+
+
+def _python_values(values: pa.ChunkedArray) -> list[Any]:
+    """Times go as Arrow spells them, since Python's own end at microseconds."""
+    spelled = values.cast(pa.string()) if pa.types.is_temporal(values.type) else values
+    return list(spelled.to_pylist())
+
+
+def _as_json(unheld: Mapping[str, Any], rows: int) -> list[str | None]:
+    if not unheld:
+        return [None] * rows
+    lists = [v.to_pylist() if isinstance(v, pa.ChunkedArray) else v for v in unheld.values()]
+    cells = (
+        {name: value for name, value in zip(unheld, row, strict=True) if value is not None}
+        for row in zip(*lists, strict=True)
+    )
+    return [json.dumps(row, ensure_ascii=False, default=_spelled) if row else None for row in cells]
+
+
+def _spelled(value: Any) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)

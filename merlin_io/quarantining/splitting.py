@@ -1,0 +1,69 @@
+"""One quarantine from start to end: a check of the whole table, and then a write of each side."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_io.locating.find import PathLike
+from merlin_io.quarantining.judging import Judge
+from merlin_io.quarantining.lots import lots_of_files, lots_of_table
+from merlin_io.quarantining.sides import invalid_side, valid_side
+from merlin_io.sources import FileSource, Source
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.writing.write import WriteOptions, refuse_if_filled, write_parquet
+from merlin_schema import Report, Schema, ValidationError
+from merlin_schema.checking.marks import Marks
+from merlin_schema.checking.table_plan import Checker
+from merlin_schema.files import storage
+from merlin_schema.quarantining.blame import blamed_labels
+
+
+def quarantine_source(
+    source: Source,
+    columns: Sequence[str] | None,
+    checker: Checker,
+    check: Callable[[Marks], Report],
+    output_path: PathLike,
+    storage_options: Mapping[str, Any] | None,
+) -> Report:
+    """Do what `Dataset.quarantine` describes. `check` gives the report, and marks the repeats."""
+    folders = [storage.joined(os.fspath(output_path), name) for name in ("valid", "invalid")]
+    for folder in folders:
+        refuse_if_filled(folder, storage_options)
+    report = check(repeats := Marks())
+    if any(finding.rule == "file.unreadable" for finding in report.waived):
+        raise ValidationError(_with_unreadable_files(report))
+    judge = Judge(checker, blamed_labels(report), repeats)
+
+    if isinstance(source, FileSource) and not source.files.row_filter:
+        lots = lots_of_files(source.files, checker.schema)
+    else:
+        lots = lots_of_table(source.open(checker.schema)[0], columns)
+    is_sound = [not judge.faults_of(lot) for lot in lots]
+    sound = [lot for lot, keeps in zip(lots, is_sound, strict=True) if keeps]
+    loose = [f.column for f in report.waived if f.rule in ("column.type", "column.shape")]
+    schema, valid = valid_side(checker.schema.copy(), sound, loose)
+    invalid = invalid_side([*sound, *lots])
+    doubted = lots if judge.blamed or report.waived else []
+
+    tables = [
+        LazyTable(pa.schema(valid.types), lambda: [judge.partition(lot, valid) for lot in sound]),
+        LazyTable(
+            pa.schema(invalid.types), lambda: [judge.partition(lot, invalid) for lot in doubted]
+        ),
+    ]
+    schemas = [schema, Schema.from_arrow(tables[1].arrow_schema)]
+    # `valid/` comes last, so that whoever finds it also finds the rows that it lacks.
+    for side in (1, 0):
+        write_parquet(tables[side], schemas[side], folders[side], WriteOptions(), storage_options)
+    return report
+
+
+def _with_unreadable_files(report: Report) -> Report:
+    """Undo the waiver of files that could not be read, since their rows would be lost."""
+    files = tuple(finding for finding in report.waived if finding.rule == "file.unreadable")
+    others = tuple(finding for finding in report.waived if finding not in files)
+    return replace(report, unchecked=files + report.unchecked, waived=others)
