@@ -4,6 +4,7 @@ Both call in here to show themselves, so these modules import them only as types
 """
 
 from merlin_schema.pages.document import framed
+from merlin_schema.pages.for_profile import profile_page
 from merlin_schema.pages.for_report import report_page
 
-__all__ = ["framed", "report_page"]
+__all__ = ["framed", "profile_page", "report_page"]

@@ -7,6 +7,7 @@ from merlin_schema.pages.markup import Markup, tag
 
 _HEIGHT = 100
 _BARS = 6
+_UNCUT_LABEL = 12  # A narrow card may show only the start of a longer one.
 _LEGEND = ("Base", "Current")
 
 
@@ -73,7 +74,8 @@ def bars(shares: Sequence[Share]) -> Markup:
         tag("li", tag("span.value", _label(s)), bar(s), tag("span", " → ".join(_percents(s))))
         for s in shown
     )
-    return tag("div", tag("ul.bars", rows), _figures(shares) if shown != list(shares) else None)
+    is_whole = len(shares) <= _BARS and all(len(share.label) <= _UNCUT_LABEL for share in shares)
+    return tag("div", tag("ul.bars", rows), None if is_whole else _figures(shares))
 
 
 def percent(share: float) -> str:
@@ -90,7 +92,7 @@ def _figures(shares: Sequence[Share]) -> Markup:
         for share in shares
     )
     table = tag("table.figures", tag("tr", (tag("th", name) for name in names)), rows)
-    return tag("details", tag("summary", "All figures"), table)
+    return tag("details", tag("summary", "As a table"), table)
 
 
 def _label(share: Share) -> str:
