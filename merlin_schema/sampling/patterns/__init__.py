@@ -1,0 +1,1 @@
+"""From an RE2 pattern to the numbered strings that match it."""

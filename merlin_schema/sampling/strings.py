@@ -1,0 +1,122 @@
+"""The spaces of strings and binary values."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from merlin_schema import dtypes
+from merlin_schema.arrays.arrow import from_numpy
+from merlin_schema.arrays.column import Array, Strings
+from merlin_schema.checking.string_tests import string_tests
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.sampling import usual
+from merlin_schema.sampling.chance import positions, shuffled
+from merlin_schema.sampling.numbers import number_space
+from merlin_schema.sampling.patterns.automaton import Automaton, automaton_of
+from merlin_schema.sampling.patterns.matches import Matches
+from merlin_schema.sampling.spaces import MOST_LISTED, Listed, Space, array_of
+
+_ANYTHING, _ANY_NUMBER = r"(?s).*", r"-?[0-9]+(\.[0-9]+)?"
+_PLACES = (0, 1, 2, 3, 4, 6, 12, 24, 60)
+_MATCHES = 1_000
+_LONGEST = 2**26
+
+
+@dataclass(frozen=True)
+class _Spelled:
+    """Numbers as text, after a prefix, and filled up to a least length."""
+
+    column: ColumnSchema
+    numbers: Space | None
+    size: int
+    prefix: str = ""
+
+    def take(self, numbers: Array) -> pa.Array:
+        values = self.numbers.take(numbers) if self.numbers else from_numpy(numbers)
+        text = values.cast(pa.string())
+        if self.prefix:
+            text = pc.binary_replace_slice(text, 0, 0, self.prefix)
+            text = pc.ascii_rpad(text, self.column.min_string_length or 0, "x")
+        return text.cast(self.column.dtype.to_arrow)
+
+
+def string_space(column: ColumnSchema, need: int) -> Space:
+    """Return strings that meet a column's rules: at least `need`, or else all that we find."""
+    least, most = column.min_string_length or 0, column.max_string_length
+    if least > _LONGEST:
+        raise ValueError(f"strings of {least:,} characters are too long to be sampled")
+    if (column.min, column.max) != (None, None):
+        return _number_strings(column, need)
+    wanted = max(need, usual.vocabulary(column))
+    if column.pattern is None:
+        prefix = (re.sub(r"[^A-Za-z0-9]+", "_", column.name).strip("_")[:20] or "value") + "_"
+        if most is None or len(prefix) + len(str(wanted - 1)) <= most:
+            return _Spelled(column, None, wanted, prefix)
+    elif not usual.is_discrete(column):
+        wanted = max(wanted, _MATCHES)
+    plain = Matches(automaton_for(column, plain=True), max(least, 1), most, need, wanted)
+    if plain.size >= need:
+        return plain
+    return Matches(automaton_for(column, plain=False), least, most, need, wanted)
+
+
+def automaton_for(column: ColumnSchema, plain: bool, otherwise: str = _ANYTHING) -> Automaton:
+    """Return the automaton of a column's pattern."""
+    pattern = otherwise if column.pattern is None else column.pattern
+    return automaton_of(pattern, column.dtype == dtypes.binary, plain)
+
+
+def allowed_strings(column: ColumnSchema) -> pa.Array:
+    """Return the allowed values that also meet the column's other rules."""
+    listed = column.allowed_values or ()
+    if odd := [value for value in listed if not isinstance(value, str | bytes)]:
+        raise ValueError(f"its allowed value {odd[0]!r} is not text")
+    encoded = [value.encode() if isinstance(value, str) else value for value in listed]
+    return passing(column, array_of(column.dtype, encoded))
+
+
+def passing(column: ColumnSchema, strings: pa.Array) -> pa.Array:
+    """Return the strings that meet a column's range, pattern and lengths."""
+    for fact, build in string_tests(column, column.dtype):
+        if fact != "allowed_values" and len(strings):
+            failing = build().failing(Strings(column.dtype, strings))
+            strings = strings if failing is None else strings.filter(from_numpy(~failing))
+    return strings
+
+
+def _number_strings(column: ColumnSchema, need: int) -> Space:
+    if (column.pattern, column.min_string_length, column.max_string_length) == (None,) * 3:
+        enough = (space for space in _spellings(column, need) if space.size >= need)
+        return next(enough, None) or max(_spellings(column, need), key=lambda space: space.size)
+    # No one space has both the range and the form, so each is searched for the other.
+    found = array_of(column.dtype, [])
+    for candidates in _candidates(column, need):
+        found = pa.concat_arrays([found, passing(column, candidates)]).unique()
+        if len(found) >= min(max(need, 10), MOST_LISTED):
+            break
+    return Listed(found)
+
+
+def _spellings(column: ColumnSchema, need: int) -> Iterator[Space]:
+    for places in _PLACES:
+        numbers = number_space(column, dtypes.decimal(76 if places > 6 else 38, places), need)
+        yield _Spelled(column, numbers, numbers.size)
+
+
+def _candidates(column: ColumnSchema, need: int) -> Iterator[pa.Array]:
+    def some(space: Space) -> pa.Array:
+        count = min(space.size, max(4 * need, _MATCHES), MOST_LISTED)
+        return space.take(shuffled(space.size, positions(0, count), 0))
+
+    automaton = automaton_for(column, plain=False, otherwise=_ANY_NUMBER)
+    least, most = column.min_string_length or 0, column.max_string_length
+    widths = list(islice(automaton.lengths(least, most), 3))
+    for space in islice(_spellings(column, need), 5):
+        text = some(space).cast(pa.string())
+        for width in (0, *widths):
+            yield pc.ascii_lpad(text, width, "0").cast(column.dtype.to_arrow)
+    yield some(Matches(automaton, least, most, need, max(4 * need, _MATCHES)))
