@@ -91,19 +91,19 @@ def is_file(location: str, options: Options) -> bool:
         return False
 
 
-def content_of(location: str, options: Options) -> bytes | None:
-    """Return a file's bytes, or None for a folder."""
+def content_of(location: str, options: Options, limit: int = MAX_SCHEMA_BYTES) -> bytes | None:
+    """Return a file's bytes, up to one more than `limit`, or None for a folder."""
     if not _is_url(location):
         if os.path.isdir(local := os.path.expanduser(location)):
             return None
         with open(local, "rb") as file:
-            return file.read(MAX_SCHEMA_BYTES + 1)
+            return file.read(limit + 1)
     with _opened(location, options) as (filesystem, inner):
         info = filesystem.info(inner)
         if info["type"] == "directory":
             return None
-        too_large = (info.get("size") or 0) > MAX_SCHEMA_BYTES
-        span = {"start": 0, "end": MAX_SCHEMA_BYTES + 1} if too_large else {}
+        too_large = (info.get("size") or 0) > limit
+        span = {"start": 0, "end": limit + 1} if too_large else {}
         return bytes(filesystem.cat_file(inner, **span))
 
 

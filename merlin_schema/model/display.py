@@ -18,14 +18,18 @@ _VALUES_SHOWN = 4
 
 def text_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:
     """Return aligned text with a row for each column, then the facts of the whole table."""
-    rows = [_HEADER, *([printable(cell) for cell in row] for row in _rows(columns))]
-    widths = [max(_width(row[i]) for row in rows) for i in range(len(_HEADER))]
-    lines = [
+    notes = [printable(note) for note in _table_notes(facts)]
+    return "\n".join([*aligned([_HEADER, *_rows(columns)]), *([""] if notes else []), *notes])
+
+
+def aligned(cells: Iterable[Sequence[str]]) -> list[str]:
+    """Return a printable line for each row of cells, in columns."""
+    rows = [[printable(cell) for cell in row] for row in cells]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return [
         "  ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
         for row in rows
     ]
-    notes = [printable(note) for note in _table_notes(facts)]
-    return "\n".join([*lines, *([""] if notes else []), *notes])
 
 
 def html_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:

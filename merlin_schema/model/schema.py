@@ -18,7 +18,7 @@ from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import TagsType, listed_tags
-from merlin_schema.model.values import as_names
+from merlin_schema.model.values import as_names, as_ratio
 
 Names: TypeAlias = str | Iterable[str]
 Quantifier: TypeAlias = Callable[[Iterable[bool]], bool]
@@ -50,6 +50,8 @@ class Schema:
         description: A note for people.
         min_rows: The fewest rows.
         max_rows: The most rows.
+        min_row_ratio: For `drift`, the fewest rows as a multiple of those of the table before.
+        max_row_ratio: For `drift`, the most rows, likewise.
         allow_undeclared: Whether a column that is not declared is a warning, not an error.
         unique_keys: Groups of columns whose values, taken together, never repeat.
         equal_lengths: Groups of list columns whose lists have one length in each row.
@@ -65,6 +67,8 @@ class Schema:
     description: str = ""
     min_rows: int | None = None
     max_rows: int | None = None
+    min_row_ratio: float | None = None
+    max_row_ratio: float | None = None
     allow_undeclared: bool = True
     unique_keys: tuple[tuple[str, ...], ...] = ()
     equal_lengths: tuple[tuple[str, ...], ...] = ()
@@ -338,6 +342,8 @@ def _as_groups(groups: Iterable[Iterable[str]], name: str) -> tuple[tuple[str, .
 _CONVERTERS: dict[str, Converter] = {
     "min_rows": as_count,
     "max_rows": as_count,
+    "min_row_ratio": as_ratio,
+    "max_row_ratio": as_ratio,
     "unique_keys": _as_groups,
     "equal_lengths": _as_groups,
     "default_environments": as_names,

@@ -42,6 +42,21 @@ def unevaluated(holder: ColumnSchema | Schema) -> list[str]:
     return list(_constraints(Tfmd.Feature.FromString(holder.tfmd_fields), set()))
 
 
+def unevaluated_limits(holder: ColumnSchema | Schema, skew: bool) -> list[str]:
+    """Return the names of the kept fields that limit drift, or skew, in a way we cannot check."""
+    if not holder.tfmd_fields:
+        return []
+    from merlin_schema.v1.tfmd_pb2 import Tfmd
+
+    if isinstance(holder, Schema):
+        kept = Tfmd.Schema.FromString(holder.tfmd_fields).dataset_constraints
+        is_limited = not skew and kept.num_examples_drift_comparator.ListFields()
+        return ["num_examples_drift_comparator"] if is_limited else []
+    feature = Tfmd.Feature.FromString(holder.tfmd_fields)
+    comparator = feature.skew_comparator if skew else feature.drift_comparator
+    return ["normalized_abs_difference"] if comparator.HasField("normalized_abs_difference") else []
+
+
 def undefined_domain(column: ColumnSchema) -> str | None:
     """Return the name of the shared domain that a column refers to and its file did not define."""
     if not column.tfmd_fields:

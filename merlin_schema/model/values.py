@@ -4,6 +4,7 @@ import datetime
 import math
 import numbers
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from decimal import Decimal, InvalidOperation
@@ -41,7 +42,7 @@ class DriftLimits:
 
     Attributes:
         l_infinity: The largest change in the share of any one value.
-        jensen_shannon: The base-2 Jensen-Shannon divergence of the histograms.
+        jensen_shannon: The base-2 Jensen-Shannon divergence of the values, and of list lengths.
         null_fraction: The change in the share of null rows.
     """
 
@@ -59,6 +60,13 @@ def as_fraction(value: Any, name: str) -> float:
     """Return `value` as a share from 0 to 1, or raise an error that names it."""
     if not isinstance(value, numbers.Real) or value < 0 or not value <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def as_ratio(value: Any, name: str) -> float:
+    """Return `value` as a finite factor of 0 or more, or raise an error that names it."""
+    if not isinstance(value, numbers.Real) or value < 0 or not value <= sys.float_info.max:
+        raise ValueError(f"{name} must be a finite number of 0 or more, not {value!r}")
     return float(value)
 
 

@@ -85,7 +85,7 @@ def _common_number(one: DType, other: DType) -> DType:
 
 
 def converted(keys: Array, old: DType, new: DType) -> Array:
-    """Return keys of the dtype `old` as those of `new`, which `common_dtype` gave.
+    """Return keys of the dtype `old` as those of `new`: a `common_dtype`, or any float.
 
     Raises:
         OverflowError: A time is out of the range of the finer unit.
@@ -94,6 +94,9 @@ def converted(keys: Array, old: DType, new: DType) -> Array:
     if factor != 1:
         keys = keys.astype(object) * factor.numerator
         keys = keys / factor.denominator if new.is_float else keys
+    if new.is_float:
+        largest = float(np.finfo(new.to_numpy).max)
+        keys = keys.astype(float).clip(-largest, largest).astype(new.to_numpy)
     return keys.astype(key_type(new))
 
 

@@ -53,7 +53,7 @@ class Summary:
         return keys, weights / weights.sum(dtype=float)
 
     def as_dtype(self, dtype: DType) -> "Summary":
-        """Return the summary of the same values in a wider dtype."""
+        """Return the summary of the same values in a wider dtype, or rounded to a float."""
         if dtype == self.dtype or self.moments is None:
             return replace(self, dtype=dtype)
         old, moments = self.dtype, self.moments

@@ -1,7 +1,7 @@
 """The profile of a table, and how to get one for a table in memory."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
@@ -11,9 +11,13 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import MixedValuesError, named_columns, to_arrow
+from merlin_schema.files.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
+from merlin_schema.profiling.display import profile_json, profile_text, size_text
 from merlin_schema.profiling.measuring import measure
 from merlin_schema.profiling.merging import merged, merged_columns
+from merlin_schema.profiling.messages import to_message
+from merlin_schema.profiling.storing import read_profile, write_profile
 
 BATCH_ROWS = 2**18
 
@@ -22,7 +26,8 @@ BATCH_ROWS = 2**18
 class Profile:
     """Summaries of a table's columns. Get one from `profile`, `Dataset.profile` or `load`.
 
-    `profile[name]` is one column's, and `a + b` is the profile of the rows of both.
+    `profile[name]` is one column's, and iterating gives them all. `a + b` is the profile of the
+    rows of both, in which a column that one of them lacks is null there.
 
     Attributes:
         rows: The table's rows.
@@ -35,11 +40,41 @@ class Profile:
     def __getitem__(self, name: str) -> ColumnProfile:
         return self.columns[name]
 
+    def __iter__(self) -> Iterator[ColumnProfile]:
+        return iter(self.columns.values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.columns
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Profile):
+            return NotImplemented
+        return to_message(self.rows, self.columns) == to_message(other.rows, other.columns)
+
+    def __repr__(self) -> str:
+        return f"<Profile of {size_text(self.rows, self.columns)}>"
+
+    def __str__(self) -> str:
+        return profile_text(self.rows, self.columns)
+
     def __add__(self, other: "Profile") -> "Profile":
         if not isinstance(other, Profile):
             return NotImplemented
         rows = (self.rows, other.rows)
         return Profile(sum(rows), merged_columns(self.columns, other.columns, rows))
+
+    def save(self, path: PathOrUrl, storage_options: Options = None) -> None:
+        """Write the profile to a path or fsspec URL. A failure leaves the old file whole."""
+        write_profile(to_message(self.rows, self.columns), path, storage_options)
+
+    @classmethod
+    def load(cls, path: PathOrUrl, storage_options: Options = None) -> "Profile":
+        """Return a saved profile. Any other file raises a `ValueError` that says what is wrong."""
+        return cls(*read_profile(path, storage_options))
+
+    def to_json(self) -> str:
+        """Return the figures as JSON, for other programs to read. It cannot be loaded again."""
+        return profile_json(self.rows, self.columns)
 
     def to_html(self) -> str:
         """Return the profile as one HTML page that needs no network."""

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Schema(_message.Message):
-    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields")
+    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields", "min_row_ratio", "max_row_ratio")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +20,8 @@ class Schema(_message.Message):
     DEFAULT_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     TFMD_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    MIN_ROW_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ROW_RATIO_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     name: str
     version: str
@@ -32,7 +34,9 @@ class Schema(_message.Message):
     default_environment: _containers.RepeatedScalarFieldContainer[str]
     column: _containers.RepeatedCompositeFieldContainer[Column]
     tfmd_fields: _tfmd_pb2.Tfmd.Schema
-    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ...) -> None: ...
+    min_row_ratio: float
+    max_row_ratio: float
+    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ..., min_row_ratio: _Optional[float] = ..., max_row_ratio: _Optional[float] = ...) -> None: ...
 
 class ColumnGroup(_message.Message):
     __slots__ = ("column",)

@@ -26,6 +26,7 @@ _CONTAINERS = {
     *("annotation", "dataset_constraints", "distribution_constraints", "unique_constraints"),
     *("int_domain", "float_domain", "string_domain", "struct_domain"),
     *("drift_comparator", "skew_comparator", "infinity_norm", "jensen_shannon_divergence"),
+    "num_examples_drift_comparator",
 }
 
 
@@ -70,10 +71,13 @@ def table_facts(schema: Tfmd.Schema) -> Facts:
     """Return what a schema without features states about the whole table."""
     rest = copied(schema)
     alone = len(rest.annotation.comment) == 1 and rest.annotation.comment[0]
+    ratios = rest.dataset_constraints.num_examples_drift_comparator
     facts = {
         "description": _take_all(rest.annotation, "comment")[0] if alone else None,
         "min_rows": _take(rest.dataset_constraints, "min_examples_count"),
         "max_rows": _take(rest.dataset_constraints, "max_examples_count"),
+        "min_row_ratio": _take_ratio(ratios, "min_fraction_threshold"),
+        "max_row_ratio": _take_ratio(ratios, "max_fraction_threshold"),
         "default_environments": _take_names(rest, "default_environment"),
     }
     return _stated(facts | {"tfmd_fields": _remainder(rest)})
@@ -90,6 +94,11 @@ def _take(message: Message, name: str) -> Any:
     value = copied(value) if isinstance(value, Message) else value
     message.ClearField(name)
     return value
+
+
+def _take_ratio(message: Message, name: str) -> float | None:
+    """A ratio that the model cannot hold stays where it is, and `drift` reports it as unchecked."""
+    return _take(message, name) if 0 <= getattr(message, name) < float("inf") else None
 
 
 def _take_all(message: Message, name: str) -> list[Any]:

@@ -18,6 +18,12 @@ _TABLE_FACTS: dict[FieldPath, str] = {
     ("annotation", "extra_metadata"): "allow_undeclared unique_keys equal_lengths",
     ("dataset_constraints", "min_examples_count"): "min_rows",
     ("dataset_constraints", "max_examples_count"): "max_rows",
+    **{
+        ("dataset_constraints", "num_examples_drift_comparator", f"{end}_fraction_threshold"): (
+            f"{end}_row_ratio"
+        )
+        for end in ("min", "max")
+    },
     ("default_environment",): "default_environments",
 }
 _DOMAIN_FACTS: dict[FieldPath, str] = {

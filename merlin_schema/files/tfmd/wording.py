@@ -48,7 +48,9 @@ def plain_feature(column: ColumnSchema) -> Tfmd.Feature:
 
 def plain_table(facts: Mapping[str, Any]) -> Tfmd.Schema:
     """Return the schema for the stated facts of a table, without features or the marker."""
+    ratios = {f"{end}_fraction_threshold": facts.get(f"{end}_row_ratio") for end in ("min", "max")}
     rows = {
+        "num_examples_drift_comparator": _if_any(ratios),
         "min_examples_count": facts.get("min_rows"),
         "max_examples_count": facts.get("max_rows"),
     }
