@@ -23,7 +23,7 @@ class Verdict(Enum):
 def dtype_verdict(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Verdict:
     """Return whether the promised dtype is safely castable to the needed one, or equal to it."""
     given, wanted = promise.dtype, need.dtype
-    if wanted == dtypes.unknown or (need.open_width and _is_a_width_of(wanted, given)):
+    if wanted == dtypes.unknown or (need.open_width and is_a_width_of(wanted, given)):
         return Verdict.GUARANTEED
     if given == dtypes.unknown:
         return Verdict.POSSIBLE
@@ -32,13 +32,14 @@ def dtype_verdict(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Ve
             return Verdict.GUARANTEED
     elif _casts_safely(given, wanted) or _range_fits(promise, wanted):
         return Verdict.GUARANTEED
-    narrowable = _is_a_width_of(given, wanted) or (
+    narrowable = is_a_width_of(given, wanted) or (
         not strict and given.is_integer and wanted.is_float
     )
     return Verdict.POSSIBLE if promise.open_width and narrowable else Verdict.CONTRADICTED
 
 
-def _is_a_width_of(open_type: DType, other: DType) -> bool:
+def is_a_width_of(open_type: DType, other: DType) -> bool:
+    """Return whether `other` is among the dtypes that meet an open width."""
     if open_type.is_integer:
         return other.is_integer or other == dtypes.boolean
     return other.is_float if open_type.is_float else other in (dtypes.string, dtypes.binary)

@@ -1,6 +1,6 @@
 """Is a schema coherent?"""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import undefined_domain
 from merlin_schema.model.values import kind_of
 from merlin_schema.report import Finding, Report
+from merlin_schema.rules.embeddings import cardinality_of
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.rules.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.rules.suitability import pattern_fault, unsuited_facts
@@ -144,10 +145,8 @@ def _oddities(subject: _Subject) -> Iterator[Finding]:
         advice = "declare an integer dtype, or tag it as continuous"
         fault = "is a float, but is tagged as categorical"
         yield subject.finding("schema.categorical_float", "tags", fault, advice)
-    sizes = column.free_properties.get("embedding_sizes")
-    rows = sizes.get("cardinality") if isinstance(sizes, Mapping) else None
-    numbers = type(rows) in (int, float) and column.max and kind_of(column.max) == "number"
-    if numbers and rows == rows and _above(column.max, rows):
+    rows = cardinality_of(column)
+    if column.max and kind_of(column.max) == "number" and _above(column.max, rows):
         fault = (
             f"has a maximum of {bound_text(column, column.max)}, "
             f"beyond its embedding's cardinality of {str(rows).removesuffix('.0')}"

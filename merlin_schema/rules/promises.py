@@ -11,9 +11,11 @@ from merlin_schema.model.shapes import Dimension, Shape
 from merlin_schema.model.tags import tag_name
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.casts import Verdict, dtype_verdict
+from merlin_schema.rules.groups import implies_equal_lengths, implies_key
 from merlin_schema.rules.lint import lint, require_schema
 from merlin_schema.rules.near_names import NearNames
-from merlin_schema.rules.promised_values import Gap, spans_overlap, spans_within, value_gaps
+from merlin_schema.rules.promised_values import Gap, value_gaps
+from merlin_schema.rules.spans import spans_overlap, spans_within
 
 
 def validate_schemas(
@@ -111,7 +113,7 @@ def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradic
     return Gap("column.type", "dtype", needed, given, advice, contradicted)
 
 
-def _layouts(column: ColumnSchema) -> list[tuple[Dimension, ...]]:
+def layouts_of(column: ColumnSchema) -> list[tuple[Dimension, ...]]:
     """Return the list axes that a column's rows may have: as declared, then flat."""
     dims = column.shape.list_dims
     layouts = [dims]
@@ -134,10 +136,10 @@ def _shape_gaps(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
     pairings = [
         [
             [((a.min, a.max), (b.min, b.max)) for a, b in zip(offer, want, strict=True)]
-            for want in _layouts(need)
+            for want in layouts_of(need)
             if len(want) == len(offer)
         ]
-        for offer in _layouts(promise)
+        for offer in layouts_of(promise)
     ]
     matched = [axes for pairing in pairings for axes in pairing]
     given = f"gives {_shape_text(promise.shape)}"
@@ -160,12 +162,11 @@ def _table_findings(promise: Schema, need: Schema) -> Iterator[Finding]:
     rows = need.min_rows or 0, need.max_rows
     if not spans_within((promise.min_rows or 0, promise.max_rows), rows):
         unmet.append(f"{span_text(*rows)} rows")
-    unique = {column.name for column in promise if column.unique}
     for key in need.unique_keys:
-        if unique.isdisjoint(key) and not any(set(key) >= set(k) for k in promise.unique_keys):
+        if not implies_key(promise, key):
             unmet.append(f"({', '.join(key)}) to be unique")
     for group in need.equal_lengths:
-        if not any(set(group) <= set(promised) for promised in promise.equal_lengths):
+        if not implies_equal_lengths(promise, group):
             unmet.append(f"({', '.join(group)}) to have equal lengths")
     for needed in unmet:
         message = f"the step needs {needed}, but upstream does not promise that"

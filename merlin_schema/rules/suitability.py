@@ -61,7 +61,7 @@ def pattern_fault(pattern: str) -> str | None:
 
 def _unsuited_bounds(column: ColumnSchema) -> Iterator[tuple[str, str]]:
     numeric = column.dtype.element_type in (*_TEXTUAL, ElementType.Bool)
-    kinds = {"number"} if numeric else _kinds(column)
+    kinds = {"number"} if numeric else value_kinds(column)
     low, high = _limits(column)
     for fact, word in (("min", "minimum"), ("max", "maximum")):
         if (bound := getattr(column, fact)) is None:
@@ -74,7 +74,8 @@ def _unsuited_bounds(column: ColumnSchema) -> Iterator[tuple[str, str]]:
             yield fact, f"has no value that meets its {word} of {text}"
 
 
-def _kinds(column: ColumnSchema) -> set[str]:
+def value_kinds(column: ColumnSchema) -> set[str]:
+    """Return the kinds of value, as `kind_of` names them, that a column's dtype can hold."""
     dtype = column.dtype
     kinds = {"number"} if dtype.is_numeric else _VALUE_KINDS.get(dtype.element_type, set())
     if dtype.zone:
@@ -90,7 +91,7 @@ def _limits(column: ColumnSchema) -> tuple[float, float]:
 
 
 def _holds(column: ColumnSchema, value: Value) -> bool:
-    if kind_of(value) not in _kinds(column):
+    if kind_of(value) not in value_kinds(column):
         return False
     number: Any = value
     low, high = _limits(column)

@@ -1,0 +1,91 @@
+"""List the changes between two schemas, and whom they break."""
+
+import argparse
+from collections.abc import Iterator
+
+from merlin_cli import flags
+from merlin_cli.console import Console
+from merlin_cli.discovery import suggestion
+from merlin_cli.excerpts import excerpts_for
+from merlin_cli.inputs import InputError, SchemaFile
+from merlin_cli.outcome import Outcome, status_of
+from merlin_cli.revisions import content_at
+from merlin_cli.status import Status, UsageError
+from merlin_schema import Report
+from merlin_schema.diffing import diff
+from merlin_schema.diffing.harm import KINDS
+from merlin_schema.text import counted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add(
+        "schemas",
+        metavar="SCHEMA",
+        nargs="+",
+        help="the old schema and the new one; with --against, any number of files",
+    )
+    add("--against", metavar="REV", help="compare each file with itself at this git revision")
+    add(
+        "--breaking",
+        metavar="KIND,...",
+        type=_kinds,
+        action="extend",
+        help="whom a change must not break: data, code or model; all three by default",
+    )
+    flags.add_verdict_flags(parser)
+    flags.add_storage_flag(parser)
+    flags.add_output_flags(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Status:
+    """Compare each pair of schemas, and write one report."""
+    paths, revision = arguments.schemas, arguments.against
+    if revision is None and len(paths) != 2:
+        raise UsageError("name two schemas, as in `diff OLD NEW`, or give --against REV")
+    console.send_results_to(arguments.output, paths)
+    storage_options = flags.storage_options(arguments)
+    changes, failures = Report(), Report()
+    summary, contents = [], {}
+    for path in paths[1:] if revision is None else dict.fromkeys(paths):
+        try:
+            new = SchemaFile.read(path, storage_options)
+            contents[new.path], schema = new.content, new.parse()
+            if revision is None:
+                old = SchemaFile.read(paths[0], storage_options)
+            elif (content := content_at(revision, new.path)) is not None:
+                old = SchemaFile(content, f"{revision}:{new.path}")
+            else:
+                summary.append(f"{new.path} is new since {revision}.")
+                continue
+            report = diff(old.parse(), schema, breaking=arguments.breaking or KINDS)
+        except InputError as error:
+            failures += error.report
+            continue
+        changes += report
+        summary.append(f"From {old.path} to {new.path}: {', '.join(_tally(report))}.")
+    # An input that could not be opened is never waived: nothing was compared in its place.
+    report = changes.ignoring(arguments.ignore) + failures
+    status = status_of(report, arguments.fail_on_warning) if failures.ok else Status.COULD_NOT_CHECK
+    if not failures.ok:
+        summary.append("What could not be read was not compared.")
+    outcome = Outcome(report, status, tuple(summary), excerpts_for(report, contents))
+    return console.report(outcome, arguments.format)
+
+
+def _tally(report: Report) -> Iterator[str]:
+    findings = (*report.errors, *report.warnings)
+    yield counted(len(findings), "change") if findings else "no changes"
+    for kind in KINDS:
+        if count := sum(kind in finding.breaks for finding in findings):
+            yield f"{count:,} breaking {kind}"
+
+
+def _kinds(text: str) -> list[str]:
+    kinds = [kind.strip() for kind in text.split(",")]
+    for kind in kinds:
+        if kind not in KINDS:
+            advice = suggestion(kind, KINDS) or "choose among data, code and model"
+            raise argparse.ArgumentTypeError(f"`{kind}` is not a kind of break; {advice}")
+    return kinds

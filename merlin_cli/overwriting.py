@@ -1,0 +1,69 @@
+"""Writing a schema file without losing what a person wrote."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from merlin_cli.excerpts import decoded
+from merlin_cli.inputs import SchemaFile, reason_for
+from merlin_cli.status import UsageError
+from merlin_schema import Schema
+from merlin_schema.files import save, storage
+
+Options = dict[str, Any] | None
+
+_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(#.*)""")
+_EDITOR_HINTS = ("# proto-file:", "# proto-message:")
+
+
+def spare_comments(path: str, storage_options: Options) -> None:
+    """Raise `UsageError` if writing here would replace a file that has comments."""
+    if _has_comments(_old_content(path, storage_options)):
+        raise UsageError(
+            f"{path} has comments, which would be lost; choose another name, or pass --force"
+        )
+
+
+def spare_file(path: str, storage_options: Options) -> None:
+    """Raise `UsageError` if writing here would replace a file that is not empty."""
+    if _old_content(path, storage_options):
+        raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
+
+
+def lost_comments(source: SchemaFile) -> list[str]:
+    """Return a sentence if a schema that is written anew came from a file with comments."""
+    lost = f"The comments in {source.path} were not carried over."
+    return [lost] if _has_comments(source.content) else []
+
+
+def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> None:
+    """Save a schema, or raise `UsageError`."""
+    with _writing(path):
+        save(schema, path, dialect, storage_options)
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"cannot write {path}: it is not a file")
+    try:
+        yield
+    except (OSError, ValueError, ImportError) as error:
+        raise UsageError(f"cannot write {path}: {reason_for(error)}") from None
+
+
+def _old_content(path: str, storage_options: Options) -> bytes:
+    with _writing(path):
+        try:
+            return storage.read(path, storage_options)[0]
+        except FileNotFoundError:
+            return b""
+
+
+def _has_comments(content: bytes) -> bool:
+    text = decoded(content)
+    binary = re.search(r"[\x00-\x08]", text)
+    comments = (match[1] for match in _STRING_OR_COMMENT.finditer(text) if match[1])
+    return not binary and any(not comment.startswith(_EDITOR_HINTS) for comment in comments)

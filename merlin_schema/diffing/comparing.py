@@ -1,0 +1,103 @@
+"""Walking two schemas, for one finding on each rule and column."""
+
+from collections.abc import Iterable, Iterator
+
+from merlin_schema import dtypes
+from merlin_schema.diffing.columns import COLUMN_RULES
+from merlin_schema.diffing.facts import Holder, changed_facts
+from merlin_schema.diffing.harm import KINDS, Harm, to_data
+from merlin_schema.diffing.tables import Rules, Tables
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
+from merlin_schema.report import Finding, Location, Report
+from merlin_schema.rules.lint import require_schema
+from merlin_schema.rules.near_names import NearNames
+
+# The names under which files keep the lines of the facts that are split or renamed here.
+_PLACES = {"levels": "shape", "lengths": "shape", "embedding_sizes": "properties"}
+
+
+def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = KINDS) -> Report:
+    """Return every change between two schemas, each with whom it `breaks`.
+
+    The report is empty exactly when the schemas are equal.
+
+    Args:
+        old: The schema that data, code and models were made for.
+        new: The one that replaces it. Findings are placed in its file.
+        breaking: Which of `data`, `code` and `model` count. A change that breaks one of them is
+            an error, and any other is a warning.
+    """
+    require_schema(old, "old")
+    require_schema(new, "new")
+    counted = {breaking} if isinstance(breaking, str) else set(breaking)
+    if unknown := counted - set(KINDS):
+        raise ValueError(f"a change breaks data, code or model, not {min(map(repr, unknown))}")
+    tables = Tables(old, new)
+    findings = [
+        *_of_facts(old, new, "", tables.table_rules),
+        *_of_columns(old, new, "", tables, unchecked=False),
+    ]
+    return Report(
+        errors=tuple(finding for finding in findings if counted.intersection(finding.breaks)),
+        warnings=tuple(finding for finding in findings if counted.isdisjoint(finding.breaks)),
+    )
+
+
+def _of_columns(
+    old: Holder, new: Holder, prefix: str, tables: Tables, unchecked: bool
+) -> Iterator[Finding]:
+    """Compare the columns of two tables, or the fields of two structs."""
+    before, after = _members(old), _members(new)
+    added = NearNames([name for name in after if name not in before])
+    opaque = isinstance(old, ColumnSchema) and old.dtype == dtypes.struct and not before
+    rules = tables.presence_rules | COLUMN_RULES
+    for name, now in after.items():
+        path, was = prefix + name, before.get(name)
+        if was is None:
+            harms = () if unchecked else tables.added(now, opaque)
+            message = f"`{path}` was added"
+            yield _finding("change.column_added", path, message, harms, now.origin.locate())
+        elif was != now:
+            dormant = unchecked or was.deprecated or now.deprecated
+            judged = () if unchecked else ("change.presence",) if dormant else None
+            yield from _of_facts(was, now, path, rules, judged)
+            yield from _of_columns(was, now, f"{path}.", tables, dormant)
+    for name, was in before.items():
+        if name not in after:
+            path, declared = prefix + name, isinstance(new, Schema) or bool(after)
+            harms = () if unchecked else tables.removed(was, declared)
+            near = added.nearest(name)
+            message = f"`{path}` was removed" + (f", or renamed `{prefix}{near}`" if near else "")
+            yield _finding("change.column_removed", path, message, harms, new.origin.locate())
+
+
+def _members(holder: Holder) -> dict[str, ColumnSchema]:
+    return {c.name: c for c in (holder if isinstance(holder, Schema) else holder.fields)}
+
+
+def _of_facts(
+    old: Holder, new: Holder, path: str, rules: Rules, judged: tuple[str, ...] | None = None
+) -> Iterator[Finding]:
+    """Compare the facts of two tables or columns. If rules are `judged`, no other does harm."""
+    changed = changed_facts(old, new)
+    unknown = changed.keys() - {fact for facts, _ in rules.values() for fact in facts}
+    subject = "the table" if isinstance(new, Schema) else f"`{path}`"
+    for rule, (facts, judge) in rules.items():
+        strange = unknown if rule == "change.other" else ()
+        if named := [fact for fact in changed if fact in facts or fact in strange]:
+            # A fact that has no judge yet is taken to be a constraint.
+            harms = [*judge(old, new), *(to_data() for _ in strange)]
+            harms = harms if judged is None or rule in judged else []
+            message = f"{subject}: {'; '.join(changed[fact] for fact in named)}"
+            location = new.origin.locate(*(_PLACES.get(fact, fact) for fact in named))
+            yield _finding(rule, path, message, harms, location)
+
+
+def _finding(
+    rule: str, path: str, message: str, harms: Iterable[Harm], location: Location | None
+) -> Finding:
+    distinct = list(dict.fromkeys(harms))
+    breaks = tuple(kind for kind in KINDS if any(kind in harm.kinds for harm in distinct))
+    advice = "; ".join(harm.advice for harm in distinct)
+    return Finding(rule, path, message, advice, location=location, breaks=breaks)
