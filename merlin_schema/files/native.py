@@ -24,6 +24,11 @@ _COLUMN_FACTS: dict[FieldPath, str] = {
     **_facts_by_field(schema_pb2.Column),
     ("nullable",): "nullable min_non_null_fraction",
     **{(name, end): end for name in _RANGES for end in ("min", "max")},
+    **{
+        (fact, limit.name): f"{fact}.{limit.name}"
+        for fact in ("drift", "skew")
+        for limit in schema_pb2.DriftLimits.DESCRIPTOR.fields
+    },
 }
 
 

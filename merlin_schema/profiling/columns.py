@@ -1,7 +1,7 @@
 """What a profile says of one column."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -176,10 +176,27 @@ def type_text(column: ColumnProfile) -> str:
     return f"{'list<' * depth}{column.dtype}{'>' * depth}"
 
 
+def with_text_changed(
+    columns: Mapping[str, ColumnProfile], change: Callable[[str], str]
+) -> dict[str, ColumnProfile]:
+    """Return columns whose names and frequent strings have been put through a function."""
+    changed = {}
+    for name, column in columns.items():
+        if summary := column._summary:
+            texts = {
+                key: change(text.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+                for key, text in summary.texts.items()
+            }
+            summary = replace(summary, texts=texts)
+        fields = with_text_changed(column.fields, change)
+        changed[name] = replace(column, name=change(name), fields=fields, _summary=summary)
+    return changed
+
+
 def flattened(
     columns: Mapping[str, ColumnProfile], prefix: str = ""
 ) -> Iterator[tuple[str, ColumnProfile]]:
     """Yield each column and then its fields, with names such as `a.b`."""
-    for name, column in columns.items():
-        yield prefix + name, column
-        yield from flattened(column.fields, f"{prefix}{name}.")
+    for column in columns.values():
+        yield prefix + column.name, column
+        yield from flattened(column.fields, f"{prefix}{column.name}.")

@@ -52,6 +52,14 @@ _COLUMN_FACTS: dict[FieldPath, str] = {
     ("not_in_environment",): "not_in_environments",
     ("drift_comparator",): "drift",
     ("skew_comparator",): "skew",
+    **{
+        (f"{fact}_comparator", field): f"{fact}.{limit}"
+        for fact in ("drift", "skew")
+        for field, limit in (
+            ("infinity_norm", "l_infinity"),
+            ("jensen_shannon_divergence", "jensen_shannon"),
+        )
+    },
 }
 
 

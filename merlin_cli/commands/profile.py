@@ -1,0 +1,65 @@
+"""Summarise each column of a table, and save that for `drift`."""
+
+import argparse
+import os
+
+from merlin_cli import flags
+from merlin_cli.cluster import connected
+from merlin_cli.console import Console
+from merlin_cli.inputs import InputError, reason_for
+from merlin_cli.profiles import profile_at, redacted
+from merlin_cli.status import Status, UsageError
+from merlin_schema.files import storage
+from merlin_schema.files.storage import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs; or saved profiles")
+    add("-o", dest="target", metavar="PROFILE", help="save the profile to this file or URL")
+    add("--force", action="store_true", help="overwrite PROFILE even if it is not a profile")
+    flags.add_scheduler_flag(parser)
+    flags.add_storage_flag(parser)
+    flags.add_output_flags(parser, ("html", "json", "text"))
+    flags.add_reading_flags(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Status:
+    """Profile the data, or add up saved profiles; save the result if asked, and show it."""
+    target, options = arguments.target, flags.storage_options(arguments)
+    console.send_results_to(arguments.output, [*arguments.paths, *filter(None, [target])])
+    if target is not None:
+        _check_target(target, options, arguments.force)
+    try:
+        with connected(arguments.scheduler):
+            profile = profile_at(arguments.paths, arguments, console)
+    except InputError as error:
+        return console.complain(error.outcome, arguments.format)
+    if target is not None:
+        try:
+            profile.save(target, options)
+        except (OSError, ValueError, ImportError) as error:
+            raise UsageError(f"cannot write {target}: {reason_for(error)}") from None
+    shown = redacted(profile, console)
+    render = {"text": shown.__str__, "json": shown.to_json, "html": shown.to_html}
+    console.write(render[arguments.format]().rstrip("\n") + "\n")
+    if target is not None:
+        console.note(f"Saved the profile to {target}.")
+    return Status.OK
+
+
+def _check_target(path: str, options: Options, force: bool) -> None:
+    """Refuse a bad target now, not after a long pass over the data."""
+    from merlin_schema.profiling.storing import is_profile
+
+    if not path or (os.path.exists(path) and not os.path.isfile(path)):
+        raise UsageError(f"cannot write {path or 'an empty path'}: it is not a file")
+    try:
+        is_other = storage.is_file(path, options) and not is_profile(path, options)
+        if is_other and not force and storage.content_of(path, options, 0):
+            raise UsageError(
+                f"{path} is not a profile, and would be lost; choose another name, or pass --force"
+            )
+    except (OSError, ValueError, ImportError) as error:
+        raise UsageError(f"cannot write {path}: {reason_for(error)}") from None

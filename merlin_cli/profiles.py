@@ -1,0 +1,51 @@
+"""Profiles of what a command line names: saved ones as they are, and data after one pass."""
+
+import argparse
+import warnings
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING
+
+from merlin_cli import flags
+from merlin_cli.console import Console
+from merlin_cli.inputs import open_dataset, reading
+from merlin_cli.progress import with_progress
+from merlin_schema.files.storage import Options, is_file
+
+if TYPE_CHECKING:
+    from merlin_schema import Profile
+
+
+def profile_at(paths: Sequence[str], arguments: argparse.Namespace, console: Console) -> "Profile":
+    """Return the profile of all the rows at these paths, or raise `InputError`."""
+    from merlin_schema import Profile
+
+    options = flags.storage_options(arguments)
+    saved = dict.fromkeys(path for path in paths if _is_saved(path, options))
+    data = [path for path in paths if path not in saved]
+    with reading(paths), warnings.catch_warnings(record=True) as noticed:
+        parts = [Profile.load(path, options) for path in saved]
+        if data:
+            parts += [with_progress("profiling", lambda _: open_dataset(data, arguments).profile())]
+        total: Profile = reduce(add, parts)
+    for warning in noticed:
+        console.note(f"note: {warning.message}")
+    return total
+
+
+def redacted(profile: "Profile", console: Console) -> "Profile":
+    """Return a profile for showing, whose names and strings hold no credentials."""
+    from merlin_schema import Profile
+    from merlin_schema.profiling.columns import with_text_changed
+
+    return Profile(profile.rows, with_text_changed(profile.columns, console.redact))
+
+
+def _is_saved(path: str, options: Options) -> bool:
+    from merlin_schema.profiling.storing import is_profile
+
+    try:
+        return is_file(path, options) and is_profile(path, options)
+    except (OSError, ValueError, ImportError):  # Opening it as data will say what is wrong.
+        return False

@@ -1,0 +1,152 @@
+"""The values of two columns, as shares of the same bins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.arrays.column import Array
+from merlin_schema.arrays.showing import bytes_text
+from merlin_schema.model.dtype import DType
+from merlin_schema.profiling.columns import ColumnProfile, summary_of
+from merlin_schema.profiling.keys import is_text, text_of
+from merlin_schema.profiling.summary import Summary
+from merlin_schema.report import Bin
+
+_RANGES = 10
+_MOST_SINGLE_VALUES = 20
+_ODD = {"-inf": "negative_infinities", "inf": "positive_infinities", "NaN": "nans"}
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """Two histograms.
+
+    Attributes:
+        shares: One row for the base and one for the current table, with a share for each bin.
+        label: Gives the text for a bin, by its position.
+        doubt: The most that the change in a share can be off, where values are counted one by one.
+    """
+
+    shares: Array
+    label: Callable[[int], str]
+    doubt: float = 0.0
+
+    def __len__(self) -> int:
+        return int(self.shares.shape[1])
+
+    @property
+    def l_infinity(self) -> float:
+        """The largest change in any share."""
+        return float(np.abs(self.shares[1] - self.shares[0]).max(initial=0))
+
+    @property
+    def jensen_shannon(self) -> float:
+        """The base-2 Jensen-Shannon divergence, from 0 to 1."""
+        held = self.shares > 0
+        middle = np.broadcast_to(self.shares.mean(axis=0), held.shape)
+        return float((self.shares[held] * np.log2(self.shares[held] / middle[held])).sum() / 2)
+
+    def moved_most(self, count: int) -> list[Bin]:
+        """Return the bins whose shares changed most."""
+        change = np.abs(self.shares[1] - self.shares[0]).round(12)
+        return [self._bin(at) for at in np.lexsort((-self.shares[1], -change))[:count]]
+
+    def bins(self) -> tuple[Bin, ...]:
+        """Return every bin; or if they are many, those that moved most and the rest as one."""
+        if len(self) <= _MOST_SINGLE_VALUES + len(_ODD) and not self.doubt:
+            return tuple(map(self._bin, range(len(self))))
+        shown = self.moved_most(_RANGES)
+        base, current = sum(part.base for part in shown), sum(part.current for part in shown)
+        return (*shown, Bin("(other values)", max(1 - base, 0.0), max(1 - current, 0.0)))
+
+    def _bin(self, at: int) -> Bin:
+        return Bin(self.label(at), *self.shares[:, at].tolist())
+
+
+class Values:
+    """The values of a column in two tables, in one dtype. Each side has at least one."""
+
+    def __init__(self, base: ColumnProfile, current: ColumnProfile, dtype: DType) -> None:
+        self._columns, self._dtype = (base, current), dtype
+        summaries = (summary_of(base), summary_of(current))
+        self._sides = {i: summary.as_dtype(dtype) for i, summary in enumerate(summaries) if summary}
+
+    def by_value(self) -> Histograms:
+        """Return a bin for each value that is frequent on either side."""
+        keys = self._all(lambda summary: summary.counts.keys)
+        counts = np.zeros((2, len(keys)))
+        for side, summary in self._sides.items():
+            counts[side, np.searchsorted(keys, summary.counts.keys)] = summary.counts.seen
+        doubts = (s.counts.slack / total_of(self._columns[i]) for i, s in self._sides.items())
+        return self._with_odd(counts, lambda at: self._text(keys.item(at)), max(doubts, default=0))
+
+    def by_range(self) -> Histograms:
+        """Return bins that hold equal shares of both sides together; for few values, one each."""
+        keys = self._all(lambda summary: summary.weighted()[0])
+        if len(keys) <= _MOST_SINGLE_VALUES and not (single := self.by_value()).doubt:
+            return single
+        up_to = np.zeros((2, len(keys)))  # The values at or below each key.
+        for side, summary in self._sides.items():
+            own, shares = summary.weighted()
+            below = np.cumsum([0, *shares.tolist()]) * summary.total
+            up_to[side] = below[np.searchsorted(own, keys, "right")]
+        ends = _ends_of_ranges((up_to / np.maximum(up_to[:, -1:], 1)).sum(axis=0))
+        moments = [summary.moments for summary in self._sides.values() if summary.moments]
+        low, high = min(side.low for side in moments), max(side.high for side in moments)
+        labels = self._range_texts([low, *keys[ends[:-1]].tolist(), high])
+        return self._with_odd(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
+
+    def _all(self, keys_of: Callable[[Summary], Array]) -> Array:
+        return np.unique(np.concatenate([*map(keys_of, self._sides.values())] or [[]]))
+
+    def _with_odd(self, counts: Array, label: Callable[[int], str], doubt: float = 0) -> Histograms:
+        """Return the shares, with a bin for NaN and for each infinity that occurs."""
+        odd = {text: [getattr(c, name) for c in self._columns] for text, name in _ODD.items()}
+        texts, usual = [text for text in odd if any(odd[text])], counts.shape[1]
+        counts = np.column_stack([counts, *(odd[text] for text in texts)])
+        shares = counts / [[total_of(column)] for column in self._columns]
+        return Histograms(shares, lambda at: label(at) if at < usual else texts[at - usual], doubt)
+
+    def _text(self, key: Any) -> str:
+        if not is_text(self._dtype):
+            return text_of(key, self._dtype)
+        texts = (summary.texts[key] for summary in self._sides.values() if key in summary.texts)
+        return f'"{bytes_text(next(texts))}"'
+
+    def _range_texts(self, edges: list[Any]) -> list[str]:
+        """Name the ranges between edges. Each has its upper edge, and only the first its lower."""
+        if self._dtype.is_float:
+            spellings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(4, 18))
+            texts = next(texts for texts in spellings if len(set(texts)) == len(set(edges)))
+            spans = list(pairwise(texts))
+        else:
+            lows = [edges[0], *(edge + 1 for edge in edges[1:-1])]
+            spans = list(zip(map(self._text, lows), map(self._text, edges[1:]), strict=True))
+        return [low if low == high else f"{low} to {high}" for low, high in spans]
+
+
+def total_of(column: ColumnProfile) -> int:
+    """Return the number of values that are not null."""
+    return column.count + column.nans + column.negative_infinities + column.positive_infinities
+
+
+def _ends_of_ranges(mass: Array) -> list[int]:
+    """Return where ranges end, given the mass up to each key.
+
+    Each takes an equal part of what is left, so that one common value costs only one range.
+    """
+    ends, taken = [], 0.0
+    for left in range(_RANGES, 1, -1):
+        end = int(np.searchsorted(mass, taken + (mass[-1] - taken) / left - 1e-12))
+        if end >= len(mass) - 1:
+            break
+        ends.append(end)
+        taken = mass[end]
+    # A last key with much of the mass would else take all the rest into its range.
+    last = len(mass) - 1
+    if len(ends) < _RANGES - 1 and last and last - 1 not in ends:
+        ends.append(last - 1)
+    return [*ends, last]

@@ -1,0 +1,107 @@
+"""Distances held against their limits, and gathered into a report."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from merlin_schema.profiling.display import share_text
+from merlin_schema.report import Bin, Coverage, Distance, Finding, Location, Report
+
+Group: TypeAlias = Literal["errors", "warnings", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One distance, before it is judged.
+
+    Attributes:
+        rule: The rule that it fails if it is too far.
+        what: Its name in a message.
+        value: The distance.
+        default: The limit that holds if the schema states none; None if nothing is too far.
+        bins: The histograms, for people.
+        moved: The bins that changed most.
+        doubt: The most that `value` can be off, where that is known.
+    """
+
+    rule: str
+    what: str
+    value: float
+    default: float | None
+    bins: Sequence[Bin]
+    moved: Sequence[Bin]
+    doubt: float = 0.0
+
+
+class Verdicts:
+    """The findings and distances of one comparison, in the order that they are made."""
+
+    def __init__(self) -> None:
+        self._findings: defaultdict[Group, list[Finding]] = defaultdict(list)
+        self._distances: list[Distance] = []
+
+    def note(self, group: Group, finding: Finding) -> None:
+        """Record a finding."""
+        self._findings[group].append(finding)
+
+    def record(self, distance: Distance) -> None:
+        """Record a distance."""
+        self._distances.append(distance)
+
+    def judge(
+        self, column: str, measure: Measure, stated: float | None, location: Location | None
+    ) -> None:
+        """Record a distance; with an error if it passes a stated limit, else perhaps a warning."""
+        value = rounded(measure.value)
+        limit = measure.default if stated is None else stated
+        self.record(Distance(measure.rule, column, value, limit, tuple(measure.bins)))
+        if limit is None or value + measure.doubt <= limit:
+            return
+        shown, bound = _apart(value, limit)
+        claim = f"the {measure.what} of `{column}` is {shown}"
+        if value - measure.doubt <= limit:
+            if stated is not None:
+                fault = (
+                    f"{claim} give or take {measure.doubt:.2g}, so may pass its limit of {bound}"
+                )
+                advice = "counts are estimates above 1,024 distinct values; move the limit"
+                self.note(
+                    "unchecked", Finding(measure.rule, column, fault, advice, location=location)
+                )
+            return
+        whose = "the default" if stated is None else "its"
+        moves = ", ".join(
+            f"{part.label} went from {share_text(part.base)} to {share_text(part.current)}"
+            for part in measure.moved
+            if rounded(part.current - part.base)
+        )
+        fault = f"{claim}, above {whose} limit of {bound}: {moves}"
+        if stated is None:
+            advice = "if such a change is usual, state a higher limit in the schema"
+            self.note("warnings", Finding(measure.rule, column, fault, advice))
+        else:
+            advice = "look for a fault upstream; if the change is real, retrain and take a new base"
+            self.note("errors", Finding(measure.rule, column, fault, advice, location=location))
+
+    def report(self, rows: int) -> Report:
+        """Return all that was recorded, for a current table of so many rows."""
+        return Report(
+            rows,
+            errors=tuple(self._findings["errors"]),
+            warnings=tuple(self._findings["warnings"]),
+            unchecked=tuple(self._findings["unchecked"]),
+            coverage=Coverage(),
+            distances=tuple(self._distances),
+        )
+
+
+def rounded(distance: float) -> float:
+    """Return a distance without the noise of floats, so that 0.8 - 0.7 meets a limit of 0.1."""
+    return round(distance, 14) + 0.0
+
+
+def _apart(value: float, limit: float) -> tuple[str, str]:
+    """Return two numbers with enough digits to tell them apart."""
+    spellings = [(f"{value:.{digits}g}", f"{limit:.{digits}g}") for digits in range(3, 16)]
+    return next((pair for pair in spellings if pair[0] != pair[1]), spellings[0])
