@@ -4,9 +4,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 from playwright.sync_api import Browser, sync_playwright
 
+from merlin_schema import ColumnSchema, DriftLimits, Schema, drift
+
+_PICTURE = Path(__file__).parents[1] / "docs" / "images" / "drift.png"
 _QUIET = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -27,3 +33,33 @@ def chromium() -> Iterator[Browser]:
         raise FileNotFoundError("install Chromium, or set MERLIN_SCHEMA_CHROMIUM to its path")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+
+
+def orders(rows: int, seed: int, prices: float, android: float) -> pa.Table:
+    """Return made-up orders, with prices scaled by a factor and this share from Android."""
+    random = np.random.default_rng(seed)
+    devices = {"android": android, "ios": 0.78 - android, "desktop": 0.18, "tablet": 0.04}
+    countries = {"US": 0.41, "DE": 0.22, "GB": 0.17, "FR": 0.12, "JP": 0.08}
+    return pa.table(
+        {
+            "price": (prices * random.lognormal(3, 0.6, rows)).round(2),
+            "device": random.choice(list(devices), rows, p=list(devices.values())),
+            "quantity": 1 + random.binomial(9, 0.3, rows),
+            "rating": pa.array(1 + random.binomial(4, 0.7, rows), mask=random.random(rows) < 0.3),
+            "country": random.choice(list(countries), rows, p=list(countries.values())),
+        }
+    )
+
+
+def main() -> None:
+    """Draw the drift between two weeks of orders."""
+    schema = Schema([ColumnSchema("price", drift=DriftLimits(jensen_shannon=0.03))])
+    report = drift(orders(200_000, 1, 1, 0.36), orders(212_000, 2, 1.5, 0.19), schema)
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1080, "height": 1040}, color_scheme="light")
+        page.set_content(report.to_html())
+        page.screenshot(path=_PICTURE, full_page=True)
+
+
+if __name__ == "__main__":
+    main()

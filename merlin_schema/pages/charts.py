@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from merlin_schema.pages.markup import Markup, tag
 
+MOST_BARS = 6  # So few values say more as labelled bars than as a histogram.
 _HEIGHT = 100
-_BARS = 6
 _UNCUT_LABEL = 12  # A narrow card may show only the start of a longer one.
 _LEGEND = ("Base", "Current")
 
@@ -18,15 +18,20 @@ class Share(NamedTuple):
     current: float
     base: float | None = None
 
+    @property
+    def percents(self) -> list[str]:
+        """The base's share, if there is a base, and the current one."""
+        return [percent(part) for part in (self.base, self.current) if part is not None]
+
 
 def legend() -> Markup:
     """Return the key to charts of two tables."""
     return tag("p.legend", (tag(f"span.{name.lower()}", name) for name in _LEGEND))
 
 
-def histogram(shares: Sequence[Share], low: str, high: str) -> Markup:
-    """Return upright bars for ranges in their order, with the axis's ends and the figures."""
-    top = _greatest(shares)
+def histogram(shares: Sequence[Share]) -> Markup:
+    """Return upright bars for values or ranges (`1 to 5`) in their order, with the figures."""
+    top, ticks = _greatest(shares), _ticks(shares)
 
     def y(share: float) -> int:
         return _HEIGHT - _scaled(share, top)
@@ -47,15 +52,15 @@ def histogram(shares: Sequence[Share], low: str, high: str) -> Markup:
         viewBox=f"0 0 {10 * len(shares)} {_HEIGHT}",
         preserveAspectRatio="none",
         role="img",
-        aria_label=f"Histogram from {low} to {high}",
+        aria_label=f"Histogram from {ticks[0]} to {ticks[-1]}",
     )
-    axis = tag("div.axis", tag("span", low), tag("span", high))
+    axis = tag("div.axis", (tag("span", tick) for tick in ticks))
     return tag("div", picture, axis, _figures(shares))
 
 
 def bars(shares: Sequence[Share]) -> Markup:
     """Return a labelled bar for each of the values that moved most, or else are most common."""
-    moved = sorted(shares, key=lambda share: -abs(share.current - (share.base or 0)))[:_BARS]
+    moved = sorted(shares, key=lambda share: -abs(share.current - (share.base or 0)))[:MOST_BARS]
     shown = [share for share in shares if share in moved]
     top = _greatest(shown)
 
@@ -71,24 +76,26 @@ def bars(shares: Sequence[Share]) -> Markup:
         )
 
     rows = (
-        tag("li", tag("span.value", _label(s)), bar(s), tag("span", " → ".join(_percents(s))))
+        tag("li", tag("span.value", _label(s)), bar(s), tag("span", " → ".join(s.percents)))
         for s in shown
     )
-    is_whole = len(shares) <= _BARS and all(len(share.label) <= _UNCUT_LABEL for share in shares)
+    is_whole = len(shares) <= MOST_BARS and all(
+        len(share.label) <= _UNCUT_LABEL for share in shares
+    )
     return tag("div", tag("ul.bars", rows), None if is_whole else _figures(shares))
 
 
 def percent(share: float) -> str:
     """Return a share as a percentage that is 0 or 100 only if the share is exactly that."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    if share % 1 == 0:
+        return f"{share:,.0%}"
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:,.1%}"
 
 
 def _figures(shares: Sequence[Share]) -> Markup:
     names = ("Value", *(("Share",) if shares[0].base is None else _LEGEND))
     rows = (
-        tag("tr", tag("td", _label(share)), (tag("td", cell) for cell in _percents(share)))
+        tag("tr", tag("td", _label(share)), (tag("td", cell) for cell in share.percents))
         for share in shares
     )
     table = tag("table.figures", tag("tr", (tag("th", name) for name in names)), rows)
@@ -99,8 +106,12 @@ def _label(share: Share) -> str:
     return share.label if share.label.strip() else f'"{share.label}"'
 
 
-def _percents(share: Share) -> list[str]:
-    return [percent(part) for part in (share.base, share.current) if part is not None]
+def _ticks(shares: Sequence[Share]) -> list[str]:
+    """Return the axis's ends, and between them its middle if that is an edge and has room."""
+    low, high = shares[0].label.split(" to ")[0], shares[-1].label.split(" to ")[-1]
+    middle, is_range, _ = shares[len(shares) // 2].label.partition(" to ")
+    fits = len(shares) % 2 == 0 and max(map(len, (low, middle, high))) <= _UNCUT_LABEL
+    return [low, middle, high] if is_range and fits else [low, high]
 
 
 def _greatest(shares: Sequence[Share]) -> float:

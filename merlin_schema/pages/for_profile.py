@@ -14,7 +14,6 @@ from merlin_schema.text import counted
 if TYPE_CHECKING:
     from merlin_schema.profiling import ColumnProfile, Profile
 
-_FEW_VALUES = 6  # So few numbers say more as labelled bars than as a histogram.
 _FREQUENT_VALUES = 20
 _ESTIMATE = "≈"
 
@@ -64,11 +63,10 @@ def _facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
 
 
 def _chart(column: "ColumnProfile") -> Markup | None:
-    if (column.distinct or 0) > _FEW_VALUES and (bins := column.histogram()):
+    if (column.distinct or 0) > charts.MOST_BARS and (bins := column.histogram()):
         ranges = [(_span(column, low, high), count) for low, high, count in bins]
         shares = [charts.Share(label, count / column.count) for label, count in ranges]
-        ends = _text(column, column.min), _text(column, column.max)
-        return tag("figure", charts.histogram(shares, *ends))
+        return tag("figure", charts.histogram(shares))
     frequent = column.frequent(_FREQUENT_VALUES)
     shares = [charts.Share(_text(column, value), count / column.count) for value, count in frequent]
     return tag("figure", charts.bars(shares)) if shares else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from merlin_schema.pages import charts
+from merlin_schema.pages.distances import claim_and_moves, distance_figure
 from merlin_schema.pages.document import card, document, section
 from merlin_schema.pages.markup import Content, Markup, tag
 from merlin_schema.text import counted
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 _VERDICTS = {"ok": "Passed", "error": "Failed", "unchecked": "Could not check", "done": "Done"}
 _QUOTED = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s,.;:?)])")
-_MEASURES = {"l_infinity": "L-infinity", "jensen_shannon": "Jensen-Shannon"}
 
 
 @dataclass
@@ -47,11 +47,11 @@ def report_page(
         cards[severity].append(_card(name, severity, column, excerpts or {}))
     key = charts.legend() if any(distance.bins for distance in report.distances) else None
     sections = (
-        section("stack", "Could not check", cards["unchecked"]),
+        section("stack", "Not fully checked", cards["unchecked"], key),
         section("stack", "Failing", cards["error"], key),
         section("stack", "With warnings", cards["warning"], key),
         section("stack", "Waived", cards["waived"], key),
-        section("grid", "Within limits", cards["ok"], key),
+        section("grid", "No findings", cards["ok"], key),
     )
     header = tag(
         f"div.verdict.{verdict}",
@@ -83,6 +83,8 @@ def _columns(report: "Report") -> dict[str, _Column]:
 
 
 def _kind(report: "Report") -> str:
+    if any(f.rule.startswith("change.") for group in _groups(report).values() for f in group):
+        return "diff"
     return "drift" if report.distances else "check" if report.coverage else "report"
 
 
@@ -107,10 +109,10 @@ def _tally(report: "Report") -> Iterator[Markup]:
 
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:
     findings = [_finding(*pair, excerpts) for pair in column.findings]
-    distances = [_distance(distance) for distance in column.distances]
+    distances = [distance_figure(distance) for distance in column.distances]
     body = tag("div.body", (tag("div", part) for part in (findings, distances) if part))
     words = [word for level, f in column.findings for word in (level, f.rule, *_broken(f))]
-    return card(severity, name, None, body, words)
+    return card(severity if name else f"{severity}.wide", name, None, body, words)
 
 
 def _broken(finding: "Finding") -> list[str]:
@@ -126,13 +128,15 @@ def _finding(severity: str, finding: "Finding", excerpts: Mapping[str, str]) -> 
     )
     place = str(finding.location or "")
     excerpt = tag("pre", excerpts[place]) if place in excerpts else None
+    claim, moves = claim_and_moves(finding.message)
     evidence = {
+        "Moved": moves and tag("ul", (tag("li", move) for move in moves)),
         "Seen": _examples(finding),
         "Schema": place and (excerpt, tag("span.place", place)),
         "Help": finding.help and _prose(finding.help, finding.column),
     }
     rows = [(tag("dt", label), tag("dd", part)) for label, part in evidence.items() if part]
-    message = tag("p.message", _prose(finding.message, finding.column))
+    message = tag("p.message", _prose(claim, finding.column))
     return tag("div.finding", labels, message, tag("dl", rows) if rows else None)
 
 
@@ -150,22 +154,6 @@ def _examples(finding: "Finding") -> Markup | None:
     if finding.rows > len(rows) > 0:
         items.append(tag("li.place", f"and {counted(finding.rows - len(rows), 'more row')}"))
     return tag("ul.examples", items) if items else None
-
-
-def _distance(distance: "Distance") -> Markup:
-    measure = distance.rule.rpartition(".")[2]
-    limit = "no limit" if distance.limit is None else f"limit {distance.limit:.3g}"
-    caption = tag(
-        "figcaption",
-        tag("span", _MEASURES.get(measure, measure.replace("_", " ").capitalize())),
-        tag("span", tag("b", f"{distance.value:.3g}"), f" {limit}"),
-    )
-    shares = [charts.Share(part.label, part.current, part.base) for part in distance.bins]
-    if not shares:
-        return tag("figure", caption)
-    if measure == "jensen_shannon":
-        return tag("figure", caption, charts.histogram(shares, shares[0].label, shares[-1].label))
-    return tag("figure", caption, charts.bars(shares))
 
 
 def _prose(text: str, column: str = "") -> Content:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from merlin_schema import ColumnSchema, Schema, diff, drift
 from merlin_schema.pages.charts import percent
 from merlin_schema.profiling import profile
 from merlin_schema.report import Bin, Coverage, Distance, Example, Finding, Report
@@ -49,16 +50,34 @@ def test_bars_show_the_values_that_moved_most_and_the_table_shows_all():
 
 
 def test_a_histogram_is_drawn_to_one_scale():
-    bins = (Bin("low", 0.8, 0.2), Bin("gap", 0.2, 0), Bin("high", 0, 0.8))
+    shares = [(0.8, 0.2), (0.2, 0), (0, 0.8), *[(0, 0)] * 5]
+    bins = tuple(Bin(f"{i} to {i + 1}", *pair) for i, pair in enumerate(shares))
     page = Report(distances=(Distance("drift.jensen_shannon", "a", 0.5, None, bins),)).to_html()
     base, current = re.findall(' d="(.*?)"', page)
-    assert re.findall(r"V(\d+)h", base) == ["0", "75", "100"]
+    assert re.findall(r"V(\d+)h", base) == ["0", "75", *["100"] * 6]
+    assert "|0.5|no limit|0|4|8|" in words(page)
     assert re.findall(r"M(\d+) 100V(\d+)", current) == [("2", "75"), ("22", "0")]
 
 
+def test_a_drift_lists_what_moved_and_draws_each_kind_of_column():
+    base = pa.table({"os": ["a"] * 900 + ["b"] * 100, "x": np.arange(1000.0)})
+    current = pa.table({"os": ["a"] * 100 + ["b"] * 900, "x": np.arange(1000.0)})
+    page = drift(base, current).to_html()
+    assert "|drift|Dark theme|Passed|1 warning|Compared 2 columns.|" in words(page)
+    assert re.search(r'\|Moved\|"[ab]" went from [^|]+\|"[ab]" went from [^|]+\|Help', words(page))
+    assert "|L-infinity|0.8|over limit" in words(page)
+    assert page.count('<ul class="bars"') == page.count('<svg class="histogram"') == 1
+
+
+def test_a_diff_says_whom_each_change_breaks():
+    text = words(diff(Schema([ColumnSchema("a")]), Schema()).to_html())
+    assert "|diff|Dark theme|Failed|" in text
+    assert "|a|error|change.column_removed|breaks code|breaks model|" in text
+
+
 def test_a_share_is_never_rounded_to_none_or_all():
-    shares = [0, 1e-9, 0.25, 1 - 1e-9, 1]
-    assert list(map(percent, shares)) == ["0%", "<0.1%", "25.0%", ">99.9%", "100%"]
+    shares = [0, 1e-9, 0.25, 1 - 1e-9, 1, -0.05]
+    assert list(map(percent, shares)) == ["0%", "<0.1%", "25.0%", ">99.9%", "100%", "-5.0%"]
 
 
 @pytest.mark.parametrize(
@@ -66,9 +85,9 @@ def test_a_share_is_never_rounded_to_none_or_all():
     [
         (pa.array([1.5, None, np.nan, -np.inf]), "|nulls|25.0%|distinct|1|median|1.5|"),
         (pa.array([np.nan, np.inf]), "|NaN|1|infinite|1|"),
-        (pa.array(np.linspace(1000, 1000.009, 10)), "|1,000|1,000.009|"),
-        (pa.array(np.linspace(-1, 1, 10) * 1e308), "|-1e+308|1e+308|"),
-        (pa.array(np.arange(10, dtype="float16")), "|0|9|"),
+        (pa.array(np.linspace(1000, 1000.009, 10)), "|1,000|1,000.0045|1,000.009|"),
+        (pa.array(np.linspace(-1, 1, 10) * 1e308), "|-1e+308|0|1e+308|"),
+        (pa.array(np.arange(10, dtype="float16")), "|0|4.5|9|"),
         (pa.array([2**64 - 1], pa.uint64()), "|18,446,744,073,709,551,615|100%|"),
         (pa.array([Decimal("1.10"), Decimal("2.25")]), "|1.10|50.0%|"),
         (pa.array([True, True, False, True]), "|true|75.0%|false|25.0%|"),
