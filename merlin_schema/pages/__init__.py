@@ -1,6 +1,6 @@
 """Reports and profiles as HTML pages that need no network.
 
-Both call in here to show themselves, so these modules import them only as types.
+Reports and profiles call in here to show themselves, so these modules import them only as types.
 """
 
 from merlin_schema.pages.document import framed

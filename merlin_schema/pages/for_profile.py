@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from merlin_schema.model.values import format_value
 from merlin_schema.pages import charts
 from merlin_schema.pages.document import card, document, section
 from merlin_schema.pages.markup import Markup, tag
@@ -86,4 +85,6 @@ def _text(column: "ColumnProfile", value: Any) -> str:
         return f"{value:,.{digits}g}"
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").replace("+00:00", " UTC")
-    return f"{value:,}" if type(value) is int else format_value(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:,}" if isinstance(value, int) else str(value)
