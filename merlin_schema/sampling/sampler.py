@@ -25,6 +25,8 @@ class Sampler:
     """The rows of `sample`, in any part and order. It can be sent to a worker.
 
     Attributes:
+        schema: The contract.
+        environment: The one whose columns are made, if any.
         columns: The columns that the rows have, with definite dtypes and shapes.
         rows: How many there are in all.
         row_bytes: About how much memory one takes.
@@ -34,7 +36,7 @@ class Sampler:
     def __init__(self, schema: Schema, rows: int, seed: int, environment: str | None) -> None:
         self.columns = sampled_columns(schema, environment)
         self.rows, seed = as_count(rows, "rows"), _as_seed(seed)
-        self._arguments = schema.copy(), self.rows, seed, environment
+        self.schema, self.environment, self._seed = schema.copy(), environment, seed
         layout = Layout(self.rows, seed)
         self._makers = _makers(schema, self.columns, layout)
         _require(_room(schema, self._makers), self.rows)
@@ -49,7 +51,7 @@ class Sampler:
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sampler, self._arguments
+        return Sampler, (self.schema, self.rows, self._seed, self.environment)
 
     def table(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Return the rows from `start` up to `stop`, with these columns or all."""

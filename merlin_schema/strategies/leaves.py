@@ -1,0 +1,93 @@
+"""Single values of a column, as it stores them: bytes, floats, or counts of the dtype's step."""
+
+import math
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from merlin_schema import dtypes
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.shapes import Dimension
+from merlin_schema.sampling.limits import allowed_numbers, limits
+from merlin_schema.sampling.patterns.automaton import Automaton
+from merlin_schema.sampling.spaces import is_text
+from merlin_schema.sampling.strings import allowed_strings, automaton_for, string_space
+
+_LENGTHS = 12
+_LONG = 200
+_LISTED = 100
+_ODD_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600", "\U0010ffff")
+
+
+def leaves(column: ColumnSchema) -> st.SearchStrategy[Any]:
+    """Return the values that a column's rules allow, which may be none."""
+    may_stray = column.allowed_values is None or column.min_allowed_fraction < 1
+    free = _free(column) if may_stray else st.nothing()
+    if column.allowed_values is not None:
+        textual = is_text(column.dtype)
+        free = (
+            _among(_bytes(allowed_strings(column)) if textual else allowed_numbers(column)) | free
+        )
+    return free | st.just(math.nan) if column.dtype.is_float and column.allow_nan else free
+
+
+def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
+    dtype = column.dtype
+    if is_text(dtype):
+        return _strings(column)
+    low, high = limits(column, dtype)
+    if low > high:
+        return st.nothing()
+    edges = st.sampled_from([low, high])
+    if dtype.is_float:
+        width: Any = dtype.element_size
+        # Hypothesis takes the two zeros for different bounds.
+        return st.floats(low or -0.0, high or 0.0, allow_nan=False, width=width) | edges
+    return st.integers(low, high) | edges
+
+
+def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:
+    least, most = column.min_string_length or 0, column.max_string_length
+    if (column.min, column.max) != (None, None) or least > _LONG:
+        space = string_space(column, 1)
+        ends = {*range(min(space.size, _LISTED)), *range(space.size)[-1:]}
+        return _among(_bytes(space.take(np.array(sorted(ends), np.uint64))) if ends else [])
+    if column.pattern is not None:
+        automata = [automaton_for(column, plain=True)]
+        with suppress(ValueError):  # It may have too many states, though the plain one has not.
+            automata.append(automaton_for(column, plain=False))
+        return st.one_of([_matches(automaton, least, most) for automaton in automata])
+    longest = [] if most is None or most > _LONG else [b"a" * most]
+    if column.dtype == dtypes.binary:
+        return st.binary(min_size=least, max_size=most) | _among(longest)
+    odd = [text.encode() for text in _ODD_TEXT if Dimension(least, most).allows(len(text))]
+    return st.text(min_size=least, max_size=most).map(str.encode) | _among(odd + longest)
+
+
+def _matches(automaton: Automaton, least: int, most: int | None) -> st.SearchStrategy[bytes]:
+    lengths = list(islice(automaton.lengths(least, most), _LONG))
+    ends = most is not None or len(lengths) < _LONG
+    lengths = lengths[:_LENGTHS] + (lengths[_LENGTHS:][-1:] if ends else [])
+
+    @st.composite
+    def matches(draw: st.DrawFn) -> bytes:
+        state, codes = 0, []
+        for left in range(draw(st.sampled_from(lengths)), 0, -1):
+            moves = automaton.moves(state, left)
+            choices, state = moves[draw(st.integers(0, len(moves) - 1))] if moves[1:] else moves[0]
+            codes.append(choices[draw(st.integers(0, len(choices) - 1))])
+        return bytes(codes) if automaton.binary else "".join(map(chr, codes)).encode()
+
+    return matches() if lengths else st.nothing()
+
+
+def _among(values: list[Any]) -> st.SearchStrategy[Any]:
+    return st.sampled_from(values) if values else st.nothing()
+
+
+def _bytes(strings: pa.Array) -> list[bytes]:
+    return list(strings.cast(pa.binary()).to_pylist())
