@@ -1,0 +1,113 @@
+"""Write a schema that data meets, or relax one until it does."""
+
+import argparse
+import os
+from collections.abc import Sequence
+
+from merlin_cli import flags
+from merlin_cli.cluster import connected
+from merlin_cli.console import Console
+from merlin_cli.excerpts import excerpts_for
+from merlin_cli.inputs import InputError, SchemaFile, open_dataset, reading
+from merlin_cli.outcome import Outcome
+from merlin_cli.overwriting import lost_comments, spare_comments, spare_file, write_schema
+from merlin_cli.progress import with_progress
+from merlin_cli.status import Status, UsageError
+from merlin_schema import Report, Schema, ValidationError, dumps, lint
+from merlin_schema.text import counted, without_credentials
+
+_SUFFIXES = (".pbtxt", ".json", ".pb")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs")
+    add("-o", dest="target", metavar="SCHEMA", help="the .pbtxt, .json or .pb to write; - prints")
+    add("--update", metavar="SCHEMA", help="relax this schema; in place, unless there is -o")
+    add("--dialect", choices=("native", "tfmd"), help="native, or with --update that schema's")
+    add("--force", action="store_true", help="replace a file, even one with comments")
+    flags.add_scheduler_flag(parser)
+    flags.add_storage_flag(parser)
+    flags.add_output_flags(parser)
+    flags.add_reading_flags(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Status:
+    """Infer or relax the schema; print it, or save it and report what changed."""
+    target, options = arguments.target or arguments.update or "-", flags.storage_options(arguments)
+    _check_output(arguments.output)
+    console.send_results_to(arguments.output, [*arguments.paths, target, arguments.update or "-"])
+    try:
+        source = SchemaFile.read(arguments.update, options) if arguments.update else None
+        old = source.parse() if source else None
+        in_place = source is not None and _is_same(source.path, arguments.target or source.path)
+        if target != "-":
+            _check_target(target, source if in_place else None, arguments)
+        schema = _inferred(arguments.paths, old, arguments)
+    except InputError as error:
+        console.complain(error.outcome, arguments.format)
+        return Status.COULD_NOT_CHECK
+    dialect = arguments.dialect or schema.origin.dialect
+    if target == "-":
+        console.write(dumps(schema, "text", dialect).decode())
+        if old is not None:
+            console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
+        return Status.OK
+    if in_place and schema == old and dialect == schema.origin.dialect:
+        summary = [f"The data meets {target}, which is unchanged."]
+        return console.report(_outcome(old, schema, summary), arguments.format)
+    if in_place and not arguments.force:
+        spare_comments(target, options)
+    write_schema(schema, target, dialect, options)
+    summary = [f"Wrote {counted(len(schema), 'column')} to {target}, in the {dialect} dialect."]
+    summary += lost_comments(source) if source else []
+    saved = SchemaFile.read(target, options).parse()  # For the lines that findings point at.
+    return console.report(_outcome(old, saved, summary), arguments.format)
+
+
+def _check_output(output: str | None) -> None:
+    """`--output` is easily taken for the long form of `-o`."""
+    if output is None:
+        return
+    try:
+        holds_schema = os.path.isfile(output) and SchemaFile.read(output, None).parse() is not None
+    except InputError:
+        holds_schema = False
+    if holds_schema or output.lower().endswith((".pbtxt", ".pb")):
+        raise UsageError(f"--output is for the report; to save the schema, use -o {output}")
+
+
+def _is_same(one: str, other: str) -> bool:
+    return one == other or os.path.realpath(one) == os.path.realpath(other)
+
+
+def _check_target(path: str, updating: SchemaFile | None, arguments: argparse.Namespace) -> None:
+    """Refuse a bad target now, not after a long pass over the data."""
+    if updating and updating.belongs_to:
+        raise UsageError(f"{updating.path} belongs to a {updating.belongs_to}; name a file with -o")
+    if not without_credentials(path).partition("::")[0].lower().endswith(_SUFFIXES):
+        raise UsageError(f"cannot tell the encoding of {path}: end it in .pbtxt, .json or .pb")
+    if not updating and not arguments.force:
+        spare_file(path, flags.storage_options(arguments))
+
+
+def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace) -> Schema:
+    def work(_: object) -> Schema:
+        dataset = open_dataset(paths, arguments)
+        with reading(paths):
+            try:
+                return dataset.infer(update=old)
+            except ValidationError as error:
+                raise InputError(error.report) from None
+
+    with connected(arguments.scheduler):
+        return with_progress("inferring", work)
+
+
+def _outcome(old: Schema | None, new: Schema, summary: list[str]) -> Outcome:
+    """Changes were asked for, so none of them is an error."""
+    from merlin_schema.diffing import diff
+
+    report = Report(warnings=lint(new).warnings) if old is None else diff(old, new, breaking=())
+    return Outcome(report, Status.OK, tuple(summary), excerpts_for(report), judged=False)

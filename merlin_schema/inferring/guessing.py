@@ -1,0 +1,149 @@
+"""The columns that a person would declare after a look at the data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from merlin_schema import dtypes
+from merlin_schema.checking.column_plan import UNNAMED_INDEX
+from merlin_schema.inferring import extents
+from merlin_schema.inferring.names import Hint, entity_of, hint_of, words_of
+from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.schema import Schema
+from merlin_schema.model.tags import Tags
+from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.keys import is_text
+from merlin_schema.rules.embeddings import embedding_sizes
+from merlin_schema.rules.suitability import integer_limits
+
+Facts = dict[str, Any]
+
+_EARLIEST_EPOCH = 10**8  # 1973 in seconds. A smaller number under a name like `time` is a span.
+_FEW = 20
+_PROSE = 50  # Characters.
+_ANY_TABLE = 10**6  # So many rows are cheap, however few of the ids were seen.
+
+
+def guessed_schema(seen: Mapping[str, Parts]) -> Schema:
+    """Return the schema for a table with these columns."""
+    return with_columns(Schema(), seen)
+
+
+def with_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Schema:
+    """Return a copy with the columns that it lacks at its end, each with these facts too."""
+    grown = schema.copy()
+    new = [name for name in seen if name not in schema and not UNNAMED_INDEX.fullmatch(name)]
+    # Models expect one item id, and of several candidates a single value is the likeliest.
+    columns = {name: guessed(seen[name]).with_facts(**facts) for name in new}
+    ids = [column for column in columns.values() if Tags.ITEM_ID in column.tags]
+    chosen = [*schema.select_by_tag(Tags.ITEM_ID), *sorted(ids, key=lambda c: c.is_list)][:1]
+    for name, column in columns.items():
+        is_spare = Tags.ITEM_ID in column.tags and name != chosen[0].name
+        grown[name] = column.without_tags(Tags.ID) if is_spare else column
+    return grown
+
+
+def guessed(parts: Parts) -> ColumnSchema:
+    """Return the column for these profiles."""
+    name, nullable = parts[0].name, any(p.nulls for p in parts) or not any(p.rows for p in parts)
+    if (seen := whole(parts)) is None:
+        return _of_mixed_types(parts).with_facts(nullable=nullable)
+    facts = _of_values(seen)
+    tags = facts.pop("tags", [])
+    if words_of(name) in (["label"], ["target"]):
+        tags.append(Tags.TARGET)
+    if seen.list_lengths:
+        tags.append(Tags.LIST)
+        facts["allow_null_elements"] = bool(seen.null_elements or not seen.list_lengths[0].max)
+    if seen.dtype.is_float and seen.count:
+        facts["allow_nan"] = bool(seen.nans)
+        facts["allow_infinity"] = bool(seen.negative_infinities or seen.positive_infinities)
+    if seen.fields:
+        facts["fields"] = map(guessed, by_name(part.fields for part in parts).values())
+    shaped = seen.list_lengths or not is_blank(seen)
+    dims = (None, *map(extents.lengths, seen.list_lengths)) if shaped else None
+    return ColumnSchema(name, tags, dtype=seen.dtype, dims=dims, nullable=nullable, **facts)
+
+
+def _of_mixed_types(parts: Parts) -> ColumnSchema:
+    """Text that looks like numbers in some files is text. A check then shows if it was text."""
+    typed = [part for part in parts if not is_blank(part)]
+    depths = {len(part.list_lengths) for part in typed}
+    dims = (None,) * (1 + depths.pop()) if len(depths) == 1 else None
+    textual = any(part.dtype == dtypes.string for part in typed)
+    return ColumnSchema(parts[0].name, dtype=dtypes.string if textual else None, dims=dims)
+
+
+def _of_values(seen: ColumnProfile) -> Facts:
+    hint, dtype = hint_of(seen.name), seen.dtype
+    if dtype.is_integer:
+        return _of_integers(seen, hint) if seen.count else {}
+    if is_text(dtype):
+        return _of_strings(seen, hint) if seen.count else {}
+    if dtype == dtypes.boolean:
+        return {"tags": [Tags.CATEGORICAL]}
+    if dtype.is_temporal and dtype.element_type is not ElementType.Duration:
+        return {"tags": [Tags.TIME]}
+    if dtype in (dtypes.struct, dtypes.unknown) or hint is Hint.ID:
+        return {}
+    if _is_epoch(seen, hint):
+        return {"tags": [Tags.TIME]}
+    is_embedding = hint is Hint.EMBEDDING and seen.list_lengths
+    return {"tags": [Tags.EMBEDDING if is_embedding else Tags.CONTINUOUS]}
+
+
+def _is_epoch(seen: ColumnProfile, hint: Hint | None) -> bool:
+    numbers = seen.count and seen.dtype.is_numeric
+    return bool(hint is Hint.TIME and numbers and seen.quantile(0.9) >= _EARLIEST_EPOCH)
+
+
+def _id_tags(name: str) -> list[Any]:
+    return [Tags.ID, *filter(None, [entity_of(name)])] if hint_of(name) is Hint.ID else []
+
+
+def _of_integers(seen: ColumnProfile, hint: Hint | None) -> Facts:
+    distinct, tags = seen.distinct or 0, _id_tags(seen.name)
+    if _is_epoch(seen, hint):
+        return {"tags": [Tags.TIME]}
+    indexable = seen.min >= 0 and seen.max < min(max(100 * distinct, _ANY_TABLE), 2**31)
+    # A number for each row goes on counting tomorrow, and tells a model nothing.
+    serial = distinct >= 0.97 * seen.count > 1 and (extents.coverage(seen) > 0.9 or not indexable)
+    if serial and hint is Hint.ID and not (indexable and {"user", "item"} & set(tags)):
+        return {"tags": tags}
+    listed = extents.vocabulary(seen) if distinct <= _FEW else None
+    values = listed[0] if listed and listed[1] == 1 else None
+    codes = indexable and seen.min <= 3 and extents.coverage(seen) >= 0.5
+    if hint not in (Hint.ID, Hint.CATEGORY):
+        repeating = seen.count >= 2 * distinct and not extents.has_long_tail(seen)
+        if hint in (Hint.AMOUNT, Hint.TIME) or not (repeating and (codes or values)):
+            counts = seen.min == 0 and not serial and extents.is_edge(seen, 0)
+            return {"tags": [Tags.CONTINUOUS], "min": 0 if counts else None}
+    tags.append(Tags.CATEGORICAL)
+    if values and not codes and hint is not Hint.ID and not extents.has_long_tail(seen):
+        return {"tags": tags, "allowed_values": values}
+    if not indexable:
+        return {"tags": tags}
+    high = min(max(extents.greatest_id(seen), 1), integer_limits(seen.dtype)[1])
+    sizes = {"embedding_sizes": embedding_sizes(high + 1)}
+    return {"tags": tags, "min": 0, "max": high, "properties": sizes}
+
+
+def _of_strings(seen: ColumnProfile, hint: Hint | None) -> Facts:
+    tags, repeating = _id_tags(seen.name), seen.count >= 2 * (seen.distinct or 0)
+    if tags:  # There will be new ids tomorrow, however few there are today.
+        return {"tags": [*tags, Tags.CATEGORICAL] if repeating or len(tags) > 1 else tags}
+    long = seen.string_lengths and seen.string_lengths.quantile(0.5) >= _PROSE
+    listed = None if long or hint is Hint.TEXT else extents.vocabulary(seen)
+    if listed:
+        values, share = listed
+        return {
+            "tags": [Tags.CATEGORICAL],
+            "allowed_values": values,
+            "min_allowed_fraction": share,
+            # One more row, for a value that is missing or not listed.
+            "properties": {"embedding_sizes": embedding_sizes(len(values) + 1)},
+        }
+    if seen.dtype == dtypes.string and (long or hint is Hint.TEXT):
+        return {"tags": [Tags.TEXT]}
+    return {"tags": [Tags.CATEGORICAL]} if repeating or hint is Hint.CATEGORY else {}

@@ -1,0 +1,55 @@
+"""What a column's name says of its purpose."""
+
+import re
+from enum import Enum, auto
+
+
+class Hint(Enum):
+    """What a name suggests that the values are."""
+
+    ID = auto()
+    CATEGORY = auto()
+    AMOUNT = auto()
+    TIME = auto()
+    TEXT = auto()
+    EMBEDDING = auto()
+
+
+_WORDS = {
+    Hint.ID: "id uuid guid key sku",
+    Hint.CATEGORY: "area brand cat category categories class code country gender genre group kind "
+    "label region segment status tract type weekday zip zipcode",
+    Hint.AMOUNT: "age amount cnt cost count distance duration height len length mass miles minutes "
+    "n num price qty quantity revenue score second sum total weight width",
+    Hint.TIME: "at date datetime epoch time timestamp ts",
+    Hint.TEXT: "body comment description message query review text title",
+    Hint.EMBEDDING: "emb embedding vec vector",
+}
+_HINT_OF = {word: hint for hint, words in _WORDS.items() for word in words.split()}
+_CRITEO = {"C": Hint.CATEGORY, "I": Hint.AMOUNT}
+_OF_LISTS = ("list", "seq", "sequence")
+
+
+def words_of(name: str) -> list[str]:
+    """Return a name's words in lower case, without those that only say that it is a list."""
+    words = re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+", name)
+    return [word.lower() for word in words if word.lower() not in _OF_LISTS]
+
+
+def hint_of(name: str) -> Hint | None:
+    """Return what the last telling word suggests: `id_count` is an amount, `count_id` an id."""
+    if re.fullmatch(r"[CI]\d+", name):
+        return _CRITEO[name[0]]
+    words = words_of(name)
+    if words[:1] in (["n"], ["num"]):
+        return Hint.AMOUNT
+    hints = (_HINT_OF.get(word) or _HINT_OF.get(word.removesuffix("s")) for word in words[::-1])
+    return next(filter(None, hints), None)
+
+
+def entity_of(name: str) -> str | None:
+    """Return `user`, `item` or `session` if the name is just that one's id."""
+    match words_of(name):
+        case [("user" | "item" | "session") as entity, "id" | "ids"]:
+            return entity
+    return None

@@ -1,0 +1,113 @@
+"""Running a column's own tests on the values that a profile knows, so verdicts are a check's."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema import dtypes
+from merlin_schema.arrays.arrow import from_arrow, from_bytes
+from merlin_schema.arrays.column import Array, Numbers, Strings, Structs
+from merlin_schema.arrays.moving import leaves_of, take
+from merlin_schema.checking.number_tests import fit_test, number_tests
+from merlin_schema.checking.string_tests import string_tests
+from merlin_schema.checking.thresholds import UnsuitableError
+from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import DType
+from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.columns import summary_of
+from merlin_schema.profiling.keys import is_text, value_of
+from merlin_schema.profiling.measuring import measure
+from merlin_schema.profiling.merging import merged
+from merlin_schema.profiling.summary import LONGEST_TEXT
+
+_STRING_FACTS = ("pattern", "min_string_length", "max_string_length")
+
+
+def rejected(column: ColumnSchema, part: ColumnProfile, rule: str) -> dict[Any, int]:
+    """Return the known values that fail a rule, each with the times that it was seen at least.
+
+    The known values are the extremes and the frequent ones, which are all if they are few.
+    """
+    return _rejected_by([t for t in _tests(column, part.dtype) if t.rule == rule], part)
+
+
+def fits(dtype: DType, part: ColumnProfile) -> bool:
+    """Return whether the known values fit a dtype of their kind."""
+    test = fit_test(dtype, part.dtype)
+    return not (test and _rejected_by([test], part))
+
+
+def unsuited(column: ColumnSchema, found: DType) -> list[str]:
+    """Return the stated facts that a check could not apply to values of this dtype."""
+    facts = [] if is_text(found) else list(_STRING_FACTS)
+    if found in (dtypes.struct, dtypes.unknown):
+        facts += ["min", "max", "allowed_values", "unique", "min_distinct", "max_distinct"]
+    else:
+        for fact, build in (string_tests if is_text(found) else number_tests)(column, found):
+            try:
+                build()
+            except UnsuitableError:
+                facts.append(fact)
+    return [fact for fact in facts if fact in column.stated_facts()]
+
+
+def strays(
+    column: ColumnSchema, path: Sequence[str], tables: Iterable[pa.Table]
+) -> ColumnProfile | None:
+    """Return the profile of the values at `path` that are not among a column's allowed ones."""
+    total = None
+    for batch in (batch for table in tables for batch in table.to_batches()):
+        values = leaves_of(from_arrow(batch[path[0]]))
+        for name in path[1:]:
+            values = leaves_of(
+                values.fields.get(name, values) if isinstance(values, Structs) else values
+            )
+        if isinstance(values, Structs) or values.dtype == dtypes.unknown or not len(values):
+            continue
+        tests = [test for test in _tests(column, values.dtype) if test.rule == "value.allowed"]
+        found = measure(column.name, take(values, np.flatnonzero(_failing(tests, values))))
+        total = merged(total, found) if total else found
+    return total
+
+
+def _tests(column: ColumnSchema, found: DType) -> list[ValueTest]:
+    if found in (dtypes.struct, dtypes.unknown):
+        return []
+    builders = (string_tests if is_text(found) else number_tests)(column, found)
+    return [test for _, build in builders if (test := build())]
+
+
+def _failing(tests: list[ValueTest], values: Numbers | Strings) -> Array:
+    failing = np.zeros(len(values), bool)
+    for test in tests:
+        if (mask := test.failing(values)) is not None:
+            failing |= mask
+    return failing
+
+
+def _rejected_by(tests: list[ValueTest], part: ColumnProfile) -> dict[Any, int]:
+    if not tests or (summary := summary_of(part)) is None:
+        return {}
+    counts = dict(zip(summary.counts.keys.tolist(), summary.counts.seen.tolist(), strict=True))
+    known: Numbers | Strings
+    if summary.moments:
+        counts = {summary.moments.low: 1, summary.moments.high: 1, **counts}
+        known = Numbers(part.dtype, np.array(list(counts), summary.counts.keys.dtype))
+    else:
+        counts = {summary.texts[key]: count for key, count in counts.items()}
+        counts = {text: count for text, count in counts.items() if len(text) <= LONGEST_TEXT}
+        spelled = pa.large_string() if part.dtype == dtypes.string else pa.large_binary()
+        known = Strings(part.dtype, from_bytes(list(counts)).cast(spelled, safe=False))
+    if not counts:
+        return {}
+    pairs = zip(counts.items(), _failing(tests, known).tolist(), strict=True)
+    return {_value(key, part.dtype): count for (key, count), fails in pairs if fails}
+
+
+def _value(key: Any, dtype: DType) -> Any:
+    if not is_text(dtype):
+        return value_of(key, dtype)
+    return key.decode(errors="replace") if dtype == dtypes.string else key

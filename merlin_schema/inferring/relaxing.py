@@ -1,0 +1,195 @@
+"""Moving one column's constraints just far enough for what its profiles show."""
+
+import datetime
+import math
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.inferring.parts import Parts, is_blank, whole
+from merlin_schema.inferring.probing import rejected, unsuited
+from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.values import kind_of
+from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.keys import is_text
+from merlin_schema.rules.embeddings import cardinality_of
+from merlin_schema.rules.spans import comparable
+
+_DISTINCT_ERROR = 0.05  # More than a profile's estimate is off by.
+_MICROSECOND = datetime.timedelta(microseconds=1)
+
+# What goes when a rule still fails and no profile shows how far to move it.
+_FACTS_OF_RULE = {
+    "value.parse": ("min", "max"),
+    "value.min": ("min",),
+    "value.max": ("max",),
+    "value.allowed": ("allowed_values", "min_allowed_fraction"),
+    "value.pattern": ("pattern",),
+    "value.length": ("min_string_length", "max_string_length"),
+    "value.null": ("min_non_null_fraction",),
+    "value.count": ("min_non_null_count",),
+    "value.nan": ("allow_nan",),
+    "value.infinity": ("allow_infinity",),
+    "value.unique": ("unique",),
+    "value.distinct": ("min_distinct", "max_distinct"),
+    "list.null_element": ("allow_null_elements",),
+}
+
+
+def relaxed(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> ColumnSchema:
+    """Return a column that admits what the profiles show. `failed` has a check's rules, if any."""
+    for part in parts:
+        column = with_room_for_type(column, part, "column.type" in failed)
+        column = with_room_for_shape(column, part)
+    for part in parts:
+        if not is_blank(part):
+            column = _without(column, *unsuited(column, part.dtype))
+        column = _with_range(column, part)
+        column = column.with_facts(**_of_values(column, part))
+    return _with_totals(with_values(column, parts), parts, failed)
+
+
+def surrendered(column: ColumnSchema, failed: Collection[str]) -> ColumnSchema:
+    """Return a column without the facts that these rules rest on."""
+    facts = (fact for rule in failed for fact in _FACTS_OF_RULE.get(rule, ()))
+    if (looser := _without(column, *facts)) != column:
+        return looser
+    if "column.shape" in failed or "list.length" in failed:
+        return column.with_shape(None)
+    if "column.type" in failed or "value.parse" in failed:
+        untyped = column.with_dtype("unknown")
+        return untyped if untyped != column else untyped.with_shape(None)
+    return column
+
+
+def _without(column: ColumnSchema, *facts: str) -> ColumnSchema:
+    return column.with_facts(**dict.fromkeys(facts)) if facts else column
+
+
+def _with_range(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
+    if rejected(column, part, "value.parse"):
+        return _without(column, "min", "max")
+    for end, side, infinite in (
+        ("min", -1, part.negative_infinities),
+        ("max", 1, part.positive_infinities),
+    ):
+        if infinite and getattr(column, end) not in (None, side * math.inf):
+            column = _without(column, end)
+        elif beyond := rejected(column, part, f"value.{end}"):
+            extreme = getattr(part, end)
+            if is_text(part.dtype):
+                numbers = sorted(map(_spelled_number, beyond))
+                extreme = numbers[-1 if side > 0 else 0]
+            column = _with_bound(column, end, _as_bound(extreme, side, part))
+    return column
+
+
+def _spelled_number(text: str | bytes) -> Decimal | int:
+    number = Decimal(text if isinstance(text, str) else text.decode())
+    return int(number) if number == number.to_integral_value() else number
+
+
+def _as_bound(value: Any, side: int, part: ColumnProfile) -> Any:
+    """Return the nearest bound on this side that a schema can hold, or None."""
+    if not isinstance(value, np.datetime64 | np.timedelta64):
+        return int(value) if isinstance(value, bool) else value
+    if np.datetime_data(value.dtype)[0] != "ns":  # Then it is beyond Python's years.
+        return None
+    span = side * -(-side * int(value.astype(np.int64)) // 1000) * _MICROSECOND
+    moment = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC if part.dtype.zone else None) + span
+    if part.dtype.element_type is ElementType.Time:
+        return None if span.days else moment.time()
+    return span if part.dtype.element_type is ElementType.Duration else moment
+
+
+def _with_bound(column: ColumnSchema, end: str, bound: Any) -> ColumnSchema:
+    opposite = "max" if end == "min" else "min"
+    other = getattr(column, opposite)
+    if bound is not None and other is not None and kind_of(bound) != kind_of(other):
+        other = comparable(other, column)  # Both ends are of one kind, so a date becomes a moment.
+        bound = bound if kind_of(bound) == kind_of(other) else None
+    moved = column.with_facts(**{end: bound, opposite: other})
+    rows = cardinality_of(column)
+    if end == "max" and type(bound) is int and rows is not None and bound >= rows:
+        sizes = {**column.free_properties["embedding_sizes"], "cardinality": bound + 1}
+        return moved.with_properties({"embedding_sizes": sizes})
+    return moved
+
+
+def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
+    facts: dict[str, Any] = {
+        "allow_null_elements": column.allow_null_elements or bool(part.null_elements),
+        "allow_nan": column.allow_nan or bool(part.nans),
+        "allow_infinity": column.allow_infinity
+        or bool(part.negative_infinities or part.positive_infinities),
+        "pattern": None if rejected(column, part, "value.pattern") else column.pattern,
+    }
+    if (lengths := part.string_lengths) and lengths.count:
+        facts |= stretched(column, "string_length", lengths.min, lengths.max)
+    return facts
+
+
+def stretched(holder: Any, noun: str, low: int, high: int) -> dict[str, int]:
+    """Return those of the facts `min_NOUN` and `max_NOUN` that must move to take in a span."""
+    least, most = getattr(holder, f"min_{noun}"), getattr(holder, f"max_{noun}")
+    return {
+        **({f"min_{noun}": low} if least is not None and low < least else {}),
+        **({f"max_{noun}": high} if most is not None and high > most else {}),
+    }
+
+
+def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False) -> ColumnSchema:
+    """Return a column that also allows the values that the profiles know, if it must."""
+    if column.allowed_values is None:
+        return column
+    new: dict[Any, int] = {}
+    for part in parts:
+        infinities = {-math.inf: part.negative_infinities, math.inf: part.positive_infinities}
+        odd = {v: n for v, n in infinities.items() if n and v not in column.allowed_values}
+        for value, count in (rejected(column, part, "value.allowed") | odd).items():
+            new[value] = new.get(value, 0) + count
+    total = sum(p.count + p.nans + p.negative_infinities + p.positive_infinities for p in parts)
+    tolerated = not new or (total - sum(new.values())) / total >= column.min_allowed_fraction
+    if tolerated and not known_to_fail:
+        return column
+    try:
+        old = [comparable(value, column) for value in column.allowed_values]
+        kinds = {kind_of(value) for value in old[:1]}
+        return column.with_facts(allowed_values=[*old, *sorted(_like(v, kinds) for v in new)])
+    except (TypeError, ValueError):  # No one list holds both, or a time is too fine for a schema.
+        return _without(column, "allowed_values", "min_allowed_fraction")
+
+
+def _like(value: Any, kinds: set[str]) -> Any:
+    """Return a value as the kind that is listed already, where a check takes one for the other."""
+    if isinstance(value, bool) and "number" in kinds:
+        return int(value)
+    if isinstance(value, bytes) and "string" in kinds:
+        return value.decode()
+    return value.encode() if isinstance(value, str) and "binary" in kinds else value
+
+
+def _with_totals(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> ColumnSchema:
+    rows = sum(part.rows for part in parts)
+    filled = rows - sum(part.nulls for part in parts)
+    facts: dict[str, Any] = {"min_non_null_count": min(column.min_non_null_count, filled)}
+    if filled < rows and (not column.nullable or filled / rows < column.min_non_null_fraction):
+        facts["min_non_null_fraction"] = 100 * filled // rows / 100
+    seen = whole(parts)
+    repeats = seen and (seen.nans > 1 or any(count > 1 for _, count in seen.frequent(1)))
+    if repeats or "value.unique" in failed:
+        facts["unique"] = False
+    if "value.pattern" in failed:
+        facts["pattern"] = None
+    if seen and seen.distinct is not None:
+        odd = (seen.nans, seen.negative_infinities, seen.positive_infinities)
+        distinct = seen.distinct + sum(map(bool, odd))
+        slack = 0 if seen.is_exact else math.ceil(distinct * _DISTINCT_ERROR)
+        sure = stretched(column, "distinct", distinct + slack, distinct - slack)
+        if sure or "value.distinct" in failed:
+            facts |= stretched(column, "distinct", distinct - slack, distinct + slack)
+    return column.with_facts(**facts)

@@ -1,0 +1,123 @@
+"""Relaxing a schema in rounds: a check says what fails, and profiles say how far to go."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from merlin_schema.checking.tally import Path
+from merlin_schema.errors import ValidationError
+from merlin_schema.inferring.guessing import guessed, with_columns
+from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
+from merlin_schema.inferring.probing import strays
+from merlin_schema.inferring.relaxing import relaxed, stretched, surrendered, with_values
+from merlin_schema.inferring.tables import Table
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
+from merlin_schema.profiling import Profile
+from merlin_schema.report import Report
+from merlin_schema.rules.lint import lint
+
+_BEYOND_HELP = ("file.unreadable", "row.malformed", "column.duplicate")
+_GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_length"}
+
+
+def updated(schema: Schema, table: Table) -> Schema:
+    """Return a schema that the table meets. Relaxing a type can bring other faults to light."""
+    while True:
+        report = table.check(schema)
+        failed: dict[str, set[str]] = defaultdict(set)
+        for finding in (*report.errors, *report.unchecked, *report.warnings):
+            failed[finding.column].add(finding.rule)
+        if any(rule in rules for rules in failed.values() for rule in _BEYOND_HELP):
+            raise ValidationError(_only(report, _BEYOND_HELP))
+        seen = table.profiles(schema, _involved(schema, failed)) if failed else {}
+        looser = _Round(failed, table).schema(schema, seen, report.rows)
+        if looser == schema:
+            if report.errors:
+                raise ValidationError(report)
+            return looser
+        schema = looser
+
+
+def updated_by_profile(schema: Schema, profile: Profile) -> Schema:
+    """Return a schema that is relaxed wherever a profile shows that its table fails."""
+    return _Round().schema(schema, by_name([profile.columns]), profile.rows)
+
+
+def _only(report: Report, rules: tuple[str, ...]) -> Report:
+    errors, unchecked = (
+        tuple(finding for finding in findings if finding.rule in rules)
+        for findings in (report.errors, report.unchecked)
+    )
+    return replace(report, errors=errors, unchecked=unchecked, warnings=())
+
+
+def _involved(schema: Schema, failed: Collection[str]) -> set[str]:
+    """Return the names that findings have, and those of the structs whose fields they are."""
+    structs = [column.name for column in schema if column.fields]
+    return {*failed, *(top for top in structs if any(n.startswith(f"{top}.") for n in failed))}
+
+
+@dataclass
+class _Round:
+    """One round. Without a table, there are no findings and the profiles show all there is."""
+
+    failed: Mapping[str, set[str]] = field(default_factory=dict)
+    table: Table | None = None
+
+    def schema(self, schema: Schema, seen: Mapping[str, Parts], rows: int) -> Schema:
+        looser = schema.with_facts(**stretched(schema, "rows", rows, rows))
+        for column in schema:
+            looser[column.name] = self._column(column, column, (column.name,), seen)
+        for fact in _GROUP_RULES:
+            groups = getattr(schema, fact)
+            kept = [group for group in groups if self._holds(schema, looser, fact, group)]
+            looser = looser.with_facts(**{fact: kept})
+        return with_columns(looser, seen, optional=True)
+
+    def _column(
+        self, top: ColumnSchema, column: ColumnSchema, path: Path, seen: Mapping[str, Parts]
+    ) -> ColumnSchema:
+        failed, parts = self.failed.get(".".join(path), set()), seen.get(column.name)
+        if column.deprecated:
+            return column
+        if "column.missing" in failed or (self.table is None and not parts):
+            column = column.with_facts(optional=True)
+        if not parts:
+            return column
+        looser = relaxed(column, parts, failed)
+        if "value.allowed" in failed and looser == column:
+            looser = self._with_strays(top, column, path)
+        if looser == column:
+            looser = surrendered(column, failed)
+        if not looser.fields or all(map(is_blank, parts)):
+            return looser
+        inner = by_name(part.fields for part in parts)
+        fields = [self._column(top, one, (*path, one.name), inner) for one in looser.fields]
+        new = [name for name in inner if name not in {one.name for one in fields}]
+        fields += [guessed(inner[name]).with_facts(optional=True) for name in new]
+        return looser.with_facts(fields=fields)
+
+    def _with_strays(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
+        """A profile of many values misses the rare ones, so profile the failing values alone."""
+        assert self.table is not None
+        found = [part for part in self.table.scan(top, partial(strays, column, path)) if part]
+        joined = whole(found) if found else None
+        return with_values(column, [joined], True) if joined and joined.is_exact else column
+
+    def _holds(self, schema: Schema, looser: Schema, fact: str, group: tuple[str, ...]) -> bool:
+        def alone(of: Schema) -> Schema:
+            bare = (
+                ColumnSchema(c.name, dtype=c.dtype, dims=c.shape, deprecated=c.deprecated)
+                for c in of.select_by_name(group)
+            )
+            return Schema(bare, **{fact: [group]})
+
+        if lint(alone(schema)).ok and not lint(alone(looser)).ok:
+            return False  # One of its columns has become a list.
+        rules = {_GROUP_RULES[fact], "constraint.unsupported"}
+        if self.table is None or rules.isdisjoint(self.failed.get("", ())):
+            return True
+        report = self.table.check(alone(schema))  # A finding does not say which group it is about.
+        return all(f.rule not in rules for f in (*report.errors, *report.unchecked))
