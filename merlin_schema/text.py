@@ -6,7 +6,8 @@ from typing import Any
 
 SECRET_NAME = re.compile("key|secret|token|pass|credential|auth|connection|cookie", re.IGNORECASE)
 _LONG = 8  # A shorter secret is hidden only as a whole word, or it would blot out parts of others.
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+# A value that was cut short may have lost the `@` after its password.
+_USER_INFO = re.compile(r"(?<=://)(?:[^/\s]*@|[^/\s:]*:[^/\s]*(?=\.\.\.))")
 _QUERY = re.compile(r"""(https?://[^\s?'"]*)\?[^\s'"]*""")
 
 

@@ -72,3 +72,11 @@ def test_a_schema_and_its_data_on_s3(run, s3):
     assert [result.status for result in results] == [0, 1, 2, 2, 2]
     assert f"{s3.url}/d/orders.csv, line 4" in results[1].out
     assert not any(word in r.out + r.err for r in results for word in ("dummy-", "s3cr3t"))
+
+
+def test_a_password_stays_hidden_in_a_value_that_is_cut_short(run, folder):
+    (folder / "s.pbtxt").write_text('column { name: "url" dtype: "string" max_string_length: 1 }')
+    (folder / "d.csv").write_text(f"url\nftp://user:hunter2{'x' * 100}@example.invalid/a\n")
+    result = run("validate s.pbtxt --data d.csv")
+    assert "value.length" in result.out
+    assert "hunter2" not in result.out
