@@ -1,0 +1,118 @@
+"""Every built-in operator with some arguments, and the columns that it is tried on."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_conformance.dataset.expecting import needs
+from merlin_conformance.dataset.samples import ordinary, table_of
+from merlin_dag import Workflow, ops
+from merlin_schema import Schema, Tags
+
+TABLE = table_of(
+    {
+        "key": "int32",
+        "int": "int64",
+        "float": "float32",
+        "ints": "list<int16>",
+        "text": "string",
+        "texts": "list<string>",
+    },
+    ordinary,
+)
+NUMBERS, TEXTS = TABLE.select(["key", "int", "float", "ints"]), TABLE.select(["text", "texts"])
+
+_ITEMS = pa.table({"key": [1, 3, 7, 3], "big": [2**62 + 1, 2, 3, 4]})
+_WORDS = pa.table(
+    {"key": [7, 3, None, 9], "big": [2**62 + 1, None, 5, 6], "words": [["x"], [], None, ["y"]]}
+)
+_OF_ANY = ["list", "first", "last", "count", "nunique", "min", "max"]
+_OF_NUMBERS = [*_OF_ANY, "sum", "mean", "median"]
+
+
+def doubled(column: Any) -> Any:
+    """Return a column times two."""
+    return column * 2
+
+
+def has_a_large_key(frame: Any) -> Any:
+    """Return which rows have a key above 1."""
+    return frame["key"] > 1
+
+
+def _decoding() -> Any:
+    codes = Workflow(ops.Categorify()).fit(TABLE)
+    return ops.TransformWorkflow(codes) >> ops.Decategorify(codes)
+
+
+def _tokenizing() -> Any:
+    needs("tokenizers")
+    model = {"type": "WordLevel", "vocab": {"[UNK]": 0, "a": 1, "b": 2}, "unk_token": "[UNK]"}
+    parts = {"added_tokens": [], "pre_tokenizer": {"type": "BertPreTokenizer"}, "model": model}
+    return ops.Tokenize(json.dumps({"version": "1.0", **parts}))
+
+
+# The first word names the operators. Entries on NUMBERS also suit backends that hold nothing else.
+BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
+    "AddMetadata": (TABLE, lambda: ops.AddMetadata(Tags.ITEM, {"unit": "m"})),
+    "AddProperties+AddTags+TagAsItemFeatures+TagAsUserFeatures+RemoveMetadata": (
+        NUMBERS,
+        lambda: (
+            ops.AddProperties({"a": 1, "sizes": [1, 2]})
+            >> ops.AddTags(["mine", "other", Tags.CONTEXT])
+            >> ops.TagAsItemFeatures()
+            >> ops.TagAsUserFeatures()
+            >> ops.RemoveMetadata("other", "a")
+        ),
+    ),
+    "TagAsItemID+TagAsUserID+RemoveTags": (
+        NUMBERS,
+        lambda: ops.TagAsItemID() >> ops.TagAsUserID() >> ops.RemoveTags(Tags.USER),
+    ),
+    "Bucketize": (NUMBERS, lambda: ops.Bucketize([0, 2.5, 7])),
+    "Categorify": (NUMBERS, ops.Categorify),
+    "Categorify of text": (TEXTS, ops.Categorify),
+    "Clip": (NUMBERS, lambda: ops.Clip(1, 7)),
+    "Decategorify": (TABLE, _decoding),
+    "Dropna": (TABLE, ops.Dropna),
+    "FillMedian": (NUMBERS, lambda: ops.FillMedian(add_binary_cols=True)),
+    "FillMissing": (NUMBERS, lambda: ops.FillMissing(-1, add_binary_cols=True)),
+    "FillMissing of text": (TEXTS, lambda: ops.FillMissing("?")),
+    "Filter": (TABLE, lambda: ops.Filter(has_a_large_key)),
+    "Groupby": (
+        TABLE,
+        lambda: ops.Groupby(
+            "key",
+            "float",
+            {
+                "int": [*_OF_NUMBERS, "std", "var"],
+                "float": [*_OF_NUMBERS, "std", "var"],
+                "text": _OF_ANY,
+                "ints": ["list", "first", "last", "count"],
+            },
+        ),
+    ),
+    "HashBucket": (NUMBERS, lambda: ops.HashBucket(5)),
+    "HashBucket of text": (TEXTS, lambda: ops.HashBucket(5)),
+    "JoinExternal": (TABLE, lambda: ops.JoinExternal(_WORDS, "key")),
+    "JoinExternal inner": (NUMBERS, lambda: ops.JoinExternal(_ITEMS, "key", "inner")),
+    "LambdaOp": (TABLE.select(["float"]), lambda: ops.LambdaOp(doubled, dtype="float32")),
+    "ListSlice": (TABLE.select(["ints", "texts"]), lambda: ops.ListSlice(1, 3)),
+    "ListSlice padded": (TABLE.select(["ints"]), lambda: ops.ListSlice(-3, pad=True)),
+    "ListSlice of text": (TABLE.select(["texts"]), lambda: ops.ListSlice(2, None, True, "")),
+    "LogOp": (NUMBERS, ops.LogOp),
+    "Normalize": (NUMBERS, ops.Normalize),
+    "NormalizeMinMax": (NUMBERS, lambda: ops.NormalizeMinMax("float32")),
+    "Rename": (NUMBERS, lambda: ops.Rename(postfix="_new")),
+    "Tokenize": (TEXTS, _tokenizing),
+    "TransformWorkflow": (
+        NUMBERS,
+        lambda: ops.TransformWorkflow(Workflow(ops.Normalize()).fit(NUMBERS)),
+    ),
+    "UDF": (TABLE.select(["int", "float"]), lambda: ops.UDF(doubled)),
+    "Validate": (NUMBERS, ops.Validate),
+    "Validate given": (TABLE, lambda: ops.Validate(Schema.from_arrow(TABLE.schema))),
+    "ValueCount": (NUMBERS, ops.ValueCount),
+}
