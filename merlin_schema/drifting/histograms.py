@@ -133,20 +133,14 @@ def total_of(column: ColumnProfile) -> int:
     return column.count + column.nans + column.negative_infinities + column.positive_infinities
 
 
-def _ends_of_ranges(mass: Array) -> list[int]:
-    """Return where ranges end, given the mass up to each key.
+def _ends_of_ranges(up_to: Array) -> Array:
+    """Return the keys at which ranges end, given the mass up to each key.
 
-    Each takes an equal part of what is left, so that one common value costs only one range.
+    A key with more than one range's mass stands alone. The others share the ranges that are left.
     """
-    ends, taken = [], 0.0
-    for left in range(_RANGES, 1, -1):
-        end = int(np.searchsorted(mass, taken + (mass[-1] - taken) / left - 1e-12))
-        if end >= len(mass) - 1:
-            break
-        ends.append(end)
-        taken = mass[end]
-    # A last key with much of the mass would else take all the rest into its range.
-    last = len(mass) - 1
-    if len(ends) < _RANGES - 1 and last and last - 1 not in ends:
-        ends.append(last - 1)
-    return [*ends, last]
+    mass = np.diff(up_to, prepend=0)
+    is_heavy = mass > up_to[-1] / _RANGES + 1e-12
+    heavy, light = np.flatnonzero(is_heavy), np.cumsum(mass * ~is_heavy)
+    targets = np.linspace(0, light[-1], _RANGES - len(heavy) + 1)[1:-1]
+    cuts = np.searchsorted(light, targets - 1e-12)
+    return np.unique([*cuts, *heavy, *(heavy[heavy > 0] - 1), len(mass) - 1])

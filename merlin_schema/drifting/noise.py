@@ -21,10 +21,18 @@ def divergence_limit(draws: tuple[float, float], bins: int) -> float:
     return min(max(_DIVERGENCE_THAT_MATTERS, chi_square * _spread(draws) / math.log(2**8)), 1.0)
 
 
-def row_ratio_limits(base_rows: int) -> tuple[float, float]:
-    """Return the least and the greatest ratio of rows. Those of small tables vary more."""
+def row_ratio_limits(
+    base_rows: int, least: float | None, most: float | None
+) -> tuple[float, float]:
+    """Return the least and the greatest ratio of rows, with a default for each that is None."""
     chance = math.sqrt(4 * _SURPRISE / base_rows)
-    return max(min(1 / _ROW_FACTOR, 1 - chance), 1 / base_rows), max(_ROW_FACTOR, 1 + chance)
+    usual_least = max(min(1 / _ROW_FACTOR, 1 - chance), 1 / base_rows)
+    usual_most = max(_ROW_FACTOR, 1 + chance)
+    # Where a stated limit demands a change, the default at the other end makes room for it.
+    return (
+        usual_least * min(1, 1 if most is None else most) if least is None else least,
+        usual_most * max(1, least or 0) if most is None else most,
+    )
 
 
 def _spread(draws: tuple[float, float]) -> float:

@@ -68,18 +68,13 @@ def _judge_ratio(
     was: int, now: int, schema: Schema, stated: dict[str, float | None], verdicts: Verdicts
 ) -> None:
     ratio = now / was
-    defaults = dict(zip(stated, row_ratio_limits(was), strict=True))
-    limits = defaults | {end: limit for end, limit in stated.items() if limit is not None}
-    failed = [
-        end for end, out in (("min", ratio < limits["min"]), ("max", ratio > limits["max"])) if out
-    ]
-    # A stated bound outranks the default at the other end, which it may contradict.
-    failed.sort(key=lambda end: stated[end] is None)
-    end = failed[0] if failed else "min" if ratio < 1 else "max"
+    limits = dict(zip(stated, row_ratio_limits(was, *stated.values()), strict=True))
+    is_low, is_high = ratio < limits["min"], ratio > limits["max"]
+    end = "min" if is_low or (ratio < 1 and not is_high) else "max"
     sign = -1 if end == "min" else 1
     change, allowed = (rounded(sign * (factor - 1)) for factor in (ratio, limits[end]))
     verdicts.record(Distance(_ROWS, "", change, allowed))
-    if not failed or (stated[end] is None and not now):
+    if not (is_low or is_high) or (stated[end] is None and not now):
         return
     whose = "the default" if stated[end] is None else "its"
     fault = (

@@ -188,8 +188,10 @@ def with_text_changed(
                 for key, text in summary.texts.items()
             }
             summary = replace(summary, texts=texts)
-        fields = with_text_changed(column.fields, change)
-        changed[name] = replace(column, name=change(name), fields=fields, _summary=summary)
+        name, fields = change(name), with_text_changed(column.fields, change)
+        while name in changed:
+            name += "'"
+        changed[name] = replace(column, name=name, fields=fields, _summary=summary)
     return changed
 
 

@@ -54,7 +54,9 @@ class Summary:
 
     def as_dtype(self, dtype: DType) -> "Summary":
         """Return the summary of the same values in a wider dtype, or rounded to a float."""
-        if dtype == self.dtype or self.moments is None:
+        if dtype == self.dtype:
+            return self
+        if self.moments is None:
             return replace(self, dtype=dtype)
         old, moments = self.dtype, self.moments
         factor = float(key_step(old) / key_step(dtype))
