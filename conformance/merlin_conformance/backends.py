@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from merlin_conformance.runs.summary import NOT_APPLICABLE
 from merlin_conformance.tables import is_list, plain_type, values_of
 from merlin_io import Dataset
 from merlin_schema import Report, Schema, check
+
+if TYPE_CHECKING:
+    from merlin_schema import Profile
 
 _VALUES, _OFFSETS = "__values", "__offsets"
 
@@ -45,9 +49,12 @@ class Backend:
 
     def require(self, *tables: pa.Table) -> None:
         """End the test as not applicable, unless this kind of data can hold the tables."""
-        for column in (column for table in tables for column in table.columns):
-            if missing := self.cannot_hold(column):
-                pytest.skip(f"not applicable: {self.name} cannot hold {missing}")
+        for table in tables:
+            missing = next(filter(None, map(self.cannot_hold, table.columns)), None)
+            if self.name != "arrow" and len(set(table.column_names)) < table.num_columns:
+                missing = "two columns of one name"
+            if missing:
+                pytest.skip(f"{NOT_APPLICABLE}{self.name} cannot hold {missing}")
 
     def from_arrow(self, table: pa.Table) -> Any:
         """Return a table as this kind of data. The test ends here if `require` says so."""
@@ -67,6 +74,16 @@ class Backend:
     def check(self, table: pa.Table, schema: Schema, **options: Any) -> Report:
         """Return the report on a table that is given as this kind of data."""
         return check(self.from_arrow(table), schema, **options)
+
+    def profile(self, table: pa.Table) -> "Profile":
+        """Return the profile of a table that is given as this kind of data."""
+        from merlin_schema import profile
+
+        return profile(self.from_arrow(table))
+
+    def partitions(self, table: pa.Table) -> list[Any]:
+        """Return a table as this kind of data holds it in memory, in one piece or more."""
+        return [self.from_arrow(table)]
 
     def _from_arrow(self, table: pa.Table) -> Any:
         return table
@@ -144,7 +161,9 @@ class Dask(Backend):
         self._frames = frames
 
     def cannot_hold(self, column: pa.ChunkedArray) -> str | None:
-        """Return what the partitions cannot hold."""
+        """Return what the partitions cannot hold, or Dask cannot make an empty example of."""
+        if {pa.string_view(), pa.binary_view()} & set(_leaves(column.type)):
+            return "views of strings"
         return self._frames.cannot_hold(column)
 
     def dataset(
@@ -157,6 +176,14 @@ class Dask(Backend):
     def check(self, table: pa.Table, schema: Schema, **options: Any) -> Report:
         """Return the report on a frame of two partitions."""
         return self.dataset(table, npartitions=2).check(schema, **options)
+
+    def profile(self, table: pa.Table) -> "Profile":
+        """Return the profile of a frame of two partitions."""
+        return self.dataset(table, npartitions=2).profile()
+
+    def partitions(self, table: pa.Table) -> list[Any]:
+        """Return the two partitions of a frame."""
+        return [part.compute() for part in self.from_arrow(table).to_delayed()]
 
     def _from_arrow(self, table: pa.Table, npartitions: int = 2) -> Any:
         dask, dd = import_module("dask"), import_module("dask.dataframe")

@@ -1,17 +1,22 @@
-"""The kit's pytest options and fixtures.
+"""The kit's pytest options, fixtures and hooks.
 
 pytest loads this in every run, so it imports nothing heavy and leaves other tests alone.
 """
 
+import shlex
+import shutil
+from collections.abc import Generator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
+from merlin_conformance.runs import known_failures, selection, summary
+
 if TYPE_CHECKING:
     from merlin_conformance.backends import Backend
 
-_CPU_BACKENDS = ("arrow", "pandas", "dask")
-_GPU_BACKENDS = ("cupy", "cudf", "dask-cudf")
+_KNOWN = pytest.StashKey[list[known_failures.Entry]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,30 +25,95 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--merlin-backend",
         action="append",
-        choices=_CPU_BACKENDS + _GPU_BACKENDS,
+        choices=selection.BACKEND_NAMES,
         help="run the cases on this kind of data; repeatable (default: arrow, pandas and dask)",
+    )
+    group.addoption(
+        "--merlin-area",
+        action="append",
+        metavar="AREA",
+        help="run only the cases of this area, such as rules; repeatable",
+    )
+    group.addoption(
+        "--merlin-known-failures",
+        metavar="FILE",
+        help="a TOML file of the cases that are expected to fail, with reasons",
+    )
+    group.addoption(
+        "--merlin-validator",
+        metavar="COMMAND",
+        help="test this program, which answers lines of JSON, in place of merlin-schema",
+    )
+    group.addoption(
+        "--merlin-timeout",
+        type=float,
+        default=30.0,
+        metavar="SECONDS",
+        help="how long that program may take over one answer (default: 30)",
     )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Refuse a backend that cannot run."""
-    config.addinivalue_line("markers", "merlin_case(id): a conformance case, as AREA/TOPIC/NAME")
+    """Refuse, before any test, what was asked for and cannot be done."""
+    config.addinivalue_line(
+        "markers", "merlin_case(id, backend=None): a conformance case, named AREA/TOPIC/NAME"
+    )
+    if (command := config.getoption("merlin_validator")) is not None:
+        if config.getoption("merlin_backend"):
+            raise pytest.UsageError("give --merlin-validator or --merlin-backend, not both")
+        _require_program(command)
     for name in config.getoption("merlin_backend") or ():
         if reason := _backend(name).why_not():
             raise pytest.UsageError(f"the backend {name} cannot run: {reason}")
+    path = config.getoption("merlin_known_failures")
+    config.stash[_KNOWN] = known_failures.read(Path(path)) if path else []
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Run a test that takes `merlin_backend` once for each backend."""
     if "merlin_backend" in metafunc.fixturenames:
-        names = dict.fromkeys(metafunc.config.getoption("merlin_backend") or _CPU_BACKENDS)
-        metafunc.parametrize("merlin_backend", list(names), indirect=True)
+        names = selection.backend_names(metafunc.config)
+        metafunc.parametrize("merlin_backend", names, indirect=True)
 
 
 @pytest.fixture
 def merlin_backend(request: pytest.FixtureRequest) -> "Backend":
     """Each of the backends that `--merlin-backend` names."""
     return _backend(request.param)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    """Name the cases, mark the known failures and keep those that were asked for."""
+    labels = selection.labelled(items)
+    mistakes = known_failures.mark(config.stash[_KNOWN], labels, selection.backend_names(config))
+    mistakes += selection.narrow(config, items, labels)
+    yield
+    if mistakes:  # Added last, so that `-k` and `-m` cannot hide them.
+        items.append(
+            selection.Mistakes.from_parent(
+                session, name="merlin-options", nodeid="merlin-options", mistakes=mistakes
+            )
+        )
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+    """Show the cases by area and backend, if any ran."""
+    if lines := summary.lines(terminalreporter.stats):
+        terminalreporter.section("merlin-schema conformance")
+        for line in lines:
+            terminalreporter.line(line)
+
+
+def _require_program(command: str) -> None:
+    try:
+        program, *_ = shlex.split(command) or [""]
+    except ValueError as error:
+        raise pytest.UsageError(f"the validator's command cannot be split: {error}") from None
+    if not shutil.which(program):
+        raise pytest.UsageError(f"the validator cannot run: there is no program {program!r}")
 
 
 def _backend(name: str) -> "Backend":

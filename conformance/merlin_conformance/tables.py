@@ -47,8 +47,15 @@ _COMPOSED: dict[str, Callable[..., pa.DataType]] = {
 
 
 def table_from_json(columns: Mapping[str, Mapping[str, Any]]) -> pa.Table:
-    """Return the table whose columns each have a `type`, `values` and perhaps `chunks`."""
-    return pa.table({name: _column(**column) for name, column in columns.items()})
+    """Return the table whose columns each have a `type`, `values` and perhaps `chunks`.
+
+    A column may `repeat` its values, and a `name` overrules its key, so that two can share one.
+    """
+    arrays = [
+        _column(column["type"], column["values"] * column.get("repeat", 1), column.get("chunks"))
+        for column in columns.values()
+    ]
+    return pa.table(arrays, [column.get("name", key) for key, column in columns.items()])
 
 
 def arrow_type(name: str) -> pa.DataType:
@@ -144,10 +151,8 @@ def _arguments(text: str) -> list[str]:
     return [text[start + 1 : stop].strip() for start, stop in pairwise([-1, *commas, len(text)])]
 
 
-def _column(
-    type: str, values: Sequence[Any], chunks: Sequence[int] | None = None
-) -> pa.ChunkedArray:
-    kind, cuts = arrow_type(type), [0, *accumulate(chunks or [len(values)])]
+def _column(name: str, values: Sequence[Any], chunks: Sequence[int] | None) -> pa.ChunkedArray:
+    kind, cuts = arrow_type(name), [0, *accumulate(chunks or [len(values)])]
     if cuts[-1] != len(values):
         raise ValueError(f"chunks of {chunks} rows do not add up to {len(values)}")
     return pa.chunked_array([_array(kind, values[a:b]) for a, b in pairwise(cuts)], kind)

@@ -1,0 +1,1 @@
+"""What the plugin does to a run: choosing cases, expecting failures and summing up."""

@@ -1,0 +1,66 @@
+"""The cases that an implementer expects to fail, from a TOML file.
+
+"rules/value.pattern/*" = "patterns are not implemented"
+
+[pandas]
+"rules/value.nan/is-not-null" = "NaN is read as null"
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from merlin_conformance.runs.selection import BACKEND_NAMES, Label
+
+
+class Entry(NamedTuple):
+    """A case's name, in which `*` stands for anything; its backend or None for all; and why."""
+
+    pattern: str
+    backend: str | None
+    reason: str
+
+
+def read(path: Path) -> list[Entry]:
+    """Return a file's entries."""
+    import tomllib
+
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise pytest.UsageError(f"the known failures in {path} cannot be read: {error}") from None
+    entries = []
+    for key, value in document.items():
+        if not isinstance(value, dict):
+            entries.append(Entry(key, None, value))
+        elif key in BACKEND_NAMES:
+            entries += [Entry(pattern, key, reason) for pattern, reason in value.items()]
+        else:
+            raise pytest.UsageError(f"{path}: [{key}] is none of {', '.join(BACKEND_NAMES)}")
+    for entry in entries:
+        if not isinstance(entry.reason, str) or not entry.reason.strip():
+            raise pytest.UsageError(f"{path}: {entry.pattern!r} needs a reason, in quotes")
+    return entries
+
+
+def mark(
+    entries: Iterable[Entry], labels: Mapping[pytest.Item, Label], backends: Collection[str]
+) -> list[str]:
+    """Have the listed cases fail the run if they pass, and return the entries that name none."""
+    mistakes = []
+    for pattern, backend, reason in entries:
+        names = re.compile(".*".join(map(re.escape, pattern.split("*"))))
+        matched = [
+            item
+            for item, label in labels.items()
+            if names.fullmatch(label.case) and backend in (None, label.backend)
+        ]
+        for item in matched:
+            item.add_marker(pytest.mark.xfail(reason=f"known failure: {reason}", strict=True))
+        if labels and not matched and backend in (None, *backends):
+            under = f" under [{backend}]" if backend else ""
+            mistakes.append(f"the known failure {pattern!r}{under} names no case")
+    return mistakes

@@ -1,0 +1,8 @@
+"""The schema suite: cases that are data, put to a validator in this process or in another."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+Validator: TypeAlias = Callable[[Json], Json]
+"""Takes a request of the protocol in docs/conformance-cases.md, and returns its answer."""

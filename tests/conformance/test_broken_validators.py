@@ -1,0 +1,214 @@
+"""Each deliberately broken validator fails a case that is about its fault."""
+
+import math
+import shlex
+import subprocess
+import sys
+
+import pytest
+from merlin_conformance.schema import trials
+from merlin_conformance.schema.cases import all_cases
+from merlin_conformance.schema.reference import Reference, serve
+
+from merlin_schema import dumps
+
+pytestmark = pytest.mark.mutants
+CASES = {str(case): case for case in all_cases()}
+MUTANTS = {}
+
+
+def caught_by(case, but_not_by):
+    """Register a validator, with a case about its fault and a neighbour that it still passes."""
+
+    def register(validator):
+        MUTANTS[validator.__name__] = validator, CASES[case], CASES[but_not_by]
+        return validator
+
+    return register
+
+
+def with_facts(request, change):
+    """Answer as if each column had other facts."""
+    if "schema" in request and request["call"] != "lint":
+        schema = Reference().load(request["schema"])
+        for column in list(schema):
+            schema[column.name] = column.with_facts(**change(column))
+        request = {**request, "schema": {"hex": dumps(schema, "binary").hex()}}
+    return Reference()(request)
+
+
+def with_values(request, change):
+    """Answer as if each column held other values."""
+    table = {
+        name: {"type": column["type"], "values": [change(value) for value in column["values"]]}
+        for name, column in request["table"].items()
+    }
+    return Reference()({**request, "table": table})
+
+
+def with_findings(request, change):
+    """Answer with each finding edited."""
+    answer = Reference()(request)
+    for group in ("errors", "warnings"):
+        answer["report"][group] = [{**f, **change(f)} for f in answer["report"][group]]
+    return answer
+
+
+@caught_by("rules/value.max/at-the-bound", "rules/value.min/at-the-bound")
+def exclusive_maximum(request):
+    return with_facts(request, lambda c: {"max": c.max - 1} if type(c.max) is int else {})
+
+
+@caught_by("rules/value.min/zero-is-a-bound", "rules/value.min/below-the-bound")
+def zero_read_as_absent(request):
+    return with_facts(request, lambda c: {"min": c.min or None, "max": c.max or None})
+
+
+@caught_by("rules/value.null/nan-is-not-null", "rules/value.null/float-without-nan")
+def nan_counted_as_null(request):
+    return with_values(request, lambda value: None if value == "NaN" else value)
+
+
+@caught_by("rules/value.null/empty-list-is-not-null", "rules/value.null/one")
+def empty_list_counted_as_null(request):
+    return with_values(request, lambda value: None if value == [] else value)
+
+
+@caught_by("rules/value.max/last-list-element", "rules/value.max/a-row-counts-once")
+def only_the_first_list_element(request):
+    return with_values(request, lambda v: v[:1] * len(v) if isinstance(v, list) else v)
+
+
+@caught_by("rules/value.max/nullable-integers-stay-exact", "rules/value.max/zero-is-a-bound")
+def integers_pass_through_floats(request):
+    return with_values(request, lambda value: value and str(int(float(value))))
+
+
+@caught_by("rules/value.max/in-the-last-row", "rules/value.max/above-the-bound")
+def last_row_not_looked_at(request):
+    column = request["table"]["x"]
+    values = [*column["values"][:-1], column["values"][0]]
+    return Reference()({**request, "table": {"x": {**column, "values": values}}})
+
+
+@caught_by("rules/value.pattern/whole-string", "rules/value.pattern/matches")
+def patterns_match_anywhere(request):
+    return with_facts(request, lambda c: {"pattern": f".*(?:{c.pattern}).*"})
+
+
+@caught_by("rules/value.length/code-points", "rules/value.length/past-the-bounds")
+def strings_measured_in_bytes(request):
+    return with_values(request, lambda value: value and "x" * len(value.encode()))
+
+
+@caught_by("rules/value.max/float32-bound-on-float32", "rules/value.max/exact-bound-on-float32")
+def data_not_rounded_for_float32_bounds(request):
+    return with_facts(request, lambda c: {"float32_bounds": False, "max": round(c.max, 6)})
+
+
+@caught_by("rules/value.max/count-is-exact", "rules/value.min/below-the-bound")
+def counts_only_its_examples(request):
+    return with_findings(request, lambda finding: {"rows": len(finding["examples"])})
+
+
+@caught_by("rules/value.max/above-the-bound", "rules/value.max/at-the-bound")
+def rows_counted_from_one(request):
+    return with_findings(
+        request, lambda f: {"examples": [{"row": e["row"] + 1} for e in f["examples"]]}
+    )
+
+
+@caught_by("rules/constraint.unsupported/image-domain", "rules/value.null/tfmd-presence")
+def unchecked_counts_as_passed(request):
+    report = Reference()(request)["report"]
+    return {"report": {**report, "unchecked": [], "ok": not report["errors"]}}
+
+
+@caught_by("rules/column.type/int64-for-uint8-strict", "rules/column.type/int32-for-int32-strict")
+def never_strict(request):
+    return Reference()({**request, "strict_dtypes": False})
+
+
+@caught_by("files/footers/float-bounds-say-nothing-of-nan", "files/footers/unsigned-order")
+def footers_prove_that_there_is_no_nan(request):
+    return with_facts(request, lambda column: {} if request["scan"] else {"allow_nan": True})
+
+
+@caught_by("files/value.unique/later-rows-fail", "files/value.unique/no-repeats")
+def repeats_sought_within_each_file(request):
+    reports = [Reference()({**request, "paths": [path]})["report"] for path in request["paths"]]
+    errors = [finding for report in reports for finding in report["errors"]]
+    return {"report": {"ok": not errors, "rows": sum(r["rows"] for r in reports), "errors": errors}}
+
+
+@caught_by("writing/native-columns/distinct-values", "writing/native-columns/only-a-name")
+def tfmd_loses_what_has_no_standard_field(request):
+    return with_facts(
+        request, lambda c: {"unique": False} if request.get("dialect") == "tfmd" else {}
+    )
+
+
+@caught_by("reading/native-tables/every-fact", "reading/native-columns/shapes")
+def columns_sorted_by_name(request):
+    answer = Reference()(request)
+    answer["schema"]["column"].sort(key=lambda column: column["name"])
+    return answer
+
+
+@caught_by("promises/column.type/int32-for-int64", "promises/column.type/int32-for-int32-strict")
+def promises_and_needs_swapped(request):
+    return Reference()({**request, "ancestors": request["input"], "input": request["ancestors"]})
+
+
+@caught_by("hashes/nulls/int8", "hashes/numbers/int8")
+def null_hashed_as_zero(request):
+    return with_values(request, lambda value: value or 0)
+
+
+@caught_by("diffs/change.length/higher-maximum", "diffs/change.length/higher-minimum")
+def diff_forgets_models(request):
+    return with_findings(request, lambda f: {"breaks": [b for b in f["breaks"] if b != "model"]})
+
+
+@caught_by("drift/drift.jensen_shannon/below-the-limit", "drift/drift.jensen_shannon/same-values")
+def divergence_in_base_e(request):
+    answer = Reference()(request)
+    for distance in answer["report"]["distances"]:
+        distance["value"] *= math.log(2)
+    return answer
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_a_broken_validator_is_caught(name):
+    broken, about_the_fault, neighbour = MUTANTS[name]
+    trials.run(about_the_fault, Reference())
+    trials.run(neighbour, broken)
+    with pytest.raises(AssertionError, match=r"missing from|unexpected in|but should be"):
+        trials.run(about_the_fault, broken)
+
+
+def kit(folder, validator, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "--pyargs", "merlin_conformance"]
+    command += ["--merlin-validator", shlex.join([sys.executable, *validator]), *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_the_unbroken_program_passes_every_case(tmp_path):
+    result = kit(tmp_path, ["-m", "merlin_conformance.schema.reference"])
+    assert result.returncode == 0, result.stdout
+
+
+def test_a_broken_program_fails_the_run_unless_that_is_known(tmp_path):
+    arguments = [__file__, "zero_read_as_absent"], "--merlin-area", "rules", "-k", "value.min"
+    result = kit(tmp_path, *arguments)
+    assert result.returncode == 1
+    assert "FAILED: rules/value.min/zero-is-a-bound\n" in result.stdout
+    names = ["zero-is-a-bound", "negative-zero-is-zero", "merlin-omits-a-zero"]
+    known = "".join(f'"rules/value.min/{name}" = "0 is falsy"\n' for name in names)
+    (tmp_path / "known.toml").write_text(known)
+    result = kit(tmp_path, *arguments, "--merlin-known-failures", "known.toml")
+    assert result.returncode == 0, result.stdout
+
+
+if __name__ == "__main__":
+    serve(MUTANTS[sys.argv[1]][0])
