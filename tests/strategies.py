@@ -86,6 +86,7 @@ _TENSORS = Tfmd.TensorRepresentationGroup(tensor_representation={"x": Tfmd.Tenso
 _TABLE_FACTS = {
     **dict.fromkeys(("name", "version", "description"), texts),
     **dict.fromkeys(("min_rows", "max_rows"), counts),
+    **dict.fromkeys(("min_row_ratio", "max_row_ratio"), st.floats(0, 10)),
     **dict.fromkeys(("unique_keys", "equal_lengths"), _groups),
     "allow_undeclared": st.just(False),
     "default_environments": _environments,

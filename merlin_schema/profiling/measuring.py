@@ -1,6 +1,8 @@
 """Profiling one batch of one column."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,31 +15,53 @@ from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, dtype
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.counts import run_starts, tallied
 from merlin_schema.profiling.keys import key_type
+from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
+
+BATCH_VALUES = 2**18
+_BATCH_BYTES = 2**24
 
 
 def measure(name: str, column: Column) -> ColumnProfile:
     """Return the profile of a column on the host."""
     rows, nulls, null_elements, lengths = len(column), _nulls(column), 0, []
     while isinstance(column, Lists):
-        lengths.append(lengths_profile(*tallied(_present(column.lengths, column))))
+        lengths.append(_lengths(*tallied(_present(column.lengths, column))))
         column = column.items
         null_elements += _nulls(column)
-    if isinstance(column, Structs):
-        facts = _of_structs(column)
-    else:
-        facts = _of_strings(column) if isinstance(column, Strings) else _of_numbers(column)
-    return ColumnProfile(
-        name,
-        rows=rows,
-        nulls=nulls,
-        null_elements=null_elements,
-        list_lengths=tuple(lengths),
-        **facts,
+    values = reduce(merged, (_of_values(name, piece) for piece in _pieces(column)))
+    return replace(
+        values, rows=rows, nulls=nulls, null_elements=null_elements, list_lengths=tuple(lengths)
     )
 
 
-def lengths_profile(lengths: Array, counts: Array) -> ColumnProfile:
+def _pieces(column: Numbers | Strings | Structs) -> Iterator[Numbers | Strings | Structs]:
+    """Cut the values of long lists, or long strings, so that the working memory stays small."""
+    step = BATCH_VALUES
+    if isinstance(column, Strings) and column.codes is None:
+        step = min(step, _BATCH_BYTES * len(column) // (column.strings.nbytes + 1) + 1)
+    if isinstance(column, Structs) or len(column) <= step:
+        yield column
+        return
+    for start in range(0, len(column), step):
+        span = slice(start, start + step)
+        validity = None if column.validity is None else column.validity[span]
+        if isinstance(column, Numbers):
+            yield Numbers(column.dtype, column.values[span], validity)
+        elif column.codes is None:
+            yield Strings(column.dtype, column.strings[span], None, validity)
+        else:
+            yield Strings(column.dtype, column.strings, column.codes[span], validity)
+
+
+def _of_values(name: str, column: Numbers | Strings | Structs) -> ColumnProfile:
+    if isinstance(column, Structs):
+        return ColumnProfile(name, **_of_structs(column))
+    facts = _of_strings(column) if isinstance(column, Strings) else _of_numbers(column)
+    return ColumnProfile(name, **facts)
+
+
+def _lengths(lengths: Array, counts: Array) -> ColumnProfile:
     """Return the profile of ascending lengths with their counts."""
     facts = _of_keys(dtype("int64"), lengths, counts)
     return ColumnProfile("length", rows=facts["count"], **facts)
@@ -108,7 +132,7 @@ def _of_strings(column: Strings) -> dict[str, Any]:
         texts = [data[start:end][: LONGEST_TEXT + 1].tobytes() for start, end in spans]
         by_key = dict(zip(summary.counts.keys.tolist(), texts, strict=True))
         facts["_summary"] = replace(summary, texts=by_key)
-    return facts | {"string_lengths": lengths_profile(*_grouped(lengths, counts)[:2])}
+    return facts | {"string_lengths": _lengths(*_grouped(lengths, counts)[:2])}
 
 
 def _grouped(keys: Array, counts: Array) -> tuple[Array, Array, Array]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
@@ -14,12 +15,10 @@ from merlin_schema.arrays.frames import MixedValuesError, named_columns, to_arro
 from merlin_schema.files.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.display import profile_json, profile_text, size_text
-from merlin_schema.profiling.measuring import measure
+from merlin_schema.profiling.measuring import BATCH_VALUES, measure
 from merlin_schema.profiling.merging import merged, merged_columns
 from merlin_schema.profiling.messages import to_message
 from merlin_schema.profiling.storing import read_profile, write_profile
-
-BATCH_ROWS = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,13 +106,15 @@ def profile(data: Any) -> Profile:
 
 def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
     """Return the profile of one Arrow column, a batch at a time."""
-    batches = [array.slice(start, BATCH_ROWS) for start in range(0, len(array), BATCH_ROWS)]
+    batches = [array.slice(start, BATCH_VALUES) for start in range(0, len(array), BATCH_VALUES)]
     return reduce(
         merged, (measure(name, from_arrow(b)) for b in batches or [pa.nulls(0, array.type)])
     )
 
 
 def _as_arrow(name: str, values: Any) -> pa.ChunkedArray:
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
     try:
         return to_arrow(values)
     except MixedValuesError as error:

@@ -66,6 +66,16 @@ def test_lists_and_structs(cut):
     assert found["opaque"].value_counts is None
 
 
+@pytest.mark.parametrize("kind", ["int32", "string", pa.dictionary(pa.int8(), pa.string())])
+def test_one_list_longer_than_a_batch(kind):
+    steps = np.arange(300_000)
+    items = pa.array(steps // 100_000, mask=steps % 10 == 0)
+    items = (items if kind == "int32" else items.cast("string")).cast(kind)
+    column = added(pa.ListArray.from_arrays([0, len(items)], items))
+    assert (column.rows, column.nulls, column.null_elements) == (1, 0, 30_000)
+    assert list(column.value_counts.values()) == [90_000] * 3
+
+
 @pytest.mark.parametrize("origin", [2**62, 1e9])
 def test_moments_survive_a_large_offset(origin):
     values = origin + np.arange(3000) % 7
@@ -98,7 +108,7 @@ def test_every_kind_of_table_gives_one_profile():
     for data in (
         table.to_pandas(),
         pl.from_arrow(table),
-        {"n": np.array([1, 2]), "pairs": np.arange(1.0, 5).reshape(2, 2), "s": ["a", None]},
+        {"n": np.array([1, 2], ">i8"), "pairs": np.arange(1.0, 5).reshape(2, 2), "s": ["a", None]},
         {"n": [1, 2], **ragged, "s": ["a", None]},
     ):
         assert profile(data) == profile(table)
