@@ -1,0 +1,1 @@
+"""What every package of this distribution shares. It is not for users."""

@@ -1,0 +1,73 @@
+"""Merlin's dtypes, as in `import merlin.dtypes as md`."""
+
+from merlin._bridge.absent import explain_absent
+from merlin.dtypes.aliases import (
+    boolean,
+    datetime64,
+    datetime64D,
+    datetime64h,
+    datetime64M,
+    datetime64m,
+    datetime64ms,
+    datetime64ns,
+    datetime64s,
+    datetime64us,
+    datetime64Y,
+    dtype,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    object_,
+    string,
+    struct,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    unknown,
+)
+from merlin.dtypes.base import DType, ElementType, ElementUnit
+from merlin.dtypes.mapping import register
+from merlin.dtypes.shape import Dimension, Shape
+
+explain_absent(__name__, {"mappings registry": "use merlin.dtypes.register and DType.to"})
+
+__all__ = [
+    "DType",
+    "Dimension",
+    "ElementType",
+    "ElementUnit",
+    "Shape",
+    "boolean",
+    "datetime64",
+    "datetime64D",
+    "datetime64M",
+    "datetime64Y",
+    "datetime64h",
+    "datetime64m",
+    "datetime64ms",
+    "datetime64ns",
+    "datetime64s",
+    "datetime64us",
+    "dtype",
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "object_",
+    "register",
+    "string",
+    "struct",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "unknown",
+]

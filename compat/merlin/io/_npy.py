@@ -1,0 +1,35 @@
+"""A table as one matrix in a `.npy` file."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import fsspec
+import numpy as np
+import pandas as pd
+from merlin.core.dispatch import dataframe_columnwise_explode
+
+
+def write_npy(frames: Iterable[Any], output_file: str | os.PathLike[str], append: bool) -> None:
+    """Write the frames' rows, with `append` after those that the file has."""
+    blocks = [_matrix(frame) for frame in frames if len(frame)]
+    filesystem, path = fsspec.core.url_to_fs(os.fspath(output_file))
+    if append and filesystem.exists(path):
+        with filesystem.open(path, "rb") as file:
+            blocks.insert(0, np.load(file))
+    if len(widths := {block.shape[1] for block in blocks}) > 1:
+        raise ValueError(f"rows of {sorted(widths)} values make no matrix")
+    matrix = np.concatenate(blocks) if blocks else np.empty((0, 0))
+    with filesystem.open(f"{path}.partial", "wb") as file:
+        np.save(file, matrix)
+    filesystem.mv(f"{path}.partial", path)
+
+
+def _matrix(frame: Any) -> Any:
+    flat = dataframe_columnwise_explode(frame)
+    for name, series in flat.items():
+        if series.hasnans:
+            raise ValueError(f"column {name!r} has nulls, which a matrix cannot hold")
+        if not pd.api.types.is_numeric_dtype(series):
+            raise ValueError(f"column {name!r} does not hold numbers")
+    return np.column_stack([series.to_numpy() for _, series in flat.items()])
