@@ -132,25 +132,6 @@ def test_a_mistake_gets_one_clear_finding(data, rule, where, said):
     assert where in (None, str(finding.location))
 
 
-def test_contradictions_come_together_with_the_lint_of_the_rest():
-    assert places(
-        """unique_key { column: ["a", "c"] }
-        column { name: "a"
-          dtype: "integer"
-          tag: ["categorical", "continuous"]
-          shape { min: 3 max: 2 } }
-        column { name: "b" dtype: "int8" }
-        column { name: "b" dtype: "int16" }
-        column { name: "c" dtype: "int8" int_range { min: 2 max: 1 } }"""
-    ) == [
-        ("schema.dtype", 3),
-        ("schema.conflicting_tags", 4),
-        ("schema.range", 5),
-        ("schema.duplicate_column", 7),
-        ("schema.range", 8),
-    ]
-
-
 def test_every_structural_mistake_in_json_is_reported_once():
     assert places(
         """{"column": [
@@ -166,15 +147,6 @@ def test_every_structural_mistake_in_json_is_reported_once():
         ("schema.unknown_field" if line == 3 else "schema.syntax", line)
         for line in (2, 3, 4, 5, 5, 6, 7, 8)
     ]
-
-
-def test_repeats_are_warnings():
-    schema = loads('column { name: "a" dtype: "int8" tag: ["x", "x"] }\n' * 2, "s")
-    assert schema.column_names == ["a"]
-    assert {f.rule for f in lint(schema).warnings} == {
-        "schema.repeated_tag",
-        "schema.repeated_column",
-    }
 
 
 def test_the_limits_on_size_and_columns(tmp_path):

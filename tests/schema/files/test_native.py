@@ -1,10 +1,8 @@
 """The native dialect, as people write it and as we do."""
 
-import datetime
 import json
 import math
 import re
-from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -33,33 +31,6 @@ def test_a_file_written_by_hand_is_what_we_write():
     )
     assert loads(SKETCH) == Schema([column])
     assert dumps(Schema([column]), "text").decode() == SKETCH
-
-
-@pytest.mark.parametrize(
-    ("body", "facts"),
-    [
-        ("shape {} shape { size: 2 }", {"dims": (None, None, 2)}),
-        ("unknown_shape: true", {"dims": None}),
-        ("float_range { max: 0.1 }", {"max": 0.1}),
-        ("float_range { max: 0.1 float32: true }", {"max": 0.1, "float32_bounds": True}),
-        ('decimal_range { min: "9.99" }', {"min": Decimal("9.99")}),
-        ('decimal_range { max: "18446744073709551615" }', {"max": 2**64 - 1}),
-        ('time_range { max: "PT90S" }', {"max": datetime.timedelta(seconds=90)}),
-        ("allowed_values {}", {"allowed_values": []}),
-        ("allowed_values { ints: [0x10, 010, - 3] }", {"allowed_values": [16, 8, -3]}),
-        (r'pattern: "\d+" ' r"'\\w\x41\u00e9é\303\251\n'", {"pattern": "\\d+\\wAééé\n"}),
-        ('property { key: "none" }', {"properties": {"none": None}}),
-    ],
-)
-def test_fields_read_as_facts(body, facts):
-    expected = ColumnSchema("a", **{"dims": (None,), **facts})
-    assert loads(f'column {{ name: "a" {body} }}')["a"] == expected
-
-
-def test_json_takes_both_spellings_of_names_and_a_schema_key():
-    column = {"name": "a", "intRange": {"min": "1", "max": 2}, "allow_nan": False, "pattern": None}
-    schema = loads(json.dumps({"$schema": "schema.schema.json", "column": [column]}))
-    assert schema == Schema([ColumnSchema("a", dims=(None,), min=1, max=2, allow_nan=False)])
 
 
 @both_dialects

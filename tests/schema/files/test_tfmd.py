@@ -1,4 +1,4 @@
-"""How `tfmd` files read, and what we write in them."""
+"""Edits, spellings and messages of `tfmd` files. What their fields mean is in the kit's cases."""
 
 import datetime
 import json
@@ -8,12 +8,11 @@ import pytest
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2 as official
 
-from merlin_schema import ColumnSchema, DriftLimits, Schema, SchemaError, SchemaWarning
-from merlin_schema.files import dumps, load, loads, save
+from merlin_schema import ColumnSchema, Schema, SchemaError, SchemaWarning
+from merlin_schema.files import dumps, load, loads
 from merlin_schema.model.tfmd_fields import undefined_domain, unevaluated
 
 F32 = 0.10000000149011612
-SCALAR = (None,)
 
 
 def feature(body, top=""):
@@ -33,85 +32,6 @@ def edited(column, change):
     message = written(Schema([column]))
     change(message.feature[0])
     return loads(text_format.MessageToString(message))["a"]
-
-
-@pytest.mark.parametrize(
-    ("body", "facts"),
-    [
-        ("", {}),
-        ("type: INT", {"dtype": "int64", "open_width": True}),
-        ("type: FLOAT", {"dtype": "float64", "open_width": True}),
-        ("type: BYTES", {"dtype": "string", "open_width": True}),
-        ("int_domain { max: 9 }", {"max": 9}),
-        ("int_domain { min: 0 max: 0 name: 'v' }", {"min": 0, "max": 0, "domain_name": "v"}),
-        ("int_domain { is_categorical: true }", {"tags": "categorical"}),
-        ("string_domain { is_categorical: CATEGORICAL_NO }", {}),
-        ("float_domain { max: 0.1 }", {"max": F32, "float32_bounds": True}),
-        ("float_domain { disallow_nan: true }", {"allow_nan": False}),
-        ("float_domain { disallow_inf: true }", {"allow_infinity": False}),
-        ("string_domain { value: ['x', 'y'] }", {"allowed_values": ["x", "y"]}),
-        ("bool_domain { true_value: 'y' false_value: 'n' }", {"allowed_values": ["y", "n"]}),
-        ("type: INT bool_domain {}", {"dtype": int, "open_width": True, "allowed_values": [0, 1]}),
-        ("distribution_constraints { min_domain_mass: 0 }", {"min_allowed_fraction": 0}),
-        ("unique_constraints { min: 2 max: 5 }", {"min_distinct": 2, "max_distinct": 5}),
-        ("shape {}", {"dims": SCALAR}),
-        ("shape { dim { size: 1 } }", {"dims": SCALAR}),
-        ("shape { dim { size: 3 } }", {"dims": (None, 3)}),
-        ("shape { dim { size: 2 } dim { size: 3 } }", {"dims": (None, 2, 3), "allow_flat": True}),
-        ("value_count { min: 1 max: 1 }", {"dims": SCALAR}),
-        (
-            "value_count {min: 1 max: 1} annotation {tag: 'list'}",
-            {"dims": (None, 1), "tags": "list"},
-        ),
-        ("value_count {}", {"dims": (None, None), "allow_flat": True}),
-        ("value_count { min: 2 }", {"dims": (None, (2, None))}),
-        ("value_count { max: 0 }", {"dims": (None, 0)}),
-        ("value_counts { value_count {} value_count { max: 4 } }", {"dims": (None, None, (0, 4))}),
-        ("presence { min_fraction: 1 }", {"nullable": False}),
-        ("presence { min_count: 3 }", {"min_non_null_count": 3}),
-        ("presence { min_count: 0 }", {"optional": True}),
-        ("lifecycle_stage: DEPRECATED", {"deprecated": True}),
-        ("lifecycle_stage: PRODUCTION", {}),
-        ("drift_comparator { infinity_norm { threshold: 0.5 } }", {"drift": DriftLimits(0.5)}),
-        (
-            "skew_comparator { jensen_shannon_divergence { threshold: 0 } }",
-            {"skew": DriftLimits(jensen_shannon=0)},
-        ),
-        (
-            """annotation { comment: ['one', '{"n": 2.0}', 'two'] }""",
-            {"description": "one\ntwo", "properties": {"n": 2}},
-        ),
-        (
-            "type: STRUCT struct_domain { feature { name: 'b' shape {} } }",
-            {"dtype": "struct", "fields": [ColumnSchema("b", dims=SCALAR)]},
-        ),
-    ],
-)
-def test_standard_fields_read_as_facts_and_are_written_as_they_came(body, facts):
-    column = feature(body)
-    assert column == ColumnSchema("a", **facts)
-    original = text_format.Parse(body, official.Feature())
-    for carried in (Schema([column]), loads(dumps(Schema([column]), "json", "native"))):
-        again = written(carried).feature[0]
-        for one in (again, *again.struct_domain.feature):
-            del one.annotation.extra_metadata[:]
-        for field, value in original.ListFields():
-            if field.name != "struct_domain":
-                assert getattr(again, field.name) == value
-                assert field.name in {stated.name for stated, _ in again.ListFields()}
-
-
-def test_merlins_keys_give_the_width_the_shape_and_an_omitted_zero():
-    extras = {"dtype_item_size": 32.0, "is_list": True, "_dims": [[0.0, None], [1.0, 5.0], 3.0]}
-    column = from_merlin({**extras, "n": 40.0}, type="INT", intDomain={"max": "9"})
-    assert column == ColumnSchema(
-        "a", None, {"n": 40}, "int32", dims=(None, (1, 5), 3), min=0, max=9
-    )
-    assert from_merlin(extras, intDomain={"max": "-2"}).min is None
-    assert from_merlin({"n": 1}, intDomain={"max": "9"}).min is None
-    assert from_merlin({"is_list": False}).shape.as_tuple == ((0, None),)
-    assert from_merlin({"is_list": False, "_dims": []}).shape.is_unknown
-    assert not from_merlin({"is_list": True}, valueCount={"max": "3"}).allow_flat
 
 
 def test_we_write_one_entry_with_the_keys_that_merlin_needs():
@@ -267,13 +187,3 @@ def test_a_bare_feature_loads_without_touching_the_environment(tmp_path):
     assert (age.name, age.dtype.name, len(age.tags), age.properties) == ("age", "int64", 0, {})
     assert (a.name, a.dtype.name) == ("a", "float64")
     assert dict(os.environ) == before
-
-
-def test_environments_survive_a_save(tmp_path):
-    path = tmp_path / "schema.pbtxt"
-    path.write_text(
-        'default_environment: "LIVE" feature { name: "y" type: INT not_in_environment: "LIVE" }'
-    )
-    save(load(path), path)
-    message = text_format.Parse(path.read_text(), official.Schema())
-    assert message.default_environment == message.feature[0].not_in_environment == ["LIVE"]
