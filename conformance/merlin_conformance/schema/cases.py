@@ -9,8 +9,11 @@ from pathlib import Path
 from merlin_conformance.schema import Json
 
 FOLDER = Path(__file__).parents[1] / "cases"
-AREAS = ("reading", "writing", "lint", "tags", "rules", "files", "promises", "hashes")
-AREAS += ("diffs", "drift")
+AREAS = (
+    *("reading", "writing", "lint", "tags"),
+    *("rules", "files", "hashes"),
+    *("promises", "diffs", "drift"),
+)
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from merlin_conformance.schema.reference import Reference
 from merlin_conformance.tables import table_from_json
 
 _SCHEMAS = ("schema", "ancestors", "input", "output", "old", "new")
-_OTHER_INPUTS = ("table", "base", "current", "strict_dtypes", "environment", "skew")
-_OTHER_INPUTS += ("seed", "tags", "all")
+_TABLES = ("table", "base", "current")
+_OPTIONS = ("strict_dtypes", "environment", "skew", "seed", "tags", "all")
 _FORMS = [(d, e) for d in ("native", "tfmd") for e in ("text", "json", "binary")]
 
 
@@ -34,7 +34,7 @@ def run(case: Case, validator: Validator) -> None:
 def _request(case: Case) -> Json:
     given = case.given
     request = {name: _file(given[name]) for name in _SCHEMAS if name in given}
-    return {"call": case.call, **request, **{n: given[n] for n in _OTHER_INPUTS if n in given}}
+    return {"call": case.call, **request, **{n: given[n] for n in _TABLES + _OPTIONS if n in given}}
 
 
 def _file(content: str | list[str] | Json) -> Json:
@@ -60,7 +60,7 @@ def _read(request: Json, expected: Json, validator: Validator) -> None:
 def _round_trip(request: Json, expected: Json, validator: Validator) -> None:
     """Pass a schema on through every form. Another program must also share files with ours."""
     file = request["schema"]
-    others = [] if isinstance(validator, Reference) else [Reference()]
+    others: list[Validator] = [] if isinstance(validator, Reference) else [Reference()]
     for dialect, encoding in _FORMS:
         with _step(f"as {dialect} {encoding}"):
             for other in others:
@@ -135,7 +135,6 @@ _TRIALS = {
 
 
 def _ask(validator: Validator, request: Json, key: str, kind: type = dict) -> Any:
-    __tracebackhide__ = True
     answer, call = validator(request), request["call"]
     if "unsupported" in answer:
         raise AssertionError(
