@@ -4,8 +4,6 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from merlin._bridge.conflict import refuse_beside
-
 _advice: dict[str, str] = {}
 
 
@@ -17,13 +15,10 @@ def unsupported(what: str, advice: str) -> str:
 def explain_absent(module: str, advice: Mapping[str, str] | None = None) -> None:
     """Make a module explain the names and submodules that it lacks.
 
-    Each package calls this first, so it is also where a second Merlin is noticed.
-
     Args:
         module: The module's `__name__`.
         advice: What to use, by absent names. Spaces part the names that share their advice.
     """
-    refuse_beside("merlin-core")
     for names, instead in (advice or {}).items():
         _advice.update({f"{module}.{name}": instead for name in names.split()})
 

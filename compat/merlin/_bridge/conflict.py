@@ -1,10 +1,8 @@
 """Noticing an original distribution, which writes the same files as this one."""
 
-from functools import cache
 from importlib import metadata
 
 
-@cache
 def refuse_beside(original: str) -> None:
     """Raise an ImportError if the distribution `original` is installed too."""
     try:

@@ -38,7 +38,7 @@ def write(
     **options: Any,
 ) -> None:
     """Write a dataset as Merlin does. `options` are those of `merlin_io.Dataset.to_parquet`."""
-    options = {"mode": "overwrite", "write_pbtxt": True} | options
+    options = {"mode": "overwrite", "write_pbtxt": True, **options}
     names, count = _file_names(layout.output_files), layout.output_files
     renames = names is not None or layout.suffix != ".parquet"
     if renames and options["mode"] not in ("error", "overwrite"):

@@ -192,7 +192,7 @@ class Dataset(merlin_io.Dataset):
         left, right = (Dataset(side)._whole() for side in (self, right))
         return Dataset(left.merge(right, *args, **kwargs))
 
-    def to_parquet(  # type: ignore[override]
+    def to_parquet(
         self,
         output_path: str | os.PathLike[str],
         shuffle: Any = None,

@@ -104,8 +104,8 @@ class TensorTable(MutableMapping[str, TensorColumn]):
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not isinstance(value, TensorColumn):
-            arrays = value if isinstance(value, tuple) else (value,)
-            value = TensorColumn(*arrays, _unsafe=self._unsafe)
+            values, offsets = value if isinstance(value, tuple) else (value, None)
+            value = TensorColumn(values, offsets, _unsafe=self._unsafe)
         other = next((key for key in self._columns if key != name), None)
         if other is not None and not self._unsafe:
             _check_alike(name, value, other, self._columns[other])

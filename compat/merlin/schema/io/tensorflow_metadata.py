@@ -25,13 +25,13 @@ class TensorflowMetadata:
 
     def __init__(self, schema: Any = None) -> None:
         self._message = schema
-        self._schema = merlin_schema.Schema()
+        self._described = merlin_schema.Schema()
 
     @classmethod
     def from_merlin_schema(cls, schema: merlin_schema.Schema) -> Self:
         """Return the metadata for a schema."""
         metadata = cls()
-        metadata._schema = Schema(schema).to_native()
+        metadata._described = Schema(schema).to_native()
         return metadata
 
     @classmethod
@@ -100,7 +100,7 @@ class TensorflowMetadata:
 
     def _current(self) -> merlin_schema.Schema:
         if self._message is None:
-            return self._schema
+            return self._described
         data = self._message.SerializeToString()
         return merlin_schema.loads(data) if data else merlin_schema.Schema()
 

@@ -1,7 +1,9 @@
-"""A Dask frame's partitions, one at a time."""
+"""A Dask frame's partitions, one at a time. `merlin._bridge` says why this is a package."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import merlin._bridge  # noqa: F401
 
 from merlin_io import compute_dask_object
 

@@ -1,8 +1,12 @@
-"""A schema of merlin-schema with Merlin's synonyms, whose columns can be edited in place."""
+"""A schema of merlin-schema with Merlin's synonyms, whose columns can be edited in place.
+
+`merlin._bridge` says why this is a package.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any
 
+import merlin._bridge  # noqa: F401
 from merlin.schema.column import ColumnSchema
 from merlin.schema.tags import TagsType
 
