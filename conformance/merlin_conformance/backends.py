@@ -110,6 +110,8 @@ class Pandas(Backend):
         if pa.types.is_integer(kind) and column.null_count:
             masked = str(kind).replace("u", "U").replace("int", "Int")
             return pd.Series(column.to_pylist(), dtype=masked)
+        if kind == pa.string() and column.null_count:  # A part with only None would show no type.
+            return pd.Series(column.to_pylist(), dtype="string")
         if pa.types.is_floating(kind):
             is_usual = all(value == value for value in values_of(column))
         elif kind in (pa.string(), pa.dictionary(pa.int32(), pa.string())):

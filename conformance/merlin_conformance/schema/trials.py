@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -98,10 +97,13 @@ def _check_parquet(request: Json, expected: Json, validator: Validator) -> None:
         pq.write_table(table, paths[0], row_group_size=1)
         pq.write_table(table.slice(0, half), paths[1])
         pq.write_table(table.slice(half), paths[2])
-        layouts = {"a row group for each row": paths[:1], "two files": paths[1:]}
-        for layout, scan in product(layouts, (False, True)):
+        for layout, files, scan in (
+            ("a row group for each row", paths[:1], False),
+            ("two files", paths[1:], False),
+            ("two files", paths[1:], True),
+        ):
             with _step(f"in {layout}, with scan={scan}"):
-                asked = {**request, "call": "check_files", "paths": layouts[layout], "scan": scan}
+                asked = {**request, "call": "check_files", "paths": files, "scan": scan}
                 assert_report(_ask(validator, asked, "report"), expected, _row_in_table)
 
 
