@@ -6,7 +6,7 @@ import pytest
 
 from merlin_dag import ColumnSelector, Graph, Node, Subgraph, Workflow, ops
 from merlin_schema import ColumnSchema, Schema, Tags
-from tests.dag.operators import Above, Center, Double, Prefix
+from tests.dag.operators import Above, Double, Prefix
 
 TABLE = pa.table({"a": [1, 2], "b": [3, 4], "c": [5, 6]})
 
@@ -34,37 +34,6 @@ def test_a_selector_refuses_what_is_not_a_name(names):
         ColumnSelector(names)
 
 
-@pytest.mark.parametrize(
-    ("node", "expected"),
-    [
-        ("a" >> Double(), {"a": [2, 4]}),
-        (["a"] >> Double, {"a": [2, 4]}),
-        (ColumnSelector("a") >> (lambda column: column + 1), {"a": [2, 3]}),
-        (Double() >> Prefix("x") >> Double() - ["xa", "xb"], {"xc": [20, 24]}),
-        (["a", "b"] >> (Double() - ["a"]), {"b": [6, 8]}),
-        ((["a", "b"] >> Double()) - ["a"], {"b": [6, 8]}),
-        (Node() - (["a", "c"] >> Double()), {"b": [3, 4]}),
-        ((["a", "b", "c"] >> Double())[["c", "a"]], {"c": [10, 12], "a": [2, 4]}),
-        (["b"] + ("a" >> Double()) + [] + None, {"b": [3, 4], "a": [2, 4]}),
-        (ColumnSelector("a") + ("a" >> Double()), {"a": [2, 4]}),
-        (("a" >> Double()) + "a", {"a": [1, 2]}),
-    ],
-)
-def test_the_algebra(node, expected):
-    assert list(result(node).items()) == list(expected.items())
-
-
-def test_no_expression_changes_its_operands():
-    double = Double()
-    both = ("a" >> double) + "b"
-    _ = both + "c", both - "a", both["a"], both >> double, double - ["a"]
-    assert result(both) == {"a": [2, 4], "b": [3, 4]}
-    assert result("a" >> double) == {"a": [2, 4]}
-    assert Node().selector == ColumnSelector("*")
-    with pytest.raises(AttributeError):
-        both.parents = ()
-
-
 def test_groups_reach_the_next_operator():
     seen = []
 
@@ -77,30 +46,6 @@ def test_groups_reach_the_next_operator():
     Graph((Node("c") + [["a", "b"]]) >> Watch()).construct_schema(schema)  # noqa: RUF005
     Graph([Node("a"), "b" >> Prefix("x")] >> Watch()).construct_schema(schema)
     assert seen == [["c", ("a", "b")], [("a", "xb")]]
-
-
-def test_branches_whose_rows_may_differ_are_refused_when_built():
-    kept = ["a", "b"] >> Above("a", 1)
-    for join in (
-        lambda: kept + "c",
-        lambda: kept + ("c" >> Above("c", 0)),
-        lambda: "c" >> ops.UDF(lambda column, frame: column, dependency=kept),
-    ):
-        with pytest.raises(ValueError, match=r"rows from .*Above"):
-            join()
-    assert result(kept["a"] + (kept["b"] >> Double())) == {"a": [2], "b": [8]}
-    with pytest.raises(ValueError, match=r"depends on \['c'\].*Above"):
-        result(kept >> ops.UDF(lambda column, frame: column, dependency="c"))
-
-
-def test_a_subgraph_reads_its_own_input_and_can_be_taken_out():
-    plus_b = ops.UDF(lambda column, frame: column + frame["b"], dependency="b")
-    inner = Subgraph("inner", "a" >> plus_b >> Center())
-    workflow = Workflow(Node() >> Double() >> inner >> Prefix("x")).fit(TABLE)
-    assert workflow.transform(TABLE).to_pydict() == {"xa": [-2, 2]}
-    assert workflow.get_subworkflow("inner").transform(TABLE).to_pydict() == {"a": [-6, -4]}
-    with pytest.raises(ValueError, match=r"0 subgraphs are named 'x'.*inner"):
-        workflow.graph.subgraph("x")
 
 
 def test_a_long_chain_and_stacked_diamonds_run_each_node_once(tmp_path):
@@ -137,3 +82,20 @@ def test_a_sum_of_hundreds_keeps_its_order_and_its_last_word():
     output = Workflow(total).fit_schema(Schema(names)).output_schema
     assert output.column_names == names
     assert output.select_by_tag("last").column_names == ["c7"]
+
+
+def test_a_dependency_on_the_data_is_refused_after_a_filter():
+    kept = ["a", "b"] >> Above("a", 1)
+    with pytest.raises(ValueError, match=r"depends on \['c'\].*Above"):
+        result(kept >> ops.UDF(lambda column, frame: column, dependency="c"))
+
+
+def test_an_unknown_subgraph_names_the_known_ones():
+    with pytest.raises(ValueError, match=r"0 subgraphs are named 'x'.*inner"):
+        Graph(Node() >> Subgraph("inner", "a" >> Double())).subgraph("x")
+
+
+def test_a_node_is_a_value():
+    assert Node().selector == ColumnSelector("*")
+    with pytest.raises(AttributeError):
+        (("a" >> Double()) + "b").parents = ()

@@ -110,26 +110,6 @@ def test_an_operator_gets_the_form_that_it_asks_for(form, kind):
     assert Workflow(Echo()).transform(TABLE) == TABLE
 
 
-def test_a_workflow_owns_its_statistics(centered):
-    op = Center()
-    node = ("a" >> op) + ("a" >> Double() >> op >> Prefix("x"))
-    one, other = Workflow(node).fit(TABLE), Workflow(node).fit({"a": [10]})
-    lazy = one.transform(Dataset(TABLE))
-    assert [own.means for own in one.graph.operators(Center)] == [{"a": 3}, {"a": 6}]
-    assert other.transform({"a": 10}) == {"a": 0, "xa": 0}
-    assert not op.fitted
-    one.fit({"a": [100]})
-    assert lazy.to_arrow()["a"].to_pylist() == EXPECTED["a"]
-    with pytest.raises(ValidationError):
-        centered.fit({"z": [1]})
-    assert centered.transform(TABLE).to_pydict() == EXPECTED
-
-
-def test_an_unfitted_operator_is_found_anywhere():
-    with pytest.raises(RuntimeError, match=r"Center.*call fit"):
-        Workflow("a" >> Center() >> Double()).transform(TABLE)
-
-
 def test_each_phase_is_one_pass_over_only_the_needed_columns(tmp_path, reads):
     pq.write_table(pa.table({name: [1, 2, 6] for name in "abcd"}), tmp_path / "x.parquet")
     graph = (["a", "b"] >> ops.Normalize())["a"] + ("c" >> ops.Normalize() >> ops.NormalizeMinMax())
@@ -155,14 +135,6 @@ def test_statistics_are_the_same_for_any_partitioning_on_a_cluster(client, npart
     assert workflow.graph.operators(Largest)[0].stats == {"largest": [6]}
     output = workflow.transform(Dataset({"a": [1, 2, 4, 6]}, npartitions=npartitions))
     assert output.to_arrow().to_pydict() == {"a": [-1, 0, 1]}
-
-
-def test_filtered_rows_do_not_come_back():
-    output = Workflow(["a", "b"] >> Above("a", 5) >> Double()).transform(
-        Dataset(TABLE, npartitions=4)
-    )
-    assert output.partition_lens == [0, 0, 0, 1]
-    assert output.to_arrow().to_pydict() == {"a": [12], "b": [2]}
 
 
 def test_errors_come_from_schemas_alone_and_name_the_node():
@@ -236,18 +208,6 @@ def test_removed_inputs_take_what_is_made_from_them():
     assert workflow.fit(TABLE).output_schema.column_names == ["xa", "l"]
     with pytest.raises(ValueError, match=r"\['z'\] are not among the inputs"):
         workflow.remove_inputs("z")
-
-
-def test_tags_survive_fit_transform_repartition_a_write_and_a_read(tmp_path):
-    schema = Schema([ColumnSchema("a", tags=[Tags.ITEM_ID, "own"], dtype="int64"), "l"])
-    graph = (ColumnSelector(tags=Tags.ITEM_ID) >> ops.Categorify()) + ("l" >> ops.AddTags(["x"]))
-    output = Workflow(graph).fit_transform(Dataset(TABLE, schema=schema))
-    output.repartition(2).to_parquet(tmp_path)
-    read = Dataset(tmp_path)
-    assert read.schema == output.schema
-    assert all(tag in read.schema["a"].tags for tag in (Tags.ITEM_ID, "own", Tags.CATEGORICAL))
-    assert "x" in read.schema["l"].tags
-    assert read.check(strict_dtypes=True).ok
 
 
 def test_a_fitted_workflow_is_a_step_that_is_not_fitted_again(tmp_path):

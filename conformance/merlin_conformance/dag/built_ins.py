@@ -80,7 +80,7 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "FillMedian": (NUMBERS, lambda: ops.FillMedian(add_binary_cols=True)),
     "FillMissing": (NUMBERS, lambda: ops.FillMissing(-1, add_binary_cols=True)),
     "FillMissing of text": (TEXTS, lambda: ops.FillMissing("?")),
-    "Filter": (TABLE, lambda: ops.Filter(has_a_large_key)),
+    "Filter": (NUMBERS, lambda: ops.Filter(has_a_large_key)),
     "Groupby": (
         TABLE,
         lambda: ops.Groupby(
@@ -94,6 +94,7 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
             },
         ),
     ),
+    "Groupby of numbers": (NUMBERS, lambda: ops.Groupby("key", "int", {"float": _OF_NUMBERS})),
     "HashBucket": (NUMBERS, lambda: ops.HashBucket(5)),
     "HashBucket of text": (TEXTS, lambda: ops.HashBucket(5)),
     "JoinExternal": (TABLE, lambda: ops.JoinExternal(_WORDS, "key")),

@@ -15,6 +15,7 @@ from merlin_conformance.dag.subject import Subject, Trial, copied
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert_same_schema, needs
 from merlin_conformance.tables import is_list, values_of
 from merlin_dag import ColumnSelector, Workflow
+from merlin_io import Dataset
 from merlin_schema import Schema, check
 
 
@@ -29,12 +30,17 @@ def schema(trial: Trial) -> None:
 
 def input_untouched(trial: Trial) -> None:
     """Neither a fit nor a transform changes the caller's data."""
-    trial.backend.require(trial.whole)
-    given = trial.backend.from_arrow(copied(trial.table))
-    with trial.calling("fit(data).transform(data), and then a look at data", trial.table):
-        workflow = Workflow(trial.subject.graph).fit_schema(trial.subject.schema)
-        trial.backend.to_arrow(workflow.fit(given).transform(given))
+    # Each gets data of its own, as a second call could undo what the first did.
+    with trial.calling("transform(data), and then a look at data", trial.table):
+        trial.backend.require(trial.whole)
+        given = trial.backend.from_arrow(copied(trial.table))
+        trial.backend.to_arrow(trial.workflow.transform(given))
         trial.assert_same(trial.backend.to_arrow(given), trial.table, ordered=True)
+    if trial.subject.is_fitted:
+        with trial.calling("fit(data), and then a look at data", trial.table):
+            given = trial.backend.from_arrow(copied(trial.table))
+            Workflow(trial.subject.graph).fit(Dataset(given, schema=trial.subject.schema))
+            trial.assert_same(trial.backend.to_arrow(given), trial.table, ordered=True)
 
 
 def repeatable(trial: Trial) -> None:

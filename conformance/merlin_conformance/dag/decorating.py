@@ -71,6 +71,7 @@ def operator_checks(
             if name not in own
         ]
         vars(run)["__signature__"] = inspect.Signature([*own.values(), *more])
-        return pytest.mark.parametrize("check", list(checks))(run)
+        for_each_check: Test = pytest.mark.parametrize("check", list(checks))(run)
+        return for_each_check
 
     return decorate

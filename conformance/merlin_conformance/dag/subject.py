@@ -27,7 +27,7 @@ def libraries_for(graph: Graph) -> Iterator[str]:
     for op in graph.operators(Operator):
         if op.data_form == "frame" or isinstance(op, ops.Filter):
             yield "pandas"
-        if op.partition_keys or getattr(type(op), "fit", StatOperator.fit) is not StatOperator.fit:
+        if isinstance(op, StatOperator) and type(op).fit is not StatOperator.fit:
             yield "dask"
         if isinstance(op, ops.Tokenize):
             yield "tokenizers"
@@ -41,7 +41,7 @@ class Subject:
         self.operators = self.graph.operators(Operator)
         if not self.operators:
             raise TypeError(f"expected an operator, or a node that has one, not {op!r}")
-        data = _dataset(columns)
+        data = _data_for(columns)
         self.table, self.schema = data.to_arrow(), data.schema
         if len(self.table) < 4:
             raise ValueError(f"the checks need 4 rows or more, not {len(self.table)}")
@@ -52,7 +52,7 @@ class Subject:
         self._trials: dict[str, Trial] = {}
 
     def on(self, backend: Backend) -> "Trial":
-        """Return the subject on a backend, or end the test if it does not apply there."""
+        """Return the subject on a backend, or skip the test if it cannot run there."""
         needs(*libraries_for(self.graph))
         if backend.name not in self._trials:
             self._trials[backend.name] = Trial(self, backend)
@@ -86,7 +86,7 @@ class Trial:
         self, table: pa.Table, npartitions: int = 1, backend: Backend | None = None
     ) -> Workflow:
         """Return a new workflow that is fitted to some rows."""
-        data = (backend or self.backend).dataset(copied(table), self.subject.schema, npartitions)
+        data = self._dataset(backend or self.backend, table, npartitions)
         return Workflow(self.subject.graph).fit(data)
 
     def as_one_batch(self, table: pa.Table, workflow: Workflow | None = None) -> pa.Table:
@@ -102,10 +102,9 @@ class Trial:
         given = self.backend.from_arrow(copied(table))
         return self.backend.to_arrow((workflow or self.workflow).transform(given, strict=strict))
 
-    def lazily(self, table: pa.Table, npartitions: int = 1, strict: bool = False) -> Dataset:
+    def lazily(self, table: pa.Table, npartitions: int = 1) -> Dataset:
         """Return the output for a dataset that is made from the backend's data."""
-        data = self.backend.dataset(copied(table), self.subject.schema, npartitions)
-        output: Dataset = self.workflow.transform(data, strict=strict)
+        output: Dataset = self.workflow.transform(self._dataset(self.backend, table, npartitions))
         return output
 
     def assert_same(self, actual: pa.Table, expected: pa.Table, ordered: bool = False) -> None:
@@ -134,6 +133,11 @@ class Trial:
             error.add_note(f"  call      {where}\n  input     {shown(table)}")
             raise
 
+    def _dataset(self, backend: Backend, table: pa.Table, npartitions: int) -> Dataset:
+        if self.subject.is_grouped and npartitions > 1:
+            needs("dask")  # For the shuffle.
+        return backend.dataset(copied(table), self.subject.schema, npartitions)
+
 
 def copied(table: pa.Table) -> pa.Table:
     """Return the same rows in memory of their own."""
@@ -146,7 +150,7 @@ def shown(table: pa.Table) -> str:
     return f"{first}{' ...' if len(table) > _SHOWN_ROWS else ''}"
 
 
-def _dataset(columns: Any) -> Dataset:
+def _data_for(columns: Any) -> Dataset:
     if isinstance(columns, Schema):
         rows = max(_SAMPLED_ROWS, columns.min_rows or 0)
         return Dataset(merlin_schema.sample(columns, rows=rows, seed=0), schema=columns)

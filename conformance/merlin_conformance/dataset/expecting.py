@@ -4,12 +4,11 @@ from importlib import import_module
 
 import pytest
 
-from merlin_conformance.runs.summary import NOT_APPLICABLE
 from merlin_schema import Report, Schema
 
 
 def needs(*libraries: str) -> None:
-    """End the test as not applicable on a machine that lacks one of these libraries.
+    """Skip the test on a machine that lacks one of these libraries.
 
     A bare GPU machine has neither pandas nor Dask.
     """
@@ -20,7 +19,7 @@ def needs(*libraries: str) -> None:
         except ModuleNotFoundError as error:
             if error.name != library:
                 raise
-            pytest.skip(f"{NOT_APPLICABLE}needs {library}")
+            pytest.skip(f"needs {library}, which is not installed")
 
 
 def assert_equal(what: str, actual: object, expected: object) -> None:

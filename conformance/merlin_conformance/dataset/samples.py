@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -95,7 +95,7 @@ def _column(
     return pool.take(pa.array(places, pa.int64()))
 
 
-def _floats(values: list[float], kind: pa.DataType) -> pa.Array:
+def _floats(values: list[Any], kind: pa.DataType) -> pa.Array:
     return pa.array(np.array(values, f"float{kind.bit_width}"))
 
 

@@ -1,7 +1,5 @@
 """What goes into a dataset comes out exactly, and as the kind of thing that went in."""
 
-from collections.abc import Mapping
-
 import pyarrow as pa
 import pytest
 
@@ -36,10 +34,9 @@ def test_a_dask_frame_loses_nothing(merlin_backend: Backend) -> None:
 
 
 def test_a_result_has_the_type_of_its_input(merlin_backend: Backend) -> None:
-    """A Dask frame gives the frames that it is made of, and a dict of arrays gives Arrow."""
+    """A Dask frame gives the frames that it is made of."""
     table = pa.table({"id": [2, 1, 3]})
-    given = merlin_backend.partitions(table)[0]
-    kind = pa.Table if isinstance(given, Mapping) else type(given)
+    kind = type(merlin_backend.partitions(table)[0])
     data = merlin_backend.dataset(table, npartitions=2)
     for derived in (data, data.repartition(3), data.take(2), *data.split(0.5)):
         results = derived.compute(), derived.head(), *derived.to_iter()

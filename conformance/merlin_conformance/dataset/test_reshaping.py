@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 import pytest
@@ -41,7 +42,8 @@ def specified_hash(number: int, seed: int) -> int:
 
 
 def _reshaped(name: str, data: Dataset) -> Sequence[Dataset]:
-    needs(*["dask"] * (name in _MOVING))
+    if name in _MOVING:
+        needs("dask")
     return RESHAPES[name](data)
 
 
@@ -163,7 +165,7 @@ def test_a_merge_matches_keys_of_different_widths(merlin_backend: Backend) -> No
     ("how", "keys"), [("inner", [2]), ("left", [1, 2]), ("right", [2, 3]), ("outer", [1, 2, 3])]
 )
 def test_a_merge_keeps_tags_and_large_integers(
-    how: str, keys: list[int], merlin_backend: Backend
+    how: Any, keys: list[int], merlin_backend: Backend
 ) -> None:
     """An integer column that gains nulls stays one."""
     needs("dask")
@@ -173,9 +175,11 @@ def test_a_merge_keeps_tags_and_large_integers(
         schema = Schema([ColumnSchema(n, tag, dtype="int64") for n in table.column_names])
         return merlin_backend.dataset(table, schema)
 
-    merged = side("a", Tags.USER, [1, 2]).merge(side("b", Tags.ITEM, [2, 3]), how, "k")  # type: ignore[arg-type]
+    merged = side("a", Tags.USER, [1, 2]).merge(side("b", Tags.ITEM, [2, 3]), how, "k")
     a, b = ([2**53 + 2 * k + 1 if k in own else None for k in keys] for own in ([1, 2], [2, 3]))
-    output = merlin_backend.to_arrow(merged.compute()).sort_by("k")
-    assert_same_table(output, pa.table({"k": keys, "a": a, "b": b}))
+    expected = pa.table({"k": keys, "a": a, "b": b})
+    as_frame = not any(map(merlin_backend.cannot_hold, expected.columns))
+    output = merlin_backend.to_arrow(merged.compute()) if as_frame else merged.to_arrow()
+    assert_same_table(output, expected, ordered=False)
     tags = [set(column.tags) for column in merged.schema]
     assert tags == [{Tags.USER, Tags.ITEM}, {Tags.USER}, {Tags.ITEM}]

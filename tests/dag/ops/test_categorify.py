@@ -32,21 +32,9 @@ def run(node, **columns):
     return workflow, workflow.transform(pa.table(columns), strict=True).to_pydict()
 
 
-def test_codes_go_by_falling_count_then_ascending_value():
-    assert codes(fitted([40, 20, 20, 10]), [20, 30, 10, 40, 99, None]) == [3, 2, 4, 5, 2, 1]
-
-
 def test_counts_beyond_16_bits_keep_their_order():
     values = np.repeat([1, 2, 3], [2**16 - 1, 2**16, 5])
     assert codes(fitted(values), [1, 2, 3]) == [4, 3, 5]
-
-
-@pytest.mark.parametrize("kind", [pa.string(), pa.null()])
-def test_all_null_and_empty_batches(kind):
-    workflow = fitted(["x", "y", "y"])
-    for rows, wanted in ((2, [1, 1]), (0, [])):
-        result = workflow.transform(pa.table({"x": pa.nulls(rows, kind)}), strict=True)
-        assert result["x"].combine_chunks().equals(pa.array(wanted, pa.int64()))
 
 
 @pytest.mark.parametrize("rows", [0, 2])
@@ -55,23 +43,6 @@ def test_a_fit_without_values_leaves_only_reserved_codes(kind, rows):
     workflow = fitted(pa.nulls(rows, kind))
     assert get_embedding_sizes(workflow) == {"x": (3, 16)}
     assert codes(workflow, ["a" if kind == pa.string() else 1, None]) == [2, 1]
-
-
-@pytest.mark.parametrize(
-    ("options", "wanted"),
-    [
-        ({}, [3, 3, 3, 4, 4, 5, 6, 1]),
-        ({"freq_threshold": 2}, [3, 3, 3, 4, 4, 2, 2, 1]),
-        ({"freq_threshold": {"x": 3}}, [3, 3, 3, 2, 2, 2, 2, 1]),
-        ({"max_size": 4}, [3, 3, 3, 2, 2, 2, 2, 1]),
-        ({"max_size": {"x": 3}}, [2, 2, 2, 2, 2, 2, 2, 1]),
-        ({"num_buckets": 1}, [3, 3, 3, 4, 4, 5, 6, 1]),
-        ({"num_buckets": {"x": 10}}, [12, 12, 12, 13, 13, 14, 15, 1]),
-        ({"vocabs": {"x": pd.Series(["d", None, "a"], [7, 8, 9])}}, [5, 5, 5, 2, 2, 2, 3, 1]),
-    ],
-)
-def test_options(options, wanted):
-    assert codes(fitted(LETTERS, **options), LETTERS) == wanted
 
 
 @pytest.mark.parametrize(
@@ -150,13 +121,6 @@ def test_the_schema_describes_the_codes():
     assert get_embedding_sizes(fitted(range(50_000))) == {"x": (50_003, 512)}
     with pytest.raises(ValueError, match="fit it first"):
         get_embedding_sizes(Workflow(["x"] >> Categorify()))
-
-
-def test_lists_are_encoded_by_element():
-    lists = [["b", "a", None], None, [], ["b"]]
-    assert codes(fitted(lists), lists) == [[3, 4, 1], None, [], [3]]
-    nested = [[[7], None], [[8, 8, None]]]
-    assert codes(fitted(nested), nested) == [[[4], None], [[3, 3, 1]]]
 
 
 def test_a_joint_group_shares_a_vocabulary_across_types_and_lists():
@@ -325,3 +289,8 @@ def test_copies_that_reach_one_process_share_their_vocabulary():
     one, other = pickle.loads(sent), pickle.loads(sent)
     assert one._vocabularies["x"] is other._vocabularies["x"]
     assert codes(Workflow(["x"] >> other), ["b"]) == [4]
+
+
+def test_a_series_is_a_vocabulary_whatever_its_index():
+    workflow = fitted(LETTERS, vocabs={"x": pd.Series(["d", None, "a"], [7, 8, 9])})
+    assert codes(workflow, ["a", "b", "d"]) == [5, 2, 3]

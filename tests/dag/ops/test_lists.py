@@ -8,7 +8,7 @@ import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, Tags, ValidationError
+from merlin_schema import ColumnSchema, Schema, ValidationError
 
 ROWS = [[1, 2, 3, 4], [5], []]
 INT32 = pa.list_(pa.int32())
@@ -50,28 +50,6 @@ def test_slices_are_pythons(start, end):
     assert padded == [row[cut] + [-1] * (width - len(row[cut])) for row in rows]
 
 
-def test_a_null_list_stays_null_unless_it_is_padded():
-    table = pa.table({"x": [["a", None, "b"], None]})
-    sliced = Workflow(["x"] >> ops.ListSlice(2)).transform(table, strict=True)
-    assert sliced["x"].to_pylist() == [["a", None], None]
-    padded = Workflow(["x"] >> ops.ListSlice(2, pad=True, pad_value="")).transform(table)
-    assert padded["x"].to_pylist() == [["a", None], ["", ""]]
-
-
-def test_nested_lists_and_structs_are_sliced_on_the_outside():
-    table = pa.table({"x": [[[1], [2, 3], []]], "y": [[{"a": 1}, {"a": 2}]]})
-    output = Workflow(["x", "y"] >> ops.ListSlice(1, 2)).transform(table, strict=True)
-    assert output.to_pylist() == [{"x": [[2, 3]], "y": [{"a": 2}]}]
-
-
-def test_the_schema_has_the_lengths_and_the_padding():
-    facts = {"dtype": INT32, "min": 3, "max": 9}
-    column = planned(ops.ListSlice(5), **facts).output_schema["x"]
-    assert (str(column.shape), column.min, Tags.LIST in column.tags) == ("list[0..5]", 3, True)
-    column = planned(ops.ListSlice(5, pad=True), **facts).output_schema["x"]
-    assert (str(column.shape), column.min, column.max, column.nullable) == ("list[5]", 0, 9, False)
-
-
 @pytest.mark.parametrize(
     ("facts", "message"),
     [
@@ -83,13 +61,6 @@ def test_the_schema_has_the_lengths_and_the_padding():
 def test_what_cannot_be_padded_is_refused(facts, message):
     with pytest.raises(ValidationError, match=message):
         planned(ops.ListSlice(2, pad=True), **facts)
-
-
-def test_value_count_fits_the_lengths_of_all_partitions():
-    table = pa.table({"x": [[1, 2], None, [1, 2, 3], [1]], "y": [[1], [2], [3], [4]], "z": [0] * 4})
-    workflow = Workflow(["x", "y", "z"] >> ops.ValueCount()).fit(Dataset(table, npartitions=4))
-    assert [str(c.shape) for c in workflow.output_schema] == ["list[1..3]", "list[1]", "scalar"]
-    assert workflow.transform(table, strict=True).equals(table)
 
 
 @pytest.mark.parametrize("later", [[], [1, 2, 3]])

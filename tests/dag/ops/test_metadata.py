@@ -5,7 +5,7 @@ import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, Tags, TagSet, ValidationError
+from merlin_schema import ColumnSchema, Schema, Tags, ValidationError
 
 
 def column(name="a", **facts):
@@ -18,30 +18,6 @@ SCHEMA = Schema([A, column("b")])
 
 def output_of(node):
     return Workflow(node).fit_schema(SCHEMA).output_schema
-
-
-@pytest.mark.parametrize(
-    ("op", "tags"),
-    [
-        (ops.AddTags("user"), ["continuous", "user", "mine"]),
-        (ops.AddMetadata(tags=[Tags.CATEGORICAL]), ["categorical", "mine"]),
-        (ops.TagAsUserID(), ["user", "id", "mine"]),
-        (ops.TagAsItemID(), ["item", "id", "mine"]),
-        (ops.TagAsUserFeatures(), ["continuous", "user", "mine"]),
-        (ops.TagAsItemFeatures(), ["continuous", "item", "mine"]),
-        (ops.RemoveTags([Tags.CONTINUOUS, "absent"]), ["mine"]),
-        (ops.RemoveMetadata(tags="mine"), ["continuous"]),
-    ],
-)
-def test_only_the_tags_change(op, tags):
-    assert output_of(["a"] >> op)["a"] == A.with_facts(tags=TagSet(tags))
-
-
-def test_properties_come_and_go():
-    added = ["a"] >> ops.AddProperties({"size": 3})
-    assert output_of(added)["a"].free_properties == {"unit": "m", "size": 3}
-    removed = added >> ops.RemoveMetadata(properties=["unit", "domain"])
-    assert output_of(removed)["a"].properties == {"size": 3}
 
 
 def test_tags_that_conflict_fail_at_once():

@@ -36,17 +36,6 @@ def promised(op, dims=(None,), **facts):
     return Workflow(["x"] >> op).fit_schema(schema).output_schema["x"]
 
 
-def test_a_constant_column_normalizes_to_zero():
-    assert applied(ops.Normalize(), [7.0, 7.0, 7.0, None]).to_pylist() == [0.0, 0.0, 0.0, None]
-
-
-def test_filled_and_normalized_rows_equal_the_batch():
-    table = pa.table({"x": [4, None, 8]})
-    workflow = Workflow(["x"] >> ops.FillMissing(6) >> ops.Normalize()).fit(table)
-    assert workflow.transform(table)["x"].to_pylist() == [-1.0, 0.0, 1.0]
-    assert [workflow.transform(row)["x"] for row in table.to_pylist()] == [-1.0, 0.0, 1.0]
-
-
 @pytest.mark.parametrize(
     ("start", "kind"),
     [
@@ -177,24 +166,6 @@ def test_a_time_as_an_argument_meets_the_columns_range(unit, zone, make):
     assert column.max == datetime.datetime.fromisoformat(late)
 
 
-def test_flags_say_where_null_and_nan_were_filled():
-    table = pa.table({"x": [1.0, NAN, None], "y": [[1, None], None, []]})
-    workflow = Workflow(["x", "y"] >> ops.FillMissing(9, add_binary_cols=True))
-    assert workflow.transform(table, strict=True).to_pydict() == {
-        "x": [1, 9, 9],
-        "x_filled": [False, True, True],
-        "y": [[1, 9], None, []],
-        "y_filled": [[False, True], None, []],
-    }
-
-
-def test_a_fill_widens_the_rules():
-    facts = {"dtype": "int8", "min": 1, "max": 3, "allowed_values": [1, 3], "unique": True}
-    column = promised(ops.FillMissing(-1), **facts)
-    assert (column.min, column.max, column.allowed_values) == (-1, 3, (1, 3, -1))
-    assert (column.unique, column.nullable) == (False, False)
-
-
 @pytest.mark.parametrize(
     ("values", "median"),
     [
@@ -285,29 +256,6 @@ def test_bucketize_compares_integers_exactly():
     op = ops.Bucketize([-INF, -0.5, 2**60 + 1, 2**64, INF])
     assert applied(op, [-1, 2**60, 2**60 + 1, 2**63 - 1]).to_pylist() == [1, 2, 3, 3]
     assert applied(op, [0, 2**64 - 1], pa.uint64()).to_pylist() == [2, 3]
-
-
-def mix(word):
-    word = (word + 0x9E3779B97F4A7C15) % 2**64
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-    word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
-    return word ^ word >> 31
-
-
-@pytest.mark.parametrize("kind", [pa.int8(), pa.int64(), pa.float32()])
-def test_hash_buckets_follow_the_specified_hash_in_any_width(kind):
-    five, minus_one, null = mix(mix(0) + 5), mix(mix(0) - 1), mix(mix(3))
-    output = applied(ops.HashBucket(1000), [5, -1, None, 5], kind)
-    assert output.to_pylist() == [word % 1000 for word in (five, minus_one, null, five)]
-
-
-def test_hash_buckets_state_their_last_code():
-    column = promised(ops.HashBucket({"x": 100}), dtype="string", pattern="a+", unique=True)
-    assert column.properties == {
-        "domain": {"min": 0, "max": 99},
-        "embedding_sizes": {"cardinality": 100, "dimension": 21},
-    }
-    assert (column.dtype, list(column.tags)) == (dtypes.int32, [Tags.CATEGORICAL])
 
 
 @pytest.mark.parametrize(

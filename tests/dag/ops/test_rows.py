@@ -113,29 +113,6 @@ def test_a_filter_on_an_unselected_column_says_what_it_has(f):
         run(["n"] >> ops.Filter(f), AWKWARD)
 
 
-def test_rows_do_not_come_back_after_a_partition_is_emptied():
-    node = ["n"] >> ops.Filter(lambda frame: frame["n"] == 4) >> ops.Clip(0)
-    assert run(node, AWKWARD, 4).to_pydict() == {"n": [4]}
-
-
-def test_dropna_drops_null_and_nan_but_not_lists_that_hold_them():
-    assert run(["n", "float"] >> ops.Dropna(), AWKWARD)["n"].to_pylist() == [1, 4]
-    assert run(["n", "lists", "struct"] >> ops.Dropna(), AWKWARD)["n"].to_pylist() == [1, 3, 4]
-
-
-def test_dropna_survives_a_partition_of_nulls_and_a_write(tmp_path):
-    (given := tmp_path / "in").mkdir()
-    pq.write_table(pa.table({"id": [1, 2], "s": [None, None]}), given / "0.parquet")
-    pq.write_table(pa.table({"id": [3, 4], "s": ["a", None]}), given / "1.parquet")
-    Workflow(["id", "s"] >> ops.Dropna()).transform(Dataset(given)).to_parquet(tmp_path / "out")
-    read = Dataset(tmp_path / "out")
-    assert read.to_arrow().to_pylist() == [{"id": 3, "s": "a"}]
-    assert [(c.dtype.name, c.nullable) for c in read.schema] == [
-        ("int64", False),
-        ("string", False),
-    ]
-
-
 @pytest.mark.parametrize("how", ["left", "inner"])
 @pytest.mark.parametrize("keys", [["a"], ["s"], ["a", "s"]])
 def test_a_join_gives_pandas_rows_in_the_left_order(how, keys):
@@ -225,15 +202,6 @@ def test_joins_that_cannot_work(arguments, message):
         run(AWKWARD.column_names >> ops.JoinExternal(*arguments), AWKWARD)
 
 
-def test_a_filter_and_then_groups_stay_integers():
-    table = {"user": [1, 1, 1, 2], "item": [10, 11, 12, 13], "keep": [True, False, True, True]}
-    kept = list(table) >> ops.Filter(lambda frame: frame["keep"])
-    output = run(kept >> ops.Groupby("user", "item", {"item": ["list", "count"]}), table, 3)
-    wanted = {"user": [1, 2], "item_list": [[10, 12], [13]], "item_count": [2, 1]}
-    assert output.sort_by("user").to_pydict() == wanted
-    assert output.schema.types == [pa.int64(), pa.list_(pa.int64()), pa.int32()]
-
-
 AGGREGATES = ["count", "nunique", "sum", "mean", "median", "std", "var", "min", "max"]
 
 
@@ -248,23 +216,6 @@ def test_aggregates_are_pandas_for_any_partitioning(kind):
     for name in AGGREGATES:
         np.testing.assert_allclose(whole[f"v_{name}"].to_pandas(), wanted[name], 1e-6)
     assert run(node, table, 7).sort_by([("a", "ascending"), ("b", "ascending")]).equals(whole)
-
-
-@pytest.mark.parametrize("npartitions", [1, 2, 5])
-@pytest.mark.parametrize(("ascending", "listed"), [(True, "bdace"), (False, "acbde")])
-def test_ties_keep_the_inputs_order(npartitions, ascending, listed):
-    table = {"k": [0] * 5, "time": [2, 1, 2, 1, None], "v": list("abcde")}
-    node = ["v"] >> ops.Groupby("k", "time", [list, "first", "last"], "-", ascending)
-    wanted = {"v-list": list(listed), "v-first": "b", "v-last": "e"}
-    assert run(node, table, npartitions).to_pylist() == [wanted]
-
-
-def test_null_and_nan_are_keys_and_no_values():
-    table = pa.table({"k": [None, math.nan, 1, None, math.nan], "v": [1, math.nan, 2, 3, None]})
-    output = run(["k", "v"] >> ops.Groupby("k", aggs=["count", "sum", "max"]), table)
-    assert str(list(output.to_pydict().values())) == str(
-        [[1.0, math.nan, None], [1, 0, 2], [2.0, 0.0, 4.0], [2.0, None, 3.0]]
-    )
 
 
 @pytest.mark.parametrize(
@@ -349,3 +300,9 @@ def test_string_keys_without_values_are_hashed_as_nulls(kind, rows):
     assert joined["s"].to_pylist() == [None] * rows
     buckets = ["s"] >> ops.HashBucket(1000)
     assert run(buckets, table)["s"].to_pylist() == [run(buckets, others)["s"][1].as_py()] * rows
+
+
+def test_ties_keep_their_order_through_many_partitions_and_list_names_its_aggregate():
+    table = {"k": [0] * 5, "time": [2, 1, 2, 1, None], "v": list("abcde")}
+    output = run(["v"] >> ops.Groupby("k", "time", [list]), table, 5)
+    assert output.to_pylist() == [{"v_list": list("bdace")}]

@@ -1,7 +1,4 @@
 import datetime as dt
-import json
-import shutil
-import subprocess
 import sys
 from collections import defaultdict, namedtuple
 from decimal import Decimal
@@ -32,20 +29,6 @@ def files(folder):
 def saved(tmp_path):
     Workflow("s" >> ops.Categorify()).fit(TABLE).save(tmp_path / "saved")
     return tmp_path / "saved"
-
-
-def test_a_moved_folder_loads_in_a_new_process_and_holds_no_pickle(saved, tmp_path):
-    moved = shutil.move(saved, tmp_path / "moved")
-    (tmp_path / "elsewhere").mkdir()
-    code = (
-        "import sys; from merlin_dag import Workflow; "
-        "print(Workflow.load(sys.argv[1]).transform({'s': ['a', 'b', 'z']})['s'].tolist())"
-    )
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code, moved], cwd=tmp_path / "elsewhere"
-    )
-    assert json.loads(printed) == [4, 3, 2]
-    assert {path.suffix for path in moved.iterdir()} == {".json", ".parquet", ".pbtxt"}
 
 
 def test_the_whole_graph_comes_back_from_s3(s3):

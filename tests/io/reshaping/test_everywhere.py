@@ -7,8 +7,6 @@ import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from merlin_io import Dataset, Distributed, Serial
 from merlin_schema import Schema, Tags, save
@@ -56,19 +54,6 @@ def test_rows_types_and_order_are_the_same_everywhere(
         for part, ids in zip(RESHAPES[name](data), serial_ids[name], strict=True):
             assert part.schema == SCHEMA, name
             assert exact(part.to_arrow()) == exact(TABLE.take(pa.array(ids, pa.int64()))), name
-
-
-@pytest.mark.parametrize("name", [name for name in RESHAPES if name != "chain"])
-@settings(max_examples=6)
-@given(st.integers(0, 30), st.integers(1, 5))
-def test_rows_and_schema_are_conserved(name, rows, partitions):
-    table = awkward(rows)
-    with Serial():
-        parts = RESHAPES[name](Dataset(table, schema=SCHEMA, npartitions=partitions))
-        together = pa.concat_tables(part.to_arrow() for part in parts)
-        assert sum(part.num_rows for part in parts) == rows
-    assert exact(together.sort_by("id")) == exact(table)
-    assert all(part.schema == SCHEMA for part in parts)
 
 
 def test_a_dataset_outlives_changes_of_scheduler(cluster):

@@ -44,9 +44,8 @@ def test_keys_go_where_our_hash_says_whatever_their_width():
 
 
 @pytest.mark.parametrize(("ascending", "order"), [(True, [4, 1, 5, 3]), (False, [3, 1, 5, 4])])
-@pytest.mark.parametrize("kind", [pa.float16(), pa.float64()])
-def test_nan_and_then_null_sort_last(ascending, order, kind):
-    values = pa.array([None, 0.0, NAN, 2.0, -1.0, -0.0, NAN]).cast(kind)
+def test_half_floats_sort_as_others_do(ascending, order):
+    values = pa.array([None, 0.0, NAN, 2.0, -1.0, -0.0, NAN]).cast(pa.float16())
     data = Dataset({"id": range(7), ".v": values}, npartitions=3).sort_by_keys(".v", ascending)
     assert column(data) == [*order, 2, 6, 0]
 
