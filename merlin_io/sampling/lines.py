@@ -81,7 +81,7 @@ def _json(values: pa.Array, name: str) -> pa.Array:
         fields = {field.name: _json(values.field(i), name) for i, field in enumerate(kind)}
         text = _objects(fields) if fields else pa.repeat("{}", len(values))
     elif types.is_floating(kind):
-        return pc.replace_substring_regex(_text(values, name), "^-?inf$", r'"\0"')
+        return pc.replace_substring_regex(_text(values, name), "^(-?)inf$", r'"\1Infinity"')
     elif types.is_integer(kind) or types.is_boolean(kind):
         return _text(values, name)
     else:

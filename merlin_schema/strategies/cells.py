@@ -14,7 +14,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.sampling.nesting import struct_array
 from merlin_schema.sampling.spaces import array_of, with_nulls
-from merlin_schema.strategies.leaves import leaves
+from merlin_schema.strategies.leaves import leaves, now_and_then
 
 _DRAWN_ITEMS = 6  # A longer list repeats its first items, since each draw takes time.
 _REACHED_LENGTH = 1_000
@@ -84,9 +84,4 @@ def _repeated(items: list[Any], length: int) -> list[Any]:
 
 
 def _or_null(values: st.SearchStrategy[Any], nullable: bool) -> st.SearchStrategy[Any]:
-    if not nullable:
-        return values
-    if values.is_empty:
-        return st.none()
-    # The value comes first and the null is rare, so that a shrunk table has only nulls that matter.
-    return st.builds(lambda value, turn: None if turn == 4 else value, values, st.integers(0, 4))
+    return now_and_then(values, None) if nullable else values

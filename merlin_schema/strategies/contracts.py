@@ -39,6 +39,7 @@ _LENGTHS = (None, (1, 4), 2, (0, 2), (1, None), 1, (0, 20))
 _TAGS = (Tags.USER, Tags.ITEM, Tags.CONTEXT, Tags.TARGET, "own tag")
 _TIMES = datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1)
 _SHARES = (0.5, 0.9, 0.1)
+_COMMON_FACTS = ("range", "pattern", "min_non_null_fraction", "allow_nan", "allow_null_elements")
 _TABLE_FACTS: Facts = {
     "min_rows": st.integers(0, _ROWS),
     "max_rows": st.integers(_ROWS, 1000),
@@ -71,14 +72,15 @@ def columns(
     depth = max_depth - (dtype == types.struct)
     levels = draw(st.sampled_from([n for n in (0, 0, 0, 1, 1, *range(2, depth + 1)) if n <= depth]))
     dims = [None, *(draw(st.sampled_from(_LENGTHS)) for _ in range(levels))]
-    facts = {}
+    facts: dict[str, Any] = {}
     if dtype == types.struct:
         names = draw(st.lists(st.sampled_from(_NAMES), min_size=1, max_size=3, unique=True))
         inner, left = None if set(chosen) == {dtype} else chosen, depth - levels
         facts["fields"] = [draw(columns(name=n, dtypes=inner, max_depth=left)) for n in names]
     column = ColumnSchema(draw(_names()) if name is None else name, dtype=dtype, dims=dims, **facts)
     options = _facts(column)
-    for fact in draw(st.lists(st.sampled_from(list(options)), max_size=5, unique=True)):
+    weighted = [fact for fact in options for _ in range(4 if fact in _COMMON_FACTS else 1)]
+    for fact in dict.fromkeys(draw(st.lists(st.sampled_from(weighted), max_size=6))):
         value = draw(options[fact])
         stricter = column.with_facts(**(value if isinstance(value, dict) else {fact: value}))
         column = stricter if _can_be_met(Schema([stricter])) else column
@@ -190,7 +192,7 @@ def _values(dtype: DType) -> st.SearchStrategy[Any]:
         return st.integers(0, 100) | st.integers(*type_limits(dtype))
     if dtype.is_float:
         width: Any = dtype.element_size
-        return st.floats(-100, 100) | st.floats(allow_nan=False, allow_infinity=False, width=width)
+        return st.floats(-100, 100) | st.floats(*type_limits(dtype), width=width)
     if dtype.precision:
         return st.integers(*type_limits(dtype)).map(lambda n: Decimal(f"{n}E{-(dtype.scale or 0)}"))
     moments = st.datetimes(*_TIMES).map(lambda moment: moment.replace(microsecond=0))

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import DType
 from merlin_schema.model.shapes import Dimension
-from merlin_schema.sampling.limits import allowed_numbers, limits
+from merlin_schema.sampling.limits import allowed_numbers, limits, type_limits
 from merlin_schema.sampling.patterns.automaton import Automaton
 from merlin_schema.sampling.spaces import is_text
 from merlin_schema.sampling.strings import allowed_strings, automaton_for, string_space
@@ -20,6 +21,7 @@ from merlin_schema.sampling.strings import allowed_strings, automaton_for, strin
 _LENGTHS = 12
 _LONG = 200
 _LISTED = 100
+_USUAL_TURNS = 4
 _ODD_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600", "\U0010ffff")
 
 
@@ -32,7 +34,18 @@ def leaves(column: ColumnSchema) -> st.SearchStrategy[Any]:
         free = (
             _among(_bytes(allowed_strings(column)) if textual else allowed_numbers(column)) | free
         )
-    return free | st.just(math.nan) if column.dtype.is_float and column.allow_nan else free
+    return now_and_then(free, math.nan) if column.dtype.is_float and column.allow_nan else free
+
+
+def now_and_then(values: st.SearchStrategy[Any], *edges: Any) -> st.SearchStrategy[Any]:
+    """Return the values, and sometimes an edge in place of one.
+
+    A value is drawn either way. That keeps the shape of the draws, which makes shrinking quick.
+    """
+    if values.is_empty:
+        return st.sampled_from(edges)
+    turns = st.integers(0, _USUAL_TURNS + len(edges) - 1)
+    return st.builds(lambda value, turn: (*[value] * _USUAL_TURNS, *edges)[turn], values, turns)
 
 
 def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
@@ -42,12 +55,17 @@ def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
     low, high = limits(column, dtype)
     if low > high:
         return st.nothing()
-    edges = st.sampled_from([low, high])
-    if dtype.is_float:
-        width: Any = dtype.element_size
-        # Hypothesis takes the two zeros for different bounds.
-        return st.floats(low or -0.0, high or 0.0, allow_nan=False, width=width) | edges
-    return st.integers(low, high) | edges
+    inside = _finite_floats(dtype, low, high) if dtype.is_float else st.integers(low, high)
+    return now_and_then(inside, low, high)
+
+
+def _finite_floats(dtype: DType, low: float, high: float) -> st.SearchStrategy[float]:
+    """Without finite bounds, Hypothesis would discard most draws of a narrow float."""
+    least, greatest = type_limits(dtype)
+    low, high = max(low, least), min(high, greatest)
+    width: Any = dtype.element_size
+    # It also takes the two zeros for different bounds.
+    return st.floats(low or -0.0, high or 0.0, width=width) if low <= high else st.nothing()
 
 
 def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from merlin_schema.arrays.arrow import table_of_rows
-from merlin_schema.checking.column_plan import columns_by_path, is_keyed
+from merlin_schema.checking.column_plan import columns_by_path
 from merlin_schema.checking.in_memory import check
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
@@ -62,9 +62,8 @@ class _Tables:
         self._groups = length_groups(schema, self._columns)
         self._keys = [key for key in schema.unique_keys if self._columns.keys() >= set(key)]
         self._keys += [(name,) for name, column in self._columns.items() if column.unique]
-        self._spans_rows = bool(self._keys) or any(
-            map(_spans_rows, columns_by_path(self._columns.values()).values())
-        )
+        paths = columns_by_path(self._columns.values())
+        self._needs_check = any(_spans_rows(c, len(path) > 1) for path, c in paths.items())
 
     def strategy(self, most: int) -> st.SearchStrategy[pa.Table]:
         most = min(most, most if self._schema.max_rows is None else self._schema.max_rows)
@@ -100,8 +99,8 @@ class _Tables:
         table = pa.Table.from_arrays(arrays, list(self._columns))
         if len(rows) < sampler.rows:
             table = pa.concat_tables([table, sampler.table(len(rows), sampler.rows)])
-        if self._spans_rows and (names := self._failing(table)):
-            for name in names:
+        if self._needs_check or (self._keys and len(rows) < sampler.rows):
+            for name in self._failing(table):
                 column = sampler.table(0, sampler.rows, [name])[0]
                 table = table.set_column(table.column_names.index(name), name, column)
         return table
@@ -111,7 +110,7 @@ class _Tables:
         kept = []
         for row in rows:
             held = [(key, [row[name] for name in key]) for key in self._keys]
-            marks = {(key, repr(values)) for key, values in held if None not in values}
+            marks = {(key, *map(_mark, values)) for key, values in held if None not in values}
             if seen.isdisjoint(marks):
                 seen |= marks
                 kept.append(row)
@@ -151,6 +150,12 @@ class _Tables:
         return failing
 
 
-def _spans_rows(column: ColumnSchema) -> bool:
+def _spans_rows(column: ColumnSchema, is_field: bool) -> bool:
+    """Return whether drawn rows may break a rule on the whole column, though none repeats."""
     shares = 0 < column.min_non_null_fraction < 1 or column.min_allowed_fraction < 1
-    return is_keyed(column) or shares or bool(column.min_non_null_count)
+    counts = column.min_non_null_count or column.min_distinct or column.max_distinct is not None
+    return bool(shares or counts or (column.unique and (column.is_list or is_field)))
+
+
+def _mark(cell: Any) -> str:
+    return repr(cell + 0.0 if isinstance(cell, float) else cell)  # Both zeros are one value.

@@ -12,7 +12,7 @@ from merlin_schema.arrays.column import Array
 
 _MOST = 2**12
 _ODD = "\u2028\u200d\u202e\ufeff\ufffd\uffff\u4e2d\U0001f600\U0010ffff"
-# The first pool with a match is the only one that is used.
+# The first pool with a match is used.
 _PLAIN_POOLS = ("letters and digits", "printable", "letters beyond ASCII", "basic", "all")
 _WIDE_POOLS = ("odd", "basic", "all")
 
@@ -21,11 +21,16 @@ _WIDE_POOLS = ("odd", "basic", "all")
 def matching(pattern: str, binary: bool, plain: bool) -> frozenset[int]:
     """Return the codes of characters that match: the plainest ones, or a wide choice."""
     whole = rf"\A{pattern}\z".encode("latin-1" if binary else "utf-8")
-    for name in _PLAIN_POOLS if plain else _WIDE_POOLS:
-        codes, characters = _pool(name, binary)
-        if len(found := codes[to_numpy(pc.match_substring_regex(characters, whole))]):
-            return frozenset(found[:_MOST].tolist())
-    return frozenset()
+
+    def among(pool: str) -> frozenset[int]:
+        codes, characters = _pool(pool, binary)
+        matches = to_numpy(pc.match_substring_regex(characters, whole))
+        return frozenset(codes[matches][:_MOST].tolist())
+
+    pools = _PLAIN_POOLS if plain else _WIDE_POOLS
+    found = next(filter(None, map(among, pools)), frozenset[int]())
+    # An odd character stands for its neighbours too.
+    return found if found.isdisjoint(map(ord, _ODD)) else found | among("basic")
 
 
 def spelled(codes: Array, lengths: Array, binary: bool) -> pa.Array:
