@@ -9,28 +9,30 @@ from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.graph import Graph
 from merlin_dag.running.fitting import fit_phase, next_phase
 from merlin_dag.running.forms import (
-    Batch,
-    as_arrays,
     as_read,
-    as_table,
     batch_of,
     for_operator,
     is_open,
     resolved,
 )
 from merlin_dag.running.plan import Plan
-from merlin_dag.running.program import Outlet, Program, verify_passed_on
+from merlin_dag.running.program import Program, verify_passed_on
 from merlin_dag.running.requests import first_row, is_row
 from merlin_dag.running.tables import samples, transformed
 from merlin_dag.running.trials import Trial
 from merlin_io import Dataset
+from merlin_io.dataset import contents_of, dataset_of
 from merlin_io.locating.find import PathLike
 from merlin_io.tables.casting import conformed
-from merlin_io.tables.frame_kind import FrameKind
+from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import with_index_as_columns
+from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema
-from merlin_schema.arrays.frames import is_from
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.dicts import as_arrays
+from merlin_schema.arrays.export import as_table
+from merlin_schema.arrays.frames import device_library, is_from
 
 
 class Workflow:
@@ -75,7 +77,7 @@ class Workflow:
             if not op._frozen:
                 op.clear()
                 op.fitted = False
-        root = resolved(dataset.schema, dataset._table().arrow_schema)
+        root = resolved(dataset.schema, contents_of(dataset)[0].arrow_schema)
         return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
     def update(self, dataset: Any) -> Self:
@@ -107,19 +109,20 @@ class Workflow:
         if is_row(data):
             arrays = {name: [value] for name, value in data.items()}
             return first_row(self._transform_batch(arrays, "pandas", strict)[0])
-        library = next(
-            (n for n in ("pandas", "polars", "cudf") if is_from(data, n, "DataFrame")), "arrow"
-        )
+        on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
+        library: str = device_library(data) or next(on_host, "arrow")
         batch, plan = self._transform_batch(data, library, strict)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
+        if library in ("pandas", "cudf"):
+            frame = for_operator(batch, "frame", plan.output_schema, library)
+            if plan.program.keeps_rows:
+                frame.index = data.index
+            return frame
         table = as_table(batch)
         if isinstance(data, pa.RecordBatch):
             return pa.record_batch([c.combine_chunks() for c in table.columns], table.column_names)
-        if library != "pandas":
-            return FrameKind(library).frame(table)  # type: ignore[arg-type]
-        frame = for_operator(batch, "frame", plan.output_schema, library)
-        return frame.set_axis(data.index) if plan.program.keeps_rows else frame
+        return FrameKind(library).frame(table)  # type: ignore[arg-type]
 
     def fit_transform(self, dataset: Any) -> Any:
         """Return `transform` of the data that it was first fitted to."""
@@ -184,12 +187,12 @@ class Workflow:
         """Fit the chosen operators of a new graph phase by phase, and then make it ours."""
         needed = plan.program.steps.items()
         waiting = {n for n, step in needed if isinstance(step.op, StatOperator) and chosen(step.op)}
-        inlets = [Outlet(plan.steps[n].sources, plan.steps[n].rows_from) for n in waiting]
-        program = Program(plan.steps, [plan.outlet, *inlets])
+        program = Program(plan.steps, [plan.outlet, *(plan.steps[n].inlet for n in waiting)])
         inputs = as_read(plan.root_schema.select_by_name(program.inputs))
-        table, kind = conformed(dataset._table(), inputs), dataset._kind()
+        held, kind = contents_of(dataset)
+        table = conformed(held, inputs)
         while True:
-            plan = _settled(graph, plan, program, table, kind.library)
+            plan = _settled(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
                 break
             fit_phase(table, plan, phase, kind)
@@ -214,14 +217,15 @@ class Workflow:
         return Dataset(frame, schema=known) if typed else Dataset(frame)
 
     def _transform_dataset(self, dataset: Dataset, strict: bool) -> Dataset:
-        graph, held, library = self.graph, dataset._table(), dataset._kind().library
+        graph, (held, kind) = self.graph, contents_of(dataset)
         before = graph._plan
         plan = _plan_for(graph, before, lambda: dataset)
         table = conformed(held, plan.read_schema)
-        plan = _settled(graph, plan, plan.program, table, library)
+        plan = _settled(graph, plan, plan.program, table, kind)
+        library = kind.library
         output = transformed(table, plan.steps, plan.outlet, plan.output_schema, library, strict)
         _keep(graph, before, plan)
-        return dataset._derived(output, plan.output_schema, FrameKind(library))
+        return dataset_of(output, FrameKind(library), plan.output_schema)
 
     def _transform_batch(self, data: Any, library: str, strict: bool) -> tuple[Batch, Plan]:
         graph = self.graph
@@ -232,6 +236,7 @@ class Workflow:
         else:
             table = with_index_as_columns(data) if library in ("pandas", "cudf") else data
             batch = batch_of(table, plan.read_schema, fill_absent=True)
+        batch = uploaded(batch) if library in ON_DEVICE else batch
         if plan.unsettled:
             trial = Trial(batch, plan.program, library, strict)
             plan = graph._compiled(plan.root_schema, plan.observed, trial)
@@ -250,17 +255,17 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     if plan is None or plan.has_open_inputs:
         dataset = data()
         schema, observed = (plan.root_schema, plan.observed) if plan else (dataset.schema, {})
-        root = resolved(schema, dataset._table().arrow_schema)
+        root = resolved(schema, contents_of(dataset)[0].arrow_schema)
         plan = graph._compiled(root, observed)
     if plan.unfitted:
         raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
     return plan
 
 
-def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, library: str) -> Plan:
+def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:
     """Return a plan with the types that a program shows, on no more rows than it takes."""
-    for batch in samples(table) if plan.guesses_in(program) else ():
-        trial = Trial(batch, program, library)
+    for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
+        trial = Trial(batch, program, kind.library)
         plan = graph._compiled(plan.root_schema, plan.observed, trial)
         if not trial.needs_more_rows:
             break

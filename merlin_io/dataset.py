@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from merlin_io.checking.running import Progress
 from merlin_io.locating.find import PathLike
+from merlin_io.runtime.devices import require_cudf
 from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -40,13 +41,16 @@ class Dataset:
         filters: Keep only the rows that meet all conditions of a list such as
             `[("day", ">=", 5)]`, or all of any one among several such lists.
         npartitions: How many partitions a table in memory is cut into.
-        part_size: About how much memory a partition of Parquet row groups takes.
+        part_size: About how much memory a partition of Parquet row groups takes; 128 MB by default.
         storage_options: Passed to fsspec.
+        cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
+            data in memory stays where it is, and files are read on the host.
         **text_options: For text files: `sep`, `encoding`, `decimal`, `thousands`, `header`,
             `names`, `skip_lines`, `null_values` and `date_format`. By default they are detected.
 
     Raises:
         FileNotFoundError: A path is missing or holds no data files.
+        RuntimeError: `cpu` is False, but there is no GPU or no cuDF.
     """
 
     def __init__(
@@ -58,10 +62,13 @@ class Dataset:
         columns: Names | None = None,
         filters: Filters | None = None,
         npartitions: int | None = None,
-        part_size: int | str = "128MB",
+        part_size: int | str | None = None,
         storage_options: Mapping[str, Any] | None = None,
+        cpu: bool | None = None,
         **text_options: Any,
     ) -> None:
+        if cpu not in (None, True, False):
+            raise ValueError(f"cpu is True, False or None, not {cpu!r}")
         self._columns = None if columns is None else as_names(columns, "columns")
         self._schema: Schema | None = None
         self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
@@ -77,8 +84,16 @@ class Dataset:
             storage_options=storage_options,
             text_options=text_options,
         )
+        self._cpu = not self._source.on_device if cpu is None else bool(cpu)
+        if not (self._cpu or self._source.on_device):
+            require_cudf()
         if schema is not None:
             self.schema = self._selected(_as_schema(schema))
+
+    @property
+    def cpu(self) -> bool:
+        """Whether frames, workflows and batches get the rows on the host, and not on a GPU."""
+        return self._cpu
 
     @property
     def schema(self) -> Schema:
@@ -189,11 +204,13 @@ class Dataset:
 
     def compute(self, columns: Names | None = None) -> Any:
         """Return all rows as the kind of frame that came in; for files, pandas backed by Arrow."""
-        return self._kind().frame(self.to_arrow(columns))
+        kind = self._kind()
+        return kind.frame(kind.rows_of(self._table()).whole(self._names(columns)))
 
     def head(self, n: int = 5) -> Any:
         """Return the first `n` rows as `compute` would, and read no further."""
-        return self._kind().frame(self._table().head(self.schema.column_names, as_count(n, "n")))
+        kind, names = self._kind(), self.schema.column_names
+        return kind.frame(kind.rows_of(self._table()).head(names, as_count(n, "n")))
 
     def to_iter(self, columns: Names | None = None) -> Iterable[Any]:
         """Return the partitions, one frame at a time. The result can be iterated again."""
@@ -415,7 +432,7 @@ class Dataset:
             fill=fill,
             window=window,
         )
-        return batches_of(self._table(), self.schema[self._names(columns)], options)
+        return batches_of(self._table(), self.schema[self._names(columns)], options, self._cpu)
 
     def example_batch(
         self,
@@ -436,7 +453,7 @@ class Dataset:
         options = BatchOptions(
             batch_size, framework=framework, pad=pad, pad_value=pad_value, fill=fill
         )
-        return example_of(self._table(), self.schema[self._names(columns)], options)
+        return example_of(self._table(), self.schema[self._names(columns)], options, self._cpu)
 
     def __repr__(self) -> str:
         known = "" if self._schema is None else f" of {counted(len(self._schema), 'column')}"
@@ -463,13 +480,16 @@ class Dataset:
         return conformed(self._open()[0], self.schema)
 
     def _kind(self) -> FrameKind:
-        return self._open()[1]
+        kind = self._open()[1]
+        if kind.on_device == self._cpu:
+            on_host = FrameKind("arrow" if kind.library == "cupy" else "pandas")
+            return on_host if self._cpu else FrameKind("cudf")
+        return replace(kind, shapes=self.schema.copy()) if kind.library == "cupy" else kind
 
     def _derived(
         self, table: LazyTable, schema: Schema | None = None, kind: FrameKind | None = None
     ) -> "Dataset":
-        source = TableSource(table, kind or self._kind())
-        return Dataset(source, schema=self.schema if schema is None else schema)
+        return dataset_of(table, kind or self._kind(), self.schema if schema is None else schema)
 
     def _names(self, columns: Names | None) -> list[str]:
         chosen = self.schema if columns is None else self.schema[as_names(columns, "columns")]
@@ -477,6 +497,16 @@ class Dataset:
 
     def _selected(self, schema: Schema) -> Schema:
         return schema.copy() if self._columns is None else schema[self._columns]
+
+
+def contents_of(dataset: Dataset) -> tuple[LazyTable, FrameKind]:
+    """Return a dataset's rows in its schema's types, and its kind of frame. It is not public."""
+    return dataset._table(), dataset._kind()
+
+
+def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
+    """Return the dataset with these contents. It is not public."""
+    return Dataset(TableSource(table, kind), schema=schema)
 
 
 def _as_schema(schema: Any) -> Schema:

@@ -26,10 +26,11 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Report, Schema
-from merlin_schema.arrays.frames import is_from
+from merlin_schema.arrays.frames import device_library, is_from
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
 
+_PART_SIZE = "128MB"
 _ARGUMENTS = (
     "engine",
     "schema",
@@ -38,12 +39,12 @@ _ARGUMENTS = (
     "npartitions",
     "part_size",
     "storage_options",
+    "cpu",
 )
 # What people bring from Merlin and pandas, and that a near spelling would not find.
 _INSTEAD = {
     **dict.fromkeys(("dtype", "dtypes"), "types come from schema=, and to_parquet takes dtypes="),
     **dict.fromkeys(("part_mem_fraction", "row_groups_per_part"), "give part_size='128MB'"),
-    "cpu": "files are read on the host, and frames come back as the kind that came in",
     "client": "work runs on the active Dask client",
     "delimiter": "did you mean 'sep'?",
     "usecols": "did you mean 'columns'?",
@@ -57,6 +58,11 @@ class Source(ABC):
     def open(self, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         """Return the rows and their kind of frame. `schema` types text and Python objects."""
 
+    @property
+    def on_device(self) -> bool:
+        """Whether the rows are on a GPU as they are."""
+        return False
+
     def stored_schema(self, vetted: bool = True) -> Schema | None:
         """Return the schema that is stored with the rows, if there is one.
 
@@ -68,7 +74,8 @@ class Source(ABC):
         self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
     ) -> Report:
         """Return the report on the rows as they are held, and mark those that repeat a key."""
-        return check_partitions(self.open(checker.schema)[0], checker, repeats)
+        table, kind = self.open(checker.schema)
+        return check_partitions(kind.rows_of(table), checker, repeats)
 
 
 class TableSource(Source):
@@ -80,6 +87,11 @@ class TableSource(Source):
     def open(self, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         """Return the table and its kind."""
         return self._table, self._kind
+
+    @property
+    def on_device(self) -> bool:
+        """Whether the table's kind of frame is a GPU's."""
+        return self._kind.on_device
 
     def stored_schema(self, vetted: bool = True) -> Schema | None:
         """Return the schema that came with the table."""
@@ -96,6 +108,11 @@ class DaskSource(Source):
         """Return the frame's partitions and their kind."""
         table, kind = from_dask(self._frame, schema)
         return filtered(table, self._row_filter), kind
+
+    @property
+    def on_device(self) -> bool:
+        """Whether the partitions are cuDF's."""
+        return device_library(self._frame._meta) is not None
 
 
 class FileSource(Source):
@@ -154,7 +171,7 @@ def source_of(
     columns: Sequence[str] | None,
     filters: Filters | None,
     npartitions: int | None,
-    part_size: int | str,
+    part_size: int | str | None,
     storage_options: Mapping[str, Any] | None,
     text_options: Mapping[str, Any],
 ) -> Source:
@@ -162,7 +179,12 @@ def source_of(
     row_filter = RowFilter(filters) if filters else None
     text = _text_options(text_options)
     is_dask = is_from(data, "dask.dataframe", "DataFrame")
-    if not is_dask and _is_in_memory(data):
+    in_memory = not is_dask and _is_in_memory(data)
+    unused = [*text_options, *(() if part_size is None else ("part_size",))]
+    if unused and (in_memory or is_dask or isinstance(data, TableSource)):
+        advice = "; use npartitions or repartition()" if part_size is not None else ""
+        warnings.warn(f"these are for files, and have no effect: {unused}{advice}", stacklevel=3)
+    if in_memory:
         count = 1 if npartitions is None else as_positive(npartitions, "npartitions")
         return _memory_source(data, count, row_filter)
     paths = [] if is_dask or isinstance(data, TableSource) else _paths_in(data)
@@ -173,7 +195,8 @@ def source_of(
     if isinstance(data, TableSource):
         table, kind = data.open(None)
         return TableSource(filtered(table, row_filter), kind, data.stored_schema())
-    found, size = find_files(paths, storage_options), as_bytes(part_size, "part_size")
+    found = find_files(paths, storage_options)
+    size = as_bytes(_PART_SIZE if part_size is None else part_size, "part_size")
     return FileSource(Files(found, engine, text, size, columns, row_filter))
 
 

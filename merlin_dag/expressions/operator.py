@@ -126,6 +126,10 @@ class Operator(metaclass=_OperatorClass):
         reads = tuple(item if isinstance(item, Node) else ColumnSelector(item) for item in listed)
         return self._less_dropped(Node(op=self, parents=(parent,), dependencies=reads))
 
+    def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
+        """Return the outputs for columns of CuPy arrays, if they can be had without a frame."""
+        return None
+
     def _less_dropped(self, node: Node) -> Node:
         for columns in self._dropped:
             node = node - columns

@@ -13,8 +13,9 @@ from merlin_dag.ops.kernels.numbers import finite_numbers, is_untyped, plain, pr
 from merlin_dag.ops.kernels.replacing import replaced
 from merlin_dag.running.forms import Columns
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
-from merlin_schema.arrays.column import Column, Numbers, namespace_of, to_host
+from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.moving import leaves_of, with_leaves
+from merlin_schema.arrays.placing import home_of
 
 _FLAG = "_filled"
 
@@ -108,7 +109,7 @@ class FillMedian(_Filling, StatOperator):
     def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
         """Return a sketch of each column's values."""
         return {
-            name: sketch_of(to_host(finite_numbers(leaves_of(transformable[name]))))
+            name: sketch_of(finite_numbers(leaves_of(transformable[name])))
             for name in col_selector.names
         }
 
@@ -139,5 +140,5 @@ class FillMedian(_Filling, StatOperator):
 
 def _flags(column: Column) -> Numbers:
     kept = present(column)
-    xp = namespace_of(getattr(column, "values", None))
+    xp = home_of([column])
     return Numbers(dtypes.boolean, xp.zeros(len(column), bool) if kept is None else ~kept)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from operator import attrgetter
+from functools import reduce
+from operator import and_, attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,17 @@ import pyarrow as pa
 from merlin_dag.expressions.constraints import for_other_rows
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn
+from merlin_dag.ops.kernels.device_frame import Frame, mask_of, tried
 from merlin_dag.ops.kernels.numbers import present
 from merlin_dag.ops.udf import naming_columns
-from merlin_dag.running.forms import Batch, Columns, for_operator
+from merlin_dag.running.forms import Columns, for_operator
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
-from merlin_schema.arrays.column import Array, Numbers, to_host
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.frames import is_from, to_arrow
 from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.placing import home_of
 
 
 class Filter(BuiltIn):
@@ -26,7 +30,8 @@ class Filter(BuiltIn):
 
     Args:
         f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
-            each row, where null means no; or some of the frame's rows, unchanged.
+            each row, where null means no; or some of the frame's rows, unchanged. On a GPU it is
+            first tried on a stand-in for the frame, so it may be called twice for a batch.
     """
 
     keeps_rows = False
@@ -42,14 +47,20 @@ class Filter(BuiltIn):
         columns = {name: transformable[name] for name in col_selector.names}
         if not (rows := next(map(len, columns.values()), 0)):
             return columns
+        xp = home_of(columns.values())
+        mask = None if xp is np else tried(lambda: mask_of(self.f(Frame(columns, True))))
+        positions = (
+            xp.asarray(self._chosen(columns, rows)) if mask is None else xp.flatnonzero(mask)
+        )
+        return {name: take(column, positions) for name, column in columns.items()}
+
+    def _chosen(self, columns: Columns, rows: int) -> Array:
         frame = _frame(columns, rows)
         with naming_columns(frame, "select any other that it needs"):
             chosen = self.f(frame)
         if is_from(chosen, "pandas", "DataFrame"):
-            positions = _rows_of(chosen, _frame(columns, rows))
-        else:
-            positions = np.flatnonzero(_mask(chosen, rows))
-        return {name: take(column, positions) for name, column in columns.items()}
+            return _rows_of(chosen, _frame(columns, rows))
+        return np.flatnonzero(_mask(chosen, rows))
 
 
 class Dropna(BuiltIn):
@@ -67,10 +78,11 @@ class Dropna(BuiltIn):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the rows that have every value."""
         columns = {name: transformable[name] for name in col_selector.names}
-        masks = [to_host(mask) for mask in map(present, columns.values()) if mask is not None]
+        xp = home_of(columns.values())
+        masks = [xp.asarray(mask) for mask in map(present, columns.values()) if mask is not None]
         if not masks:
             return columns
-        positions = np.flatnonzero(np.logical_and.reduce(masks))
+        positions = xp.flatnonzero(reduce(and_, masks))
         return {name: take(replace(c, validity=None), positions) for name, c in columns.items()}
 
 

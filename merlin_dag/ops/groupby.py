@@ -11,11 +11,10 @@ from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, unless_numbers
 from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
-from merlin_dag.ops.kernels.placing import home_of, moved
 from merlin_dag.running.forms import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
-from merlin_schema.arrays.column import to_host
 from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.placing import home_of
 from merlin_schema.model.values import as_names
 
 Names = str | Sequence[str]
@@ -93,20 +92,20 @@ class Groupby(BuiltIn):
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the groups of a batch that has all rows of its keys."""
-        columns = {name: moved(column, to_host) for name, column in transformable.items()}
+        columns, xp = transformable, home_of(transformable.values())
         keys, by = ([columns[n] for n in names] for names in (self.groupby_cols, self.sort_cols))
 
         @cache
         def order(rising: bool) -> Any:
-            return order_of(keys + by) if rising else order_of(keys, by)
+            return xp.asarray(order_of(keys + by) if rising else order_of(keys, by))
 
         @cache
         def groups(name: str, rising: bool) -> Groups:
             return Groups(name, take(columns[name], order(rising)), offsets)
 
         rows = order(self.ascending)
-        starts = np.flatnonzero(starts_run([take(key, rows) for key in keys]))
-        offsets = np.append(starts, len(rows))
+        starts = xp.flatnonzero(xp.asarray(starts_run([take(key, rows) for key in keys])))
+        offsets = xp.concatenate([starts, xp.full(1, len(rows), np.int64)])
         selected = [key for key in self.groupby_cols if key in col_selector.names]
         outputs = list(self._outputs(col_selector))
         # Without any output, a key still tells how many rows there are.
@@ -116,8 +115,7 @@ class Groupby(BuiltIn):
             for output, name, aggregate in outputs:
                 rising = self.ascending or aggregate in ("first", "last")
                 result[output] = getattr(groups(name, rising), aggregate)()
-        xp = home_of(transformable.values())
-        return result if xp is np else {name: moved(c, xp.asarray) for name, c in result.items()}
+        return result
 
     def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str]]:
         """Yield each aggregate's name, its column and its kind."""

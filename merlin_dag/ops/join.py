@@ -14,13 +14,13 @@ from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
 from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_dag.ops.kernels.lookup import Lookup
-from merlin_dag.ops.kernels.placing import home_of, moved
 from merlin_dag.running.forms import Columns
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
-from merlin_schema.arrays.column import Array, to_host
-from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.column import Array, namespace_of
+from merlin_schema.arrays.moving import repeat, take
+from merlin_schema.arrays.placing import Mirrored, home_of
 from merlin_schema.model.values import as_names
 
 Names = str | Sequence[str]
@@ -40,7 +40,7 @@ class JoinExternal(BuiltIn):
         columns_ext: The columns of `df_ext` to use, beside its keys; by default all.
         drop_duplicates_ext: Keep only the first of the rows of `df_ext` that are equal.
         kind_ext: For files, their format, if content and suffix should not decide.
-        cache: Has no effect, as the table is always in the host's memory.
+        cache: Has no effect, as the table is in the host's memory and on each GPU that uses it.
         **kwargs: Passed to `Dataset`, as `storage_options` is. They are not kept.
     """
 
@@ -105,20 +105,18 @@ class JoinExternal(BuiltIn):
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return a row for each match, and in a left join for each row without one."""
-        keys = [moved(transformable[key], to_host) for key in self.on]
+        keys = [transformable[key] for key in self.on]
         lookup, external = self._index
-        ours, theirs = lookup.matches(keys)
+        ours, theirs = map(home_of(transformable.values()).asarray, lookup.matches(keys))
         if self.how == "left":
             ours, theirs = _with_unmatched(ours, theirs, len(keys[0]), len(self.df_ext))
         kept = {name: transformable[name] for name in (*col_selector.names, *self._shared)}
         if not self.keeps_rows:
             kept = {name: take(column, ours) for name, column in kept.items()}
-        added = {name: take(column, theirs) for name, column in external.items()}
-        xp = home_of(transformable.values())
-        return kept | (added if xp is np else {n: moved(c, xp.asarray) for n, c in added.items()})
+        return kept | {name: take(c.beside(theirs), theirs) for name, c in external.items()}
 
     @cached_property
-    def _index(self) -> tuple[Lookup, Columns]:
+    def _index(self) -> tuple[Lookup, dict[str, Mirrored]]:
         """The index of the keys, and the columns to add, with a last row of nulls."""
         table = self.df_ext
         padded = {
@@ -126,7 +124,7 @@ class JoinExternal(BuiltIn):
             for name in self._added
         }
         lookup = Lookup([from_arrow(table[key]) for key in self.on_ext])
-        return lookup, {name: from_arrow(column) for name, column in padded.items()}
+        return lookup, {name: Mirrored(from_arrow(c)) for name, c in padded.items()}
 
     def __deepcopy__(self, memo: Any) -> Self:
         return copy.copy(self)  # Nothing changes the table.
@@ -181,8 +179,9 @@ def _first_rows(table: pa.Table) -> Array:
 
 def _with_unmatched(ours: Array, theirs: Array, rows: int, nulls: int) -> tuple[Array, Array]:
     """Return the pairs, and in its place each row without one, paired with row `nulls`."""
-    counts = np.bincount(ours, minlength=rows)
-    all_ours = np.repeat(np.arange(rows), np.maximum(counts, 1))
-    all_theirs = np.full(len(all_ours), nulls)
+    xp = namespace_of(ours)
+    counts = xp.bincount(ours, minlength=rows)
+    all_ours = repeat(xp.arange(rows), xp.maximum(counts, 1))
+    all_theirs = xp.full(len(all_ours), nulls, np.int64)
     all_theirs[counts[all_ours] > 0] = theirs
     return all_ours, all_theirs

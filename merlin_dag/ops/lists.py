@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from merlin_dag.expressions.constraints import for_new_values, for_other_rows
 from merlin_dag.expressions.node import ColumnSelector
@@ -14,7 +15,7 @@ from merlin_dag.ops.bases import BuiltIn, unless_fits, wrong_shape
 from merlin_dag.ops.facts import facts_with_value
 from merlin_dag.ops.kernels.numbers import is_untyped, plain
 from merlin_dag.ops.kernels.replacing import repeated, replaced
-from merlin_dag.running.forms import Batch, Columns, as_table
+from merlin_dag.running.forms import Columns, for_check
 from merlin_schema import (
     ColumnSchema,
     Dimension,
@@ -25,8 +26,10 @@ from merlin_schema import (
     check,
     dtypes,
 )
-from merlin_schema.arrays.column import Array, Column, Lists, namespace_of, to_host
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
 from merlin_schema.arrays.moving import runs, take
+from merlin_schema.arrays.placing import placed_array
 
 _ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
 _Extremes = dict[str, list[int]]
@@ -117,7 +120,7 @@ class ListSlice(BuiltIn):
         taken = take(items, (starts[:, None] + places).ravel() * inside)
         padded = replaced(taken, inside, self.pad_value)
         if taken.validity is not None:
-            padding = namespace_of(taken.validity).asarray(~to_host(inside))
+            padding = placed_array(~inside, namespace_of(taken.validity))
             padded = replace(padded, validity=taken.validity | padding)
         return Lists(offsets, padded)
 
@@ -188,8 +191,8 @@ def _extremes(column: Column) -> list[int]:
 
 
 def _outside(name: str, column: Column, fitted: list[int]) -> ValidationError:
-    table = as_table(Batch({name: column}, len(column)))
-    found = Schema.from_arrow(table.schema).first
+    table = for_check(Batch({name: column}, len(column)))
+    found = Schema.from_arrow(pa.schema({name: arrow_type_of(column)})).first
     report = check(table, Schema([found.with_shape(found.shape.with_dim(1, fitted))]))
     advice = "ValueCount saw no such length; fit it again, or use ListSlice in its place"
     return ValidationError(

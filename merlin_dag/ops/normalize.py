@@ -13,7 +13,7 @@ from merlin_dag.ops.kernels.moments import Moments, moments_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
 from merlin_dag.running.forms import Columns
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
-from merlin_schema.arrays.column import Column, Numbers, to_host
+from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.moving import leaves_of
 
 _Extremes = dict[str, list[Any]]
@@ -88,7 +88,7 @@ class Normalize(_Scaling):
     def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
         """Return each column's count, sum and sum of squares."""
         return {
-            name: moments_of(to_host(finite_numbers(leaves_of(transformable[name]))))
+            name: moments_of(finite_numbers(leaves_of(transformable[name])))
             for name in col_selector.names
         }
 

@@ -10,8 +10,9 @@ from merlin_dag.expressions.constraints import for_other_rows, for_some_rows
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.selection import Selection
 from merlin_dag.ops.bases import BuiltIn
-from merlin_dag.running.forms import Batch, Columns, as_table
+from merlin_dag.running.forms import Columns, for_check
 from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
+from merlin_schema.arrays.batch import Batch
 
 _ABOUT_ONE_VALUE = (
     "allowed_values",
@@ -110,13 +111,13 @@ class Validate(BuiltIn):
             raise ValueError("outside a workflow, Validate needs a schema of its own")
         rules = getattr(col_selector, "schema", self.schema)
         columns = {name: transformable[name] for name in col_selector.names}
-        self._validate(as_table(Batch(columns, next(map(len, columns.values()), 0))), rules)
+        self._validate(for_check(Batch(columns, next(map(len, columns.values()), 0))), rules)
         return columns
 
     def _rules(self, incoming: Schema) -> Schema:
         return incoming if self.schema is None else self.schema
 
-    def _validate(self, table: pa.Table, rules: Any) -> Report:
+    def _validate(self, table: pa.Table | Batch, rules: Any) -> Report:
         return validate(
             table, rules, strict_dtypes=self.strict_dtypes, environment=self.environment
         )

@@ -8,15 +8,16 @@ import pyarrow as pa
 
 from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.running.blame import blamed
-from merlin_dag.running.forms import Batch
 from merlin_dag.running.plan import Plan
-from merlin_dag.running.program import DATA, Outlet, Program, Step
-from merlin_dag.running.tables import after_shuffles, batch_from, transformed
+from merlin_dag.running.program import DATA, Program, Step
+from merlin_dag.running.tables import after_shuffles, transformed
 from merlin_io import compute_dask_object
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Partition, task
+from merlin_schema.arrays.arrow import batch_from
+from merlin_schema.arrays.batch import Batch
 
 _MERGED_AT_ONCE = 8
 
@@ -42,10 +43,10 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
             passes.setdefault(_last_shuffle(step, plan.steps), []).append(step)
         else:
-            given = transformed(table, plan.steps, _inlet(step), step.input_schema, kind.library)
+            given = transformed(table, plan.steps, step.inlet, step.input_schema, kind.library)
             frame = to_dask(given, step.input_schema.column_names, FrameKind(kind.for_dask.library))
             work.append(([step], [_stat_operator(step).fit(step.selector, frame)]))
-    work += [(steps, _pass(table, plan, steps, kind.library)) for steps in passes.values()]
+    work += [(steps, _pass(table, plan, steps, kind)) for steps in passes.values()]
     computed = compute_dask_object([lazy for _, lazy in work])
     for (steps, _), statistics in zip(work, computed, strict=True):
         for step, stats in zip(steps, statistics, strict=True):
@@ -57,16 +58,17 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
             op.fitted = True
 
 
-def _pass(table: LazyTable, plan: Plan, steps: list[Step], library: str) -> Any:
-    table, remaining, outlets = after_shuffles(table, plan.steps, list(map(_inlet, steps)), library)
+def _pass(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> Any:
+    inlets, library = [step.inlet for step in steps], kind.library
+    table, remaining, outlets = after_shuffles(table, plan.steps, inlets, library)
     program = Program(remaining, outlets)
     # The operators may hold large vocabularies. As the result of a task they reach a worker once.
     summary = task(partial(_Summary, program, steps, library))
     tasks = [
-        task(partial(_of_stream, part), summary)
+        task(partial(_of_stream, part), summary, on_device=part.uses_device)
         if part.is_standalone
         else task(_of_table, part.delayed(program.inputs), summary)
-        for part in table.partitions
+        for part in kind.rows_of(table).partitions
     ]
     while len(tasks) > 1:
         starts = range(0, len(tasks), _MERGED_AT_ONCE)
@@ -108,10 +110,6 @@ def _of_stream(partition: Partition, summary: _Summary) -> list[Any]:
 
 def _of_table(table: pa.Table, summary: _Summary) -> list[Any]:
     return summary.of([table])
-
-
-def _inlet(step: Step) -> Outlet:
-    return Outlet(step.sources, step.rows_from)
 
 
 def _last_shuffle(step: Step, steps: Mapping[int, Step]) -> int:

@@ -1,29 +1,25 @@
 """Batches in the inner form, to and from the forms that users and their operators hold."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.expressions.constraints import for_other_rows
-from merlin_io.tables.casting import cast_table, may_be_absent, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, may_be_absent, target_type
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_schema import ColumnSchema, DType, Schema, dtypes
-from merlin_schema.arrays.arrow import from_arrow, table_of_rows
-from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of, is_on_device
-from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, converted, named_columns
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of
+from merlin_schema.arrays.dicts import as_arrays, has_no_nulls
+from merlin_schema.arrays.export import as_arrow, as_table
+from merlin_schema.arrays.frames import converted, named_columns
+from merlin_schema.arrays.placing import home_of
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import unwrap_arrow_type
 
 Columns: TypeAlias = dict[str, Column]
-
-
-class Batch(NamedTuple):
-    """Columns in the inner form. It has rows even if it has no columns."""
-
-    columns: Columns
-    rows: int
 
 
 def is_open(column: ColumnSchema) -> bool:
@@ -66,6 +62,10 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
         return values
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
+    if not is_arrow and home_of([values]) is not np:
+        types = {column.name: target_type(column, arrow_type_of(values))}
+        cast = cast_batch(Batch({column.name: values}, len(values)), types, [column.name])
+        return cast.columns[column.name]
     array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
     if array.null_count == len(array) and array.type == pa.float64() and not is_open(column):
         # pandas makes floats of values that are all missing, whatever the column is meant to hold.
@@ -74,28 +74,9 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
     return from_arrow(cast_table(pa.table([array], [column.name]), types, [column.name])[0])
 
 
-def as_table(batch: Batch) -> pa.Table:
-    """Return a batch as an Arrow table."""
-    if not batch.columns:
-        return table_of_rows(batch.rows)
-    return pa.Table.from_arrays(list(map(as_arrow, batch.columns.values())), list(batch.columns))
-
-
-def as_arrays(columns: Columns, schema: Schema) -> dict[str, Any]:
-    """Return NumPy or CuPy arrays: masked where there are nulls, and dense for fixed lists."""
-    arrays = {}
-    for name, column in columns.items():
-        dims = schema[name].shape.list_dims if isinstance(column, Lists) else ()
-        if isinstance(column, Lists) and (dense := _dense(column, dims)) is not None:
-            arrays[name] = dense
-        elif (
-            isinstance(column, Lists) and not isinstance(column.items, Lists) and _no_nulls(column)
-        ):
-            arrays[name + VALUES_SUFFIX] = _flat(column.items)
-            arrays[name + OFFSETS_SUFFIX] = column.offsets.astype(np.int64, copy=False)
-        else:
-            arrays[name] = _flat(column)
-    return arrays
+def for_check(batch: Batch) -> Batch | pa.Table:
+    """Return a batch in the form to check: as it is on a device, and else as an Arrow table."""
+    return as_table(batch) if home_of(batch.columns.values()) is np else batch
 
 
 def for_operator(batch: Batch, form: str, schema: Schema, library: str) -> Any:
@@ -104,11 +85,11 @@ def for_operator(batch: Batch, form: str, schema: Schema, library: str) -> Any:
         return batch.columns
     if form == "arrays":
         return {name: array.copy() for name, array in as_arrays(batch.columns, schema).items()}
+    if form == "frame" and library == "cudf":
+        return FrameKind("cudf").frame(batch)
     table = as_table(batch)
     if form == "arrow":
         return table
-    if library == "cudf":
-        return FrameKind("cudf").frame(table)
     familiar = {name: _familiar_dtype(column) for name, column in batch.columns.items()}
     types = zip(table.column_names, table.schema.types, strict=True)
     kind = FrameKind("pandas", {n: (t, familiar[n]) for n, t in types if familiar[n] is not None})
@@ -152,37 +133,12 @@ def _has_type(values: Column, dtype: DType, depth: int) -> bool:
     return depth == 0 and getattr(values, "dtype", None) == dtype
 
 
-def _no_nulls(column: Column) -> bool:
-    return column.validity is None or bool(column.validity.all())
-
-
-def _dense(column: Column, dims: tuple[Any, ...]) -> Any:
-    shape = [len(column)]
-    for dim in dims:
-        if not (isinstance(column, Lists) and dim.is_fixed and (column.lengths == dim.min).all()):
-            return None
-        column = column.items
-        shape.append(dim.min)
-    return None if isinstance(column, Lists) else _flat(column).reshape(shape)
-
-
-def _flat(column: Column) -> Any:
-    if not isinstance(column, Numbers) or column.dtype.to_numpy.kind == "O":
-        return np.fromiter(as_arrow(column).to_pylist(), object, len(column))
-    values = column.values
-    if column.dtype.is_temporal:
-        values = values.astype(np.int64).view(column.dtype.to_numpy)
-    if _no_nulls(column):
-        return values
-    assert column.validity is not None
-    if is_on_device(values):
-        raise ValueError("a CuPy array cannot hold nulls; fill them in the workflow")
-    return np.ma.MaskedArray(values, ~column.validity)
-
-
 def _familiar_dtype(column: Column) -> Any:
     """Return the pandas dtype that most code expects, unless it would lose something."""
-    import pandas as pd
+    try:
+        import pandas as pd
+    except ModuleNotFoundError:
+        raise ImportError("this step works on a pandas frame; install pandas") from None
 
     if not isinstance(column, Numbers):
         is_string = getattr(column, "dtype", None) == dtypes.string
@@ -193,7 +149,7 @@ def _familiar_dtype(column: Column) -> Any:
         return None if has_nan else column.dtype.to_numpy
     if column.dtype.is_integer or column.dtype == dtypes.boolean:
         numpy = column.dtype.to_numpy
-        return numpy if _no_nulls(column) else pd.array(np.zeros(0, numpy)).dtype
+        return numpy if has_no_nulls(column) else pd.array(np.zeros(0, numpy)).dtype
     timed = (
         column.dtype.element_unit and not column.dtype.zone and column.dtype.to_numpy.kind != "O"
     )

@@ -9,8 +9,11 @@ from merlin_dag.expressions.constraints import for_some_rows
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import Operator, StatOperator
 from merlin_dag.running.blame import blamed
-from merlin_dag.running.forms import Batch, Columns, as_table, batch_of, for_operator
+from merlin_dag.running.forms import Columns, batch_of, for_check, for_operator
+from merlin_io.tables.frame_kind import ON_DEVICE
+from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema, ValidationError, validate
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.frames import is_from
 
 DATA = -1  # As a source: the batch that the program is given.
@@ -45,6 +48,11 @@ class Step:
         """Whether it can transform data."""
         return not isinstance(self.op, StatOperator) or self.op.fitted
 
+    @property
+    def inlet(self) -> "Outlet":
+        """The columns that it reads."""
+        return Outlet(self.sources, self.rows_from)
+
     def given(self, batch: Batch, library: str) -> Any:
         """Return its input in the form that the operator takes."""
         return for_operator(batch, self.op.data_form, self.input_schema, library)
@@ -52,7 +60,9 @@ class Step:
     def run(self, batch: Batch, library: str) -> Batch:
         """Return its output, in the types of the output schema."""
         try:
-            result = self.op.transform(self.selector, self.given(batch, library))
+            result = self.op._on_cupy(self.selector, batch.columns) if library == "cupy" else None
+            if result is None:
+                result = self.op.transform(self.selector, self.given(batch, library))
             if result is None:
                 raise TypeError("transform returned None; it must return the table")
             if self.op.data_form == "columns":
@@ -66,7 +76,7 @@ class Step:
                 )
         except Exception as error:
             raise blamed(error, self.name)  # noqa: B904 - the same error
-        return output
+        return uploaded(output) if library in ON_DEVICE else output
 
     def verify(self, output: Batch) -> None:
         """Raise `ValidationError` unless its output meets the output schema."""
@@ -181,9 +191,8 @@ def gathered(reader: Step | Outlet, results: Mapping[int, Batch]) -> Batch:
 
 def verify(batch: Batch, promise: Schema, name: str) -> None:
     """Raise a `ValidationError` that blames `name` unless a batch's columns keep a promise."""
-    given = {column: batch.columns[column] for column in promise.column_names}
     try:
-        validate(as_table(Batch(given, batch.rows)), promise, strict_dtypes=True)
+        validate(for_check(batch.select(promise.column_names)), promise, strict_dtypes=True)
     except ValidationError as error:
         raise blamed(error, name)  # noqa: B904 - the same error
 

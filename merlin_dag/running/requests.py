@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.running.forms import Batch, batch_of
+from merlin_dag.running.forms import batch_of
 from merlin_schema import Schema, dtypes
 from merlin_schema.arrays.arrow import validity_of
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column, Numbers, Strings
 from merlin_schema.arrays.export import as_arrow
 

@@ -6,13 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_dag.running.forms import Batch, as_table
 from merlin_dag.running.program import DATA, Outlet, Program, Step, verify_passed_on
-from merlin_io.tables.casting import cast_table, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, target_type
+from merlin_io.tables.device_shuffle import shuffled_on_device
+from merlin_io.tables.frame_kind import ON_DEVICE
+from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, sliced
 from merlin_schema import Schema
-from merlin_schema.arrays.arrow import columns_of
+from merlin_schema.arrays.arrow import batch_from
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.export import as_table
 
 _FIRST_ROWS = 1000
 
@@ -44,26 +48,19 @@ def after_shuffles(
     """
     program = Program(steps, outlets)
     remaining = dict(program.steps)
+    source = table
     for number, step in program.steps.items():
         if not step.op.partition_keys:
             continue
         step, keys = remaining[number], list(step.op.partition_keys)
-        inlet = Outlet(step.sources, step.rows_from)
-        table = _mapped(table, remaining, inlet, step.input_schema, library, strict)
+        table = _mapped(table, remaining, step.inlet, step.input_schema, library, strict)
         known = table.partitioned_by
         if len(table.partitions) > 1 and not (known and set(known) <= set(keys)):
-            from merlin_io.reshaping.shuffling import shuffled_by_keys
-
-            table = shuffled_by_keys(table, keys, None, adjacent=False)
+            table = _shuffled(table, keys, library, source)
         table = LazyTable(table.arrow_schema, _whole_partitions(table), tuple(keys))
         remaining = {n: later for n, later in remaining.items() if n > number}
         remaining[number] = replace(step, sources=dict.fromkeys(step.sources, DATA), rows_from=DATA)
     return table, remaining, outlets
-
-
-def batch_from(table: pa.Table) -> Batch:
-    """Return an Arrow table as a batch."""
-    return Batch(columns_of(table), len(table))
 
 
 def samples(table: LazyTable) -> Iterator[Batch]:
@@ -72,6 +69,17 @@ def samples(table: LazyTable) -> Iterator[Batch]:
     yield batch_from(head := table.head(names, _FIRST_ROWS))
     for partition in table.partitions if len(head) == _FIRST_ROWS else ():
         yield from map(batch_from, partition.read(names))
+
+
+def _shuffled(table: LazyTable, keys: list[str], library: str, source: LazyTable) -> LazyTable:
+    """Rows that come from a device's memory fit there. Others may not, and go through Dask."""
+    in_memory = all(partition.cuts is None for partition in source.partitions)
+    if library == "cupy" or (library == "cudf" and in_memory):
+        return shuffled_on_device(table, keys)
+
+    from merlin_io.reshaping.shuffling import shuffled_by_keys
+
+    return shuffled_by_keys(table, keys, None, adjacent=False)
 
 
 def _mapped(
@@ -84,13 +92,15 @@ def _mapped(
 ) -> LazyTable:
     runner = _Runner(Program(steps, [outlet]).steps, outlet, schema, library, strict)
     keys = table.partitioned_by
-    return LazyTable(
+    given = table.on_device() if library in ON_DEVICE else table
+    mapped = LazyTable(
         pa.schema(runner.types),
         lambda: [
-            Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in table.partitions
+            Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in given.partitions
         ],
         keys if all(_is_unchanged(key, outlet, steps) for key in keys) else (),
     )
+    return from_device(mapped) if library in ON_DEVICE else mapped
 
 
 def _is_unchanged(name: str, outlet: Outlet, steps: Mapping[int, Step]) -> bool:
@@ -122,11 +132,13 @@ class _Runner:
     def inputs(self, columns: Sequence[str]) -> Sequence[str]:
         return self._program(tuple(columns)).inputs
 
-    def __call__(self, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
+    def __call__(self, table: pa.Table | Batch, _: int, columns: Sequence[str]) -> pa.Table | Batch:
         program = self._program(tuple(columns))
         (batch,) = program.run(batch_from(table), self._library, self._strict)
         if self._strict:
             verify_passed_on(batch, self._outlet, self._schema)
+        if isinstance(table, Batch):
+            return cast_batch(batch, self.types, columns)
         return cast_table(as_table(batch), self.types, columns)
 
     def _program(self, columns: tuple[str, ...]) -> Program:
@@ -153,6 +165,13 @@ class _Whole(Partition):
 
     def delayed(self, columns: Sequence[str]) -> Any:
         return self._inner.delayed(columns)
+
+    def on_device(self) -> Partition:
+        return _Whole(self._inner.on_device())
+
+    @property
+    def uses_device(self) -> bool:
+        return self._inner.uses_device
 
     def keep(self) -> None:
         self._inner.keep()

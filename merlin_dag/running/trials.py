@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from merlin_dag.running.forms import Batch, is_open, observed
+from merlin_dag.running.forms import is_open, observed
 from merlin_dag.running.program import DATA, Outlet, Program, Step, gathered
 from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column
 
 

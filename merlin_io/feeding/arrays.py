@@ -1,10 +1,11 @@
 """Tables as writable NumPy arrays.
 
 The arrays are views of Arrow's buffers, whose pool reuses memory where NumPy would ask the system
-for new pages for every batch.
+for new pages for every batch. A batch on a device gives CuPy arrays, each with memory of its own.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
@@ -12,14 +13,19 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.feeding.layouts import Axis, Layout
-from merlin_schema.arrays.arrow import from_arrow, to_numpy
-from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
+from merlin_schema.arrays.arrow import columns_of, to_numpy
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, namespace_of
+from merlin_schema.arrays.dicts import has_no_nulls
+from merlin_schema.arrays.moving import repeat
 
 Arrays: TypeAlias = dict[str, Array]
 
 
 def owned(table: pa.Table, is_fresh: bool = False) -> pa.Table:
     """Return a table in one chunk that may be written to. One that `is_fresh` may need no copy."""
+    if isinstance(table, Batch):  # Nothing writes to it.
+        return table
     columns = [
         column if is_fresh and _has_own_values(column) else pa.concat_arrays(column.chunks)
         for column in table.columns
@@ -37,9 +43,11 @@ def batch_arrays(layouts: Sequence[Layout], table: pa.Table, sizes: Sequence[int
     """Return a table as batches of these sizes. They take over its memory: see `owned`."""
     bounds = list(pairwise(accumulate(sizes, initial=0)))
     batches: list[Arrays] = [{} for _ in sizes]
+    columns, is_shared = columns_of(table), isinstance(table, Batch)
     for layout in layouts:
-        keys, column = layout.keys, from_arrow(table.column(layout.name))
-        for batch, arrays in zip(batches, _split(layout, column, bounds), strict=True):
+        keys, parts = layout.keys, _split(layout, columns[layout.name], bounds)
+        for batch, arrays in zip(batches, parts, strict=True):
+            arrays = tuple(array.copy() for array in arrays) if is_shared else arrays
             batch.update(zip(keys, arrays, strict=True))
     return batches
 
@@ -53,9 +61,11 @@ def _split(
     assert isinstance(column, Lists)
     _refuse_null_lists(layout, column)
     values, offsets = _dense(layout, column.items, layout.axes), column.offsets.astype(np.int64)
+    cuts = namespace_of(offsets).asarray([0, *(stop for _, stop in bounds)])
+    ends = offsets[cuts].tolist()
     return (
-        (values[offsets[start] : offsets[stop]], offsets[start : stop + 1] - offsets[start])
-        for start, stop in bounds
+        (values[first:last], offsets[start : stop + 1] - first)
+        for (start, stop), (first, last) in zip(bounds, pairwise(ends), strict=True)
     )
 
 
@@ -69,20 +79,30 @@ def _dense(layout: Layout, column: Column, axes: Sequence[Axis]) -> Array:
     shape = len(column), size, *items.shape[1:]
     if (lengths == size).all():
         return items.reshape(shape)
+    xp, blank = namespace_of(lengths), layout.fill if fit == "exact" else layout.pad_value
     if lengths.max() > size:
-        items = items[np.arange(len(items)) - np.repeat(column.offsets[:-1], lengths) < size]
-    dense = np.full(shape, layout.fill if fit == "exact" else layout.pad_value, layout.dtype)
-    dense[np.arange(size) < lengths[:, None]] = items
+        items = items[xp.arange(len(items)) - repeat(column.offsets[:-1], lengths) < size]
+    dense = xp.full(shape, blank if xp is np else blank[()], layout.dtype)
+    dense[xp.arange(size) < lengths[:, None]] = items
     return dense
 
 
 def _values(layout: Layout, column: Column) -> Array:
     if column.validity is not None and layout.fill is None:
-        raise _null_error(layout, "a null")
+        if not column.validity.all():
+            raise _null_error(layout, "a null")
+        column = replace(column, validity=None)
     if isinstance(column, Strings):
         return _objects(column, layout.fill)
     assert isinstance(column, Numbers)
-    values = column.values
+    values, xp = column.values, namespace_of(column.values)
+    if xp is not np:
+        values = values.astype(layout.dtype, copy=False)
+        return (
+            values
+            if column.validity is None
+            else xp.where(column.validity, values, layout.fill[()])
+        )
     if values.itemsize != layout.dtype.itemsize or not values.flags.writeable:
         values = values.astype(layout.dtype)
     if column.validity is not None:
@@ -112,7 +132,7 @@ def _refuse_lengths(layout: Layout, lists: Lists, axis: Axis) -> None:
     lengths = lists.lengths if lists.validity is None else lists.lengths[lists.validity]
     wrong = lengths[lengths != axis.size if axis.fit == "exact" else lengths > axis.size]
     if len(wrong):
-        found = f"column {layout.name!r} has a list of length {wrong[0]}"
+        found = f"column {layout.name!r} has a list of length {int(wrong[0])}"
         if axis.fit == "exact":
             raise ValueError(f"{found}, but the schema fixes the length at {axis.size}")
         raise ValueError(
@@ -122,7 +142,7 @@ def _refuse_lengths(layout: Layout, lists: Lists, axis: Axis) -> None:
 
 
 def _refuse_null_lists(layout: Layout, lists: Lists) -> None:
-    if lists.validity is not None and not layout.fills_lists:
+    if not layout.fills_lists and not has_no_nulls(lists):
         raise _null_error(layout, "a null list")
 
 

@@ -20,17 +20,18 @@ from merlin_schema import Schema, Tags
 __all__ = ["BatchOptions", "batches_of", "example_of"]
 
 
-def batches_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Any:
+def batches_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: bool = True) -> Any:
     """Return one rank's batches of the columns in `schema`."""
     layouts = layouts_of(schema, table.arrow_schema, options)
-    steps = _steps(options.framework)
+    steps = _steps(options.framework, cpu)
     targets = schema.select_by_tag(Tags.TARGET)
     labels = [key for layout in layouts if layout.name in targets for key in layout.keys]
     arrange: Callable[[Arrays], Any] = partial(_labelled, labels) if options.labels else dict
     cuts = [partition.cuts for partition in table.partitions]
     plan = Plan(table.lengths(), cuts, replace(options, seed=0, seed_fn=None))
     convert = partial(_converted, layouts, steps.prepare)
-    reading = Reading(plan, table.partitions, schema.column_names, convert)
+    partitions = (table.on_device() if steps.on_device else table).partitions
+    reading = Reading(plan, partitions, schema.column_names, convert)
     deliver, seed = partial(_delivered, steps.finish, arrange), _seed(options)
     if options.framework == "torch":
         from merlin_io.feeding.for_torch import TorchBatches
@@ -44,13 +45,14 @@ def batches_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Any:
     return Batches(reading, deliver, seed)
 
 
-def example_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Arrays:
+def example_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: bool = True) -> Arrays:
     """Return the first rows' features, as a batch has them. No further row is read."""
     targets = schema.select_by_tag(Tags.TARGET).column_names
     if targets and len(targets) == len(schema):
         raise ValueError("every column is tagged as target, so there are no features")
     layouts = layouts_of(schema, table.arrow_schema, options, without=targets)
-    steps = _steps(options.framework)
+    steps = _steps(options.framework, cpu)
+    table = table.on_device() if steps.on_device else table
     rows = table.head([layout.name for layout in layouts], options.batch_size)
     if not len(rows):
         raise ValueError("the dataset has no rows to take an example from")
@@ -59,19 +61,23 @@ def example_of(table: LazyTable, schema: Schema, options: BatchOptions) -> Array
 
 @dataclass(frozen=True)
 class _Steps:
-    """From NumPy's arrays to a framework's: first in the background, then in the consumer."""
+    """From NumPy's arrays to a framework's: first in the background, then in the consumer.
+
+    Rows that are `on_device` become CuPy's arrays instead, and never leave it.
+    """
 
     prepare: Callable[[Arrays], Any] = dict
     finish: Callable[[Any], Arrays] = dict
+    on_device: bool = False
 
 
-def _steps(framework: str) -> _Steps:
+def _steps(framework: str, cpu: bool) -> _Steps:
     if find_spec(framework) is None:
         raise ImportError(f"framework={framework!r} needs the package {framework}; install it")
     if framework == "torch":
         from merlin_io.feeding import for_torch
 
-        return _Steps(finish=for_torch.to_tensors)
+        return _Steps(finish=for_torch.to_tensors, on_device=not cpu)
     if framework == "tensorflow":
         from merlin_io.feeding import for_tensorflow
 
@@ -79,7 +85,7 @@ def _steps(framework: str) -> _Steps:
     if framework == "cupy":
         from merlin_io.feeding import for_cupy
 
-        return _Steps(for_cupy.packed, for_cupy.to_device)
+        return _Steps(for_cupy.packed, for_cupy.to_device) if cpu else _Steps(on_device=True)
     return _Steps()
 
 

@@ -7,7 +7,6 @@ that thread's device and stream.
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import cupy
 import numpy as np
 
 from merlin_io.feeding.arrays import Arrays
@@ -35,6 +34,8 @@ def packed(arrays: Arrays) -> Packed:
 
 def to_device(batch: Packed) -> Arrays:
     """Return a batch as CuPy arrays."""
+    import cupy
+
     memory = cupy.asarray(batch.data).data
     return {
         key: cupy.ndarray(shape, dtype, memory + start)

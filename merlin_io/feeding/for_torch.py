@@ -14,6 +14,7 @@ from merlin_io.feeding.arrays import Arrays
 from merlin_io.feeding.feed import Batches, Place
 from merlin_io.feeding.reading import Reading
 from merlin_io.runtime.clusters import Serial
+from merlin_schema.arrays.column import is_on_device
 
 _MOST_WORKERS = 1024
 # The shared words: a place, whether workers have taken it, and which have in the present pass.
@@ -22,7 +23,10 @@ _SEED, _EPOCH, _BATCH, _TAKEN, _STARTED = range(5)
 
 def to_tensors(arrays: Arrays) -> Arrays:
     """Return arrays as tensors, without a copy."""
-    return {key: torch.from_numpy(array) for key, array in arrays.items()}
+    return {  # CuPy's arrays have not yet been run on a GPU.
+        key: torch.from_dlpack(array) if is_on_device(array) else torch.from_numpy(array)
+        for key, array in arrays.items()
+    }
 
 
 class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
@@ -42,6 +46,8 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
     def __iter__(self) -> Generator[Any, None, None]:
         if (worker := get_worker_info()) is None:
             return self._without_workers()
+        if any(partition.uses_device for partition in self._reading.partitions):
+            raise ValueError("a loader's workers cannot share data on a GPU; pass num_workers=0")
         if worker.num_workers > _MOST_WORKERS:
             raise ValueError(f"a loader can have at most {_MOST_WORKERS} workers")
         self._settle_in_worker()

@@ -11,7 +11,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +20,11 @@ import pyarrow.compute as pc
 from merlin_io.feeding.arrays import owned
 from merlin_io.feeding.order import permutation
 from merlin_io.feeding.plan import Piece, Plan, Window
-from merlin_io.tables.partitions import Partition
+from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.placing import home_of
 
 T = TypeVar("T")
 
@@ -47,7 +50,10 @@ class Reading(Generic[T]):
         """Yield the `wanted` batches of an epoch. Closing the generator ends its threads."""
         threads = max(2, min(pa.cpu_count() // wanted.step, _MOST_THREADS))
         ahead = threads // self.plan.streams + 1
-        with _threads(threads) as pool:
+        # CUDA is called from the consumer's thread alone, whose device and stream it follows.
+        in_place = any(partition.uses_device for partition in self.partitions)
+        ahead = 1 if in_place else ahead
+        with _InPlace() if in_place else _threads(threads) as pool:
             streams = [
                 self._stream(windows, pool, ahead)
                 for windows in self.plan.windows(seed, epoch, wanted)
@@ -143,9 +149,14 @@ def _taken(window: Window, cursors: Sequence[_Cursor]) -> list[pa.Table]:
 
 def _gathered(tables: list[pa.Table], window: Window, is_fresh: bool) -> tuple[pa.Table, Window]:
     """Return the rows of the window's batches, in their order and in memory of their own."""
-    table = pa.concat_tables(tables)
+    table = joined(tables)
     if window.seed is None:
         return owned(table.slice(window.batches[0].start), is_fresh), window
+    if isinstance(table, Batch):
+        xp = home_of(table.columns.values())
+        order = permutation(len(table), window.seed, xp)
+        rows = xp.concatenate([order[at.start : at.stop] for at in window.batches])
+        return Batch({name: take(c, rows) for name, c in table.columns.items()}, len(rows)), window
     order = permutation(len(table), window.seed)
     chosen = from_numpy(np.concatenate([order[at.start : at.stop] for at in window.batches]))
     # Column by column, so that the one that was just joined is still in the cache.
@@ -173,6 +184,16 @@ def _results(tasks: Iterable[Future[T]], ahead: int) -> Iterator[T]:
             yield started.popleft().result()
     while started:
         yield started.popleft().result()
+
+
+class _InPlace(Executor):
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        done: Future[T] = Future()
+        try:
+            done.set_result(function(*args, **kwargs))
+        except Exception as error:  # As from a thread, it comes after the batches before it.
+            done.set_exception(error)
+        return done
 
 
 @contextmanager

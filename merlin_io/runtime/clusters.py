@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from merlin_io.runtime.dask_setting import DaskSetting
 from merlin_io.runtime.devices import has_gpu, visible_devices
+from merlin_io.runtime.tasks import called, has_device_tasks, imported_dask
 
 _CONVERT_STRING = DaskSetting("dataframe.convert-string")
 _SCHEDULER = DaskSetting("scheduler")
@@ -141,10 +142,10 @@ def compute_dask_object(collection: Any) -> Any:
     It runs on the active client if there is one. Otherwise host data uses threads, and device
     data, or anything under `Serial`, uses the calling thread.
     """
-    import dask
-
     many = isinstance(collection, list | tuple)
     collections = list(collection) if many else [collection]
+    if (dask := imported_dask()) is None:
+        return called(collections if many else collection)
     serial = bool(_active) or any(map(_is_on_device, collections))
     scheduler = global_dask_client() or ("synchronous" if serial else "threads")
     with without_string_conversion():
@@ -169,7 +170,7 @@ def without_string_conversion() -> Iterator[None]:
 def _is_on_device(collection: Any) -> bool:
     # `_meta` is Dask's documented example of a partition.
     meta = getattr(collection, "_meta", None)
-    return any(
+    return has_device_tasks(collection) or any(
         type(x).__module__.partition(".")[0] in _DEVICE_LIBRARIES for x in (collection, meta)
     )
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 
@@ -37,6 +38,18 @@ def device_count() -> int:
 def visible_devices() -> tuple[str, ...]:
     """Return the UUIDs of those GPUs. Unlike indices, they mean the same to NVML and CUDA."""
     return select_devices(os.environ.get("CUDA_VISIBLE_DEVICES"), _installed())
+
+
+def require_cudf() -> None:
+    """Raise a `RuntimeError` that says why, unless data can be read onto a GPU."""
+    try:
+        if has_gpu():
+            import_module("cudf")
+            return
+        problem = "no GPU is visible; check the driver and CUDA_VISIBLE_DEVICES"
+    except Exception as error:  # cuDF raises errors of its own where it does not suit the driver.
+        problem = f"an import failed ({error}); install the extra cuda12 or cuda13"
+    raise RuntimeError(f"cpu=False needs cuDF and a GPU, but {problem}")
 
 
 def select_devices(setting: str | None, gpus: Sequence[Gpu]) -> tuple[str, ...]:

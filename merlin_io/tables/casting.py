@@ -9,11 +9,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.tables.device_casting import cast_on_device
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Mapped
+from merlin_io.tables.partitions import Mapped, uploaded
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, table_of_rows
-from merlin_schema.arrays.column import Lists, Numbers
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Lists, Numbers, arrow_type_of
+from merlin_schema.arrays.export import as_table
 from merlin_schema.arrays.moving import leaves_of
 from merlin_schema.checking.matching import lengths_for, type_matches
 from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
@@ -42,7 +45,10 @@ def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> L
     cast, inputs = partial(_cast_part, types), partial(_among, set(found))
     return LazyTable(
         target,
-        lambda: [Mapped(p, cast, inputs, True, keeps_fresh=True) for p in table.partitions],
+        lambda: [
+            Mapped(p, cast, inputs, True, keeps_fresh=True, takes_batches=True)
+            for p in table.partitions
+        ],
         keys,
     )
 
@@ -138,6 +144,28 @@ def cast_table(
     return pa.Table.from_arrays(arrays, schema=pa.schema([(name, types[name]) for name in columns]))
 
 
+def cast_batch(batch: Batch, types: Mapping[str, pa.DataType], columns: Sequence[str]) -> Batch:
+    """Do `cast_table` on a device. Only casts other than between numbers pass the host."""
+    cast, others = {}, []
+    for name in columns:
+        if (column := batch.columns.get(name)) is not None:
+            (held, nesting), (leaf, dims) = map(
+                unwrap_arrow_type, (arrow_type_of(column), types[name])
+            )
+            if len(nesting) != len(dims):
+                column = None
+            elif held != leaf:
+                column = cast_on_device(column, dtype(leaf))
+        if column is None:
+            others.append(name)
+        else:
+            cast[name] = column
+    if others:
+        table = as_table(batch.select([name for name in others if name in batch.columns]))
+        cast |= uploaded(cast_table(table, types, others)).columns
+    return Batch({name: cast[name] for name in columns}, batch.rows)
+
+
 def _cast(values: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray:
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), target)])
@@ -195,7 +223,7 @@ def _nested(leaf: pa.DataType, sizes: Sequence[int | None]) -> pa.DataType:
 def _cast_part(
     types: Mapping[str, pa.DataType], table: pa.Table, _: int, columns: Sequence[str]
 ) -> pa.Table:
-    return cast_table(table, types, columns)
+    return (cast_batch if isinstance(table, Batch) else cast_table)(table, types, columns)
 
 
 def _among(present: set[str], columns: Sequence[str]) -> list[str]:

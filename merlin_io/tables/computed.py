@@ -13,12 +13,15 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from merlin_io.runtime.clusters import compute_dask_object, global_dask_client
+from merlin_io.runtime.tasks import imported_dask
 from merlin_io.tables.partitions import Partition, sliced, task
 
 Tasks: TypeAlias = Callable[[Sequence[str]], list[Any]]
 
 
-def computed(names: Sequence[str], count: int, tasks: Tasks, together: bool) -> list[Partition]:
+def computed(
+    names: Sequence[str], count: int, tasks: Tasks, together: bool, on_device: bool = False
+) -> list[Partition]:
     """Return the partitions that some Dask tasks give.
 
     Args:
@@ -28,18 +31,18 @@ def computed(names: Sequence[str], count: int, tasks: Tasks, together: bool) -> 
             when the scheduler changes, and the rows must come in the same order each time.
         together: Whether partitions share work, as after a shuffle. When they are first counted
             or streamed they are then all kept: on the cluster, or in temporary files.
+        on_device: Whether the tasks give batches on a device instead. They cannot be `together`.
     """
     graph = _Graph(names, tasks, together)
-    return [_Computed(graph, index) for index in range(count)]
+    return [_Computed(graph, index, on_device) for index in range(count)]
 
 
 class _Spill:
     """Tables in temporary files, which go when this object does. A pickled copy borrows them."""
 
     def __init__(self, tasks: Sequence[Any]) -> None:
-        import dask
-
-        parent = dask.config.get("temporary_directory", None)
+        dask = imported_dask()
+        parent = dask and dask.config.get("temporary_directory", None)
         self.folder = Path(tempfile.mkdtemp(prefix="merlin-partitions-", dir=parent))
         weakref.finalize(self, _remove, self.folder, os.getpid())
         compute_dask_object([task(partial(self._write, i), t) for i, t in enumerate(tasks)])
@@ -100,8 +103,12 @@ class _Graph:
 
 
 class _Computed(Partition):
-    def __init__(self, graph: _Graph, index: int) -> None:
-        self._graph, self._index = graph, index
+    def __init__(self, graph: _Graph, index: int, on_device: bool) -> None:
+        self._graph, self._index, self._on_device = graph, index, on_device
+
+    @property
+    def uses_device(self) -> bool:
+        return self._on_device
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None

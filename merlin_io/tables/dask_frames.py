@@ -1,20 +1,23 @@
 """Between Dask frames and lazy tables."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from merlin_io.runtime.clusters import compute_dask_object, without_string_conversion
-from merlin_io.tables.casting import cast_table, common_schema, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, common_schema, target_type
 from merlin_io.tables.computed import computed
 from merlin_io.tables.frame_kind import FrameKind
+from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.memory import as_arrow, kind_of, with_index_as_columns
+from merlin_io.tables.memory import as_arrow, as_batch, kind_of, with_index_as_columns
 from merlin_io.tables.partitions import Partition, task
 from merlin_schema import Schema, dtypes
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.frames import device_library
 
 
 def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
@@ -22,7 +25,7 @@ def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
     import dask.dataframe as dd
 
     meta = kind.frame(table.arrow_schema.empty_table().select(columns))
-    parts = table.partitions
+    parts = kind.rows_of(table).partitions
     with without_string_conversion():
         if all(part.is_standalone for part in parts):
             loaders = [_Loader(part) for part in parts]
@@ -58,17 +61,25 @@ def from_dask(frame: Any, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
     plain = common_schema([("the frame", pa.schema(types))])
     # Categories that Dask has not seen are unknown, so those columns come back as plain values.
     kind = kind_of(meta, plain).forgetting(n for n in types if str(meta[n].dtype) == "category")
-    return computed_by_dask(frame, plain, together=_is_shuffled(frame)), kind
+    together = _is_shuffled(frame)
+    if kind.on_device and not together:  # What a shuffle gave is kept on the host.
+        return from_device(computed_by_dask(frame, plain, False, on_device=True)), kind
+    return computed_by_dask(frame, plain, together), kind
 
 
-def computed_by_dask(frame: Any, arrow_schema: pa.Schema, together: bool) -> LazyTable:
+def computed_by_dask(
+    frame: Any, arrow_schema: pa.Schema, together: bool, on_device: bool = False
+) -> LazyTable:
     """Return the partitions of a Dask frame, whose columns fit these types.
 
     Partitions that depend on each other, as after a shuffle, must be computed `together`.
+    With `on_device` they give batches.
     """
-    tasks = partial(_tasks, frame, dict(zip(arrow_schema.names, arrow_schema.types, strict=True)))
+    types = dict(zip(arrow_schema.names, arrow_schema.types, strict=True))
+    tasks = partial(_tasks, frame, partial(_on_device if on_device else _converted, types))
     return LazyTable(
-        arrow_schema, lambda: computed(arrow_schema.names, frame.npartitions, tasks, together)
+        arrow_schema,
+        lambda: computed(arrow_schema.names, frame.npartitions, tasks, together, on_device),
     )
 
 
@@ -104,12 +115,17 @@ def _converted(types: dict[str, pa.DataType], columns: Sequence[str], frame: Any
     return cast_table(as_arrow(frame.reset_index(drop=True)), types, columns)
 
 
-def _tasks(frame: Any, types: dict[str, pa.DataType], columns: Sequence[str]) -> list[Any]:
+def _on_device(types: dict[str, pa.DataType], columns: Sequence[str], frame: Any) -> Batch:
+    return cast_batch(as_batch(frame.reset_index(drop=True))[0], types, columns)
+
+
+def _tasks(frame: Any, convert: Callable[..., Any], columns: Sequence[str]) -> list[Any]:
     with without_string_conversion():
         chosen = frame[list(columns or frame.columns[:1])]
         # Simplifying pushes the columns down. Optimising would also fuse small partitions.
         parts = chosen.simplify().to_delayed(optimize_graph=False)
-    return [task(partial(_converted, types, columns), part) for part in parts]
+    is_cudf = device_library(frame._meta) is not None
+    return [task(partial(convert, columns), part, on_device=is_cudf) for part in parts]
 
 
 def _is_shuffled(frame: Any) -> bool:

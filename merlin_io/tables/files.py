@@ -18,12 +18,14 @@ from merlin_io.formats.parquet.statistics import FooterColumn
 from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
-from merlin_io.tables.casting import cast_table, common_schema, may_be_absent
+from merlin_io.tables.casting import cast_batch, cast_table, common_schema, may_be_absent
+from merlin_io.tables.device_parquet import decodable, decoded
 from merlin_io.tables.filters import Alternatives, RowFilter, filtered, may_pass
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Partition, sliced
+from merlin_io.tables.partitions import Partition, joined, sliced, uploaded
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 
 FILES_AT_ONCE = 16
@@ -55,6 +57,8 @@ class Files:
         """Open every file, and return their rows in types that can hold them all."""
         untyped = schema is None or any(column.dtype == dtypes.unknown for column in schema)
         opened = self.open_all(schema, untyped or self.row_filter is not None)
+        if self.text != TextOptions() and all(isinstance(f.reader, ParquetReader) for f in opened):
+            warnings.warn("the files are Parquet, so options for text have no effect", stacklevel=2)
         chosen = self.columns if schema is None else schema.column_names
         filtered_on = self.row_filter.columns if self.row_filter else ()
         wanted = None if chosen is None else {*chosen, *filtered_on}
@@ -175,6 +179,9 @@ class _RowGroups(Partition):
     def cuts(self) -> Sequence[int]:
         return list(accumulate(self._groups.values()))[:-1]
 
+    def on_device(self) -> Partition:
+        return _RowGroupsOnDevice(self._file, self._types, self._groups)
+
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None
     ) -> Iterator[pa.Table]:
@@ -197,6 +204,25 @@ class _RowGroups(Partition):
         with _naming(self._file.name):
             for _, _, table in reader.read(pieces):
                 yield self._file.finished(Block(table), self._types, columns)
+
+
+class _RowGroupsOnDevice(_RowGroups):
+    """cuDF decodes the columns that it safely can. PyArrow decodes the others, which are copied."""
+
+    @property
+    def uses_device(self) -> bool:
+        return True
+
+    def _tables(self, pieces: list[Piece], columns: Sequence[str]) -> Iterator[Batch]:
+        reader = self._file.reader
+        assert isinstance(reader, ParquetReader)
+        direct = decodable(reader, self._file.stored(columns), self._types) if pieces else []
+        others = [name for name in columns if name not in direct]
+        stored = [piece._replace(columns=self._file.stored(others)) for piece in pieces]
+        batch = uploaded(joined(super()._tables(stored, others)))
+        if direct:
+            batch.columns |= decoded(reader, [piece.group for piece in pieces], direct, batch.rows)
+        yield cast_batch(batch, self._types, columns)
 
 
 @contextmanager

@@ -9,7 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema.model.dtype import is_list_type
+from merlin_io.tables.partitions import uploaded
+from merlin_schema import Schema
+from merlin_schema.arrays.dicts import as_arrays
+
+ON_DEVICE = ("cudf", "cupy")
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,23 @@ class FrameKind:
     Other pandas columns are backed by Arrow, which keeps nulls, NaN and large integers apart.
 
     Attributes:
-        library: Whose frames to make.
+        library: Whose frames to make. CuPy's are dicts of arrays.
         pandas_dtypes: For a column that came from pandas, its Arrow type then, and its dtype.
+        shapes: For CuPy, the schema that says which lists are fixed.
     """
 
-    library: Literal["arrow", "pandas", "polars", "cudf"] = "pandas"
+    library: Literal["arrow", "pandas", "polars", "cudf", "cupy"] = "pandas"
     pandas_dtypes: Mapping[str, tuple[pa.DataType, Any]] = field(default_factory=dict)
+    shapes: Schema | None = None
+
+    @property
+    def on_device(self) -> bool:
+        """Whether its frames are on a GPU."""
+        return self.library in ON_DEVICE
+
+    def rows_of(self, table: LazyTable) -> LazyTable:
+        """Return a table whose partitions give their rows where these frames are."""
+        return table.on_device() if self.on_device else table
 
     def forgetting(self, names: Iterable[str]) -> "FrameKind":
         """Return a kind without the dtypes of columns that may have gained nulls or values."""
@@ -48,13 +63,18 @@ class FrameKind:
         return self if self.library == "cudf" else replace(self, library="pandas")
 
     def frame(self, table: pa.Table) -> Any:
-        """Return a table as a frame of this kind."""
+        """Return a table, or for a GPU also a batch, as a frame of this kind."""
         if self.library == "arrow":
             return table
         if self.library == "polars":
             return import_module("polars").from_arrow(table)
-        if self.library == "cudf":  # Not yet run on a GPU.
-            return import_module("cudf").DataFrame.from_arrow(for_cudf(table))
+        if self.library == "cudf":
+            from merlin_schema.arrays.cudf_frames import to_frame
+
+            return to_frame(table)
+        if self.library == "cupy":
+            assert self.shapes is not None
+            return as_arrays(uploaded(table).copied().columns, self.shapes)
 
         import pandas as pd
 
@@ -86,27 +106,9 @@ class Frames:
     kind: FrameKind
 
     def __iter__(self) -> Iterator[Any]:
-        return (self.kind.frame(part.whole(self.columns)) for part in self.table.partitions)
-
-
-def for_cudf(table: pa.Table) -> pa.Table:
-    """Return a partition in types that cuDF takes, and without metadata.
-
-    Partitions have no dictionaries or large lists to begin with.
-    """
-    fields = [(field.name, _cudf_type(field.name, field.type)) for field in table.schema]
-    return table.cast(pa.schema(fields)).replace_schema_metadata()
+        partitions = self.kind.rows_of(self.table).partitions
+        return (self.kind.frame(part.whole(self.columns)) for part in partitions)
 
 
 def _cannot_hold_nulls(pandas_dtype: Any) -> bool:
     return isinstance(pandas_dtype, np.dtype) and pandas_dtype.kind in "biu"
-
-
-def _cudf_type(name: str, kind: pa.DataType) -> pa.DataType:
-    if is_list_type(kind):
-        return pa.list_(_cudf_type(name, kind.field(0).type))
-    if pa.types.is_struct(kind):
-        return pa.struct([(field.name, _cudf_type(name, field.type)) for field in kind])
-    if pa.types.is_binary(kind) or pa.types.is_decimal256(kind):
-        raise TypeError(f"cuDF cannot hold the {kind} values of {name!r}; use to_arrow()")
-    return pa.float32() if pa.types.is_float16(kind) else kind

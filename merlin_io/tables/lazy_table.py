@@ -39,6 +39,12 @@ class LazyTable:
         """The partitions, in order."""
         return self._make_partitions() or [InMemory(self.arrow_schema.empty_table())]
 
+    def on_device(self) -> "LazyTable":
+        """Return the same rows, in partitions that give batches on the device."""
+        return LazyTable(
+            self.arrow_schema, lambda: [p.on_device() for p in self.partitions], self.partitioned_by
+        )
+
     def lengths(self) -> list[int]:
         """Return each partition's rows, counting those that no footer tells."""
         uncounted = [_row_owner(part) for part in self.partitions if _row_owner(part).rows is None]
@@ -90,7 +96,9 @@ def streaming_task(
 ) -> Any:
     """Return a Dask task that gives a partition's tables to `function`, one at a time if it can."""
     if partition.is_standalone:
-        return task(partial(_stream, function, partition, list(columns)))
+        return task(
+            partial(_stream, function, partition, list(columns)), on_device=partition.uses_device
+        )
     return task(partial(_single, function), partition.delayed(columns))
 
 

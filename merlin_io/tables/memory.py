@@ -1,26 +1,62 @@
 """Tables and frames in memory, as lazy tables."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.tables.casting import cast_table, common_schema
+from merlin_io.tables.casting import cast_table, common_schema, plain_type
 from merlin_io.tables.frame_kind import FrameKind
+from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import InMemory
-from merlin_schema.arrays.arrow import table_of_rows
-from merlin_schema.arrays.frames import MixedValuesError, is_from, named_columns, to_arrow
+from merlin_io.tables.partitions import InMemory, uploaded
+from merlin_schema.arrays.arrow import from_arrow, table_of_rows
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Column
+from merlin_schema.arrays.frames import (
+    MixedValuesError,
+    converted,
+    device_library,
+    held_type,
+    is_from,
+    named_columns,
+    to_arrow,
+)
 
 
 def from_memory(data: Any, npartitions: int) -> tuple[LazyTable, FrameKind]:
     """Return a table, a frame or a dict of arrays in partitions of equal length, and its kind."""
-    table = as_arrow(data)
-    plain = common_schema([("the table", table.schema)])
-    table = cast_table(table, dict(zip(plain.names, plain.types, strict=True)), plain.names)
+    if on_device := device_library(data):
+        batch, plain = as_batch(data)
+        table = batch.copied()  # Or the user's later edits would show through.
+    else:
+        table = as_arrow(data)
+        plain = common_schema([("the table", table.schema)])
+        table = cast_table(table, dict(zip(plain.names, plain.types, strict=True)), plain.names)
     cuts = [len(table) * i // npartitions for i in range(npartitions + 1)]
     partitions = [InMemory(table.slice(start, stop - start)) for start, stop in pairwise(cuts)]
-    return LazyTable(plain, lambda: partitions), kind_of(data, plain)
+    held = LazyTable(plain, lambda: partitions)
+    return from_device(held) if on_device else held, kind_of(data, plain)
+
+
+def as_batch(data: Any) -> tuple[Batch, pa.Schema]:
+    """Return a table that is on a device as a batch that shares its memory, and its types."""
+    named, rows = named_columns(with_index_as_columns(data))
+    columns: dict[str, Column] = {}
+    types = []
+    for name, values in named:
+        with _naming(name):
+            column = converted(values.copy() if _shares_memory(values) else values)
+        if isinstance(column, pa.ChunkedArray):
+            kind = plain_type(column.type)
+            column = from_arrow(cast_table(pa.table([column], [name]), {name: kind}, [name])[0])
+        else:
+            kind = held_type(values, column)
+        columns[name] = column
+        types.append((name, kind))
+    return uploaded(Batch(columns, rows)), common_schema([("the table", pa.schema(types))])
 
 
 def as_arrow(data: Any) -> pa.Table:
@@ -28,11 +64,9 @@ def as_arrow(data: Any) -> pa.Table:
     named, rows = named_columns(with_index_as_columns(data))
     arrays = []
     for name, values in named:
-        try:
+        with _naming(name):
             # NumPy arrays are copied, or the user's later edits would show through.
             arrays.append(to_arrow(values.copy() if _shares_memory(values) else values))
-        except MixedValuesError as error:
-            raise TypeError(f"column {name!r} holds objects of no single type: {error}") from None
     return pa.table(arrays, [name for name, _ in named]) if arrays else table_of_rows(rows)
 
 
@@ -53,9 +87,17 @@ def kind_of(data: Any, types: pa.Schema) -> FrameKind:
         return FrameKind(
             "pandas", dict(zip(types.names, zip(types.types, before, strict=True), strict=True))
         )
-    if is_from(data, "cudf", "DataFrame"):
-        return FrameKind("cudf")
+    if library := device_library(data):
+        return FrameKind(library)
     return FrameKind("polars" if is_from(data, "polars", "DataFrame") else "arrow")
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MixedValuesError as error:
+        raise TypeError(f"column {name!r} holds objects of no single type: {error}") from None
 
 
 def _shares_memory(values: Any) -> bool:

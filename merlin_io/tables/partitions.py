@@ -1,13 +1,19 @@
-"""A partition is some consecutive rows that can be streamed here, or computed by Dask."""
+"""A partition is some consecutive rows that can be streamed here, or computed by Dask.
+
+It gives Arrow tables. Its twin, `on_device()`, gives each as a `Batch` of CuPy arrays instead.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import from_numpy, table_of_rows
+from merlin_io.runtime.tasks import task as task
+from merlin_schema.arrays.arrow import batch_from, from_numpy, table_of_rows
+from merlin_schema.arrays.batch import Batch, joined_batches
 from merlin_schema.arrays.column import Array
 
 
@@ -34,7 +40,16 @@ class Partition(ABC):
 
     def delayed(self, columns: Sequence[str]) -> Any:
         """Return `whole` as a Dask task. Partitions that share work share it in one graph."""
-        return task(partial(self.whole, list(columns)))
+        return task(partial(self.whole, list(columns)), on_device=self.uses_device)
+
+    def on_device(self) -> "Partition":
+        """Return the same rows as batches on the device. By default they are copied there."""
+        return _Uploaded(self)
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether reading it calls CUDA, which is then left to one thread."""
+        return False
 
     def keep(self) -> None:  # noqa: B027 - most partitions have nothing to keep
         """Run any shuffle behind these rows and hold its result, because several passes follow."""
@@ -54,12 +69,14 @@ class Partition(ABC):
 
 
 class InMemory(Partition):
-    """An Arrow table."""
+    """An Arrow table, or a batch on a device."""
 
-    def __init__(self, table: pa.Table) -> None:
+    def __init__(self, table: pa.Table | Batch) -> None:
         self._table, self.rows = table, len(table)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self._table, Batch):
+            return InMemory, (self._table,)
         # A pickled slice would carry all the buffers that it was cut from.
         columns = [pa.concat_arrays(c.chunks) if c.num_chunks else c for c in self._table.columns]
         return InMemory, (pa.table(columns, self._table.column_names) if columns else self._table,)
@@ -69,6 +86,11 @@ class InMemory(Partition):
     ) -> Iterator[pa.Table]:
         """Yield the rows from `start` to `stop`."""
         return sliced([self._table.select(columns)], start, stop)
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether it is a batch."""
+        return isinstance(self._table, Batch)
 
     @property
     def cuts(self) -> None:
@@ -85,6 +107,7 @@ class Mapped(Partition):
         inputs: Gives the columns of `inner` that are needed for some columns of the result.
         keeps_rows: Whether each row gives exactly one row.
         keeps_fresh: Whether the function keeps no column, and gives none twice.
+        takes_batches: Whether the function also turns a batch on a device into another.
     """
 
     def __init__(
@@ -94,8 +117,9 @@ class Mapped(Partition):
         inputs: Callable[[Sequence[str]], Sequence[str]],
         keeps_rows: bool,
         keeps_fresh: bool = False,
+        takes_batches: bool = False,
     ) -> None:
-        self.inner, self.keeps_rows = inner, keeps_rows
+        self.inner, self.keeps_rows, self._takes_batches = inner, keeps_rows, takes_batches
         self._function, self._inputs = function, inputs
         self.rows = inner.rows if keeps_rows else None
         self.is_fresh = inner.is_fresh and keeps_fresh
@@ -113,7 +137,19 @@ class Mapped(Partition):
         if self.is_standalone:
             return super().delayed(columns)
         inner = self.inner.delayed(self._inputs(columns))
-        return task(partial(_from_row_zero, self._function, list(columns)), inner)
+        mapped = partial(_from_row_zero, self._function, list(columns))
+        return task(mapped, inner, on_device=self.uses_device)
+
+    def on_device(self) -> Partition:
+        """Return the same rows on the device, made there if the function takes batches."""
+        if not self._takes_batches:
+            return super().on_device()
+        return Mapped(self.inner.on_device(), self._function, self._inputs, self.keeps_rows)
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether the inner partition does."""
+        return self.inner.uses_device
 
     def keep(self) -> None:
         """Keep the inner partition."""
@@ -133,6 +169,15 @@ class Mapped(Partition):
         for table in self.inner.read(self._inputs(columns), start, stop):
             yield self._function(table, start, columns)
             start += len(table)
+
+
+class _Uploaded(Mapped):
+    def __init__(self, inner: Partition) -> None:
+        super().__init__(inner, _upload, list, keeps_rows=True)
+
+    @property
+    def uses_device(self) -> bool:
+        return True
 
 
 class Span(NamedTuple):
@@ -167,6 +212,15 @@ class Joined(Partition):
             return super().delayed(columns)
         cut = [task(_cut, part.delayed(columns), start, stop) for part, start, stop in self._spans]
         return task(joined, cut)
+
+    def on_device(self) -> Partition:
+        """Return the same spans of the partitions on the device."""
+        return Joined([span._replace(partition=span.partition.on_device()) for span in self._spans])
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether some span's partition does."""
+        return any(span.partition.uses_device for span in self._spans)
 
     def keep(self) -> None:
         """Keep every span's partition."""
@@ -218,6 +272,8 @@ def sliced(tables: Iterable[pa.Table], start: int, stop: int | None) -> Iterator
 def joined(tables: Iterable[pa.Table]) -> pa.Table:
     """Return tables as one, without a copy. Tables without columns keep their rows."""
     listed = list(tables)
+    if isinstance(listed[0], Batch):
+        return joined_batches(listed)
     return (
         pa.concat_tables(listed) if listed[0].num_columns else table_of_rows(sum(map(len, listed)))
     )
@@ -228,16 +284,18 @@ def also_reading(more: Sequence[str], columns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*columns, *more]))
 
 
-def task(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Return a call as a Dask task, without hashing the data in it."""
-    import dask
-
-    return dask.delayed(function, pure=False)(*arguments)
-
-
 def kept_rows(table: pa.Table, mask: Array) -> pa.Table:
     """Return the rows for which a NumPy mask is true, even of a table without columns."""
     return table.filter(from_numpy(mask)) if table.num_columns else table_of_rows(int(mask.sum()))
+
+
+def uploaded(table: pa.Table | Batch) -> Batch:
+    """Return a table as a batch, with all on the device that it can hold."""
+    return batch_from(table).placed(import_module("cupy"))
+
+
+def _upload(table: pa.Table, _: int, columns: Sequence[str]) -> Batch:
+    return uploaded(table)
 
 
 def _from_row_zero(function: Callable[..., pa.Table], columns: list[str], table: pa.Table) -> Any:
@@ -246,4 +304,6 @@ def _from_row_zero(function: Callable[..., pa.Table], columns: list[str], table:
 
 def _cut(table: pa.Table, start: int, stop: int | None) -> pa.Table:
     rows = range(len(table))[start:stop]
-    return table.slice(rows.start, len(rows)) if table.num_columns else table_of_rows(len(rows))
+    if isinstance(table, Batch) or table.num_columns:
+        return table.slice(rows.start, len(rows))
+    return table_of_rows(len(rows))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_list_type
 
@@ -58,9 +59,16 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     return Numbers(dtype, values, validity_of(array))
 
 
-def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, Column]:
-    """Return each column of an Arrow table by its name."""
+def columns_of(table: pa.Table | pa.RecordBatch | Batch) -> dict[str, Column]:
+    """Return each column of a table by its name."""
+    if isinstance(table, Batch):
+        return table.columns
     return dict(zip(table.column_names, map(from_arrow, table.columns), strict=True))
+
+
+def batch_from(table: pa.Table | Batch) -> Batch:
+    """Return a table as a batch."""
+    return Batch(columns_of(table), len(table))
 
 
 def validity_of(array: pa.Array) -> Array | None:

@@ -3,8 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs, to_host
-from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.dtype import ElementType, is_list_type
 
 
 def as_arrow(column: Column) -> pa.Array:
@@ -25,6 +27,32 @@ def as_arrow(column: Column) -> pa.Array:
     if column.dtype.element_type is ElementType.Unknown:
         return pa.nulls(len(column))
     return pa.Array.from_buffers(column.dtype.to_arrow, len(column), [validity, _data(column)])
+
+
+def as_table(batch: Batch) -> pa.Table:
+    """Return a batch as an Arrow table."""
+    if not batch.columns:
+        return table_of_rows(batch.rows)
+    return pa.Table.from_arrays(list(map(as_arrow, batch.columns.values())), list(batch.columns))
+
+
+def for_cudf(table: pa.Table) -> pa.Table:
+    """Return a partition in types that cuDF takes, and without metadata.
+
+    Partitions have no dictionaries or large lists to begin with.
+    """
+    fields = [(field.name, _cudf_type(field.name, field.type)) for field in table.schema]
+    return table.cast(pa.schema(fields)).replace_schema_metadata()
+
+
+def _cudf_type(name: str, kind: pa.DataType) -> pa.DataType:
+    if is_list_type(kind):
+        return pa.list_(_cudf_type(name, kind.field(0).type))
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _cudf_type(name, field.type)) for field in kind])
+    if pa.types.is_binary(kind) or pa.types.is_decimal256(kind) or pa.types.is_time(kind):
+        raise TypeError(f"cuDF cannot hold the {kind} values of {name!r}; use to_arrow()")
+    return pa.float32() if pa.types.is_float16(kind) else kind
 
 
 def _strings(column: Strings, validity: pa.Buffer | None) -> pa.Array:

@@ -5,13 +5,27 @@ Libraries are recognised through `sys.modules`, so asking about one imports noth
 
 import sys
 from collections.abc import Mapping
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.column import Column, Lists, Numbers, is_on_device, namespace_of, to_host
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import (
+    Column,
+    Lists,
+    Numbers,
+    arrow_type_of,
+    is_on_device,
+    namespace_of,
+    to_host,
+)
+from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.moving import leaves_of
+from merlin_schema.arrays.placing import home_of, placed_array
 from merlin_schema.model.dtype import dtype
 
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
@@ -26,15 +40,23 @@ def is_from(data: Any, module: str, name: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
+def device_library(data: Any) -> Literal["cudf", "cupy"] | None:
+    """Return whose kind of table `data` is, if any of it is on a device."""
+    if isinstance(data, Mapping):
+        has_devices = "cupy" in sys.modules or "torch" in sys.modules
+        return "cupy" if has_devices and any(map(_stays_on_device, data.values())) else None
+    return "cudf" if is_from(data, "cudf", "DataFrame") else None
+
+
 def named_columns(data: Any) -> tuple[list[tuple[str, Any]], int]:
     """Return a table's columns, not yet converted, with their names; and its number of rows."""
-    if is_from(data, "pandas", "DataFrame"):
+    if isinstance(data, Batch):
+        return list(data.columns.items()), data.rows
+    if is_from(data, "pandas", "DataFrame") or is_from(data, "cudf", "DataFrame"):
         return [(str(name), series) for name, series in data.items()], len(data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
-    if is_from(data, "cudf", "DataFrame"):
-        data = data.to_arrow(preserve_index=False)
-    elif is_from(data, "polars", "DataFrame"):
+    if is_from(data, "polars", "DataFrame"):
         data = data.to_arrow()
     elif not isinstance(data, pa.Table | pa.RecordBatch):
         if not hasattr(data, "__arrow_c_stream__") or is_from(data, "pandas", "Series"):
@@ -50,22 +72,41 @@ def converted(values: Any) -> Column | pa.ChunkedArray:
     """Return one of `named_columns`: arrays of numbers where they are, the rest in Arrow."""
     if isinstance(values, _Ragged):
         return values.converted()
+    if isinstance(values, Column):
+        return values
+    if is_from(values, "cudf", "Series"):
+        from merlin_schema.arrays.cudf_frames import from_series
+
+        return from_series(values)
     values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
     if is_on_device(values) or (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
         return _from_numbers(values)
     return to_arrow(values)
 
 
+def held_type(values: Any, column: Column) -> pa.DataType:
+    """Return the Arrow type of one of `named_columns`, given what `converted` made of it."""
+    if isinstance(values, _Ragged) and isinstance(column, Lists):
+        return pa.list_(held_type(values.values, column.items))
+    sizes = getattr(values, "shape", ())[1:]
+    kind = arrow_type_of(leaves_of(column) if sizes else column)
+    for size in reversed(sizes):
+        kind = pa.list_(kind, size or -1)  # Arrow has no fixed lists of length 0.
+    return kind
+
+
 def to_arrow(values: Any) -> pa.ChunkedArray:
     """Return a series, an array or a sequence as an Arrow array."""
     if isinstance(values, pa.ChunkedArray):
         return values
+    if isinstance(values, Column):
+        return pa.chunked_array([as_arrow(values)])
     if isinstance(values, _Ragged):
         lists = pa.LargeListArray.from_arrays(
             to_host(values.offsets), to_arrow(values.values).combine_chunks()
         )
         return pa.chunked_array([lists])
-    values = _from_torch(values) if is_from(values, "torch", "Tensor") else to_host(values)
+    values = to_host(_from_torch(values) if is_from(values, "torch", "Tensor") else values)
     try:
         array = _to_arrow(values)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:
@@ -105,7 +146,15 @@ def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
 def _from_torch(tensor: Any) -> Any:
     tensor = tensor.detach()
     tensor = tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor
+    if _stays_on_device(tensor):  # Not yet run on a GPU.
+        return import_module("cupy").from_dlpack(tensor)
     return tensor.cpu().numpy()
+
+
+def _stays_on_device(array: Any) -> bool:
+    if is_from(array, "torch", "Tensor"):
+        return bool(array.is_cuda) and find_spec("cupy") is not None
+    return is_on_device(array)
 
 
 def _from_numbers(array: Any) -> Column:
@@ -125,7 +174,9 @@ class _Ragged:
 
     def __init__(self, name: str, values: Any, offsets: Any) -> None:
         offsets = _from_torch(offsets) if is_from(offsets, "torch", "Tensor") else offsets
-        self.values, self.offsets = values, namespace_of(values).asarray(offsets)
+        values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
+        offsets = offsets if is_on_device(offsets) else np.asarray(offsets)
+        self.values, self.offsets = values, placed_array(offsets, namespace_of(values))
         if not _are_offsets(self.offsets, len(values)):
             raise ValueError(
                 f"the offsets of {name!r} must be whole numbers that start at 0, never fall, "
@@ -138,7 +189,8 @@ class _Ragged:
     def converted(self) -> Lists:
         items = converted(self.values)
         items = from_arrow(items) if isinstance(items, pa.ChunkedArray) else items
-        return Lists(self.offsets.astype(np.int64, copy=False), items)
+        offsets = placed_array(self.offsets, home_of([items]))
+        return Lists(offsets.astype(np.int64, copy=False), items)
 
 
 def _are_offsets(offsets: Any, count: int) -> bool:

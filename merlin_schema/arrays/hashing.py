@@ -25,7 +25,14 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_bytes, from_numpy, offsets_of, string_buffers
-from merlin_schema.arrays.column import TICKS_PER_SECOND, Array, Numbers, Strings, namespace_of
+from merlin_schema.arrays.column import (
+    TICKS_PER_SECOND,
+    Array,
+    Numbers,
+    Strings,
+    is_on_device,
+    namespace_of,
+)
 from merlin_schema.arrays.showing import bytes_text, integer_text
 from merlin_schema.model.dtype import DType, ElementType, dtype
 
@@ -63,7 +70,11 @@ def hash_words(columns: Iterable[Words], seed: int = 0) -> Array:
     """Return the uint64 hash of each row."""
     state: Any = np.uint64(seed % 2**64)
     for words in columns:
-        state = mix(mix(state + words.kind) + words.body)
+        kind, body = words.kind, words.body
+        if state.ndim and type(state) is not type(body):  # Strings beside numbers on a device.
+            xp = namespace_of(state if is_on_device(state) else body)
+            state, kind, body = map(xp.asarray, (state, kind, body))
+        state = mix(mix(state + kind) + body)
     return state
 
 

@@ -1,8 +1,11 @@
 """Kernels that move a column's values without changing them, on NumPy or CuPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from merlin_schema.arrays.column import (
     Array,
@@ -14,6 +17,7 @@ from merlin_schema.arrays.column import (
     namespace_of,
     to_host,
 )
+from merlin_schema.arrays.placing import home_of, placed, placed_array
 
 
 def take(column: Column, positions: Array) -> Column:
@@ -27,7 +31,8 @@ def take(column: Column, positions: Array) -> Column:
     if isinstance(column, Structs):
         fields = {name: take(field, positions) for name, field in column.fields.items()}
         return Structs(fields, len(positions), validity)
-    offsets, items = runs(_at(column.offsets, positions), _at(column.lengths, positions))
+    positions = placed_array(positions, namespace_of(column.offsets))
+    offsets, items = runs(column.offsets[positions], column.lengths[positions])
     return Lists(offsets, take(column.items, items), validity)
 
 
@@ -37,10 +42,72 @@ def runs(starts: Array, lengths: Array) -> tuple[Array, Array]:
     offsets = xp.zeros(len(lengths) + 1, np.int64)
     xp.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     steps = xp.arange(int(offsets[-1]), dtype=np.int64)
-    shifts = starts - offsets[:-1]
-    if xp is np:
-        return offsets, steps + np.repeat(shifts, lengths)
-    return offsets, steps + shifts[xp.searchsorted(offsets, steps, side="right") - 1]
+    return offsets, steps + repeat(starts - offsets[:-1], lengths)
+
+
+def repeat(values: Array, counts: Array) -> Array:
+    """Return each value as many times as its count says."""
+    if (xp := namespace_of(values)) is np:
+        return np.repeat(values, counts)
+    ends = xp.cumsum(counts, dtype=np.int64)  # CuPy 13 takes no array of counts.
+    steps = xp.arange(int(ends[-1]) if len(ends) else 0, dtype=np.int64)
+    return values[xp.searchsorted(ends, steps, side="right")]
+
+
+def run_sums(values: Array, starts: Array, dtype: Any = None) -> Array:
+    """Return the sums of whole numbers from each start to the next. No run is empty."""
+    if (xp := namespace_of(values)) is np:
+        return np.add.reduceat(values, starts, dtype=dtype)
+    passed = xp.zeros(len(values) + 1, dtype or values.dtype)
+    xp.cumsum(values, dtype=passed.dtype, out=passed[1:])  # Wrapping around cancels out.
+    return xp.diff(xp.concatenate([passed[starts], passed[-1:]]))
+
+
+def part_of(column: Column, start: int, stop: int) -> Column:
+    """Return the values from `start` to `stop`, which must be in range."""
+    validity = None if column.validity is None else column.validity[start:stop]
+    if isinstance(column, Numbers):
+        return Numbers(column.dtype, column.values[start:stop], validity)
+    if isinstance(column, Strings):
+        if column.codes is None:
+            return Strings(column.dtype, column.strings[start:stop], None, validity)
+        return Strings(column.dtype, column.strings, column.codes[start:stop], validity)
+    if isinstance(column, Structs):
+        fields = {name: part_of(field, start, stop) for name, field in column.fields.items()}
+        return Structs(fields, stop - start, validity)
+    offsets = column.offsets[start : stop + 1]
+    first, last = int(offsets[0]), int(offsets[-1])
+    return Lists(offsets - first, part_of(column.items, first, last), validity)
+
+
+def concatenated(columns: Sequence[Column]) -> Column:
+    """Return columns of one type end to end, on a device if any is."""
+    xp = home_of(columns)
+    parts: list[Any] = [placed(column, xp) for column in columns]
+    first, validity = parts[0], None
+    if any(part.validity is not None for part in parts):
+        flags = [xp.ones(len(p), bool) if p.validity is None else p.validity for p in parts]
+        validity = xp.concatenate(flags)
+    if isinstance(first, Numbers):
+        return Numbers(first.dtype, xp.concatenate([part.values for part in parts]), validity)
+    if isinstance(first, Structs):
+        fields = {name: concatenated([p.fields[name] for p in parts]) for name in first.fields}
+        return Structs(fields, sum(map(len, parts)), validity)
+    if isinstance(first, Strings):
+        wide = f"large_{first.dtype.name}"
+        strings = pa.concat_arrays([_spelled_out(part).cast(wide) for part in parts])
+        return Strings(first.dtype, strings, None, validity)
+    shifts = accumulate((len(part.items) for part in parts), initial=0)
+    ends = [p.offsets[1:].astype(np.int64) + shift for p, shift in zip(parts, shifts, strict=False)]
+    offsets = xp.concatenate([xp.zeros(1, np.int64), *ends])
+    return Lists(offsets, concatenated([part.items for part in parts]), validity)
+
+
+def _spelled_out(column: Strings) -> pa.Array:
+    if column.codes is None:
+        return column.strings
+    codes = pa.py_buffer(column.codes.astype(np.int64))
+    return column.strings.take(pa.Array.from_buffers(pa.int64(), len(column), [None, codes]))
 
 
 def leaves_of(column: Column) -> Numbers | Strings | Structs:
@@ -58,5 +125,4 @@ def with_leaves(column: Column, change: Callable[..., Column]) -> Column:
 
 
 def _at(array: Array, positions: Array) -> Array:
-    xp = namespace_of(array)
-    return array[to_host(positions) if xp is np else xp.asarray(positions)]
+    return array[placed_array(positions, namespace_of(array))]

@@ -4,9 +4,11 @@ Values are held with their hash and their place. Past a budget they spill to fil
 leading bits, so equal values meet in one file. Only values with equal hashes are then compared.
 """
 
+import operator
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,34 +18,52 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings, to_host
 from merlin_schema.arrays.hashing import hash_words, mix, words_of, words_text
+from merlin_schema.arrays.ordering import differs_from_previous
+from merlin_schema.arrays.placing import home_of, placed_array
+from merlin_schema.checking.device_keys import (
+    PLACE,
+    DeviceKeys,
+    chosen,
+    first_in_each_row,
+    on_host,
+    split_repeats,
+)
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import EXAMPLES, Fault, Place
 
 MEMORY_BYTES = 32 * 2**20
 _FAN_OUT_BITS = 7
 _LEVELS = 64 // _FAN_OUT_BITS
-_PLACE = ("file", "row", "item")
+_DEVICE_SHARE = 32  # Keys on a device may take this many times the budget before they leave it.
 
 
-def key_table(columns: Sequence[Numbers | Strings], site: Site, placed: bool) -> pa.Table:
+def key_table(
+    columns: Sequence[Numbers | Strings], site: Site, placed: bool
+) -> pa.Table | DeviceKeys:
     """Return a batch's values with their hashes and, if `placed`, their places.
 
-    Rows with a null are left out. `item` orders the elements of lists.
+    Rows with a null are left out. `item` orders the elements of lists. If all the columns are on
+    a device, so is the result.
     """
     if not placed and len(columns) == 1:
         columns = [_each_code_once(columns[0])]
     words = [words_of(column) for column in columns]
     count = len(columns[0])
+    xp = np if any(home_of([column]) is np for column in columns) else home_of(columns)
     arrays = {"hash": hash_words(words)}
     for i, part in enumerate(words):
         arrays[f"body{i}"] = part.body
-        if part.kind.any():  # A column that is left out counts as zeros.
-            arrays[f"kind{i}"] = np.broadcast_to(to_host(part.kind), count)
+        if xp is not np or part.kind.any():  # A column that is left out counts as zeros.
+            arrays[f"kind{i}"] = xp.broadcast_to(placed_array(part.kind, xp), (count,))
     if placed:
-        positions = np.arange(count)
-        arrays["file"] = np.full(count, site.file, np.int32)
-        arrays["row"] = to_host(site.rows_of(positions)) + site.first_row
+        positions = xp.arange(count)
+        arrays["file"] = xp.full(count, site.file, np.int32)
+        arrays["row"] = site.rows_of(positions) + site.first_row
         arrays |= {"item": positions} if site.enclosing else {}
+    if xp is not np:
+        valid = [column.validity for column in columns if column.validity is not None]
+        keys = chosen(DeviceKeys(arrays), reduce(operator.and_, valid) if valid else slice(None))
+        return keys if placed else split_repeats([keys])[0]
     texts = {f"text{i}": part.text for i, part in enumerate(words) if part.text is not None}
     table = pa.table({**{k: from_numpy(to_host(v)) for k, v in arrays.items()}, **texts})
     masks = [to_host(column.validity) for column in columns if column.validity is not None]
@@ -74,6 +94,7 @@ class KeySet:
         self._repeats = Fault()
         self._first_items: dict[tuple[int, int], tuple[int, str]] = {}
         self._repeating_rows: KeySet | None = None
+        self._on_device: list[DeviceKeys] | None = []  # None once keys have gone to the host.
 
     def __enter__(self) -> "KeySet":
         return self
@@ -81,8 +102,18 @@ class KeySet:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def add(self, table: pa.Table) -> None:
+    def add(self, table: pa.Table | DeviceKeys) -> None:
         """Take in one `key_table`."""
+        if self._on_device is not None and isinstance(table, DeviceKeys):
+            held = sum(keys.nbytes for keys in self._on_device)
+            if held <= _DEVICE_SHARE * self._budget:
+                self._on_device.append(table)
+                return
+        waiting, self._on_device = self._on_device or [], None
+        for keys in (*waiting, table):
+            self._add_on_host(on_host(keys) if isinstance(keys, DeviceKeys) else keys)
+
+    def _add_on_host(self, table: pa.Table) -> None:
         if self._repeating_rows is None and "item" in table.column_names:
             # A list's elements spill to different files, where its row would count several times.
             self._repeating_rows = self._cleanup.enter_context(KeySet(self._budget))
@@ -90,11 +121,21 @@ class KeySet:
 
     def finish(self) -> tuple[int, Fault]:
         """Return the number of distinct values, and the rows that repeat an earlier value."""
-        distinct = self._store.count()
+        distinct = (
+            self._count_on_device(self._on_device) if self._on_device else self._store.count()
+        )
         if self._repeating_rows:
             self._repeats.rows += self._repeating_rows.finish()[0]
         self._repeats.places = [Place(*at, text) for at, (_, text) in self._first_items.items()]
         return distinct, self._repeats
+
+    def _count_on_device(self, parts: list[DeviceKeys]) -> int:
+        firsts, repeats = split_repeats(parts)
+        if len(repeats["hash"]) and "row" in repeats:
+            rows = first_in_each_row(repeats)
+            self._count(on_host(rows if self._mark else chosen(rows, slice(EXAMPLES))))
+            self._repeats.values, self._repeats.rows = len(repeats["hash"]), len(rows["hash"])
+        return len(firsts["hash"])
 
     def _drop_repeats(self, table: pa.Table) -> pa.Table:
         """Count the values that an earlier one in `table` equals, and return the others."""
@@ -104,9 +145,9 @@ class KeySet:
         return firsts
 
     def _count(self, repeats: pa.Table) -> None:
-        file, row, item = (_numbers(repeats, name) for name in _PLACE)
+        file, row, item = (_numbers(repeats, name) for name in PLACE)
         order = np.lexsort((item, row, file))
-        order = order[_differs_from_previous([file[order], row[order]])]
+        order = order[differs_from_previous([file[order], row[order]])]
         if self._mark:
             for some in np.split(order, np.flatnonzero(np.diff(file[order])) + 1):
                 self._mark(int(file[some[0]]), row[some])
@@ -190,21 +231,13 @@ def _numbers(table: pa.Table, name: str) -> Array:
     return to_numpy(table[name]) if name in table.column_names else np.zeros(len(table), np.uint8)
 
 
-def _differs_from_previous(arrays: Sequence[Array]) -> Array:
-    differs = np.zeros(len(arrays[0]), bool)
-    differs[:1] = True
-    for array in arrays:
-        differs[1:] |= array[1:] != array[:-1]
-    return differs
-
-
 def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Split a table into the first of each value, by place, and the later ones."""
     hashes = _numbers(table, "hash")
-    if _differs_from_previous([np.sort(hashes)]).all():
+    if differs_from_previous([np.sort(hashes)]).all():
         return table, table.slice(0, 0)
     order = np.argsort(hashes)
-    starts = _differs_from_previous([hashes[order]])
+    starts = differs_from_previous([hashes[order]])
     shared = order[~(starts & np.append(starts[1:], True))]
     suspects = table.take(from_numpy(shared))
     parts = [_numbers(suspects, n) for n in table.column_names if n.startswith(("body", "kind"))]
@@ -215,9 +248,9 @@ def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
             codes = to_numpy(texts.indices)
             is_text = np.append(filled, False)[codes] & to_numpy(suspects[name].is_valid())
             parts.append(np.where(is_text, codes, -1))
-    order = np.lexsort([*(_numbers(suspects, name) for name in reversed(_PLACE)), *parts])
+    order = np.lexsort([*(_numbers(suspects, name) for name in reversed(PLACE)), *parts])
     later = np.zeros(len(table), bool)
-    later[shared[order[~_differs_from_previous([part[order] for part in parts])]]] = True
+    later[shared[order[~differs_from_previous([part[order] for part in parts])]]] = True
     return table.filter(from_numpy(~later)), table.filter(from_numpy(later))
 
 

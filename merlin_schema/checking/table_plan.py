@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
-from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, to_host
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
+from merlin_schema.arrays.placing import home_of
 from merlin_schema.arrays.showing import value_text
 from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
 from merlin_schema.checking.keys import key_table
@@ -162,8 +163,8 @@ def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], site: Si
         name: data.lengths if isinstance(data, Lists) else np.zeros(len(data), np.int64)
         for name, data in lists.items()
     }
-    if len({type(array) for array in lengths.values()}) > 1:
-        lengths = {name: to_host(array) for name, array in lengths.items()}
+    xp = home_of(lists.values())
+    lengths = {name: xp.asarray(array) for name, array in lengths.items()}
     first, second, *others = lengths.values()
     mask = first != second
     for other in others:

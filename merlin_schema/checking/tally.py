@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from merlin_schema.checking.device_keys import DeviceKeys
+
 EXAMPLES = 5
 WHOLE_FILE = -1
 
@@ -78,7 +80,7 @@ class Tally:
     seen: set[Path] = field(default_factory=set)
     faults: dict[Subject, Fault] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
-    keys: list[tuple[Key, pa.Table]] = field(default_factory=list)
+    keys: list[tuple[Key, pa.Table | DeviceKeys]] = field(default_factory=list)
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
     chunks_read: int = 0

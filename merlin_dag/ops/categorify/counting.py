@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.keys import Keys, Scalars, keys_of, values_of
+from merlin_dag.ops.categorify.keys import Keys, Scalars, as_scalars, keys_of, values_of
+from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, namespace_of, to_host
+from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.placing import home_of, placed
 
 # A counter for every integer in the range beats sorting, up to this many counters for each key.
 _COUNTERS_PER_KEY = 4
@@ -35,6 +39,8 @@ def counted(columns: Sequence[Scalars], weights: Array | None = None) -> Tally:
     """Return the tally of a column, or of the rows of several. Rows of just nulls are left out."""
     dtypes = tuple(column.dtype for column in columns)
     if len(columns) > 1:
+        if weights is None and (xp := home_of(columns)) is not np:
+            columns, weights = _distinct_rows(columns, xp)
         table = pa.table({str(i): _nullable_keys(column) for i, column in enumerate(columns)})
         some = np.any([to_numpy(keys.is_valid()) for keys in table.columns], axis=0)
         weights = np.ones(len(table), np.int64) if weights is None else weights
@@ -78,6 +84,14 @@ def ranked(tally: Tally, least: int = 0) -> tuple[list[pa.Array], Array]:
     table = table.sort_by([("count", "descending"), *((n, "ascending") for n in keys.column_names)])
     members = (table[name].combine_chunks() for name in keys.column_names)
     return list(map(_nullable_values, members, tally.dtypes)), to_numpy(table["count"])
+
+
+def _distinct_rows(columns: Sequence[Scalars], xp: Any) -> tuple[list[Scalars], Array]:
+    """Return each row once, and how often it occurs, so that no more need leave the device."""
+    order = order_of(columns)
+    starts = xp.flatnonzero(starts_run([take(column, order) for column in columns]))
+    counts = np.diff(to_host(starts), append=len(order))
+    return [as_scalars(placed(take(column, order[starts]), np)) for column in columns], counts
 
 
 def _count_integers(keys: Array) -> tuple[Array, Array]:
@@ -126,10 +140,10 @@ def _sum_rows(keys: pa.Table, weights: Array) -> tuple[pa.Table, Array]:
 
 def _nullable_keys(column: Scalars) -> pa.Array:
     keys = keys_of(column)
-    keys = keys if isinstance(keys, pa.Array) else from_numpy(to_host(keys).astype(np.int64))
+    keys = keys if isinstance(keys, pa.Array) else from_numpy(keys.astype(np.int64))
     if column.validity is None:
         return keys
-    return pc.if_else(from_numpy(to_host(column.validity)), keys, pa.nulls(len(keys), keys.type))
+    return pc.if_else(from_numpy(column.validity), keys, pa.nulls(len(keys), keys.type))
 
 
 def _nullable_values(keys: pa.Array, dtype: DType) -> pa.Array:

@@ -14,8 +14,9 @@ from merlin_dag.ops.categorify.options import Limits
 from merlin_dag.ops.categorify.vocabulary import Vocabulary
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
-from merlin_schema.arrays.column import Column, Numbers, to_host
-from merlin_schema.arrays.moving import with_leaves
+from merlin_schema.arrays.column import Column, Numbers, is_on_device, to_host
+from merlin_schema.arrays.moving import take, with_leaves
+from merlin_schema.arrays.placing import Mirrored
 
 
 class Decategorify(Operator):
@@ -33,6 +34,7 @@ class Decategorify(Operator):
 
     def __init__(self, source: Any) -> None:
         self.source = dict(source) if isinstance(source, Mapping) else _tables_of(source)
+        self._mirrors: dict[str, Mirrored] = {}
 
     def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
         """Return the columns, unless one was asked for that has no codes."""
@@ -62,12 +64,18 @@ class Decategorify(Operator):
         return columns
 
     def _decoded(self, name: str, column: Numbers) -> Column:
-        table, codes = self.source[name], to_host(column.values)
+        table, codes = self.source[name], column.values
         if column.validity is not None:
-            codes = codes * to_host(column.validity)
+            codes = codes * column.validity
         if len(outside := codes[(codes < 0) | (codes >= len(table))]):
-            raise ValueError(f"{name!r} has the code {outside[0]}, outside 0 to {len(table) - 1}")
-        values = [array.combine_chunks() for array in table.take(from_numpy(codes)).columns]
+            code = int(outside[0])
+            raise ValueError(f"{name!r} has the code {code}, outside 0 to {len(table) - 1}")
+        if is_on_device(codes) and table.num_columns == 1:
+            if name not in self._mirrors:
+                self._mirrors[name] = Mirrored(from_arrow(table[0]))
+            return take(self._mirrors[name].beside(codes), codes.astype(np.int64))
+        rows = table.take(from_numpy(to_host(codes)))
+        values = [array.combine_chunks() for array in rows.columns]
         if len(values) == 1:
             return from_arrow(values[0])
         nulls = from_numpy(np.all([to_numpy(array.is_null()) for array in values], axis=0))

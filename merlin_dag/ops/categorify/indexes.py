@@ -13,6 +13,7 @@ from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of
 from merlin_schema.arrays.hashing import words_of
+from merlin_schema.arrays.placing import Mirrored
 
 _SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
 _FEW = 256  # So few keys cost less than the overhead of a cleverer way.
@@ -36,19 +37,6 @@ def index_of(keys: Keys, codes: Array, missing: int) -> Index:
     return _Sparse(keys, codes, missing)
 
 
-class _Mirrored:
-    """Arrays that are copied to each device that asks for them."""
-
-    def __init__(self, *arrays: Array) -> None:
-        self.host = arrays
-        self._copies: dict[int, tuple[Array, ...]] = {}
-
-    def beside(self, keys: Array) -> tuple[Array, ...]:
-        if keys.device.id not in self._copies:
-            self._copies[keys.device.id] = tuple(map(namespace_of(keys).asarray, self.host))
-        return self._copies[keys.device.id]
-
-
 class _Dense:
     """A slot for every integer in the range, and one at each end for all the others."""
 
@@ -61,14 +49,14 @@ class _Dense:
         if (table[slots] != codes).any():
             slots, firsts = np.unique(slots, return_index=True)
             table[slots] = codes[firsts]
-        self._table = _Mirrored(table)
+        self._table = Mirrored(table)
 
     def find(self, keys: Array) -> Array:
         xp = namespace_of(keys)
         slots = xp.subtract(keys, self._below, dtype=np.int64)
         if xp is np:
-            return self._table.host[0].take(slots, mode="clip")
-        (table,) = self._table.beside(keys)
+            return self._table.host.take(slots, mode="clip")
+        table = self._table.beside(keys)
         return table[slots.clip(0, len(table) - 1)]
 
 
@@ -77,22 +65,26 @@ class _Sparse:
 
     def __init__(self, keys: Array, codes: Array, missing: int) -> None:
         keys, firsts = np.unique(keys, return_index=True)
-        self._sorted = _Mirrored(keys, np.append(codes[firsts], codes.dtype.type(missing)))
+        self._known = Mirrored(keys)
+        self._codes = Mirrored(np.append(codes[firsts], codes.dtype.type(missing)))
 
     def find(self, keys: Array) -> Array:
         xp, keys = namespace_of(keys), keys.astype(np.int64, copy=False)
-        known, codes = self._sorted.host if xp is np else self._sorted.beside(keys)
-        if xp is np and len(keys) > _FEW:
+        known, codes = self._known.beside(keys), self._codes.beside(keys)
+        if xp is np and len(keys) > _FEW and self._hash_table is not None:
             return codes[self._hash_table.get_indexer(keys)]
         places = xp.minimum(xp.searchsorted(known, keys), len(known) - 1)
         return codes[xp.where(known[places] == keys, places, len(known))]
 
     @cached_property
     def _hash_table(self) -> Any:
-        import pandas as pd
+        try:
+            import pandas as pd
+        except ModuleNotFoundError:  # A bare GPU machine may lack it.
+            return None
 
-        table = pd.Index(self._sorted.host[0], copy=False)
-        table.get_indexer(self._sorted.host[0][:1])  # Fills it, before other threads see it.
+        table = pd.Index(self._known.host, copy=False)
+        table.get_indexer(self._known.host[:1])  # Fills it, before other threads see it.
         return table
 
 

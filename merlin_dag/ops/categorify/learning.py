@@ -10,6 +10,7 @@ import pyarrow as pa
 from merlin_dag.ops.categorify.counting import Tally, counted, ranked
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary, columns_of
 from merlin_io import Dataset
+from merlin_io.dataset import contents_of
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.frames import named_columns, to_arrow
@@ -18,7 +19,7 @@ from merlin_schema.arrays.frames import named_columns, to_arrow
 def given_values(name: str, source: Any) -> pa.Table:
     """Return an entry of `vocabs` as a table: a sequence, a table, or a file's path."""
     if isinstance(source, str | os.PathLike):
-        stored = Dataset(source)._table()
+        stored = contents_of(Dataset(source))[0]
         source = stored.whole(stored.arrow_schema.names)
     if isinstance(source, Set) or not hasattr(source, "__len__"):
         kind = type(source).__name__

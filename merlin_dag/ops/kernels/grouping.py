@@ -1,7 +1,9 @@
-"""Sorting rows into groups, and summing up each group. All of it runs on the host."""
+"""Sorting rows into groups, and summing up each group. Strings are compared on the host."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +13,17 @@ from merlin_schema import DType, dtypes
 from merlin_schema.arrays.arrow import from_arrow, to_numpy
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.moving import repeat, run_sums, take
+from merlin_schema.arrays.ordering import order_by
+from merlin_schema.arrays.placing import home_of, placed_array
 
 
 def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
     """Return the rows in a stable order of these columns, with NaN and then null last."""
+    if (xp := home_of([*rising, *falling])) is not np:
+        ways = [(column, False) for column in rising] + [(column, True) for column in falling]
+        return order_by([key for way in ways for key in _sort_keys(*way, xp)])
+
     from merlin_io.reshaping.keys import sort_order
 
     arrays = [as_arrow(_single(column)) for column in (*rising, *falling)]
@@ -25,7 +33,8 @@ def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
 
 def starts_run(keys: Sequence[Column]) -> Array:
     """Return which rows differ from the one before. Null equals null, and NaN equals NaN."""
-    starts = np.arange(len(keys[0])) == 0
+    xp = home_of(keys)
+    starts = xp.arange(len(keys[0])) == 0
     for key in map(_single, keys):
         if isinstance(key, Strings):
             import pyarrow.compute as pc
@@ -36,8 +45,8 @@ def starts_run(keys: Sequence[Column]) -> Array:
             values, is_number = key.values, key.values == key.values
             differs = (values[1:] != values[:-1]) & (is_number[1:] | is_number[:-1])
         if (valid := key.validity) is not None:
-            differs = np.where(valid[1:] & valid[:-1], differs, valid[1:] != valid[:-1])
-        starts[1:] |= differs
+            differs = (differs & valid[1:] & valid[:-1]) | (valid[1:] != valid[:-1])
+        starts[1:] |= xp.asarray(differs)
     return starts
 
 
@@ -57,8 +66,9 @@ class Groups:
     """
 
     def __init__(self, name: str, column: Column, offsets: Array) -> None:
-        self._name, self._column, self._offsets = name, column, offsets
-        self._starts, self._lengths = offsets[:-1], np.diff(offsets)
+        self._name, self._column, self._xp = name, column, home_of([column])
+        self._offsets = offsets = placed_array(offsets, self._xp)
+        self._starts, self._lengths = offsets[:-1], offsets[1:] - offsets[:-1]
 
     def list(self) -> Column:
         """Return each group's values."""
@@ -80,7 +90,7 @@ class Groups:
         """Return how many different values each group has."""
         new = starts_run([Numbers(dtypes.int64, self._numbers), self._sorted])
         kept = present(self._sorted)
-        counts = np.add.reduceat(new if kept is None else new & kept, self._starts, dtype=np.int32)
+        counts = run_sums(new if kept is None else new & kept, self._starts, np.int32)
         return Numbers(dtypes.int32, counts)
 
     def min(self) -> Column:
@@ -89,7 +99,7 @@ class Groups:
 
     def max(self) -> Column:
         """Return each group's greatest value."""
-        return self._extreme(np.maximum, np.minimum, np.maximum(self._counts - 1, 0))
+        return self._extreme(np.maximum, np.minimum, self._xp.maximum(self._counts - 1, 0))
 
     def sum(self) -> Column:
         """Return each group's sum, which is 0 without values."""
@@ -100,8 +110,7 @@ class Groups:
             return from_arrow(pa.nulls(len(floats)))
         if kind.is_float:
             return Numbers(kind, floats)
-        values = np.where(self._kept, column.values, 0).astype(kind.to_numpy)
-        sums = np.add.reduceat(values, self._starts)
+        sums = run_sums(self._zeroed(column.values).astype(kind.to_numpy), self._starts)
         # A sum that wraps around is 2^64 away from the rough one.
         if kind.is_integer and (abs(sums - floats) > 2.0**63).any():
             raise ValueError(f"a sum of `{self._name}` does not fit {kind}; make it a float first")
@@ -114,7 +123,7 @@ class Groups:
     def median(self) -> Column:
         """Return the mean of each group's middle values."""
         values = numbers_of(self._sorted).astype(np.float64)
-        low, high = np.maximum(self._counts - 1, 0) // 2, self._counts // 2
+        low, high = self._xp.maximum(self._counts - 1, 0) // 2, self._counts // 2
         return self._rounded(values[self._starts + low] / 2 + values[self._starts + high] / 2, 1)
 
     def var(self) -> Column:
@@ -123,21 +132,21 @@ class Groups:
 
     def std(self) -> Column:
         """Return each group's sample standard deviation."""
-        return self._rounded(np.sqrt(self._variances), least=2)
+        return self._rounded(self._xp.sqrt(self._variances), least=2)
 
     @cached_property
     def _numbers(self) -> Array:
         """Each row's group."""
-        return np.repeat(np.arange(len(self._starts), dtype=np.int64), self._lengths)
+        return repeat(self._xp.arange(len(self._starts), dtype=np.int64), self._lengths)
 
     @cached_property
     def _kept(self) -> Array:
         kept = present(self._column)
-        return np.ones(len(self._column), bool) if kept is None else kept
+        return self._xp.ones(len(self._column), bool) if kept is None else kept
 
     @cached_property
     def _counts(self) -> Array:
-        return np.add.reduceat(self._kept, self._starts, dtype=np.int64)
+        return run_sums(self._kept, self._starts, np.int64)
 
     @cached_property
     def _sorted(self) -> Column:
@@ -148,15 +157,19 @@ class Groups:
     def _variances(self) -> Array:
         values = numbers_of(self._column)
         if values.dtype.kind in "iu":  # Floats can hold the differences of large integers.
-            least = np.repeat(numbers_of(self.min()), self._lengths)
+            least = repeat(numbers_of(self.min()), self._lengths)
             values = values.astype(np.uint64) - least.astype(np.uint64)
-        deviations = values - np.repeat(self._sums(values) / self._counts, self._lengths)
+        deviations = values - repeat(self._sums(values) / self._counts, self._lengths)
         return self._sums(deviations**2) / (self._counts - 1)
 
     def _sums(self, values: Array) -> Array:
-        # This adds row by row, so a group's sum does not depend on its neighbours.
-        weights = np.where(self._kept, values, 0).astype(np.float64)
-        return np.bincount(self._numbers, weights, len(self._starts)).astype(np.float64)
+        # This adds row by row, so a group's sum does not depend on its neighbours. A device
+        # adds in no fixed order, so there the last bits may differ.
+        weights = self._zeroed(values).astype(np.float64)
+        return self._xp.bincount(self._numbers, weights, len(self._starts)).astype(np.float64)
+
+    def _zeroed(self, values: Array) -> Array:
+        return self._xp.where(self._kept, values, values.dtype.type(0))
 
     def _rounded(self, values: Array, least: int) -> Column:
         return Numbers(dtypes.float32, values.astype(np.float32), self._counts >= least)
@@ -165,10 +178,33 @@ class Groups:
         column = _single(self._column)
         if isinstance(column, Strings):
             return take(self._sorted, self._starts + place)
+        if self._xp is not np:  # CuPy can only sum over runs.
+            return replace(take(self._sorted, self._starts + place), validity=self._counts > 0)
         values = column.values
         if self._kept.any() and not self._kept.all():
             values = np.where(self._kept, values, worse.reduce(values[self._kept], keepdims=True))
         return Numbers(column.dtype, better.reduceat(values, self._starts), self._counts > 0)
+
+
+def _sort_keys(column: Column, falling: bool, xp: Any) -> list[Array]:
+    """Return arrays on a device, without NaN, that sort as a column does."""
+    column = _single(column)
+    if isinstance(column, Strings) or home_of([column]) is np:
+        order = order_of([], [column]) if falling else order_of([column])
+        ranks = np.empty(len(column), np.int64)
+        ranks[order] = starts_run([take(column, order)]).cumsum()
+        return [xp.asarray(ranks)]
+    values, kept = column.values, present(column)
+    if column.dtype.is_float:  # Adding to 0.0 leaves no -0.0.
+        values = 0.0 - values.astype(np.float64) if falling else 0.0 + values.astype(np.float64)
+    elif falling:
+        values = ~values
+    if kept is None or kept.all():
+        return [values]
+    absence = (~kept).astype(np.int8)
+    if column.validity is not None:
+        absence += ~column.validity
+    return [absence, xp.where(kept, values, values.dtype.type(0))]
 
 
 def _single(column: Column) -> Numbers | Strings:

@@ -5,35 +5,42 @@ from collections.abc import Sequence
 import numpy as np
 
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.hashing import Words, hash_words, words_of
-from merlin_schema.arrays.moving import runs
+from merlin_schema.arrays.moving import repeat, runs
+from merlin_schema.arrays.placing import Mirrored
 
 
 class Lookup:
     """An index of key columns on the host. Keys are equal if their values are, in any width."""
 
     def __init__(self, keys: Sequence[Column]) -> None:
-        self._words = list(map(key_words, keys))
-        hashes = hash_words(self._words)
-        self._rows = np.argsort(hashes, kind="stable")
-        self._hashes, counts = np.unique(hashes, return_counts=True)
-        # A search may end after the last hash, where it finds no rows.
-        self._counts = np.append(counts, 0)
-        self._starts = offsets_of(counts)
-
-    def matches(self, keys: Sequence[Column]) -> tuple[Array, Array]:
-        """Return the given and the indexed row of each pair with equal keys, in that order."""
         words = list(map(key_words, keys))
         hashes = hash_words(words)
-        places = np.searchsorted(self._hashes, hashes)
-        counts = self._counts[places]
-        if len(self._hashes):
-            counts *= self._hashes.take(places, mode="clip") == hashes
-        given = np.repeat(np.arange(len(hashes)), counts)
-        indexed = self._rows[runs(self._starts[places], counts)[1]]
-        for ours, theirs in zip(words, self._words, strict=True):
-            equal = _equal(ours, given, theirs, indexed)
+        distinct, counts = np.unique(hashes, return_counts=True)
+        # A search may end after the last hash, where it finds no rows.
+        arrays = np.append(distinct, np.uint64(2**64 - 1)), offsets_of(counts), np.append(counts, 0)
+        self._index = tuple(map(Mirrored, (*arrays, np.argsort(hashes, kind="stable"))))
+        self._words = [(Mirrored(w.kind), Mirrored(w.body), w.text) for w in words]
+
+    def matches(self, keys: Sequence[Column]) -> tuple[Array, Array]:
+        """Return the given and the indexed row of each pair with equal keys, in that order.
+
+        They are on a device if any of the keys is.
+        """
+        words = list(map(key_words, keys))
+        hashes = hash_words(words)
+        xp = namespace_of(hashes)
+        known, starts, counts, rows = (array.beside(hashes) for array in self._index)
+        places = xp.searchsorted(known, hashes)
+        counts = counts[places] * (known[places] == hashes)
+        given = repeat(xp.arange(len(hashes)), counts)
+        indexed = rows[runs(starts[places], counts)[1]]
+        for ours, (kind, body, text) in zip(words, self._words, strict=True):
+            ours = Words(xp.asarray(ours.kind), xp.asarray(ours.body), ours.text)
+            equal = _equal(
+                ours, given, Words(kind.beside(given), body.beside(given), text), indexed
+            )
             given, indexed = given[equal], indexed[equal]
         return given, indexed
 
@@ -47,12 +54,16 @@ def key_words(key: Column) -> Words:
 
 def _equal(ours: Words, our_rows: Array, theirs: Words, their_rows: Array) -> Array:
     """Return which pairs have equal values, and not only equal hashes."""
-    kinds = ours.kind.take(our_rows, mode="clip")
-    equal = kinds == theirs.kind.take(their_rows, mode="clip")
-    equal &= ours.body[our_rows] == theirs.body[their_rows]
+    kinds = _kinds(ours, our_rows)
+    equal = (ours.body[our_rows] == theirs.body[their_rows]) & (kinds == _kinds(theirs, their_rows))
     if ours.text is not None and theirs.text is not None:
         import pyarrow.compute as pc
 
-        texts = ours.text.take(from_numpy(our_rows)), theirs.text.take(from_numpy(their_rows))
-        equal &= to_numpy(pc.equal(*texts)) | (kinds < 2**32)  # Null has no text to compare.
+        sides = (ours.text, our_rows), (theirs.text, their_rows)
+        same = to_numpy(pc.equal(*(text.take(from_numpy(to_host(rows))) for text, rows in sides)))
+        equal &= namespace_of(equal).asarray(same) | (kinds < 2**32)  # Null has no text to compare.
     return equal
+
+
+def _kinds(words: Words, rows: Array) -> Array:
+    return words.kind if len(words.kind) == 1 else words.kind[rows]

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from merlin_schema.arrays.column import Array
+from merlin_schema.arrays.column import Array, namespace_of, to_host
+from merlin_schema.arrays.moving import run_sums
+from merlin_schema.arrays.ordering import differs_from_previous
 
 MAX_DISTINCT = 2**16
 _ALL_BITS = 64
@@ -26,8 +28,8 @@ class Sketch(NamedTuple):
 
 
 def sketch_of(values: Array) -> Sketch:
-    """Return the sketch of a NumPy array of finite numbers."""
-    distinct, counts = np.unique(values, return_counts=True)
+    """Return the sketch of an array of finite numbers. The sketch is on the host."""
+    distinct, counts = namespace_of(values).unique(values, return_counts=True)
     wide = {"f": np.float64, "u": np.uint64}.get(values.dtype.kind, np.int64)
     return _shrunk(distinct.astype(wide) + wide(0), counts, _ALL_BITS)  # -0.0 becomes 0.0.
 
@@ -56,21 +58,22 @@ def _shrunk(values: Array, counts: Array, most: int) -> Sketch:
 
     bits = most if fits(most) else most - bisect_left(range(most, 0, -1), True, key=fits)
     starts = _run_starts(cut := _cut(values, bits))
-    return Sketch(cut[starts], np.add.reduceat(counts, starts), bits)
+    return Sketch(to_host(cut[starts]), to_host(run_sums(counts, starts)), bits)
 
 
 def _run_starts(values: Array) -> Array:
-    return np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]])[: len(values)])
+    return namespace_of(values).flatnonzero(differs_from_previous([values]))
 
 
 def _cut(values: Array, bits: int) -> Array:
     """Return values rounded toward zero to some significant bits, which keeps their order."""
     if bits == _ALL_BITS:
         return values
+    xp = namespace_of(values)
     if values.dtype.kind == "f":
-        fractions, powers = np.frexp(values)
-        return np.ldexp(np.trunc(fractions * 2.0**bits), powers - bits)
-    sizes = np.abs(values).view(np.uint64)
+        fractions, powers = xp.frexp(values)
+        return xp.ldexp(xp.trunc(fractions * 2.0**bits), powers - bits)
+    sizes = xp.abs(values).view(np.uint64)
     larger = np.uint64(1) << np.arange(bits, _ALL_BITS, dtype=np.uint64)
-    dropped = np.searchsorted(larger, sizes, side="right").astype(np.uint64)
-    return (sizes >> dropped << dropped).view(values.dtype) * np.sign(values)
+    dropped = xp.searchsorted(xp.asarray(larger), sizes, side="right").astype(np.uint64)
+    return (sizes >> dropped << dropped).view(values.dtype) * xp.sign(values)

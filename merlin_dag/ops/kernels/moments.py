@@ -1,7 +1,8 @@
 """Sums and sums of squares without any rounding, so that no order of adding changes them.
 
 A block of values is cut into limbs: whole numbers of 19 bits, each with a power of two. Products
-of two limbs, summed over a block, stay within the 53 bits that float64 counts exactly.
+of two limbs, summed over a block, stay within the 53 bits that float64 counts exactly. A device
+sums them as int64, which allows the larger blocks that it needs to be quick.
 """
 
 import math
@@ -11,9 +12,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from merlin_schema.arrays.column import Array
+from merlin_schema.arrays.column import Array, is_on_device, namespace_of
 
 _BLOCK = 2**15
+_DEVICE_BLOCK = 2**24
 _LIMB_BITS = 19
 _SPAN_BITS = 26  # Floats this close to the largest fit four limbs.
 _POINT = 1200  # Sums count steps of 2^-1200, which is finer than any limb.
@@ -48,9 +50,10 @@ class Moments:
 
 
 def moments_of(values: Array) -> Moments:
-    """Return the moments of a NumPy array of finite numbers."""
+    """Return the moments of an array of finite numbers."""
     total = squares = 0
-    blocks = [values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK)]
+    size = _DEVICE_BLOCK if is_on_device(values) else _BLOCK
+    blocks = [values[start : start + size] for start in range(0, len(values), size)]
     while blocks:
         block = blocks.pop()
         if block.dtype.kind == "f":
@@ -59,12 +62,18 @@ def moments_of(values: Array) -> Moments:
         else:
             limbs = _integer_limbs(block)
         for place, (limb, power) in enumerate(limbs):
-            total += int(np.einsum("i->", limb)) << (power + _POINT)
+            total += _sum(limb) << (power + _POINT)
             for other, other_power in limbs[: place + 1]:
-                # Unlike `dot`, `einsum` starts no threads to compete with the partitions'.
-                product = int(np.einsum("i,i->", limb, other)) * (1 if other is limb else 2)
+                product = _sum(limb, other) * (1 if other is limb else 2)
                 squares += product << (power + other_power + 2 * _POINT)
     return Moments(len(values), total, squares)
+
+
+def _sum(limb: Array, factor: Array | None = None) -> int:
+    if is_on_device(limb):
+        return int((limb if factor is None else limb * factor).astype(np.int64).sum())
+    # Unlike `dot`, `einsum` starts no threads to compete with the partitions'.
+    return int(np.einsum("i->", limb) if factor is None else np.einsum("i,i->", limb, factor))
 
 
 def _integer_limbs(block: Array) -> _Limbs:
@@ -77,8 +86,9 @@ def _integer_limbs(block: Array) -> _Limbs:
 
 def _float_limbs(block: Array) -> tuple[_Limbs, Array]:
     """Return the limbs of the larger values, and the much smaller values that are left over."""
-    sizes = np.abs(block)
-    top = math.frexp(sizes.max())[1]
+    xp = namespace_of(block)
+    sizes = xp.abs(block)
+    top = math.frexp(float(sizes.max()))[1]
     small = (sizes < math.ldexp(1, top - _SPAN_BITS)) & (sizes > 0)
     rest, smaller = block.astype(np.float64), block[:0]
     if small.any():
@@ -89,7 +99,7 @@ def _float_limbs(block: Array) -> tuple[_Limbs, Array]:
     rest *= 2.0 ** (-power - 500 * (power < -1000))
     limbs = []
     while True:
-        limb = np.rint(rest)
+        limb = xp.rint(rest)
         limbs.append((limb, power))
         if (rest == limb).all():
             return limbs, smaller

@@ -9,6 +9,7 @@ from merlin_dag.ops.kernels.numbers import constant, is_untyped
 from merlin_schema import DType
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.placing import placed
 
 
 def replaced(column: Column, kept: Array, value: Any) -> Column:
@@ -29,10 +30,7 @@ def replaced(column: Column, kept: Array, value: Any) -> Column:
 
 def repeated(value: Any, kind: DType, count: int, xp: Any) -> Column:
     """Return a column of one value, many times."""
-    column = take(constant(value, kind), np.zeros(count, np.int64))
-    return (
-        Numbers(column.dtype, xp.asarray(column.values)) if isinstance(column, Numbers) else column
-    )
+    return take(placed(constant(value, kind), xp), xp.zeros(count, np.int64))
 
 
 def _where(kept: Array, values: Array, fill: Array) -> Array:

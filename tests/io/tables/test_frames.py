@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 from merlin_io import Dataset
-from merlin_io.tables.frame_kind import for_cudf
 from merlin_schema import ColumnSchema, Schema, Tags
+from merlin_schema.arrays.export import for_cudf
 from tests.io.tables.samples import NAN, awkward, column, exact
 
 SERIES = {
@@ -168,7 +168,7 @@ def test_a_check_of_a_derived_dataset_sees_its_rows():
         ({"abc": [1]}, {"columns": ["abd"]}, "did you mean 'abc'"),
         ({"a": [1]}, {"npartitions": 0}, "npartitions must be"),
         ({"a": [1]}, {"colums": ["a"]}, "no argument 'colums'; did you mean 'columns'"),
-        ({"a": [1]}, {"cpu": True}, "no argument 'cpu'; files are read on the host"),
+        ({"a": [1]}, {"client": None}, "no argument 'client'; work runs on the active"),
         ({"a": [1]}, {"dtypes": {"a": "int8"}}, "types come from schema="),
         ({"a": [1]}, {"quoting": 3}, "for text files it takes sep, "),
         ({"a": [1]}, {"schema": pa.schema({"a": pa.int8()})}, "Schema.from_arrow"),
@@ -201,12 +201,3 @@ def test_cudf_is_given_only_types_that_it_takes():
     assert not given.schema.metadata
     with pytest.raises(TypeError, match="cuDF cannot hold the binary values of 'b'"):
         for_cudf(pa.table({"b": [b"x"]}))
-
-
-@pytest.mark.gpu
-def test_a_cudf_frame_comes_back_as_one():
-    cudf = pytest.importorskip("cudf")
-    frame = cudf.DataFrame({"k": [2, 1], "l": [[1], []]})
-    result = Dataset(frame, npartitions=2).sort_by_keys("k").compute()
-    assert isinstance(result, cudf.DataFrame)
-    assert result.to_arrow().to_pydict() == {"k": [1, 2], "l": [[], [1]]}

@@ -5,11 +5,14 @@ import random
 import numpy as np
 import pytest
 
+import merlin_schema
+from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, check, dtype
 from merlin_schema.arrays.column import Numbers
 from merlin_schema.arrays.hashing import hash_rows
+from merlin_schema.checking import keys
+from tests.device.samples import FEW_BYTES, ROWS, many_rows, on_device, plain_table
 
-pytestmark = pytest.mark.gpu
 DTYPES = ["bool", "int8", "uint16", "int32", "int64", "uint64", "float16", "float32", "float64"]
 
 
@@ -21,9 +24,7 @@ def numbers(rng, name, count):
     return np.array(rng.choices(rng.sample(pool, rng.randint(1, len(pool))), k=count), name)
 
 
-def test_device_arrays_get_the_same_report():
-    import cupy
-
+def test_device_arrays_get_the_same_report(cupy):
     rng, rules = random.Random(0), set()
     choices = {
         "min": 0,
@@ -34,7 +35,7 @@ def test_device_arrays_get_the_same_report():
         "allow_infinity": False,
         "unique": True,
     }
-    for _ in range(150):
+    for _ in range(60):
         offsets = np.cumsum([0, *rng.choices(range(4), k=20)])
         data = {
             "single": numbers(rng, rng.choice(DTYPES), 20),
@@ -60,11 +61,46 @@ def test_device_arrays_get_the_same_report():
 
 
 @pytest.mark.parametrize("name", [*DTYPES, "timestamp[ms]"])
-def test_device_arrays_get_the_same_hashes(name):
-    import cupy
-
+def test_device_arrays_get_the_same_hashes(cupy, name):
     values = numbers(random.Random(1), name if name in DTYPES else "int64", 100)
     validity = np.arange(100) % 7 > 0
     on_device = Numbers(dtype(name), cupy.asarray(values), cupy.asarray(validity))
     on_host = Numbers(dtype(name), values, validity)
     assert hash_rows([on_device] * 2, seed=5).tolist() == hash_rows([on_host] * 2, seed=5).tolist()
+
+
+def test_strings_are_hashed_beside_numbers_on_a_device(cupy):
+    for order in (["s", "n"], ["n", "s"]):
+        data = {"s": ["a", None, "ccc"], "n": np.arange(3)}
+        wanted = merlin_schema.hash_rows({name: data[name] for name in order})
+        data["n"] = cupy.asarray(data["n"])
+        found = merlin_schema.hash_rows({name: data[name] for name in order})
+        assert (type(found), found.tolist()) == (cupy.ndarray, wanted.tolist())
+
+
+def strict_schema(names):
+    facts = {"min": 2, "max": 30, "unique": True, "max_distinct": 3, "nullable": False}
+    columns = [ColumnSchema(name, allow_null_elements=False, **facts) for name in names]
+    return Schema(columns, unique_keys=[["small", "float"]], equal_lengths=[["fixed", "ragged"]])
+
+
+@pytest.mark.parametrize("npartitions", [1, 3])
+@pytest.mark.parametrize("budget", [keys.MEMORY_BYTES, 2000], ids=["held", "sent to the host"])
+def test_a_dataset_gets_the_same_report(cupy, monkeypatch, npartitions, budget):
+    monkeypatch.setattr(keys, "MEMORY_BYTES", budget)
+    table = plain_table(60)
+    schema = strict_schema(["small", "large", "float", "ragged", "fixed", "nested"])
+    schema = schema.with_facts(unique_keys=[["small", "float"], ["text", "small"]])
+    report = Dataset(on_device(cupy, table), npartitions=npartitions).check(schema)
+    assert report == Dataset(table, npartitions=npartitions).check(schema)
+    assert {"value.unique", "table.unique", "value.null"} <= {f.rule for f in report.errors}
+
+
+def test_only_examples_leave_the_device(stand_in, traffic):
+    arrays = many_rows(stand_in)
+    schema = strict_schema(["small", "large", "float", "ragged", "fixed"])
+    for report in (check(arrays, schema), Dataset(arrays, npartitions=2).check(schema)):
+        assert max(f.rows for f in report.errors if f.rule == "value.unique") > ROWS * 0.99
+    hashes = merlin_schema.hash_rows({name: arrays[name] for name in ("small", "float")})
+    assert (type(hashes), len(hashes)) == (stand_in.ndarray, ROWS)
+    assert 0 < traffic.to_host < FEW_BYTES

@@ -1,4 +1,4 @@
-"""Categorify on CuPy gives what it gives on NumPy. Nothing here needs Dask."""
+"""Categorify on CuPy gives what it gives on NumPy."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,6 @@ from merlin_dag.ops.categorify import Categorify
 from merlin_schema import dtype
 from merlin_schema.arrays.column import Numbers
 
-pytestmark = pytest.mark.gpu
-
 KEYS = {
     "dense": np.arange(-500, 500, dtype=np.int32),
     "narrow": np.arange(256).astype(np.uint8),
@@ -18,13 +16,6 @@ KEYS = {
     "unsigned": np.uint64(2**64 - 1) - np.arange(1000, dtype=np.uint64) * np.uint64(3**34),
     "floats": np.array([np.nan, -np.inf, -0.0, *np.arange(1, 500) / 4], np.float32),
 }
-
-
-@pytest.fixture
-def cupy():
-    import cupy
-
-    return cupy
 
 
 def assert_same_codes(cupy, workflow, arrays):

@@ -1,0 +1,51 @@
+"""Which columns of a Parquet file cuDF may decode. It has not yet run on a GPU."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_schema.arrays.column import Column
+
+_GLOB_CHARACTERS = set("*?[")
+_NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
+
+
+def decodable(
+    reader: ParquetReader, names: Sequence[str], types: Mapping[str, pa.DataType]
+) -> list[str]:
+    """Return the columns that cuDF gives just as PyArrow would.
+
+    cuDF fetches a remote file whole, takes a dot in a name for a step into a struct, makes an
+    index of pandas' index, and does not know the zones and units in Arrow's metadata.
+    """
+    held = reader.arrow_schema
+    if reader.file.filesystem is not None or _GLOB_CHARACTERS.intersection(reader.file.path):
+        return []
+    index = (held.pandas_metadata or {}).get("index_columns", ())
+    return [
+        name
+        for name in names
+        if "." not in name and name not in index
+        if _holds_numbers(held.field(name).type) and _holds_numbers(types[name])
+    ]
+
+
+def decoded(
+    reader: ParquetReader, groups: Sequence[int], names: Sequence[str], rows: int
+) -> dict[str, Column]:
+    """Return some `decodable` columns of row groups that have so many rows."""
+    from merlin_schema.arrays.cudf_frames import read_row_groups
+
+    reader.file.refuse_if_replaced()
+    columns = read_row_groups(reader.file.path, groups, names)
+    reader.file.refuse_if_replaced()
+    if any(len(column) != rows for column in columns.values()):
+        raise ValueError(f"cannot read {reader.file.name}: it lacks rows that its footer counts")
+    return columns
+
+
+def _holds_numbers(kind: pa.DataType) -> bool:
+    while pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = kind.value_type
+    return bool(pa.types.is_integer(kind) or kind in _NUMBERS)

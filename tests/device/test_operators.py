@@ -1,0 +1,188 @@
+"""The built-in operators give on a device what they give on the host, and stay there."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from merlin_dag import Operator, StatOperator, Workflow, ops
+from merlin_dag.ops.kernels import medians
+from merlin_io import Dataset
+from merlin_schema import ColumnSchema, Schema, ValidationError
+from tests.device.samples import (
+    AGGREGATES,
+    FEW_BYTES,
+    NODES,
+    NUMBERS,
+    assert_same_rows,
+    many_rows,
+    on_device,
+    plain_table,
+)
+
+TABLE = plain_table(60)
+EVERY = TABLE.column_names
+NAMES = {"text": ["a", "bb", "bb", None], "small": [1, 2, 2, None], "name": list("pqrs")}
+BESIDE_STRINGS = {
+    "Categorify": ["text", "words", "at", "flag", "price"] >> ops.Categorify(),
+    "combo": [["text", "small"]] >> ops.Categorify(encode_type="combo", num_buckets=3, max_size=9),
+    "Dropna": EVERY >> ops.Dropna(),
+    "FillMissing": ["text", "words"] >> ops.FillMissing("?", add_binary_cols=True),
+    "Filter": EVERY >> ops.Filter(lambda frame: frame["text"] == "a"),
+    "Groupby": EVERY
+    >> ops.Groupby(
+        ["text", "flag"],
+        ["at", "price", "large"],
+        {
+            "small": AGGREGATES,
+            "at": ["min", "max"],
+            "text": "max",
+            "price": "sum",
+            "nested": "list",
+        },
+        ascending=False,
+    ),
+    "JoinExternal": EVERY >> ops.JoinExternal(NAMES, ["text", "small"]),
+    "JoinExternal by text": EVERY >> ops.JoinExternal(NAMES, "text", columns_ext="name"),
+    "ListSlice": ["words", "nested"] >> ops.ListSlice(1),
+    "Validate": EVERY >> ops.Validate(),
+}
+
+
+def states(workflow):
+    return [op.state_dict() for op in workflow.graph.operators(StatOperator)]
+
+
+def test_every_operator_is_covered():
+    covered = {name.split()[0] for name in NODES} | {"Rename", "LambdaOp", "TransformWorkflow"}
+    only_relabel = {name for name in ops.__all__ if name.startswith(("Add", "Remove", "Tag"))}
+    assert set(ops.__all__) - covered - only_relabel == {"Tokenize", "get_embedding_sizes"}
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_cupy_arrays_give_what_numpy_arrays_give(cupy, name):
+    host, device = many_rows(np, 300), many_rows(cupy, 300)
+    ours, theirs = Workflow(NODES[name]).fit(device), Workflow(NODES[name]).fit(host)
+    assert repr(states(ours)) == repr(states(theirs))
+    for rows in (300, 0):
+        found = ours.transform(many_rows(cupy, rows) if not rows else device, strict=True)
+        wanted = theirs.transform(many_rows(np, rows))
+        assert list(found) == list(wanted)
+        for key, values in found.items():
+            if np.ma.is_masked(wanted[key]):  # CuPy has no nulls.
+                assert repr(values) == repr(wanted[key])
+                continue
+            assert (type(values), values.dtype) == (cupy.ndarray, wanted[key].dtype)
+            if name.startswith(("LogOp", "Groupby")) and values.dtype.kind == "f":
+                np.testing.assert_allclose(values.get(), wanted[key], rtol=1e-6)
+            else:
+                np.testing.assert_array_equal(values.get(), wanted[key])
+    for key, values in device.items():
+        np.testing.assert_array_equal(values.get(), host[key])
+
+
+@pytest.mark.parametrize(
+    "node",
+    [*NODES.values(), *BESIDE_STRINGS.values()],
+    ids=[*NODES, *map("{} mixed".format, BESIDE_STRINGS)],
+)
+def test_partitions_with_nulls_give_what_the_host_gives(cupy, node):
+    found, wanted = (
+        Workflow(node).fit_transform(Dataset(data, npartitions=3))
+        for data in (on_device(cupy, TABLE), TABLE)
+    )
+    assert (found.cpu, found.schema) == (False, wanted.schema)
+    assert_same_rows(found.to_arrow(), wanted.to_arrow(), close=True)
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_only_statistics_leave_the_device(stand_in, traffic, name):
+    arrays = many_rows(stand_in)
+    dataset = Dataset(arrays, npartitions=2)
+    workflow = Workflow(NODES[name]).fit(dataset)
+    outer = Workflow(ops.TransformWorkflow(workflow))
+    results = [outer.transform(arrays, strict=True), workflow.transform(dataset).compute()]
+    assert {type(array) for result in results for array in result.values()} == {stand_in.ndarray}
+    assert traffic.to_host < FEW_BYTES
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64", "uint64"])
+def test_statistics_of_many_distinct_values(cupy, monkeypatch, dtype):
+    monkeypatch.setattr(medians, "MAX_DISTINCT", 100)
+    rng = np.random.default_rng(0)
+    values = rng.random(3000) * 2.0 ** rng.integers(0, 62, 3000)
+    values = (values if dtype == "uint64" else values * rng.choice([-1, 1], 3000)).astype(dtype)
+    node = ["x"] >> ops.FillMedian() >> ops.Normalize()
+    found, wanted = (states(Workflow(node).fit({"x": xp.asarray(values)})) for xp in (cupy, np))
+    assert found == wanted
+
+
+FILTERS = {
+    "either": lambda f: (f.small > 1) | (f.large == 3),
+    "neither": lambda f: ~((f.small > 1) & f.flag),
+    "NaN": lambda f: f["float"] != 0.25,
+    "missing": lambda f: f["float"].isna() | f.small.notnull() & f.flag.isnull(),
+    "among": lambda f: ~f.small.isin([1, 7, 1000]),
+    "rows": lambda f: f[f.small.between(1, 7)],
+    "sums": lambda f: 2 * f.row - f.small // 2 > f.row % 5,
+    "ratios": lambda f: 1 / f["float"] >= f.row / 20,
+}
+NEED_PANDAS = {
+    "method": lambda f: f["float"].fillna(1) > 0.5,
+    "NumPy": lambda f: np.sqrt(f.row) > 3,
+    "mixed signs": lambda f: f.large > f.row,
+    "times": lambda f: f["at"].dt.day > 2,
+    "chained": lambda f: f[f.row > 3].tail(4),
+}
+
+
+@pytest.mark.parametrize("name", FILTERS | NEED_PANDAS)
+def test_a_filter_chooses_the_rows_that_pandas_would(cupy, name):
+    frames = []
+
+    def chosen(frame):
+        frames.append(type(frame).__name__)
+        return (FILTERS | NEED_PANDAS)[name](frame)
+
+    workflow = Workflow(["row", "small", "large", "float", "flag", "at"] >> ops.Filter(chosen))
+    found = workflow.transform(Dataset(on_device(cupy, TABLE))).to_arrow()
+    assert frames == (["Frame"] if name in FILTERS else ["Frame", "DataFrame"])
+    assert 0 < len(found) < len(TABLE)
+    assert_same_rows(found, workflow.transform(TABLE))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda c: c * 2 + 1, lambda c: c / 0, lambda c: c > 1, lambda c: c * 0.5, lambda c: c.abs()],
+)
+def test_a_udf_gives_what_pandas_would(cupy, function):
+    table = TABLE.append_column("gaps", pa.array([0.0, None, 2.5] * 20, pa.float32()))
+    for name in ("row", "small", "float", "gaps"):
+        found, wanted = (
+            Workflow([name] >> ops.UDF(function)).transform(Dataset(data)).to_arrow()
+            for data in (on_device(cupy, table), table)
+        )
+        assert_same_rows(found, wanted)
+
+
+def test_a_function_s_own_error_is_shown(cupy):
+    with pytest.raises(KeyError, match="absent"):
+        Workflow(NUMBERS >> ops.Filter(lambda f: f["absent"] > 1)).transform(many_rows(cupy, 5))
+
+
+@pytest.mark.parametrize("form", ["arrays", "arrow", "frame"])
+def test_what_a_user_s_operator_gives_is_on_the_device(stand_in, traffic, form):
+    same = type("Same", (Operator,), {"data_form": form})()
+    result = Workflow(["small"] >> same).transform(many_rows(stand_in))
+    assert type(result["small"]) is stand_in.ndarray
+    assert (traffic.to_host < FEW_BYTES) == (form == "arrays")
+
+
+def test_failures_are_reported_from_the_device(stand_in, traffic):
+    arrays = many_rows(stand_in)
+    rules = Schema([ColumnSchema("small", max=5)])
+    with pytest.raises(ValidationError, match="above its maximum of 5"):
+        Workflow(["small"] >> ops.Validate(rules)).transform(arrays)
+    counted = Workflow(["ragged"] >> ops.ValueCount()).fit({"ragged": [[1], [2, 3]]})
+    with pytest.raises(ValidationError, match="ValueCount saw no such length"):
+        counted.transform(arrays)
+    assert traffic.to_host < FEW_BYTES
