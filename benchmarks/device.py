@@ -50,8 +50,36 @@ def transform(library: str, rows: int) -> Any:
     return int(_workflow().transform(_arrays(library, rows))["C5"].sum())
 
 
+def fit(library: str, rows: int) -> Any:
+    """Learn vocabularies, medians and means from four partitions, and return some of each."""
+    from merlin_dag import Workflow, ops
+    from merlin_io import Dataset
+
+    arrays = _arrays(library, rows)
+    ids, counts = ([name for name in arrays if name.startswith(letter)] for letter in "CI")
+    nodes = (ids >> ops.Categorify()) + (counts >> ops.FillMedian() >> ops.Normalize())
+    workflow = Workflow(nodes).fit(Dataset(arrays, npartitions=4))
+    return workflow.output_schema["C5"].max, workflow.graph.operators(ops.Normalize)[0].means
+
+
+def group(library: str, rows: int) -> Any:
+    """Sum up a column for each value of another."""
+    from merlin_dag import Workflow, ops
+
+    node = ["C5", "I1"] >> ops.Groupby("C5", aggs=["count", "max"])
+    return int(Workflow(node).transform(_arrays(library, rows))["I1_count"].max())
+
+
+def batches(library: str, rows: int) -> Any:
+    """Go through shuffled batches of a dataset in memory."""
+    from merlin_io import Dataset
+
+    feed = Dataset(_arrays(library, rows)).batches(65_536, None, library, shuffle=True, seed=0)
+    return [int(batch["C5"][0]) for batch in feed]
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (check, transform)}
+    parts = {part.__name__: part for part in (check, transform, fit, group, batches)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         count = int(ROWS["clicks"] * chosen.scale)
