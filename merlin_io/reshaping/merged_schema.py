@@ -31,6 +31,7 @@ def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     for name in join.shared:
         columns[name] = _shared_key(join, left[name], right[name], fates)
     facts = right.stated_facts() | left.stated_facts() | _row_counts(join, left, right, fates)
+    facts |= {"min_row_ratio": None, "max_row_ratio": None}
     facts["default_environments"] = left.default_environments + right.default_environments
     facts["unique_keys"] = [
         [side.names[name] for name in key]

@@ -160,6 +160,10 @@ def _row_counts(schema: Schema) -> Iterator[Finding]:
     if _above(schema.min_rows, most):
         fault = f"the table has a minimum of {schema.min_rows} rows, above its maximum of {most}"
         yield Finding("schema.range", "", fault, _SWAP, location=schema.origin.locate("min_rows"))
+    if _above(low := schema.min_row_ratio, high := schema.max_row_ratio):
+        fault = f"the table's least ratio of rows, {low}, is above its greatest, {high}"
+        location = schema.origin.locate("min_row_ratio")
+        yield Finding("schema.range", "", fault, _SWAP, location=location)
     for column in schema:
         if _above(column.min_non_null_count, most):
             fault = (

@@ -147,7 +147,7 @@ def _type(feature: Tfmd.Feature, extras: Mapping[str, Any], *, is_struct: bool) 
         return {}
     family, bits = "int" if kind == Tfmd.INT else "float", extras.get("dtype_item_size")
     # There is no float8: somebody has changed the type of one of our int8 columns.
-    if bits is None or (family == "float" and bits == 8):
+    if bits is None or (family == "float" and bits == 8 and MARKER in extras):
         return {"dtype": f"{family}64", "open_width": True}
     if not isinstance(bits, int):
         raise ValueError(f"dtype_item_size must be a number of bits, not {bits!r}")
