@@ -58,6 +58,10 @@ class Source(ABC):
     def open(self, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         """Return the rows and their kind of frame. `schema` types text and Python objects."""
 
+    def open_as_held(self, schema: Schema) -> tuple[LazyTable, FrameKind]:
+        """Return the rows in order to test them, so without assuming that they meet `schema`."""
+        return self.open(schema)
+
     @property
     def on_device(self) -> bool:
         """Whether the rows are on a GPU as they are."""
@@ -74,7 +78,7 @@ class Source(ABC):
         self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
     ) -> Report:
         """Return the report on the rows as they are held, and mark those that repeat a key."""
-        table, kind = self.open(checker.schema)
+        table, kind = self.open_as_held(checker.schema)
         return check_partitions(kind.rows_of(table), checker, repeats)
 
 
@@ -108,6 +112,10 @@ class DaskSource(Source):
         """Return the frame's partitions and their kind."""
         table, kind = from_dask(self._frame, schema)
         return filtered(table, self._row_filter), kind
+
+    def open_as_held(self, schema: Schema) -> tuple[LazyTable, FrameKind]:
+        """Return the partitions in the types that their Python objects turn out to have."""
+        return self.open(None)
 
     @property
     def on_device(self) -> bool:

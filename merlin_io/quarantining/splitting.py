@@ -41,7 +41,7 @@ def quarantine_source(
     if isinstance(source, FileSource) and not source.files.row_filter:
         lots = lots_of_files(source.files, checker.schema)
     else:
-        lots = lots_of_table(source.open(checker.schema)[0], columns)
+        lots = lots_of_table(source.open_as_held(checker.schema)[0], columns)
     is_sound = [not judge.faults_of(lot) for lot in lots]
     sound = [lot for lot, keeps in zip(lots, is_sound, strict=True) if keeps]
     loose = [f.column for f in report.waived if f.rule in ("column.type", "column.shape")]

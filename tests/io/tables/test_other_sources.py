@@ -1,7 +1,10 @@
 import math
 from datetime import datetime
 
+import dask
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -45,3 +48,11 @@ def test_a_cast_that_would_change_a_value_is_refused(tmp_path, fitting, changed,
     assert Dataset(tmp_path / "fits").schema["x"].dtype.name == dtype
     with pytest.raises(ValueError, match="'x' does not fit"):
         Dataset({"x": [changed]}).to_parquet(tmp_path / "changes", dtypes={"x": dtype})
+
+
+def test_a_check_reports_objects_of_the_wrong_type_in_a_dask_frame():
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(pd.DataFrame({"a": ["x", "y"]}, dtype=object), npartitions=2)
+    report = Dataset(frame).check(Schema([ColumnSchema("a", dtype="int64")]))
+    assert [error.rule for error in report.errors] == ["column.type"]
