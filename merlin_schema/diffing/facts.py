@@ -36,7 +36,8 @@ def changed_facts(old: Holder, new: Holder) -> dict[str, str]:
 
 
 def _facts(holder: Holder) -> dict[str, Any]:
-    facts = {name: getattr(holder, name) for name in defaults_of(type(holder))}
+    owner: type = type(holder)
+    facts = {name: getattr(holder, name) for name in defaults_of(owner)}
     del facts["origin"]
     if isinstance(holder, Schema):
         return facts

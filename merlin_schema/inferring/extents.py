@@ -5,17 +5,21 @@ from typing import Any
 
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.profiling import ColumnProfile
-from merlin_schema.profiling.counts import MOST_VALUES
+from merlin_schema.profiling.columns import summary_of
+from merlin_schema.text import without_credentials
 
 _OFTEN = 20  # A tail that merely thins out seldom ends on a value that is seen this often.
+_SEVERAL = 5
 _LONGEST_VOCABULARY = 256
 _SHORT_VOCABULARY = 10
 
 
-def is_edge(values: ColumnProfile, end: Any) -> bool:
-    """Return whether the least or greatest value is so common that nothing lies beyond it."""
-    seen = dict(values.frequent(MOST_VALUES)).get(end, 0)
-    return seen >= _OFTEN or seen >= max(4, values.count / (values.distinct or 1) / 2)
+def is_edge(values: ColumnProfile, end: int) -> bool:
+    """Return whether the least or greatest integer is so common that nothing lies beyond it."""
+    summary = summary_of(values)
+    seen = int(summary.counts.seen[summary.counts.keys == end].sum()) if summary else 0
+    usual = values.count / (values.distinct or 1)
+    return seen >= _OFTEN or (usual >= _SEVERAL and seen >= max(usual / 2, _SEVERAL))
 
 
 def lengths(seen: ColumnProfile) -> Dimension:
@@ -57,18 +61,18 @@ def greatest_id(ids: ColumnProfile) -> int:
 
 
 def _top_share(ids: ColumnProfile) -> float:
-    return min(max(0.05, 10 / ids.count), 0.5)
+    return min(max(0.05, 20 / ids.count), 0.5)
 
 
 def vocabulary(values: ColumnProfile) -> tuple[list[Any], float] | None:
     """Return the values if they are few and have mostly repeated, with the share to demand."""
-    counts = values.value_counts
-    if not counts or len(counts) > _LONGEST_VOCABULARY:
+    if (values.distinct or 0) > _LONGEST_VOCABULARY or not (counts := values.value_counts):
         return None
-    if any(isinstance(value, str) and "\ufffd" in value for value in counts):
-        return None  # It may stand for bytes that are not UTF-8.
+    texts = [value for value in counts if isinstance(value, str)]
+    if any("\ufffd" in text or without_credentials(text) != text for text in texts):
+        return None  # The first may stand for bytes that are not UTF-8.
     # By Good and Turing, about as many values will be new as were rare.
-    enough = 2 if len(counts) <= _SHORT_VOCABULARY else 5
+    enough = 2 if 1 < len(counts) <= _SHORT_VOCABULARY else _SEVERAL
     rare = sum(count < enough for count in counts.values())
     if not rare:
         return sorted(counts), 1.0

@@ -47,7 +47,9 @@ def with_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Sch
 def guessed(parts: Parts) -> ColumnSchema:
     """Return the column for these profiles."""
     name, nullable = parts[0].name, any(p.nulls for p in parts) or not any(p.rows for p in parts)
-    if (seen := whole(parts)) is None:
+    seen = whole(parts)
+    # Profiles add up uint64 and int64 as decimals, but integers do not meet a decimal column.
+    if seen is None or (seen.dtype.precision and any(part.dtype.is_integer for part in parts)):
         return _of_mixed_types(parts).with_facts(nullable=nullable)
     facts = _of_values(seen)
     tags = facts.pop("tags", [])
@@ -60,19 +62,24 @@ def guessed(parts: Parts) -> ColumnSchema:
         facts["allow_nan"] = bool(seen.nans)
         facts["allow_infinity"] = bool(seen.negative_infinities or seen.positive_infinities)
     if seen.fields:
-        facts["fields"] = map(guessed, by_name(part.fields for part in parts).values())
+        facts["fields"] = _fields(parts)
     shaped = seen.list_lengths or not is_blank(seen)
     dims = (None, *map(extents.lengths, seen.list_lengths)) if shaped else None
     return ColumnSchema(name, tags, dtype=seen.dtype, dims=dims, nullable=nullable, **facts)
 
 
 def _of_mixed_types(parts: Parts) -> ColumnSchema:
-    """Text that looks like numbers in some files is text. A check then shows if it was text."""
-    typed = [part for part in parts if not is_blank(part)]
+    """Return a first try, which updating widens. Text may look like numbers in some files."""
+    typed = [part for part in parts if not is_blank(part)] or parts
     depths = {len(part.list_lengths) for part in typed}
     dims = (None,) * (1 + depths.pop()) if len(depths) == 1 else None
-    textual = any(part.dtype == dtypes.string for part in typed)
-    return ColumnSchema(parts[0].name, dtype=dtypes.string if textual else None, dims=dims)
+    dtype = dtypes.string if any(p.dtype == dtypes.string for p in typed) else typed[0].dtype
+    fields = _fields(parts) if dtype == dtypes.struct else None
+    return ColumnSchema(parts[0].name, dtype=dtype, dims=dims, fields=fields)
+
+
+def _fields(parts: Parts) -> list[ColumnSchema]:
+    return [guessed(inner) for inner in by_name(part.fields for part in parts).values()]
 
 
 def _of_values(seen: ColumnProfile) -> Facts:

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +13,7 @@ from merlin_schema.inferring.parts import Parts, is_blank, whole
 from merlin_schema.inferring.probing import rejected, unsuited
 from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.dtype import UNKNOWN, ElementType
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.keys import is_text
@@ -95,6 +96,8 @@ def _spelled_number(text: str | bytes) -> Decimal | int:
 
 def _as_bound(value: Any, side: int, part: ColumnProfile) -> Any:
     """Return the nearest bound on this side that a schema can hold, or None."""
+    if isinstance(value, Decimal) and "." in (digits := f"{value:f}"):
+        return Decimal(digits.rstrip("0"))
     if not isinstance(value, np.datetime64 | np.timedelta64):
         return int(value) if isinstance(value, bool) else value
     if np.datetime_data(value.dtype)[0] != "ns":  # Then it is beyond Python's years.
@@ -156,12 +159,13 @@ def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False)
     tolerated = not new or (total - sum(new.values())) / total >= column.min_allowed_fraction
     if tolerated and not known_to_fail:
         return column
-    try:
-        old = [comparable(value, column) for value in column.allowed_values]
-        kinds = {kind_of(value) for value in old[:1]}
-        return column.with_facts(allowed_values=[*old, *sorted(_like(v, kinds) for v in new)])
-    except (TypeError, ValueError):  # No one list holds both, or a time is too fine for a schema.
-        return _without(column, "allowed_values", "min_allowed_fraction")
+    old = [comparable(value, column) for value in column.allowed_values]
+    kinds = {kind_of(value) for value in old[:1]}
+    # NumPy's times are those that are too fine or too far for a schema.
+    if (old or column.dtype != UNKNOWN) and not any(isinstance(v, np.generic) for v in new):
+        with suppress(TypeError, ValueError):  # No one list holds both the old and the new.
+            return column.with_facts(allowed_values=[*old, *sorted(_like(v, kinds) for v in new)])
+    return _without(column, "allowed_values", "min_allowed_fraction")
 
 
 def _like(value: Any, kinds: set[str]) -> Any:

@@ -89,15 +89,14 @@ class _Round:
         looser = relaxed(column, parts, failed)
         if "value.allowed" in failed and looser == column:
             looser = self._with_strays(top, column, path)
-        if looser == column:
-            looser = surrendered(column, failed)
-        if not looser.fields or all(map(is_blank, parts)):
-            return looser
-        inner = by_name(part.fields for part in parts)
-        fields = [self._column(top, one, (*path, one.name), inner) for one in looser.fields]
-        new = [name for name in inner if name not in {one.name for one in fields}]
-        fields += [guessed(inner[name]).with_facts(optional=True) for name in new]
-        return looser.with_facts(fields=fields)
+        if looser.fields and not all(map(is_blank, parts)):
+            inner, declared = by_name(p.fields for p in parts), {f.name for f in looser.fields}
+            fields = [self._column(top, one, (*path, one.name), inner) for one in looser.fields]
+            new = (guessed(found) for name, found in inner.items() if name not in declared)
+            looser = looser.with_facts(
+                fields=[*fields, *(f.with_facts(optional=True) for f in new)]
+            )
+        return surrendered(column, failed) if looser == column else looser
 
     def _with_strays(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
         """A profile of many values misses the rare ones, so profile the failing values alone."""
