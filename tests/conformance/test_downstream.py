@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 import pytest
+
 from merlin_conformance import operator_checks
 from merlin_conformance.backends import BACKENDS
 from merlin_conformance.dag.checks import checks_for
 from merlin_conformance.dag.subject import Subject
-
 from merlin_dag import ops
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema
@@ -51,6 +51,7 @@ EVERY_TYPE = [
 ]
 
 
+@pytest.mark.mutants
 def test_outcomes_of_a_projects_run(tmp_path):
     (tmp_path / "test_shop.py").write_text(PROJECT)
     command = [sys.executable, "-m", "pytest", "-p", "merlin_conformance.plugin", "--junitxml=out"]

@@ -1,16 +1,15 @@
 """What holds for every operator. Each check is a function of a subject on a backend."""
 
 import pickle
-import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
 
+from merlin_conformance.dag.permissions import code_of
 from merlin_conformance.dag.subject import Subject, Trial, copied
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert_same_schema, needs
 from merlin_conformance.tables import is_list, values_of
@@ -111,7 +110,7 @@ def single_rows(trial: Trial) -> None:
 
 def save_load(trial: Trial) -> None:
     """A saved workflow loads with the same schemas, and gives the same."""
-    allow, functions = _code_of(trial.subject)
+    allow, functions = code_of(trial.subject.operators)
     with trial.calling("load(save(workflow)).transform(data)", trial.table):
         expected = trial.whole
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
@@ -251,35 +250,3 @@ def _request(table: pa.Table) -> dict[str, Any]:
     (row,) = table.to_pylist()
     # A dict of lists alone would be read as columns.
     return {**row, "": 0} if all(map(is_list, table.schema.types)) else dict(row)
-
-
-def _code_of(subject: Subject) -> tuple[list[Any], dict[str, Any]]:
-    """Return what `load` must be allowed, and the functions that it must be given by label."""
-    allow: list[Any] = [type(op) for op in subject.operators]
-    functions: dict[str, Any] = {}
-    for op in subject.operators:
-        for function in _functions_in(vars(op)):
-            if _has_import_path(function):
-                allow.append(function)
-                continue
-            label, count = op.label, 1
-            while functions.setdefault(label, function) is not function:
-                label = f"{op.label} {(count := count + 1)}"
-    return allow, functions
-
-
-def _functions_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _functions_in(item)
-    elif callable(value):
-        yield value
-
-
-def _has_import_path(function: Any) -> bool:
-    module = getattr(function, "__module__", "numpy")  # Older NumPy gives ufuncs none.
-    name = getattr(function, "__qualname__", getattr(function, "__name__", ""))
-    found = reduce(
-        lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)
-    )
-    return found is function and module != "__main__"

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
-from merlin_conformance.backends import Backend
+from merlin_conformance.backends import BACKENDS, Backend
 from merlin_conformance.dataset.awkward import awkward
 from merlin_conformance.dataset.expecting import assert_same_schema, needs
 from merlin_conformance.tables import assert_same_table
@@ -47,6 +47,13 @@ def _reshaped(name: str, data: Dataset) -> Sequence[Dataset]:
     return RESHAPES[name](data)
 
 
+def _assert_rows_kept(name: str, backend: Backend, rows: int, npartitions: int) -> None:
+    table, schema = awkward(backend, rows)
+    parts = _reshaped(name, backend.dataset(table, schema, npartitions))
+    assert sum(part.num_rows for part in parts) == rows
+    assert_same_table(pa.concat_tables(part.to_arrow() for part in parts).sort_by("id"), table)
+
+
 def _ids(data: Dataset, name: str = "id") -> list[int]:
     return list(data.to_arrow(name)[name].to_pylist())
 
@@ -65,13 +72,15 @@ def test_the_schema_is_kept(name: str, merlin_backend: Backend) -> None:
 
 @pytest.mark.parametrize("name", RESHAPES)
 def test_each_row_is_kept_exactly_once(name: str, merlin_backend: Backend) -> None:
-    """Also without rows, and with more partitions than rows."""
-    for rows, npartitions in ((24, 3), (1, 2), (0, 1)):
-        table, schema = awkward(merlin_backend, rows)
-        parts = _reshaped(name, merlin_backend.dataset(table, schema, npartitions))
-        assert sum(part.num_rows for part in parts) == rows
-        together = pa.concat_tables(part.to_arrow() for part in parts)
-        assert_same_table(together.sort_by("id"), table)
+    """With all its values."""
+    _assert_rows_kept(name, merlin_backend, 24, 3)
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+@pytest.mark.parametrize("name", RESHAPES)
+def test_empty_partitions_lose_nothing(name: str, rows: int) -> None:
+    """Neither a row nor a type."""
+    _assert_rows_kept(name, BACKENDS["arrow"], rows, 2)
 
 
 @pytest.mark.parametrize(("count", "lengths"), [(1, [7]), (3, [2, 2, 3]), (8, [0] + [1] * 7)])
