@@ -1,0 +1,52 @@
+"""Operators that change only the schema."""
+
+from merlin.dag.ops._built_in import BuiltIn
+from merlin.schema import TagsType
+from merlin_dag import ops
+
+
+class AddMetadata(BuiltIn):
+    """`AddMetadata(tags=None, properties=None)` adds those to columns."""
+
+    wraps: type[ops.AddMetadata] = ops.AddMetadata
+
+
+class AddTags(AddMetadata):
+    """`AddTags(tags)` adds those to columns."""
+
+    wraps: type[ops.AddMetadata] = ops.AddTags
+
+
+class AddProperties(AddMetadata):
+    """`AddProperties(properties)` adds those to columns."""
+
+    wraps = ops.AddProperties
+
+
+class _TagAs(AddTags):
+    def __init__(self, tags: TagsType | None = None) -> None:
+        super().__init__()  # Merlin takes `tags` too, and ignores it.
+
+
+class TagAsUserID(_TagAs):
+    """Adds the tags `USER` and `ID`."""
+
+    wraps = ops.TagAsUserID
+
+
+class TagAsItemID(_TagAs):
+    """Adds the tags `ITEM` and `ID`."""
+
+    wraps = ops.TagAsItemID
+
+
+class TagAsUserFeatures(_TagAs):
+    """Adds the tag `USER`."""
+
+    wraps = ops.TagAsUserFeatures
+
+
+class TagAsItemFeatures(_TagAs):
+    """Adds the tag `ITEM`."""
+
+    wraps = ops.TagAsItemFeatures
