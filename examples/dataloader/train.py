@@ -14,6 +14,7 @@ import pandas as pd
 import torch
 from merlin.dataloader.ops.embeddings import EmbeddingOperator
 from merlin.dataloader.torch import Loader
+
 from merlin.io import Dataset
 from merlin.schema import Tags
 

@@ -7,10 +7,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+
 from merlin.io import Dataset
 from merlin.schema import ColumnSchema, Tags
 
-pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("error")]
+pytestmark = [
+    pytest.mark.frameworks,
+    # The loader itself uses `inplace`. Any other warning, as of read-only tensors, would be ours.
+    pytest.mark.filterwarnings("error", "ignore:The inplace keyword"),
+]
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dataloader" / "train.py"
 BIG = 2**53 + 1
 SEEN = [[1], [2, 3], [], [4, 0, 1], [2]]

@@ -1,16 +1,16 @@
 import json
 import warnings
 
-import merlin.dtypes as md
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import merlin.dtypes as md
+import merlin_io
 from merlin.io import DataFrameIter, Dataset, Shuffle, shuffle_df
 from merlin.schema import ColumnSchema, Schema, Tags
-
-import merlin_io
 from merlin_dag import Workflow, ops
 
 BIG = 2**53 + 1
@@ -272,3 +272,10 @@ def test_asking_for_a_gpu(dataset, monkeypatch):
         dataset.to_gpu()
     dataset.to_cpu()
     assert dataset.cpu
+
+
+def test_a_store_gets_named_files_and_keeps_the_schema(dataset, s3):
+    dataset.to_parquet(f"{s3.url}/t", output_files=["a.parquet"], storage_options=s3.options)
+    stored = Dataset(f"{s3.url}/t", storage_options=s3.options)
+    assert (stored.schema, stored.partition_lens) == (dataset.schema, [12])
+    assert s3.filesystem.cat(f"{s3.url}/t/_file_list.txt") == f"1\n{s3.url}/t/a.parquet\n".encode()

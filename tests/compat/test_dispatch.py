@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+
+import merlin_schema
 from merlin.core import dispatch as d
 from merlin.core import protocols
 from merlin.core.dispatch.lists import group_values_offsets, ungroup_values_offsets
 from merlin.dispatch.lazy import LazyDispatcher, lazy_singledispatch
 from merlin.table import NumpyColumn, TensorTable
-
-import merlin_schema
 
 BIG = 2**53 + 1
 LISTS = pd.Series([[1], [], [2, 3]], index=[7, 8, 9], name="l")

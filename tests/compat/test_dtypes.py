@@ -1,17 +1,17 @@
 import dataclasses
 import pickle
 
-import merlin.dtypes as md
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+
+import merlin.dtypes as md
+import merlin_schema
 from merlin.dtypes import mapping
 from merlin.dtypes.base import ElementType, ElementUnit
 from merlin.dtypes.shape import DefaultShapes, Dimension, Shape
 from merlin.schema import ColumnSchema
-
-import merlin_schema
 
 CONSTANTS = [value for name in md.__all__ if isinstance(value := getattr(md, name), md.DType)]
 

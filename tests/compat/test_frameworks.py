@@ -3,9 +3,10 @@
 import importlib
 import sys
 
-import merlin.dtypes as md
 import numpy as np
 import pytest
+
+import merlin.dtypes as md
 from merlin.table import (
     Device,
     NumpyColumn,

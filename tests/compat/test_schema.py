@@ -4,18 +4,18 @@ import json
 import pickle
 import sys
 
-import merlin.dtypes as md
 import numpy as np
 import pyarrow as pa
 import pytest
+from tensorflow_metadata.proto.v0 import schema_pb2
+
+import merlin.dtypes as md
+import merlin_io
+import merlin_schema
 from merlin.schema import ColumnSchema, Schema, Tags, TagSet
 from merlin.schema.io import proto_utils
 from merlin.schema.io.tensorflow_metadata import TensorflowMetadata
 from merlin.schema.schema import Domain
-from tensorflow_metadata.proto.v0 import schema_pb2
-
-import merlin_io
-import merlin_schema
 from merlin_dag import ColumnSelector, Workflow, ops
 
 CONSTANTS = [value for name in md.__all__ if isinstance(value := getattr(md, name), md.DType)]

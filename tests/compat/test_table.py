@@ -1,10 +1,12 @@
 import copy
 import pickle
 
-import merlin.dtypes as md
 import numpy as np
 import pandas as pd
 import pytest
+
+import merlin.dtypes as md
+import merlin_io
 from merlin.schema import ColumnSchema, Schema
 from merlin.table import (
     CupyColumn,
@@ -17,8 +19,6 @@ from merlin.table import (
 )
 from merlin.table.conversions import _dispatch_dlpack_fns, convert_col
 from merlin.testing import assert_transformable_equal
-
-import merlin_io
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import urllib.error
 
 import pandas as pd
 import pytest
-from merlin.core import compat, dispatch, utils
-from merlin.io import Dataset, worker
 
 import merlin_io
+from merlin.core import compat, dispatch, utils
+from merlin.io import Dataset, worker
 
 
 def test_libraries_are_modules_or_none():

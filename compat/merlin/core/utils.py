@@ -11,7 +11,6 @@ from typing import Any
 
 from merlin._bridge.absent import explain_absent
 from merlin.core.compat import device_mem_size
-
 from merlin_io import Distributed, Serial, global_dask_client
 
 explain_absent(

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from merlin.dtypes.base import DType
-from merlin.dtypes.mapping import name_of_external
 
 import merlin_schema
+from merlin.dtypes.base import DType
+from merlin.dtypes.mapping import name_of_external
 
 
 def _named(name: str) -> DType:

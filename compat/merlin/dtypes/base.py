@@ -4,10 +4,9 @@ from dataclasses import dataclass, fields
 from enum import Enum
 from typing import Any
 
+import merlin_schema
 from merlin.dtypes import mapping
 from merlin.dtypes.shape import Shape
-
-import merlin_schema
 from merlin_schema import dtypes
 
 __all__ = ["DType", "ElementType", "ElementUnit"]

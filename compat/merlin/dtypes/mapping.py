@@ -5,9 +5,9 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from merlin._bridge.absent import explain_absent
 
 import merlin_schema
+from merlin._bridge.absent import explain_absent
 
 explain_absent(__name__, {"DTypeMapping NumpyPreprocessor": "give merlin.dtypes.register a dict"})
 

@@ -7,6 +7,7 @@ from typing import Any
 import fsspec
 import numpy as np
 import pandas as pd
+
 from merlin.core.dispatch import dataframe_columnwise_explode
 
 

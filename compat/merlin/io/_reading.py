@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import merlin.dtypes as md
+import merlin_io
 from merlin._bridge.absent import unsupported
 from merlin.core.compat import device_mem_size
 from merlin.core.dispatch import hex_to_int
-
-import merlin_io
 
 
 def opened(

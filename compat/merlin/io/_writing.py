@@ -13,9 +13,9 @@ from typing import Any
 import fsspec
 import numpy as np
 import pyarrow.parquet as pq
-from merlin.io.shuffle import Shuffle
 
 import merlin_io
+from merlin.io.shuffle import Shuffle
 
 _PART = re.compile(r"(?:[^/]+=[^/]*/)*part_(\d+)\.parquet")
 

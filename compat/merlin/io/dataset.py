@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-import merlin.dtypes as md
 import pyarrow as pa
+
+import merlin.dtypes as md
+import merlin_io
+import merlin_schema
 from merlin._bridge.absent import unsupported
 from merlin._bridge.numpy_frames import numpy_frame
 from merlin.core.utils import set_client_deprecated
 from merlin.io import _npy, _reading, _writing
 from merlin.io.dataframe_iter import DataFrameIter
 from merlin.schema import Schema
-
-import merlin_io
-import merlin_schema
 
 MERLIN_METADATA_DIR_NAME = ".merlin"
 

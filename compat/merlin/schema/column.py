@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
+
+import merlin_schema
 from merlin.dtypes import aliases
 from merlin.dtypes.base import DType
 from merlin.schema.tags import TagSet, TagsType
-
-import merlin_schema
 from merlin_schema import DefaultShapes, Shape
 
 # The free property that keeps the name of a dtype which merlin-schema holds in another one.

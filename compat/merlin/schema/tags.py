@@ -1,8 +1,7 @@
 """Tags say what a column is for."""
 
-from merlin._bridge.absent import explain_absent
-
 import merlin_schema
+from merlin._bridge.absent import explain_absent
 from merlin_schema import Tags, TagsType
 
 explain_absent(

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from merlin.table.tensor_column import Device, TensorColumn
 
 import merlin_io
+from merlin.table.tensor_column import Device, TensorColumn
 
 
 class NumpyColumn(TensorColumn):

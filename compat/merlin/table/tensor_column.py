@@ -5,8 +5,9 @@ from enum import Enum
 from importlib import import_module
 from typing import Any, ClassVar
 
-import merlin.dtypes as md
 import numpy as np
+
+import merlin.dtypes as md
 
 _BY_LIBRARY: dict[str, type["TensorColumn"]] = {}
 

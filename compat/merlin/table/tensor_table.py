@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+
 from merlin._bridge.numpy_frames import as_array, numpy_frame
 from merlin.core.dispatch import frames, lists
 from merlin.dtypes import DType
 from merlin.table.conversions import convert_col
 from merlin.table.numpy_column import NumpyColumn
 from merlin.table.tensor_column import Device, TensorColumn, column_class
-
 from merlin_schema import ColumnSchema, Schema
 
 

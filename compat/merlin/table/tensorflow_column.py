@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+
 from merlin.table.tensor_column import Device, TensorColumn
 
 

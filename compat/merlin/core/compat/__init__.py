@@ -6,9 +6,8 @@ They are imported when they are asked for. `tensorflow` and `torch` are submodul
 from importlib import import_module
 from typing import Any
 
-from merlin._bridge.absent import absent_name, explain_absent
-
 import merlin_io
+from merlin._bridge.absent import absent_name, explain_absent
 
 HAS_GPU: bool
 cuda: Any

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+
 from merlin._bridge.absent import absent_name, explain_absent
 from merlin.core import compat
 from merlin.core.dispatch.arrays import (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
 from merlin._bridge.absent import unsupported
 from merlin._bridge.numpy_frames import as_array, numpy_frame
 from merlin.core.dispatch import lists

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from merlin._bridge.numpy_frames import as_array, cut_into_cells, numpy_series
 
 _CELLS = (list, tuple, np.ndarray)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import merlin._bridge  # noqa: F401
-
 from merlin_io import compute_dask_object
 
 

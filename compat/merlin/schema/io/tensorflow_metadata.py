@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import Any, Self
 
 import fsspec
-from merlin.schema.io import proto_utils
-from merlin.schema.schema import Schema
 
 import merlin_schema
+from merlin.schema.io import proto_utils
+from merlin.schema.schema import Schema
 
 SCHEMA_PBTXT_FILE_NAME = "schema.pbtxt"
 SCHEMA_JSON_FILE_NAME = "schema.json"
@@ -20,19 +20,18 @@ class TensorflowMetadata:
     """A schema on its way to or from a file.
 
     Args:
-        schema: A TensorFlow Metadata `Schema` message, of protobuf or of betterproto.
+        schema: A TensorFlow Metadata `Schema` message of protobuf or betterproto, or a `Schema`.
     """
 
     def __init__(self, schema: Any = None) -> None:
-        self._message = schema
-        self._described = merlin_schema.Schema()
+        is_ours = isinstance(schema, merlin_schema.Schema)
+        self._message = None if is_ours else schema
+        self._schema = Schema(schema if is_ours else None).to_native()
 
     @classmethod
     def from_merlin_schema(cls, schema: merlin_schema.Schema) -> Self:
         """Return the metadata for a schema."""
-        metadata = cls()
-        metadata._described = Schema(schema).to_native()
-        return metadata
+        return cls(Schema(schema))
 
     @classmethod
     def from_json(cls, json: str | bytes) -> Self:
@@ -100,7 +99,7 @@ class TensorflowMetadata:
 
     def _current(self) -> merlin_schema.Schema:
         if self._message is None:
-            return self._described
+            return self._schema
         data = self._message.SerializeToString()
         return merlin_schema.loads(data) if data else merlin_schema.Schema()
 

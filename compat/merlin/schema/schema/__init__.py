@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 import merlin._bridge  # noqa: F401
+import merlin_schema
 from merlin.schema.column import ColumnSchema
 from merlin.schema.tags import TagsType
-
-import merlin_schema
 from merlin_schema import Domain
 
 __all__ = ["ColumnSchema", "Domain", "Schema"]
