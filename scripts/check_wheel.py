@@ -8,8 +8,9 @@ import zipfile
 def main(wheel: str) -> None:
     """Compare the wheel with the files that git knows or would add."""
     command = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
-    sources = subprocess.check_output([*command, "merlin_*", "proto/*.proto"], text=True)
-    expected = {path.removeprefix("proto/") for path in sources.splitlines()}
+    command += ["merlin_*", "conformance/merlin_*", "proto/*.proto"]
+    sources = subprocess.check_output(command, text=True).splitlines()
+    expected = {path.removeprefix("proto/").removeprefix("conformance/") for path in sources}
     expected |= {f"{path.split('/')[0]}/py.typed" for path in expected}
 
     with zipfile.ZipFile(wheel) as archive:

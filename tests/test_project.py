@@ -65,7 +65,7 @@ def test_every_package_is_shipped_and_checked():
         assert package in tool["hatch"]["build"]["targets"]["wheel"]["only-include"]
         assert package in tool["mypy"]["packages"]
         assert package in tool["importlinter"]["root_packages"]
-        assert package in [layer.strip("()") for layer in layers["layers"]]
+        assert package in [name for layer in layers["layers"] for name in layer.split(" | ")]
         assert package in cycles["ancestors"]
 
 
