@@ -114,7 +114,8 @@ def _usual_range(
     start, end = usual.window(column, dtype)
     width = end - start
     if not (usual.categories(column) and dtype.is_numeric):
-        least, greatest = type_limits(dtype)  # A bound that excludes nothing says nothing.
+        # A bound such as infinity or the year 9999 excludes nothing, and so says nothing.
+        least, greatest = (-math.inf, math.inf) if dtype.is_integer else type_limits(dtype)
         start = low if column.min is not None and (low > least or low == 0) else start
         end = high if column.max is not None and high < greatest else end
         end = start + width if end <= start < high and column.max is None else end

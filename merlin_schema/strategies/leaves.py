@@ -55,8 +55,11 @@ def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
     low, high = limits(column, dtype)
     if low > high:
         return st.nothing()
-    inside = _finite_floats(dtype, low, high) if dtype.is_float else st.integers(low, high)
-    return now_and_then(inside, low, high)
+    if dtype.is_float:
+        return now_and_then(_finite_floats(dtype, low, high), low, high)
+    # Draws beyond the range land on its ends, and can shrink away from them as any number does.
+    beyond = (high - low) // 2
+    return st.integers(low - beyond, high + beyond).map(lambda n: min(max(n, low), high))
 
 
 def _finite_floats(dtype: DType, low: float, high: float) -> st.SearchStrategy[float]:

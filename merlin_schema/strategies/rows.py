@@ -75,7 +75,12 @@ class _Tables:
         drawn = min(most, max(_CELLS // max(len(self._columns), 1), 1), 10 * _ROWS)
         # Beyond those that can be drawn, rows come from `sample`.
         totals = st.integers(self._least, most) if most > drawn else st.just(self._least)
-        rows = st.lists(row, min_size=min(self._least, drawn, _ROWS), max_size=drawn)
+        fewest = min(self._least, drawn, _ROWS)
+        # Hypothesis is poor at deleting long runs of draws, so a row is also gone if its mark is 0.
+        marked = st.lists(st.tuples(st.integers(0, 15), row), min_size=fewest, max_size=drawn)
+        rows = marked.map(
+            lambda pairs: [r for i, (mark, r) in enumerate(pairs) if mark or i < fewest]
+        )
         return st.builds(self._table, rows, totals)
 
     def _parts(self) -> Iterator[st.SearchStrategy[Row]]:

@@ -168,6 +168,7 @@ def test_what_is_not_stated_suits_a_model():
             ColumnSchema("click", ["binary_classification"], dtype="float32"),
             ColumnSchema("price", ["continuous"]),
             ColumnSchema("genre", dtype="int64", max=18),
+            ColumnSchema("byte", dtype="uint8", min=0, max=255),
             ColumnSchema("at", dtype="timestamp[us]"),
             ColumnSchema("seen", ["list"], dtype="int32"),
         ]
@@ -177,6 +178,7 @@ def test_what_is_not_stated_suits_a_model():
     assert set(table["click"]) == {0, 1}
     assert 0 <= min(table["price"]) < 0.1 < 0.9 < max(table["price"]) <= 1
     assert set(table["genre"]) == set(range(19))
+    assert max(table["byte"]) > 250
     assert {moment.year for moment in table["at"]} == {2024}
     assert set(map(len, table["seen"])) == set(range(1, 9))
 
