@@ -24,6 +24,10 @@ FORMAT_VERSION = 1
 GRAPH_FILE = "workflow.json"
 _OWN_FILE = re.compile(r"table-([0-9a-f]{32})\.parquet|schema-([0-9a-f]{32})\.pbtxt")
 _EXACT_TYPES = b"merlin_schema.types"
+_FROM_NVTABULAR = (
+    "; NVTabular's pickles are never loaded. Build the graph again, with "
+    "Categorify.from_nvtabular(folder) to keep its codes, and fit the other operators"
+)
 
 
 class Folder:
@@ -76,8 +80,8 @@ class Folder:
                 raise ValueError(f"there is no format version {version}")
             return json_format.ParseDict(fields, workflow_pb2.Workflow())
         except FileNotFoundError:
-            pickled = "; NVTabular's pickles are never loaded" * ("workflow.pkl" in self._names())
-            raise FileNotFoundError(f"{self.name} has no {GRAPH_FILE}{pickled}") from None
+            advice = _FROM_NVTABULAR * bool({"workflow.pkl", "categories"} & self._names())
+            raise FileNotFoundError(f"{self.name} has no {GRAPH_FILE}{advice}") from None
         except NotImplementedError:
             raise ValueError(
                 f"the workflow in {self.name} has format version {version}, and this release reads "

@@ -2,9 +2,9 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,12 @@ from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.ops.bases import refuse
 from merlin_dag.ops.categorify.counting import Tally, counted, merged
 from merlin_dag.ops.categorify.embeddings import embedding_sizes
+from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
 from merlin_dag.ops.categorify.keys import as_scalars, kind_of
 from merlin_dag.ops.categorify.learning import given_values, learned_values
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, refuse_others
-from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
+from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
+from merlin_io.locating.find import PathLike
 from merlin_schema import (
     ColumnSchema,
     DType,
@@ -27,7 +29,7 @@ from merlin_schema import (
     dtypes,
 )
 from merlin_schema import dtype as as_dtype
-from merlin_schema.arrays.column import Column, Numbers, namespace_of
+from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.arrays.moving import leaves_of, take, with_leaves
 
@@ -65,6 +67,7 @@ class Categorify(StatOperator):
     data_form = "columns"
     columnwise = True
     output_tags = (Tags.CATEGORICAL,)
+    _imported = False
 
     def __init__(
         self,
@@ -100,6 +103,37 @@ class Categorify(StatOperator):
         self.clear()
         self.fitted = bool(self.vocabs)  # If they are all that it needs, there is nothing to fit.
 
+    @classmethod
+    def from_nvtabular(
+        cls,
+        folder: PathLike,
+        names: Collection[str] | None = None,
+        *,
+        other_buckets: bool = False,
+        dtype: Any = None,
+        encode_type: Literal["joint", "combo"] = "joint",
+        name_sep: str = "_",
+        single_table: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Return an operator that gives the codes of one that NVTabular fitted. No fit changes it.
+
+        Give `dtype`, `encode_type`, `name_sep` and `single_table` as NVTabular had them.
+
+        Args:
+            folder: The path or URL of its `categories` folder, or of the folder that holds that.
+            names: The vocabularies to import; by default all.
+            other_buckets: Where it hashed unknown values into buckets, accept our buckets for
+                those values. Its own cannot be reproduced, so by default that is an error.
+            storage_options: Options for fsspec.
+        """
+        found = read_categories(folder, names, single_table, other_buckets, storage_options)
+        options = {"encode_type": encode_type, "name_sep": name_sep, "single_table": single_table}
+        op = cls(num_buckets=found.num_buckets, dtype=dtype, **options)  # type: ignore[arg-type]
+        op._keep(found.tables, list(found.tables))
+        op._imported = op._frozen = op.fitted = True
+        return op
+
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output with its input, or with the columns that it combines."""
         return {output.name: list(output.inputs) for output in self._outputs(col_selector)}
@@ -116,7 +150,8 @@ class Categorify(StatOperator):
         encoded = {}
         for name, vocabulary, inputs in self._outputs(col_selector):
             first, *others = (transformable[column] for column in inputs)
-            encoded[name] = with_leaves(first, partial(self._encoded, vocabulary, others))
+            encode = partial(self._encoded, vocabulary, others, isinstance(first, Lists))
+            encoded[name] = with_leaves(first, encode)
         return encoded
 
     def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Tallies:
@@ -135,7 +170,7 @@ class Categorify(StatOperator):
 
     def fit_finalize(self, stats: _Tallies) -> None:
         """Number the values."""
-        self._keep(self._extended({}, stats))
+        self._keep(tables := self._extended({}, stats), list(tables))
 
     def update_finalize(self, stats: _Tallies) -> None:
         """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
@@ -145,15 +180,30 @@ class Categorify(StatOperator):
 
     def clear(self) -> None:
         """Forget the vocabularies that were learned."""
-        self._keep({})
+        if not self._imported:
+            self._keep({})
 
     def state_dict(self) -> dict[str, Any]:
-        """Return each learned vocabulary by name, as a table of values in the order of codes."""
-        return {name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs}
+        """Return each learned vocabulary by name, as a table of values in the order of codes.
+
+        In a single table or an import, a dict holds it as `values`, with its `place` among them.
+        """
+        tables = {
+            name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs
+        }
+        if not (self.single_table or self._imported):
+            return tables
+        return {
+            name: {"values": table, "place": place, "from_nvtabular": self._imported}
+            for place, (name, table) in enumerate(tables.items())
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
-        self._keep(state)
+        placed = {name: entry for name, entry in state.items() if isinstance(entry, Mapping)}
+        self._imported = any(entry["from_nvtabular"] for entry in placed.values())
+        tables = state | {name: entry["values"] for name, entry in placed.items()}
+        self._keep(tables, sorted(placed, key=lambda name: placed[name]["place"]))
         self.fitted = True
 
     def _outputs(self, selector: ColumnSelector) -> list[_Output]:
@@ -175,16 +225,24 @@ class Categorify(StatOperator):
         options = (self.freq_threshold, self.max_size, self.num_buckets, self.vocabs)
         return [name for option in options if isinstance(option, Mapping) for name in option]
 
-    def _encoded(self, name: str, others: Sequence[Column], first: Column) -> Numbers:
+    def _encoded(
+        self, name: str, others: Sequence[Column], in_list: bool, first: Column
+    ) -> Numbers:
         if name not in self._vocabularies:
             raise RuntimeError(f"{name!r} has no vocabulary; call fit before transform")
         columns = [as_scalars(first), *map(as_scalars, others)]
-        codes = self._vocabularies[name].codes(columns).astype(self._storage, copy=False)
+        vocabulary = self._vocabularies[name]
+        codes = (nvtabular_codes if self._imported else Vocabulary.codes)(vocabulary, columns)
+        codes = codes.astype(self._storage, copy=False)
+        if self._imported and in_list:  # NVTabular does not look for nulls there.
+            codes[codes == NULL] = UNKNOWN
         if self.num_buckets and (buckets := for_name(self.num_buckets, name)) > 1:
             xp = namespace_of(codes)
             if len(rows := xp.flatnonzero(codes == UNKNOWN)):
                 hashes = hash_rows(as_scalars(take(column, rows)) for column in columns)
                 codes[rows] = (hashes % np.uint64(buckets)).astype(codes.dtype) + UNKNOWN
+        if self._imported and self.single_table:  # It counts the reserved codes from the first.
+            codes[codes < self._limits(name).reserved] += vocabulary.first - NULL
         return Numbers(self.dtype, codes)
 
     def _extended(self, known: Mapping[str, pa.Table], stats: _Tallies) -> dict[str, pa.Table]:
@@ -198,9 +256,10 @@ class Categorify(StatOperator):
             tables[name] = learned_values(tallies, old, limits.freq_threshold, limits.most_values)
         return tables
 
-    def _keep(self, learned: Mapping[str, pa.Table]) -> None:
-        vocabularies, before = {}, 0
-        for name, table in sorted({**learned, **self.vocabs}.items()):
+    def _keep(self, learned: Mapping[str, pa.Table], last_names: Sequence[str] = ()) -> None:
+        vocabularies, before, tables = {}, 0, {**learned, **self.vocabs}
+        for name in (*sorted(tables.keys() - last_names), *last_names):
+            table = tables[name]
             vocabularies[name] = Vocabulary(table, self._limits(name).reserved + before)
             before += len(table) * self.single_table
             if (last := vocabularies[name].first + len(table) - 1) > np.iinfo(self._storage).max:
@@ -212,7 +271,8 @@ class Categorify(StatOperator):
 
     def _cardinality(self, name: str) -> int:
         sharing = self._vocabularies.values() if self.single_table else [self._vocabularies[name]]
-        return max(vocabulary.first + len(vocabulary) for vocabulary in sharing)
+        least = self._limits(name).reserved - NULL if self._imported and self.single_table else 0
+        return max(vocabulary.first + max(len(vocabulary), least) for vocabulary in sharing)
 
     def _described(self, output: _Output, inputs: Schema) -> ColumnSchema:
         name, source = output.vocabulary, inputs[output.inputs[0]]
@@ -245,7 +305,12 @@ class Categorify(StatOperator):
                 raise ValueError(f"{output.name!r} would be encoded twice; list it only once")
             vocabulary_of[output.name] = output.vocabulary
         names = set(vocabulary_of.values())
-        for name in self._names_in_options():
+        if self._imported and (absent := sorted(names - self._vocabularies.keys())):
+            raise ValueError(
+                f"no vocabulary {absent[0]!r} was imported, only {list(self._vocabularies)}; "
+                "group and name the columns as they were for NVTabular"
+            )
+        for name in () if self._imported else self._names_in_options():
             if name not in names and name in vocabulary_of:
                 raise ValueError(f"give the options of {name!r} as {vocabulary_of[name]!r}")
             if name not in names:
