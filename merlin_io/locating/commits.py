@@ -84,7 +84,7 @@ def read_commit(folder: Location, bookkeeping: list[Entry], may_have_pbtxt: bool
 def _schema_file(folder: Location, path: str, source: str) -> SchemaFile | None:
     name = folder.child(path).name
     try:
-        return SchemaFile(name, folder.child(source).read(MAX_SCHEMA_BYTES + 1))
+        return SchemaFile(name, folder.child(source).read(MAX_SCHEMA_BYTES + 1), folder=folder)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:  # It matters only to those who ask for the schema.

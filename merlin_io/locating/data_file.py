@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.locating.location import Location
 from merlin_io.locating.versions import disk_version, remote_version
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
@@ -21,6 +22,7 @@ class SchemaFile:
         problem: Why it could not be read, if it could not.
         is_own: Whether it belongs to the very folder that was named.
         unseen_columns: The keys of the `key=value` folders between it and what was named.
+        folder: The dataset's folder.
     """
 
     name: str
@@ -28,6 +30,7 @@ class SchemaFile:
     problem: str = ""
     is_own: bool = False
     unseen_columns: tuple[str, ...] = ()
+    folder: Location | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from merlin_io.locating.companions import is_companion, is_other_table, is_parqu
 from merlin_io.locating.data_file import DataFile
 from merlin_io.locating.listing import Entry, Parts, list_level
 from merlin_io.locating.location import Location, locate
+from merlin_io.locating.merlin_folders import is_workflow_file, unlisted_files
 from merlin_io.locating.patterns import Pattern, split_glob
 from merlin_io.locating.snapshot import Snapshot, take_snapshot
 from merlin_schema.text import printable
@@ -28,8 +29,8 @@ def find_files(
 
     Each path may be a file, a folder, a glob or an fsspec URL. Its files come in natural order
     (`part_2` before `part_10`). Folders and globs leave out markers such as `_SUCCESS`, schema
-    files and documents; a file that is named outright is always taken. A write that was
-    committed but not finished is seen as finished.
+    files, documents and NVTabular's workflows; a file that is named outright is always taken. A
+    write that was committed but not finished is seen as finished.
 
     Raises:
         FileNotFoundError: A path is missing, or has no data file.
@@ -63,7 +64,7 @@ def _find(location: Location, known: dict[str, Commit]) -> list[tuple[DataFile, 
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
     if found := data_files(snapshot):
         _notice_departures(snapshot)
-        return _without_strangers(snapshot, found)
+        return _without_strangers(snapshot, _without_leftovers(snapshot, found))
     content = _content(root, snapshot.entries)
     raise FileNotFoundError(f"found no data files in {location.name}; {content}")
 
@@ -79,6 +80,10 @@ def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
         and pattern.matches(entry.parts)
         and not (entry.parts and is_companion(entry.parts[-1]))
     ]
+    listed = {entry.parts for entry in entries}
+    chosen = [entry for entry in chosen if not is_workflow_file(entry.parts, listed)] or (
+        chosen if pattern.segments else []  # A glob may well ask for just the vocabularies.
+    )
     chosen.sort(key=lambda entry: _natural_order(entry.parts))
     direct = {entry.target for entry in chosen if not entry.linked}
     files: dict[object, DataFile] = {}
@@ -93,6 +98,22 @@ def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
         files.setdefault((entry.target, file.partition), file)
         origins[file.path] = entry
     return [(file, origins[file.path]) for file in without_notes(list(files.values()))]
+
+
+def _without_leftovers(
+    snapshot: Snapshot, found: list[tuple[DataFile, Entry]]
+) -> list[tuple[DataFile, Entry]]:
+    """Drop the Parquet files that Merlin left behind when it wrote to a folder again."""
+    unlisted = unlisted_files(snapshot)
+    with snapshot.root.scrubbing():
+        left = {e.parts: file.name for file, e in found if e.parts in unlisted and is_parquet(file)}
+    if left:
+        warnings.warn(
+            f"not read, for not being in the _file_list.txt of Merlin's last write: "
+            f"{_some(left.values())}; delete them, or to read them too, give a glob",
+            stacklevel=2,
+        )
+    return [(file, entry) for file, entry in found if entry.parts not in left]
 
 
 def _without_strangers(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from merlin_io.locating.data_file import SchemaFile
 from merlin_io.locating.find import PathLike
 from merlin_io.locating.location import locate
+from merlin_io.locating.lost_types import with_lost_types
 from merlin_io.locating.patterns import Pattern
 from merlin_io.locating.snapshot import take_snapshot
 from merlin_schema import Schema
@@ -44,7 +45,7 @@ def parsed(file: SchemaFile) -> Schema:
     """Return the schema in a file, less the columns that the data at hand does not show."""
     if file.problem:
         raise OSError(file.problem)
-    schema = loads(file.content, file.name)
+    schema = with_lost_types(loads(file.content, file.name), file)
     return schema.excluding_by_name(file.unseen_columns) if file.unseen_columns else schema
 
 
