@@ -6,7 +6,8 @@ from typing import Any
 from merlin_schema import dtypes
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.inferring import extents
-from merlin_schema.inferring.names import Hint, entity_of, hint_of, words_of
+from merlin_schema.inferring.calendars import cycle_of, moves_on, spells_dates
+from merlin_schema.inferring.names import Hint, entity_of, hint_of, lists_ids, words_of
 from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import ElementType
@@ -84,7 +85,10 @@ def _fields(parts: Parts) -> list[ColumnSchema]:
 
 def _of_values(seen: ColumnProfile) -> Facts:
     hint, dtype = hint_of(seen.name), seen.dtype
+    if (dtype.is_integer or dtype == dtypes.string) and seen.count and spells_dates(seen):
+        return {"tags": [Tags.TIME]}
     if dtype.is_integer:
+        hint = hint or (Hint.CATEGORY if seen.list_lengths and lists_ids(seen.name) else None)
         return _of_integers(seen, hint) if seen.count else {}
     if is_text(dtype):
         return _of_strings(seen, hint) if seen.count else {}
@@ -127,11 +131,18 @@ def _of_integers(seen: ColumnProfile, hint: Hint | None) -> Facts:
             counts = seen.min == 0 and not serial and extents.is_edge(seen, 0)
             return {"tags": [Tags.CONTINUOUS], "min": 0 if counts else None}
     tags.append(Tags.CATEGORICAL)
+    if last := cycle_of(seen.name) if hint is not Hint.ID else None:
+        last = 6 if last == 7 and seen.min == 0 and seen.max < 7 else last  # Weekdays from 0.
+        return _indices(tags, last, seen) if 0 <= seen.min <= seen.max <= last else {"tags": tags}
+    if moves_on(seen.name):
+        return {"tags": tags}
     if values and not codes and hint is not Hint.ID and not extents.has_long_tail(seen):
         return {"tags": tags, "allowed_values": values}
-    if not indexable:
-        return {"tags": tags}
-    high = min(max(extents.greatest_id(seen), 1), integer_limits(seen.dtype)[1])
+    return _indices(tags, extents.greatest_id(seen), seen) if indexable else {"tags": tags}
+
+
+def _indices(tags: list[Any], greatest: int, seen: ColumnProfile) -> Facts:
+    high = min(max(greatest, 1), integer_limits(seen.dtype)[1])
     sizes = {"embedding_sizes": embedding_sizes(high + 1)}
     return {"tags": tags, "min": 0, "max": high, "properties": sizes}
 
@@ -141,7 +152,8 @@ def _of_strings(seen: ColumnProfile, hint: Hint | None) -> Facts:
     if tags:  # There will be new ids tomorrow, however few there are today.
         return {"tags": [*tags, Tags.CATEGORICAL] if repeating or len(tags) > 1 else tags}
     long = seen.string_lengths and seen.string_lengths.quantile(0.5) >= _PROSE
-    listed = None if long or hint is Hint.TEXT else extents.vocabulary(seen)
+    growing = moves_on(seen.name) or (seen.distinct or 0) < (cycle_of(seen.name) or 0)
+    listed = None if long or growing or hint is Hint.TEXT else extents.vocabulary(seen)
     if listed:
         values, share = listed
         return {

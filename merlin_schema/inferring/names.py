@@ -28,6 +28,7 @@ _WORDS = {
 _HINT_OF = {word: hint for hint, words in _WORDS.items() for word in words.split()}
 _CRITEO = {"C": Hint.CATEGORY, "I": Hint.AMOUNT}
 _OF_LISTS = ("list", "seq", "sequence")
+_LISTS_OF_IDS = {"history", "item", "items", "products", "tags", "tokens"}
 
 
 def words_of(name: str) -> list[str]:
@@ -45,6 +46,11 @@ def hint_of(name: str) -> Hint | None:
         return Hint.AMOUNT
     hints = (_HINT_OF.get(word) or _HINT_OF.get(word.removesuffix("s")) for word in words[::-1])
     return next(filter(None, hints), None)
+
+
+def lists_ids(name: str) -> bool:
+    """Return whether a list of integers under this name holds ids, though the name has no `id`."""
+    return not _LISTS_OF_IDS.isdisjoint(words_of(name)[-1:])
 
 
 def entity_of(name: str) -> str | None:

@@ -118,9 +118,23 @@ def _with_bound(column: ColumnSchema, end: str, bound: Any) -> ColumnSchema:
     moved = column.with_facts(**{end: bound, opposite: other})
     rows = cardinality_of(column)
     if end == "max" and type(bound) is int and rows is not None and bound >= rows:
-        sizes = {**column.free_properties["embedding_sizes"], "cardinality": bound + 1}
-        return moved.with_properties({"embedding_sizes": sizes})
+        return _with_cardinality(moved, bound + 1)
     return moved
+
+
+def _with_cardinality(column: ColumnSchema, rows: int) -> ColumnSchema:
+    sizes = {**column.free_properties["embedding_sizes"], "cardinality": rows}
+    return column.with_properties({"embedding_sizes": sizes})
+
+
+def _with_list(column: ColumnSchema, values: list[Any]) -> ColumnSchema:
+    """An embedding table that had a row for each value, or one to spare, still has."""
+    longer = column.with_facts(allowed_values=values)
+    rows, before = cardinality_of(column), len(column.allowed_values or ())
+    if rows is None or rows < before:
+        return longer
+    needed = len(longer.allowed_values or ()) + (rows > before)
+    return _with_cardinality(longer, needed) if needed > rows else longer
 
 
 def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
@@ -164,7 +178,7 @@ def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False)
     # NumPy's times are those that are too fine or too far for a schema.
     if (old or column.dtype != UNKNOWN) and not any(isinstance(v, np.generic) for v in new):
         with suppress(TypeError, ValueError):  # No one list holds both the old and the new.
-            return column.with_facts(allowed_values=[*old, *sorted(_like(v, kinds) for v in new)])
+            return _with_list(column, [*old, *sorted(_like(v, kinds) for v in new)])
     return _without(column, "allowed_values", "min_allowed_fraction")
 
 

@@ -1,10 +1,12 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 
-from merlin_schema import Tags, check, dumps, infer, lint, loads, profile
+from merlin_schema import ColumnSchema, Schema, Tags, check, dumps, infer, lint, loads, profile
 from merlin_schema.model.tags import tag_name
 from merlin_schema.strategies import schemas, tables
 from tests.schema.edges import TABLES, meets
@@ -124,3 +126,58 @@ def test_tables_at_the_edges_meet_their_own_schema():
 @given(schemas(max_columns=3).flatmap(tables))
 def test_any_table_meets_its_own_schema(table):
     assert_meets_its_own(table)
+
+
+def partition(today):
+    """The rows of one day, with the columns that a warehouse adds to them."""
+    values = {
+        "dt": f"{today}",
+        "ds": int(f"{today:%Y%m%d}"),
+        "loaded": f"{today}T06:00:00Z",
+        "period": f"{today:%Y/%m}",
+        "booked": f"{today:%d.%m.%Y}",
+        "year": today.year,
+        "month": today.month,
+        "day": today.day,
+        "day_of_week": today.weekday(),
+        "day_name": f"{today:%a}",
+        "batch": (today - date(2024, 11, 11)).days,
+        "app_version": f"1.{today.month}",
+        "currency": "EUR",
+    }
+    return pa.table({name: [value] * 30 for name, value in values.items()})
+
+
+def test_the_calendar_goes_on():
+    schema = infer(pa.concat_tables(partition(date(2024, 11, day)) for day in (11, 12, 13)))
+    for later in (date(2024, 11, 17), date(2024, 12, 31), date(2025, 1, 1)):
+        assert check(partition(later), schema).errors == ()
+    assert schema.select_by_tag(Tags.TIME).column_names == [
+        "dt",
+        "ds",
+        "loaded",
+        "period",
+        "booked",
+    ]
+    assert [schema[name].max for name in ("month", "day", "day_of_week")] == [12, 31, 6]
+    assert schema["currency"].allowed_values == ("EUR",)
+
+
+def test_a_whole_cycle_is_listed_and_a_history_holds_ids():
+    schema = infer(
+        {
+            "weekday": [*"MTWRFSU"] * 20,
+            "history": [[3, 900 + row] for row in range(140)],
+            "price_history": [[3, 900 + row] for row in range(140)],
+        }
+    )
+    assert len(schema["weekday"].allowed_values) == 7
+    assert schema.select_by_tag(Tags.CATEGORICAL).column_names == ["weekday", "history"]
+
+
+@pytest.mark.parametrize(("rows", "grown"), [(1, 1), (2, 4), (3, 5), (100, 100)])
+def test_an_embedding_table_keeps_up_with_its_vocabulary(rows, grown):
+    sizes = {"embedding_sizes": {"cardinality": rows, "dimension": 8}}
+    old = Schema([ColumnSchema("a", dtype="string", allowed_values=["x", "y"], properties=sizes)])
+    new = infer({"a": ["v", "w"]}, update=old)
+    assert new["a"].properties["embedding_sizes"] == {"cardinality": grown, "dimension": 8}
