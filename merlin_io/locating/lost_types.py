@@ -1,7 +1,7 @@
 """The types that Merlin's schema files cannot hold, taken back from the Parquet beside them.
 
 Merlin writes an unsigned integer as a signed one, a struct as a list, and no type at all for
-anything but integers and floats.
+anything but integers and floats. NVTabular's `ValueCount` declares single values to be lists.
 """
 
 import pyarrow as pa
@@ -33,6 +33,9 @@ def _mended(column: ColumnSchema, held: ColumnSchema) -> ColumnSchema:
         if len(column.shape.list_dims) != len(held.shape.list_dims):
             column = column.with_shape(held.shape)
         return column.with_dtype(held.dtype).with_facts(fields=held.fields)
+    any_list = [(dim.min, dim.max) for dim in column.shape.list_dims] == [(0, None)]
+    if any_list and not held.is_list and held.dtype != dtypes.unknown:
+        column = column.with_shape(held.shape)
     lost_its_sign = column.dtype.is_integer and held.dtype.is_integer and not held.dtype.signed
     if lost_its_sign and column.dtype.element_size == held.dtype.element_size:
         return column.with_dtype(held.dtype)

@@ -112,6 +112,17 @@ def lost_types():
     assert data.check().ok
 
 
+def _write_counted(table):
+    workflow = Workflow(evaluated("['user', 'seen'] >> ops.ValueCount()"))
+    workflow.fit_transform(dataset(table)).to_parquet("data")
+
+
+def counted_scalars():
+    """Raise unless a scalar that `ValueCount` declared to be a list is read as it is."""
+    in_merlin(_write_counted, _EVENTS)
+    same(_read().table, _EVENTS.select(["user", "seen"]))
+
+
 def checks():
     """Yield each check with its name."""
     yield "they read ours", they_read_ours
@@ -126,3 +137,4 @@ def checks():
     yield "a workflow beside", partial(we_read_theirs, _write_with_workflow, "data")
     yield "after an overwrite", after_an_overwrite
     yield "lost types", lost_types
+    yield "counted scalars", counted_scalars

@@ -104,6 +104,7 @@ def test_lost_types_come_back_from_the_data(folder, summary):
             "x": pa.array([2**64 - 1], pa.uint64()),
             "bytes": pa.array([[255]], pa.list_(pa.uint8())),
             "words": [["a"]],
+            "counted": [1],
             "flag": [True],
             "point": [{"a": 1}],
         }
@@ -111,7 +112,11 @@ def test_lost_types_come_back_from_the_data(folder, summary):
     folder.put("part_0.parquet", table)
     if summary:
         folder.put("_metadata", table[:0])
-    lists = [feature("bytes", 8, True), feature("words", is_list=True)]
+    lists = [
+        feature("bytes", 8, True),
+        feature("words", is_list=True),
+        feature("counted", 64, True),
+    ]
     folder.describe(feature("x", 64), *lists, feature("flag"), feature("point", is_list=True))
     for path in ("", "part_0.parquet"):
         data = Dataset(f"{folder.url}/{path}")
