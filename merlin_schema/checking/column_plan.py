@@ -1,6 +1,5 @@
 """One column's rules, made ready for the type that the data has."""
 
-import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,13 +20,13 @@ from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, from_arrow_type, unwrap_arrow_type
 from merlin_schema.model.shapes import Dimension
+from merlin_schema.rules.near_names import NearNames
 
 # The columns under which pandas and Dask store a frame's index if it has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 _STRING_FACTS = ("pattern", "min_string_length", "max_string_length")
 _VALUE_FACTS = ("min", "max", "allowed_values", *_STRING_FACTS)
-_MOST_NAME_COMPARISONS = 20_000
 
 
 class Statistics(NamedTuple):
@@ -248,20 +247,11 @@ def plan_columns(
             plans[column.name] = ColumnPlan(column, field, policy, parent)
             problems += plans[column.name].problems
     undeclared = [name for name in found if parent or not UNNAMED_INDEX.fullmatch(name)]
-    for name, near in zip(missing, _near_names(missing, undeclared), strict=True):
-        problems.append((Subject((*parent, name), "column.missing"), near))
+    near = NearNames(undeclared)
+    for name in missing:
+        problems.append((Subject((*parent, name), "column.missing"), near.nearest(name) or ""))
     problems += [(Subject((*parent, name), "column.undeclared"), "") for name in undeclared]
     return plans, problems
-
-
-def _near_names(names: list[str], others: list[str]) -> Iterator[str]:
-    """Yield, for each name, the one among `others` that it may have become, or nothing."""
-    by_letters = {re.sub(r"[\W_]", "", other).lower(): other for other in others} if names else {}
-    for name in names:
-        near = [re.sub(r"[\W_]", "", name).lower()]
-        if near[0] not in by_letters and len(names) * len(others) <= _MOST_NAME_COMPARISONS:
-            near += difflib.get_close_matches(near[0], by_letters, n=1, cutoff=0.75)
-        yield by_letters.get(near[-1], "")
 
 
 def _null(_: int) -> str:

@@ -17,6 +17,7 @@ from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
+from merlin_schema.rules.presence import is_in_environment, is_required, require_environment
 
 _PLANS_KEPT = 16
 
@@ -100,9 +101,7 @@ class Checker:
             raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
         self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
-        if environment is not None and environment not in (known := _environments(schema)):
-            listed = ", ".join(map(repr, sorted(known))) or "none"
-            raise ValueError(f"the schema has no environment {environment!r}; it has {listed}")
+        require_environment(schema, environment)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Checker, (self.schema, self.strict_dtypes, self.environment)
@@ -125,26 +124,12 @@ class Checker:
         return plan
 
     def _is_required(self, column: ColumnSchema) -> bool:
-        if column.optional or column.deprecated:
-            return False
-        if self.environment is None or self.environment in column.in_environments:
-            return True
-        if self.environment in column.not_in_environments:
-            return False
-        if defaults := self.schema.default_environments:
-            return self.environment in defaults
-        return not column.in_environments
+        return is_required(column) and is_in_environment(column, self.schema, self.environment)
 
 
 def group_subject(rule: str, names: Collection[str]) -> Subject:
     """Return the subject of a rule on several columns."""
     return Subject((), rule, ", ".join(f"`{name}`" for name in names))
-
-
-def _environments(schema: Schema) -> set[str]:
-    columns = columns_by_path(schema).values()
-    named = (name for c in columns for name in (*c.in_environments, *c.not_in_environments))
-    return {*named, *schema.default_environments}
 
 
 def _check_parsed(name: str, unparsed: pa.Array, site: Site) -> Array | None:

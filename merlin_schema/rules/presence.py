@@ -11,6 +11,13 @@ def environments_of(schema: Schema) -> set[str]:
     return {*schema.default_environments, *_named_by(schema)}
 
 
+def require_environment(schema: Schema, environment: str | None) -> None:
+    """Raise an error if an environment is named that the schema does not have."""
+    if environment is not None and environment not in (known := environments_of(schema)):
+        listed = ", ".join(map(repr, sorted(known))) or "none"
+        raise ValueError(f"the schema has no environment {environment!r}; it has {listed}")
+
+
 def _named_by(columns: Iterable[ColumnSchema]) -> set[str]:
     return {
         name
@@ -23,9 +30,12 @@ def _named_by(columns: Iterable[ColumnSchema]) -> set[str]:
     }
 
 
-def is_in_environment(column: ColumnSchema, schema: Schema, environment: str) -> bool:
-    """Return whether an environment has a column, by its own word or else by the defaults."""
-    if environment in column.in_environments:
+def is_in_environment(column: ColumnSchema, schema: Schema, environment: str | None) -> bool:
+    """Return whether an environment has a column, by its own word or else by the defaults.
+
+    Where none is named, every column counts.
+    """
+    if environment is None or environment in column.in_environments:
         return True
     if environment in column.not_in_environments:
         return False

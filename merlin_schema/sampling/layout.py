@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from merlin_schema import dtypes
-from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.rules.lint import lint, require_schema
+from merlin_schema.rules.presence import is_in_environment, require_environment
 from merlin_schema.sampling import usual
 from merlin_schema.sampling.chance import key_for
 from merlin_schema.sampling.nesting import Lists, Nulls, Structs
@@ -25,23 +25,27 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
     require_schema(schema, "schema")
     if errors := lint(schema).errors:
         raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
-    is_required = Checker(schema, False, environment)._is_required
+    require_environment(schema, environment)
+
+    def is_sampled(column: ColumnSchema) -> bool:
+        return not column.deprecated and is_in_environment(column, schema, environment)
+
     as_list = {name: False for key in schema.unique_keys for name in key}
     as_list |= {name: True for group in schema.equal_lengths for name in group}
     alone = {key[0] for key in schema.unique_keys if len(key) == 1}
-    columns = _settled(schema, is_required, as_list)
+    columns = _settled(schema, is_sampled, as_list)
     return {c.name: c.with_facts(unique=True) if c.name in alone else c for c in columns}
 
 
 def _settled(
     columns: Iterable[ColumnSchema],
-    is_required: Callable[[ColumnSchema], bool],
+    is_sampled: Callable[[ColumnSchema], bool],
     as_list: Mapping[str, bool],
 ) -> Iterable[ColumnSchema]:
     for column in columns:
-        if is_required(column.with_facts(optional=False) if column.optional else column):
+        if is_sampled(column):
             if column.fields:
-                column = column.with_facts(fields=_settled(column.fields, is_required, {}))
+                column = column.with_facts(fields=_settled(column.fields, is_sampled, {}))
             yield usual.settled(column, as_list.get(column.name, Tags.LIST in column.tags))
 
 

@@ -3,14 +3,11 @@
 from typing import Any, TypeAlias
 
 from merlin_schema import Schema
+from merlin_schema.rules.embeddings import embedding_sizes
+
+__all__ = ["embedding_sizes", "get_embedding_sizes"]
 
 Sizes: TypeAlias = dict[str, tuple[int, int]]
-
-
-def embedding_sizes(cardinality: int) -> dict[str, int]:
-    """Return the property `embedding_sizes` for so many codes, by Merlin's rule of thumb."""
-    dimension = min(max(round(1.6 * cardinality**0.56), 16), 512)
-    return {"cardinality": cardinality, "dimension": dimension}
 
 
 def get_embedding_sizes(source: Any) -> Sizes | tuple[Sizes, Sizes]:
