@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from merlin_schema.text import counted, printable
@@ -139,6 +139,8 @@ class Report:
     waived: tuple[Finding, ...] = ()
     coverage: Coverage | None = None
     distances: tuple[Distance, ...] = ()
+    # Only for the wording: nothing else tells a diff without changes from a clean lint.
+    _of_changes: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -162,6 +164,7 @@ class Report:
     def to_json(self) -> str:
         """Return the report as JSON, with plain numbers."""
         fields = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+        del fields["_of_changes"]
         return json.dumps({"ok": self.ok, **fields}, indent=2)
 
     def to_proto(self) -> "report_pb2.Report":
@@ -206,8 +209,15 @@ class Report:
                     printable(f"{place}{label}[{finding.rule}]: {finding.message}{advice}")
                 )
                 lines += [printable(f"  {first}") for first in finding.examples[:1] if str(first)]
-        if self.coverage:
-            lines.append(f"{'ok' if self.ok else 'not ok'}; {counted(self.rows, 'row')} checked")
+        verdict, rows = "ok" if self.ok else "not ok", counted(self.rows, "row")
+        if self.distances:
+            lines.append(f"{verdict}; {rows} compared with the base")
+        elif self.coverage:
+            lines.append(f"{verdict}; {rows} checked")
+        elif self._of_changes:
+            found = (*self.errors, *self.warnings, *self.waived)
+            changes = sum(finding.rule.startswith("change.") for finding in found)
+            lines.append(f"{verdict}; {counted(changes, 'change') if changes else 'no changes'}")
         elif self.ok:  # Only a pass could be mistaken for a verdict on data.
             lines.append("ok; no data checked")
         return "\n".join(lines)

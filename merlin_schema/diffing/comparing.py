@@ -41,6 +41,7 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = KINDS) -> 
     return Report(
         errors=tuple(finding for finding in findings if counted.intersection(finding.breaks)),
         warnings=tuple(finding for finding in findings if counted.isdisjoint(finding.breaks)),
+        _of_changes=True,
     )
 
 
