@@ -11,6 +11,7 @@ from merlin_cli import renderers
 from merlin_cli.credentials import Redactor
 from merlin_cli.discovery import load_module
 from merlin_cli.outcome import Outcome
+from merlin_cli.output_file import check_output
 from merlin_cli.status import Status, UsageError
 from merlin_schema.text import printable
 
@@ -22,18 +23,13 @@ class Console:
         self.redact = redact
         self._output: str | None = None
 
-    def send_results_to(self, output: str | None, inputs: Iterable[str] = ()) -> None:
+    def send_results_to(
+        self, output: str | None, inputs: Iterable[str] = (), is_schema: bool = False
+    ) -> None:
         """Choose the file for results. A bad one is refused now, not after a long check."""
-        if output in (None, "-"):
-            return
-        if "://" in output:
-            raise UsageError(f"--output takes a local file, not the URL {output}")
-        if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
-            reason = "it is a folder" if os.path.isdir(output) else "its folder does not exist"
-            raise UsageError(f"cannot write to {output}: {reason}")
-        if any(_is_same_file(path, output) for path in inputs):
-            raise UsageError(f"--output would overwrite {output}, which this command uses")
-        self._output = output
+        if output not in (None, "-"):
+            check_output(output, inputs, is_schema)
+            self._output = output
 
     def report(self, outcome: Outcome, format_name: str) -> Status:
         """Write an outcome as the result, and return its status."""
@@ -69,13 +65,6 @@ class Console:
 def is_terminal(stream: TextIO | None) -> bool:
     """Return whether a person is watching a stream, on a terminal that can redraw a line."""
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
-
-
-def _is_same_file(one: str, other: str) -> bool:
-    try:
-        return os.path.samefile(one, other)
-    except (OSError, ValueError):
-        return os.path.abspath(one) == os.path.abspath(other)
 
 
 def _takes_colour(stream: TextIO | None) -> bool:

@@ -42,15 +42,18 @@ class _Parser(argparse.ArgumentParser):
         for word in rest:
             if word.startswith("-"):
                 flag = word.partition("=")[0]  # Its value may be a secret.
-                known = re.findall(r"(?<=--)[\w-]+", self.format_usage())
-                name = flag.lstrip("-")
-                longer = [other for other in known if name and other.startswith(name)]
-                near = longer or get_close_matches(name, known, n=1, cutoff=0.7)
-                advice = f"; did you mean `--{near[0]}`?" if near else ""
-                self.error(f"`{flag}` is not a flag{advice}")
+                self.error(f"`{flag}` is not a flag{self._advice(flag)}")
         if rest:
             self.error(f"too many arguments: {' '.join(rest)}")
         return arguments
+
+    def _advice(self, flag: str) -> str:
+        if flag == "--data":
+            return " of this command; name the paths without it"
+        known, name = re.findall(r"(?<=--)[\w-]+", self.format_usage()), flag.lstrip("-")
+        longer = [other for other in known if name and other.startswith(name)]
+        near = longer or get_close_matches(name, known, n=1, cutoff=0.7)
+        return f"; did you mean `--{near[0]}`?" if near else ""
 
 
 def _run(argv: list[str], console: Console) -> Status:

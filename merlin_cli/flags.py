@@ -42,7 +42,7 @@ def add_output_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = (
     """Add `--format` and `--output`. By default, every renderer is a format."""
     choices = formats or module_names(renderers)
     parser.add_argument("--format", choices=choices, default="text", help="text by default")
-    parser.add_argument("--output", metavar="FILE", help="write here, not to standard output")
+    parser.add_argument("--output", metavar="FILE", help="write here what would be printed")
 
 
 def add_verdict_flags(parser: argparse.ArgumentParser) -> None:

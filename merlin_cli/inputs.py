@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from merlin_io import Dataset
 
 _WORKFLOW_FILE = "workflow.json"  # Named here so that other runs need not import merlin_dag.
+_FOLDER_ADVICE = (
+    "name a schema file in its place; `infer FOLDER -o SCHEMA` writes one, "
+    "and `validate SCHEMA --data FOLDER` checks the folder"
+)
 
 
 class InputError(Exception):
@@ -122,7 +126,7 @@ def _unreadable(error: Exception, paths: Sequence[str]) -> Finding:
     if isinstance(error, FileNotFoundError):
         advice = _similar_file(path) or "check the path"
         if named and os.path.isdir(named):
-            advice = "name a schema, and give the folder with --data"
+            advice = _FOLDER_ADVICE
     elif isinstance(error, OSError) and "://" in path:
         advice = "check the URL, the credentials and --storage-option"
     return Finding("file.unreadable", "", message, advice, examples=(Example(path),))

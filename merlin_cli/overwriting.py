@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from merlin_cli.excerpts import decoded
-from merlin_cli.inputs import SchemaFile, reason_for
+from merlin_cli.inputs import InputError, SchemaFile, reason_for
 from merlin_cli.status import UsageError
 from merlin_schema import Schema
 from merlin_schema.files import save, storage
@@ -20,22 +20,26 @@ _EDITOR_HINTS = ("# proto-file:", "# proto-message:")
 
 def spare_comments(path: str, storage_options: Options) -> None:
     """Raise `UsageError` if writing here would replace a file that has comments."""
-    if _has_comments(_old_content(path, storage_options)):
+    if has_comments(_old_content(path, storage_options)):
         raise UsageError(
             f"{path} has comments, which would be lost; choose another name, or pass --force"
         )
 
 
-def spare_file(path: str, storage_options: Options) -> None:
+def spare_file(path: str, storage_options: Options, unless_it_holds: Schema | None = None) -> None:
     """Raise `UsageError` if writing here would replace a file that is not empty."""
-    if _old_content(path, storage_options):
-        raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
+    if not (content := _old_content(path, storage_options)):
+        return
+    with suppress(InputError):
+        if unless_it_holds is not None and SchemaFile(content, path).parse() == unless_it_holds:
+            return
+    raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
 
 
 def lost_comments(source: SchemaFile) -> list[str]:
     """Return a sentence if a schema that is written anew came from a file with comments."""
     lost = f"The comments in {source.path} were not carried over."
-    return [lost] if _has_comments(source.content) else []
+    return [lost] if has_comments(source.content) else []
 
 
 def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> None:
@@ -62,7 +66,8 @@ def _old_content(path: str, storage_options: Options) -> bytes:
             return b""
 
 
-def _has_comments(content: bytes) -> bool:
+def has_comments(content: bytes) -> bool:
+    """Return whether a schema file has comments that a person wrote."""
     text = decoded(content)
     binary = re.search(r"[\x00-\x08]", text)
     comments = (match[1] for match in _STRING_OR_COMMENT.finditer(text) if match[1])

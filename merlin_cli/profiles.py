@@ -22,7 +22,7 @@ def profile_at(paths: Sequence[str], arguments: argparse.Namespace, console: Con
     from merlin_schema import Profile
 
     options = flags.storage_options(arguments)
-    saved = dict.fromkeys(path for path in paths if _is_saved(path, options))
+    saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
     with reading(paths), warnings.catch_warnings(record=True) as noticed:
         parts = [Profile.load(path, options) for path in saved]
@@ -42,7 +42,8 @@ def redacted(profile: "Profile", console: Console) -> "Profile":
     return Profile(profile.rows, with_text_changed(profile.columns, console.redact))
 
 
-def _is_saved(path: str, options: Options) -> bool:
+def is_saved(path: str, options: Options) -> bool:
+    """Return whether a path names a saved profile."""
     from merlin_schema.profiling.storing import is_profile
 
     try:

@@ -39,10 +39,11 @@ class _ProgressLine:
             self._show("")
 
     def _show(self, text: str) -> None:
+        padded = text.ljust(self._width)
+        self._width = max(self._width, len(text) + len("^C"))  # First, as Ctrl-C may come next.
         with suppress(OSError):  # A terminal that went away is no reason to stop the work.
-            sys.stderr.write(f"\r{text:{self._width}}\r")
+            sys.stderr.write(f"\r{padded}\r")
             sys.stderr.flush()
-        self._width = max(self._width, len(text) + len("^C"))
 
 
 def with_progress(label: str, work: Callable[[Callable[[int, int], None]], Result]) -> Result:

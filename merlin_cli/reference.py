@@ -3,13 +3,15 @@
 import sys
 from pathlib import Path
 
-from merlin_schema.catalogue import data, lint, promises, schema_files
+from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files
 
 _AREAS = {
     "Reading a schema file": schema_files.RULES,
     "Linting a schema": lint.RULES,
     "Checking data": data.RULES,
     "Comparing promises with needs": promises.RULES,
+    "Comparing two schemas": changes.RULES,
+    "Measuring drift": drift.RULES,
 }
 _INTRODUCTION = """\
 <!-- Generated from merlin_schema/catalogue/ by `python -m merlin_cli.reference docs/rules.md`. -->

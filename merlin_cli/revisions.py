@@ -15,11 +15,22 @@ def content_at(revision: str, path: str) -> bytes | None:
         return None
     entry = _output(folder, "ls-tree", "-z", commit, "--", name)
     if not entry:
-        return None
+        return _before_renaming(commit, folder, name)
     mode, _, blob = entry.partition(b"\t")[0].decode().split()
     if not mode.startswith("100"):
         raise UsageError(f"{path} was a link or a folder at {revision}, not a file")
     return _output(folder, "cat-file", "blob", blob)
+
+
+def _before_renaming(commit: str, folder: str, name: str) -> bytes | None:
+    """Moving a file must not hide the changes that were made with the move."""
+    wanted = _output(folder, "rev-parse", "--show-prefix").removesuffix(b"\n") + os.fsencode(name)
+    listed = _output(folder, "diff-index", "-z", "-M", "--diff-filter=R", commit, "--")
+    fields = listed.split(b"\0")  # For each file: modes and hashes, the old path, the new path.
+    for facts, path in zip(fields[::3], fields[2::3], strict=False):
+        if path == wanted:
+            return _output(folder, "cat-file", "blob", facts.split()[2].decode())
+    return None
 
 
 def _commit(revision: str, folder: str, path: str) -> str | None:

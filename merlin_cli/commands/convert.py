@@ -7,7 +7,7 @@ from merlin_cli.console import Console
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.outcome import Outcome
-from merlin_cli.overwriting import lost_comments, spare_comments, write_schema
+from merlin_cli.overwriting import lost_comments, spare_comments, spare_file, write_schema
 from merlin_cli.status import Status
 from merlin_schema import Report
 from merlin_schema.text import counted
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("source", metavar="IN", help="a schema file, or a dataset's folder")
     add("target", metavar="OUT", help="the file to write: .pbtxt, .json or .pb")
     add("--dialect", choices=("native", "tfmd"), help="by default, the dialect of IN")
-    add("--force", action="store_true", help="overwrite OUT even if it has comments")
+    add("--force", action="store_true", help="replace OUT, whatever it holds")
     flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
 
@@ -41,6 +41,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     summary += lost_comments(file)
     if not arguments.force:
         spare_comments(target, storage_options)
+        spare_file(target, storage_options, unless_it_holds=schema)
     write_schema(schema, target, dialect, storage_options)
     outcome = Outcome(report, Status.OK, tuple(summary), excerpts, judged=False)
     return console.report(outcome, arguments.format)

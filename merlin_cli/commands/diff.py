@@ -68,6 +68,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     # An input that could not be opened is never waived: nothing was compared in its place.
     report = changes.ignoring(arguments.ignore) + failures
     status = status_of(report, arguments.fail_on_warning) if failures.ok else Status.COULD_NOT_CHECK
+    if status is Status.ERRORS and report.ok:
+        summary.append("Warnings count as failures, because of --fail-on-warning.")
     if not failures.ok:
         summary.append("What could not be read was not compared.")
     outcome = Outcome(report, status, tuple(summary), excerpts_for(report, contents))

@@ -4,13 +4,15 @@ import argparse
 import os
 from collections.abc import Sequence
 
+import merlin_schema
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile, open_dataset, reading
 from merlin_cli.outcome import Outcome
-from merlin_cli.overwriting import lost_comments, spare_comments, spare_file, write_schema
+from merlin_cli.overwriting import has_comments, lost_comments, spare_file, write_schema
+from merlin_cli.profiles import is_saved, profile_at
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
@@ -22,7 +24,7 @@ _SUFFIXES = (".pbtxt", ".json", ".pb")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
-    add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs")
+    add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs; or saved profiles")
     add("-o", dest="target", metavar="SCHEMA", help="the .pbtxt, .json or .pb to write; - prints")
     add("--update", metavar="SCHEMA", help="relax this schema; in place, unless there is -o")
     add("--dialect", choices=("native", "tfmd"), help="native, or with --update that schema's")
@@ -36,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Infer or relax the schema; print it, or save it and report what changed."""
     target, options = arguments.target or arguments.update or "-", flags.storage_options(arguments)
-    _check_output(arguments.output)
+    if target == "-":
+        _check_printing(arguments)
     console.send_results_to(arguments.output, [*arguments.paths, target, arguments.update or "-"])
     try:
         source = SchemaFile.read(arguments.update, options) if arguments.update else None
@@ -44,21 +47,25 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
         if target != "-":
             _check_target(target, source if in_place else None, arguments)
-        schema = _inferred(arguments.paths, old, arguments)
+        schema = _inferred(arguments.paths, old, arguments, console)
     except InputError as error:
         console.complain(error.outcome, arguments.format)
         return Status.COULD_NOT_CHECK
     dialect = arguments.dialect or schema.origin.dialect
     if target == "-":
-        console.write(dumps(schema, "text", dialect).decode())
+        console.write(dumps(schema, arguments.format, dialect).decode())
         if old is not None:
             console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
         return Status.OK
     if in_place and schema == old and dialect == schema.origin.dialect:
         summary = [f"The data meets {target}, which is unchanged."]
         return console.report(_outcome(old, schema, summary), arguments.format)
-    if in_place and not arguments.force:
-        spare_comments(target, options)
+    if in_place and not arguments.force and source and has_comments(source.content):
+        console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
+        raise UsageError(
+            f"{target} has comments, which would be lost; make these changes by hand, "
+            "save to another file with -o, or pass --force"
+        )
     write_schema(schema, target, dialect, options)
     summary = [f"Wrote {counted(len(schema), 'column')} to {target}, in the {dialect} dialect."]
     summary += lost_comments(source) if source else []
@@ -66,16 +73,16 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     return console.report(_outcome(old, saved, summary), arguments.format)
 
 
-def _check_output(output: str | None) -> None:
-    """`--output` is easily taken for the long form of `-o`."""
-    if output is None:
-        return
-    try:
-        holds_schema = os.path.isfile(output) and SchemaFile.read(output, None).parse() is not None
-    except InputError:
-        holds_schema = False
-    if holds_schema or output.lower().endswith((".pbtxt", ".pb")):
-        raise UsageError(f"--output is for the report; to save the schema, use -o {output}")
+def _check_printing(arguments: argparse.Namespace) -> None:
+    """A printed schema takes the place of the report. `--output` is easily taken for `-o`."""
+    if arguments.output not in (None, "-"):
+        raise UsageError(
+            f"--output is for the report; to save the schema, use -o {arguments.output}"
+        )
+    if arguments.format not in ("text", "json"):
+        raise UsageError(
+            f"a schema is printed as text or json; for a report in {arguments.format}, use -o"
+        )
 
 
 def _is_same(one: str, other: str) -> bool:
@@ -92,7 +99,9 @@ def _check_target(path: str, updating: SchemaFile | None, arguments: argparse.Na
         spare_file(path, flags.storage_options(arguments))
 
 
-def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace) -> Schema:
+def _inferred(
+    paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace, console: Console
+) -> Schema:
     def work(_: object) -> Schema:
         dataset = open_dataset(paths, arguments)
         with reading(paths):
@@ -102,6 +111,8 @@ def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Name
                 raise InputError(error.report) from None
 
     with connected(arguments.scheduler):
+        if any(is_saved(path, flags.storage_options(arguments)) for path in paths):
+            return merlin_schema.infer(profile_at(paths, arguments, console), update=old)
         return with_progress("inferring", work)
 
 

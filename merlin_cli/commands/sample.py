@@ -13,6 +13,8 @@ from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, lint
 from merlin_schema.text import counted
 
+_MOST_DIGITS = 18
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
@@ -20,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("schema", metavar="SCHEMA", help="a schema file, or a dataset's folder")
     add(
         "-o",
-        "--output",
+        dest="target",
         metavar="PATH",
         required=True,
         help="a folder for a dataset, or one file: .parquet, .csv, .jsonl or .arrow",
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="replace the data at PATH")
     flags.add_scheduler_flag(parser)
     flags.add_storage_flag(parser)
+    flags.add_output_flags(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
@@ -38,16 +41,17 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     from merlin_io.sampling.write import write_sample
     from merlin_schema.sampling.sampler import Sampler
 
-    target, storage_options = arguments.output, flags.storage_options(arguments)
+    target, storage_options = arguments.target, flags.storage_options(arguments)
     if target == "-":
         raise UsageError("a sample goes to a file or a folder, not to standard output")
+    console.send_results_to(arguments.output, [arguments.schema, target])
     try:
         file = SchemaFile.read(arguments.schema, storage_options)
         schema = file.parse()
         if errors := lint(schema).errors:
             raise InputError(Report(errors=errors))
     except InputError as error:
-        return console.complain(error.outcome, "text")
+        return console.complain(error.outcome, arguments.format)
     if arguments.force and _resolved(file.path) == _resolved(f"{target}/schema.pbtxt"):
         raise UsageError(f"replacing {target} would remove {file.path}; choose another folder")
     try:
@@ -64,13 +68,15 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         raise UsageError(_refusal(target, error, arguments.force)) from None
     size = f"{counted(sampler.rows, 'row')} of {counted(len(sampler.columns), 'column')}"
     summary = (*sampler.notes, f"Wrote {size} to {target}.")
-    return console.report(Outcome(Report(), Status.OK, summary, judged=False), "text")
+    return console.report(Outcome(Report(), Status.OK, summary, judged=False), arguments.format)
 
 
 def _rows(text: str) -> int:
     digits = text.replace("_", "")
     if not (digits.isascii() and digits.isdigit()):
         raise argparse.ArgumentTypeError(f"`{text}` is not a whole number from 0 up")
+    if len(digits.lstrip("0")) > _MOST_DIGITS:
+        raise argparse.ArgumentTypeError(f"{text} rows are more than a table can hold")
     return int(digits)
 
 

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Write the columns as a table, or as a native schema in JSON."""
-    console.send_results_to(arguments.output, [arguments.schema])
+    console.send_results_to(arguments.output, [arguments.schema], arguments.format == "json")
     try:
         schema = SchemaFile.read(arguments.schema, flags.storage_options(arguments)).parse()
     except InputError as error:

@@ -97,3 +97,12 @@ def test_without_a_repository_or_without_git(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     result = run("diff --against HEAD new.pbtxt")
     assert (result.status, "needs git" in result.err) == (2, True)
+
+
+def test_a_move_hides_no_change(run, tracked):
+    Path("moved").mkdir()
+    git("mv", "schema.pbtxt", "moved/orders.pbtxt")
+    moved = Path("moved/orders.pbtxt")
+    moved.write_text(moved.read_text().replace("49999", "59999"))
+    result = run("diff --against HEAD moved/orders.pbtxt new.pbtxt --format json")
+    assert result.named("errors") == [("change.range", "item_id")]

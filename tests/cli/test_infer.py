@@ -20,6 +20,9 @@ def test_the_schema_is_printed_or_saved(run):
         ("-o schema.pbtxt", "--force"),
         ("--update schema.pbtxt", "has comments"),
         ("--output schema.pbtxt", "use -o"),
+        ("--output new.json", "use -o"),
+        ("--format junit", "use -o"),
+        ("--data orders.csv", "without it"),
         ("-o new.txt", "end it in .pbtxt"),
         ("--update absent.pbtxt", "absent.pbtxt"),
         ("--update orders.csv", "not_a_schema"),
@@ -73,3 +76,18 @@ def test_reading_flags_and_a_store(run, s3):
     assert run(line, *flags).status == 0
     assert load(f"{s3.url}/s.pbtxt", s3.options)["b"].dtype.name == "float64"
     assert run(line, *flags).status == 2
+
+
+def test_a_printed_schema_is_text_or_json(run):
+    printed = run("infer orders.csv --format json")
+    assert len(printed.json["column"]) == len(loads(run("infer orders.csv").out))
+
+
+def test_changes_that_would_cost_comments_are_shown_to_be_made_by_hand(run):
+    assert "max went from 49999 to 51200" in run("infer orders.csv --update schema.pbtxt").err
+
+
+def test_a_saved_profile_stands_for_its_data(run):
+    Path("a.csv").write_text("size,price\n" + "S,1.5\nM,2.5\n" * 20)
+    assert run("profile a.csv -o a.pb").status == 0
+    assert loads(run("infer a.pb").out) == loads(run("infer a.csv").out)

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from merlin_cli import reference
+from merlin_cli import commands, reference
+from merlin_cli.discovery import module_names
+from merlin_schema import diff, drift
 from merlin_schema.catalogue import RULES
 from merlin_schema.files import load
 
@@ -12,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_version_and_help(run):
     assert run("--version").out == f"merlin-schema {version('merlin-schema')}\n"
-    for name in ("validate", "show", "convert", "explain"):
+    for name in module_names(commands):
         assert f"\n  {name} " in run("--help").out
         usage = run(f"{name} --help")
         assert (usage.status, "--format" in usage.out, "--output" in usage.out) == (0, True, True)
@@ -82,3 +84,26 @@ def test_the_reference_page_is_current():
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
     assert page == reference.page(), "run: python -m merlin_cli.reference docs/rules.md"
     assert all(page.count(f"### {rule}\n") == 1 for rule in RULES)
+
+
+@pytest.mark.parametrize("content", ['{"column": [{"name": "mine"}]}', '[{"row": 1}]'])
+def test_convert_replaces_something_else_only_if_forced(run, content):
+    Path("mine.json").write_text(content)
+    result = run("convert schema.pbtxt mine.json")
+    assert (result.status, Path("mine.json").read_text()) == (2, content)
+    assert "--force" in result.err
+    assert run("convert schema.pbtxt mine.json --force").status == 0
+
+
+def test_reports_of_comparisons_say_what_was_compared():
+    schema, table = load("schema.pbtxt"), {"a": [1, 2]}
+    assert str(diff(schema, schema)) == "ok; no changes"
+    assert str(diff(schema, schema[schema.column_names[1:]])).endswith("\nnot ok; 1 change")
+    assert str(drift(table, table)) == "ok; 2 rows compared with the base"
+
+
+def test_sample_reports_as_the_others_do(run):
+    result = run("sample schema.pbtxt -o rows.csv --rows 2 --format json --output report.json")
+    assert (result.status, result.out) == (0, "")
+    assert '"ok": true' in Path("report.json").read_text()
+    assert "more than a table can hold" in run(f"sample schema.pbtxt -o x --rows {10**20}").err
