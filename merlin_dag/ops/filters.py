@@ -12,8 +12,9 @@ import pyarrow as pa
 from merlin_dag.expressions.constraints import for_other_rows
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn
-from merlin_dag.ops.kernels.device_frame import Frame, mask_of, tried
+from merlin_dag.ops.kernels.device_frame import Frame, mask_of
 from merlin_dag.ops.kernels.numbers import present
+from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_dag.ops.udf import naming_columns
 from merlin_dag.running.forms import Columns, for_operator
 from merlin_schema import ColumnSchema, Schema
@@ -30,8 +31,8 @@ class Filter(BuiltIn):
 
     Args:
         f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
-            each row, where null means no; or some of the frame's rows, unchanged. On a GPU it is
-            first tried on a stand-in for the frame, so it may be called twice for a batch.
+            each row, where null means no; or some of the frame's rows, unchanged. On a GPU, only
+            a simple function is computed there: see docs/gpu.md.
     """
 
     keeps_rows = False
@@ -48,7 +49,7 @@ class Filter(BuiltIn):
         if not (rows := next(map(len, columns.values()), 0)):
             return columns
         xp = home_of(columns.values())
-        mask = None if xp is np else tried(lambda: mask_of(self.f(Frame(columns, True))))
+        mask = None if xp is np else tried(self.f, lambda: mask_of(self.f(Frame(columns, True))))
         positions = (
             xp.asarray(self._chosen(columns, rows)) if mask is None else xp.flatnonzero(mask)
         )

@@ -8,7 +8,8 @@ from typing import Any
 
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import Operator
-from merlin_dag.ops.kernels.device_frame import Frame, column_of, tried
+from merlin_dag.ops.kernels.device_frame import Frame, column_of
+from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_schema import TagsType
 from merlin_schema.arrays.frames import is_from
 
@@ -20,7 +21,7 @@ class UDF(Operator):
         f: `f(column)`, or `f(column, frame)`. It gets a pandas or cuDF series and returns a series,
             an array or a list with a value for each row. A series with the same index in another
             order is aligned by it; all else goes by position. An array of two dimensions becomes
-            a list column. For CuPy arrays it is first tried on a stand-in for the series.
+            a list column. For CuPy arrays, only a simple function is computed on the GPU.
         dependency: More columns for `frame`: names, a selector or a node. They are not output.
         label: What messages and drawings call it, and what `load` knows a lambda by.
         dtype: The result's type. Without it, the first rows that the function sees decide.
@@ -57,7 +58,7 @@ class UDF(Operator):
             return None
         frame, names = Frame(columns, nan_is_null=False), col_selector.names
         more = () if self.columnwise else (frame,)
-        return tried(lambda: {name: column_of(self.f(frame[name], *more)) for name in names})
+        return tried(self.f, lambda: {n: column_of(self.f(frame[n], *more)) for n in names})
 
     def _applied(self, name: str, frame: Any) -> Any:
         if self.columnwise:

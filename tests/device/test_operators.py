@@ -1,6 +1,7 @@
 """The built-in operators give on a device what they give on the host, and stay there."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -121,7 +122,7 @@ FILTERS = {
     "neither": lambda f: ~((f.small > 1) & f.flag),
     "NaN": lambda f: f["float"] != 0.25,
     "missing": lambda f: f["float"].isna() | f.small.notnull() & f.flag.isnull(),
-    "among": lambda f: ~f.small.isin([1, 7, 1000]),
+    "among": lambda f: ~f.small.isin([1, 7, 100]),
     "rows": lambda f: f[f.small.between(1, 7)],
     "sums": lambda f: 2 * f.row - f.small // 2 > f.row % 5,
     "ratios": lambda f: 1 / f["float"] >= f.row / 20,
@@ -131,23 +132,58 @@ NEED_PANDAS = {
     "NumPy": lambda f: np.sqrt(f.row) > 3,
     "mixed signs": lambda f: f.large > f.row,
     "times": lambda f: f["at"].dt.day > 2,
+    "attribute": lambda f: f.row * 12 > f.size,
     "chained": lambda f: f[f.row > 3].tail(4),
 }
 
 
 @pytest.mark.parametrize("name", FILTERS | NEED_PANDAS)
-def test_a_filter_chooses_the_rows_that_pandas_would(cupy, name):
-    frames = []
+def test_a_filter_chooses_the_rows_that_pandas_would(cupy, monkeypatch, name):
+    op = ops.Filter((FILTERS | NEED_PANDAS)[name])
+    workflow = Workflow(["row", "small", "large", "float", "flag", "at"] >> op)
+    wanted = workflow.transform(TABLE)
+    if name in FILTERS:
+        monkeypatch.delattr(ops.Filter, "_chosen")
+    assert 0 < len(wanted) < len(TABLE)
+    assert_same_rows(workflow.transform(Dataset(on_device(cupy, TABLE))).to_arrow(), wanted)
 
-    def chosen(frame):
-        frames.append(type(frame).__name__)
-        return (FILTERS | NEED_PANDAS)[name](frame)
 
-    workflow = Workflow(["row", "small", "large", "float", "flag", "at"] >> ops.Filter(chosen))
-    found = workflow.transform(Dataset(on_device(cupy, TABLE))).to_arrow()
-    assert frames == (["Frame"] if name in FILTERS else ["Frame", "DataFrame"])
-    assert 0 < len(found) < len(TABLE)
-    assert_same_rows(found, workflow.transform(TABLE))
+def catching(column):
+    try:
+        return column.abs()
+    except AttributeError:
+        return column
+
+
+def in_place(column):
+    same = column
+    same += 1
+    return column
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        catching,
+        in_place,
+        lambda c: c * 2 if hasattr(c, "index") else c,
+        lambda c: c * 2 if isinstance(c, pd.Series) else c,
+        lambda c: c + (c.__module__ > "n"),
+        lambda c, frame: c + frame.size,
+        lambda c: c.isin([2**63 - 1, 2**64 - 1]),
+    ],
+)
+def test_a_function_cannot_tell_that_it_is_on_a_device(cupy, function):
+    workflow, values = Workflow(["size"] >> ops.UDF(function)), np.array([-3, 5, 2**63 - 1])
+    found, wanted = (workflow.transform({"size": xp.asarray(values)}) for xp in (cupy, np))
+    assert found["size"].tolist() == wanted["size"].tolist()
+
+
+def test_a_function_with_an_effect_is_called_once(cupy):
+    calls = []
+    op = ops.Filter(lambda frame: calls.append(1) or frame["x"].abs() > 1)
+    assert Workflow(["x"] >> op).transform({"x": cupy.arange(3)})["x"].tolist() == [2]
+    assert calls == [1]
 
 
 @pytest.mark.parametrize(

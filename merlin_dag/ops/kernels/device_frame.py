@@ -1,12 +1,11 @@
 """The little of a pandas frame that can be had on a device with just pandas' results.
 
-A user's function is tried on it. Anything that it lacks raises, and the function gets pandas.
+A user's plain function is tried on it. Anything that it lacks raises, and the function gets pandas.
 """
 
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -16,12 +15,8 @@ from merlin_dag.ops.kernels.numbers import present
 from merlin_schema import dtype
 from merlin_schema.arrays.column import Array, Column, Numbers, is_on_device, namespace_of
 
-
-def tried(function: Callable[[], Any]) -> Any:
-    """Return a function's result, or None if it raises. Then pandas is to show the true error."""
-    with suppress(Exception):
-        return function()
-    return None
+# What a frame has under these names is no column, and can be computed with all the same.
+_FRAME_VALUES = ("T", "columns", "dtypes", "empty", "index", "ndim", "shape", "size", "values")
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
@@ -32,10 +27,17 @@ def _both(one: Array | None, other: Array | None) -> Array | None:
     return other if one is None else one if other is None else one & other
 
 
+def _holds(kind: np.dtype[Any], number: int) -> bool:
+    """Releases of pandas and NumPy differ in what they make of a number beyond a column's type."""
+    return kind.kind not in "iu" or np.iinfo(kind).min <= number <= np.iinfo(kind).max
+
+
 def _arithmetic(function: Callable[[Any, Any], Any], compares: bool = False) -> Any:
     def method(self: "Series", other: Any) -> "Series":
         is_series = isinstance(other, Series)
         if not is_series and type(other) not in (bool, int, float):
+            _refuse()
+        if type(other) is int and not _holds(self._values.dtype, other):
             _refuse()
         validity = _both(self._validity, other._validity if is_series else None)
         kinds = self._values.dtype.kind + (other._values.dtype.kind if is_series else "")
@@ -98,11 +100,12 @@ class Series:
 
     def isin(self, values: Iterable[int]) -> "Series":
         """Return which whole numbers are in a list or a set of them."""
-        is_listed = isinstance(values, list | tuple | set | range)
+        is_listed = isinstance(values, list | tuple | set | frozenset | range)
         if not is_listed or self._values.dtype.kind not in "iu" or {*map(type, values)} != {int}:
             _refuse()
-        xp, limits = namespace_of(self._values), np.iinfo(self._values.dtype)
-        wanted = np.array([v for v in values if limits.min <= v <= limits.max], limits.dtype)
+        if not all(_holds(self._values.dtype, value) for value in values):
+            _refuse()
+        xp, wanted = namespace_of(self._values), np.array(list(values), self._values.dtype)
         return Series(_both(xp.isin(self._values, xp.asarray(wanted)), self._validity))
 
     def notna(self) -> "Series":
@@ -121,6 +124,7 @@ class Rows:
     """What `frame[mask]` gives."""
 
     _mask: Array
+    __bool__ = _refuse
 
 
 class Frame:
@@ -131,7 +135,7 @@ class Frame:
         nan_is_null: Whether columns with NaN can be had, which pandas would keep apart from null.
     """
 
-    __iter__ = _refuse
+    __iter__ = __bool__ = _refuse
 
     def __init__(self, columns: Mapping[str, Column], nan_is_null: bool) -> None:
         self._columns, self._nan_is_null = columns, nan_is_null
@@ -143,7 +147,7 @@ class Frame:
         if not isinstance(column, Numbers) or column.dtype.is_temporal:
             _refuse()
         values, validity = column.values, column.validity
-        if not is_on_device(values):
+        if not is_on_device(values) or values.dtype == np.float16:
             _refuse()
         if not column.dtype.is_float:
             return Series(values, None if validity is None or validity.all() else validity)
@@ -155,7 +159,8 @@ class Frame:
         )
 
     def __getattr__(self, name: str) -> Series | Rows:
-        if hasattr(getattr(sys.modules.get("pandas"), "DataFrame", None), name):
+        pandas_frame = getattr(sys.modules.get("pandas"), "DataFrame", None)
+        if name in _FRAME_VALUES or hasattr(pandas_frame, name):
             _refuse()  # pandas would not give the column.
         return self[name]
 
