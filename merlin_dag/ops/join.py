@@ -180,7 +180,10 @@ def _first_rows(table: pa.Table) -> Array:
 def _with_unmatched(ours: Array, theirs: Array, rows: int, nulls: int) -> tuple[Array, Array]:
     """Return the pairs, and in its place each row without one, paired with row `nulls`."""
     xp = namespace_of(ours)
-    counts = xp.bincount(ours, minlength=rows)
+    if xp is np:
+        counts = np.bincount(ours, minlength=rows)
+    else:  # CuPy's `bincount` keeps all the counters once for each block of threads.
+        counts = xp.diff(xp.searchsorted(ours, xp.arange(rows + 1)))
     all_ours = repeat(xp.arange(rows), xp.maximum(counts, 1))
     all_theirs = xp.full(len(all_ours), nulls, np.int64)
     all_theirs[counts[all_ours] > 0] = theirs

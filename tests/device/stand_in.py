@@ -2,6 +2,7 @@
 
 It finds hidden trips to the host. Its arrays refuse to become NumPy's or to mix with them, it
 has only the part of CuPy that the project uses, and it counts the bytes that are asked back.
+It also refuses what CuPy 13 and 14 would compute differently, or at great cost.
 `test_stand_in.py` holds each name, argument and dtype here against the real CuPy.
 """
 
@@ -60,6 +61,7 @@ UFUNCS = {
 ABSENT = ("dask", "distributed", "pandas", "jsonschema", "fastavro", "pynvml")
 _TAKE_SCALARS = {"arange", "full", "ones", "zeros"}
 _TAKE_ONLY_ARRAYS = {"isin": 2, "searchsorted": 2, "union1d": 2}
+_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
 
 
@@ -212,14 +214,33 @@ def _bound(name, parameters, args, kwargs):
     return _argument(args), {key: _argument(value) for key, value in kwargs.items()}
 
 
+def _refuse_unsettled(*operands):
+    """CuPy 13 promotes a scalar by its value, and CuPy 14 by its type."""
+    arrays = [operand.dtype for operand in operands if isinstance(operand, np.ndarray)]
+    scalars = [operand for operand in operands if not isinstance(operand, np.ndarray)]
+    if len(arrays) != 1 or len(scalars) != 1:
+        return
+    (held,), (scalar,) = arrays, scalars
+    own = np.asarray(scalar).dtype
+    if _RANKS.get(own.kind, 1) <= _RANKS[held.kind]:
+        own = np.min_scalar_type(-int(scalar) - 1 if held.kind == "i" and scalar >= 0 else scalar)
+    by_value, by_type = np.promote_types(held, own), np.result_type(held, scalar)
+    if by_value != by_type:
+        raise TypeError(f"{held} with {scalar!r} is {by_value} in CuPy 13, and {by_type} in 14")
+
+
 def _function(name):
     def call(*args, **kwargs):
         given = args[0] if name == "concatenate" else args[: _TAKE_ONLY_ARRAYS.get(name, 1)]
         if name not in _TAKE_SCALARS and not all(isinstance(a, ndarray) for a in given):
             raise TypeError(f"{name} takes arrays on the device")
         args, options = _bound(name, FUNCTIONS[name].split(), args, kwargs)
-        if name == "bincount" and not len(args[0]):
-            args = args[0], None, *args[2:]  # CuPy then gives integers, even for weights.
+        if name == "bincount" and (not len(args[0]) or len(args) < 2):
+            raise ValueError("CuPy 13 refuses no values, and 14 without weights takes gigabytes")
+        if name in _TAKE_ONLY_ARRAYS and args[0].dtype.kind != args[1].dtype.kind:
+            raise TypeError(f"CuPy's {name} compares two kinds of dtype by the rules of C")
+        if name == "where":
+            _refuse_unsettled(*args[1:])
         return _wrapped(getattr(np, name)(*args, **options))
 
     return call
@@ -238,6 +259,8 @@ def _ufunc(name):
         operands = list(map(_operand, args))
         if np.asarray(operands[0]).dtype.kind not in UFUNCS[name]:
             raise TypeError(f"CuPy's {name} may differ from NumPy's for {operands[0].dtype}")
+        if dtype is None:
+            _refuse_unsettled(*operands)
         options = {"dtype": dtype} | ({} if out is None else {"out": _operand(out)})
         with np.errstate(all="ignore"):
             return _wrapped(getattr(np, name)(*operands, **options))
@@ -247,6 +270,7 @@ def _ufunc(name):
 
 def _operator(name):
     def call(self, *others):
+        _refuse_unsettled(self._values, *map(_operand, others))
         with np.errstate(all="ignore"):
             return _wrapped(getattr(self._values, name)(*map(_operand, others)))
 

@@ -31,6 +31,12 @@ DTYPES = [np.dtype(code) for code in "?bBhHiIlLefd"]
         lambda xp, a: xp.argsort(a, kind="quicksort"),
         lambda xp, a: xp.flatnonzero(np.arange(3)),
         lambda xp, a: xp.floor(a),
+        lambda xp, a: xp.bincount(a),
+        lambda xp, a: xp.bincount(a[:0], a[:0]),
+        lambda xp, a: xp.searchsorted(a, a.astype("uint64")),
+        lambda xp, a: a.astype("int8") + np.int64(1),
+        lambda xp, a: a.astype("float32") > np.float64(0.1),
+        lambda xp, a: xp.where(a > 0, a.astype("float32"), 1e300),
     ],
 )
 def test_it_refuses_what_would_leave_or_fail_on_a_device(stand_in, slip):

@@ -99,11 +99,12 @@ def _count_integers(keys: Array) -> tuple[Array, Array]:
     if not len(keys):
         return keys, keys
     low, high = int(keys.min()), int(keys.max())
-    if high - low > len(keys):
+    # CuPy's `bincount` keeps all the counters once for each block of threads.
+    if high - low > len(keys) or xp is not np:
         distinct, counts = xp.unique(keys, return_counts=True)
         return distinct, counts
-    counts = xp.bincount(xp.subtract(keys, np.int64(low), dtype=np.int64))
-    seen = xp.flatnonzero(counts != 0)
+    counts = np.bincount(np.subtract(keys, np.int64(low), dtype=np.int64))
+    seen = np.flatnonzero(counts != 0)
     return seen + np.int64(low), counts[seen]
 
 

@@ -166,7 +166,9 @@ class Groups:
         # This adds row by row, so a group's sum does not depend on its neighbours. A device
         # adds in no fixed order, so there the last bits may differ.
         weights = self._zeroed(values).astype(np.float64)
-        return self._xp.bincount(self._numbers, weights, len(self._starts)).astype(np.float64)
+        if not len(weights):  # CuPy 13 refuses to count nothing.
+            return weights
+        return self._xp.bincount(self._numbers, weights, len(self._starts))
 
     def _zeroed(self, values: Array) -> Array:
         return self._xp.where(self._kept, values, values.dtype.type(0))
