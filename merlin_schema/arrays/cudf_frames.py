@@ -1,8 +1,8 @@
 """The one place that converts cuDF's data. None of it has run on a GPU yet.
 
-It is written against the source of cuDF and pylibcudf 26.10, and uses their public API alone.
-Bools, numbers, timestamps, durations and lists of those stay on the device. The rest goes through
-Arrow.
+It is written against the source of cuDF and pylibcudf 26.4 and 26.10, and uses their public API
+alone. Bools, numbers, timestamps, durations and lists of those stay on the device. The rest goes
+through Arrow.
 """
 
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def from_series(series: Any) -> Column | pa.ChunkedArray:
         leaf = leaf.list_view().child()
     kind = _ARROW_TYPES.get(leaf.type().id().name)
     if kind is None or isinstance(series.dtype, cudf.CategoricalDtype):
-        return pa.chunked_array([series.to_arrow()])
+        return pa.chunked_array([_in_arrow(series)])
     # pandas' own dtype has the zone, and its Arrow dtype has it inside. The values are in UTC.
     zone = getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)
     return _read(column, from_arrow_type(pa.timestamp(kind.unit, str(zone)) if zone else kind))
@@ -67,6 +67,17 @@ def read_row_groups(path: str, groups: Sequence[int], names: Sequence[str]) -> d
         dataset_kwargs={"partitioning": None},  # Else it makes columns of the folders' names.
     )
     return {name: from_series(frame[name]) for name in names}
+
+
+def _in_arrow(series: Any) -> pa.Array:
+    """cuDF gives Arrow's null type for strings, lists and structs without values, at any depth."""
+    array, held = series.to_arrow(), series.dtype
+    is_untyped = array.type == pa.null()
+    if isinstance(held, cudf.ListDtype | cudf.StructDtype):
+        kind = held.to_arrow()
+    else:
+        kind = getattr(held, "pyarrow_dtype", pa.string() if is_untyped else array.type)
+    return pa.nulls(len(array), kind) if is_untyped else array.cast(kind)
 
 
 def _read(column: Any, leaf: DType) -> Column:

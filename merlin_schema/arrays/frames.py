@@ -101,6 +101,8 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
         return values
     if isinstance(values, Column):
         return pa.chunked_array([as_arrow(values)])
+    if is_from(values, "cudf", "Series"):
+        return to_arrow(converted(values))
     if isinstance(values, _Ragged):
         lists = pa.LargeListArray.from_arrays(
             to_host(values.offsets), to_arrow(values.values).combine_chunks()
@@ -117,7 +119,7 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
 def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array):
         return values
-    if is_from(values, "polars", "Series") or is_from(values, "cudf", "Series"):
+    if is_from(values, "polars", "Series"):
         return values.to_arrow()
     if is_from(values, "pandas", "Series"):
         if values.dtype != object:

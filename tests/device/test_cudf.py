@@ -47,6 +47,12 @@ def test_a_frame_comes_back_as_it_went_in(cudf, frame, rows):
     assert_same_rows(as_table(dataset.compute(), wanted), wanted)
 
 
+def test_columns_without_values_keep_their_types(frame):
+    """cuDF's own `to_arrow` loses them, and a Dask frame's types come from an empty one."""
+    lazy = import_module("dask_cudf").from_cudf(frame, npartitions=2)
+    assert Dataset(frame.iloc[:0]).schema == Dataset(lazy).schema == Dataset(TABLE).schema
+
+
 def test_numbers_times_and_lists_pass_no_arrow_array(cudf, frame, monkeypatch):
     for name in ("to_arrow", "from_arrow"):
         monkeypatch.setattr(cudf.Series, name, None)
