@@ -201,6 +201,8 @@ def _add_structural_errors(document: Block, source: Source) -> None:
         mistakes = structural_errors(json.loads(source.text))
     except ValueError:  # A number with more digits than Python converts.
         return
+    except ModuleNotFoundError:  # A bare GPU machine lacks jsonschema. The file is refused anyway.
+        return
     known = {finding.location for finding in source.errors}
     for path, fault in mistakes:
         at, inside = _find(document, path)

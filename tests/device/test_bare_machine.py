@@ -18,7 +18,7 @@ import cupy
 import numpy as np
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, check, hash_rows
+from merlin_schema import ColumnSchema, Schema, SchemaError, check, hash_rows, loads
 from tests.device.samples import NODES, many_rows
 
 arrays = many_rows(cupy, 90)
@@ -37,6 +37,10 @@ try:
     Workflow(["small"] >> ops.UDF(lambda column: column.abs())).transform(arrays)
 except ImportError as error:
     print(error)
+try:
+    loads(b'{"column": [{"name": "x", "max": 3}]}')
+except SchemaError as error:
+    print(error.report.errors[0].rule)
 """
 
 
@@ -46,3 +50,4 @@ def test_without_dask_pandas_and_the_other_dependencies(cupy, tmp_path):
     run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "install pandas" in run.stdout
+    assert "schema.unknown_field" in run.stdout
