@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from merlin_schema import Profile
 
 _VALUES, _OFFSETS = "__values", "__offsets"
+_ANCHOR = "__on_device"
 
 
 class Backend:
@@ -152,7 +153,14 @@ class Cudf(Backend):
     def _to_arrow(self, data: Any) -> pa.Table:
         if not isinstance(data, import_module("cudf").DataFrame):
             return super()._to_arrow(data)
-        return data.to_arrow(preserve_index=False).replace_schema_metadata()
+        return pa.table({name: self._array(series) for name, series in data.items()})
+
+    def _array(self, series: Any) -> pa.Array:
+        """cuDF gives Arrow's null type for strings, lists and structs without values."""
+        cudf, array = import_module("cudf"), series.to_arrow()
+        if isinstance(series.dtype, cudf.ListDtype | cudf.StructDtype):
+            return array.cast(series.dtype.to_arrow())
+        return array.cast(pa.string()) if array.type == pa.null() else array
 
 
 class Dask(Backend):
@@ -204,7 +212,35 @@ class Dask(Backend):
 
 
 class Arrays(Backend):
-    """Dicts of arrays. Fixed lists are further axes; ragged ones are values and offsets."""
+    """Dicts of arrays. Fixed lists are further axes; ragged ones are values and offsets.
+
+    A dataset on a device holds more than arrays do, such as nulls. So it takes every table.
+    """
+
+    def dataset(
+        self, table: pa.Table, schema: Schema | None = None, npartitions: int = 1
+    ) -> Dataset:
+        """Return a dataset that is on the device, as far as a device can hold the table."""
+        if self._suits_arrays(table):
+            return super().dataset(table, schema, npartitions)
+        # One array in a dict takes its Arrow columns along to the device.
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        columns[_ANCHOR] = import_module(self.name).zeros(len(table), bool)
+        return Dataset(
+            Dataset(columns, columns=table.column_names, npartitions=npartitions), schema=schema
+        )
+
+    def check(self, table: pa.Table, schema: Schema, **options: Any) -> Report:
+        """Return the report on arrays, or else on a dataset."""
+        if self._suits_arrays(table):
+            return super().check(table, schema, **options)
+        return self.dataset(table).check(schema, **options)
+
+    def profile(self, table: pa.Table) -> "Profile":
+        """Return the profile of arrays, or else of a dataset."""
+        if self._suits_arrays(table):
+            return super().profile(table)
+        return self.dataset(table).profile()
 
     def cannot_hold(self, column: pa.ChunkedArray) -> str | None:
         """Return why a column is not made of numbers without nulls."""
@@ -218,6 +254,11 @@ class Arrays(Backend):
         kind = array.type
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
         return None if is_number else "values other than numbers"
+
+    def _suits_arrays(self, table: pa.Table) -> bool:
+        """Columns of one name suit no dict, which `require` goes on to say."""
+        has_twins = len(set(table.column_names)) < table.num_columns
+        return has_twins or not any(map(self.cannot_hold, table.columns))
 
     def _from_arrow(self, table: pa.Table) -> Any:
         arrays = {}
@@ -241,6 +282,9 @@ class Arrays(Backend):
                 columns[name] = pa.LargeListArray.from_arrays(offsets, _nested(array))
             elif not key.endswith(_OFFSETS):
                 columns[name] = _nested(array)
+            is_plain = type(array) is np.ndarray and array.dtype.kind in "biuf"
+            if self.name == "cupy" and is_plain and not key.endswith(_OFFSETS):
+                raise AssertionError(f"{key!r} came back on the host, but should be on the device")
         return pa.table(columns)
 
 

@@ -1,8 +1,8 @@
-"""Run tests with the stand-in as CuPy, where only a bare GPU machine's packages can be imported.
+"""Run tests with the stand-in as CuPy.
 
     python -m pytest -p tests.device.plugin --pyargs merlin_conformance --merlin-backend cupy
 
-That is no run on a GPU, and its output says so.
+That is no run on a GPU, and its output says so. Add `-p tests.device.bare` for a bare machine.
 """
 
 import sys
@@ -11,7 +11,6 @@ from tests.device import stand_in
 
 NOTICE = "NOT A GPU RUN: `cupy` is a strict stand-in over NumPy"
 
-stand_in.forbid(*stand_in.ABSENT)
 sys.modules["cupy"] = stand_in.module()
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from merlin_conformance.backends import BACKENDS
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
@@ -197,6 +198,14 @@ def test_cudf_decodes_only_what_it_would_read_the_same(tmp_path):
         (file,) = find_files([tmp_path / name], None)
         found.append(decodable(ParquetReader(file), table.column_names, types))
     assert found == [["small", "large", "float", "flag", "fixed", "ragged", "nested"], []]
+
+
+def test_the_kit_puts_nulls_on_the_device_and_wants_results_there(cupy):
+    backend, table = BACKENDS["cupy"], TABLE.select(["small", "text"])
+    dataset = backend.dataset(table, npartitions=2)
+    assert (dataset.cpu, dataset.to_arrow()) == (False, table)
+    with pytest.raises(AssertionError, match="'x' came back on the host"):
+        backend.to_arrow({"x": np.arange(3)})
 
 
 def test_options_for_other_sources_are_not_ignored_in_silence(tmp_path):
