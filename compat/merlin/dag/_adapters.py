@@ -114,10 +114,16 @@ class Adapted(merlin_dag.Operator):
         """Return the operator's result for a table of a kind that it takes."""
         kind = _formats.chosen(self.op.supported_formats, self.preferred)
         given = _formats.from_native(transformable, kind, self._inputs)
-        result = self.op.transform(ColumnSelector(col_selector), given)
+        # In a fit, the selector may still have columns that new statistics made the operator drop.
+        result = self.op.transform(ColumnSelector(col_selector.resolve(self._inputs)), given)
         if result is None:
             raise RuntimeError("transform returned None; it must return the table")
         result = _formats.to_native(result)
+        if self.keeps_values and kind is _formats.FRAME:  # NumPy has turned dates into times.
+            dates = [f for f in transformable.schema if pa.types.is_date(f.type)]
+            result = result.astype(
+                {f.name: pd.ArrowDtype(f.type) for f in dates if f.name in result}
+            )
         if self.strict:
             require_dtypes(result, self._declared)
         return result
@@ -132,7 +138,7 @@ class Adapted(merlin_dag.Operator):
             return column
         if self.op.output_dtype is None and column.dtype == first.dtype.to_native():
             column = column.with_dtype(dtypes.unknown)
-        is_dense = column.is_list and not column.is_ragged
+        is_dense = any(dim.is_fixed for dim in column.shape.list_dims)  # Data would not show it.
         return column.with_shape(None) if column.shape == first.shape and not is_dense else column
 
     def __deepcopy__(self, memo: Any) -> Self:

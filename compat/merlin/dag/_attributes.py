@@ -4,6 +4,7 @@ A value that would not come back as it was is stored as `{"merlin.dag": kind, "v
 This is a stored format.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -79,9 +80,9 @@ def _described(value: Any) -> tuple[str | None, Any]:
             return "series", (value.name, _described(value.to_frame("value"))[1])
         case pd.DataFrame():
             # Labels need not be strings, as the names of Arrow's columns must.
-            index = value.index.to_frame(index=False, allow_duplicates=True)
             labels = list(value.index.names), list(value.columns)
-            return "frame", (*labels, _table(index), _table(value))
+            levels = map(value.index.get_level_values, range(value.index.nlevels))
+            return "frame", (*labels, _table(levels), _table(held for _, held in value.items()))
     return None, value
 
 
@@ -109,9 +110,8 @@ def _restored(value: Any) -> Any:
     return readers[value[_KIND]](value["value"])
 
 
-def _table(frame: Any) -> pa.Table:
-    columns = enumerate(values for _, values in frame.items())
-    return pa.table({str(number): pa.Array.from_pandas(values) for number, values in columns})
+def _table(columns: Iterable[Any]) -> pa.Table:
+    return pa.table({str(n): pa.Array.from_pandas(values) for n, values in enumerate(columns)})
 
 
 def _frame(index_names: list[Any], names: list[Any], index: pa.Table, values: pa.Table) -> Any:

@@ -29,9 +29,16 @@ class Run:
         graph: A graph whose schemas are computed.
         translation: How to translate it.
         more: Columns of the data to add to the output.
+        untyped: Take the inputs' types from the data, and not from the graph's schemas.
     """
 
-    def __init__(self, graph: Graph, translation: Translation, more: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        translation: Translation,
+        more: Sequence[str] = (),
+        untyped: bool = False,
+    ) -> None:
         self._graph, self._translation = graph, translation
         output = graph.output_node
         known = Schema(output.output_schema)
@@ -39,9 +46,11 @@ class Run:
         self._output = translation.of(output, is_sole=not self._more)
         root = Schema(output._root)
         root = root + Schema([name for name in self._more if name not in root])
+        if untyped:
+            root = Schema([column.with_dtype("unknown") for column in root])
         self._output += self._more
         self.workflow = merlin_dag.Workflow(self._output).fit_schema(root.to_native())
-        self._fingerprint, self._is_captured = _fingerprint(output), False
+        self._fingerprint, self._is_typed = _fingerprint(output), self._knows_types()
 
     def is_current(self) -> bool:
         """Return whether the graph is still as it was translated."""
@@ -56,15 +65,16 @@ class Run:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
         result = self.workflow.transform(given)
-        if capture_dtypes:
-            self.capture()
+        if capture_dtypes and not self._is_typed:
+            self._capture()
         names = [*self._graph.output_node.output_columns.names, *self._more]
         found = self.workflow.output_schema or Schema()
         names = [name for name in names if name in found]
         if is_lazy:
-            declared = Schema(found) + self._graph.output_schema if self._more else None
-            schema = retyped(declared or Schema(self._graph.output_schema), found)
-            return Dataset(result, schema=schema.select_by_name(names), base_dataset=data)
+            schema = retyped(joined([Schema(found), self._graph.output_schema]), found)
+            return Dataset(
+                result, schema=schema.select_by_name(names), base_dataset=data.base_dataset
+            )
         kind = self._translation.preferred
         ordered = result[names] if kind is _formats.FRAME else result.select(names)
         return _formats.from_native(ordered, kind, found)
@@ -75,12 +85,10 @@ class Run:
         for node, own in self._operators():
             if isinstance(node.op, BuiltInStat) and not isinstance(own, Adapted) and own.fitted:
                 node.op.fit_finalize(own.state_dict())
-        self.capture()
+        self._capture()
 
-    def capture(self) -> None:
+    def _capture(self) -> None:
         """Give the nodes the types that data has shown, and the facts that were fitted."""
-        if self._is_captured:
-            return
         copy.deepcopy(self.workflow.graph)  # It is compiled anew, which tells each adapter.
         for node, own in self._operators():
             if isinstance(own, Adapted):
@@ -88,8 +96,11 @@ class Run:
         output = self._graph.output_node
         root = retyped(Schema(output._root), self.workflow.input_schema or Schema())
         self._graph.construct_schema(root, preserve_dtypes=True)
-        self._fingerprint = _fingerprint(output)
-        self._is_captured = all(map(is_typed, self.workflow.output_schema or ()))
+        self._fingerprint, self._is_typed = _fingerprint(output), self._knows_types()
+
+    def _knows_types(self) -> bool:
+        schemas = self.workflow.input_schema, self.workflow.output_schema
+        return all(is_typed(column) for schema in schemas for column in schema or ())
 
     def _operators(self) -> Iterator[tuple[Node, Any]]:
         """Yield each of Merlin's nodes with the workflow's own copy of its operator."""
@@ -106,42 +117,48 @@ class Run:
 class Runner:
     """Keeps its last run, so that a graph is not translated again for each batch."""
 
-    def __init__(self) -> None:
+    def __init__(self, untyped: bool = False) -> None:
+        self._untyped = untyped
         self._last: tuple[Any, Run] | None = None
-        self._rows_change = False
+        self._changes_rows: list[Node] = []
 
     def transform(
-        self, data: Any, outputs: list[Node], more: Sequence[str], capture: bool, strict: bool
+        self,
+        data: Any,
+        outputs: list[Node],
+        more: Sequence[str] = (),
+        capture: bool = False,
+        strict: bool = False,
     ) -> Any:
         """Return the columns of some nodes, and more of the data's, for a Dataset or a table."""
         for output in outputs:
             require_fitted(output)
         kind = _formats.FRAME if isinstance(data, Dataset) else _formats.format_of(data)
-        if kind is _formats.FRAME and not (isinstance(data, Dataset) or self._rows_change):
+        if isinstance(data, pd.DataFrame) and outputs != self._changes_rows:
             # A frame keeps its index if all operators keep the rows, which only a try can show.
             with suppress(ValueError):
                 run = self._run(data, outputs, more, Translation(kind, strict, False))
                 return run.transform(data, capture)
         result = self._run(data, outputs, more, Translation(kind, strict)).transform(data, capture)
-        self._rows_change |= isinstance(data, pd.DataFrame)
+        if isinstance(data, pd.DataFrame):
+            self._changes_rows = list(outputs)
         return result
 
     def _run(self, data: Any, outputs: list[Node], more: Sequence[str], how: Translation) -> Run:
         key = list(outputs), list(more), how.preferred, how.strict, how.rows_may_change
         if (last := self._last) and last[0] == key and last[1].is_current():
             return last[1]
-        graph = Graph.__new__(Graph)  # The constructor would have operators load their files again.
-        graph.output_node = sum(outputs[1:], outputs[0])
+        graph = Graph._around(sum(outputs[1:], outputs[0]))
         if graph.output_schema is None or graph.output_node._root is None:
             held = data if isinstance(data, Dataset) else Dataset(_formats.to_native(data))
             stated = joined(output._root for output in outputs)
             graph.construct_schema(stated or held.schema, preserve_dtypes=True)
-        run = Run(graph, how, more)
+        run = Run(graph, how, more, self._untyped)
         self._last = key, run
         return run
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Runner, ()
+        return Runner, (self._untyped,)
 
 
 def stat_nodes(output: Node) -> list[Node]:

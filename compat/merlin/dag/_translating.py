@@ -16,7 +16,6 @@ from merlin.dag.operator import DataFormats
 from merlin.dag.ops import ConcatColumns, GroupingOp, SelectionOp, SubsetColumns, SubtractionOp
 from merlin.dag.ops._built_in import BuiltIn
 from merlin.dag.ops._choosing import Choosing
-from merlin.dag.selector import ColumnSelector
 from merlin.schema import Schema
 
 _CHOOSING = (ConcatColumns, GroupingOp, SelectionOp, SubsetColumns, SubtractionOp)
@@ -101,7 +100,9 @@ def _chosen(node: Node, twins: dict[Node, merlin_dag.Node]) -> merlin_dag.Node:
     """Return a node without an operator for `+`, `-`, `[]`, a group or a selection."""
     op, parents = node.op, tuple(twins[parent] for parent in node.parents)
     if isinstance(op, ConcatColumns):
-        return merlin_dag.Node(parents=tuple(map(twins.get, node.parents_with_dependencies)))
+        return merlin_dag.Node(
+            parents=tuple(twins[term] for term in node.parents_with_dependencies)
+        )
     if isinstance(op, GroupingOp):
         return merlin_dag.Node(parents=parents, grouped=True)
     if isinstance(op, SubtractionOp):
@@ -109,7 +110,7 @@ def _chosen(node: Node, twins: dict[Node, merlin_dag.Node]) -> merlin_dag.Node:
         gone = merlin_dag.ColumnSelector((given - node.output_schema).column_names)
         return merlin_dag.Node(parents=parents, without=gone)
     stated = getattr(op, "selector", None) or node._stated
-    return merlin_dag.Node(ColumnSelector(stated).to_native(), parents=parents)
+    return merlin_dag.Node(None if stated is None else stated.to_native(), parents=parents)
 
 
 def _needed_dependencies(node: Node) -> list[Node]:

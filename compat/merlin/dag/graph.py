@@ -9,6 +9,7 @@ from merlin.dag._walking import is_subgraph, iter_nodes, postorder_iter_nodes
 from merlin.dag.node import Node
 from merlin.dag.ops._built_in import BuiltIn
 from merlin.dag.ops._choosing import Choosing
+from merlin.dag.ops.concat_columns import ConcatColumns
 from merlin.dag.ops.stat_operator import StatOperator
 from merlin.dtypes import DType
 from merlin.schema import Schema
@@ -119,8 +120,15 @@ class Graph:
     def clear_stats(self) -> None:
         """Make every operator forget its statistics."""
         for node in self.get_nodes_by_op_type(self.output_node, StatOperator):
+            node.op.fitted = False  # First, since an operator that no fit changes resets it.
             node.op.clear()
-            node.op.fitted = False
+
+    @classmethod
+    def _around(cls, output_node: Node) -> "Graph":
+        """Return the graph of a node, without having its operators load their files again."""
+        graph = cls.__new__(cls)
+        graph.output_node = output_node
+        return graph
 
     def _input_columns(self) -> list[str]:
         return self.input_schema.column_names
@@ -145,7 +153,7 @@ class Graph:
             for earlier in node.parents_with_dependencies:
                 if lost[earlier] and not earlier.output_schema:
                     earlier.remove_child(node)
-            if isinstance(node.op, Choosing) and node.dependencies and not node.parents:
+            if isinstance(node.op, ConcatColumns) and node.dependencies and not node.parents:
                 node.parents = [node.dependencies.pop(0)]
 
 
@@ -159,7 +167,7 @@ def read_from_data(node: Node) -> Schema:
 def _sources(node: Node) -> dict[str, Node]:
     """Return the node that gives each column. In a sum the last one wins, and else the parent."""
     in_order = node.parents_with_dependencies
-    if not isinstance(node.op, Choosing) or hasattr(node.op, "selector"):
+    if not isinstance(node.op, ConcatColumns):
         in_order = [*node.dependencies, *node.parents]
     return {name: earlier for earlier in in_order for name in earlier.output_columns.names}
 

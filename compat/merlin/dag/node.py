@@ -47,8 +47,8 @@ class Node:
         self.children: list[Node] = []
         self.input_schema: Schema | None = None
         self.output_schema: Schema | None = None
+        self.op: Any = None if selector is None else SelectionOp()
         self.selector = selector
-        self.op: Any = None if selector is None else SelectionOp(self.selector)
 
     @classmethod
     def construct_from(cls, nodable: Nodable) -> "Node":
@@ -72,6 +72,8 @@ class Node:
     @selector.setter
     def selector(self, selector: Any) -> None:
         self._selector = self._stated = None if selector is None else ColumnSelector(selector)
+        if type(self.op) is SelectionOp:
+            self.op = SelectionOp(self._stated)
 
     @property
     def label(self) -> str:
@@ -190,10 +192,8 @@ class Node:
             return []
         before = self.column_mapping
         self._selector = self.selector.filter_columns(ColumnSelector(input_cols))
-        if self._stated is not None or not self.parents:
-            self._stated = self._selector
-        if isinstance(self.op, SelectionOp) and self.op.selector:
-            self.op = type(self.op)(self._selector)
+        if self._stated is not None or not self.parents or type(self.op) is SelectionOp:
+            self.selector = self._selector
         left = self.column_mapping if self._selector else {}
         lost = [n for n in before if n in output and (n not in left or gone & set(before[n]))]
         self.input_schema, self.output_schema = given.without(input_cols), output.without(lost)
@@ -231,7 +231,7 @@ class Node:
     def __add__(self, other: Nodable) -> "Node":
         if not isinstance(other, Node) and not other:
             return self
-        first, *others = (*self._terms(), *Node.construct_from(other)._terms())
+        first, *others = (*_terms(self), *_terms(Node.construct_from(other)))
         return _node_of(ConcatColumns("+"), [first], others)
 
     def __radd__(self, other: Nodable) -> "Node":
@@ -254,15 +254,13 @@ class Node:
 
     __iter__ = None  # Python would otherwise iterate by `node[0]`, `node[1]` and so on.
 
-    def _terms(self) -> list["Node"]:
-        return self.parents_with_dependencies if type(self.op) is ConcatColumns else [self]
-
     def __repr__(self) -> str:
         return f"<Node {self.label}{'' if self.children else ' output'}>"
 
 
 def _node_of(op: Operator, parents: list[Node], dependencies: Any = None) -> Node:
-    node: Node = op.create_node(None)
+    # A subclass of Node is passed on to the nodes after it.
+    node: Node = type(parents[0])() if parents else op.create_node(None)
     node.op = op
     for parent in parents:
         node.add_parent(parent)
@@ -271,6 +269,10 @@ def _node_of(op: Operator, parents: list[Node], dependencies: Any = None) -> Nod
         if dependency is not None:
             node.add_dependency(dependency)
     return node
+
+
+def _terms(node: Node) -> list[Node]:
+    return node.parents_with_dependencies if type(node.op) is ConcatColumns else [node]
 
 
 def _nodes(nodable: Nodable) -> list[Node]:

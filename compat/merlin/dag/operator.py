@@ -151,7 +151,7 @@ class Operator:
         """Raise if the schemas do not suit the operator. It is called once all are computed."""
 
     def create_node(self, selector: ColumnSelector | None) -> Any:
-        """Return the empty node that will hold this operator."""
+        """Return the first node of a graph that starts with this operator."""
         return node_class()(selector)
 
     def load_artifacts(self, artifact_path: str | os.PathLike[str] | None = None) -> None:
@@ -198,7 +198,9 @@ class Operator:
         return {n: df[n] for n in selector.names} if isinstance(df, dict) else df[selector.names]
 
     def __rrshift__(self, columns: Any) -> Any:
-        return node_class().construct_from(columns) >> self
+        start = node_class().construct_from(columns)
+        is_selection = not (start.parents or isinstance(columns, Operator))
+        return (start.selector if is_selection else start) >> self
 
     def __sub__(self, columns: Any) -> "Trimmed":
         return Trimmed(self, ColumnSelector(columns))

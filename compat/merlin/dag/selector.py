@@ -82,7 +82,8 @@ class ColumnSelector:
         return node_class()(self) - columns
 
     def __rshift__(self, operator: Any) -> Any:
-        return node_class()(self) >> operator
+        starts = hasattr(operator, "supported_formats") and not isinstance(operator, type)
+        return (operator.create_node(self) if starts else node_class()(self)) >> operator
 
     def __eq__(self, other: object) -> bool:
         return bool(self._native == _native(other))

@@ -1,5 +1,7 @@
 """Operators that change only the schema."""
 
+from typing import ClassVar
+
 from merlin.dag.ops._built_in import BuiltIn
 from merlin.schema import TagsType
 from merlin_dag import ops
@@ -8,13 +10,13 @@ from merlin_dag import ops
 class AddMetadata(BuiltIn):
     """`AddMetadata(tags=None, properties=None)` adds those to columns."""
 
-    wraps: type[ops.AddMetadata] = ops.AddMetadata
+    wraps: ClassVar[type[ops.AddMetadata]] = ops.AddMetadata
 
 
 class AddTags(AddMetadata):
     """`AddTags(tags)` adds those to columns."""
 
-    wraps: type[ops.AddMetadata] = ops.AddTags
+    wraps: ClassVar[type[ops.AddMetadata]] = ops.AddTags
 
 
 class AddProperties(AddMetadata):

@@ -28,7 +28,7 @@ class ConcatColumns(Choosing):
     ) -> ColumnSelector:
         """Return the columns of all the terms, with their groups."""
         terms = ColumnSelector(parents_selector) + dependencies_selector
-        alone = set(terms._names if terms else input_schema.column_names)
+        alone = set(terms.grouped_names if terms else input_schema.column_names)
         return ColumnSelector([n for n in input_schema.column_names if n in alone], terms.subgroups)
 
     def compute_output_schema(

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from merlin.dag._running import Runner
 from merlin.dag._schemas import joined
-from merlin.dag.executors import DaskExecutor, LocalExecutor
+from merlin.dag.executors import DaskExecutor
 from merlin.dag.graph import Graph
 from merlin.dag.node import Node
 from merlin.dag.ops.stat_operator import StatOperator
@@ -29,7 +30,8 @@ class Subgraph(StatOperator):
     ) -> None:
         self.name, self.loop_until = name, loop_until
         self.graph = output_node if isinstance(output_node, Graph) else Graph(output_node)
-        self._executor = LocalExecutor()
+        # The output may have other types than the input, so later rounds have their own.
+        self._first, self._later = Runner(), Runner(untyped=True)
 
     def compute_input_schema(
         self,
@@ -69,10 +71,11 @@ class Subgraph(StatOperator):
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the graph's output. It is applied at least once."""
-        while True:
-            transformable = self._executor.transform(transformable, self.graph)
-            if self.loop_until is None or self.loop_until(transformable):
-                return transformable
+        outputs = [self.graph.output_node]
+        result = self._first.transform(transformable, outputs)
+        while self.loop_until is not None and not self.loop_until(result):
+            result = self._later.transform(result, outputs)
+        return result
 
     def fit(self, col_selector: ColumnSelector, ddf: Any) -> Any:
         """Fit the graph's operators, which keep their statistics themselves."""
@@ -87,4 +90,5 @@ class Subgraph(StatOperator):
         self.graph.clear_stats()
 
     def __add__(self, other: Any) -> Node:
-        return Node.construct_from(self) + other
+        total: Node = Node.construct_from(self) + other
+        return total
