@@ -3,6 +3,7 @@
 import argparse
 import re
 import traceback
+import warnings
 from difflib import get_close_matches
 from typing import NoReturn
 
@@ -20,7 +21,10 @@ def dispatch(argv: list[str]) -> int:
     """Run the command that `argv` names, and return its exit status."""
     console = Console(Redactor(argv))
     try:
-        return int(_run(argv, console))
+        with warnings.catch_warnings():
+            # A warning may quote a file's name, which must be as safe to show as all else.
+            warnings.showwarning = lambda message, *_, **__: console.note(f"note: {message}")
+            return int(_run(argv, console))
     except SystemExit as stop:  # argparse has printed the help.
         console.write("")
         return int(stop.code or 0)

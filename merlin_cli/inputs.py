@@ -3,10 +3,11 @@
 import argparse
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from merlin_cli import flags
@@ -47,6 +48,7 @@ class SchemaFile:
     content: bytes
     path: str
     belongs_to: Literal["dataset", "workflow"] | None = None
+    mend: Callable[[Schema], Schema] | None = None
 
     @classmethod
     def read(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
@@ -60,10 +62,13 @@ class SchemaFile:
 
     @classmethod
     def _of_folder(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+        from merlin_io.locating.lost_types import with_lost_types
         from merlin_io.locating.stored_schema import committed_schema_file
 
         if stored := committed_schema_file(path, storage_options):
-            return cls(stored.content, stored.name, "dataset")
+            return cls(
+                stored.content, stored.name, "dataset", partial(with_lost_types, file=stored)
+            )
         if storage.is_file(storage.joined(path, _WORKFLOW_FILE), storage_options):
             return cls._of_workflow(path, storage_options)
         raise storage.without_schema(path)
@@ -87,7 +92,8 @@ class SchemaFile:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", SchemaWarning)  # They are findings too.
-                return loads(self.content, self.path)
+                schema = loads(self.content, self.path)
+                return self.mend(schema) if self.mend else schema
         except SchemaError as error:
             raise InputError(error.report) from None
 

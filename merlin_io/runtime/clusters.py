@@ -179,6 +179,8 @@ def _start_cluster(cluster_type: str | None, options: dict[str, Any]) -> Any:
     defaults: dict[str, Any] = {"dashboard_address": None}
     if not options.keys() & {"host", "ip", "interface"}:
         defaults["host"] = "127.0.0.1"
+        if options.get("processes") is False:  # Dask's own choice for threads takes no host.
+            defaults["protocol"] = "tcp://"
     if "dashboard_address" not in options and "scheduler_kwargs" not in options:
         # Even without a dashboard the scheduler serves HTTP, by default on a fixed port.
         defaults["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

@@ -11,6 +11,7 @@ from merlin_io.locating.companions import is_other_table, is_parquet
 from merlin_io.locating.data_file import DataFile
 from merlin_io.locating.find import data_files
 from merlin_io.locating.location import Location
+from merlin_io.locating.merlin_folders import unlisted_files
 from merlin_io.locating.patterns import Pattern
 from merlin_io.locating.snapshot import take_snapshot
 
@@ -32,6 +33,7 @@ class Contents:
         others: Files that a reader has to be told are not data, such as a model.
         unclear: Why it is not clear what belongs to the dataset, if it is not.
         paths: Every file.
+        leftovers: Those of the data files that Merlin's last write does not list.
     """
 
     commit: Commit
@@ -39,6 +41,7 @@ class Contents:
     others: list[str]
     unclear: str
     paths: set[str]
+    leftovers: Collection[str] = ()
 
     def next_part_number(self) -> int:
         """Return the number after that of every `part_N.parquet`."""
@@ -80,7 +83,8 @@ def contents_of(folder: Location) -> Contents:
     written = commit.manifest.files if commit.manifest else {}
     unclear = reasons[0] if reasons else _odd_one_out(data, written)
     paths = {"/".join(entry.parts) for entry in snapshot.entries if entry.kind == "file"}
-    return Contents(commit, data, list(rest), unclear, paths)
+    leftovers = data.keys() & map("/".join, unlisted_files(snapshot))
+    return Contents(commit, data, list(rest), unclear, paths, leftovers)
 
 
 def _has_rows(file: DataFile) -> bool:

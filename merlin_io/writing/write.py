@@ -145,6 +145,11 @@ def _refuse_what_is_there(
             f"it is not clear what belongs to the dataset in {name}: {contents.unclear}; "
             "move that away, or write to another folder"
         )
+    if options.keeps_data and contents.leftovers:  # Without Merlin's list, they would be read.
+        raise FileExistsError(
+            f"{min(contents.leftovers)} in {name} is not in the _file_list.txt of Merlin's last "
+            "write; delete such files, or that list to keep their rows"
+        )
     if options.mode != "error":
         return
     if contents.data:

@@ -109,7 +109,7 @@ def lost_types():
     data = Dataset("data")
     assert data.schema == Dataset(table).schema, data.schema
     assert data.to_arrow().to_pydict() == table.to_pydict()
-    assert data.check().ok
+    _validates()
 
 
 def _write_counted(table):
@@ -121,6 +121,7 @@ def counted_scalars():
     """Raise unless a scalar that `ValueCount` declared to be a list is read as it is."""
     in_merlin(_write_counted, _EVENTS)
     same(_read().table, _EVENTS.select(["user", "seen"]))
+    _validates()
 
 
 def checks():

@@ -163,3 +163,8 @@ def test_a_cuda_cluster_is_given_uuids_and_the_options(monkeypatch):
     monkeypatch.setattr(clusters, "visible_devices", lambda: ("GPU-b", "GPU-a"))
     with Distributed(cluster_type="cuda", rmm_pool_size="1GB"):
         assert asked == {"devices": ["GPU-b", "GPU-a"], "pool": "1GB", "host": "127.0.0.1"}
+
+
+def test_a_cluster_of_threads_starts_on_loopback():
+    with Distributed(cluster_type="cpu", n_workers=1, processes=False) as active:
+        assert active.cluster.scheduler_address.startswith("tcp://127.0.0.1:")

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from merlin_cli import main
 from merlin_io import Dataset
 from merlin_schema import Schema, Tags, dtype, dtypes, save
 
@@ -54,6 +55,10 @@ def test_parts_of_an_earlier_write_are_left_out_of_the_folder_but_not_of_a_glob(
         assert folder.values() == [0, 1]
     assert folder.values("*.parquet") == [0, 1, 2]
     assert folder.values("part_2.parquet") == [2]
+    with pytest.raises(FileExistsError, match=r"part_2\.parquet in .* is not in the _file_list"):
+        Dataset({"x": [7]}).to_parquet(folder.url, mode="append")
+    Dataset({"x": [7]}).to_parquet(folder.url, mode="overwrite")
+    assert folder.values("*.parquet") == [7]
 
 
 def test_a_list_covers_its_own_folder_and_the_partitions_in_that(folder):
@@ -123,6 +128,7 @@ def test_lost_types_come_back_from_the_data(folder, summary):
         assert data.schema == Schema(c.with_tags(Tags.ITEM) for c in Dataset(table).schema)
         assert data.to_arrow().to_pydict() == table.to_pydict()
         assert data.check().ok
+    assert main(["validate", folder.url, "--fail-on-warning"]) == 0
 
 
 def test_types_that_were_not_lost_are_still_checked(tmp_path):
@@ -135,3 +141,16 @@ def test_types_that_were_not_lost_are_still_checked(tmp_path):
     save(ours, tmp_path / ".merlin" / "schema.json", "tfmd")
     assert Dataset(tmp_path).schema["x"].dtype == dtype("int8")
     assert [finding.column for finding in Dataset(tmp_path).check().errors] == ["x"]
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_the_command_shows_the_warning_as_one_safe_line(capsys):
+    folder = Folder("memory://warned")
+    for name in ("part_0.parquet", "part_\x1b.parquet"):
+        folder.put(name, {"x": [1]})
+    folder.list_files("part_0.parquet")
+    folder.describe(feature("x", 64))
+    assert main(["validate", folder.url]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("note: ")
+    assert "part_\\x1b.parquet" in line

@@ -38,10 +38,17 @@ def run(operator: str, case: Json, backend: Backend) -> None:
     given = table_from_json(case["input"])
     fit = table_from_json(case.get("fit", case["input"]))
     expected = table_from_json(case.get("expected", {}))
-    backend.require(fit, given, expected)
+    # What CuPy's arrays cannot hold, such as nulls, a dataset on the device can.
+    columns = (*given.columns, *expected.columns)
+    as_dataset = backend.name == "cupy" and any(map(backend.cannot_hold, columns))
+    if not as_dataset:
+        backend.require(given, expected)
     try:
         workflow = _fitted(operator, case, backend)
-        output = backend.to_arrow(workflow.transform(backend.from_arrow(given)))
+        if as_dataset:
+            output = workflow.transform(backend.dataset(given)).to_arrow()
+        else:
+            output = backend.to_arrow(workflow.transform(backend.from_arrow(given)))
     except ValidationError as error:
         if "errors" not in case:
             raise
