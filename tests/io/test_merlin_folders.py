@@ -1,6 +1,7 @@
 """Folders in the layout that Merlin 23.8 writes. `scripts/real_merlin/run.sh` tries real ones."""
 
 import json
+import warnings
 
 import fsspec
 import pyarrow as pa
@@ -143,8 +144,8 @@ def test_types_that_were_not_lost_are_still_checked(tmp_path):
     assert [finding.column for finding in Dataset(tmp_path).check().errors] == ["x"]
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_the_command_shows_the_warning_as_one_safe_line(capsys):
+    warnings.simplefilter("default")
     folder = Folder("memory://warned")
     for name in ("part_0.parquet", "part_\x1b.parquet"):
         folder.put(name, {"x": [1]})
