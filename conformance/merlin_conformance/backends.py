@@ -1,5 +1,6 @@
 """The kinds of data that every case runs on. Each imports its libraries on first use."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from itertools import pairwise
@@ -163,6 +164,19 @@ class Cudf(Backend):
         return array.cast(pa.string()) if array.type == pa.null() else array
 
 
+class _Parts:
+    """Frames by number, which Dask can name without hashing them."""
+
+    def __init__(self, frames: list[Any]) -> None:
+        self._frames, self._token = frames, uuid.uuid4().hex
+
+    def __call__(self, number: int) -> Any:
+        return self._frames[number]
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+
 class Dask(Backend):
     """Dask frames whose partitions are another backend's frames."""
 
@@ -193,7 +207,8 @@ class Dask(Backend):
 
     def partitions(self, table: pa.Table) -> list[Any]:
         """Return the two partitions of a frame."""
-        return [part.compute() for part in self.from_arrow(table).to_delayed()]
+        parts = self.from_arrow(table).to_delayed(optimize_graph=False)
+        return list(import_module("dask").compute(*parts, scheduler="synchronous"))
 
     def _from_arrow(self, table: pa.Table, npartitions: int = 2) -> Any:
         dask, dd = import_module("dask"), import_module("dask.dataframe")
@@ -201,9 +216,9 @@ class Dask(Backend):
             import_module(library)
         frame = self._frames.from_arrow(table)
         cuts = [len(table) * i // npartitions for i in range(npartitions + 1)]
-        parts = [dask.delayed(frame.iloc[a:b], traverse=False) for a, b in pairwise(cuts)]
+        parts = _Parts([frame.iloc[a:b] for a, b in pairwise(cuts)])
         with dask.config.set({"dataframe.convert-string": False}):
-            return dd.from_delayed(parts, meta=frame.iloc[:0], verify_meta=False)
+            return dd.from_map(parts, range(npartitions), meta=frame.iloc[:0])
 
     def _to_arrow(self, data: Any) -> pa.Table:
         if isinstance(data, import_module("dask.dataframe").DataFrame):
