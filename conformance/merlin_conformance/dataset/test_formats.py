@@ -43,6 +43,12 @@ def _write_avro(table: pa.Table, path: Path) -> None:
         import_module("fastavro").writer(file, record, table.to_pylist())
 
 
+def _write_orc(table: pa.Table, path: Path) -> None:
+    # PyArrow 19 writes the wrong rows of a sliced struct, so it gets a copy.
+    copy = table.take(pa.array(range(len(table)), pa.int64()))
+    import_module("pyarrow.orc").write_table(copy, path)
+
+
 def _write_json_lines(table: pa.Table, path: Path) -> None:
     path.write_text("".join(json.dumps(row) + "\n" for row in table.to_pylist()))
 
@@ -77,7 +83,7 @@ class TestOrc(ReaderSuite):
     @pytest.fixture
     def open_table(self, tmp_path: Path) -> OpenTable:
         """Write with PyArrow."""
-        return _opener(tmp_path / "t.orc", import_module("pyarrow.orc").write_table)
+        return _opener(tmp_path / "t.orc", _write_orc)
 
 
 class TestAvro(ReaderSuite):
