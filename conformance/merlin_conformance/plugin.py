@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from merlin_conformance.backends import Backend
 
 _KNOWN = pytest.StashKey[list[known_failures.Entry]]()
+_LONGEST_TIMEOUT = 86_400
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,24 +63,16 @@ def pytest_configure(config: pytest.Config) -> None:
         if config.getoption("merlin_backend"):
             raise pytest.UsageError("give --merlin-validator or --merlin-backend, not both")
         _require_program(command)
+    if not 0 < config.getoption("merlin_timeout") <= _LONGEST_TIMEOUT:
+        raise pytest.UsageError(f"--merlin-timeout must be above 0 and at most {_LONGEST_TIMEOUT}")
     for name in config.getoption("merlin_backend") or ():
         if reason := _backend(name).why_not():
             raise pytest.UsageError(f"the backend {name} cannot run: {reason}")
     path = config.getoption("merlin_known_failures")
     config.stash[_KNOWN] = known_failures.read(Path(path)) if path else []
-
-
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """Run a test that takes `merlin_backend` once for each backend."""
-    if "merlin_backend" in metafunc.fixturenames:
-        names = selection.backend_names(metafunc.config)
-        metafunc.parametrize("merlin_backend", names, indirect=True)
-
-
-@pytest.fixture
-def merlin_backend(request: pytest.FixtureRequest) -> "Backend":
-    """Each of the backends that `--merlin-backend` names."""
-    return _backend(request.param)
+    config.pluginmanager.register(_fixture_for(selection.backend_names(config)), "merlin-fixture")
+    if not hasattr(config, "workerinput"):  # A worker of xdist sees only its share of the run.
+        config.pluginmanager.register(summary.Summary(), "merlin-summary")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -99,12 +92,16 @@ def pytest_collection_modifyitems(
         )
 
 
-def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
-    """Show the cases by area and backend, if any ran."""
-    if lines := summary.lines(terminalreporter.stats):
-        terminalreporter.section("merlin-schema conformance")
-        for line in lines:
-            terminalreporter.line(line)
+def _fixture_for(names: list[str]) -> object:
+    """Return a plugin with the fixture. A project's own `merlin_backend` overrides it whole."""
+
+    class Fixture:
+        @pytest.fixture(params=names)
+        def merlin_backend(self, request: pytest.FixtureRequest) -> "Backend":
+            """Each of the backends that `--merlin-backend` names."""
+            return _backend(request.param)
+
+    return Fixture()
 
 
 def _require_program(command: str) -> None:

@@ -64,7 +64,8 @@ def arrow_type(name: str) -> pa.DataType:
         return _SIMPLE[name]
     parts = re.fullmatch(r"(\w+)[<(\[](.*)[>)\]]", name)
     if not parts or parts[1] not in _COMPOSED:
-        raise ValueError(f"no type is called {name!r}")
+        examples = "int64, float32, string, date, timestamp[us] and list<int64>"
+        raise ValueError(f"no type is called {name!r}; some that exist are {examples}")
     return _COMPOSED[parts[1]](*_arguments(parts[2]))
 
 

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+
 from merlin_conformance.backends import Arrays
 from merlin_conformance.tables import assert_same_table, table_from_json
 

@@ -6,13 +6,13 @@ import fsspec
 import pyarrow as pa
 import pytest
 from fsspec.implementations.local import LocalFileSystem
+
 from merlin_conformance import FilesystemSuite, ReaderSuite
 from merlin_conformance.backends import BACKENDS
 from merlin_conformance.dataset import test_batches as batches
 from merlin_conformance.dataset import test_reading as reading
 from merlin_conformance.dataset import test_reshaping as reshaping
 from merlin_conformance.dataset import test_writing as writing
-
 from merlin_io import Dataset
 from merlin_schema import Schema
 

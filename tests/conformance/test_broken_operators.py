@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+
 from merlin_conformance.backends import BACKENDS
 from merlin_conformance.dag import cases
 from merlin_conformance.dag.checks import checks_for
 from merlin_conformance.dag.subject import Subject
-
 from merlin_dag import Operator, StatOperator, ops
 
 pytestmark = pytest.mark.mutants
@@ -179,6 +179,21 @@ class AddsToTheLastFit(LessTotal):
 class SharesItsStatistics(LessTotal):
     def fit_finalize(self, stats):
         type(self).totals = stats
+
+
+@caught_by("unseen", but_not_by="repeatable")
+class AddsToItsVocabulary(StatOperator):
+    data_form, output_dtype = "arrow", "int64"
+
+    def partial_fit(self, col_selector, table):
+        return table["a"].to_pylist()
+
+    def fit_finalize(self, stats):
+        self.codes = {value: code for code, value in enumerate(dict.fromkeys(stats))}
+
+    def transform(self, col_selector, table):
+        codes = [self.codes.setdefault(value, len(self.codes)) for value in table["a"].to_pylist()]
+        return dict.fromkeys(col_selector.names, pa.array(codes, pa.int64()))
 
 
 @caught_by("keeps_rows", but_not_by="schema")

@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
+
 from merlin_conformance.schema import trials
 from merlin_conformance.schema.cases import all_cases
 from merlin_conformance.schema.reference import Reference, serve
-
 from merlin_schema import dumps
 
 pytestmark = pytest.mark.mutants

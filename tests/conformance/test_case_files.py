@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import merlin_conformance
 import pytest
+
+import merlin_conformance
 from merlin_conformance.schema.cases import AREAS, FOLDER, all_cases, written_cases
 from merlin_conformance.schema.findings import GROUPS
 from merlin_conformance.tables import table_from_json
-
 from merlin_schema.catalogue import RULES
 
 REPORT, OPTIONS = " ".join(GROUPS), "strict_dtypes environment"

@@ -93,6 +93,15 @@ def test_sound_operators_pass_on_each_kind_of_columns(op, columns):
         check(subject.on(BACKENDS["pandas"]))
 
 
+def test_a_cast_makes_a_comparison_of_nulls_and_nan_the_same_in_every_batch():
+    table = pa.table({"x": [1.0, None, 2.0, float("nan"), None, -1.0]})
+    subject = Subject(ops.UDF(lambda x: x.astype("float64") > 0), table, 0)
+    trial = subject.on(BACKENDS["arrow"])
+    assert trial.whole["x"].to_pylist() == [True, False, True, False, False, False]
+    for check in checks_for(subject).values():
+        check(trial)
+
+
 def test_a_message_has_actual_expected_and_the_call():
     subject = Subject(ops.UDF(lambda x: x.cumsum()), pa.table({"x": [1, 1, 1, 1]}), 0)
     with pytest.raises(AssertionError) as caught:

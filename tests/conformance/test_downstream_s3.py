@@ -4,6 +4,7 @@ import uuid
 
 import fsspec
 import pytest
+
 from merlin_conformance import FilesystemSuite
 
 

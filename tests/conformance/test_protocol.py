@@ -4,6 +4,7 @@ import shlex
 import sys
 
 import pytest
+
 from merlin_conformance.schema import trials
 from merlin_conformance.schema.cases import all_cases
 from merlin_conformance.schema.protocol import Program

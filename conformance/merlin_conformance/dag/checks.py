@@ -15,7 +15,7 @@ from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert
 from merlin_conformance.tables import is_list, values_of
 from merlin_dag import ColumnSelector, Workflow
 from merlin_io import Dataset
-from merlin_schema import Schema, check
+from merlin_schema import Schema, ValidationError, check
 
 
 def schema(trial: Trial) -> None:
@@ -160,6 +160,22 @@ def fit_no_values(trial: Trial) -> None:
                 trial.assert_same(output[:0], trial.whole[:0])
 
 
+def unseen(trial: Trial) -> None:
+    """A transform takes or refuses values that the fit did not see, and learns nothing."""
+
+    def output(workflow: Workflow, table: pa.Table) -> pa.Table:
+        try:
+            return trial.as_one_batch(table, workflow)
+        except ValidationError as error:
+            return pa.table({"refused for": [finding.rule for finding in error.report.errors]})
+
+    few, backwards = trial.table[:2], trial.table.take(list(range(len(trial.table) - 1, 0, -1)))
+    with trial.calling("fit(2 rows).transform(data), after a transform of other rows", trial.table):
+        expected, used = output(trial.fit(few), trial.table), trial.fit(few)
+        output(used, backwards)
+        trial.assert_same(output(used, trial.table), expected)
+
+
 def refit(trial: Trial) -> None:
     """A fit starts anew, and leaves other workflows as they are."""
     with trial.calling("transform(data), after another workflow was fitted", trial.table):
@@ -216,7 +232,7 @@ def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
     first, *others = subject.operators
     chosen = [schema, input_untouched, repeatable, empty, nulls, sliced, partitions, single_rows]
     chosen += [save_load, pickled, backends]
-    chosen += [fit_partitions, fit_no_values, refit] * subject.is_fitted
+    chosen += [fit_partitions, fit_no_values, unseen, refit] * subject.is_fitted
     chosen += [keeps_rows] * subject.keeps_rows
     chosen += [keeps_values] * (first.keeps_values and not others)
     chosen += [columnwise] * any(op.columnwise for op in subject.operators)

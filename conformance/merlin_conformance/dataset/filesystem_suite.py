@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_conformance.dataset.expecting import assert_equal, assert_same_schema
+from merlin_conformance.dataset.suite import Suite
 from merlin_conformance.tables import assert_same_table
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
@@ -17,13 +18,27 @@ from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, load, sav
 Folder: TypeAlias = tuple[str, Mapping[str, Any]]
 
 
-class FilesystemSuite:
-    """Subclass this under a name that starts with `Test`, and give it the fixture `folder`."""
+class FilesystemSuite(Suite):
+    """Subclass this, and give it the fixture `folder`."""
+
+    __test__ = False
 
     @pytest.fixture
     def folder(self) -> Folder:
         """The URL of a folder that holds nothing and may be written to, and its storage options."""
         raise NotImplementedError(f"{type(self).__name__} needs a fixture named folder")
+
+    @pytest.fixture(autouse=True)
+    def _folder_is_free(self, folder: Folder) -> None:
+        """The tests overwrite what they find, so none starts on a wrong or a used folder."""
+        match folder:
+            case (str(url), Mapping()) if url:
+                filesystem, root = _another_client(folder)
+            case _:  # The value is not shown, as it may hold credentials.
+                pytest.fail("`folder` must give a URL as a string, and a dict: url, {}", False)
+        if found := filesystem.exists(root) and filesystem.find(root):
+            name = found[0].rpartition("/")[2]
+            pytest.fail(f"`folder` holds {name!r}; give each test a new, empty folder", False)
 
     @pytest.mark.parametrize("suffix", ["pbtxt", "json", "pb"])
     def test_a_schema_comes_back(self, folder: Folder, suffix: str) -> None:

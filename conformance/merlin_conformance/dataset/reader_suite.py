@@ -9,6 +9,7 @@ import pytest
 
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert_same_schema
 from merlin_conformance.dataset.samples import extreme, table_of
+from merlin_conformance.dataset.suite import Suite
 from merlin_conformance.tables import assert_same_table
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, Tags
@@ -18,8 +19,8 @@ OpenTable: TypeAlias = Callable[[pa.Table], Any]
 _NUMBERS = pa.table({"b": [5, 2**53 + 1, 7], "a": [1, 2, 3]})
 
 
-class ReaderSuite:
-    """Subclass this under a name that starts with `Test`, and give it the fixture `open_table`.
+class ReaderSuite(Suite):
+    """Subclass this, and give it the fixture `open_table`.
 
     Attributes:
         types: The types that the format holds, such as `float32` or `list<string>`. Every format
@@ -27,6 +28,7 @@ class ReaderSuite:
         stores_types: False for a format such as CSV. Values are then read with a schema.
     """
 
+    __test__ = False
     types: Sequence[str] = ("bool", "int64", "float64", "string")
     stores_types: bool = True
 
@@ -37,6 +39,8 @@ class ReaderSuite:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Run a test that takes `type_name` once for each type."""
+        if isinstance(self.types, str):
+            raise TypeError(f"{type(self).__name__}.types should be a tuple, as ({self.types!r},)")
         if "type_name" in metafunc.fixturenames:
             metafunc.parametrize("type_name", list(dict.fromkeys(["int64", *self.types])))
 

@@ -3,7 +3,7 @@
 "rules/value.pattern/*" = "patterns are not implemented"
 
 [pandas]
-"rules/value.nan/is-not-null" = "NaN is read as null"
+"rules/value.null/nan-is-not-null" = "NaN is read as null"
 """
 
 import re
@@ -14,6 +14,8 @@ from typing import NamedTuple
 import pytest
 
 from merlin_conformance.runs.selection import BACKEND_NAMES, Label
+
+_FORM = 'an entry is "AREA/TOPIC/NAME" = "the reason", with both in quotes'
 
 
 class Entry(NamedTuple):
@@ -31,7 +33,9 @@ def read(path: Path) -> list[Entry]:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise pytest.UsageError(f"the known failures in {path} cannot be read: {error}") from None
+        form = "" if isinstance(error, OSError) else f"\nThe file is TOML in UTF-8, and {_FORM}"
+        message = f"the known failures in {path} cannot be read: {error}{form}"
+        raise pytest.UsageError(message) from None
     entries = []
     for key, value in document.items():
         if not isinstance(value, dict):
@@ -39,7 +43,8 @@ def read(path: Path) -> list[Entry]:
         elif key in BACKEND_NAMES:
             entries += [Entry(pattern, key, reason) for pattern, reason in value.items()]
         else:
-            raise pytest.UsageError(f"{path}: [{key}] is none of {', '.join(BACKEND_NAMES)}")
+            names = ", ".join(BACKEND_NAMES)
+            raise pytest.UsageError(f"{path}: [{key}] is none of {names}, and {_FORM}")
     for entry in entries:
         if not isinstance(entry.reason, str) or not entry.reason.strip():
             raise pytest.UsageError(f"{path}: {entry.pattern!r} needs a reason, in quotes")
@@ -59,8 +64,24 @@ def mark(
             if names.fullmatch(label.case) and backend in (None, label.backend)
         ]
         for item in matched:
-            item.add_marker(pytest.mark.xfail(reason=f"known failure: {reason}", strict=True))
+            why = f"the known failures list {pattern!r}: {reason}"
+            item.add_marker(pytest.mark.xfail(reason=why, strict=True))
         if labels and not matched and backend in (None, *backends):
             under = f" under [{backend}]" if backend else ""
-            mistakes.append(f"the known failure {pattern!r}{under} names no case")
+            hint = _hint(pattern, labels.values())
+            mistakes.append(f"the known failure {pattern!r}{under} names no case{hint}")
     return mistakes
+
+
+def _hint(pattern: str, labels: Iterable[Label]) -> str:
+    from difflib import get_close_matches
+
+    cases = {label.case for label in labels}
+    if pattern in cases:
+        return " on that backend; list it above the first section"
+    topic = f"{pattern.rstrip('/')}/"
+    if any(case.startswith(topic) for case in cases):
+        return f"; did you mean '{topic}*'?"
+    return "".join(
+        f"; did you mean {case!r}?" for case in get_close_matches(pattern, cases, 1, 0.8)
+    )

@@ -58,7 +58,7 @@ def narrow(
     """Drop the cases that were not asked for, and return what was asked for in vain."""
     kept, mistakes = dict(labels), []
     if config.getoption("merlin_validator"):
-        kept = {i: label for i, label in kept.items() if _home(i).startswith("schema.")}
+        kept = {i: label for i, label in kept.items() if _home(i).startswith(f"{_PACKAGE}schema.")}
         if not kept:
             mistakes.append("no case for the validator is here; add `--pyargs merlin_conformance`")
     if areas := config.getoption("merlin_area"):
@@ -76,22 +76,27 @@ def narrow(
 
 
 def _label(item: pytest.Item) -> Label | None:
-    """A marker names a case. Else its suite, module, function and parameters do."""
+    """A marker names a case. Else its module, class, function and parameters do."""
     if not isinstance(item, pytest.Function):
         return None
     call = getattr(item, "callspec", None)
-    backend = call.params.get("merlin_backend", "") if call else ""
+    given = call.params.get("merlin_backend") if call else None
+    backend = given if isinstance(given, str) and given in BACKEND_NAMES else ""
     if marker := item.get_closest_marker("merlin_case"):
+        if not (marker.args and isinstance(marker.args[0], str)):
+            raise pytest.UsageError(f'{item.nodeid}: merlin_case needs a name, "AREA/TOPIC/NAME"')
         return Label(marker.args[0], marker.kwargs.get("backend") or backend)
-    if not (backend or _home(item)):
+    if not (backend or _home(item).startswith(_PACKAGE)):
         return None
-    parts = _home(item).split(".") if _home(item) else ["own", item.path.stem]
+    # A suite's test is named for the subclass, and for the module that has that.
+    module = item.module.__name__
+    parts = module.split(".")[1:] if module.startswith(_PACKAGE) else ["own", item.path.stem]
+    parts += [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     rest = f"-{call.id}-".replace(f"-{backend}-", "-", 1).strip("-") if call else ""
     parts += [item.originalname, rest] if rest else [item.originalname]
     return Label("/".join(part.removeprefix("test_") for part in parts), backend)
 
 
 def _home(item: pytest.Item) -> str:
-    """Return the module of the kit that defines a test, or nothing if none does."""
-    module = getattr(getattr(item, "function", None), "__module__", None) or ""
-    return module.removeprefix(_PACKAGE) if module.startswith(_PACKAGE) else ""
+    """Return the module that defines a test's function."""
+    return getattr(getattr(item, "function", None), "__module__", None) or ""
