@@ -174,6 +174,8 @@ def _tags(old: ColumnSchema, new: ColumnSchema) -> Harms:
         standard = any(isinstance(tag, Tags) for tag in lost)
         advice = "whatever selects by a lost tag no longer finds the column"
         yield to_readers(advice) if standard else Harm((CODE,), advice)
+    if Tags.TARGET in new.tags and Tags.TARGET not in old.tags:
+        yield to_readers("batches now give it as a label, and no longer as a feature")
 
 
 def _embedding(old: ColumnSchema, new: ColumnSchema) -> Harms:
