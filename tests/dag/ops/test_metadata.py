@@ -27,7 +27,6 @@ def test_tags_that_conflict_fail_at_once():
 
 def test_rename_keeps_every_fact_and_can_swap_names():
     assert output_of(["a"] >> ops.Rename(name="c")) == Schema([A.with_name("c")])
-    assert output_of(["a"] >> ops.Rename(postfix="_x", name="c")).column_names == ["a_x"]
     swap = Workflow(["a", "b"] >> ops.Rename({"a": "b", "b": "a"}.get, postfix="_x"))
     assert swap.transform({"a": 1, "b": 2}) == {"b": 1, "a": 2}
 

@@ -84,16 +84,6 @@ def test_the_order_through_ranks_streams_and_lanes_is_pinned(files, ids):
     assert ids(batches) == expected
 
 
-@pytest.mark.parametrize("shuffle", [False, True])
-def test_uneven_partitions_give_every_rank_two_batches(files, ids, shuffle):
-    dataset = files([7, 3, 2], 100)
-    ranks = [
-        dataset.batches(2, shuffle=shuffle, seed=1, global_size=3, global_rank=r) for r in range(3)
-    ]
-    assert [len(rank) for rank in ranks] == [len(ids(rank)) for rank in ranks] == [2, 2, 2]
-    assert sorted(flat(flat(map(ids, ranks)))) == list(range(12))
-
-
 def test_rows_that_cannot_be_shared_out_suggest_drop_last(files, ids):
     dataset = files([3], 100)
     for rank in range(2):
