@@ -29,6 +29,7 @@ _TYPED = [
     (["a"], "string"),
     (["1", "1"], "string"),
     (["0.5", "200", None], "string"),
+    (["a", "b"], "string"),
     (["x" * 300], "string"),
     ([b"a"], "binary"),
     ([b"\xff"], "binary"),
@@ -68,7 +69,7 @@ TABLES = [
 _FIELD = ColumnSchema("f", dtype="int8", dims=(None,))
 _LISTS = [(), (None,), (1,), (4,), ((0, 2),), (2, 2), (None, None), (2, (1, 2))]
 _FLAGS = "open_width allow_flat float32_bounds unique optional deprecated allow_nan allow_infinity"
-_CHOICES = {
+CHOICES = {
     "dtype": [
         *(None, "bool", "int8", "uint8", "int32", "int64", "uint64", "float16", "float32"),
         *("float64", "string", "binary", "decimal(8, 2)", "decimal(9, 3)", "date", "struct"),
@@ -86,15 +87,13 @@ _CHOICES = {
     **dict.fromkeys(("min_string_length", "min_distinct", "min_non_null_count"), (None, 0, 2)),
     **dict.fromkeys(("max_string_length", "max_distinct"), (None, 1)),
 }
-_WEIGHTED = [*_CHOICES, "dtype", "dtype", "dims", "min", "max", "allowed_values"]
+_WEIGHTED = [*CHOICES, "dtype", "dtype", "dims", "min", "max", "allowed_values"]
 
 
 def edited(rng, facts, count):
     """Return other facts, with a schema of the column that has them."""
     while True:
-        changed = facts | {
-            fact: rng.choice(_CHOICES[fact]) for fact in rng.sample(_WEIGHTED, count)
-        }
+        changed = facts | {fact: rng.choice(CHOICES[fact]) for fact in rng.sample(_WEIGHTED, count)}
         with contextlib.suppress(TypeError, ValueError):
             return changed, Schema([ColumnSchema("a", **changed)])
 
@@ -102,7 +101,7 @@ def edited(rng, facts, count):
 def some_schema(rng):
     """Return facts that lint passes, with their schema."""
     while True:
-        plain = {"dtype": rng.choice(_CHOICES["dtype"]), "dims": (None,)}
+        plain = {"dtype": rng.choice(CHOICES["dtype"]), "dims": (None,)}
         facts, schema = edited(rng, plain, rng.randint(0, 6))
         if lint(schema).ok:
             return facts, schema

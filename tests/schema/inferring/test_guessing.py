@@ -181,3 +181,24 @@ def test_an_embedding_table_keeps_up_with_its_vocabulary(rows, grown):
     old = Schema([ColumnSchema("a", dtype="string", allowed_values=["x", "y"], properties=sizes)])
     new = infer({"a": ["v", "w"]}, update=old)
     assert new["a"].properties["embedding_sizes"] == {"cardinality": grown, "dimension": 8}
+
+
+def test_long_tables_meet_the_ranges_vocabularies_and_lengths_that_they_suggest():
+    random, stated = np.random.default_rng(0), set()
+    for rows, skew in [(60, 4), (400, 1.5), (3000, 3), (3000, 6)]:
+        draws = random.zipf(skew, rows) % 10**6
+        kinds = {
+            "ints": draws - 1,
+            "signed": draws - 2,
+            "even": random.integers(0, 8, rows),
+            "sparse": draws * 1000,
+            "words": [f"w{number}" for number in draws],
+            "lists": [[1] * min(number, 4) for number in draws],
+        }
+        hints = ("x", "item_id", "category", "weekday")
+        table = pa.table({f"{kind}_{hint}": kinds[kind] for kind in kinds for hint in hints})
+        assert_meets_its_own(table)
+        for column in infer(table):
+            stated |= column.stated_facts().keys()
+            stated |= {"longest" for dim in column.shape.list_dims if dim.max}
+    assert stated >= {"min", "max", "allowed_values", "min_allowed_fraction", "longest"}

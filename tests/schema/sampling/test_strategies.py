@@ -22,6 +22,17 @@ def test_tables_and_samples_meet_their_schema(data, schema):
         assert report.ok, report
 
 
+@pytest.mark.parametrize("fact", ["unique_keys", "equal_lengths"])
+@settings(max_examples=8, phases=[Phase.generate])
+@given(st.data())
+def test_they_meet_rules_on_several_columns(fact, data):
+    """Few of all schemas have these."""
+    small = schemas(min_columns=3, max_columns=3, dtypes=["bool", "int8"], max_depth=1)
+    schema = data.draw(small.filter(lambda schema: getattr(schema, fact)))
+    for table in (data.draw(tables(schema)), sample(schema, 3, data.draw(st.integers()))):
+        assert check(table, schema).ok
+
+
 @settings(max_examples=10)
 @given(columns(name="x", dtypes=["int8", str], max_depth=0))
 def test_columns_keep_to_their_arguments(column):
