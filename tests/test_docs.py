@@ -70,3 +70,23 @@ def test_the_readme_shows_what_its_first_command_prints(folder, monkeypatch, cap
     monkeypatch.chdir(folder)
     assert main(command.split()) == 1
     assert shown in capsys.readouterr().out
+
+
+def anchors_of(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+    titles = re.findall(r"^#+ (.*)", text, re.M)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+    docs = sorted(ROOT.glob("docs/*.md"))
+    broken = []
+    for page in [*ROOT.glob("*.md"), *docs, *ROOT.glob("compat/*.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in docs if f"(docs/{page.name})" not in readme] == []

@@ -36,7 +36,6 @@ def files() -> Iterator[Json]:
 def run(operator: str, case: Json, backend: Backend) -> None:
     """Raise `AssertionError` unless an operator does on a backend what a case expects."""
     given = table_from_json(case["input"])
-    fit = table_from_json(case.get("fit", case["input"]))
     expected = table_from_json(case.get("expected", {}))
     # What CuPy's arrays cannot hold, such as nulls, a dataset on the device can.
     columns = (*given.columns, *expected.columns)
