@@ -29,13 +29,17 @@ _ADDED = {
 
 @dataclass(frozen=True)
 class Valid:
-    """The valid rows, in these types."""
+    """The valid rows, in these types. Integers may round in the `checked` columns."""
 
     types: Mapping[str, pa.DataType]
+    checked: Collection[str]
 
     def __call__(self, file: str | None, block: Block, _: int, verdicts: Verdicts) -> pa.Table:
         """Return a block's valid rows."""
         rows = _rows_where(block.table, ~verdicts.invalid)
+        for at, name in enumerate(rows.column_names):
+            if name in self.checked and _gains_floats(rows[name].type, self.types[name]):
+                rows = rows.set_column(at, name, _rounded(rows.select([name]), self.types[name]))
         return cast_table(rows, self.types, list(self.types), file or "")
 
 
@@ -86,19 +90,21 @@ def valid_side(schema: Schema, lots: Sequence[Lot], loose: Collection[str]) -> t
 
     The `loose` columns keep the type that they have, since nothing held it to the declared one.
     """
-    found = common_schema((lot.name or "the table", lot.found) for lot in lots)
+    checked = {c.name: c for c in schema if not (c.deprecated or c.name in loose)}
+    found = common_schema((lot.name or "the table", _as_declared(lot, checked)) for lot in lots)
     own = Schema.from_arrow(found)
     stored = schema.select_by_name([n for n in schema.column_names if n in own]) if lots else schema
     for column in own:
         if (declared := stored.get(column.name)) is None:
             stored[column.name] = column
-        elif declared.deprecated or column.name in loose:
+        elif column.name not in checked:
             stored[column.name] = declared.with_dtype(column.dtype).with_shape(column.shape)
     for names in {frozenset(lot.found.names) for lot in lots}:
         for name in set(found.names) - names:  # Those files' rows are null here.
             stored[name] = _allowing_nulls(stored[name])
     held = dict(zip(found.names, found.types, strict=True))
-    return stored, Valid({c.name: target_type(c, held.get(c.name, pa.null())) for c in stored})
+    types = {c.name: target_type(c, held.get(c.name, pa.null())) for c in stored}
+    return stored, Valid(types, set(checked))
 
 
 def invalid_side(lots: Sequence[Lot]) -> Invalid:
@@ -112,6 +118,34 @@ def invalid_side(lots: Sequence[Lot]) -> Invalid:
                 with suppress(ValueError):
                     types[field.name] = common_schema(both).types[0]
     return Invalid(types)
+
+
+def _as_declared(lot: Lot, checked: Mapping[str, ColumnSchema]) -> pa.Schema:
+    """Return a lot's columns as they will be cast. Its own types may clash with another's."""
+    return pa.schema(
+        field.with_type(target_type(checked[field.name], field.type))
+        if field.name in checked and not pa.types.is_null(field.type)
+        else field
+        for field in lot.found
+    )
+
+
+def _gains_floats(old: pa.DataType, new: pa.DataType) -> bool:
+    return _floats_in(new) > _floats_in(old)
+
+
+def _floats_in(kind: pa.DataType) -> int:
+    inner = (kind.field(at).type for at in range(kind.num_fields))
+    return int(pa.types.is_floating(kind)) + sum(map(_floats_in, inner))
+
+
+def _rounded(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray:
+    """Return a table's one column in a type that a check found it to fit."""
+    (name,) = column.column_names
+    with suppress(ValueError):
+        return cast_table(column, {name: kind}, [name])[name]
+    plain = cast_table(column, {name: plain_type(column[name].type)}, [name])[name]
+    return plain.cast(kind, safe=False)
 
 
 def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
@@ -132,7 +166,11 @@ def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:
     (name,) = column.column_names
     with suppress(ValueError):
         if common_schema([("", pa.schema([(name, kind)])), ("", column.schema)]).types == [kind]:
-            return cast_table(column, {name: kind}, [name])[name]
+            cast, own = cast_table(column, {name: kind}, [name]), plain_type(column[name].type)
+            if not _gains_floats(own, kind):
+                return cast[name]
+            before, after = (cast_table(side, {name: own}, [name]) for side in (column, cast))
+            return cast[name] if before.equals(after) else None
     return None
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+from decimal import Decimal
 
 import dask.dataframe as dd
 import numpy as np
@@ -110,6 +111,34 @@ def test_valid_meets_its_schema_where_columns_were_absent_or_waived(write, tmp_p
     assert valid.to_arrow().to_pydict() == {"a": ["x", "y"], "some": [1, None]}
     assert valid.check().ok
     assert invalid.num_rows == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_large_integers_are_rounded_where_a_float_is_declared(write, tmp_path, dtype):
+    big = [2**60 + 1, -(2**60) - 1]
+    table = {"x": big, "items": [[n] for n in big], "user": [{"x": n} for n in big]}
+    x = ColumnSchema("x", dtype=dtype, min=0)
+    items = ColumnSchema("items", dtype=dtype, is_list=True)
+    schema = Schema([x, items, ColumnSchema("user", dtype="struct", fields=[x])])
+    Dataset(write(table)).quarantine(tmp_path / "out", schema)
+    valid, invalid = sides(tmp_path / "out")
+    assert rows_of(valid, *table) == [(2.0**60, [2.0**60], {"x": 2.0**60})]
+    assert rows_of(invalid, *table) == [(big[1], [big[1]], {"x": big[1]})]
+
+
+def test_files_of_different_types_meet_in_the_declared_one(write, tmp_path):
+    schema = Schema([ColumnSchema("at", dtype=pa.timestamp("ms", "UTC"))])
+    data = write(*({"at": pa.array([1], pa.timestamp("ms", z))} for z in ("Asia/Tokyo", "UTC")))
+    assert Dataset(data).quarantine(tmp_path / "out", schema).ok
+    assert sides(tmp_path / "out")[0].to_arrow()["at"].cast("int64").to_pylist() == [1, 1]
+
+
+def test_an_invalid_decimal_keeps_its_digits_beside_floats(write, tmp_path):
+    digits = "1." + "1" * 30
+    data = write({"x": [0.5]}, {"x": [Decimal(digits)]})
+    Dataset(data).quarantine(tmp_path / "out", Schema(["absent"]))
+    cells = rows_of(sides(tmp_path / "out")[1], "x", "quarantine_cells")
+    assert cells == [(0.5, None), (None, json.dumps({"x": digits}))]
 
 
 @pytest.mark.parametrize("ignore", [[], ["file.unreadable"]])
