@@ -53,11 +53,14 @@ def orders(rows: int, seed: int, prices: float, android: float) -> pa.Table:
 
 def main() -> None:
     """Draw the drift between two weeks of orders."""
-    schema = Schema([ColumnSchema("price", drift=DriftLimits(jensen_shannon=0.03))])
+    limits = DriftLimits(jensen_shannon=0.03, histogram="shared")
+    schema = Schema([ColumnSchema("price", drift=limits)])
     report = drift(orders(200_000, 1, 1, 0.36), orders(212_000, 2, 1.5, 0.19), schema)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1080, "height": 1040}, color_scheme="light")
         page.set_content(report.to_html())
+        # Cards are drawn only once they come into view, which the picture would not wait for.
+        page.eval_on_selector_all("*", "all => all.map(e => e.style.contentVisibility = 'visible')")
         page.screenshot(path=_PICTURE, full_page=True)
 
 

@@ -51,7 +51,8 @@ _json = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_keys, inner, max_size=3),
     max_leaves=5,
 )
-_limits = st.builds(DriftLimits, *[st.none() | fractions] * 3)
+_histograms = st.sampled_from(["standard", "quantiles", "shared"])
+_limits = st.builds(DriftLimits, *[st.none() | fractions] * 3, _histograms)
 _environments = st.lists(st.sampled_from(["TRAINING", "SERVING", ""]), max_size=2)
 
 

@@ -16,15 +16,16 @@ RULES: tuple[Rule, ...] = (
         "error",
         "The histogram of a column's values changed too much between two tables.",
         "The distance is the base-2 Jensen-Shannon divergence. It is an error above the column's "
-        "`jensen_shannon` limit, and unchecked if that cannot be evaluated. A column of numbers "
-        "without a limit gets a warning above 0.02, or above what chance explains in small tables.",
+        "`jensen_shannon` limit, and unchecked if that cannot be evaluated. The limit is on TFDV's "
+        "standard histograms, unless `histogram` names others. A column of numbers without a limit "
+        "gets a warning above 0.02 on shared bins, or above what chance explains in small tables.",
     ),
     Rule(
         "drift.list_length",
         "error",
         "The histogram of a column's list lengths changed too much between two tables.",
-        "The distance, the limit and the default are those of `drift.jensen_shannon`. In nested "
-        "lists, the level that changed most counts.",
+        "The distance, the limit and the default are those of `drift.jensen_shannon`, always on "
+        "shared bins. In nested lists, the level that changed most counts.",
     ),
     Rule(
         "drift.null_fraction",

@@ -8,6 +8,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import STRUCT, ElementType
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import unevaluated_limits
+from merlin_schema.model.values import LIMIT_NAMES
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.report import Finding
 
@@ -55,7 +56,9 @@ class ColumnComparer:
         if (
             limits.jensen_shannon is not None or (by_default and not categorical)
         ) and not only_lengths:
-            self._judge(path, column, "jensen_shannon", pair.jensen_shannon())
+            histogram = "shared" if by_default else limits.histogram
+            found = pair.jensen_shannon(histogram, Tags.CATEGORICAL in column.tags)
+            self._judge(path, column, "jensen_shannon", found)
         if isinstance(lengths, Measure):
             self._judge(path, column, "jensen_shannon", lengths)
         self._judge(path, column, "null_fraction", pair.null_fraction())
@@ -77,7 +80,7 @@ class ColumnComparer:
         self._unchecked(path, column, reason)
 
     def _unchecked(self, path: str, column: ColumnSchema, reason: Reason) -> None:
-        for limit in vars(getattr(column, self._fact)):
+        for limit in LIMIT_NAMES:
             self._judge(path, column, limit, reason)
         self._kept_limits(path, column)
         self._fields_unchecked(path, column, reason)

@@ -9,6 +9,7 @@ import numpy as np
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.showing import bytes_text
+from merlin_schema.drifting.aligning import aligned, quantile_buckets, standard_buckets
 from merlin_schema.model.dtype import DType
 from merlin_schema.profiling.columns import ColumnProfile, summary_of
 from merlin_schema.profiling.keys import is_text, text_of
@@ -42,23 +43,12 @@ class Histograms:
         """The largest change in any share."""
         return float(np.abs(self.shares[1] - self.shares[0]).max(initial=0))
 
-    @property
-    def jensen_shannon(self) -> float:
-        """The base-2 Jensen-Shannon divergence, from 0 to 1."""
-        held = self.shares > 0
-        middle = np.broadcast_to(self.shares.mean(axis=0), held.shape)
-        return float((self.shares[held] * np.log2(self.shares[held] / middle[held])).sum() / 2)
-
-    def moved_most(self, count: int) -> list[Bin]:
-        """Return the bins whose shares changed most."""
-        change = np.abs(self.shares[1] - self.shares[0]).round(12)
-        return [self._bin(at) for at in np.lexsort((-self.shares[1], -change))[:count]]
-
     def bins(self) -> tuple[Bin, ...]:
         """Return every bin; or if they are many, those that moved most and the rest as one."""
         if len(self) <= _MOST_SINGLE_VALUES + len(_ODD) and not self.doubt:
             return tuple(map(self._bin, range(len(self))))
-        shown = self.moved_most(_RANGES)
+        change = np.abs(self.shares[1] - self.shares[0]).round(12)
+        shown = [self._bin(at) for at in np.lexsort((-self.shares[1], -change))[:_RANGES]]
         base, current = sum(part.base for part in shown), sum(part.current for part in shown)
         return (*shown, Bin("(other values)", max(1 - base, 0.0), max(1 - current, 0.0)))
 
@@ -99,6 +89,12 @@ class Values:
         labels = self._range_texts([low, *keys[ends[:-1]].tolist(), high])
         return self._with_odd(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
 
+    def as_tfdv(self, histogram: str) -> Array:
+        """Return the shares in TFDV's `standard` or `quantiles` histograms."""
+        buckets = quantile_buckets if histogram == "quantiles" else standard_buckets
+        sides = [buckets(column, self._sides.get(i)) for i, column in enumerate(self._columns)]
+        return aligned(sides, [column.nans for column in self._columns])
+
     def _all(self, keys_of: Callable[[Summary], Array]) -> Array:
         return np.unique(np.concatenate([*map(keys_of, self._sides.values())] or [[]]))
 
@@ -126,6 +122,13 @@ class Values:
             lows = [edges[0], *(edge + 1 for edge in edges[1:-1])]
             spans = list(zip(map(self._text, lows), map(self._text, edges[1:]), strict=True))
         return [low if low == high else f"{low} to {high}" for low, high in spans]
+
+
+def divergence(shares: Array) -> float:
+    """Return the base-2 Jensen-Shannon divergence of two rows of shares, from 0 to 1."""
+    held = shares > 0
+    both = np.broadcast_to(shares.sum(axis=0), held.shape)
+    return min(float((shares[held] * np.log2(2 * shares[held] / both[held])).sum() / 2), 1.0)
 
 
 def total_of(column: ColumnProfile) -> int:

@@ -1,8 +1,9 @@
 """The distances between two profiles of one column. Each function says why if it has none."""
 
+from dataclasses import replace
 from typing import TypeAlias
 
-from merlin_schema.drifting.histograms import Histograms, Values, total_of
+from merlin_schema.drifting.histograms import Histograms, Values, divergence, total_of
 from merlin_schema.drifting.noise import divergence_limit, share_limit
 from merlin_schema.drifting.verdicts import Measure
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType
@@ -13,8 +14,6 @@ from merlin_schema.report import Bin
 
 Draws: TypeAlias = tuple[float, float]
 Reason: TypeAlias = str
-
-_NAMED_IN_A_MESSAGE = 3
 
 
 class Pair:
@@ -51,31 +50,35 @@ class Pair:
         if empty := _empty_side(self.base.rows, self.current.rows):
             return f"has no rows in {empty}"
         was, now = (side.nulls / side.rows for side in (self.base, self.current))
-        bins = [Bin("null", was, now), Bin("not null", 1 - was, 1 - now)]
         limit, what = share_limit(self._row_draws), "change in the null share"
-        return Measure("drift.null_fraction", what, abs(now - was), limit, bins, bins[:1])
+        return Measure("drift.null_fraction", what, abs(now - was), limit, [Bin("null", was, now)])
 
     def l_infinity(self) -> Measure | Reason:
         """Return the largest change in the share of any one value."""
         if isinstance(self._values, Reason):
             return self._values
         found = self._values.by_value()
-        bins, moved = found.bins(), found.moved_most(_NAMED_IN_A_MESSAGE)
         limit, what = share_limit(self.value_draws), "L-infinity distance"
-        return Measure("drift.l_infinity", what, found.l_infinity, limit, bins, moved, found.doubt)
+        return Measure("drift.l_infinity", what, found.l_infinity, limit, found.bins(), found.doubt)
 
-    def jensen_shannon(self) -> Measure | Reason:
-        """Return the divergence of the values."""
+    def jensen_shannon(self, histogram: str, categories: bool) -> Measure | Reason:
+        """Return the divergence of the values: one by one for categories, else in a histogram."""
         if isinstance(self._values, Reason):
             return self._values
         dtype = self.dtype or UNKNOWN
-        found = self._values.by_value() if is_text(dtype) else self._values.by_range()
+        by_value = categories or is_text(dtype) or dtype.element_type is ElementType.Bool
+        found = self._values.by_value() if by_value else self._values.by_range()
         if found.doubt:
-            return "has more than 1,024 distinct strings, whose divergence a profile cannot tell"
+            return "has more than 1,024 categories, whose divergence a profile cannot tell"
         # Dates and timestamps move on from one table to the next. That is no fault.
         moves_on = dtype.element_type in (ElementType.Date, ElementType.DateTime)
         draws = None if moves_on else self.value_draws
-        return _divergence("drift.jensen_shannon", "Jensen-Shannon divergence", found, draws)
+        shared = _divergence("drift.jensen_shannon", "Jensen-Shannon divergence", found, draws)
+        if by_value or histogram == "shared":
+            return shared
+        # People still see the shared bins: the aligned ones are slivers, whose shares are guesses.
+        value = divergence(self._values.as_tfdv(histogram))
+        return replace(shared, value=value, on_shared_bins=shared.value)
 
     def list_lengths(self) -> Measure | Reason:
         """Return the divergence of the lengths, at the level of lists where it is greatest."""
@@ -100,8 +103,7 @@ class Pair:
 
 def _divergence(rule: str, what: str, found: Histograms, draws: Draws | None) -> Measure:
     limit = divergence_limit(draws, len(found)) if draws else None
-    moved = found.moved_most(_NAMED_IN_A_MESSAGE)
-    return Measure(rule, what, min(found.jensen_shannon, 1.0), limit, found.bins(), moved)
+    return Measure(rule, what, divergence(found.shares), limit, found.bins())
 
 
 def _compared_as(base: ColumnProfile, current: ColumnProfile) -> DType | None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from merlin_schema.profiling.display import share_text
 from merlin_schema.report import Bin, Coverage, Distance, Finding, Location, Report
+from merlin_schema.shares import moves
 
 Group: TypeAlias = Literal["errors", "warnings", "unchecked"]
 
@@ -21,8 +21,8 @@ class Measure:
         value: The distance.
         default: The limit that holds if the schema states none; None if nothing is too far.
         bins: The histograms, for people.
-        moved: The bins that changed most.
         doubt: The most that `value` can be off, where that is known.
+        on_shared_bins: The distance in `bins`, if `value` was measured in others.
     """
 
     rule: str
@@ -30,8 +30,8 @@ class Measure:
     value: float
     default: float | None
     bins: Sequence[Bin]
-    moved: Sequence[Bin]
     doubt: float = 0.0
+    on_shared_bins: float | None = None
 
 
 class Verdicts:
@@ -71,18 +71,14 @@ class Verdicts:
                 )
             return
         whose = "the default" if stated is None else "its"
-        moves = ", ".join(
-            f"{part.label} went from {share_text(part.base)} to {share_text(part.current)}"
-            for part in measure.moved
-            if rounded(part.current - part.base)
+        fault = f"{claim}, above {whose} limit of {bound}"
+        if moved := moves(measure.bins):
+            fault += f": {', '.join(moved)}"
+        group: Group = "warnings" if stated is None else "errors"
+        place = None if stated is None else location
+        self.note(
+            group, Finding(measure.rule, column, fault, _advice(measure, stated), location=place)
         )
-        fault = f"{claim}, above {whose} limit of {bound}: {moves}"
-        if stated is None:
-            advice = "if such a change is usual, state a higher limit in the schema"
-            self.note("warnings", Finding(measure.rule, column, fault, advice))
-        else:
-            advice = "look for a fault upstream; if the change is real, retrain and take a new base"
-            self.note("errors", Finding(measure.rule, column, fault, advice, location=location))
 
     def report(self, rows: int) -> Report:
         """Return all that was recorded, for a current table of so many rows."""
@@ -99,6 +95,18 @@ class Verdicts:
 def rounded(distance: float) -> float:
     """Return a distance without the noise of floats, so that 0.8 - 0.7 meets a limit of 0.1."""
     return round(distance, 14) + 0.0
+
+
+def _advice(measure: Measure, stated: float | None) -> str:
+    if stated is None:
+        shared = ', with `histogram: "shared"`' if measure.rule == "drift.jensen_shannon" else ""
+        return f"if such a change is usual, state a higher limit in the schema{shared}"
+    if measure.on_shared_bins is not None and measure.on_shared_bins <= stated:
+        return (
+            f"on shared bins it is only {measure.on_shared_bins:.2g}; "
+            'to discount outliers and infinities, state `histogram: "shared"`'
+        )
+    return "look for a fault upstream; if the change is real, retrain and take a new base"
 
 
 def _apart(value: float, limit: float) -> tuple[str, str]:

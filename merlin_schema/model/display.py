@@ -9,7 +9,7 @@ import numpy as np
 
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.tags import tag_name
-from merlin_schema.model.values import Value, format_value
+from merlin_schema.model.values import Value, format_value, stated_limits
 from merlin_schema.text import printable
 
 _HEADER = ("column", "dtype", "shape", "tags", "constraints")
@@ -118,9 +118,8 @@ def _constraints(column: ColumnSchema) -> Iterator[str]:
         if stated:
             yield text
     for label, limits in (("drift", column.drift), ("skew", column.skew)):
-        for name, limit in vars(limits).items():
-            if limit is not None:
-                yield f"{label} {name} up to {limit:g}"
+        for name, fact in stated_limits(limits).items():
+            yield f"{label} {name} {fact if isinstance(fact, str) else f'up to {fact:g}'}"
 
 
 def _table_notes(facts: Mapping[str, Any]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from merlin_schema.model.values import (
     kind_of,
     parse_decimal,
     parse_temporal,
+    stated_limits,
 )
 from merlin_schema.v1 import schema_pb2
 from merlin_schema.v1.tfmd_pb2 import Tfmd
@@ -58,7 +59,7 @@ def column_to_message(column: ColumnSchema) -> schema_pb2.Column:
         facts["tfmd_fields"] = Tfmd.Feature.FromString(column.tfmd_fields)
     if column.shape.dims and not column.shape[0].is_unknown:
         facts["batch_size"] = _length(column.shape[0])
-    facts |= {name: vars(facts[name]) for name in ("drift", "skew") if name in facts}
+    facts |= {name: stated_limits(facts[name]) for name in ("drift", "skew") if name in facts}
     facts |= {
         "name": column.name,
         "shape": [_length(dim) for dim in column.shape.list_dims],

@@ -19,7 +19,14 @@ Temporal: TypeAlias = datetime.date | datetime.datetime | datetime.time | dateti
 Bound: TypeAlias = Number | Temporal
 Value: TypeAlias = Bound | bool | str | bytes
 
+LIMIT_NAMES = ("l_infinity", "jensen_shannon", "null_fraction")
+
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?")
+# For each of NumPy's units that has a fixed length.
+_ATTOSECONDS = {
+    **{unit: 1000**n for n, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))},
+    **{unit: n * 10**18 for unit, n in (("m", 60), ("h", 3600), ("D", 86_400), ("W", 604_800))},
+}
 
 
 @dataclass(frozen=True)
@@ -44,16 +51,29 @@ class DriftLimits:
         l_infinity: The largest change in the share of any one value.
         jensen_shannon: The base-2 Jensen-Shannon divergence of the values, and of list lengths.
         null_fraction: The change in the share of null rows.
+        histogram: What `jensen_shannon` compares, for numbers and times: TFDV's `standard` or
+            `quantiles` histograms, or `shared` bins, which an outlier does not disturb.
     """
 
     l_infinity: float | None = None
     jensen_shannon: float | None = None
     null_fraction: float | None = None
+    histogram: str = "standard"
 
     def __post_init__(self) -> None:
-        for limit in fields(self):
-            if (value := getattr(self, limit.name)) is not None:
-                object.__setattr__(self, limit.name, as_fraction(value, limit.name))
+        for limit in LIMIT_NAMES:
+            if (value := getattr(self, limit)) is not None:
+                object.__setattr__(self, limit, as_fraction(value, limit))
+        if self.histogram not in ("standard", "quantiles", "shared"):
+            raise ValueError(
+                f"histogram must be 'standard', 'quantiles' or 'shared', not {self.histogram!r}"
+            )
+
+
+def stated_limits(limits: DriftLimits) -> dict[str, Any]:
+    """Return the facts that are not at their defaults."""
+    values = ((field, getattr(limits, field.name)) for field in fields(limits))
+    return {field.name: value for field, value in values if value != field.default}
 
 
 def as_fraction(value: Any, name: str) -> float:
@@ -148,14 +168,32 @@ def _plain(value: Any, dtype: DType) -> Value:
     return value  # type: ignore[no-any-return]
 
 
-def _from_numpy_time(value: Any) -> Any:
+def _from_numpy_time(value: Any) -> Temporal:
+    """Convert by way of Python's integers, since NumPy's own casts overflow in silence."""
     exact = value.to_numpy() if hasattr(value, "to_numpy") else value
-    rounded = exact.astype(f"{exact.dtype.kind}8[us]")
-    if rounded != exact:
+    if not isinstance(exact, np.datetime64 | np.timedelta64):
+        raise TypeError(f"a schema cannot hold the {type(value).__name__} {value!r}")
+    if np.isnat(exact):
+        raise ValueError("NaT is not a value; say whether nulls are allowed with nullable=")
+    unit, step = np.datetime_data(exact.dtype)
+    count, is_moment = int(exact.astype(np.int64)) * step, exact.dtype.kind == "M"
+    if unit not in _ATTOSECONDS and not is_moment:
+        raise ValueError(f"{value} has no fixed length; give it in days or a finer unit")
+    micros, finer = divmod(count * _ATTOSECONDS.get(unit, 0), _ATTOSECONDS["us"])
+    if finer:
         raise ValueError(f"times in a schema are kept to the microsecond, but {value} is finer")
-    plain = exact.item() if exact.dtype == "M8[D]" else rounded.item()
-    zone = getattr(value, "tzinfo", None)
-    return plain.replace(tzinfo=datetime.UTC).astimezone(zone) if zone else plain
+    try:
+        span = datetime.timedelta(microseconds=micros)
+        if not is_moment:
+            return span
+        years, month = divmod(count * {"Y": 12, "M": 1}.get(unit, 0), 12)
+        moment = datetime.datetime(1970 + years, 1 + month, 1) + span
+        if zone := getattr(value, "tzinfo", None):
+            return moment.replace(tzinfo=datetime.UTC).astimezone(zone)
+    except (OverflowError, ValueError):
+        reach = "the years 1 to 9999" if is_moment else "999,999,999 days"
+        raise ValueError(f"times in a schema reach {reach}, but {value} is beyond") from None
+    return moment.date() if unit == "D" else moment
 
 
 def parse_decimal(text: str) -> Decimal:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from merlin_schema.pages.markup import Markup, tag
+from merlin_schema.shares import share_text
 
 MOST_BARS = 6  # So few values say more as labelled bars than as a histogram.
 _HEIGHT = 100
@@ -21,7 +22,7 @@ class Share(NamedTuple):
     @property
     def percents(self) -> list[str]:
         """The base's share, if there is a base, and the current one."""
-        return [percent(part) for part in (self.base, self.current) if part is not None]
+        return [share_text(part) for part in (self.base, self.current) if part is not None]
 
 
 def legend() -> Markup:
@@ -83,13 +84,6 @@ def bars(shares: Sequence[Share]) -> Markup:
         len(share.label) <= _UNCUT_LABEL for share in shares
     )
     return tag("div", tag("ul.bars", rows), None if is_whole else _figures(shares))
-
-
-def percent(share: float) -> str:
-    """Return a share as a percentage that is 0 or 100 only if the share is exactly that."""
-    if share % 1 == 0:
-        return f"{share:,.0%}"
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:,.1%}"
 
 
 def _figures(shares: Sequence[Share]) -> Markup:

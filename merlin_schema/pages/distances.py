@@ -1,10 +1,10 @@
 """A distance beside its limit, with the chart that suits its bins."""
 
-import re
 from typing import TYPE_CHECKING
 
 from merlin_schema.pages import charts
 from merlin_schema.pages.markup import Markup, tag
+from merlin_schema.shares import share_text
 
 if TYPE_CHECKING:
     from merlin_schema.report import Distance
@@ -16,17 +16,6 @@ _NAMES = {
     "drift.null_fraction": "Null share",
     "drift.rows": "Change in rows",
 }
-_CLAIM = re.compile(r"(.+ limit of [\d.e-]+): (.+ went from .+%)")
-_BETWEEN_MOVES = re.compile(r"(?<=%), ")
-
-
-def claim_and_moves(message: str) -> tuple[str, list[str]]:
-    """Split off the values that a finding of drift names, which read better as a list."""
-    found = _CLAIM.fullmatch(message)
-    moves = _BETWEEN_MOVES.split(found[2]) if found else []
-    if found and all(" went from " in move for move in moves):
-        return found[1], moves
-    return message, []
 
 
 def distance_figure(distance: "Distance") -> Markup:
@@ -36,7 +25,7 @@ def distance_figure(distance: "Distance") -> Markup:
     if shares and distance.rule == "drift.null_fraction":
         name, shares = f"{name} {' → '.join(shares[0].percents)}", []
     is_over = limit is not None and distance.value > limit
-    text = charts.percent if distance.rule == "drift.rows" else _number
+    text = share_text if distance.rule == "drift.rows" else _number
     bound = "no limit" if limit is None else f"{'over ' * is_over}limit {text(limit)}"
     value = tag("span.over" if is_over else "span", tag("b", text(distance.value)), " ", bound)
     return tag("figure", tag("figcaption", tag("span", name), value), _chart(distance, shares))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from merlin_schema.pages import charts
 from merlin_schema.pages.document import card, document, section
 from merlin_schema.pages.markup import Markup, tag
+from merlin_schema.shares import share_text
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def _cards(columns: Mapping[str, "ColumnProfile"], prefix: str = "") -> Iterator
 
 def _facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
     about = "" if column.is_exact else _ESTIMATE
-    yield "nulls", charts.percent(column.nulls / column.rows if column.rows else 0)
+    yield "nulls", share_text(column.nulls / column.rows if column.rows else 0)
     if column.distinct is not None:
         yield "distinct", f"{about}{column.distinct:,}"
     if (median := column.quantile(0.5)) is not None:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from merlin_schema.pages import charts
-from merlin_schema.pages.distances import claim_and_moves, distance_figure
+from merlin_schema.pages.distances import distance_figure
 from merlin_schema.pages.document import card, document, section
 from merlin_schema.pages.markup import Content, Markup, tag
+from merlin_schema.shares import moves
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
@@ -108,7 +109,8 @@ def _tally(report: "Report") -> Iterator[Markup]:
 
 
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:
-    findings = [_finding(*pair, excerpts) for pair in column.findings]
+    moved = {d.rule: moves(d.bins) for d in column.distances if d.value > (d.limit or 0)}
+    findings = [_finding(level, f, moved.get(f.rule, []), excerpts) for level, f in column.findings]
     distances = [distance_figure(distance) for distance in column.distances]
     body = tag("div.body", (tag("div", part) for part in (findings, distances) if part))
     words = [word for level, f in column.findings for word in (level, f.rule, *_broken(f))]
@@ -119,7 +121,9 @@ def _broken(finding: "Finding") -> list[str]:
     return [f"breaks {whom}" for whom in finding.breaks]
 
 
-def _finding(severity: str, finding: "Finding", excerpts: Mapping[str, str]) -> Markup:
+def _finding(
+    severity: str, finding: "Finding", moved: Sequence[str], excerpts: Mapping[str, str]
+) -> Markup:
     labels = tag(
         "p.labels",
         tag(f"span.badge.{severity}", severity),
@@ -128,9 +132,9 @@ def _finding(severity: str, finding: "Finding", excerpts: Mapping[str, str]) -> 
     )
     place = str(finding.location or "")
     excerpt = tag("pre", excerpts[place]) if place in excerpts else None
-    claim, moves = claim_and_moves(finding.message)
+    claim = finding.message.removesuffix(f": {', '.join(moved)}")  # They read better as a list.
     evidence = {
-        "Moved": moves and tag("ul", (tag("li", move) for move in moves)),
+        "Moved": tag("ul", (tag("li", move) for move in moved)) if moved else None,
         "Seen": _examples(finding),
         "Schema": place and (excerpt, tag("span.place", place)),
         "Help": finding.help and _prose(finding.help, finding.column),

@@ -10,6 +10,7 @@ from merlin_schema.model.display import aligned
 from merlin_schema.model.values import format_value
 from merlin_schema.profiling.columns import ColumnProfile, flattened, type_text
 from merlin_schema.profiling.merging import COUNTERS
+from merlin_schema.shares import share_text
 from merlin_schema.text import counted
 
 _HEADER = ("column", "type", "nulls", "distinct", "min", "median", "max", "notes")
@@ -20,15 +21,6 @@ _LONGEST = 24
 def size_text(rows: int, columns: Mapping[str, ColumnProfile]) -> str:
     """Return a table's size in words."""
     return f"{counted(rows, 'row')} and {counted(len(columns), 'column')}"
-
-
-def share_text(share: float) -> str:
-    """Return a share as a percentage that is 0% or 100% only if it is exactly that."""
-    if 0 < share < 0.0001:
-        return "<0.01%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{round(share * 100, 2 if share < 0.01 else 1):g}%"
 
 
 def profile_text(rows: int, columns: Mapping[str, ColumnProfile]) -> str:

@@ -26,6 +26,7 @@ from merlin_schema.model.values import (
     kind_of,
     parse_decimal,
     parse_temporal,
+    stated_limits,
 )
 from merlin_schema.rules.suitability import unsuited_facts
 from merlin_schema.v1.tfmd_pb2 import Tfmd
@@ -79,8 +80,7 @@ def encoded(facts: Mapping[str, Any]) -> dict[str, Any]:
         if name == "properties":
             flat |= {_PROPERTY + key: {"json": canonical(item)} for key, item in value.items()}
         elif name in ("drift", "skew"):
-            limits = vars(value).items()
-            flat |= {f"{name}.{key}": _encode(item) for key, item in limits if item is not None}
+            flat |= {f"{name}.{key}": _encode(item) for key, item in stated_limits(value).items()}
         else:
             flat[name] = _encode([*map(tag_name, TagSet(value))] if name == "tags" else value)
     return flat
@@ -164,7 +164,8 @@ def _set(facts: Facts, name: str, entry: Mapping[str, Any], known: Collection[st
     if fact not in known:
         raise ValueError(_DAMAGED)
     if dotted and fact in ("drift", "skew"):
-        facts[fact] = DriftLimits(**vars(facts.get(fact, DriftLimits())) | {key: value})
+        limits = stated_limits(facts.get(fact, DriftLimits())) | {key: value}
+        facts[fact] = DriftLimits(**{k: item for k, item in limits.items() if item is not None})
         return
     target, key = (facts.setdefault(fact, {}), key) if name.startswith(_PROPERTY) else (facts, name)
     if "exact" in entry:

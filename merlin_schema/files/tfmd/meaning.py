@@ -165,9 +165,15 @@ def _presence(feature: Tfmd.Feature) -> Facts:
 
 
 def _limits(comparator: Tfmd.FeatureComparator) -> DriftLimits | None:
-    parts = (comparator.infinity_norm, comparator.jensen_shannon_divergence)
-    limits = [_take(part, "threshold") for part in parts]
-    return None if limits == [None, None] else DriftLimits(*limits)
+    divergence = comparator.jensen_shannon_divergence
+    source = _take(divergence, "source")
+    by_quantiles = source is not None and source.type == Tfmd.HistogramSelection.QUANTILES
+    limits = DriftLimits(
+        l_infinity=_take(comparator.infinity_norm, "threshold"),
+        jensen_shannon=_take(divergence, "threshold"),
+        histogram="quantiles" if by_quantiles else "standard",
+    )
+    return None if limits == DriftLimits() else limits
 
 
 def _domain(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:

@@ -77,10 +77,12 @@ def _presence(column: ColumnSchema) -> dict[str, Any] | None:
 
 
 def _comparator(limits: DriftLimits) -> dict[str, Any] | None:
+    source = {"type": "QUANTILES"} if limits.histogram == "quantiles" else None
+    divergence = {"threshold": limits.jensen_shannon, "source": source}
     return _if_any(
         {
             "infinity_norm": _if_any({"threshold": limits.l_infinity}),
-            "jensen_shannon_divergence": _if_any({"threshold": limits.jensen_shannon}),
+            "jensen_shannon_divergence": _if_any(divergence),
         }
     )
 

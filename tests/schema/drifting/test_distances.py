@@ -1,5 +1,6 @@
 from collections import Counter
 from decimal import Decimal
+from itertools import cycle
 
 import numpy as np
 import pyarrow as pa
@@ -7,6 +8,7 @@ import pytest
 from scipy.spatial.distance import chebyshev, jensenshannon
 
 from merlin_schema import ColumnSchema, DriftLimits, Schema, drift, profile
+from tests.schema.drifting.tfdv_cases import MEASURED_BY_TFDV
 from tests.schema.profiling.tables import EVERY_TYPE, INF, NAN, NESTED
 
 
@@ -56,6 +58,25 @@ def test_ranges_hold_the_true_shares_and_give_scipys_divergence(rows, within):
         assert sum(true) == pytest.approx(1)
 
 
+def test_standard_histograms_give_scipys_divergence_once_aligned():
+    rng = np.random.default_rng(0)
+    sides = rng.normal(size=900), rng.normal(1, 2, size=700)
+    own = [np.histogram(side, 10) for side in sides]
+    edges = np.union1d(*(edges for _, edges in own))
+    aligned = [np.diff(np.interp(edges, at, np.cumsum([0, *counts]))) for counts, at in own]
+    found = distance("jensen_shannon", *sides, drift=DriftLimits(jensen_shannon=1))
+    assert found.value == pytest.approx(jensenshannon(*aligned, base=2) ** 2)
+
+
+@pytest.mark.parametrize("name", MEASURED_BY_TFDV)
+def test_a_stated_limit_gets_tfdvs_number(name):
+    make, *measured = MEASURED_BY_TFDV[name]
+    for histogram, expected in zip(("standard", "quantiles"), measured, strict=True):
+        limits = DriftLimits(jensen_shannon=1, histogram=histogram)
+        found = distance("jensen_shannon", *make(), drift=limits)
+        assert found.value == pytest.approx(expected, abs=0.006)
+
+
 def test_nan_and_infinities_have_bins_of_their_own():
     base, current = [1.0, 2.0, NAN, -INF], [1.0, NAN, NAN, INF]
     found = distance("jensen_shannon", base, current)
@@ -95,17 +116,22 @@ def test_the_same_values_in_other_types_have_not_moved(base, current):
     assert not report.warnings
 
 
-def test_large_integers_are_told_apart():
-    assert distance("jensen_shannon", 2**62 + np.arange(40), 2**62 + np.arange(40, 80)).value == 1
+@pytest.mark.parametrize("limit", [None, 1])
+def test_large_numbers_are_told_apart(limit):
+    limits = DriftLimits(jensen_shannon=limit)
+    sides = 2**62 + np.arange(40), 2**62 + np.arange(40, 80)
+    assert distance("jensen_shannon", *sides, drift=limits).value == 1
+    assert distance("jensen_shannon", *[[-1.7e308, 5e-324, 1.7e308]] * 2, drift=limits).value == 0
 
 
 @pytest.mark.parametrize("table", [EVERY_TYPE, NESTED])
 def test_any_two_columns_can_be_compared(table):
-    schema = Schema([ColumnSchema("x", drift=DriftLimits(0, 0, 0))])
+    histograms = cycle(["standard", "quantiles", "shared"])
     profiles = [profile({"x": array}) for array in table.columns]
     for base in profiles:
         for current in profiles:
-            report = drift(base, current, schema)
+            limits = DriftLimits(0, 0, 0, "shared" if base is current else next(histograms))
+            report = drift(base, current, Schema([ColumnSchema("x", drift=limits)]))
             assert all(0 <= found.value <= 1 for found in report.distances)
             assert base is not current or not (report.errors or report.warnings)
 

@@ -61,6 +61,34 @@ def test_tfmd_comparators_are_errors_at_their_lines():
     assert (report.ok, report.warnings, report.distances[0].limit) == (True, (), 0.5)
 
 
+@pytest.mark.parametrize(
+    ("source", "histogram"), [("QUANTILES", "quantiles"), ("STANDARD", "standard")]
+)
+def test_a_comparators_source_is_a_fact(source, histogram):
+    schema = parsed(TFMD.replace("0.001", f"0.001 source {{ type: {source} }}"))
+    assert schema["x"].stated_facts()["drift"] == DriftLimits(0.05, 0.001, None, histogram)
+    assert not schema["x"].tfmd_fields
+    native = loads(dumps(schema, "pbtxt", "native"))
+    assert f"type: {source}".encode() in dumps(native, "pbtxt", "tfmd")
+
+
+def test_shared_bins_survive_tfmd_until_a_source_is_written():
+    schema = limited(None, 0.5, None, "shared")
+    text = dumps(schema, "pbtxt", "tfmd").decode()
+    assert parsed(text) == schema
+    edited = text.replace("threshold: 0.5", "threshold: 0.5 source { type: QUANTILES }")
+    assert parsed(edited)["x"].drift.histogram == "quantiles"
+    with pytest.raises(ValueError, match="histogram must be 'standard', "):
+        parsed('column { name: "x" drift { histogram: "equal" } }')
+
+
+def test_an_error_that_an_outlier_explains_says_so():
+    base, current = {"x": np.arange(1000)}, {"x": np.append(np.arange(1000), 10**6)}
+    (error,) = drift(base, current, limited(None, 0.1)).errors
+    assert 'state `histogram: "shared"`' in error.help
+    assert drift(base, current, limited(None, 0.1, None, "shared")).ok
+
+
 def test_native_limits_are_errors_at_their_lines():
     schema = parsed('min_row_ratio: 1\ncolumn { name: "x" drift {\nnull_fraction: 0.1 } }')
     report = drift({"x": [1, 1, 1]}, {"x": [1, None]}, schema)
@@ -168,7 +196,7 @@ def test_columns_that_come_go_or_change_kind():
 
 def test_inputs():
     frame = pd.DataFrame({"profile": [1, 2]})
-    assert str(drift(frame, frame)) == "ok; 2 rows checked"
+    assert str(drift(frame, frame)) == "ok; 2 rows compared with the base"
     with pytest.raises(TypeError, match=r"use merlin_io\.Dataset"):
         drift("monday/", frame)
     with pytest.raises(TypeError, match="expected a Schema"):

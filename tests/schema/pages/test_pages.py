@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 from merlin_schema import ColumnSchema, Schema, diff, drift
-from merlin_schema.pages.charts import percent
 from merlin_schema.profiling import profile
 from merlin_schema.report import Bin, Coverage, Distance, Example, Finding, Report
+from merlin_schema.shares import share_text
 
 
 def words(page):
@@ -44,9 +44,9 @@ def test_bars_show_the_values_that_moved_most_and_the_table_shows_all():
     bins = (*(Bin(f"v{i}", 0.1, 0.1) for i in range(8)), Bin("old", 0.2, 0), Bin("", 0, 0.2))
     text = words(Report(distances=(Distance("drift.l_infinity", "a", 0.2, 0.3, bins),)).to_html())
     chart, table = text.split("As a table")
-    assert '|old|20.0% → 0%|""|0% → 20.0%|' in chart
+    assert '|old|20% → 0%|""|0% → 20%|' in chart
     assert "v7" not in chart
-    assert "|v7|10.0%|10.0%|" in table
+    assert "|v7|10%|10%|" in table
 
 
 def test_a_histogram_is_drawn_to_one_scale():
@@ -69,6 +69,13 @@ def test_a_drift_lists_what_moved_and_draws_each_kind_of_column():
     assert page.count('<ul class="bars"') == page.count('<svg class="histogram"') == 1
 
 
+def test_a_value_that_looks_like_a_move_stays_one_item():
+    page = drift({"x": ["1%, 2%"] * 900}, {"x": ["b went from"] * 900}).to_html()
+    moved = '|Moved|"b went from" went from 0% to 100%|"1%, 2%" went from 100% to 0%|Help'
+    assert moved in words(page)
+    assert page.count("went from 0% to 100%") == 1
+
+
 def test_a_diff_says_whom_each_change_breaks():
     text = words(diff(Schema([ColumnSchema("a")]), Schema()).to_html())
     assert "|diff|Dark theme|Failed|" in text
@@ -76,22 +83,23 @@ def test_a_diff_says_whom_each_change_breaks():
 
 
 def test_a_share_is_never_rounded_to_none_or_all():
-    shares = [0, 1e-9, 0.25, 1 - 1e-9, 1, -0.05]
-    assert list(map(percent, shares)) == ["0%", "<0.1%", "25.0%", ">99.9%", "100%", "-5.0%"]
+    shares = [0, 1e-9, 0.25, 1 - 1e-9, 1, -0.05, 0.0012, 12345]
+    texts = ["0%", "<0.01%", "25%", ">99.9%", "100%", "-5%", "0.12%", "1,234,500%"]
+    assert list(map(share_text, shares)) == texts
 
 
 @pytest.mark.parametrize(
     ("values", "shown"),
     [
-        (pa.array([1.5, None, np.nan, -np.inf]), "|nulls|25.0%|distinct|1|median|1.5|"),
+        (pa.array([1.5, None, np.nan, -np.inf]), "|nulls|25%|distinct|1|median|1.5|"),
         (pa.array([np.nan, np.inf]), "|NaN|1|infinite|1|"),
         (pa.array(np.linspace(1000, 1000.009, 10)), "|1,000|1,000.0045|1,000.009|"),
         (pa.array(np.linspace(-1, 1, 10) * 1e308), "|-1e+308|0|1e+308|"),
         (pa.array(np.arange(10, dtype="float16")), "|0|4.5|9|"),
         (pa.array([2**64 - 1], pa.uint64()), "|18,446,744,073,709,551,615|100%|"),
-        (pa.array([Decimal("1.10"), Decimal("2.25")]), "|1.10|50.0%|"),
-        (pa.array([True, True, False, True]), "|true|75.0%|false|25.0%|"),
-        (pa.array(["", "abc"]), '|length|0 to 3|""|50.0%|'),
+        (pa.array([Decimal("1.10"), Decimal("2.25")]), "|1.10|50%|"),
+        (pa.array([True, True, False, True]), "|true|75%|false|25%|"),
+        (pa.array(["", "abc"]), '|length|0 to 3|""|50%|'),
         (pa.array([b"\xff"]), r"|b'\xff'|100%|"),
         (pa.array([0], pa.timestamp("s", "Asia/Tokyo")), "|1970-01-01 00:00:00 UTC|100%|"),
         (pa.array([1], pa.timestamp("ns")), "|1970-01-01T00:00:00.000000001|100%|"),

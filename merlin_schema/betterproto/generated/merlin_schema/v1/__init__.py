@@ -717,7 +717,7 @@ class Distance(betterproto2.Message):
 
     bins: "list[Bin]" = betterproto2.field(5, betterproto2.TYPE_MESSAGE, repeated=True)
     """
-    The two histograms, cut to a size that people can read.
+    The shares of both tables in the same bins, cut to a size that people can read.
     """
 
 
@@ -743,6 +743,13 @@ class DriftLimits(betterproto2.Message):
     null_fraction: "float | None" = betterproto2.field(3, betterproto2.TYPE_DOUBLE, optional=True)
     """
     The change in the share of null rows.
+    """
+
+    histogram: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+    """
+    The histograms that `jensen_shannon` limits, for numbers and times that are not categories.
+    "standard", if it is empty, and "quantiles" are those of TensorFlow Data Validation. "shared"
+    gives both tables the same bins, of equal mass, which an outlier does not disturb.
     """
 
 
@@ -2189,7 +2196,7 @@ class TfmdJensenShannonDivergence(betterproto2.Message):
         2, betterproto2.TYPE_MESSAGE, optional=True
     )
     """
-    Kept.
+    QUANTILES is `DriftLimits.histogram` "quantiles". All else is "standard".
     """
 
 
