@@ -1,10 +1,11 @@
 import copy
 import pickle
 from dataclasses import FrozenInstanceError
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -58,6 +59,16 @@ def test_where_the_shape_comes_from(arguments, dims):
         ({"uniqe": True}, TypeError, "did you mean 'unique'"),
         ({"unique": "yes"}, TypeError, "must be a bool"),
         ({"min": float("nan")}, ValueError, "NaN"),
+        ({"max": np.timedelta64(2**60, "s")}, ValueError, "999,999,999 days"),
+        ({"allowed_values": np.array([2**58], "m8[D]")}, ValueError, "999,999,999 days"),
+        ({"max": np.datetime64(2**60, "s")}, ValueError, "years 1 to 9999"),
+        ({"max": np.datetime64("10000-01-01")}, ValueError, "years 1 to 9999"),
+        ({"min": np.datetime64("0000")}, ValueError, "years 1 to 9999"),
+        ({"max": np.timedelta64(1, "M")}, ValueError, "no fixed length"),
+        ({"max": np.timedelta64(5)}, ValueError, "no fixed length"),
+        ({"max": pd.Timestamp(1)}, ValueError, "microsecond"),
+        ({"max": pd.NaT}, ValueError, "NaT is not a value"),
+        ({"max": pd.Series([1])}, TypeError, "cannot hold the Series"),
         ({"min": 1, "max": date(2024, 1, 1)}, TypeError, "different kinds"),
         ({"allowed_values": "abc"}, TypeError, "list of values"),
         ({"allowed_values": [1, "a"]}, TypeError, "one kind"),
@@ -70,6 +81,23 @@ def test_where_the_shape_comes_from(arguments, dims):
 def test_mistakes_name_the_column_and_the_cause(arguments, error, words):
     with pytest.raises(error, match=f"column 'a': .*{words}"):
         ColumnSchema("a", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("given", "held"),
+    [
+        (np.timedelta64(10**13, "s"), timedelta(seconds=10**13)),
+        (np.timedelta64(-3, "500ms"), timedelta(seconds=-1.5)),
+        (pd.Timedelta(2000), timedelta(microseconds=2)),
+        (np.datetime64("9999-12-31"), date.max),
+        (np.datetime64("1969-11"), datetime(1969, 11, 1)),
+        (np.datetime64(-1000, "ns"), datetime(1969, 12, 31, 23, 59, 59, 999_999)),
+        (pd.Timestamp("2024-03-01 09:00", tz="Asia/Tokyo"), datetime(2024, 3, 1, tzinfo=UTC)),
+    ],
+)
+def test_times_of_numpy_and_pandas_are_held_exactly(given, held):
+    bound = ColumnSchema("a", max=given).max
+    assert (bound, type(bound)) == (held, type(held))
 
 
 def test_domain_and_value_count_are_views():

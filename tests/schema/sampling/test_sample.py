@@ -282,3 +282,10 @@ def test_bad_arguments_are_named():
         sample(Schema(), 1, None)
     with pytest.raises(ValueError, match="no environment 'serving'"):
         sample(Schema(), 1, environment="serving")
+
+
+def test_null_elements_make_room_only_where_they_are_allowed():
+    flags = column("bool", dims=(None, 3), unique=True)
+    assert met(Schema([flags]), 1)["x"].to_pylist()[0].count(None) == 1
+    with pytest.raises(ValueError, match="`x` is unique"):
+        sample(Schema([flags.with_facts(allow_null_elements=False)]), 1)
