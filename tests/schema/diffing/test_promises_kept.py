@@ -52,6 +52,7 @@ def rules_that_a_failure_shows(versions, passed):
         ({"dtype": "float64"}, "range nan infinity"),
         ({"dtype": "string", "allowed_values": ["a"], "min_allowed_fraction": 0}, "pattern"),
         ({"dtype": "string"}, "string_length"),
+        ({"dtype": "time[ns]"}, "type range"),
         ({"dtype": "int64", "dims": (None, None)}, "shape length null"),
     ],
 )
