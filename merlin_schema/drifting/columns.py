@@ -49,6 +49,8 @@ class ColumnComparer:
         categorical = _is_categorical(column, pair)
         # A limit that the schema states on the values takes the place of the default measure.
         by_default = limits.l_infinity is None and limits.jensen_shannon is None
+        if Tags.TIME in column.tags and not pair.current.dtype.is_temporal:
+            by_default = False  # Dates move on by nature, also as strings or numbers.
         if limits.l_infinity is not None or (by_default and categorical):
             self._judge(path, column, "l_infinity", pair.l_infinity())
         lengths = pair.list_lengths()

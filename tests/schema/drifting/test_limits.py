@@ -201,3 +201,10 @@ def test_inputs():
         drift("monday/", frame)
     with pytest.raises(TypeError, match="expected a Schema"):
         drift(frame, frame, "schema.pbtxt")
+
+
+@pytest.mark.parametrize("days", [("2024-03-01", "2024-03-02"), (19_783, 19_784)])
+def test_days_that_are_tagged_as_time_move_on_without_a_warning(days):
+    base, current = ({"day": [day] * 500} for day in days)
+    assert drift(base, current).warnings
+    assert not drift(base, current, Schema([ColumnSchema("day", tags=["time"])])).warnings
