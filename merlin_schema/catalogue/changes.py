@@ -119,7 +119,8 @@ RULES: tuple[Rule, ...] = (
         "change.tags",
         "error",
         "A column's tags changed.",
-        "Losing a tag breaks code that selects by it. Losing a standard tag breaks models too.",
+        "Losing a tag breaks code that selects by it. Losing a standard tag breaks models too. "
+        "So does gaining `target`, which makes a feature a label.",
     ),
     Rule(
         "change.embedding",

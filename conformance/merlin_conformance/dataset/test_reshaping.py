@@ -127,6 +127,13 @@ def test_a_split_by_a_column_compares_exactly(merlin_backend: Backend) -> None:
     assert list(map(_ids, data.split(by="v", values=[2**53 + 1]))) == [[0], [1, 2]]
 
 
+def test_a_split_by_a_column_puts_nulls_in_the_last_part(merlin_backend: Backend) -> None:
+    """A null is not 0, whatever lies under it."""
+    data = merlin_backend.dataset(pa.table({"id": range(3), "v": [0, None, 1]}))
+    assert list(map(_ids, data.split(by="v", values=[0]))) == [[0], [1, 2]]
+    assert list(map(_ids, data.split(by="v", at=1))) == [[0], [1, 2]]
+
+
 @pytest.mark.parametrize("npartitions", [1, 3])
 def test_a_shuffle_follows_the_hash_of_the_row_number(
     npartitions: int, merlin_backend: Backend
@@ -159,6 +166,14 @@ def test_a_sort_is_stable_with_nan_and_then_null_last(
     table = pa.table({"id": range(7), "v": [None, 0.0, nan, 2.0, -1.0, -0.0, nan]})
     data = merlin_backend.dataset(table, npartitions=3).sort_by_keys("v", ascending)
     assert _ids(data) == [*order, 2, 6, 0]
+
+
+def test_a_null_key_matches_null_and_not_zero(merlin_backend: Backend) -> None:
+    """As in pandas."""
+    needs("dask")
+    left = merlin_backend.dataset(pa.table({"id": [1, 2], "k": [0, None]}))
+    right = merlin_backend.dataset(pa.table({"k": [None, 5], "v": [7, 8]}))
+    assert _ids(left.merge(right, on="k")) == [2]
 
 
 def test_a_merge_matches_keys_of_different_widths(merlin_backend: Backend) -> None:
