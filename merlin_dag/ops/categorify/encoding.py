@@ -1,44 +1,35 @@
 """The operator that gives each value a code."""
 
-import warnings
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.expressions.operator import StatOperator
-from merlin_dag.ops.bases import refuse
 from merlin_dag.ops.categorify.counting import Tally, counted, merged
 from merlin_dag.ops.categorify.embeddings import embedding_sizes
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.keys import as_scalars, kind_of
+from merlin_dag.ops.categorify.keys import as_scalars
 from merlin_dag.ops.categorify.learning import given_values, learned_values
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, refuse_others
+from merlin_dag.ops.categorify.outputs import (
+    Output,
+    check_imported,
+    check_names,
+    check_options,
+    check_types,
+    outputs_of,
+)
 from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
 from merlin_io.locating.find import PathLike
-from merlin_schema import (
-    ColumnSchema,
-    DType,
-    Finding,
-    Schema,
-    Tags,
-    dtypes,
-)
+from merlin_schema import ColumnSchema, DType, Schema, Tags
 from merlin_schema import dtype as as_dtype
 from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.arrays.moving import leaves_of, take, with_leaves
-
-
-class _Output(NamedTuple):
-    name: str
-    vocabulary: str
-    inputs: tuple[str, ...]
-
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.
 _Tallies: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], Tally]
@@ -141,8 +132,12 @@ class Categorify(StatOperator):
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
         """Return the columns of codes. Their range and embedding sizes come with the fit."""
         outputs = self._outputs(col_selector)
-        self._check_names(col_selector)
-        self._check_types(outputs, input_schema)
+        check_names(col_selector, outputs, self.name_sep)
+        if self._imported:
+            check_imported(outputs, self._vocabularies)
+        else:
+            check_options(outputs, self._names_in_options())
+        check_types(outputs, input_schema, self._vocabularies)
         return Schema(self._described(output, input_schema) for output in outputs)
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> dict[str, Column]:
@@ -206,16 +201,8 @@ class Categorify(StatOperator):
         self._keep(tables, sorted(placed, key=lambda name: placed[name]["place"]))
         self.fitted = True
 
-    def _outputs(self, selector: ColumnSelector) -> list[_Output]:
-        outputs = []
-        for entry in selector.grouped_names:
-            if isinstance(entry, str):
-                outputs.append(_Output(entry, entry, (entry,)))
-            elif self.encode_type == "combo":
-                outputs.append(_Output(self.name_sep.join(entry), self.name_sep.join(entry), entry))
-            else:
-                outputs += [_Output(name, self.name_sep.join(entry), (name,)) for name in entry]
-        return outputs
+    def _outputs(self, selector: ColumnSelector) -> list[Output]:
+        return outputs_of(selector, self.encode_type == "combo", self.name_sep)
 
     def _limits(self, name: str | None) -> Limits:
         least, size = for_name(self.freq_threshold, name), for_name(self.max_size, name)
@@ -274,7 +261,7 @@ class Categorify(StatOperator):
         least = self._limits(name).reserved - NULL if self._imported and self.single_table else 0
         return max(vocabulary.first + max(len(vocabulary), least) for vocabulary in sharing)
 
-    def _described(self, output: _Output, inputs: Schema) -> ColumnSchema:
+    def _described(self, output: Output, inputs: Schema) -> ColumnSchema:
         name, source = output.vocabulary, inputs[output.inputs[0]]
         properties: dict[str, Any] = self._limits(name)._asdict()
         properties["domain"] = {"min": 0, "name": name}
@@ -291,59 +278,3 @@ class Categorify(StatOperator):
             return column.with_facts(nullable=False)
         null_lists_inside = len(source.shape.list_dims) > 1 and source.allow_null_elements
         return column.with_facts(nullable=source.nullable, allow_null_elements=null_lists_inside)
-
-    def _check_names(self, selector: ColumnSelector) -> None:
-        entries = (
-            e if isinstance(e, str) else self.name_sep.join(e) for e in selector.grouped_names
-        )
-        for name, count in Counter(entries).items():
-            if count > 1:
-                raise ValueError(f"two vocabularies would be {name!r}; choose another name_sep")
-        vocabulary_of: dict[str, str] = {}
-        for output in self._outputs(selector):
-            if output.name in vocabulary_of:
-                raise ValueError(f"{output.name!r} would be encoded twice; list it only once")
-            vocabulary_of[output.name] = output.vocabulary
-        names = set(vocabulary_of.values())
-        if self._imported and (absent := sorted(names - self._vocabularies.keys())):
-            raise ValueError(
-                f"no vocabulary {absent[0]!r} was imported, only {list(self._vocabularies)}; "
-                "group and name the columns as they were for NVTabular"
-            )
-        for name in () if self._imported else self._names_in_options():
-            if name not in names and name in vocabulary_of:
-                raise ValueError(f"give the options of {name!r} as {vocabulary_of[name]!r}")
-            if name not in names:
-                warnings.warn(
-                    f"Categorify has options for {name!r}, but no such column", stacklevel=2
-                )
-
-    def _check_types(self, outputs: Sequence[_Output], schema: Schema) -> None:
-        held = {
-            (name, place): (f"the vocabulary {name!r}", as_dtype(kind))
-            for name, vocabulary in self._vocabularies.items()
-            for place, kind in enumerate(vocabulary.table.schema.types)
-            if len(vocabulary) and not pa.types.is_null(kind)
-        }
-        for _, name, inputs in outputs:
-            known = self._vocabularies.get(name)
-            if known is not None and known.table.num_columns != len(inputs):
-                raise ValueError(
-                    f"the vocabulary {name!r} has the columns {known.table.column_names}, "
-                    f"but needs just one for each of {list(inputs)}"
-                )
-            for place, column in enumerate(schema[n] for n in inputs):
-                if column.dtype == dtypes.struct:
-                    _refuse("column.type", column, "is a struct", "encode its fields instead")
-                if column.is_list and len(inputs) > 1:
-                    _refuse("column.shape", column, "is a list", "combine only scalar columns")
-                if column.dtype != dtypes.unknown:
-                    other, kind = held.setdefault((name, place), (f"`{column}`", column.dtype))
-                    if kind_of(kind) != kind_of(column.dtype):
-                        fault = f"is {column.dtype}, but {other} holds {kind}"
-                        _refuse("column.type", column, fault, "cast one to the other's type")
-
-
-def _refuse(rule: str, column: ColumnSchema, fault: str, advice: str) -> None:
-    finding = Finding(rule, column.name, f"`{column.name}` {fault}", advice)
-    refuse([finding])
