@@ -40,6 +40,11 @@ class Graph:
         return self.nodes[-1]
 
     @property
+    def root_schema(self) -> Schema | None:
+        """All columns of the data that it was built for; None before `construct_schema`."""
+        return self._plan.root_schema.copy() if self._plan else None
+
+    @property
     def input_schema(self) -> Schema | None:
         """The columns that the output needs; None before `construct_schema`."""
         return self._plan.input_schema.copy() if self._plan else None
@@ -59,6 +64,14 @@ class Graph:
             raise TypeError(f"expected a Schema, not a {type(root_schema).__name__}")
         self._plan = self._compiled(root_schema.copy())
         return self
+
+    def node_schemas(self) -> dict[Node, Schema]:
+        """Return the output schema of each of `nodes`, with the types that data has settled."""
+        if (plan := self._plan) is None:
+            raise RuntimeError("the graph has no schemas yet; call fit or fit_schema first")
+        compiler = self._compiler(plan.root_schema, plan.observed)
+        compiler.compile(self.nodes)
+        return {node: compiler.output_of(node) for node in self.nodes}
 
     def remove_inputs(self, to_remove: str | Iterable[str]) -> Self:
         """Do without some input columns and all that is made from them, and return the graph."""
@@ -98,8 +111,12 @@ class Graph:
         self, root: Schema, observed: Mapping[int, Schema] = {}, trial: Trial | None = None
     ) -> Plan:
         """Return a new plan. The graph keeps its own until the caller's work has succeeded."""
-        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), trial)
-        return compiler.compile(self.nodes)
+        return self._compiler(root, observed, trial).compile(self.nodes)
+
+    def _compiler(
+        self, root: Schema, observed: Mapping[int, Schema], trial: Trial | None = None
+    ) -> Compiler:
+        return Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), trial)
 
     def _copy(self) -> "Graph":
         """Return a graph with copies of the operators, and no plan."""

@@ -185,18 +185,19 @@ class Workflow:
         self, dataset: Dataset, graph: Graph, plan: Plan, chosen: Callable[[StatOperator], bool]
     ) -> Self:
         """Fit the chosen operators of a new graph phase by phase, and then make it ours."""
-        needed = plan.program.steps.items()
-        waiting = {n for n, step in needed if isinstance(step.op, StatOperator) and chosen(step.op)}
-        program = Program(plan.steps, [plan.outlet, *(plan.steps[n].inlet for n in waiting)])
-        inputs = as_read(plan.root_schema.select_by_name(program.inputs))
         held, kind = contents_of(dataset)
-        table = conformed(held, inputs)
+        steps = plan.steps.items()
+        left = {n for n, step in steps if isinstance(step.op, StatOperator) and chosen(step.op)}
         while True:
+            # New statistics may change which columns, and so which steps, are needed.
+            waiting = left.intersection(plan.program.steps)
+            program = Program(plan.steps, [plan.outlet, *(plan.steps[n].inlet for n in waiting)])
+            table = conformed(held, as_read(plan.root_schema.select_by_name(program.inputs)))
             plan = _settled(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
                 break
             fit_phase(table, plan, phase, kind)
-            waiting.difference_update(phase)
+            left.difference_update(phase)
             plan = graph._compiled(plan.root_schema, plan.observed)
         graph._plan = plan
         self.graph = graph

@@ -1,7 +1,7 @@
 """Nodes, and the expressions that build them. No expression changes its operands."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from merlin_dag.expressions.drawing import drawing
@@ -38,7 +38,6 @@ class Node:
         op: What it does to them; None if it only chooses and joins columns.
         parents: Whose columns it takes. If two have a column of one name, the later one wins.
         dependencies: More columns that the operator may read.
-        source: Inside a subgraph, the node that stands for the data when a dependency is named.
         without: Columns to leave out.
         grouped: Whether its columns form one group.
         subgraph: For the end of a subgraph, its name and the node where it starts.
@@ -48,25 +47,26 @@ class Node:
     op: Any = None
     parents: tuple["Node", ...] = ()
     dependencies: tuple["Node | ColumnSelector", ...] = ()
-    source: "Node | None" = None
     without: "Node | ColumnSelector | None" = None
     grouped: bool = False
     subgraph: tuple[str, "Node"] | None = None
-    rows_from: "Node | None" = field(default=None, init=False)
+    _source: "Node | None" = field(default=None, init=False)
+    """Inside a subgraph, the node that stands for the data when a dependency is named."""
+    _rows_from: "Node | None" = field(default=None, init=False)
     """The last node up to here that may add, drop or move rows."""
 
     def __post_init__(self) -> None:
         selector = "*" if self.selector is None else self.selector
         vars(self)["selector"] = ColumnSelector(selector)
         branches = [*self.parents, *(node for node in self.dependencies if isinstance(node, Node))]
-        origins = list(dict.fromkeys(branch.rows_from for branch in branches)) or [None]
+        origins = list(dict.fromkeys(branch._rows_from for branch in branches)) or [None]
         if len(origins) > 1:
             one, other = (origin.label if origin else "the input" for origin in origins[:2])
             raise ValueError(
                 f"{self.label} joins the rows from {one} with those from {other}, which may "
                 "differ; join the branches first, and change the rows after that"
             )
-        vars(self)["rows_from"] = origins[0] if getattr(self.op, "keeps_rows", True) else self
+        vars(self)["_rows_from"] = origins[0] if getattr(self.op, "keeps_rows", True) else self
 
     @property
     def label(self) -> str:
@@ -82,7 +82,7 @@ class Node:
     @property
     def upstream(self) -> list["Node"]:
         """The nodes that this one refers to."""
-        others = (*self.dependencies, self.source, self.without)
+        others = (*self.dependencies, self._source, self.without)
         return [*self.parents, *(node for node in others if isinstance(node, Node))]
 
     def __rshift__(self, operator: Any) -> "Node":
@@ -152,6 +152,13 @@ def as_node(value: Any) -> Node:
     return Node(ColumnSelector(value))
 
 
+def linked(*arguments: Any, source: Node | None, **named: Any) -> Node:
+    """Return a node whose named dependencies come from `source`, if that is not None."""
+    node = Node(*arguments, **named)
+    vars(node)["_source"] = source
+    return node
+
+
 def in_order(outputs: Iterable[Node]) -> Iterator[Node]:
     """Yield each node once, after all that it refers to."""
     seen: set[Node] = set()
@@ -186,16 +193,17 @@ def rebuilt(
             changes["op"] = None if node.op is None else new_op(node.op)
             if source is not None and not node.parents:
                 changes["parents"] = (source,)
-            if source is not None and node.dependencies and node.source is None:
+            if source is not None and node.dependencies and node._source is None:
                 changes["source"] = source
-            twins[node] = replace(node, **changes)
+            twins[node] = linked(**changes)
     return twins[output]
 
 
 def _relinked(node: Any, twin: Callable[[Any], Any], link: type) -> dict[str, Any]:
     """Return a node's arguments, with each `link` to another node put through `twin`."""
     state = dict(node if isinstance(node, dict) else vars(node))
-    state.pop("rows_from", None)
+    state.pop("_rows_from", None)
+    state.setdefault("source", state.pop("_source", None))
 
     def follow(value: Any) -> Any:
         if isinstance(value, tuple):
@@ -209,5 +217,5 @@ def _relinked(node: Any, twin: Callable[[Any], Any], link: type) -> dict[str, An
 def _unpickled(states: list[dict[str, Any]]) -> Node:
     nodes: list[Node] = []
     for state in states:
-        nodes.append(Node(**_relinked(state, nodes.__getitem__, int)))
+        nodes.append(linked(**_relinked(state, nodes.__getitem__, int)))
     return nodes[-1]

@@ -39,15 +39,15 @@ class _Scaling(Elementwise, StatOperator):
 
     def clear(self) -> None:
         """Forget the statistics."""
-        self.load_state_dict({name: {} for name in self._statistics})
+        vars(self).update({name: {} for name in self._statistics})
 
     def state_dict(self) -> dict[str, Any]:
         """Return each statistic by column."""
-        return {name: dict(getattr(self, name)) for name in self._statistics}
+        return {name.lstrip("_"): dict(getattr(self, name)) for name in self._statistics}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
-        vars(self).update({name: dict(state[name]) for name in self._statistics})
+        vars(self).update({name: dict(state[name.lstrip("_")]) for name in self._statistics})
 
     def _scaled(self, column: Column, origin: float, remainder: float, scale: float) -> Column:
         values = numbers_of(column)
@@ -77,13 +77,12 @@ class Normalize(_Scaling):
     Attributes:
         means: Each column's mean; 0 if it had no values.
         stds: Each column's sample standard deviation.
-        remainders: What rounding to a float took from each mean.
     """
 
     means: dict[str, float]
     stds: dict[str, float]
-    remainders: dict[str, float]
-    _statistics = ("means", "stds", "remainders")
+    _remainders: dict[str, float]  # What rounding to a float took from each mean.
+    _statistics = ("means", "stds", "_remainders")
 
     def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
         """Return each column's count, sum and sum of squares."""
@@ -100,10 +99,11 @@ class Normalize(_Scaling):
         """Keep the means and deviations."""
         self.means = {name: float(moments.mean) for name, moments in stats.items()}
         self.stds = {name: moments.deviation for name, moments in stats.items()}
-        self.remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
+        self._remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
 
     def _changed(self, name: str, column: Column) -> Column:
-        return self._scaled(column, self.means[name], self.remainders[name], self.stds[name])
+        remainder = self._remainders.get(name, 0.0)  # A mean that was assigned has none.
+        return self._scaled(column, self.means[name], remainder, self.stds[name])
 
 
 class NormalizeMinMax(_Scaling):

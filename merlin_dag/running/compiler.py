@@ -65,14 +65,18 @@ class Compiler:
                 raise blamed(error, name)  # noqa: B904 - the same error
             if self.trial and node.op is not None:
                 self._try(self.trial, node, number)
-        last = self._views[nodes[-1]]
-        output = last.schema.excluding_by_name(last.lost)
+        last, output = self._views[nodes[-1]], self.output_of(nodes[-1])
         outlet = Outlet({name: last.sources[name] for name in output.column_names}, last.rows_from)
         starts = {n.subgraph[0]: self._views[n.subgraph[1]] for n in nodes if n.subgraph}
         subgraphs = {name: (view.schema, view.lost) for name, view in starts.items()}
         return Plan(
             self.root_schema, self._steps, outlet, output, self.observed, self._guessed, subgraphs
         )
+
+    def output_of(self, node: Node) -> Schema:
+        """Return the columns that a compiled node gives."""
+        view = self._views[node]
+        return view.schema.excluding_by_name(view.lost)
 
     def _view(self, node: Node, number: int, name: str) -> _View:
         given = _joined([self._views[parent] for parent in node.parents] or [self._root])
@@ -149,7 +153,7 @@ class Compiler:
             if isinstance(dependency, Node):
                 views.append(self._views[dependency])
                 continue
-            data = self._root if node.source is None else self._views[node.source]
+            data = self._root if node._source is None else self._views[node._source]
             near = dependency.resolve(given.schema).names
             far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
             _require([n for n in dependency.names if n not in given.sources], data.schema)

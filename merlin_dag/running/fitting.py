@@ -38,24 +38,26 @@ def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
 def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKind) -> None:
     """Compute these steps' statistics. An operator that is fitted already is updated with them."""
     passes: dict[int, list[Step]] = {}
-    work: list[tuple[list[Step], Any]] = []
+    computed: list[tuple[Step, Any]] = []
     for step in (plan.steps[number] for number in phase):
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
             passes.setdefault(_last_shuffle(step, plan.steps), []).append(step)
         else:
             given = transformed(table, plan.steps, step.inlet, step.input_schema, kind.library)
             frame = to_dask(given, step.input_schema.column_names, FrameKind(kind.for_dask.library))
-            work.append(([step], [_stat_operator(step).fit(step.selector, frame)]))
-    work += [(steps, _pass(table, plan, steps, kind)) for steps in passes.values()]
-    computed = compute_dask_object([lazy for _, lazy in work])
-    for (steps, _), statistics in zip(work, computed, strict=True):
-        for step, stats in zip(steps, statistics, strict=True):
-            op: Any = step.op
-            try:
-                (op.update_finalize if op.fitted else op.fit_finalize)(stats)
-            except Exception as error:
-                raise blamed(error, step.name)  # noqa: B904 - the same error
-            op.fitted = True
+            # By itself, as it shares no tasks, and Dask warns of frames beside delayed calls.
+            (stats,) = compute_dask_object([_stat_operator(step).fit(step.selector, frame)])
+            computed.append((step, stats))
+    merged = compute_dask_object([_pass(table, plan, steps, kind) for steps in passes.values()])
+    for steps, statistics in zip(passes.values(), merged, strict=True):
+        computed += zip(steps, statistics, strict=True)
+    for step, stats in computed:
+        op: Any = step.op
+        try:
+            (op.update_finalize if op.fitted else op.fit_finalize)(stats)
+        except Exception as error:
+            raise blamed(error, step.name)  # noqa: B904 - the same error
+        op.fitted = True
 
 
 def _pass(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> Any:

@@ -60,6 +60,8 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
     is_arrow = isinstance(values, pa.ChunkedArray)
     if not is_arrow and _has_type(values, column.dtype, len(column.shape.list_dims)):
         return values
+    if is_arrow and _needs_no_cast(values.type, column):
+        return from_arrow(values)
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
     if not is_arrow and home_of([values]) is not np:
@@ -131,6 +133,16 @@ def _has_type(values: Column, dtype: DType, depth: int) -> bool:
     while isinstance(values, Lists):
         values, depth = values.items, depth - 1
     return depth == 0 and getattr(values, "dtype", None) == dtype
+
+
+def _needs_no_cast(kind: pa.DataType, column: ColumnSchema) -> bool:
+    """Return whether a type is plainly the column's. Finding a cast is slow for small batches."""
+    for _ in column.shape.list_dims:
+        if not (pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind)):
+            return False
+        kind = kind.value_type
+    is_plain = column.dtype.element_size or column.dtype == dtypes.string
+    return bool(is_plain and kind == column.dtype.to_arrow)
 
 
 def _familiar_dtype(column: Column) -> Any:

@@ -30,7 +30,8 @@ class Trial:
         can_run = step.is_ready and needed and step.rows_from in self._results
         if not (needed and can_run and self._results.keys() >= set(needed.sources.values())):
             return Schema(), []
-        step = step.keeping(needed.selector, needed.output_schema.keys())
+        # The types that were just seen may have made the operator choose fewer columns.
+        step = step.keeping(needed.selector.resolve(step.input_schema), needed.output_schema.keys())
         unknown = [name for name in step.output_schema.column_names if name in guessed[number]]
         loose = replace(step, output_schema=_as_stated(step, unknown))
         output = self._results[number] = loose.run(gathered(step, self._results), self._library)

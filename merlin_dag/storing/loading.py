@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from merlin_dag.expressions.node import ColumnSelector, Node, in_order
+from merlin_dag.expressions.node import ColumnSelector, Node, in_order, linked
 from merlin_dag.expressions.operator import Operator, StatOperator
 from merlin_dag.graph import Graph
 from merlin_dag.running.blame import blamed
@@ -67,7 +67,7 @@ def _node(
         return node_at(reference.node) if by_node else selector_from(reference.selector)
 
     named = stored.subgraph if stored.HasField("subgraph") else None
-    return Node(
+    return linked(
         selector_from(stored.selector),
         op,
         tuple(map(node_at, stored.parent)),

@@ -59,7 +59,7 @@ def _node(node: Node, numbers: Mapping[Node, int]) -> pb.WorkflowNode:
         parent=[numbers[parent] for parent in node.parents],
         selector=selector_message(node.selector),
         dependency=map(reference, node.dependencies),
-        source=None if node.source is None else numbers[node.source],
+        source=None if node._source is None else numbers[node._source],
         without=None if node.without is None else reference(node.without),
         grouped=node.grouped,
         subgraph=pb.Subgraph(name=named[0], start=numbers[named[1]]) if named else None,

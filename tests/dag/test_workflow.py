@@ -12,7 +12,7 @@ from merlin_dag import ColumnSelector, Node, Operator, StatOperator, Workflow, o
 from merlin_io import Dataset
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.reshaping import shuffling
-from merlin_schema import ColumnSchema, Schema, Tags, ValidationError
+from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, dtypes
 from tests.dag.operators import Above, Center, Double, Prefix
 
 DATA = {"a": [1, 2, 3, 6], "b": [2**53 + 1, None, 0, 1], "l": [[1], [], [2, 3], [4]]}
@@ -274,3 +274,53 @@ def test_an_operator_that_moves_rows_must_say_so():
 
     with pytest.raises(ValueError, match=r"Reverse.*order of the rows.*keeps_rows = False"):
         Workflow(("a" >> Reverse()) + "b").transform(TABLE)
+
+
+class Choose(Operator):
+    keeps_values = True
+
+    def __init__(self, wanted):
+        self.wanted = wanted
+
+    def compute_selector(self, input_schema, selector):
+        return ColumnSelector([column.name for column in input_schema if self.wanted(column)])
+
+    def transform(self, col_selector, frame):
+        return frame[col_selector.names]
+
+
+@pytest.mark.parametrize("unfitted_max", [0, 99])
+def test_a_selector_may_follow_fitted_statistics(unfitted_max):
+    large = Choose(lambda column: column.name == "c" or (column.max or unfitted_max) > 4)
+    codes = ["a", "b", "c"] >> ops.Categorify()
+    workflow = Workflow(codes >> large >> Double() >> ops.NormalizeMinMax())
+    found = workflow.fit_transform(pa.table({"a": [1, 2, 3], "b": [1, 1, 1], "c": [1, 1, 2]}))
+    assert found.to_pydict() == {"a": [0, 0.5, 1], "c": [0, 0, 1]}
+
+
+def test_a_selector_may_drop_columns_by_the_types_that_data_shows():
+    node = (
+        ["a", "s"] >> ops.UDF(lambda column: column) >> Choose(lambda c: c.dtype != dtypes.string)
+    )
+    assert Workflow(node).transform({"a": 1, "s": "x"}) == {"a": 1}
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_operator_that_fits_a_dask_frame_stands_beside_others():
+    class OnFrames(Center):
+        def fit(self, col_selector, ddf):
+            return {name: (ddf[name].sum(), ddf[name].count()) for name in col_selector.names}
+
+    workflow = Workflow(("a" >> OnFrames()) + ("l" >> ops.NormalizeMinMax())).fit(TABLE)
+    assert workflow.transform({"a": 4, "l": [4]}) == {"a": 1, "l": [1]}
+
+
+def test_a_graph_tells_the_schemas_of_its_data_and_its_nodes():
+    workflow = Workflow(["a", "b"] >> ops.UDF(lambda column: column > 1) >> Prefix("is_"))
+    assert workflow.graph.root_schema is None
+    with pytest.raises(RuntimeError, match="fit_schema"):
+        workflow.graph.node_schemas()
+    graph = workflow.fit(TABLE).remove_inputs("b").graph
+    assert graph.root_schema.column_names == ["a", "b", "l"]
+    found = [[(c.name, c.dtype.name) for c in graph.node_schemas()[n]] for n in graph.nodes]
+    assert found == [[("a", "int64")], [("a", "bool")], [("is_a", "bool")]]

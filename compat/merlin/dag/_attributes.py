@@ -1,7 +1,7 @@
 """The attributes of Merlin's operators, as values that a saved workflow can hold.
 
 A value that would not come back as it was is stored as `{"merlin.dag": kind, "value": ...}`.
-This is a stored format.
+This is a stored format, and so are the attributes' names in `UDF`, `Filter` and `BuiltIn`.
 """
 
 from collections.abc import Iterable

@@ -20,6 +20,7 @@ _COLUMN_CLASSES = {
     DataFormats.TORCH_TENSOR_TABLE: TorchColumn,
     DataFormats.TF_TENSOR_TABLE: TensorflowColumn,
 }
+_LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 ON_HOST = (FRAME, DataFormats.NUMPY_DICT_ARRAY, *_COLUMN_CLASSES)
 _ON_A_GPU = unsupported("tables on a GPU", "use merlin_dag.Workflow, or move them to the host")
 
@@ -29,7 +30,7 @@ def format_of(transformable: Any) -> DataFormats:
     if isinstance(transformable, pd.DataFrame):
         return FRAME
     if isinstance(transformable, Mapping):
-        held = TensorTable(transformable, _unsafe=True).column_type
+        held = _as_table(transformable).column_type
         kind = next((kind for kind, known in _COLUMN_CLASSES.items() if known is held), None)
         if kind is None:
             raise NotImplementedError(_ON_A_GPU)
@@ -81,7 +82,7 @@ def to_native(transformable: Any) -> Any:
     """Return a frame as it is, and any other table in Arrow. As in pandas, NaN means null."""
     if format_of(transformable) is FRAME:
         return transformable
-    table = TensorTable(transformable, _unsafe=True).as_tensor_type(NumpyColumn)
+    table = _as_kind(_as_table(transformable), DataFormats.NUMPY_TENSOR_TABLE)
     return pa.table({name: _to_arrow(c.values, c.offsets) for name, c in table.items()})
 
 
@@ -94,10 +95,16 @@ def from_native(table: Any, kind: DataFormats, schema: Schema) -> Any:
     return _as_kind(TensorTable(arrays, _unsafe=True), kind)
 
 
+def _as_table(columns: Mapping[str, Any]) -> TensorTable:
+    return columns if isinstance(columns, TensorTable) else TensorTable(columns, _unsafe=True)
+
+
 def _as_kind(table: TensorTable, kind: DataFormats) -> Any:
     if kind is FRAME:
         return table.to_df()
-    table = table.as_tensor_type(_COLUMN_CLASSES.get(kind, NumpyColumn))
+    wanted = _COLUMN_CLASSES.get(kind, NumpyColumn)
+    if any(type(column) is not wanted for column in table.values()):
+        table = table.as_tensor_type(wanted)
     return table if kind in _COLUMN_CLASSES else table.to_dict()
 
 
@@ -105,13 +112,13 @@ def _to_arrow(values: Any, offsets: Any) -> Any:
     array = pa.array(values.reshape(-1), from_pandas=True)
     for width in reversed(values.shape[1:]):
         array = pa.FixedSizeListArray.from_arrays(array, width)
-    return array if offsets is None else pa.LargeListArray.from_arrays(offsets, array)
+    return array if offsets is None else pa.ListArray.from_arrays(offsets, array)
 
 
 def _from_arrow(values: Any, column: ColumnSchema | None, name: str) -> Any:
     """Return an array, or for ragged lists the pair of values and offsets."""
     levels = []
-    while pd.ArrowDtype(values.type).type is list:
+    while isinstance(values.type, _LIST_TYPES):
         levels.append(pc.list_value_length(values).fill_null(0).to_numpy())
         values = pc.list_flatten(values)
     exact = values.null_count and not pa.types.is_floating(values.type)

@@ -4,8 +4,8 @@ import copy
 from typing import Any
 
 import merlin_dag
-from merlin.dag._adapters import Adapted
 from merlin.dag._walking import is_subgraph, iter_nodes
+from merlin.dag.adapters import Adapted
 from merlin.dag.graph import Graph
 from merlin.dag.node import Node
 from merlin.dag.ops import GroupingOp

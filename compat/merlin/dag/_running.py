@@ -1,6 +1,5 @@
 """Having merlin-schema run Merlin's nodes, and bringing back what it has learned."""
 
-import copy
 import operator
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -10,10 +9,10 @@ import pandas as pd
 
 import merlin_dag
 from merlin.dag import _formats
-from merlin.dag._adapters import Adapted, require_dtypes
 from merlin.dag._schemas import is_typed, joined, retyped
 from merlin.dag._translating import Translation
 from merlin.dag._walking import is_subgraph, iter_nodes
+from merlin.dag.adapters import Adapted, require_dtypes
 from merlin.dag.graph import Graph
 from merlin.dag.node import Node
 from merlin.dag.ops._built_in import BuiltInStat
@@ -67,11 +66,11 @@ class Run:
         result = self.workflow.transform(given)
         if capture_dtypes and not self._is_typed:
             self._capture()
-        names = [*self._graph.output_node.output_columns.names, *self._more]
         found = self.workflow.output_schema or Schema()
-        names = [name for name in names if name in found]
+        stated = self._graph.output_schema or Schema()
+        names = [name for name in (*stated.column_names, *self._more) if name in found]
         if is_lazy:
-            schema = retyped(joined([Schema(found), self._graph.output_schema]), found)
+            schema = retyped(joined([Schema(found), stated]), found)
             return Dataset(
                 result, schema=schema.select_by_name(names), base_dataset=data.base_dataset
             )
@@ -82,17 +81,18 @@ class Run:
     def fit(self, dataset: Dataset) -> None:
         """Fit the translation's chosen nodes, and give their operators the statistics."""
         self.workflow.fit(dataset.to_native())
-        for node, own in self._operators():
-            if isinstance(node.op, BuiltInStat) and not isinstance(own, Adapted) and own.fitted:
-                node.op.fit_finalize(own.state_dict())
+        for node, own in self._twins():
+            is_native = isinstance(node.op, BuiltInStat) and not isinstance(own.op, Adapted)
+            if is_native and own.op.fitted:
+                node.op.fit_finalize(own.op.state_dict())
         self._capture()
 
     def _capture(self) -> None:
         """Give the nodes the types that data has shown, and the facts that were fitted."""
-        copy.deepcopy(self.workflow.graph)  # It is compiled anew, which tells each adapter.
-        for node, own in self._operators():
-            if isinstance(own, Adapted):
-                node._seen = own.latest[0]
+        schemas = self.workflow.graph.node_schemas()
+        for node, own in self._twins():
+            if isinstance(own.op, Adapted):
+                node._seen = schemas[own]
         output = self._graph.output_node
         root = retyped(Schema(output._root), self.workflow.input_schema or Schema())
         self._graph.construct_schema(root, preserve_dtypes=True)
@@ -102,8 +102,8 @@ class Run:
         schemas = self.workflow.input_schema, self.workflow.output_schema
         return all(is_typed(column) for schema in schemas for column in schema or ())
 
-    def _operators(self) -> Iterator[tuple[Node, Any]]:
-        """Yield each of Merlin's nodes with the workflow's own copy of its operator."""
+    def _twins(self) -> Iterator[tuple[Node, merlin_dag.Node]]:
+        """Yield each of Merlin's nodes that transforms, with the workflow's node for it."""
         pairs, seen = [(self._output, self.workflow.graph.output_node)], set()
         while pairs:
             given, own = pairs.pop()
@@ -111,7 +111,7 @@ class Run:
                 seen.add(given)
                 pairs += zip(given.upstream, own.upstream, strict=True)
                 if given.op is not None:
-                    yield self._translation.origins[id(given.op)], own.op
+                    yield self._translation.origins[id(given.op)], own
 
 
 class Runner:
@@ -177,7 +177,7 @@ def require_fitted(output: Node) -> None:
     for node in iter_nodes(output, flatten_subgraphs=True):
         if isinstance(node.op, StatOperator) and not (node.op.fitted or is_subgraph(node)):
             raise RuntimeError(
-                f"{node.label} has no statistics. Graphs with such operators must be fit before "
+                f"{node.label} has no statistics. Fit such operators before "
                 "attempting to use them to transform data."
             )
 

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import merlin_dag
-from merlin.dag._adapters import Adapted, AdaptedStat
 from merlin.dag._formats import FRAME
 from merlin.dag._schemas import joined
 from merlin.dag._walking import is_subgraph, postorder_iter_nodes
+from merlin.dag.adapters import Adapted, AdaptedStat
 from merlin.dag.graph import read_from_data
 from merlin.dag.node import Node
 from merlin.dag.operator import DataFormats
@@ -92,7 +92,7 @@ class Translation:
         selector = None if is_free else node.selector.to_native()
         kind = AdaptedStat if is_fitted_now else Adapted
         adapter = kind(op, None, inputs, selector, node._seen, keeps_rows)
-        adapter.preferred, adapter.strict = self.preferred, self.strict
+        adapter._preferred, adapter._strict = self.preferred, self.strict
         return adapter
 
 

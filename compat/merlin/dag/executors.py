@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
+from merlin._bridge.absent import explain_absent
 from merlin.core.utils import set_client_deprecated
 from merlin.dag import _formats, _running
 from merlin.dag._schemas import is_typed, joined
@@ -12,6 +13,8 @@ from merlin.dag.graph import Graph, read_from_data
 from merlin.dag.node import Node
 from merlin.dag.operator import DataFormats, Operator
 from merlin.io import Dataset
+
+explain_absent(__name__, {"clear_stats": "use Graph.clear_stats"})
 
 __all__ = ["DaskExecutor", "Device", "LocalExecutor"]
 

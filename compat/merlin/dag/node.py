@@ -210,9 +210,7 @@ class Node:
 
     def _require_schemas(self) -> Schema:
         if self.output_schema is None:
-            raise RuntimeError(
-                "the columns aren't computed until the workflow is fit to a dataset or a schema"
-            )
+            raise RuntimeError("its schemas aren't computed yet; call fit or fit_schema first")
         return self.output_schema
 
     def __rshift__(self, operator: Any) -> "Node":

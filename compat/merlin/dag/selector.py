@@ -76,7 +76,7 @@ class ColumnSelector:
         return ColumnSelector(self._native + ColumnSelector(other).to_native())
 
     def __radd__(self, other: Any) -> Any:
-        return ColumnSelector(other) + self
+        return self + other  # Merlin's order of columns, which trained models depend on.
 
     def __sub__(self, columns: Any) -> Any:
         return node_class()(self) - columns

@@ -1,6 +1,5 @@
 """A saved workflow's folder, which has the format of merlin-schema."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import fsspec
 
 import merlin_dag
-import merlin_schema
-from merlin.dag._adapters import Adapted
 from merlin.dag._restoring import restored
 from merlin.dag._running import Run
 from merlin.dag._translating import Translation
+from merlin.dag.adapters import Adapted
 from merlin.dag.graph import Graph
+from merlin.dag.operator import Operator
 from merlin.dag.ops import UDF
 from merlin.dag.ops.stat_operator import StatOperator
 from nvtabular.ops import Categorify, Filter
@@ -47,21 +46,19 @@ def load(
     options: Options,
 ) -> Graph:
     """Return the graph in a folder. For NVTabular's own, the error tells the way over."""
-    allowed = [allow] if isinstance(allow, str | type) else list(allow)
+    allowed = [allow] if isinstance(allow, str) or callable(allow) else list(allow)
     # The classes of a script or a notebook are saved as labels, which by default are their names.
     classes = {kind.__name__: kind for kind in allowed if isinstance(kind, type)}
     native = merlin_dag.Workflow.load(
         path,
-        allow=[Adapted, Filter, UDF, *allowed],
+        allow=[Adapted, Filter, Operator, UDF, *allowed],
         functions={**classes, **(functions or {})},
         storage_options=options,
     )
     graph = restored(native.graph)
     for op in _stat_operators(graph):
         op.set_storage_path(os.fspath(path), copy=False)
-    # The nodes may name more columns than `native.input_schema` has.
-    if root := json.loads(_read(path, "workflow.json", options)).get("root_schema"):
-        schema = merlin_schema.loads(_read(path, root, options))
+    if (schema := native.graph.root_schema) is not None:
         graph.construct_schema(schema, preserve_dtypes=True)
         if native.graph.removed_inputs:
             graph.remove_inputs(native.graph.removed_inputs)
@@ -71,11 +68,6 @@ def load(
 def _is_nvtabulars(path: Any, options: Options) -> bool:
     filesystem, folder = fsspec.url_to_fs(os.fspath(path), **(options or {}))
     return bool(filesystem.exists(f"{folder}/workflow.pkl"))
-
-
-def _read(path: Any, name: str, options: Options) -> bytes:
-    filesystem, folder = fsspec.url_to_fs(os.fspath(path), **(options or {}))
-    return bytes(filesystem.cat_file(f"{folder}/{name}"))
 
 
 def _stat_operators(graph: Graph) -> list[StatOperator]:

@@ -221,7 +221,7 @@ def test_a_fit_goes_in_phases_and_may_spare_fitted_operators():
     assert result.compute()["a"].tolist() == [0.5, -0.5, -0.5, 0.5]
     graph.clear_stats()
     assert (first.means, first.fitted) == ({}, False)
-    with pytest.raises(RuntimeError, match="must be fit"):
+    with pytest.raises(RuntimeError, match="Center has no statistics"):
         executor.fit_phase(dataset, [graph.output_node])
     executor.fit_phase(dataset, [centered])
     assert (first.fitted, second.fitted) == (True, False)

@@ -32,7 +32,7 @@ def test_what_it_cannot_hold(names, error, words):
 def test_sums():
     a = ColumnSelector("a")
     assert (a + "b" + ["c"] + None).names == ["a", "b", "c"]
-    assert ("b" + a).names == ["b", "a"]
+    assert ("b" + a).names == ["a", "b"]  # As in merlin-core 23.8.
     assert (a + Tags.USER).tags == [Tags.USER]
     assert (a + ColumnSelector("*")).all
     assert isinstance(a + (["b"] >> Operator()), Node)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -56,9 +57,14 @@ OTHERS = {
 }
 
 
+def every_row(frame):
+    return frame
+
+
 def stored_workflow():
     shares = ["n"] >> Share("by", **OTHERS) >> ops.LambdaOp(np.sqrt)
-    return nvt.Workflow(shares + (["item"] >> ops.Categorify())).fit(nvt.Dataset(DATA))
+    others = (["item"] >> ops.Categorify() >> ops.Operator()) + (["unused"] >> Doubled())
+    return nvt.Workflow(shares + others >> ops.Filter(every_row)).fit(nvt.Dataset(DATA))
 
 
 def reloaded(workflow, folder, **options):
@@ -75,8 +81,10 @@ def reloaded(workflow, folder, **options):
 def test_an_old_operator_comes_back_with_its_attributes(tmp_path, is_stored):
     if not is_stored:
         stored_workflow().save(tmp_path)
-    workflow = nvt.Workflow.load(STORED if is_stored else tmp_path, allow=[Share, "numpy.sqrt"])
-    assert workflow.transform(DATA).to_dict("list") == {"n": [1, 0.5, 0.75**0.5], "item": [3, 4, 3]}
+    allowed = [Share, Doubled, every_row, "numpy.sqrt"]
+    workflow = nvt.Workflow.load(STORED if is_stored else tmp_path, allow=allowed)
+    found = workflow.transform(DATA.assign(unused=2)).to_dict("list")
+    assert found == {"n": [1, 0.5, 0.75**0.5], "item": [3, 4, 3], "unused": [4] * 3}
     (node,) = workflow.graph.get_nodes_by_op_type([workflow.output_node], Share)
     found, expected = dict(node.op.others), dict(OTHERS)
     pd.testing.assert_series_equal(
@@ -93,6 +101,13 @@ def test_an_old_operator_comes_back_with_its_attributes(tmp_path, is_stored):
 def test_only_allowed_code_is_loaded():
     with pytest.raises(ValueError, match=r"if you trust it.*numpy\.sqrt.*Share"):
         nvt.Workflow.load(STORED)
+
+
+def test_an_edited_folder_cannot_bring_in_pickle(tmp_path):
+    graph = Path(shutil.copytree(STORED, tmp_path / "edited")) / "workflow.json"
+    graph.write_text(graph.read_text().replace("numpy:sqrt", "pickle:loads"))
+    with pytest.raises(ValueError, match=r"allow=\['pickle.loads'\]"):
+        nvt.Workflow.load(graph.parent, allow=[Share, Doubled, every_row, "numpy"])
 
 
 def test_lambdas_are_supplied_again_and_their_types_stay(tmp_path):
@@ -126,7 +141,7 @@ def test_workflows_of_built_in_operators_load_on_either_side(tmp_path):
     node = ["n", "by"] >> merlin_dag.ops.UDF(np.sqrt) >> merlin_dag.ops.Normalize()
     ours = merlin_dag.Workflow(node).fit(DATA).remove_inputs("by")
     ours.save(tmp_path)
-    loaded = nvt.Workflow.load(tmp_path, allow="numpy.sqrt")
+    loaded = nvt.Workflow.load(tmp_path, allow=np.sqrt)
     assert type(loaded.output_node.op) is ops.Normalize
     pd.testing.assert_frame_equal(loaded.transform(DATA), ours.transform(DATA))
 

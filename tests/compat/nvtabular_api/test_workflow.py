@@ -253,6 +253,7 @@ def test_hashes_padding_and_deviations_are_right(tmp_path):
         ("import nvtabular.ops.hashed_cross", "combo"),
         ("from nvtabular.loader.torch import TorchAsyncItr", "merlin.dataloader"),
         ("from nvtabular.dispatch import coo_matrix", "scipy"),
+        ("from merlin.dag.executors import clear_stats", "Graph.clear_stats"),
         ("from merlin.dag.base_operator import BaseOperator", "from merlin.dag"),
     ],
 )

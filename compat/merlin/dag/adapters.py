@@ -1,4 +1,7 @@
-"""Merlin's operators as those of merlin-schema. Saved workflows name these classes by path."""
+"""Merlin's operators as those of merlin-schema.
+
+Saved workflows name `Adapted` by its path, and hold its arguments. So neither may change.
+"""
 
 import copy
 from typing import Any, Self
@@ -16,6 +19,8 @@ from merlin.dag.selector import ColumnSelector
 from merlin.schema import Schema
 from merlin_schema import dtypes
 
+__all__ = ["Adapted"]
+
 
 class Adapted(merlin_dag.Operator):
     """Calls the hooks of one of Merlin's operators, which all its copies share.
@@ -30,16 +35,11 @@ class Adapted(merlin_dag.Operator):
         selector: The columns to work on, if its dependencies took part in choosing them.
         seen: Its outputs, as far as data has shown them.
         keeps_rows: Whether it must give back the rows that it got.
-
-    Attributes:
-        preferred: The kind of table to give the operator, if it takes that.
-        strict: Whether it must give the types that it declares.
-        latest: The outputs as the last graph that was compiled knows them; shared by all copies.
     """
 
     data_form = "arrow"
-    preferred = _formats.FRAME
-    strict = False
+    _preferred = _formats.FRAME  # The kind of table to give the operator, if it takes that.
+    _strict = False  # Whether it must give the types that it declares.
 
     def __init__(
         self,
@@ -60,7 +60,6 @@ class Adapted(merlin_dag.Operator):
         # The graph does not look again at the types of an operator that has any `output_dtype`.
         is_settled = len(seen) and all(map(is_typed, seen))
         self.output_dtype = dtypes.unknown if is_settled else self.op.output_dtype
-        self.latest = [seen]
 
     @property
     def attributes(self) -> Any:
@@ -91,7 +90,7 @@ class Adapted(merlin_dag.Operator):
         """Return the operator's outputs, without the types that are only inherited."""
         inputs, selector = self._with_guesses(input_schema), ColumnSelector(col_selector)
         outputs = Schema(self.op.compute_output_schema(inputs, selector, None)).to_native()
-        self._inputs, self._declared = inputs, retyped(outputs, self.seen)
+        self._inputs, self._declared = inputs.to_native(), retyped(outputs, self.seen)
         made_from = self.op.column_mapping(selector)
         for column in list(outputs):
             for first in inputs.select_by_name(made_from.get(column.name, [column.name])[:1]):
@@ -107,15 +106,13 @@ class Adapted(merlin_dag.Operator):
         output_schema: merlin_schema.Schema,
         strict_dtypes: bool = False,
     ) -> None:
-        """Note the outputs. Merlin's graph has called the operator's own check."""
-        self.latest[0] = output_schema
+        """Do nothing, as Merlin's graph has called the operator's own check."""
 
     def transform(self, col_selector: merlin_dag.ColumnSelector, transformable: Any) -> Any:
         """Return the operator's result for a table of a kind that it takes."""
-        kind = _formats.chosen(self.op.supported_formats, self.preferred)
+        kind = _formats.chosen(self.op.supported_formats, self._preferred)
         given = _formats.from_native(transformable, kind, self._inputs)
-        # In a fit, the selector may still have columns that new statistics made the operator drop.
-        result = self.op.transform(ColumnSelector(col_selector.resolve(self._inputs)), given)
+        result = self.op.transform(ColumnSelector(col_selector), given)
         if result is None:
             raise RuntimeError("transform returned None; it must return the table")
         result = _formats.to_native(result)
@@ -124,7 +121,7 @@ class Adapted(merlin_dag.Operator):
             result = result.astype(
                 {f.name: pd.ArrowDtype(f.type) for f in dates if f.name in result}
             )
-        if self.strict:
+        if self._strict:
             require_dtypes(result, self._declared)
         return result
 
