@@ -2,7 +2,7 @@
 
     python examples/training/train.py FOLDER
 
-FOLDER gets the data, each rank's log and the traced model.
+It needs PyTorch. FOLDER gets the data, each rank's log and the traced model.
 """
 
 import json
