@@ -9,6 +9,7 @@ import pytest
 
 import merlin.dtypes as md
 import merlin_io
+import nvtabular as nvt
 from merlin.io import DataFrameIter, Dataset, Shuffle, shuffle_df
 from merlin.schema import ColumnSchema, Schema, Tags
 from merlin_dag import Workflow, ops
@@ -148,6 +149,37 @@ def test_text_is_read_in_given_types(tmp_path):
     assert dataset.compute()["code"].tolist() == ["007", "1", "2"]
 
 
+@pytest.mark.parametrize(
+    ("keywords", "rows"),
+    [
+        ({"header": 0}, {"a": ["c"], "b": [1]}),
+        ({"header": 0, "names": ["p", "q"], "usecols": ["q"]}, {"q": [1]}),
+        ({"header": None, "names": ["p", "q"]}, {"p": ["a", "c"], "q": ["b", "1"]}),
+        ({"names": ["p", "q"], "low_memory": False}, {"p": ["a", "c"], "q": ["b", "1"]}),
+        ({"names": ["p", "q"], "skiprows": 1, "dtype": {"q": str}}, {"p": ["c"], "q": ["1"]}),
+    ],
+)
+def test_keywords_for_text_mean_what_they_do_in_pandas(tmp_path, keywords, rows):
+    (path := tmp_path / "t.csv").write_text("a;b\nc;1\n")
+    for read in (pd.read_csv, lambda *args, **given: Dataset(*args, **given).compute()):
+        assert read(path, delimiter=";", **keywords).to_dict("list") == rows
+
+
+def test_a_frame_is_read_under_a_schema_that_is_wrong(tmp_path):
+    schema = Schema([ColumnSchema("title", ["item"], dtype=str), "absent"])
+    dataset = Dataset(pd.DataFrame({"title": [0.5, 1.5]}), schema=schema)
+    for one in (dataset, dataset.repartition(2), Dataset(dataset)):
+        assert one.to_ddf().compute().to_dict("list") == {"title": [0.5, 1.5]}
+    dataset.to_parquet(tmp_path)
+    assert Dataset(tmp_path).schema == Schema([ColumnSchema("title", ["item"], dtype=float)])
+    assert (dataset.schema, len(dataset.check().errors)) == (schema, 2)
+
+
+def test_merge_takes_merlins_keywords(dataset):
+    keys = pd.DataFrame({"key": [0]})
+    assert Dataset.merge(left=dataset, right=keys, on="key", sort=False).num_rows == 4
+
+
 def test_merlins_faults_with_reading_are_gone(tmp_path):
     with pytest.raises(FileNotFoundError):
         Dataset(tmp_path)
@@ -195,11 +227,41 @@ def test_files_take_given_names_and_never_outlive_an_overwrite(dataset, tmp_path
         ),
     ]
     for arguments, expected in cases:
-        dataset.to_parquet(tmp_path, **arguments)
+        dataset.to_parquet(tmp_path, mode="overwrite", **arguments)
         assert files_in(tmp_path) == expected
     for names in (["a", "a"], ["../a"], ["_a"], []):
         with pytest.raises(ValueError, match="name"):
             dataset.to_parquet(tmp_path, output_files=names)
+
+
+def test_an_overwrite_deletes_other_names_only_when_told(dataset, tmp_path):
+    for _ in range(2):
+        dataset.to_parquet(tmp_path, output_files=["train.parquet"])
+    for arguments in ({}, {"output_files": ["valid.parquet"]}):
+        with pytest.raises(FileExistsError, match=r"train\.parquet.*mode='overwrite'"):
+            dataset.to_parquet(tmp_path, **arguments)
+    assert files_in(tmp_path) == {"train.parquet": list(range(12))}
+    (day := tmp_path / "raw" / "day=1").mkdir(parents=True)
+    dataset.compute().to_parquet(day / "input")
+    with pytest.raises(FileExistsError, match="day=1/input"):
+        Dataset(day.parent).to_parquet(day.parent)
+    assert [file.name for file in day.iterdir()] == ["input"]
+
+
+def test_written_files_mirror_those_that_were_read(tmp_path):
+    (raw := tmp_path / "raw").mkdir()
+    (raw / "_SUCCESS").touch()
+    pq.write_table(pa.table({"n": [3]}), raw / "day_10.parquet")
+    pq.write_table(pa.table({"n": [1, 2]}), raw / "day_2.parquet", row_group_size=1)
+    for source in (raw, raw / "day_*", [raw / "day_10.parquet", raw / "day_2.parquet"]):
+        days = Dataset(source, part_size=1)
+        found = {name: list(parts) for name, parts in days.file_partition_map.items()}
+        assert found == {"day_2.parquet": [0, 1], "day_10.parquet": [2]}
+    negated = nvt.Workflow(nvt.ColumnSelector("n") >> (lambda n: -n)).fit_transform(days)
+    negated.to_parquet(tmp_path / "out", preserve_files=True, suffix=".pq")
+    assert files_in(tmp_path / "out") == {"day_2.pq": [-1, -2], "day_10.pq": [-3]}
+    with pytest.raises(NotImplementedError, match="output_files"):
+        days.repartition(3).to_parquet(tmp_path / "out", preserve_files=True)
 
 
 def test_shuffled_writes(dataset, tmp_path):
@@ -256,6 +318,7 @@ def test_what_is_not_supported_says_what_to_use(dataset, tmp_path):
         lambda: dataset.to_parquet(tmp_path, write_hugectr_keyset=True),
         lambda: dataset.merge(dataset, left_index=True),
         lambda: Dataset(tmp_path, engine=object),
+        lambda: Dataset(tmp_path, dtype=str),
     ]
     for call in calls:
         with pytest.raises(NotImplementedError, match=r"does not support .+; \w+"):

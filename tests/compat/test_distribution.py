@@ -127,6 +127,7 @@ def test_merlin_is_a_namespace_of_typed_packages():
     [
         ("from merlin.core.dispatch import coo_matrix", "scipy"),
         ("from merlin.core.compat import pynvml_mem_size", "device_mem_size"),
+        ("import merlin.transforms.ops", "nvtabular"),
         ("import merlin.io.parquet", "engine's name"),
         ("from merlin.io import writer", "to_parquet"),
         ("from merlin.schema.io.schema_bp import Feature", "TensorflowMetadata"),

@@ -277,3 +277,27 @@ def test_our_own_functions_read_and_transform_with_merlins_schemas(tmp_path):
     assert encoded.to_arrow().to_pydict() == {"code": [3], "words": [[3, 4]]}
     words = Schema(encoded.schema)["words"]
     assert (words.dtype.name, words.is_list) == ("int64", True)
+
+
+def test_a_domain_has_the_zero_that_its_file_leaves_out():
+    text = """
+        feature { name: "id" type: INT int_domain { max: 5 } }
+        feature { name: "loss" type: FLOAT float_domain { min: -1 } }
+        feature { name: "count" type: INT int_domain { min: 1 } }
+    """
+    schema = TensorflowMetadata.from_proto_text(text).to_merlin_schema()
+    assert schema["id"].with_tags("item").int_domain == Domain(0, 5)
+    assert schema["loss"].float_domain == Domain(-1.0, 0.0)
+    assert schema.get(col_name="count").int_domain == Domain(1, None)
+    assert merlin_io.Dataset({"id": [-1], "loss": [1.0], "count": [1]}).check(schema).ok
+    assert ColumnSchema("id", dtype=int, max=5).int_domain == Domain(None, 5)
+
+
+@pytest.mark.parametrize("copied", [lambda one: one.copy(), copy.copy, copy.deepcopy])
+def test_a_copy_of_properties_can_be_edited(copied):
+    column = ColumnSchema("a", properties={"domain": {"min": 0, "max": 5}}, dtype=int)
+    properties = copied(column.properties)
+    properties["domain"]["max"] = 9
+    assert (column.with_properties(properties).max, column.max) == (9, 5)
+    with pytest.raises(TypeError, match="with_properties"):
+        column.properties["domain"] = {}

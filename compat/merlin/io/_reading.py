@@ -1,14 +1,24 @@
 """The arguments of Merlin's Dataset, as those of `merlin_io.Dataset`."""
 
 import os
-from collections.abc import Mapping, Sequence
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import fsspec
+import numpy as np
+from dask.utils import natural_sort_key
 
 import merlin.dtypes as md
 import merlin_io
 from merlin._bridge.absent import unsupported
 from merlin.core.compat import device_mem_size
 from merlin.core.dispatch import hex_to_int
+from merlin_schema import Schema
+
+# Merlin hands its other keywords to `read_csv` of pandas.
+_OUR_NAMES = {"delimiter": "sep", "skiprows": "skip_lines", "usecols": "columns"}
+_WITHOUT_EFFECT = ("batch_size", "low_memory", "strings_to_categorical")
 
 
 def opened(
@@ -33,10 +43,59 @@ def opened(
         return merlin_io.Dataset(source, npartitions=None if is_cut else npartitions, **options)
     if row_groups_per_part:
         part_size = 1  # A partition has at least one row group.
-    files = merlin_io.Dataset(source, engine, part_size=part_size or "128MB", **options)
+    options = {"part_size": part_size or "128MB", **_translated(options)}
+    files = merlin_io.Dataset(_in_order(source), engine, **options)
     if row_groups_per_part and row_groups_per_part > 1:
         return files.repartition(-(-files.npartitions // row_groups_per_part))
     return files
+
+
+def fitted(declared: Schema, held: Schema) -> Schema:
+    """Return a schema without the columns that a frame lacks, and that takes no number for text."""
+    schema = declared.select_by_name([column.name for column in declared if column.name in held])
+    for column in list(schema):
+        dtype = held[column.name].dtype
+        if column.dtype.name == "string" and (dtype.is_integer or dtype.is_float):
+            schema[column.name] = column.with_dtype(dtype)
+    return schema
+
+
+def partitions_by_file(
+    source: Any, open_one: Callable[[str], merlin_io.Dataset], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the numbers of each file's partitions, by the file's name."""
+    found, start = {}, 0
+    for path in _in_order(source):
+        store, inner = fsspec.core.url_to_fs(os.fspath(path), **options)
+        if store.isfile(inner):
+            files = [os.fspath(path)]
+        else:
+            listed = store.ls(inner, detail=False) if store.isdir(inner) else store.glob(inner)
+            files = [store.unstrip_protocol(f) for f in listed if _is_data(f) and store.isfile(f)]
+        for file in _in_order(files):
+            stop = start + open_one(file).npartitions
+            found[posixpath.basename(file)], start = np.arange(start, stop), stop
+    return found
+
+
+def _is_data(path: str) -> bool:
+    return not posixpath.basename(path).startswith((".", "_", "schema."))
+
+
+def _in_order(paths: Any) -> list[Any]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return sorted(listed, key=lambda path: natural_sort_key(str(path)))
+
+
+def _translated(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return keywords in the spelling of pandas as ours."""
+    ours = {_OUR_NAMES.get(k, k): v for k, v in options.items() if k not in _WITHOUT_EFFECT}
+    header = ours.pop("header", "infer")
+    if header is None or (header == "infer" and ours.get("names") is not None):
+        ours["header"] = False
+    elif header != "infer":
+        ours["header"] = True if header == 0 and header is not False else header
+    return ours
 
 
 def cast(dataset: merlin_io.Dataset, dtypes: Mapping[str, Any]) -> merlin_io.Dataset:

@@ -18,6 +18,8 @@ import merlin_io
 from merlin.io.shuffle import Shuffle
 
 _PART = re.compile(r"(?:[^/]+=[^/]*/)*part_(\d+)\.parquet")
+_OTHER_THAN_A_PART = re.compile(r"(?:[^/]+=[^/]*/)*(?![._]|part[._]\d)[^/]+")
+_FORMAT = re.compile(r"\.(parquet|avro|orc|csv)$")
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,10 @@ def write(
     **options: Any,
 ) -> None:
     """Write a dataset as Merlin does. `options` are those of `merlin_io.Dataset.to_parquet`."""
-    options = {"mode": "overwrite", "write_pbtxt": True, **options}
     names, count = _file_names(layout.output_files), layout.output_files
+    if "mode" not in options:
+        _refuse_other_files(path, names or [], options.get("storage_options") or {})
+    options = {"mode": "overwrite", "write_pbtxt": True, **options}
     renames = names is not None or layout.suffix != ".parquet"
     if renames and options["mode"] not in ("error", "overwrite"):
         raise ValueError(f"mode={options['mode']!r} does not go with file names or a suffix")
@@ -59,6 +63,30 @@ def write(
         folder = _WrittenFolder(path, options.get("storage_options") or {})
         folder.rename(names or [n.removesuffix(".parquet") + layout.suffix for n in folder.names])
         folder.describe(roles)
+
+
+def named_after(by_file: Mapping[str, Any], suffix: str) -> dict[str, Any]:
+    """Return `output_files` that mirror the files that were read."""
+    named = {(_FORMAT.sub("", n) + suffix if suffix else n): parts for n, parts in by_file.items()}
+    if len(named) < len(by_file):
+        raise ValueError("preserve_files would give two files one name; use output_files")
+    return named
+
+
+def _refuse_other_files(
+    path: str | os.PathLike[str], names: Sequence[str], storage_options: Mapping[str, Any]
+) -> None:
+    """Merlin leaves such files alone, so old code does not expect an overwrite to delete them."""
+    store, root = fsspec.core.url_to_fs(os.fspath(path), **storage_options)
+    store.invalidate_cache()
+    for file, facts in (store.find(root, detail=True) if store.isdir(root) else {}).items():
+        name = posixpath.relpath(file, root)
+        is_other = name not in names and _OTHER_THAN_A_PART.fullmatch(name)
+        if is_other and facts["size"] and store.cat_file(file, 0, 4) == b"PAR1":
+            raise FileExistsError(
+                f"an overwrite would delete {name}, which Merlin would keep; write to another "
+                "folder, or pass mode='overwrite' to delete it"
+            )
 
 
 def _shuffled(dataset: merlin_io.Dataset, shuffle: Any, mixes_files: bool) -> merlin_io.Dataset:

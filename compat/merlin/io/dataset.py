@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+import pandas as pd
 import pyarrow as pa
 
 import merlin.dtypes as md
@@ -38,7 +39,8 @@ class Dataset(merlin_io.Dataset):
         cpu: Frames are always on the host. False is an error unless there is a GPU.
         base_dataset: The dataset that this one derives from.
         schema: By default the one stored with the files, else the data's own types.
-        **kwargs: `row_groups_per_part`, and the keywords of `merlin_io.Dataset`.
+        **kwargs: `row_groups_per_part`, the keywords of `merlin_io.Dataset`, and `delimiter`,
+            `dtype`, `header`, `skiprows` and `usecols` as pandas has them.
     """
 
     cpu = True
@@ -66,8 +68,13 @@ class Dataset(merlin_io.Dataset):
             set_client_deprecated(client, "Dataset")
         source = path_or_source
         if isinstance(source, Dataset):
-            source, schema = source._whole(), source.schema if schema is None else schema
+            schema = source._declared() if schema is None else schema
+            source = source._whole()
         sizes = npartitions, part_size, part_mem_fraction
+        if (as_in_pandas := kwargs.pop("dtype", None)) is not None:
+            if not isinstance(as_in_pandas, Mapping):
+                _refuse("one dtype for all columns", "give a dict of dtypes by column")
+            dtypes = {**as_in_pandas, **(dtypes or {})}
         found = _reading.opened(source, engine, *sizes, storage_options=storage_options, **kwargs)
         found = _reading.cast(found, dtypes) if dtypes else found
         # Three views of one source, which is opened once: as found, as last read, and this one.
@@ -75,6 +82,9 @@ class Dataset(merlin_io.Dataset):
         self.engine, self.dtypes, self.base_dataset = engine, dtypes, base_dataset or self
         # Finding the types of a Dask frame can cost a pass, and its names cost nothing.
         self._named = list(source.columns) if hasattr(source, "map_partitions") else None
+        self._is_frame = isinstance(source, pd.DataFrame)
+        is_files = isinstance(source, str | os.PathLike | Sequence)
+        self._files = (source, engine, sizes, storage_options or {}, kwargs) if is_files else None
         if schema is not None:
             self.schema = schema
             for name in (dtypes or {}).keys() & self.schema.keys():
@@ -94,7 +104,7 @@ class Dataset(merlin_io.Dataset):
 
     def to_native(self) -> merlin_io.Dataset:
         """Return the plain dataset of merlin-schema, which has only the schema's columns."""
-        return copy.copy(self._read_as(self.schema.to_native()))
+        return copy.copy(self._read_as(self._declared()))
 
     def infer_schema(self, n: int = 1) -> Schema:
         """Replace the schema by the data's own types, without tags, and return it."""
@@ -169,27 +179,23 @@ class Dataset(merlin_io.Dataset):
         self, npartitions: int | None = None, partition_size: int | str | None = None
     ) -> "Dataset":
         """Return the same rows, in order, in partitions of equal length."""
-        return Dataset(self._whole().repartition(npartitions, partition_size), schema=self.schema)
+        rows = self._whole().repartition(npartitions, partition_size)
+        return Dataset(rows, schema=self._declared())
 
     def shuffle_by_keys(
         self, keys: Any, hive_data: bool | None = None, npartitions: int | None = None
     ) -> "Dataset":
         """Return the rows with equal keys in one partition. `hive_data` has no effect."""
         rows = self._whole().shuffle_by_keys(keys, npartitions=npartitions)
-        return Dataset(rows, schema=self.schema)
+        return Dataset(rows, schema=self._declared())
 
-    def merge(self, right: Any, *args: Any, **kwargs: Any) -> "Dataset":
+    def merge(left: Any, right: Any, *args: Any, **kwargs: Any) -> "Dataset":
         """Return a join that keeps the tags. In `Dataset.merge(a, b)` either may be a frame."""
-        if unknown := kwargs.keys() & {
-            "left_index",
-            "right_index",
-            "indicator",
-            "sort",
-            "validate",
-        }:
+        absent = {"left_index", "right_index", "indicator", "sort", "validate"}
+        if unknown := {name for name in absent if kwargs.pop(name, None)}:
             advice = "merge the frames of to_ddf(), and give Dataset the result"
             raise NotImplementedError(unsupported(f"merge({min(unknown)}=)", advice))
-        left, right = (Dataset(side)._whole() for side in (self, right))
+        left, right = (Dataset(side)._whole() for side in (left, right))
         return Dataset(left.merge(right, *args, **kwargs))
 
     def to_parquet(
@@ -216,7 +222,7 @@ class Dataset(merlin_io.Dataset):
         Args:
             output_path: A folder or an fsspec URL.
             shuffle: `Shuffle.PER_PARTITION`, or to mix all rows `Shuffle.PER_WORKER` or True.
-            preserve_files: Not supported.
+            preserve_files: Write one file for each that was read, named after it.
             output_files: A count, a list of names, or partitions' numbers by name.
             out_files_per_proc: A count for each worker of the active cluster.
             row_group_size: The most rows in a row group.
@@ -236,7 +242,7 @@ class Dataset(merlin_io.Dataset):
                 "partition_on does not go with preserve_files, output_files or out_files_per_proc"
             )
         if preserve_files:
-            _refuse("preserve_files", "leave it out, or name the files with output_files")
+            output_files = _writing.named_after(self.file_partition_map, suffix or "")
         if write_hugectr_keyset:
             _refuse("write_hugectr_keyset", "each column's int_domain in the schema has its range")
         _writing.write(
@@ -265,9 +271,23 @@ class Dataset(merlin_io.Dataset):
         warnings.warn(unsupported("frames on a GPU", advice), stacklevel=2)
 
     @property
-    def file_partition_map(self) -> NoReturn:
-        """Not supported."""
-        _refuse("Dataset.file_partition_map", "open each file as a Dataset of its own")
+    def file_partition_map(self) -> dict[str, Any]:
+        """The numbers of the partitions that come from each file, by the file's name."""
+        by_file = {}
+        if self.base_dataset._files:
+            source, engine, sizes, access, kwargs = self.base_dataset._files
+            if kwargs.get("row_groups_per_part", 1) in (None, 1):  # Else partitions span files.
+                by_file = _reading.partitions_by_file(
+                    source,
+                    lambda one: _reading.opened(
+                        one, engine, *sizes, storage_options=access, **kwargs
+                    ),
+                    access,
+                )
+        if sum(map(len, by_file.values())) != self.npartitions:
+            what = "preserve_files or file_partition_map for this dataset"
+            _refuse(what, "open a list of files whose names differ, or give output_files")
+        return by_file
 
     def validate_dataset(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Not supported."""
@@ -283,13 +303,18 @@ class Dataset(merlin_io.Dataset):
 
     def _whole(self, columns: Any = None) -> merlin_io.Dataset:
         """Return the plain dataset. As in Merlin, it has the columns that the schema omits too."""
-        declared = self.schema.to_native()
+        declared = self._declared()
         wanted = [columns] if isinstance(columns, str) else columns or self._named
         if wanted is None or not all(isinstance(n, str) and n in declared for n in wanted):
             found = self._found.schema
             if not found.keys() <= declared.keys():
                 declared = merlin_schema.Schema([*found, *declared], **declared.stated_facts())
         return self._read_as(declared)
+
+    def _declared(self) -> merlin_schema.Schema:
+        """Return the plain schema. Merlin never held a frame to it, so old ones are often wrong."""
+        declared = self.schema.to_native()
+        return _reading.fitted(declared, self._found.schema) if self._is_frame else declared
 
     def _read_as(self, schema: merlin_schema.Schema) -> merlin_io.Dataset:
         view = copy.copy(self._last_read)  # It is opened again only if the types differ.

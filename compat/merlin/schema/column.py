@@ -1,7 +1,8 @@
 """A column of merlin-schema that takes Merlin's arguments, and whose dtype carries its shape."""
 
+import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -9,7 +10,7 @@ import merlin_schema
 from merlin.dtypes import aliases
 from merlin.dtypes.base import DType
 from merlin.schema.tags import TagSet, TagsType
-from merlin_schema import DefaultShapes, Shape
+from merlin_schema import DefaultShapes, Domain, Shape
 
 # The free property that keeps the name of a dtype which merlin-schema holds in another one.
 _DTYPE_KEY = "merlin_dtype"
@@ -79,9 +80,17 @@ class ColumnSchema(merlin_schema.ColumnSchema):
     @property
     def properties(self) -> Mapping[str, Any]:
         """The properties, with `domain` for a range and `value_count` for a list. Read-only."""
-        everything: Any = super().properties
-        shown: Mapping[str, Any] = type(everything)(_without(everything, [_DTYPE_KEY]))
-        return shown
+        return _Properties(_without(super().properties, [_DTYPE_KEY]))
+
+    @property
+    def int_domain(self) -> Domain | None:
+        """The range of an integer column. A bound of 0 that a file leaves out is there."""
+        return self._with_zeros(super().int_domain, 0)
+
+    @property
+    def float_domain(self) -> Domain | None:
+        """The range of a float column. A bound of 0 that a file leaves out is there."""
+        return self._with_zeros(super().float_domain, 0.0)
 
     def with_facts(self, **facts: Any) -> "ColumnSchema":
         """Return a copy with other keyword facts."""
@@ -133,6 +142,34 @@ class ColumnSchema(merlin_schema.ColumnSchema):
         return _scalar_if_unknown(self) == _scalar_if_unknown(other)
 
     __hash__ = None  # type: ignore[assignment]
+
+    def _with_zeros(self, domain: Any, zero: float) -> Domain | None:
+        """Old code counts on these zeros. They may be untrue, so they are not stored or checked."""
+        if domain is None:
+            return None
+        low, high = domain.min, domain.max
+        if self.origin.dialect == "tfmd":
+            if low is None and high is not None and high >= 0:
+                low = zero
+            elif high is None and low is not None and low < 0:
+                high = zero
+        return Domain(low, high, domain.name)
+
+
+class _Properties(dict[str, Any]):
+    """A dict that refuses changes, which would be lost. Its copies take them, at any depth."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("properties are read-only; edit a copy(), and give it to with_properties()")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def copy(self) -> Any:
+        return json.loads(json.dumps(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.copy(),)
 
 
 def _arguments(column: merlin_schema.ColumnSchema, dtype: merlin_schema.DType) -> dict[str, Any]:

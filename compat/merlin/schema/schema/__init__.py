@@ -39,6 +39,10 @@ class Schema(merlin_schema.Schema):
         """Return a schema that shares nothing with this one."""
         return Schema(self)
 
+    def get(self, col_name: str, default: Any = None) -> Any:
+        """Return a column, or `default` if there is none of that name."""
+        return super().get(col_name, default)
+
     def with_facts(self, **facts: Any) -> "Schema":
         """Return a copy with other facts of the whole table."""
         return Schema(self, **facts)
