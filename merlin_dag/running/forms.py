@@ -60,7 +60,7 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
     is_arrow = isinstance(values, pa.ChunkedArray)
     if not is_arrow and _has_type(values, column.dtype, len(column.shape.list_dims)):
         return values
-    if is_arrow and _needs_no_cast(values.type, column):
+    if isinstance(values, pa.ChunkedArray) and _needs_no_cast(values.type, column):
         return from_arrow(values)
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
