@@ -72,13 +72,13 @@ def is_infinite(values: pa.Array) -> pa.Array:
 def parse_decimals(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
     """Return decimals. A number with more places than the scale does not parse."""
     cells = _plain(cells, style, whole=False)
-    values = pa.nulls(len(cells), arrow)
-    if 0 <= arrow.scale < arrow.precision:
-        fraction = rf"(\.[0-9]{{1,{arrow.scale}}})?" if arrow.scale else ""
-        usual = matching(cells, f"-?[0-9]{{1,{arrow.precision - arrow.scale}}}{fraction}")
-        values = only(cells, usual).cast(arrow)
-    rest = only(cells, lost(cells, values))
-    return pc.coalesce(values, map_distinct(rest, partial(_decimal, arrow=arrow), arrow))
+    exactly = partial(_decimal, arrow=arrow)
+    if not 0 <= arrow.scale < arrow.precision:  # `coalesce` would change a negative scale.
+        return map_distinct(cells, exactly, arrow)
+    fraction = rf"(\.[0-9]{{1,{arrow.scale}}})?" if arrow.scale else ""
+    usual = matching(cells, f"-?[0-9]{{1,{arrow.precision - arrow.scale}}}{fraction}")
+    values = only(cells, usual).cast(arrow)
+    return pc.coalesce(values, map_distinct(only(cells, lost(cells, values)), exactly, arrow))
 
 
 def _before_point(cells: pa.Array) -> pa.Array:

@@ -1,3 +1,4 @@
+import json
 import math
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -159,3 +160,13 @@ def test_what_a_tfmd_column_leaves_open():
 
 def test_a_negative_duration_in_pandas_iso_form():
     assert parse(["P-1DT23H58M30S"], "duration[s]") == [timedelta(seconds=-90)]
+
+
+@pytest.mark.parametrize("digits", [5, 40])
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_decimals_with_a_negative_scale(digits, depth):
+    column = ColumnSchema("a", dtype=f"decimal({digits}, -2)", dims=(None,) * (depth + 1))
+    good, bad = (f"{'[' * depth}{number}{']' * depth}" for number in (1200, 1250))
+    values, unparsed = parse_cells(pa.array([good, bad, None]), column)
+    assert values.to_pylist() == [json.loads(good), None, None]
+    assert unparsed.to_pylist() == [None, bad, None]
