@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import from_numpy, offsets_of
+from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_host
 from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from
+from merlin_schema.arrays.moving import runs
 from merlin_schema.checking.in_memory import tallies_of
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome
@@ -69,11 +70,13 @@ def _taken_from_arrow(data: Any, rows: Array) -> Any:
     try:
         return data.take(from_numpy(rows))
     except pa.ArrowNotImplementedError:  # Views and run ends can only be sliced.
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-        slices = [data.slice(int(run[0]) if len(run) else 0, len(run)) for run in runs]
+        stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+        slices = [data.slice(int(some[0]) if len(some) else 0, len(some)) for some in stretches]
         if isinstance(data, pa.Table):
             return pa.concat_tables(slices)
-        return pa.concat_batches(slices)
+        if isinstance(data, pa.ChunkedArray):
+            return pa.chunked_array([chunk for s in slices for chunk in s.chunks], data.type)
+        return (pa.concat_arrays if isinstance(data, pa.Array) else pa.concat_batches)(slices)
 
 
 def _taken_from_arrays(data: Mapping[Any, Any], rows: Array) -> dict[Any, Any]:
@@ -88,9 +91,8 @@ def _taken_from_arrays(data: Mapping[Any, Any], rows: Array) -> dict[Any, Any]:
 def _taken_lists(values: Any, offsets: Any, rows: Array) -> tuple[Any, Any]:
     is_tensor = is_from(offsets, "torch", "Tensor")
     old = np.asarray(to_host(offsets.cpu() if is_tensor else offsets))
-    lengths: Array = np.diff(old.astype(np.int64))[rows]
-    new = offsets_of(lengths)
-    items = np.repeat(old[rows].astype(np.int64) - new[:-1], lengths) + np.arange(new[-1])
+    bounds: Array = old.astype(np.int64)
+    new, items = runs(bounds[rows], np.diff(bounds)[rows])
     like = offsets.new_tensor(new) if is_tensor else namespace_of(offsets).asarray(new, old.dtype)
     return _at(values, items), like
 
@@ -99,7 +101,7 @@ def _at(values: Any, rows: Array) -> Any:
     if is_on_device(values):
         return values[namespace_of(values).asarray(rows)]
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values.take(from_numpy(rows))
+        return _taken_from_arrow(values, rows)
     if is_from(values, "pandas", "Series") or is_from(values, "cudf", "Series"):
         return values.take(rows)
     if isinstance(values, list | tuple | range):

@@ -114,3 +114,13 @@ def test_each_rule_blames_as_many_rows_as_the_report_counts():
         assert len(valid) + len(invalid) == len(table)
         blamed += len(invalid)
     assert blamed > 300
+
+
+def test_a_dict_of_arrow_arrays_that_can_only_be_sliced():
+    texts = pa.array(["a", "x", "a"], pa.string_view())
+    data = {"one": texts, "chunks": pa.chunked_array([texts[:1], texts[1:]])}
+    schema = Schema(ColumnSchema(name, dtype="string", allowed_values=["a"]) for name in data)
+    valid, invalid, _ = quarantine(data, schema)
+    for name, given in data.items():
+        assert (valid[name].to_pylist(), invalid[name].to_pylist()) == (["a", "a"], ["x"])
+        assert type(valid[name]) is type(given)
