@@ -205,13 +205,12 @@ def test_s3_takes_one_fresh_listing(s3, monkeypatch):
     store.write("d=1", content=b"")
     store.filesystem.ls(f"{store.root}/d=2/e=1")
     s3.filesystem.pipe_file(f"{store.root}/d=2/e=1/b.csv", b"longer")
-    calls, call = [], store.filesystem._call_s3
-    monkeypatch.setattr(
-        store.filesystem, "_call_s3", lambda m, *a, **k: calls.append(m) or call(m, *a, **k)
-    )
+    client = store.filesystem.s3  # Old releases of s3fs list through its paginator.
+    calls, call = [], client._make_api_call
+    monkeypatch.setattr(client, "_make_api_call", lambda m, k: calls.append(m) or call(m, k))
     files = store.find()
     assert [file.size for file in files] == [4, 6]
-    assert calls == ["list_objects_v2"]
+    assert calls == ["ListObjectsV2"]
     with files[1].open() as opened:
         assert opened.read() == b"longer"
 
