@@ -1,12 +1,12 @@
 """The lines of schema files that findings point at."""
 
-import codecs
 import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from merlin_cli.outcome import Excerpt
+from merlin_schema.files.encodings.characters import decoded
 from merlin_schema.limits import MAX_SCHEMA_BYTES
 from merlin_schema.report import Report
 from merlin_schema.text import without_credentials
@@ -31,26 +31,14 @@ def excerpts_for(report: Report, read: Mapping[str, bytes] | None = None) -> dic
     return excerpts
 
 
-def decoded(content: bytes) -> str:
-    """Return a schema file's text, as well as it can be read."""
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return content.decode("utf-32", "replace")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
-
-
 def _lines(file: str, content: bytes | None) -> list[str]:
     try:
         if not os.path.isfile(file) or os.path.getsize(file) > MAX_SCHEMA_BYTES:
             return []
-        text = decoded(Path(file).read_bytes() if content is None else content)
+        text = decoded(Path(file).read_bytes() if content is None else content, "replace")
     except OSError:
         return []
-    return [] if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return [] if "\0" in text else text.split("\n")
 
 
 def _cut(line: str, column: int | None) -> Excerpt:

@@ -1,18 +1,16 @@
-"""Writing a schema file without losing what a person wrote."""
+"""Writing a schema or a profile without losing what a person wrote."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from merlin_cli.excerpts import decoded
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
 from merlin_cli.status import UsageError
 from merlin_schema import Schema
 from merlin_schema.files import save, storage
-
-Options = dict[str, Any] | None
+from merlin_schema.files.encodings.characters import decoded
+from merlin_schema.files.storage import Options
 
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(#.*)""")
 _EDITOR_HINTS = ("# proto-file:", "# proto-message:")
@@ -44,14 +42,15 @@ def lost_comments(source: SchemaFile) -> list[str]:
 
 def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> None:
     """Save a schema, or raise `UsageError`."""
-    with _writing(path):
+    with writing(path):
         save(schema, path, dialect, storage_options)
 
 
 @contextmanager
-def _writing(path: str) -> Iterator[None]:
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"cannot write {path}: it is not a file")
+def writing(path: str) -> Iterator[None]:
+    """Turn a failure to write a file at this path into a `UsageError`."""
+    if not path or (os.path.exists(path) and not os.path.isfile(path)):
+        raise UsageError(f"cannot write {path or 'an empty path'}: it is not a file")
     try:
         yield
     except (OSError, ValueError, ImportError) as error:
@@ -59,7 +58,7 @@ def _writing(path: str) -> Iterator[None]:
 
 
 def _old_content(path: str, storage_options: Options) -> bytes:
-    with _writing(path):
+    with writing(path):
         try:
             return storage.read(path, storage_options)[0]
         except FileNotFoundError:
@@ -68,7 +67,7 @@ def _old_content(path: str, storage_options: Options) -> bytes:
 
 def has_comments(content: bytes) -> bool:
     """Return whether a schema file has comments that a person wrote."""
-    text = decoded(content)
+    text = decoded(content, "replace")
     binary = re.search(r"[\x00-\x08]", text)
     comments = (match[1] for match in _STRING_OR_COMMENT.finditer(text) if match[1])
     return not binary and any(not comment.startswith(_EDITOR_HINTS) for comment in comments)

@@ -1,10 +1,7 @@
 """Profiles of what a command line names: saved ones as they are, and data after one pass."""
 
 import argparse
-import warnings
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import TYPE_CHECKING
 
 from merlin_cli import flags
@@ -17,21 +14,18 @@ if TYPE_CHECKING:
     from merlin_schema import Profile
 
 
-def profile_at(paths: Sequence[str], arguments: argparse.Namespace, console: Console) -> "Profile":
+def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> "Profile":
     """Return the profile of all the rows at these paths, or raise `InputError`."""
     from merlin_schema import Profile
 
     options = flags.storage_options(arguments)
     saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
-    with reading(paths), warnings.catch_warnings(record=True) as noticed:
+    with reading(paths):
         parts = [Profile.load(path, options) for path in saved]
         if data:
             parts += [with_progress("profiling", lambda _: open_dataset(data, arguments).profile())]
-        total: Profile = reduce(add, parts)
-    for warning in noticed:
-        console.note(f"note: {warning.message}")
-    return total
+        return sum(parts[1:], parts[0])
 
 
 def redacted(profile: "Profile", console: Console) -> "Profile":

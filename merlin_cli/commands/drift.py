@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             file = SchemaFile.read(arguments.schema, flags.storage_options(arguments))
             schema, contents = file.parse(), {file.path: file.content}
         with connected(arguments.scheduler):
-            base, current = (profile_at([path], arguments, console) for path in sides)
+            base, current = (profile_at([path], arguments) for path in sides)
     except InputError as error:
         excerpts, status = error.outcome.excerpts, Status.COULD_NOT_CHECK
         failure = Outcome(error.report, status, ("Nothing was compared.",), excerpts)

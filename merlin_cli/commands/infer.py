@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
         if target != "-":
             _check_target(target, source if in_place else None, arguments)
-        schema = _inferred(arguments.paths, old, arguments, console)
+        schema = _inferred(arguments.paths, old, arguments)
     except InputError as error:
         console.complain(error.outcome, arguments.format)
         return Status.COULD_NOT_CHECK
@@ -99,9 +99,7 @@ def _check_target(path: str, updating: SchemaFile | None, arguments: argparse.Na
         spare_file(path, flags.storage_options(arguments))
 
 
-def _inferred(
-    paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace, console: Console
-) -> Schema:
+def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace) -> Schema:
     def work(_: object) -> Schema:
         dataset = open_dataset(paths, arguments)
         with reading(paths):
@@ -112,13 +110,14 @@ def _inferred(
 
     with connected(arguments.scheduler):
         if any(is_saved(path, flags.storage_options(arguments)) for path in paths):
-            return merlin_schema.infer(profile_at(paths, arguments, console), update=old)
+            return merlin_schema.infer(profile_at(paths, arguments), update=old)
         return with_progress("inferring", work)
 
 
 def _outcome(old: Schema | None, new: Schema, summary: list[str]) -> Outcome:
     """Changes were asked for, so none of them is an error."""
-    from merlin_schema.diffing import diff
-
-    report = Report(warnings=lint(new).warnings) if old is None else diff(old, new, breaking=())
+    if old is None:
+        report = Report(warnings=lint(new).warnings)
+    else:
+        report = merlin_schema.diff(old, new, breaking=())
     return Outcome(report, Status.OK, tuple(summary), excerpts_for(report), judged=False)

@@ -1,13 +1,13 @@
 """Summarise each column of a table, and save that for `drift`."""
 
 import argparse
-import os
 
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, reason_for
-from merlin_cli.profiles import profile_at, redacted
+from merlin_cli.inputs import InputError
+from merlin_cli.overwriting import writing
+from merlin_cli.profiles import is_saved, profile_at, redacted
 from merlin_cli.status import Status, UsageError
 from merlin_schema.files import storage
 from merlin_schema.files.storage import Options
@@ -33,14 +33,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         _check_target(target, options, arguments.force)
     try:
         with connected(arguments.scheduler):
-            profile = profile_at(arguments.paths, arguments, console)
+            profile = profile_at(arguments.paths, arguments)
     except InputError as error:
         return console.complain(error.outcome, arguments.format)
     if target is not None:
-        try:
+        with writing(target):
             profile.save(target, options)
-        except (OSError, ValueError, ImportError) as error:
-            raise UsageError(f"cannot write {target}: {reason_for(error)}") from None
     shown = redacted(profile, console)
     render = {"text": shown.__str__, "json": shown.to_json, "html": shown.to_html}
     console.write(render[arguments.format]().rstrip("\n") + "\n")
@@ -51,15 +49,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
 
 def _check_target(path: str, options: Options, force: bool) -> None:
     """Refuse a bad target now, not after a long pass over the data."""
-    from merlin_schema.profiling.storing import is_profile
-
-    if not path or (os.path.exists(path) and not os.path.isfile(path)):
-        raise UsageError(f"cannot write {path or 'an empty path'}: it is not a file")
-    try:
-        is_other = storage.is_file(path, options) and not is_profile(path, options)
+    with writing(path):
+        is_other = storage.is_file(path, options) and not is_saved(path, options)
         if is_other and not force and storage.content_of(path, options, 0):
             raise UsageError(
                 f"{path} is not a profile, and would be lost; choose another name, or pass --force"
             )
-    except (OSError, ValueError, ImportError) as error:
-        raise UsageError(f"cannot write {path}: {reason_for(error)}") from None

@@ -8,6 +8,7 @@ from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, 
 from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
 from merlin_schema import Schema
+from merlin_schema.files.encodings.characters import wide_encoding
 
 if TYPE_CHECKING:
     from merlin_io.formats.text.options import TextOptions
@@ -145,7 +146,7 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         path = path.with_suffix("")
     suffix = path.suffix[1:]
     claimed = _SUFFIXES.get(suffix)
-    text = _decoded(head)
+    text = head.decode(wide_encoding(head) or "utf-8-sig", "replace")
     binary = _NOT_IN_TEXT.search(text) is not None
     for format, signature in _SIGNATURES.items():
         # A header may start with the same letters, as `ORCID,name` does.
@@ -186,15 +187,3 @@ def _format_of_text(text: str, path: PurePosixPath, claimed: str | None) -> str 
         if claimed != "csv" or first_line.rstrip().endswith(tuple("{}[]")):
             return "jsonl"
     return "csv" if line_break and claimed in _SIGNATURES else None
-
-
-def _decoded(head: bytes) -> str:
-    """Decode well enough to tell text from binary, and JSON from a table."""
-    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
-        return head.decode("utf-32", "replace")
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return head.decode("utf-16", "replace")
-    for encoding, start in (("utf-16-le", rb"([\t-~]\0){4}"), ("utf-16-be", rb"(\0[\t-~]){4}")):
-        if re.match(start, head):
-            return head.decode(encoding, "replace")
-    return head.decode("utf-8-sig", "replace")

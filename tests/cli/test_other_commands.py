@@ -61,6 +61,15 @@ def test_convert_spares_comments_unless_forced(run, encoding):
     assert load(mine) == load("schema.pbtxt")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_comments_are_seen_in_wide_text_without_a_mark(run, encoding):
+    mine = Path("mine.pbtxt")
+    mine.write_text('column { name: "a" }  # Ask before changing.', encoding)
+    before = mine.read_bytes()
+    result = run("convert mine.pbtxt mine.pbtxt --dialect tfmd")
+    assert (result.status, mine.read_bytes()) == (2, before)
+
+
 def test_a_hash_in_a_string_is_no_comment(run):
     Path("mine.pbtxt").write_text('column { name: "a \\" #1" }')
     assert run("convert mine.pbtxt mine.pbtxt --dialect tfmd").status == 0

@@ -26,10 +26,10 @@ def looks_binary(data: bytes) -> bool:
     return not wide_encoding(data) and bool(_CONTROL.search(data.rstrip(b"\x00\x1a"), 0, 1024))
 
 
-def decoded(data: bytes) -> str:
-    """Return the text of a file, with plain line ends. Damaged UTF-16 raises `UnicodeError`."""
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """Return the text of a file, with plain line ends. `errors` is for damaged UTF-16 or 32."""
     if encoding := wide_encoding(data):
-        text = data.decode(encoding)
+        text = data.decode(encoding, errors)
     else:
         try:
             text = data.decode()
