@@ -33,7 +33,7 @@ def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
                 _load, loaders, meta=meta, args=[kind, tuple(columns)], label="merlin-read"
             )
         tasks = [task(kind.frame, part.delayed(columns)) for part in parts]
-        return dd.from_delayed(tasks, meta=meta)
+        return dd.from_delayed(tasks, meta=meta, verify_meta=False)
 
 
 def from_dask(frame: Any, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
@@ -63,11 +63,11 @@ def from_dask(frame: Any, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
     kind = kind_of(meta, plain).forgetting(n for n in types if str(meta[n].dtype) == "category")
     together = _is_shuffled(frame)
     if kind.on_device and not together:  # What a shuffle gave is kept on the host.
-        return from_device(computed_by_dask(frame, plain, False, on_device=True)), kind
-    return computed_by_dask(frame, plain, together), kind
+        return from_device(_computed_by_dask(frame, plain, False, on_device=True)), kind
+    return _computed_by_dask(frame, plain, together), kind
 
 
-def computed_by_dask(
+def _computed_by_dask(
     frame: Any, arrow_schema: pa.Schema, together: bool, on_device: bool = False
 ) -> LazyTable:
     """Return the partitions of a Dask frame, whose columns fit these types.

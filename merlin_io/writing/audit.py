@@ -1,26 +1,18 @@
 """Checking rows while they are being written."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object
-from merlin_io.tables.lazy_table import LazyTable, streaming_task
-from merlin_schema import ColumnSchema, Example, Finding, Report, Schema, ValidationError
+from merlin_io.checking.partitions import PartitionsOutcome, next_site
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_schema import ColumnSchema, Schema, ValidationError
 from merlin_schema.checking.column_plan import is_keyed
-from merlin_schema.checking.outcome import Outcome
-from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Tally
 
-KEYED_AT_ONCE = 8  # Keys are bulky, so few partitions' tallies may be on their way at once.
-# Lengths are not known in advance, so each partition numbers its rows in a range of its own.
-_ROWS_APART = 2**40
 
-
-class Audit(Outcome):
+class Audit(PartitionsOutcome):
     """One schema's verdict on a write.
 
     Args:
@@ -30,42 +22,19 @@ class Audit(Outcome):
     """
 
     def __init__(self, schema: Schema, found: pa.Schema, must_be_complete: bool) -> None:
-        super().__init__(schema)
-        self.checker, self._must_be_complete = Checker(schema, False, None), must_be_complete
-        self.checker.plan(found).start_file(self.tally, 0)
-        self._lengths: list[int] = []
+        super().__init__(Checker(schema, False, None), found)
+        self._must_be_complete = must_be_complete
 
-    def add(self, part: Tally) -> None:
-        """Take in the tally of the next partition."""
-        self._lengths.append(part.rows)
-        super().add(part)
-
-    def add_table(self, table: LazyTable, columns: Sequence[str]) -> None:
+    def add_stored(self, table: LazyTable, columns: Sequence[str]) -> None:
         """Count some columns of rows that are stored already, after those that were written."""
         self.tally.seen.update((name,) for name in columns)
-        tasks = [
-            streaming_task(part, columns, partial(_tally, self.checker, index))
-            for index, part in enumerate(table.partitions, len(self._lengths))
-        ]
-        for start in range(0, len(tasks), KEYED_AT_ONCE):
-            for tally in compute_dask_object(tasks[start : start + KEYED_AT_ONCE]):
-                self.add(tally)
+        self.add_table(table, pa.schema([table.arrow_schema.field(name) for name in columns]))
 
     def enforce(self) -> None:
         """Raise `ValidationError` unless the rows pass."""
-        report: Report = self.report()
+        report = self.report()
         if report.errors or (report.unchecked and self._must_be_complete):
-            errors, unchecked = map(self._renumbered, (report.errors, report.unchecked))
-            raise ValidationError(replace(report, errors=errors, unchecked=unchecked))
-
-    def _renumbered(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        def from_start(example: Example) -> Example:
-            if example.row is None:
-                return example
-            index, row = divmod(example.row, _ROWS_APART)
-            return replace(example, row=sum(self._lengths[:index]) + row)
-
-        return tuple(replace(f, examples=tuple(map(from_start, f.examples))) for f in findings)
+            raise ValidationError(report)
 
 
 def tallied(
@@ -74,8 +43,7 @@ def tallied(
     """Yield the tables of the partition at `index`, and count them into `tally` on the way."""
     for table in tables:
         plan = checker.plan(table.schema)
-        site = Site(tally, 0, index * _ROWS_APART + tally.rows)
-        plan.check_table(table.select(list(plan.columns)), site)
+        plan.check_table(table.select(list(plan.columns)), next_site(tally, index))
         tally.rows += len(table)
         yield table
 
@@ -90,10 +58,3 @@ def _spans_rows(column: ColumnSchema) -> bool:
     shares = (column.min_non_null_fraction, column.min_allowed_fraction)
     counted = column.min_non_null_count or any(0 < share < 1 for share in shares)
     return bool(counted) or is_keyed(column) or any(map(_spans_rows, column.fields))
-
-
-def _tally(checker: Checker, index: int, tables: Iterable[pa.Table]) -> Tally:
-    tally = Tally()
-    for _ in tallied(tables, checker, index, tally):
-        pass
-    return tally

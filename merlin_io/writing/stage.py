@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 
+from merlin_io.checking.partitions import KEYED_AT_ONCE
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
 from merlin_io.runtime.clusters import compute_dask_object
@@ -14,7 +15,7 @@ from merlin_io.tables.casting import cast_table
 from merlin_io.tables.files import Files
 from merlin_io.tables.lazy_table import LazyTable, streaming_task
 from merlin_io.tables.partitions import Joined, Mapped, spans_between
-from merlin_io.writing.audit import KEYED_AT_ONCE, Audit, tallied
+from merlin_io.writing.audit import Audit, tallied
 from merlin_io.writing.part_files import ROW_GROUP_BYTES, FileWriter, StagedFile
 from merlin_schema import Schema
 from merlin_schema.checking.table_plan import Checker

@@ -206,7 +206,7 @@ def _count_old_rows(audit: Audit, plan: _Plan, kept: Mapping[str, DataFile]) -> 
     names = whole_table_columns(schema) if plan.is_stored else schema.column_names
     if kept and (names or schema.min_rows or schema.max_rows is not None):
         table = parquet_table(kept.values(), schema)
-        audit.add_table(table, [name for name in names if name in table.arrow_schema.names])
+        audit.add_stored(table, [name for name in names if name in table.arrow_schema.names])
 
 
 def _kept(

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from typing import Self
 
+from merlin_schema.arrays.column import Array
 from merlin_schema.checking import keys
 from merlin_schema.checking.column_plan import columns_by_path, is_keyed
 from merlin_schema.checking.findings import report_of
@@ -29,7 +31,7 @@ class Outcome:
         keyed = sum(map(is_keyed, columns_by_path(schema).values()))
         self._budget = keys.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
 
-    def __enter__(self) -> "Outcome":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -41,7 +43,7 @@ class Outcome:
         while self.tally.keys:
             key, table = self.tally.keys.pop()
             if key not in self._key_sets:
-                mark = partial(self._repeats.add, _subject_of(key)) if self._repeats else None
+                mark = partial(self._mark, _subject_of(key)) if self._repeats else None
                 self._key_sets[key] = self._cleanup.enter_context(keys.KeySet(self._budget, mark))
             self._key_sets[key].add(table)
 
@@ -55,6 +57,10 @@ class Outcome:
             if repeats.rows:
                 self.tally.faults[_subject_of(key)] = repeats
         return report_of(self.tally, self._schema, files)
+
+    def _mark(self, subject: Subject, file: int, rows: Array) -> None:
+        assert self._repeats is not None
+        self._repeats.add(subject, file, rows)
 
 
 def _subject_of(key: Key) -> Subject:
