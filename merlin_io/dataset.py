@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
@@ -18,14 +18,14 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
+from merlin_schema.model.arguments import require_schema
+from merlin_schema.model.schema import Names
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
     from merlin_schema import Profile
-
-Names: TypeAlias = str | Iterable[str]
 
 
 class Dataset:
@@ -88,7 +88,8 @@ class Dataset:
         if not (self._cpu or self._source.on_device):
             require_cudf()
         if schema is not None:
-            self.schema = self._selected(_as_schema(schema))
+            require_schema(schema)
+            self.schema = self._selected(schema)
 
     @property
     def cpu(self) -> bool:
@@ -109,7 +110,8 @@ class Dataset:
 
     @schema.setter
     def schema(self, schema: Schema) -> None:
-        self._schema = _as_schema(schema).copy()
+        require_schema(schema)
+        self._schema = schema.copy()
 
     @property
     def npartitions(self) -> int:
@@ -147,8 +149,7 @@ class Dataset:
             progress: Called with the bytes of files that are done, and their total.
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment)
-        report = self._source.check(checker, scan, progress)
-        return report if self._columns is None else _about(report, self._columns)
+        return _about(self._source.check(checker, scan, progress), self._columns)
 
     def quarantine(
         self,
@@ -175,8 +176,7 @@ class Dataset:
 
         def check(repeats: Marks) -> Report:
             report = self._source.check(checker, scan, None, repeats)
-            report = report if self._columns is None else _about(report, self._columns)
-            return report.ignoring(ignore)
+            return _about(report, self._columns).ignoring(ignore)
 
         return quarantine_source(
             self._source, self._columns, checker, check, output_path, storage_options
@@ -267,7 +267,7 @@ class Dataset:
         parts = split(self._table(), fractions, seed, key, by, values, at)
         return tuple(map(self._derived, parts))
 
-    def shuffle(self, seed: int = 0, npartitions: int | None = None) -> "Dataset":
+    def shuffle(self, seed: int = 0, *, npartitions: int | None = None) -> "Dataset":
         """Return the rows in a random order that depends only on the seed. It moves all the data.
 
         To feed training, `batches(shuffle=True)` is far cheaper.
@@ -467,7 +467,8 @@ class Dataset:
             )
         if schema is None:
             raise ValueError("no schema was given, and none is stored with the data")
-        return schema if self._columns is None else _as_schema(schema).select_by_name(self._columns)
+        require_schema(schema)
+        return schema if self._columns is None else schema.select_by_name(self._columns)
 
     def _open(self) -> tuple[LazyTable, FrameKind]:
         """Return the source's rows. The schema can be edited in place, so it is compared anew."""
@@ -509,20 +510,14 @@ def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
     return Dataset(TableSource(table, kind), schema=schema)
 
 
-def _as_schema(schema: Any) -> Schema:
-    if isinstance(schema, pa.Schema):
-        raise TypeError("expected a Schema of ours, not Arrow's; Schema.from_arrow() converts it")
-    if not isinstance(schema, Schema):
-        raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
-    return schema
-
-
 def _same_types(one: Schema, other: Schema) -> bool:
     return [(c.name, c.dtype, c.shape) for c in one] == [(c.name, c.dtype, c.shape) for c in other]
 
 
-def _about(report: Report, columns: Sequence[str]) -> Report:
+def _about(report: Report, columns: Sequence[str] | None) -> Report:
     """Return a report that does not call the columns that were left out undeclared."""
+    if columns is None:
+        return report
 
     def kept(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         return tuple(f for f in findings if f.rule != "column.undeclared" or f.column in columns)

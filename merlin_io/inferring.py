@@ -15,9 +15,9 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.inferring.guessing import guessed_schema
 from merlin_schema.inferring.parts import Parts, by_name
 from merlin_schema.inferring.updating import updated
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import ElementType, ElementUnit
-from merlin_schema.rules.lint import require_schema
 
 T = TypeVar("T")
 

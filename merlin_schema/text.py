@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+LONGEST_SHOWN = 80
 SECRET_NAME = re.compile("key|secret|token|pass|credential|auth|connection|cookie", re.IGNORECASE)
 _LONG = 8  # A shorter secret is hidden only as a whole word, or it would blot out parts of others.
 # A value that was cut short may have lost the `@` after its password.
@@ -16,6 +17,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shortened(text: str, longest: int = LONGEST_SHOWN) -> str:
+    """Return `text`, cut short if it is long."""
+    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def without_credentials(text: str) -> str:

@@ -14,12 +14,11 @@ from merlin_io.formats.parquet.reader import ParquetReader, Piece
 from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
-from merlin_schema.arrays.showing import shortened
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker, TablePlan
 from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
-from merlin_schema.text import printable, without_credentials
+from merlin_schema.text import printable, shortened, without_credentials
 
 _WIDTHS = {"csv": Widths.NONE, "jsonl": Widths.NONE, "parquet": Widths.NO_SECONDS}
 _KEY_BYTES_A_STEP = 8 * 2**20

@@ -12,10 +12,15 @@ import pyarrow as pa
 from merlin_io.feeding.options import BatchOptions
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.checking.matching import lengths_for
-from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, unwrap_arrow_type
+from merlin_schema.model.dtype import (
+    DType,
+    ElementType,
+    from_arrow_type,
+    is_text,
+    unwrap_arrow_type,
+)
 from merlin_schema.model.shapes import Dimension
 
-_TEXT = (ElementType.String, ElementType.Binary)
 _INSTEAD = {
     ElementType.String: "encode it as numbers",
     ElementType.Binary: "encode it as numbers",
@@ -100,7 +105,7 @@ def _layout(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> L
     if given is not None:
         fill = _fitted(given, "fill", name, held, dtype)
     if any(axis.fit != "exact" for axis in axes):
-        blank = held.element_type in _TEXT and not isinstance(options.pad_value, str | bytes)
+        blank = is_text(held) and not isinstance(options.pad_value, str | bytes)
         padding = held.to_python() if blank else options.pad_value
         pad_value = _fitted(padding, "pad_value", name, held, dtype)
     return Layout(name, dtype, ragged, axes, shape, fill, given is not None, pad_value)
@@ -108,7 +113,7 @@ def _layout(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> L
 
 def _array_type(name: str, held: DType, framework: str) -> np.dtype[Any]:
     family = held.element_type
-    if family in _INSTEAD and not (family in _TEXT and framework in ("numpy", "tensorflow")):
+    if family in _INSTEAD and not (is_text(held) and framework in ("numpy", "tensorflow")):
         raise ValueError(
             f"column {name!r} holds {held} values, which cannot be fed to {framework}; "
             f"{_INSTEAD[family]}, or leave it out with columns="
@@ -154,7 +159,7 @@ def _fill_for(name: str, held: DType, fill: Any) -> Any:
     """One fill for all columns is for those of text if it is text, and else for the others."""
     if isinstance(fill, Mapping):
         return fill.get(name)
-    return fill if isinstance(fill, str | bytes) == (held.element_type in _TEXT) else None
+    return fill if isinstance(fill, str | bytes) == is_text(held) else None
 
 
 def _own_null(dtype: np.dtype[Any], framework: str) -> Any:

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 from merlin_io.feeding.arrays import owned
 from merlin_io.feeding.order import permutation
 from merlin_io.feeding.plan import Piece, Plan, Window
+from merlin_io.runtime.ahead import results_of
 from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.batch import Batch
@@ -70,10 +71,10 @@ class Reading(Generic[T]):
         )
         converting = (
             pool.submit(self.convert, table, sizes)
-            for rows, window in _results(gathering, 1)
+            for rows, window in results_of(gathering, 1)
             for table, sizes in _lots(rows, window, self.plan.at_once)
         )
-        return chain.from_iterable(_results(converting, ahead))
+        return chain.from_iterable(results_of(converting, ahead))
 
     def _opened(
         self, windows: Iterable[Window], pool: Executor, ahead: int
@@ -173,17 +174,6 @@ def _lots(rows: pa.Table, window: Window, count: int) -> Iterator[tuple[pa.Table
         sizes = [len(batch) for batch in window.batches[at : at + count]]
         yield rows.slice(start, sum(sizes)), sizes
         start += sum(sizes)
-
-
-def _results(tasks: Iterable[Future[T]], ahead: int) -> Iterator[T]:
-    """Yield the tasks' results in order, with `ahead` more tasks under way."""
-    started: deque[Future[T]] = deque()
-    for task in tasks:
-        started.append(task)
-        if len(started) > ahead:
-            yield started.popleft().result()
-    while started:
-        yield started.popleft().result()
 
 
 class _InPlace(Executor):

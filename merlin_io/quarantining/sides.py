@@ -14,7 +14,6 @@ from merlin_io.quarantining.lots import Lot
 from merlin_io.tables.casting import cast_table, common_schema, plain_type, target_type
 from merlin_io.tables.partitions import kept_rows
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix
 
 _ADDED = {
@@ -153,8 +152,6 @@ def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
 
 
 def _rows_where(table: pa.Table, mask: Any) -> pa.Table:
-    if not table.num_columns:
-        return table_of_rows(int(mask.sum()))
     if mask.all():
         return table
     plain = {field.name: plain_type(field.type) for field in table.schema}  # Views have no filter.

@@ -3,7 +3,6 @@
 Keys are equal when their values are, whatever their width. Null equals null, and NaN equals NaN.
 """
 
-import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,14 +26,6 @@ def as_keys(keys: str | Iterable[str] | None, types: pa.Schema, what: str) -> li
         if pa.types.is_nested(kind := types.field(column.name).type):
             raise ValueError(f"column {column.name!r} holds {kind}, but a key holds single values")
     return list(names)
-
-
-def as_seed(seed: Any) -> int:
-    """Return a seed as an int."""
-    try:
-        return operator.index(seed)
-    except TypeError:
-        raise TypeError(f"seed must be a whole number, not {seed!r}") from None
 
 
 def key_hashes(table: pa.Table, keys: Sequence[str], seed: int = 0) -> Array:

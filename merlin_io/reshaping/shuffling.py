@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.reshaping.exchange import Shipment, exchanged
-from merlin_io.reshaping.keys import as_keys, as_seed, key_hashes, row_hashes, sort_order
+from merlin_io.reshaping.keys import as_keys, key_hashes, row_hashes, sort_order
 from merlin_io.tables.computed import computed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, joined, task
 from merlin_io.tables.sizes import as_positive
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array
+from merlin_schema.model.arguments import as_seed
 
 _SAMPLES_PER_DESTINATION = 1000
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.reshaping.keys import as_keys, as_seed, key_hashes, row_hashes
+from merlin_io.reshaping.keys import as_keys, key_hashes, row_hashes
 from merlin_io.tables.conditions import Condition
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, kept_rows
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.column import Array
+from merlin_schema.model.arguments import as_seed
 
 
 class _Rule(NamedTuple):

@@ -86,6 +86,8 @@ class Distributed(_Scope):
         cluster: Its cluster, or None if it only knows an address.
     """
 
+    cluster: Any
+
     def __init__(
         self,
         client: Any = None,

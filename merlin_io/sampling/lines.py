@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from merlin_io.formats.text.scalars import is_text
 from merlin_schema.arrays.arrow import string_buffers
 
 
@@ -24,7 +25,7 @@ def csv_lines(table: pa.Table) -> bytes:
     ]
     # A line of bare commas would be skipped. Outside text columns, `""` is null too.
     blank = [""] * len(cells)
-    blank[next((i for i, c in enumerate(columns.values()) if not _is_text(c.type)), 0)] = '""'
+    blank[next((i for i, c in enumerate(columns.values()) if not is_text(c.type)), 0)] = '""'
     lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
     return _ended(pc.if_else(pc.equal(lines, "," * (len(cells) - 1)), ",".join(blank), lines))
 
@@ -44,10 +45,6 @@ def _ended(lines: pa.Array) -> bytes:
 
 def _joined(*pieces: Any) -> pa.Array:
     return pc.binary_join_element_wise(*pieces, "")
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.binary())
 
 
 def _quoted(cells: pa.Array) -> pa.Array:

@@ -4,28 +4,24 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate
 
 import pyarrow as pa
 
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.hive import PartitionColumns
-from merlin_io.formats.parquet.reader import ParquetReader, Piece
+from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.parquet.statistics import FooterColumn
-from merlin_io.formats.reader import Block, Reader, UnreadableFileError
+from merlin_io.formats.reader import Reader
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
-from merlin_io.tables.casting import cast_batch, cast_table, common_schema, may_be_absent
-from merlin_io.tables.device_parquet import decodable, decoded
+from merlin_io.tables.casting import common_schema, may_be_absent
+from merlin_io.tables.file_partitions import OpenedFile, RowGroups, WholeFile, naming
 from merlin_io.tables.filters import Alternatives, RowFilter, filtered, may_pass
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Partition, joined, sliced, uploaded
+from merlin_io.tables.partitions import Partition
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
-from merlin_schema.arrays.arrow import table_of_rows
-from merlin_schema.arrays.batch import Batch
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 
 FILES_AT_ONCE = 16
@@ -71,7 +67,7 @@ class Files:
         )
         return filtered(table, self.row_filter)
 
-    def open_all(self, schema: Schema | None, whole: bool) -> list["OpenedFile"]:
+    def open_all(self, schema: Schema | None, whole: bool) -> list[OpenedFile]:
         """Open every file. With `whole`, text is typed from all its rows."""
         folders = _integer_partitions(self.files) + schema
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
@@ -79,8 +75,8 @@ class Files:
 
     def _open(
         self, schema: Schema | None, folders: Schema, whole: bool, file: DataFile
-    ) -> "OpenedFile":
-        with _naming(file.name):
+    ) -> OpenedFile:
+        with naming(file.name):
             reader = self._footers.get(file) or open_reader(
                 file, format_of(file, self.engine), schema, self.text, whole
             )
@@ -91,146 +87,17 @@ class Files:
             )
 
     def _partitions(
-        self, file: "OpenedFile", types: Mapping[str, pa.DataType], conditions: Alternatives | None
+        self, file: OpenedFile, types: Mapping[str, pa.DataType], conditions: Alternatives | None
     ) -> Iterator[Partition]:
         reader = file.reader
         if isinstance(reader, ParquetReader):
             groups = _groups_to_read(file, reader, types, conditions)
             yield from (
-                _RowGroups(file, types, lot)
+                RowGroups(file, types, lot)
                 for lot in lots_of_groups(reader, groups, self.part_size)
             )
         elif conditions is None or may_pass(conditions, file.constants(types), {}):
-            yield _WholeFile(file, types)
-
-
-@dataclass(frozen=True)
-class OpenedFile:
-    """A file's reader, and the columns that its folders give it."""
-
-    name: str
-    reader: Reader
-    folders: PartitionColumns
-
-    def columns_among(self, wanted: set[str] | None) -> pa.Schema:
-        """Return the wanted columns that the file has; by default all but a frame's index."""
-        held = self.folders.arrow_schema
-        if wanted is None:
-            return pa.schema(
-                [column for column in held if not UNNAMED_INDEX.fullmatch(column.name)]
-            )
-        return pa.schema([column for column in held if column.name in wanted])
-
-    def stored(self, columns: Sequence[str]) -> list[str]:
-        """Return those of the columns that are in the file itself."""
-        held = set(self.reader.arrow_schema.names)
-        return [name for name in columns if name in held]
-
-    def constants(self, types: Mapping[str, pa.DataType]) -> pa.Table:
-        """Return the folders' columns as one row."""
-        names = [name for name in types if name in self.folders]
-        return self.finished(Block(table_of_rows(1)), types, names)
-
-    def finished(
-        self, block: Block, types: Mapping[str, pa.DataType], columns: Sequence[str]
-    ) -> pa.Table:
-        """Return a block with the folders' columns and the common types. Bad text is an error."""
-        block = self.folders.added_to(block, columns)
-        for record in block.malformed:
-            raise ValueError(f"{self.name}, line {record.line}: {record.problem}")
-        for name, cells in block.unparsed.items():
-            row = cells.is_valid().index(True).as_py()
-            line = f", line {block.line_of(row)}" if block.line_of else ""
-            raise ValueError(
-                f"{self.name}{line}: {cells[row].as_py()!r} in column {name!r} is not "
-                f"{types[name]}; check() lists all such cells"
-            )
-        return cast_table(block.table, types, columns, self.name)
-
-
-class _WholeFile(Partition):
-    """A file that can only be read from its start."""
-
-    def __init__(self, file: OpenedFile, types: Mapping[str, pa.DataType]) -> None:
-        self._file, self._types = file, types
-
-    def read(
-        self, columns: Sequence[str], start: int = 0, stop: int | None = None
-    ) -> Iterator[pa.Table]:
-        return sliced(self._tables(columns), start, stop)
-
-    def _tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        yield cast_table(table_of_rows(0), self._types, columns)
-        with _naming(self._file.name):
-            for block in self._file.reader.blocks(self._file.stored(columns)):
-                yield self._file.finished(block, self._types, columns)
-
-
-class _RowGroups(Partition):
-    """Row groups of one Parquet file, each with its number of rows."""
-
-    is_fresh = True
-
-    def __init__(self, file: OpenedFile, types: Mapping[str, pa.DataType], groups: dict[int, int]):
-        self._file, self._types, self._groups = file, types, groups
-        self.rows = sum(groups.values())
-
-    @property
-    def cuts(self) -> Sequence[int]:
-        return list(accumulate(self._groups.values()))[:-1]
-
-    def on_device(self) -> Partition:
-        return _RowGroupsOnDevice(self._file, self._types, self._groups)
-
-    def read(
-        self, columns: Sequence[str], start: int = 0, stop: int | None = None
-    ) -> Iterator[pa.Table]:
-        stored, pieces, skipped, passed = self._file.stored(columns), [], 0, 0
-        for group, rows in self._groups.items():
-            if passed + rows <= start:
-                skipped += rows
-            elif stop is None or passed < stop:
-                pieces.append(Piece(group, stored))
-            passed += rows
-        last = None if stop is None else max(stop - skipped, 0)
-        return sliced(self._tables(pieces, columns), start - skipped, last)
-
-    def _tables(self, pieces: list[Piece], columns: Sequence[str]) -> Iterator[pa.Table]:
-        reader = self._file.reader
-        assert isinstance(reader, ParquetReader)
-        if not pieces:
-            yield cast_table(table_of_rows(0), self._types, columns)
-            return
-        with _naming(self._file.name):
-            for _, _, table in reader.read(pieces):
-                yield self._file.finished(Block(table), self._types, columns)
-
-
-class _RowGroupsOnDevice(_RowGroups):
-    """cuDF decodes the columns that it safely can. PyArrow decodes the others, which are copied."""
-
-    @property
-    def uses_device(self) -> bool:
-        return True
-
-    def _tables(self, pieces: list[Piece], columns: Sequence[str]) -> Iterator[Batch]:
-        reader = self._file.reader
-        assert isinstance(reader, ParquetReader)
-        direct = decodable(reader, self._file.stored(columns), self._types) if pieces else []
-        others = [name for name in columns if name not in direct]
-        stored = [piece._replace(columns=self._file.stored(others)) for piece in pieces]
-        batch = uploaded(joined(super()._tables(stored, others)))
-        if direct:
-            batch.columns |= decoded(reader, [piece.group for piece in pieces], direct, batch.rows)
-        yield cast_batch(batch, self._types, columns)
-
-
-@contextmanager
-def _naming(file: str) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableFileError as error:
-        raise UnreadableFileError(f"cannot read {file}: {error.message}", error.help) from None
+            yield WholeFile(file, types)
 
 
 def _integer_partitions(files: Sequence[DataFile]) -> Schema:

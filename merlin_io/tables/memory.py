@@ -1,7 +1,5 @@
 """Tables and frames in memory, as lazy tables."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -16,12 +14,12 @@ from merlin_schema.arrays.arrow import from_arrow, table_of_rows
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column
 from merlin_schema.arrays.frames import (
-    MixedValuesError,
     converted,
     device_library,
     held_type,
     is_from,
     named_columns,
+    naming_mixed,
     to_arrow,
 )
 
@@ -47,7 +45,7 @@ def as_batch(data: Any) -> tuple[Batch, pa.Schema]:
     columns: dict[str, Column] = {}
     types = []
     for name, values in named:
-        with _naming(name):
+        with naming_mixed(name):
             column = converted(values.copy() if _shares_memory(values) else values)
         if isinstance(column, pa.ChunkedArray):
             kind = plain_type(column.type)
@@ -64,7 +62,7 @@ def as_arrow(data: Any) -> pa.Table:
     named, rows = named_columns(with_index_as_columns(data))
     arrays = []
     for name, values in named:
-        with _naming(name):
+        with naming_mixed(name):
             # NumPy arrays are copied, or the user's later edits would show through.
             arrays.append(to_arrow(values.copy() if _shares_memory(values) else values))
     return pa.table(arrays, [name for name, _ in named]) if arrays else table_of_rows(rows)
@@ -90,14 +88,6 @@ def kind_of(data: Any, types: pa.Schema) -> FrameKind:
     if library := device_library(data):
         return FrameKind(library)
     return FrameKind("polars" if is_from(data, "polars", "DataFrame") else "arrow")
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except MixedValuesError as error:
-        raise TypeError(f"column {name!r} holds objects of no single type: {error}") from None
 
 
 def _shares_memory(values: Any) -> bool:

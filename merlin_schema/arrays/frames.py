@@ -4,7 +4,8 @@ Libraries are recognised through `sys.modules`, so asking about one imports noth
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
@@ -33,6 +34,15 @@ VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
 
 class MixedValuesError(TypeError):
     """A column holds Python objects that share no type."""
+
+
+@contextmanager
+def naming_mixed(name: str) -> Iterator[None]:
+    """Turn a `MixedValuesError` into a `TypeError` that names the column."""
+    try:
+        yield
+    except MixedValuesError as error:
+        raise TypeError(f"column {name!r} holds objects of no single type: {error}") from None
 
 
 def is_from(data: Any, module: str, name: str) -> bool:

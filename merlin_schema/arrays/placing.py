@@ -31,12 +31,12 @@ def placed_array(array: Array, xp: Any) -> Array:
 
 def placed(column: Column, xp: Any) -> Column:
     """Return a column on the host for NumPy, and for CuPy on the device if that can hold it."""
-    if home_of([column]) is xp or not suits_device(column):
+    if home_of([column]) is xp or not _suits_device(column):
         return column
     return with_arrays(column, lambda array: placed_array(array, xp))
 
 
-def suits_device(column: Column) -> bool:
+def _suits_device(column: Column) -> bool:
     """Return whether a device can hold a column."""
     while isinstance(column, Lists):
         column = column.items

@@ -7,8 +7,7 @@ import numpy as np
 from merlin_schema.arrays.arrow import string_buffers
 from merlin_schema.arrays.column import Numbers, Strings, to_host
 from merlin_schema.model.dtype import DType, ElementType
-
-_LONGEST = 80
+from merlin_schema.text import LONGEST_SHOWN, shortened
 
 
 def value_text(column: Numbers | Strings, index: int) -> str:
@@ -25,12 +24,7 @@ def value_text(column: Numbers | Strings, index: int) -> str:
 
 def bytes_text(value: bytes) -> str:
     """Return bytes as text, cut short if they are many."""
-    return shortened(value[: 4 * _LONGEST + 4].decode(errors="backslashreplace"))
-
-
-def shortened(text: str) -> str:
-    """Return `text`, cut short if it is long."""
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+    return shortened(value[: 4 * LONGEST_SHOWN + 4].decode(errors="backslashreplace"))
 
 
 def integer_text(dtype: DType, value: int) -> str:

@@ -15,6 +15,7 @@ from merlin_schema.checking.keys import key_table
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.rules.presence import is_in_environment, is_required, require_environment
@@ -97,8 +98,7 @@ class Checker:
     """One run's schema and choices. It makes the plans, and can be sent to a worker."""
 
     def __init__(self, schema: Schema, strict_dtypes: bool, environment: str | None) -> None:
-        if not isinstance(schema, Schema):
-            raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
+        require_schema(schema)
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
         self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
         require_environment(schema, environment)

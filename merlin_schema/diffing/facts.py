@@ -13,10 +13,10 @@ from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import DriftLimits, format_value, kind_of
 from merlin_schema.rules.presence import environments_of
+from merlin_schema.text import shortened
 
 Holder = ColumnSchema | Schema
 
-_LONGEST_TEXT = 80
 _SHAPE_FACTS = ("levels", "lengths")
 
 
@@ -94,7 +94,7 @@ def _entry_phrases(was: Mapping[str, Any], now: Mapping[str, Any]) -> Iterable[s
     for key in {**was, **now}:
         before, after = (canonical(side[key]) if key in side else None for side in (was, now))
         if before != after:
-            yield _from_to(key, before and _cut(before), after and _cut(after))
+            yield _from_to(key, before and shortened(before), after and shortened(after))
 
 
 def _list_phrase(name: str, was: tuple[Any, ...], now: tuple[Any, ...]) -> str:
@@ -112,10 +112,6 @@ def _text(value: Any) -> str | None:
         return None
     if isinstance(value, tuple):
         if value and isinstance(value[0], tuple):
-            return _cut(", ".join(f"({', '.join(group)})" for group in value))
-        return _cut(values_text(value)) or "empty"
-    return _cut(repr(value)) if isinstance(value, str) else format_value(value)
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 3]}..."
+            return shortened(", ".join(f"({', '.join(group)})" for group in value))
+        return shortened(values_text(value)) or "empty"
+    return shortened(repr(value)) if isinstance(value, str) else format_value(value)

@@ -10,9 +10,9 @@ import numpy as np
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.showing import bytes_text
 from merlin_schema.drifting.aligning import aligned, quantile_buckets, standard_buckets
-from merlin_schema.model.dtype import DType
+from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling.columns import ColumnProfile, summary_of
-from merlin_schema.profiling.keys import is_text, text_of
+from merlin_schema.profiling.keys import text_of
 from merlin_schema.profiling.summary import Summary
 from merlin_schema.report import Bin
 

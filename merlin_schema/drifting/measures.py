@@ -6,9 +6,8 @@ from typing import TypeAlias
 from merlin_schema.drifting.histograms import Histograms, Values, divergence, total_of
 from merlin_schema.drifting.noise import divergence_limit, share_limit
 from merlin_schema.drifting.verdicts import Measure
-from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType
+from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, is_text
 from merlin_schema.profiling.columns import ColumnProfile, type_text
-from merlin_schema.profiling.keys import is_text
 from merlin_schema.profiling.merging import shared_dtype
 from merlin_schema.report import Bin
 

@@ -5,6 +5,7 @@ from typing import Any
 from merlin_schema.drifting.columns import ColumnComparer
 from merlin_schema.drifting.noise import row_ratio_limits
 from merlin_schema.drifting.verdicts import Verdicts, rounded
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated_limits
 from merlin_schema.profiling import Profile, profile
@@ -26,8 +27,8 @@ def drift(base: Any, current: Any, schema: Schema | None = None, *, skew: bool =
         skew: Compare training data with serving data: use each column's `skew` limits in place
             of its `drift` limits, and leave the number of rows alone.
     """
-    if not isinstance(schema, Schema | None):
-        raise TypeError(f"expected a Schema, not a {type(schema).__name__}; `load` reads a file")
+    if schema is not None:
+        require_schema(schema)
     was, now = _profile_of(base), _profile_of(current)
     schema, verdicts = Schema() if schema is None else schema, Verdicts()
     _compare_rows(was.rows, now.rows, Schema() if skew else schema, verdicts, skew)

@@ -31,15 +31,15 @@ def load(path: storage.PathOrUrl, storage_options: Mapping[str, Any] | None = No
     return _warned(read(*storage.read(path, storage_options)))
 
 
-def loads(data: bytes | str, name: str = "") -> Schema:
+def loads(content: bytes | str, name: str = "") -> Schema:
     """Return the schema in a file's content, as `load` does. Findings call the file `name`."""
-    return _warned(read(data.encode() if isinstance(data, str) else data, name))
+    return _warned(read(content.encode() if isinstance(content, str) else content, name))
 
 
-def read(data: bytes, name: str) -> Schema:
+def read(content: bytes, name: str) -> Schema:
     """Return the schema in a file's content, without issuing warnings."""
     source = Source(name)
-    message = parsing.parse(data, source)
+    message = parsing.parse(content, source)
     if isinstance(message, schema_pb2.Schema):
         return native.read(message, source)
     return reading.read(message, source)

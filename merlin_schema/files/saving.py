@@ -8,6 +8,7 @@ from typing import Any
 from merlin_schema.files import loading, native, storage
 from merlin_schema.files.encodings import binary, json_text, text
 from merlin_schema.files.tfmd import writing
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import without_credentials
 
@@ -32,7 +33,7 @@ def save(
     Raises:
         SchemaError: `load` would refuse the file, as when it passes a limit.
     """
-    _require_schema(schema)
+    require_schema(schema, "the first argument")
     name = without_credentials(os.fsdecode(path))
     suffix = posixpath.splitext(name.partition("::")[0])[1].lower()
     if suffix not in _ENCODINGS:
@@ -45,16 +46,11 @@ def dumps(schema: Schema, encoding: str, dialect: str | None = None) -> bytes:
 
     An encoding also goes by its suffix, as in `pbtxt`.
     """
-    _require_schema(schema)
+    require_schema(schema, "the first argument")
     known = _ENCODINGS.get(f".{encoding.removeprefix('.')}", encoding)
     if known not in _ENCODINGS.values():
         raise ValueError(f"the encoding is 'text', 'json' or 'binary', not {encoding!r}")
     return _encoded(schema, known, dialect, "")
-
-
-def _require_schema(schema: object) -> None:
-    if not isinstance(schema, Schema):
-        raise TypeError(f"the first argument is the Schema to write, not a {type(schema).__name__}")
 
 
 def _encoded(schema: Schema, encoding: str, dialect: str | None, name: str) -> bytes:

@@ -5,9 +5,9 @@ from typing import Any
 from merlin_schema.inferring.guessing import guessed_schema
 from merlin_schema.inferring.tables import InMemory
 from merlin_schema.inferring.updating import updated, updated_by_profile
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile, profile
-from merlin_schema.rules.lint import require_schema
 
 __all__ = ["infer"]
 

@@ -15,10 +15,10 @@ from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType
+from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.columns import summary_of
-from merlin_schema.profiling.keys import is_text, value_of
+from merlin_schema.profiling.keys import value_of
 from merlin_schema.profiling.measuring import measure
 from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.summary import LONGEST_TEXT

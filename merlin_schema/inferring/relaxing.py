@@ -13,10 +13,9 @@ from merlin_schema.inferring.parts import Parts, is_blank, whole
 from merlin_schema.inferring.probing import rejected, unsuited
 from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import UNKNOWN, ElementType
+from merlin_schema.model.dtype import UNKNOWN, ElementType, is_text
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
-from merlin_schema.profiling.keys import is_text
 from merlin_schema.rules.embeddings import cardinality_of
 from merlin_schema.rules.spans import comparable
 

@@ -84,7 +84,7 @@ class ColumnSchema:
         skew: How far it may differ between training and serving.
         tfmd_fields: A serialised `tfmd` feature with the standard fields that we keep
             without interpreting them.
-        origin: Where the column was read from.
+        origin: Where the column was read from. Pass it on to a copy; its own members may change.
     """
 
     name: str

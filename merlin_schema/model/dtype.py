@@ -237,6 +237,11 @@ def dtype(value: Any) -> DType:
     raise TypeError(f"{value!r} is not a dtype: give a name, or a Python, NumPy or Arrow type")
 
 
+def is_text(dtype: DType) -> bool:
+    """Return whether values are strings or binary."""
+    return dtype.element_type in (ElementType.String, ElementType.Binary)
+
+
 @lru_cache(maxsize=256)
 def _from_name(name: str) -> DType:
     if _NUMPY_TIME.fullmatch(name):

@@ -58,7 +58,7 @@ class Schema:
         default_environments: The environments that have every column that does not say otherwise.
         tfmd_fields: A serialised `tfmd` schema with the standard fields that we keep
             without interpreting them.
-        origin: Where the schema was read from.
+        origin: Where the schema was read from. Pass it on to a copy; its own members may change.
     """
 
     _columns: dict[str, ColumnSchema]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, is_text
 from merlin_schema.model.values import as_fraction
 from merlin_schema.profiling.distinct import estimate
-from merlin_schema.profiling.keys import is_text, key_step, value_of
+from merlin_schema.profiling.keys import key_step, value_of
 from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
 
 
@@ -113,12 +113,12 @@ class ColumnProfile:
         )
         return [(self._value(summary, key), count) for key, count in ranked[: max(limit, 0)]]
 
-    def quantile(self, share: float) -> Any:
-        """Return the least value that this share of the values does not exceed; None for strings.
+    def quantile(self, fraction: float) -> Any:
+        """Return the least value that this fraction of the values does not exceed.
 
-        It is a value of the data, whose rank is off by at most 0.5% of `count`.
+        It is a value of the data, whose rank is off by at most 0.5% of `count`; None for strings.
         """
-        share = as_fraction(share, "share")
+        share = as_fraction(fraction, "fraction")
         if not (self._summary and (moments := self._summary.moments)):
             return None
         if share in (0, 1):

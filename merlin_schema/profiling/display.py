@@ -11,7 +11,7 @@ from merlin_schema.model.values import format_value
 from merlin_schema.profiling.columns import ColumnProfile, flattened, type_text
 from merlin_schema.profiling.merging import COUNTERS
 from merlin_schema.shares import share_text
-from merlin_schema.text import counted
+from merlin_schema.text import counted, shortened
 
 _HEADER = ("column", "type", "nulls", "distinct", "min", "median", "max", "notes")
 _QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
@@ -66,8 +66,7 @@ def _notes(column: ColumnProfile) -> list[str]:
 
 def _brief(value: Any) -> str:
     if isinstance(value, str | bytes):
-        text = repr(value)
-        return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+        return shortened(repr(value), _LONGEST)
     return f"{value:.6g}" if isinstance(value, float) else _text(value)
 
 

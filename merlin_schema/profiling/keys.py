@@ -12,18 +12,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema.arrays.column import TICKS_PER_SECOND, Array, Numbers
+from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.hashing import Words, hash_rows, hash_words
 from merlin_schema.arrays.showing import integer_text
-from merlin_schema.model.dtype import DType, ElementType, from_arrow_type
+from merlin_schema.checking.thresholds import steps_per_unit
+from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_text
 from merlin_schema.model.dtype import dtype as dtype_named
 
 _EPOCH = datetime.datetime(1970, 1, 1)
-
-
-def is_text(dtype: DType) -> bool:
-    """Return whether values are strings or binary."""
-    return dtype.element_type in (ElementType.String, ElementType.Binary)
 
 
 def key_type(dtype: DType) -> np.dtype[Any]:
@@ -37,9 +33,7 @@ def key_type(dtype: DType) -> np.dtype[Any]:
 
 def key_step(dtype: DType) -> Fraction:
     """Return what a key of 1 stands for; in seconds, if the dtype has a unit."""
-    if dtype.element_unit:
-        return Fraction(1, TICKS_PER_SECOND[dtype.element_unit])
-    return Fraction(10) ** -(dtype.scale or 0)
+    return 1 / steps_per_unit(dtype)
 
 
 def hashes_of(keys: Array, dtype: DType) -> Array:

@@ -8,12 +8,12 @@ import numpy as np
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.limits import MAX_NESTING
-from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType
+from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, is_text
 from merlin_schema.model.dtype import dtype as dtype_named
 from merlin_schema.profiling.columns import ColumnProfile, summary_of
 from merlin_schema.profiling.counts import Counts
 from merlin_schema.profiling.distinct import HIGHEST_RANK, REGISTERS
-from merlin_schema.profiling.keys import is_text, key_type
+from merlin_schema.profiling.keys import key_type
 from merlin_schema.profiling.merging import COUNTERS
 from merlin_schema.profiling.moments import Moments
 from merlin_schema.profiling.quantiles import Sample

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from merlin_schema.arrays.column import Array
-from merlin_schema.model.dtype import DType
+from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling.counts import Counts
 from merlin_schema.profiling.distinct import registers_of
-from merlin_schema.profiling.keys import converted, hashes_of, is_text, key_step
+from merlin_schema.profiling.keys import converted, hashes_of, key_step
 from merlin_schema.profiling.moments import Moments
 from merlin_schema.profiling.quantiles import Sample
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.frames import MixedValuesError, named_columns, to_arrow
+from merlin_schema.arrays.frames import named_columns, naming_mixed, to_arrow
 from merlin_schema.files.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.display import profile_json, profile_text, size_text
@@ -23,7 +23,7 @@ from merlin_schema.profiling.storing import read_profile, write_profile
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Profile:
-    """Summaries of a table's columns. Get one from `profile`, `Dataset.profile` or `load`.
+    """Summaries of a table's columns, from `profile`, `Dataset.profile` or `Profile.load`.
 
     `profile[name]` is one column's, and iterating gives them all. `a + b` is the profile of the
     rows of both, in which a column that one of them lacks is null there.
@@ -115,7 +115,5 @@ def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
 def _as_arrow(name: str, values: Any) -> pa.ChunkedArray:
     if isinstance(values, np.ndarray) and not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    try:
+    with naming_mixed(name):
         return to_arrow(values)
-    except MixedValuesError as error:
-        raise TypeError(f"{name!r} holds Python objects of no single type: {error}") from None

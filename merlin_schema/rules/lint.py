@@ -6,6 +6,7 @@ from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.catalogue import RULES
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text
 from merlin_schema.model.schema import Schema
@@ -26,7 +27,7 @@ def lint(schema: Schema) -> Report:
 
     For a loaded schema, the warnings include what the reader noticed in the file.
     """
-    require_schema(schema, "schema")
+    require_schema(schema)
     subjects = list(_subjects(schema))
     findings = [
         finding
@@ -41,15 +42,6 @@ def lint(schema: Schema) -> Report:
     present = {"", *(subject.path for subject in subjects)}
     noticed = [finding for finding in schema.origin.findings if finding.column in present]
     return Report(errors=_by_line(errors), warnings=_by_line(noticed + warnings))
-
-
-def require_schema(value: object, argument: str) -> None:
-    """Raise `TypeError` unless the value of this argument is a `Schema`."""
-    if not isinstance(value, Schema):
-        raise TypeError(
-            f"{argument} must be a Schema, not {type(value).__name__}; "
-            "load() reads one, and Schema([...]) makes one"
-        )
 
 
 @dataclass(frozen=True)

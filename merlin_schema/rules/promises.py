@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from merlin_schema.errors import ValidationError
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import span_text
 from merlin_schema.model.schema import Schema
@@ -12,7 +13,7 @@ from merlin_schema.model.tags import tag_name
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.casts import Verdict, dtype_verdict
 from merlin_schema.rules.groups import implies_equal_lengths, implies_key
-from merlin_schema.rules.lint import lint, require_schema
+from merlin_schema.rules.lint import lint
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.rules.promised_values import Gap, value_gaps
 from merlin_schema.rules.spans import spans_overlap, spans_within

@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text, values_text
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, is_text
 from merlin_schema.model.values import Value, kind_of
 
-_TEXTUAL = (ElementType.String, ElementType.Binary)
 _VALUE_KINDS = {
     ElementType.Bool: {"bool"},
     ElementType.String: {"string"},
@@ -32,13 +31,12 @@ def integer_limits(dtype: DType) -> tuple[int, int]:
 
 def unsuited_facts(column: ColumnSchema) -> Iterator[tuple[str, str]]:
     """Yield each fact that does not suit the column's dtype, with a phrase that says why."""
-    family = column.dtype.element_type
-    if family is ElementType.Unknown:
+    if column.dtype.element_type is ElementType.Unknown:
         return
     yield from _unsuited_bounds(column)
     if unfit := [value for value in column.allowed_values or () if not _holds(column, value)]:
         yield "allowed_values", f"cannot hold the allowed {values_text(unfit)}"
-    if family not in _TEXTUAL:
+    if not is_text(column.dtype):
         for fact in ("pattern", "min_string_length", "max_string_length"):
             if getattr(column, fact) is not None:
                 yield fact, f"has no text for its {fact.replace('_', ' ')} to apply to"
@@ -60,7 +58,7 @@ def pattern_fault(pattern: str) -> str | None:
 
 
 def _unsuited_bounds(column: ColumnSchema) -> Iterator[tuple[str, str]]:
-    numeric = column.dtype.element_type in (*_TEXTUAL, ElementType.Bool)
+    numeric = is_text(column.dtype) or column.dtype.element_type is ElementType.Bool
     kinds = {"number"} if numeric else value_kinds(column)
     low, high = _limits(column)
     for fact, word in (("min", "minimum"), ("max", "maximum")):

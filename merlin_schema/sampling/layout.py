@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from merlin_schema import dtypes
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
-from merlin_schema.rules.lint import lint, require_schema
+from merlin_schema.rules.lint import lint
 from merlin_schema.rules.presence import is_in_environment, require_environment
 from merlin_schema.sampling import usual
 from merlin_schema.sampling.chance import key_for
@@ -22,7 +23,7 @@ Path = tuple[str, ...]
 
 def sampled_columns(schema: Schema, environment: str | None) -> dict[str, ColumnSchema]:
     """Return the columns that a sample has, with definite dtypes and shapes."""
-    require_schema(schema, "schema")
+    require_schema(schema)
     if errors := lint(schema).errors:
         raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
     require_environment(schema, environment)

@@ -1,12 +1,12 @@
 """The plan of one sample, from which any range of rows can be made."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.model.arguments import as_seed
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
@@ -35,7 +35,7 @@ class Sampler:
 
     def __init__(self, schema: Schema, rows: int, seed: int, environment: str | None) -> None:
         self.columns = sampled_columns(schema, environment)
-        self.rows, seed = as_count(rows, "rows"), _as_seed(seed)
+        self.rows, seed = as_count(rows, "rows"), as_seed(seed)
         self.schema, self.environment, self._seed = schema.copy(), environment, seed
         layout = Layout(self.rows, seed)
         self._makers = _makers(schema, self.columns, layout)
@@ -90,13 +90,6 @@ def fewest_rows(schema: Schema, environment: str | None) -> int:
 def _least_step(row_bytes: int) -> int:
     """Return the rows that make up for a chunk's fixed cost, unless they take too much memory."""
     return min(max(16 * _CHUNK_BYTES // row_bytes, 1), 4096)
-
-
-def _as_seed(seed: Any) -> int:
-    try:
-        return operator.index(seed)
-    except TypeError:
-        raise TypeError(f"seed must be a whole number, not {seed!r}") from None
 
 
 def _makers(

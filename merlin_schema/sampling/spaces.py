@@ -9,7 +9,7 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_bytes, from_numpy
 from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, is_text
 
 LARGEST = 2**64 - 1  # The size of the largest space.
 MOST_LISTED = 2**20  # The most values that are searched for, and so held in memory.
@@ -35,11 +35,6 @@ class Listed:
     def take(self, numbers: Array) -> pa.Array:
         """Return the values with these numbers."""
         return self.values.take(from_numpy(numbers))
-
-
-def is_text(dtype: DType) -> bool:
-    """Return whether values are strings or binary."""
-    return dtype.element_type in (ElementType.String, ElementType.Binary)
 
 
 def array_of(dtype: DType, values: Sequence[Any]) -> pa.Array:

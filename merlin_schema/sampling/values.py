@@ -12,11 +12,12 @@ from merlin_schema.checking.number_tests import number_tests
 from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import is_text
 from merlin_schema.sampling.chance import below, key_for, positions, shuffled
 from merlin_schema.sampling.limits import allowed_numbers
 from merlin_schema.sampling.numbers import number_space
 from merlin_schema.sampling.room import ENDLESS, Room, greatest_whole, least_part
-from merlin_schema.sampling.spaces import LARGEST, MOST_LISTED, Listed, Space, array_of, is_text
+from merlin_schema.sampling.spaces import LARGEST, MOST_LISTED, Listed, Space, array_of
 from merlin_schema.sampling.strings import allowed_strings, string_space
 from merlin_schema.text import counted
 

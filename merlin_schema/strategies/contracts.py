@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 from merlin_schema import dtypes as types
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, is_text
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import Tags
 from merlin_schema.sampling.limits import type_limits
 from merlin_schema.sampling.sampler import Sampler
-from merlin_schema.sampling.spaces import is_text
 
 Facts = Mapping[str, st.SearchStrategy[Any]]
 

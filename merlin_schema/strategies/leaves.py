@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 
 from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType
+from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.sampling.limits import allowed_numbers, limits, type_limits
 from merlin_schema.sampling.patterns.automaton import Automaton
-from merlin_schema.sampling.spaces import is_text
 from merlin_schema.sampling.strings import allowed_strings, automaton_for, string_space
 
 _LENGTHS = 12

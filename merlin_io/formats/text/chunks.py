@@ -1,8 +1,7 @@
 """A stream of text, cut between records so that the parts can be parsed side by side."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.runtime.ahead import results_of
 from merlin_schema import limits
 
 BLOCK_BYTES = 4 * 2**20
@@ -64,7 +64,7 @@ def record_text(record: bytes) -> str:
     return record.decode(errors="backslashreplace")
 
 
-def whole_lines(data: bytes) -> tuple[int, bool]:
+def _whole_lines(data: bytes) -> tuple[int, bool]:
     """Measure text in which every line is a record."""
     return len(data), True
 
@@ -72,7 +72,7 @@ def whole_lines(data: bytes) -> tuple[int, bool]:
 def cut_into_chunks(
     pieces: Iterable[bytes],
     size: int,
-    measure: Callable[[bytes], tuple[int, bool]] = whole_lines,
+    measure: Callable[[bytes], tuple[int, bool]] = _whole_lines,
     offset: int = 0,
     line: int = 1,
 ) -> Iterator[Chunk]:
@@ -133,14 +133,8 @@ def _too_long(line: int, in_quotes: bool) -> UnreadableFileError:
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield the function's results in order, while threads work on the next few."""
     threads = min(pa.cpu_count(), _MAX_THREADS)
-    running: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from results_of((pool.submit(function, item) for item in items), threads)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -72,7 +72,7 @@ def dump_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def load_list(text: str, phrases: bool = False) -> list[Any]:
+def _load_list(text: str, phrases: bool = False) -> list[Any]:
     """Return a list as JSON, Python, NumPy, DuckDB or PostgreSQL writes it, or raise `ValueError`.
 
     With `phrases`, spaces do not separate bare words: DuckDB leaves text unquoted, and NumPy never.
@@ -190,7 +190,7 @@ def load_cell(text: str, arrow: pa.DataType) -> Any:
     while pa.types.is_list(arrow):
         arrow = arrow.value_type
     phrases = is_text(arrow) or pa.types.is_timestamp(arrow)
-    loaders: list[Callable[[str], Any]] = [partial(load_list, phrases=phrases)]
+    loaders: list[Callable[[str], Any]] = [partial(_load_list, phrases=phrases)]
     if pa.types.is_struct(arrow):
         loaders = [load_json, lambda text: load_json(json.dumps(ast.literal_eval(text)))]
     for load in loaders:

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from merlin_schema.arrays.arrow import string_buffers, table_of_rows
+
 
 def string_array(texts: Sequence[bytes]) -> pa.Array:
     """Return texts in UTF-8 as an array."""
@@ -53,37 +55,30 @@ def lost(cells: pa.Array, values: pa.Array) -> pa.Array:
 
 def content(cells: pa.Array) -> bytes:
     """Return the cells' bytes, joined. Null cells may add some, so this only rules things out."""
-    offsets = _offsets(cells)
-    return bytes(memoryview(cells.buffers()[2] or b"")[offsets[0] : offsets[-1]])
+    offsets, codes = string_buffers(cells)
+    return bytes(codes[offsets[0] :].data)
 
 
 def has_empty(cells: pa.Array) -> bool:
     """Return whether any cell has no characters."""
-    offsets = _offsets(cells)
+    offsets, _ = string_buffers(cells)
     return bool((offsets[1:] == offsets[:-1]).any())
 
 
 def has_padding(cells: pa.Array) -> bool:
     """Return whether any cell may start or end with white space."""
-    offsets = _offsets(cells)
+    offsets, codes = string_buffers(cells)
     if offsets[0] == offsets[-1]:
         return False
-    codes = np.frombuffer(cells.buffers()[2], np.uint8)[: offsets[-1]]
     edges = (codes.take(at, mode="clip") for at in (offsets[:-1], offsets[1:] - 1))
     return any(edge.min() <= ord(" ") for edge in edges)
-
-
-def _offsets(cells: pa.Array) -> np.ndarray[Any, Any]:
-    if not len(cells):
-        return np.zeros(1, np.int32)
-    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
 
 
 def table_of(columns: Mapping[str, pa.Array], rows: int) -> pa.Table:
     """Return a table, which has its rows even if it has no columns."""
     if columns:
         return pa.Table.from_arrays(list(columns.values()), list(columns))
-    return pa.Table.from_arrays([pa.nulls(rows)], ["rows"]).select([])
+    return table_of_rows(rows)
 
 
 def map_distinct(cells: pa.Array, convert: Callable[[str], Any], arrow: pa.DataType) -> pa.Array:

@@ -199,7 +199,7 @@ def test_inputs():
     assert str(drift(frame, frame)) == "ok; 2 rows compared with the base"
     with pytest.raises(TypeError, match=r"use merlin_io\.Dataset"):
         drift("monday/", frame)
-    with pytest.raises(TypeError, match="expected a Schema"):
+    with pytest.raises(TypeError, match="must be a Schema"):
         drift(frame, frame, "schema.pbtxt")
 
 
