@@ -13,7 +13,7 @@ from merlin_io.tables.device_casting import cast_on_device
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, uploaded
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
-from merlin_schema.arrays.arrow import from_arrow, table_of_rows
+from merlin_schema.arrays.arrow import from_arrow, table_of_rows, unwrapped
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Lists, Numbers, arrow_type_of
 from merlin_schema.arrays.export import as_table
@@ -173,12 +173,7 @@ def _cast(values: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray:
 
 
 def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
-    if isinstance(chunk, pa.ExtensionArray):
-        chunk = chunk.storage
-    if isinstance(chunk, pa.RunEndEncodedArray):
-        import pyarrow.compute as pc
-
-        chunk = pc.run_end_decode(chunk)
+    chunk = _without_runs(chunk)
     if isinstance(chunk, pa.DictionaryArray):  # Views cannot be taken from, so cast first.
         return _cast_chunk(chunk.dictionary, target).take(chunk.indices)
     if isinstance(chunk, pa.ListViewArray | pa.LargeListViewArray):
@@ -198,6 +193,16 @@ def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
     if narrows and not cast.cast(chunk.type).equals(chunk):
         raise pa.ArrowInvalid("a value would change")
     return cast
+
+
+def _without_runs(array: pa.Array) -> pa.Array:
+    """Arrow casts no runs, not even those of a struct's field."""
+    array = unwrapped(array)
+    if not isinstance(array, pa.StructArray) or "run_end_encoded" not in str(array.type):
+        return array
+    names = [field.name for field in array.type]
+    fields = [_without_runs(array.field(at)) for at in range(len(names))]
+    return pa.StructArray.from_arrays(fields, names, mask=array.is_null())
 
 
 def _infinities(array: pa.Array) -> int:

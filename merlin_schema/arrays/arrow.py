@@ -5,6 +5,7 @@ import pandas, which takes longer than most checks.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,9 +14,8 @@ import pyarrow as pa
 
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
-from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_list_type
+from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_list_type, is_text
 
-_TEXT = (ElementType.String, ElementType.Binary)
 _OFFSET_TYPES = {
     pa.string(): np.int32,
     pa.binary(): np.int32,
@@ -29,22 +29,18 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     """Return an Arrow array of any layout as a column, without a copy where possible."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    array = unwrapped(array)
     kind = array.type
-    if isinstance(kind, pa.BaseExtensionType):
-        return from_arrow(array.storage)
-    if isinstance(kind, pa.RunEndEncodedType):
-        import pyarrow.compute as pc
-
-        return from_arrow(pc.run_end_decode(array))
     if isinstance(kind, pa.DictionaryType):
         return _from_dictionary(array)
     if is_list_type(kind):
         return _from_lists(array)
     if isinstance(kind, pa.StructType):
-        fields = {f.name: from_arrow(child) for f, child in zip(kind, array.flatten(), strict=True)}
-        return Structs(fields, len(array), validity_of(array))
+        validity = validity_of(array)
+        fields = {f.name: _from_field(array.field(at), validity) for at, f in enumerate(kind)}
+        return Structs(fields, len(array), validity)
     dtype, storage = _leaf(kind)
-    if dtype.element_type in _TEXT:
+    if is_text(dtype):
         strings = array if kind in _OFFSET_TYPES else array.cast(f"large_{dtype.name}")
         return Strings(dtype, strings, None, validity_of(array))
     if storage is not None:
@@ -57,6 +53,17 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     else:  # Nulls, or a type that no rule can look into.
         values = np.zeros(len(array), np.uint8)
     return Numbers(dtype, values, validity_of(array))
+
+
+def unwrapped(array: pa.Array) -> pa.Array:
+    """Return the array inside an extension type, with runs spelled out."""
+    if isinstance(array.type, pa.BaseExtensionType):
+        return unwrapped(array.storage)
+    if isinstance(array.type, pa.RunEndEncodedType):
+        import pyarrow.compute as pc
+
+        return unwrapped(pc.run_end_decode(array))
+    return array
 
 
 def columns_of(table: pa.Table | pa.RecordBatch | Batch) -> dict[str, Column]:
@@ -159,6 +166,19 @@ def _from_dictionary(array: pa.DictionaryArray) -> Column:
         validity = named if validity is None else validity & named
     codes = codes.view(np.int64) if codes.dtype == np.uint64 else codes
     return Strings(entries.dtype, entries.strings, codes, validity)
+
+
+def _from_field(field: pa.Array, parents: Array | None) -> Column:
+    """Return a struct's field, with null wherever `parents` says that the struct is null."""
+    if parents is None:
+        return from_arrow(field)
+    field = unwrapped(field)
+    if isinstance(field, pa.UnionArray):  # It has no bitmap, and flattening would end the process.
+        column = from_arrow(field)
+        return replace(column, validity=parents & column.validity)
+    kind, bitmap = pa.struct([("", field.type)]), from_numpy(parents).buffers()[1]
+    alone = pa.Array.from_buffers(kind, len(field), [bitmap], children=[field])
+    return from_arrow(alone.flatten()[0])
 
 
 def _from_lists(array: pa.Array) -> Lists:

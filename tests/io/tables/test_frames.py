@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, Tags
+from merlin_schema import ColumnSchema, Schema, Tags, check, profile
 from merlin_schema.arrays.export import for_cudf
 from tests.io.tables.samples import NAN, awkward, column, exact
 
@@ -163,7 +163,7 @@ def test_a_check_of_a_derived_dataset_sees_its_rows():
         ({"a": [1, "x"]}, {}, "'a' holds objects of no single type"),
         ({"a": [1], "b": [1, 2]}, {}, "'b' has 2 rows"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "several columns named 'a'"),
-        ({"a": [1]}, {"schema": "schema.pbtxt"}, "expected a Schema"),
+        ({"a": [1]}, {"schema": "schema.pbtxt"}, "must be a Schema"),
         ({"a": [1]}, {"schema": Schema(["b"])}, "lacks the column 'b'"),
         ({"abc": [1]}, {"columns": ["abd"]}, "did you mean 'abc'"),
         ({"a": [1]}, {"npartitions": 0}, "npartitions must be"),
@@ -201,3 +201,44 @@ def test_cudf_is_given_only_types_that_it_takes():
     assert not given.schema.metadata
     with pytest.raises(TypeError, match="cuDF cannot hold the binary values of 'b'"):
         for_cudf(pa.table({"b": [b"x"]}))
+
+
+_KINDS = pa.array([0, 1, 0, 0], pa.int8())
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        pa.UnionArray.from_sparse(_KINDS, [pa.array([1, 2, 3, None]), pa.array(list("abcd"))]),
+        pa.UnionArray.from_dense(
+            _KINDS, pa.array([0, 0, 1, 2], pa.int32()), [pa.array([1, 3, None]), pa.array(["b"])]
+        ),
+        pa.RunEndEncodedArray.from_arrays([3, 4], pa.array([1, None])),
+    ],
+    ids=["sparse union", "dense union", "runs"],
+)
+def test_a_field_without_a_bitmap_of_its_own_in_structs_with_nulls(field):
+    nulls = pa.array([False, False, True, False])
+    table = pa.table({"s": pa.StructArray.from_arrays([field], ["f"], mask=nulls)})[1:]
+    fields = [ColumnSchema("f", nullable=False)]
+    schema = Schema([ColumnSchema("s", dtype="struct", fields=fields)])
+    for report in (check(table, schema), Dataset(table).check(schema)):
+        (error,) = report.errors
+        assert (error.rule, error.column, error.rows) == ("value.null", "s.f", 1)
+    inner = profile(table)["s"].fields["f"]
+    assert (inner.rows, inner.nulls, inner.count) == (2, 1, 1)
+
+
+def test_a_check_computes_each_partition_once_and_counts_rows_from_the_start():
+    computed = []
+
+    def part(first):
+        computed.append(first)
+        return pd.DataFrame({"a": [first, first + 1, 1]})
+
+    meta = pd.DataFrame({"a": [0]})[:0]
+    frame = dd.from_delayed([dask.delayed(part)(n) for n in (10, 20, 30)], meta=meta)
+    report = Dataset(frame).check(Schema([ColumnSchema("a", dtype="int64", max=20, unique=True)]))
+    rows = {error.rule: [example.row for example in error.examples] for error in report.errors}
+    assert rows == {"value.max": [4, 6, 7], "value.unique": [5, 8]}
+    assert sorted(computed) == [10, 20, 30]
