@@ -11,6 +11,7 @@ from merlin_dag.running.compiler import Compiler
 from merlin_dag.running.plan import Plan
 from merlin_dag.running.trials import Trial
 from merlin_schema import Schema
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.values import as_names
 
 Op = TypeVar("Op", bound=Operator)
@@ -60,8 +61,7 @@ class Graph:
         Raises:
             ValidationError: A node does not get what it needs. The message names it.
         """
-        if not isinstance(root_schema, Schema):
-            raise TypeError(f"expected a Schema, not a {type(root_schema).__name__}")
+        require_schema(root_schema, "root_schema")
         self._plan = self._compiled(root_schema.copy())
         return self
 

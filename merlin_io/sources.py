@@ -14,6 +14,7 @@ import pyarrow as pa
 from merlin_io.checking.partitions import check_partitions
 from merlin_io.checking.running import Progress, check_files
 from merlin_io.checking.steps import Job
+from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.find import find_files
 from merlin_io.locating.stored_schema import shared_schema
@@ -142,7 +143,13 @@ class FileSource(Source):
         schema = stored.schema
         if stored.is_own and not vetted:
             return schema
-        held = self.files.column_names(schema)
+        try:
+            held = self.files.column_names(schema)
+        except UnreadableFileError:
+            if stored.is_own:
+                raise
+            self.files.column_names(None)  # It raises if the fault is not that schema's.
+            return None
         undeclared = [name for name in held if name not in schema]
         if not stored.is_own:
             required = {column.name for column in schema if not may_be_absent(column)}

@@ -1,6 +1,7 @@
 """Real parts that tests share: the corpus, and an S3 server and a Dask cluster on loopback."""
 
 import os
+import sys
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,11 @@ os.environ.update(
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU, and is skipped without one")
+    # Where Python keeps no bytecode, each of the many processes here would compile pandas anew.
+    if sys.dont_write_bytecode and hasattr(config, "cache"):
+        sys.pycache_prefix, sys.dont_write_bytecode = str(config.cache.mkdir("bytecode")), False
+        os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_runtest_setup(item):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from merlin_dag.ops.bases import Elementwise, unless_listed, unless_numbers, wrong_type
-from merlin_dag.ops.categorify.embeddings import embedding_sizes
 from merlin_dag.ops.facts import may_be_nan, renumbered
 from merlin_dag.ops.kernels.lookup import key_words
 from merlin_dag.ops.kernels.numbers import numbers_of, present
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_words
+from merlin_schema.rules.embeddings import embedding_sizes
 
 
 class Bucketize(Elementwise):

@@ -13,6 +13,7 @@ from merlin_dag.ops.bases import BuiltIn
 from merlin_dag.running.forms import Columns, for_check
 from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
 from merlin_schema.arrays.batch import Batch
+from merlin_schema.model.arguments import require_schema
 
 _ABOUT_ONE_VALUE = (
     "allowed_values",
@@ -59,8 +60,8 @@ class Validate(BuiltIn):
         strict_dtypes: bool = False,
         environment: str | None = None,
     ) -> None:
-        if not isinstance(schema, Schema | None):
-            raise TypeError(f"expected a Schema, not a {type(schema).__name__}; load() reads one")
+        if schema is not None:
+            require_schema(schema)
         self.schema = None if schema is None else schema.copy()
         self.strict_dtypes, self.environment = strict_dtypes, environment
 

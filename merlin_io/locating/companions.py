@@ -6,8 +6,11 @@ only if it is known to be one, and every doubtful file is left for a reader to i
 
 import json
 import re
+from collections.abc import Collection
+from itertools import pairwise
 
 from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.listing import Parts
 
 _COMPANION = re.compile(
     r"""
@@ -31,6 +34,8 @@ _NOTE = re.compile(
 _TABLE = re.compile(
     r".*\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)(\.\w+)?", re.IGNORECASE
 )
+_WORKFLOW_PART = re.compile(r"table-[0-9a-f]{32}\.parquet|schema-[0-9a-f]{32}\.pbtxt")
+_NVTABULAR_STATISTICS = re.compile(r"(unique|meta|cat_stats)\..+\.parquet|tmp\.uniques\..+")
 _MAX_NOTE_BYTES = 4 * 2**20
 
 
@@ -42,6 +47,21 @@ def is_hidden(name: str, *, folder: bool) -> bool:
 def is_companion(name: str) -> bool:
     """Return whether a file's name shows it to be a marker, checksum, schema or document."""
     return _COMPANION.fullmatch(name) is not None
+
+
+def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:
+    """Return whether a file belongs to a workflow that we or NVTabular saved or fitted here."""
+    folder, name = parts[:-1], "".join(parts[-1:])
+    if name == "workflow.json":
+        return any(p[:-1] == folder and _WORKFLOW_PART.fullmatch(p[-1]) for p in listed if p)
+    if _WORKFLOW_PART.fullmatch(name):
+        return (*folder, "workflow.json") in listed
+    if name in ("workflow.pkl", "metadata.json"):
+        return (*folder, "workflow.pkl") in listed
+    return any(
+        above == "categories" and _NVTABULAR_STATISTICS.fullmatch(below)
+        for above, below in pairwise(parts)
+    )
 
 
 def has_parquet_suffix(name: str) -> bool:

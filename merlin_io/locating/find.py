@@ -7,11 +7,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from merlin_io.locating.commits import Commit
-from merlin_io.locating.companions import is_companion, is_other_table, is_parquet, without_notes
+from merlin_io.locating.companions import (
+    is_companion,
+    is_other_table,
+    is_parquet,
+    is_workflow_file,
+    without_notes,
+)
 from merlin_io.locating.data_file import DataFile
 from merlin_io.locating.listing import Entry, Parts, list_level
 from merlin_io.locating.location import Location, locate
-from merlin_io.locating.merlin_folders import is_workflow_file, unlisted_files
+from merlin_io.locating.merlin_folders import unlisted_files
 from merlin_io.locating.patterns import Pattern, split_glob
 from merlin_io.locating.snapshot import Snapshot, take_snapshot
 from merlin_schema.text import printable

@@ -1,23 +1,11 @@
-"""What Merlin and NVTabular leave in a folder besides the rows of their last write."""
+"""The parts of earlier writes that Merlin leaves in a folder."""
 
-import re
 from collections.abc import Collection, Mapping
-from itertools import pairwise
 
 from merlin_io.locating.listing import Parts
 from merlin_io.locating.snapshot import Snapshot
 
 _FILE_LIST = "_file_list.txt"
-_STATISTICS = re.compile(r"(unique|meta|cat_stats)\..+\.parquet|tmp\.uniques\..+")
-
-
-def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:
-    """Return whether a file belongs to a workflow that NVTabular fitted or saved here."""
-    if parts[-1:] in (("workflow.pkl",), ("metadata.json",)):
-        return (*parts[:-1], "workflow.pkl") in listed
-    return any(
-        folder == "categories" and _STATISTICS.fullmatch(name) for folder, name in pairwise(parts)
-    )
 
 
 def unlisted_files(snapshot: Snapshot) -> set[Parts]:

@@ -8,8 +8,9 @@ PATH = ROOT / "docs" / "api.md"
 _HEAD = """\
 # API reference
 
-These names are public, and keep working in later releases. Every other module, and every name that
-starts with `_`, may change. `help()` gives each one's arguments in full.
+These names are public, and keep working in later releases. So do the generated bindings,
+`merlin_schema.v1` and `merlin_schema.betterproto`, and [the names of compat](moving.md). Every
+other module, and every name that starts with `_`, may change. `help()` describes each argument.
 
 <!-- Made from the docstrings by `python -m scripts.api`. -->
 """
@@ -29,16 +30,16 @@ def _section(module: str) -> Iterator[str]:
             members.setdefault(owner, []).append(entry._replace(name=name))
     tops = [entry for entry in entries if "." not in entry.name]
     yield from ("", f"## `{module}`")
-    yield from _listed([entry for entry in tops if entry.name not in members])
+    yield from _listed([entry for entry in tops if entry.name not in members], "Values")
     for entry in (entry for entry in tops if entry.name in members):
         yield from ("", f"### {entry.name}", "")
         yield f"`{entry.name}{entry.signature}`: {_summary(entry)}"
-        yield from _listed(members[entry.name])
+        yield from _listed(members[entry.name], "Attributes")
 
 
-def _listed(entries: list[Entry]) -> Iterator[str]:
+def _listed(entries: list[Entry], label: str) -> Iterator[str]:
     if bare := [f"`{entry.name}{entry.signature}`" for entry in entries if not entry.doc]:
-        yield from ("", f"It has {', '.join(bare)}.")
+        yield from ("", f"{label}: {', '.join(bare)}.")
     if described := [entry for entry in entries if entry.doc]:
         yield from ("", "| Name | Meaning |", "| --- | --- |")
         for entry in described:

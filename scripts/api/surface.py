@@ -95,6 +95,8 @@ def _members(path: str, cls: type) -> Iterator[Entry]:
     for base in filter(_is_ours, cls.__mro__):
         if base not in public:
             names |= dict.fromkeys([*inspect.get_annotations(base), *vars(base)])
+            described = (inspect.getdoc(base) or "").partition("\nAttributes:")[2]
+            names |= dict.fromkeys(re.findall(r"^    (\w+):", described.split("\n\n")[0], re.M))
     for name in names:
         is_public = not name.startswith(("_", "test_", "pytest_")) or name in _SPECIAL
         if is_public and not any(hasattr(base, name) for base in public):

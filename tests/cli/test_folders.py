@@ -119,3 +119,18 @@ def test_the_help_for_a_date_that_does_not_parse_names_the_flag(run):
     Path("days.csv").write_text("day\n2024|01|31\n2024-01-31\n")
     (error,) = run("validate s.pbtxt --data days.csv --sep , --format json").json["errors"]
     assert (error["rule"], "--date-format" in error["help"]) == ("value.parse", True)
+
+
+@pytest.mark.parametrize("place", ["out", "out/workflow"])
+def test_a_workflow_that_is_saved_with_the_data_is_no_part_of_it(place):
+    fitted = Workflow(["id"] >> ops.Categorify()).fit(data := Dataset({"id": [5, 6]}))
+    for _ in range(2):
+        fitted.transform(data).to_parquet("out", mode="overwrite")
+        fitted.save(place)
+    assert Dataset("out").to_arrow().to_pydict() == {"id": [3, 4]}
+    assert Workflow.load(place).transform({"id": 6}) == fitted.transform({"id": 6})
+
+
+def test_a_schema_nearby_does_not_stop_a_file_that_it_does_not_describe():
+    Path("bare.csv").write_text("1,2\n3,4\n")
+    assert Dataset("bare.csv", header=False).num_rows == 2

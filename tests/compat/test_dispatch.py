@@ -182,5 +182,5 @@ def test_lazy_dispatch_registers_a_library_when_it_first_comes_up():
 
     assert (describe(1), describe(1.5, unit="!"), loaded) == ("number", "number!", [])
     assert (describe(np.zeros(2)), describe.dispatch(np.matrix), loaded) == (2, len, ["numpy"])
-    with pytest.raises(NotImplementedError, match=r"len doesn't have .* `builtins\.str`"):
+    with pytest.raises(NotImplementedError, match=r"`builtins\.str` has no .* of len"):
         LazyDispatcher(len)("text")

@@ -50,8 +50,7 @@ class LazyDispatcher:
 
     def _refuse(self, cls: type) -> Any:
         raise NotImplementedError(
-            f"{self.__name__} doesn't have a registered implementation "
-            f"for type `{cls.__module__}.{cls.__name__}`"
+            f"`{cls.__module__}.{cls.__name__}` has no registered implementation of {self.__name__}"
         )
 
 

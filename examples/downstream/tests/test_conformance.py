@@ -1,8 +1,9 @@
 """The kit brings the data and the expectations."""
 
 import pytest
-from merlin_conformance import ReaderSuite, operator_checks
 from shop_features import Popularity, read_sqlite, write_sqlite
+
+from merlin_conformance import ReaderSuite, operator_checks
 
 
 @operator_checks(Popularity(min_count=2), columns={"item": "int64", "brand": "string"})

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+
 from merlin_conformance.dag.built_ins import BUILT_INS
 from merlin_conformance.tables import assert_same_table
-
 from merlin_dag import Workflow
 from merlin_io import Dataset
 

@@ -6,8 +6,8 @@ import sys
 import warnings
 
 import pytest
-from merlin_conformance.schema.cases import written_cases
 
+from merlin_conformance.schema.cases import written_cases
 from merlin_schema import ColumnSchema, Schema, SchemaWarning, loads
 from merlin_schema.catalogue.lint import RULES
 from merlin_schema.files import load

@@ -3,8 +3,8 @@
 import difflib
 
 import pytest
-from merlin_conformance.schema.cases import written_cases
 
+from merlin_conformance.schema.cases import written_cases
 from merlin_schema import ColumnSchema, Schema, ValidationError, loads
 from merlin_schema.rules.promises import validate_schemas
 

@@ -93,23 +93,23 @@ def dataframe_columnwise_explode(dataframe: Any) -> Any:
     return pd.concat([dataframe.drop(columns=lists), *exploded], axis=1)
 
 
-def group_values_offsets(array_dict: Mapping[str, Any]) -> dict[str, Any]:
+def group_values_offsets(flat_cols: Mapping[str, Any]) -> dict[str, Any]:
     """Return a dict in which the keys `x__values` and `x__offsets` are a pair under `x`."""
     grouped = {}
-    for key in array_dict:
+    for key in flat_cols:
         name, _, part = str(key).rpartition("__")
         pair = f"{name}__values", f"{name}__offsets"
-        if part in ("values", "offsets") and all(one in array_dict for one in pair):
-            grouped[name] = tuple(array_dict[one] for one in pair)
+        if part in ("values", "offsets") and all(one in flat_cols for one in pair):
+            grouped[name] = tuple(flat_cols[one] for one in pair)
         else:
-            grouped[key] = array_dict[key]
+            grouped[key] = flat_cols[key]
     return grouped
 
 
-def ungroup_values_offsets(array_dict: Mapping[str, Any]) -> dict[str, Any]:
+def ungroup_values_offsets(grouped_cols: Mapping[str, Any]) -> dict[str, Any]:
     """Return a dict in which each pair `x` has become the keys `x__values` and `x__offsets`."""
     flat = {}
-    for name, value in array_dict.items():
+    for name, value in grouped_cols.items():
         if isinstance(value, tuple):
             flat[f"{name}__values"], flat[f"{name}__offsets"] = value
         else:
