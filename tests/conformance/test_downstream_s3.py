@@ -8,6 +8,7 @@ import pytest
 from merlin_conformance import FilesystemSuite
 
 
+@pytest.mark.slow
 class TestS3(FilesystemSuite):
     @pytest.fixture
     def folder(self, s3_endpoint):

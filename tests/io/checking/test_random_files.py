@@ -29,6 +29,7 @@ def by_duckdb(table, path, rng):
     duckdb.from_arrow(table).write_parquet(str(path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "cases"), [(by_pyarrow, 300), (by_polars, 100), (by_duckdb, 100)]
 )

@@ -188,6 +188,7 @@ def test_the_folder_may_be_on_s3(s3):
     assert [side.num_rows for side in sides(f"{s3.url}/out", storage_options=s3.options)] == [1, 1]
 
 
+@pytest.mark.slow
 def test_files_are_split_as_tables_in_memory_are(tmp_path):
     rng = random.Random(1)
     for case in range(60):

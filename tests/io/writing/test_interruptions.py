@@ -87,6 +87,7 @@ def seen(folder):
     return dataset.schema.name, sorted(dataset.to_arrow("x")["x"].to_pylist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "mode", "keys", "after"),
     [
