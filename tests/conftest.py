@@ -39,6 +39,13 @@ def pytest_configure(config):
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:  # The kit takes as long on Dask as on the other two backends together.
+        if hasattr(item, "callspec") and item.callspec.params.get("merlin_backend") == "dask":
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("no GPU here")
