@@ -1,6 +1,7 @@
 """Each deliberately broken validator fails a case that is about its fault."""
 
 import math
+import re
 import shlex
 import subprocess
 import sys
@@ -203,8 +204,8 @@ def test_a_broken_program_fails_the_run_unless_that_is_known(tmp_path):
     result = kit(tmp_path, *arguments)
     assert result.returncode == 1
     assert "FAILED: rules/value.min/zero-is-a-bound\n" in result.stdout
-    names = ["zero-is-a-bound", "negative-zero-is-zero", "merlin-omits-a-zero"]
-    known = "".join(f'"rules/value.min/{name}" = "0 is falsy"\n' for name in names)
+    names = re.findall(r"^FAILED: (.*)", result.stdout, re.MULTILINE)
+    known = "".join(f'"{name}" = "0 is falsy"\n' for name in names)
     (tmp_path / "known.toml").write_text(known)
     result = kit(tmp_path, *arguments, "--merlin-known-failures", "known.toml")
     assert result.returncode == 0, result.stdout
