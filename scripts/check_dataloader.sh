@@ -3,7 +3,7 @@
 #
 #   scripts/check_dataloader.sh PYTHON
 #
-# PYTHON has pip, pytest, PyTorch, this project and compat/. The loader is installed into it.
+# PYTHON has pytest, PyTorch, this project and compat/. uv installs the loader into it.
 set -euo pipefail
 if (($# != 1)); then
     echo "usage: $0 PYTHON" >&2
@@ -13,8 +13,8 @@ python=$(command -v "$1") || { echo "There is no Python at $1." >&2 && exit 2; }
 [[ $python == /* ]] || python=$PWD/$python
 cd "$(dirname "$0")/.."
 
-# Without its dependencies, one of which is merlin-core.
-"$python" -m pip install --quiet --no-deps merlin-dataloader==23.8.0
+# Without its dependencies, one of which is merlin-core. pip 26.3 refuses its metadata.
+uv pip install --quiet --python "$python" --no-deps merlin-dataloader==23.8.0
 "$python" -c "import merlin.dataloader.torch" # The tests would skip, not fail, without it.
 
 scratch=$(mktemp -d)

@@ -1,6 +1,6 @@
 """Train a click model with the published merlin-dataloader, on merlin-schema-compat.
 
-    pip install --no-deps merlin-dataloader==23.8.0
+    uv pip install --no-deps merlin-dataloader==23.8.0
     python examples/dataloader/train.py FOLDER
 
 FOLDER gets the data. Two ranks take turns in one process; examples/training/ runs real ones.
