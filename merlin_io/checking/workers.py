@@ -1,7 +1,8 @@
 """Who runs the steps of a check: this machine's threads, or the active Dask cluster."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from merlin_io.locating.data_file import DataFile
 from merlin_io.runtime.clusters import global_dask_client
 
 _FOOTERS_IN_FLIGHT = 32
+_TRIES = 4
 
 
 class Workers:
@@ -29,9 +31,8 @@ class Workers:
         self._reading = ThreadPoolExecutor(self.readers if remote else cores, "merlin-read")
         self._cluster = None
         if "memory" not in protocols and (client := global_dask_client()):
-            # Dask runs a step again if its worker dies, and each result is counted once.
-            self._cluster = client.get_executor(pure=False)
             self.openers = self.readers = 2 * max(cores, sum(client.nthreads().values()))
+            self._cluster = _Cluster(client, self.openers + self.readers)
 
     def __enter__(self) -> "Workers":
         return self
@@ -40,11 +41,43 @@ class Workers:
         self._opening.shutdown(wait=False, cancel_futures=True)
         self._reading.shutdown(wait=False, cancel_futures=True)
         if self._cluster:
-            self._cluster.shutdown(wait=False)
+            self._cluster.close()
 
     def submit(self, step: Step) -> Future[Result]:
         """Start a step."""
         if self._cluster and step.suits_cluster():
-            future: Future[Result] = self._cluster.submit(run_remotely, step)
-            return future
+            return self._cluster.submit(step)
         return (self._opening if isinstance(step, OpenFile) else self._reading).submit(run, step)
+
+
+class _Cluster:
+    """Runs steps on Dask's workers, again if one dies. Each result is counted once.
+
+    Dask's own executor fails or hangs if a worker dies between finishing and handing over.
+    """
+
+    def __init__(self, client: Any, at_once: int) -> None:
+        self._client, self._closed = client, False
+        self._waiting = ThreadPoolExecutor(at_once, "merlin-wait")
+        self._running: set[Any] = set()
+
+    def submit(self, step: Step) -> Future[Result]:
+        return self._waiting.submit(self._result_of, step)
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.shutdown(wait=False, cancel_futures=True)
+        if running := list(self._running):
+            self._client.cancel(running)
+
+    def _result_of(self, step: Step, tries: int = _TRIES) -> Result:
+        self._running.add(remote := self._client.submit(run_remotely, step, pure=False))
+        try:
+            result: Result = remote.result()
+        except CancelledError:
+            if self._closed or tries == 1:
+                raise
+            return self._result_of(step, tries - 1)
+        finally:
+            self._running.discard(remote)
+        return result

@@ -7,7 +7,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
-from merlin_io import Dataset, Distributed
+from merlin_io import Dataset, Distributed, Serial
 from merlin_schema import ColumnSchema, Schema
 
 SCHEMA = Schema(
@@ -87,6 +87,22 @@ def test_a_worker_killed_partway_changes_nothing(tmp_path):
         assert Dataset(tmp_path).check(schema, progress=kill_one) == alone
     assert not victims
     assert [finding.rows for finding in alone.errors] == [23, 379]
+
+
+def test_a_result_that_the_cluster_lost_is_made_again(days, client, monkeypatch):
+    with Serial():
+        alone = Dataset(days).check(SCHEMA)
+    submit, lost = client.submit, []
+
+    def losing_the_first(*arguments, **options):
+        lost.append(future := submit(*arguments, **options))
+        if future is lost[0]:
+            future.cancel()
+        return future
+
+    monkeypatch.setattr(client, "submit", losing_the_first)
+    assert Dataset(days).check(SCHEMA) == alone
+    assert lost[0].cancelled()
 
 
 def test_progress_runs_up_to_the_total(days):
