@@ -41,8 +41,11 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in items:  # The kit takes as long on Dask as on the other two backends together.
-        if hasattr(item, "callspec") and item.callspec.params.get("merlin_backend") == "dask":
+    """Clusters, and the kit on Dask and on every built-in operator, are among the slow tests."""
+    for item in items:
+        on_dask = hasattr(item, "callspec") and item.callspec.params.get("merlin_backend") == "dask"
+        on_cluster = "cluster" in item.fixturenames or "cluster" in item.nodeid
+        if on_dask or on_cluster or "test_built_in_operators" in item.nodeid:
             item.add_marker("slow")
 
 

@@ -9,6 +9,8 @@ import pytest
 from merlin_conformance.backends import BACKENDS
 from merlin_conformance.runs.selection import BACKEND_NAMES
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["pytester"]
 
 PROJECT = """

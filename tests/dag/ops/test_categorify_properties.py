@@ -14,6 +14,8 @@ from merlin_io import Dataset
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.hashing import hash_rows
 
+pytestmark = pytest.mark.slow
+
 FLOATS = [0.0, -0.0, 1.5, -1.5, -2.0, 1e3, float("nan"), -float("nan"), float("inf"), -float("inf")]
 STRINGS = ["", "a", "A", "a\0", "ab", "é", "z" * 20, "z" * 21]
 MOMENTS = [dt.datetime(year, 1, 2, 3, 4, second) for year in (1960, 2020) for second in (0, 1, 2)]

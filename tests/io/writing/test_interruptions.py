@@ -21,7 +21,7 @@ from merlin_io.writing.stores import Disk, Remote, store_for
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.files import loads
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("error::UserWarning"), pytest.mark.slow]
 
 
 def schema(name):
@@ -87,7 +87,6 @@ def seen(folder):
     return dataset.schema.name, sorted(dataset.to_arrow("x")["x"].to_pylist())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "mode", "keys", "after"),
     [
