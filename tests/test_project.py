@@ -6,9 +6,15 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
 from packaging.requirements import Requirement
+
+from merlin_io import global_dask_client
+from merlin_schema import dtype, dtypes
+from merlin_schema.arrays.column import is_on_device
 
 ROOT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -81,3 +87,11 @@ def test_locks_name_only_pypi(lock):
     text = (ROOT / lock).read_text(encoding="utf-8")
     sources = set(re.findall(r'(?:url|registry|git) = "([^/"]*/*[^/"]*)', text))
     assert sources == {"https://pypi.org", "https://files.pythonhosted.org"}
+
+
+def test_a_library_that_another_thread_is_still_importing_is_left_alone(monkeypatch):
+    for name in ("cupy", "distributed", "pandas", "pandas.api.extensions"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+    assert global_dask_client() is None
+    assert dtype(np.dtype("int8")) == dtypes.int8
+    assert not is_on_device(np.zeros(1))

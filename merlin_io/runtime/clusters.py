@@ -128,11 +128,11 @@ def global_dask_client() -> Any:
 
 
 def _default_client() -> Any:
-    distributed = sys.modules.get("distributed")
-    if distributed is None:  # then nobody can have made a client
+    # Another thread may be halfway through the import. Until its end, nobody can have a client.
+    if (clients := getattr(sys.modules.get("distributed"), "Client", None)) is None:
         return None
     try:
-        client = distributed.Client.current()
+        client = clients.current()
     except ValueError:
         return None
     return client if client.status == "running" else None

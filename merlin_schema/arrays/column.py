@@ -83,8 +83,7 @@ Column: TypeAlias = Numbers | Strings | Lists | Structs
 
 def is_on_device(array: Any) -> bool:
     """Return whether `array` is a CuPy array. Asking imports nothing."""
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(array, cupy.ndarray)
+    return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
 def namespace_of(array: Array) -> Any:

@@ -224,12 +224,12 @@ def dtype(value: Any) -> DType:
         return _from_name(value)
     if isinstance(value, pa.DataType):
         return from_arrow_type(value)
-    if pandas := sys.modules.get("pandas"):
-        extension = pandas.api.extensions.ExtensionDtype
+    # Another thread may be halfway through importing pandas.
+    if extension := getattr(sys.modules.get("pandas.api.extensions"), "ExtensionDtype", None):
         if isinstance(value, type) and issubclass(value, extension):
             value = value()  # As in `pd.Int64Dtype`, without its brackets.
         if isinstance(value, extension):
-            return _from_pandas(value, pandas)
+            return _from_pandas(value, sys.modules["pandas"])
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return _from_numpy(np.dtype(value))
     if isinstance(value, type) and value in _PYTHON_TYPES.values():
