@@ -40,8 +40,10 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Clusters, and the kit on Dask and on every built-in operator, are among the slow tests."""
+    if config.getoption("merlin_backend", None):  # Whoever names a backend gets all of its cases.
+        return
     for item in items:
         on_dask = hasattr(item, "callspec") and item.callspec.params.get("merlin_backend") == "dask"
         on_cluster = "cluster" in item.fixturenames or "cluster" in item.nodeid
