@@ -30,8 +30,9 @@ def quarantine_source(
     storage_options: Mapping[str, Any] | None,
 ) -> Report:
     """Do what `Dataset.quarantine` describes. `check` gives the report, and marks the repeats."""
-    folders = [storage.joined(os.fspath(output_path), name) for name in ("valid", "invalid")]
-    for folder in folders:
+    valid_folder = storage.joined(os.fspath(output_path), "valid")
+    invalid_folder = storage.joined(os.fspath(output_path), "invalid")
+    for folder in (valid_folder, invalid_folder):
         refuse_if_filled(folder, storage_options)
     report = check(repeats := Marks())
     if any(finding.rule == "file.unreadable" for finding in report.waived):
@@ -42,23 +43,20 @@ def quarantine_source(
         lots = lots_of_files(source.files, checker.schema)
     else:
         lots = lots_of_table(source.open_as_held(checker.schema)[0], columns)
-    is_sound = [not judge.faults_of(lot) for lot in lots]
-    sound = [lot for lot, keeps in zip(lots, is_sound, strict=True) if keeps]
+    sound = [lot for lot in lots if not judge.faults_of(lot)]
     loose = [f.column for f in report.waived if f.rule in ("column.type", "column.shape")]
     schema, valid = valid_side(checker.schema.copy(), sound, loose)
     invalid = invalid_side([*sound, *lots])
     doubted = lots if judge.blamed or report.waived else []
 
-    tables = [
-        LazyTable(pa.schema(valid.types), lambda: [judge.partition(lot, valid) for lot in sound]),
-        LazyTable(
-            pa.schema(invalid.types), lambda: [judge.partition(lot, invalid) for lot in doubted]
-        ),
-    ]
-    schemas = [schema, Schema.from_arrow(tables[1].arrow_schema)]
+    bad = LazyTable(
+        pa.schema(invalid.types), lambda: [judge.partition(lot, invalid) for lot in doubted]
+    )
+    good = LazyTable(pa.schema(valid.types), lambda: [judge.partition(lot, valid) for lot in sound])
     # `valid/` comes last, so that whoever finds it also finds the rows that it lacks.
-    for side in (1, 0):
-        write_parquet(tables[side], schemas[side], folders[side], WriteOptions(), storage_options)
+    own_types = Schema.from_arrow(bad.arrow_schema)
+    write_parquet(bad, own_types, invalid_folder, WriteOptions(), storage_options)
+    write_parquet(good, schema, valid_folder, WriteOptions(), storage_options)
     return report
 
 
