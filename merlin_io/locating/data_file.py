@@ -45,6 +45,7 @@ class DataFile:
         partition: The `key=value` folders above it, decoded. A null value is None.
         version: What tells a Parquet file, as it was listed, from one that has replaced it.
         schema_file: The schema that is stored with it. It is not sent to workers.
+        outer_partition: The `key=value` folders above the path that the user named.
     """
 
     path: str = field(repr=False)  # a signed URL is its own path
@@ -54,6 +55,7 @@ class DataFile:
     partition: tuple[tuple[str, str | None], ...] = ()
     version: str | None = field(default=None, repr=False, compare=False)
     schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
+    outer_partition: tuple[tuple[str, str | None], ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"schema_file": None}
