@@ -13,6 +13,17 @@ from merlin_schema import ColumnSchema, Schema
 
 NOON = dt.datetime(2024, 3, 1, 12)
 FLOATS = [-2.5, -0.0, 0.0, 0.1, 0.5, 1.0, 3.0, 70000.0, math.nan, math.inf, -math.inf]
+# Text, with the int64 and the float32 that it spells.
+SPELLED = {
+    " 7": (7, 7),
+    "-1": (-1, -1),
+    "1.5": (None, 1.5),
+    "0x10": (None, 16),
+    "1e39": (None, math.inf),
+    "nan": (None, math.nan),
+    str(2**63): (None, 2**63),
+    "a": (None, None),
+}
 # The stored type, the dtypes that may be declared for it, and values to draw from.
 KINDS = [
     (pa.int8(), ["int8", "int64", "uint8", "float32"], [-128, -1, 0, 1, 2, 3, 127]),
@@ -23,6 +34,7 @@ KINDS = [
     (pa.float64(), ["float64", "float16"], FLOATS),
     (pa.bool_(), ["bool"], [False, True]),
     (pa.string(), ["string"], ["", "a", "b", "ab", "é", "abcdefgh", "abcdefghi", "a\nb"]),
+    (pa.string(), ["string"], list(SPELLED)),
     (
         pa.decimal128(8, 2),
         ["decimal(8, 2)", "decimal(3, 1)"],
@@ -93,6 +105,9 @@ def _column(rng, name, dtype, depth, pool):
     facts = {fact: value for fact, value in choices.items() if rng.random() < 0.2}
     if dtype == "string":
         more = {"pattern": "a.?", "min_string_length": 1, "max_string_length": 8}
+        if pool == list(SPELLED):
+            facts["parses_as"] = rng.choice(["int64", "float32"])
+            more |= {"min": 0, "max": 9}
     else:
         more = {} if dtype == "bool" else {"min": rng.choice(pool), "max": rng.choice(pool)}
     facts |= {fact: value for fact, value in more.items() if rng.random() < 0.5}
@@ -170,17 +185,20 @@ def _column_faults(column, cells, is_float32):
 def _broken_rules(column, value, is_float32):
     if value != value:
         return [] if column.allow_nan else ["value.nan"]
-    compared = _as_float32(value) if column.float32_bounds else value
+    number = SPELLED[value][column.parses_as == "float32"] if column.parses_as else value
+    compared = _as_float32(value) if column.float32_bounds else number
     allowed = column.allowed_values
     if allowed and is_float32:
         allowed = [_as_float32(item) for item in allowed]
     text = value if isinstance(value, str) else None
     broken = {
         "column.type": not _fits(value, column.dtype),
-        "value.min": column.min is not None and compared < column.min,
-        "value.max": column.max is not None and compared > column.max,
+        "value.parse": number is None,
+        "value.min": None not in (column.min, compared) and compared < column.min,
+        "value.max": None not in (column.max, compared) and compared > column.max,
+        "value.nan": number != number and not column.allow_nan,
         "value.allowed": allowed is not None and value not in allowed,
-        "value.infinity": value in (math.inf, -math.inf) and not column.allow_infinity,
+        "value.infinity": number in (math.inf, -math.inf) and not column.allow_infinity,
         "value.pattern": column.pattern and not re.fullmatch(column.pattern, text),
         "value.length": text is not None
         and not (column.min_string_length or 0) <= len(text) <= (column.max_string_length or 99),

@@ -14,12 +14,14 @@ from merlin_dag.running.forms import Columns, for_check
 from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.model.arguments import require_schema
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _ABOUT_ONE_VALUE = (
     "allowed_values",
     "pattern",
     "min_string_length",
     "max_string_length",
+    "parses_as",
     "min_non_null_fraction",
     "allow_null_elements",
     "allow_nan",
@@ -79,6 +81,8 @@ class Validate(BuiltIn):
             return column
         if rules.dtype.element_type is not column.dtype.element_type:
             return column
+        # A fact without effect was never tested, and the other side's facts may give it one.
+        column, rules = without_ineffective_facts(column), without_ineffective_facts(rules)
         met = for_other_rows(rules).stated_facts()
         facts = {fact: met[fact] for fact in _ABOUT_ONE_VALUE if fact in met}
         if "min" in met or "max" in met:

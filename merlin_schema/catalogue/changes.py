@@ -97,6 +97,13 @@ RULES: tuple[Rule, ...] = (
         "breaks code.",
     ),
     Rule(
+        "change.parse",
+        "error",
+        "The type that a column's strings must parse as changed.",
+        "A new or narrower `parses_as` breaks data, and a lost or wider one breaks code. Its loss "
+        "beside a range breaks data too, since a range alone takes only plain decimal numbers.",
+    ),
+    Rule(
         "change.string_length",
         "error",
         "The lengths that a column's strings may have changed.",

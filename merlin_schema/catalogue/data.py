@@ -17,7 +17,7 @@ RULES = (
         "The schema states a constraint that could not be evaluated.",
         "It is a TensorFlow Metadata constraint that is kept without being interpreted, such as "
         "`image_domain`, or one that does not suit the column's type, such as a pattern on "
-        "integers. Correct or remove it, or waive it with `--ignore`.",
+        "integers or an `int_domain` on floats. Correct or remove it, or waive it with `--ignore`.",
     ),
     Rule(
         "table.rows",
@@ -112,7 +112,7 @@ RULES = (
         "error",
         "Text does not spell a value of the declared type.",
         "It is a cell of a text file, the name of a partition's folder, or a string in a column "
-        "with a numeric range. It does not count as null, and no other rule sees it.",
+        "with `parses_as` or a numeric range. It counts neither as null nor as out of range.",
     ),
     Rule(
         "value.null",
@@ -168,13 +168,14 @@ RULES = (
         "error",
         "A float is NaN, and the schema forbids that.",
         "NaN is not null, and is a fault only where it is forbidden. Parquet footers do not "
-        "settle this rule, so the column is always read.",
+        "settle this rule, so the column is always read. Strings that parse as `float32` count.",
     ),
     Rule(
         "value.infinity",
         "error",
         "A float is infinite, and the schema forbids that.",
-        "Both signs count. An infinity that is past a bound also fails that bound.",
+        "Both signs count. An infinity that is past a bound also fails that bound. Strings "
+        "that parse as `float32` count, also if they overflow it.",
     ),
     Rule(
         "value.unique",

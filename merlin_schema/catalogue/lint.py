@@ -31,10 +31,10 @@ RULES: tuple[Rule, ...] = (
         "error",
         "A constraint does not suit the column's dtype.",
         "Bounds and allowed values must be comparable with the column's values, allowed values "
-        "must fit its width, and its range must hold some value of that width. Patterns and "
-        "string lengths need strings or binary. Numeric bounds on a string column are normal: "
-        "the strings must then spell numbers. On a timestamp, a date means its midnight, and a "
-        "time without a zone is read in the column's zone; a time with a zone needs a column "
+        "must fit its width, and its range must hold some value of that width. Patterns, string "
+        "lengths and `parses_as` need strings or binary. Numeric bounds on a string column are "
+        "normal: the strings must then spell numbers. On a timestamp, a date means its midnight, "
+        "and a time without a zone is read in the column's zone; a time with a zone needs a column "
         "with one. Change the constraint or the dtype.",
     ),
     Rule(
@@ -102,6 +102,16 @@ RULES: tuple[Rule, ...] = (
         "Floats cannot index an embedding table, and large ids lose digits in them. This is "
         "often an integer column that pandas widened to hold nulls. Declare an integer dtype, "
         "or tag the column as continuous.",
+    ),
+    Rule(
+        "schema.no_effect",
+        "warning",
+        "A stated fact has no effect.",
+        "It lacks the fact that it refines, as `min_allowed_fraction` does without "
+        "`allowed_values`, or a `histogram` without `jensen_shannon`. Or it cannot apply to the "
+        "dtype or the shape, as `allow_nan: false` on integers, `allow_null_elements: false` on "
+        "a scalar, or `unique` on a struct. State what is missing, or remove the fact. A rule "
+        "that is merely always met, such as a minimum of 0 on `uint8`, is not reported.",
     ),
     Rule(
         "schema.no_type",

@@ -42,8 +42,8 @@ RULES: tuple[Rule, ...] = (
         "promise.constraint",
         "warning",
         "Upstream does not guarantee some other constraint that a step needs.",
-        "This covers NaN, infinity, uniqueness, patterns, string lengths, distinct counts, row "
-        "counts, unique keys and groups of equal lengths. State the constraint upstream, or "
-        "check the data before the step.",
+        "This covers NaN, infinity, uniqueness, patterns, string lengths, `parses_as`, distinct "
+        "counts, row counts, unique keys and groups of equal lengths. State the constraint "
+        "upstream, or check the data before the step.",
     ),
 )

@@ -20,13 +20,14 @@ from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, from_arrow_type, unwrap_arrow_type
 from merlin_schema.model.shapes import Dimension
+from merlin_schema.model.tfmd_fields import unsuited_domains
 from merlin_schema.rules.near_names import NearNames
+from merlin_schema.rules.suitability import STRING_FACTS
 
 # The columns under which pandas and Dask store a frame's index if it has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
-_STRING_FACTS = ("pattern", "min_string_length", "max_string_length")
-_VALUE_FACTS = ("min", "max", "allowed_values", *_STRING_FACTS)
+_VALUE_FACTS = ("min", "max", "allowed_values", *STRING_FACTS)
 
 
 class Statistics(NamedTuple):
@@ -194,7 +195,7 @@ class ColumnPlan:
         if found in (dtypes.struct, dtypes.unknown):
             inapplicable = _VALUE_FACTS
         elif found not in (dtypes.string, dtypes.binary):
-            builders, inapplicable = number_tests(column, found), _STRING_FACTS
+            builders, inapplicable = number_tests(column, found), STRING_FACTS
             fits = self._matched and not column.open_width and fit_test(column.dtype, found)
             yield from [fits] if fits else []
         elif self._matched and any(getattr(column, fact) is not None for fact in _VALUE_FACTS):
@@ -204,6 +205,8 @@ class ColumnPlan:
         for fact in inapplicable:
             if getattr(column, fact) is not None:
                 self._unsupported(fact, f"it does not apply to {found} values")
+        for domain in unsuited_domains(column, found):
+            self._unsupported(domain, f"only its range applies to {found} values")
         for fact, build in builders:
             try:
                 yield from filter(None, [build()])

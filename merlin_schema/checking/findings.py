@@ -18,7 +18,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     """Return the report on a table whose every part is in `tally`."""
     columns = columns_by_path(schema)
     faults = {s: fault for s, fault in tally.faults.items() if _fails(s, fault, columns, tally)}
-    faults |= {subject: Fault() for subject in _faults_of_totals(schema, columns, tally)}
+    faults = {subject: Fault() for subject in _faults_of_totals(schema, columns, tally)} | faults
     positions = {path: position for position, path in enumerate(columns)}
 
     def order(subject: Subject) -> tuple[object, ...]:

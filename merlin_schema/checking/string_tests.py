@@ -1,6 +1,5 @@
 """The rules on strings and binary values. A dictionary's entries are tested once each."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,12 +11,11 @@ import pyarrow.compute as pc
 
 from merlin_schema.arrays.arrow import from_bytes, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings
+from merlin_schema.checking.number_text import holds_numbers, parse_number
 from merlin_schema.checking.thresholds import UnsuitableError, stored
 from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
-
-_NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?")
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,13 @@ class _StringTest(ValueTest):
 
 def string_tests(column: ColumnSchema, found: DType) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Yield each stated fact that bears on strings of type `found`, and what builds its test."""
-    if (column.min, column.max) != (None, None):
-        yield "min", lambda: _StringTest("value.parse", _each_distinct(_is_no_number))
+    if holds_numbers(column):
+        yield "parses_as", lambda: _StringTest("value.parse", _no_number(column))
+    if column.parses_as == "float32" and not column.allow_nan:
+        yield "allow_nan", lambda: _StringTest("value.nan", _number_is(column, Decimal.is_nan))
+    if column.parses_as == "float32" and not column.allow_infinity:
+        infinite = _number_is(column, Decimal.is_infinite)
+        yield "allow_infinity", lambda: _StringTest("value.infinity", infinite)
     if column.min is not None:
         yield "min", lambda: _StringTest("value.min", _past(column, column.min, -1, found))
     if column.max is not None:
@@ -54,21 +57,31 @@ def _each_distinct(fails: Callable[[bytes], bool]) -> Callable[[pa.Array], Array
     return test
 
 
-def _is_no_number(text: bytes) -> bool:
-    return not _NUMBER.fullmatch(text)
+def _no_number(column: ColumnSchema) -> Callable[[pa.Array], Array]:
+    return _each_distinct(lambda text: parse_number(text, column.parses_as) is None)
+
+
+def _number_is(
+    column: ColumnSchema, wrong: Callable[[Decimal], bool]
+) -> Callable[[pa.Array], Array]:
+    def fails(text: bytes) -> bool:
+        number = parse_number(text, column.parses_as)
+        return number is not None and wrong(number)
+
+    return _each_distinct(fails)
 
 
 def _past(column: ColumnSchema, bound: Any, side: int, found: DType) -> Callable[[pa.Array], Array]:
     limit = stored(bound, found)
 
-    def fails(text: bytes) -> bool:
-        if _is_no_number(text):
+    def is_past(exact: Decimal) -> bool:
+        if exact.is_nan():
             return False
         with np.errstate(over="ignore"):
-            number = float(np.float32(text)) if column.float32_bounds else Decimal(text.decode())
+            number = float(np.float32(float(exact))) if column.float32_bounds else exact
         return bool(number > limit if side > 0 else number < limit)
 
-    return _each_distinct(fails)
+    return _number_is(column, is_past)
 
 
 def _not_among(column: ColumnSchema) -> Callable[[pa.Array], Array]:

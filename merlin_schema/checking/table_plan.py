@@ -35,7 +35,8 @@ class TablePlan:
         self.columns, self._problems = plan_columns(schema, fields, policy)
         self._keys = [key for key in schema.unique_keys if self._usable(schema, key, lists=False)]
         present = (
-            [name for name in group if name in self.columns] for group in schema.equal_lengths
+            [name for name in group if name in self.columns or name not in schema]
+            for group in schema.equal_lengths
         )
         self._groups = {
             declared: names

@@ -173,6 +173,9 @@ def _about_values(found: Evidence, column: ColumnSchema) -> Wording:
             )
             return message, "if the vocabulary changed, move the limit", (f"{detail}_distinct",)
     wanted = f"a list of {column.dtype}" if column.is_list else column.dtype.name
+    if column.parses_as:
+        message = f"{name} has text that does not parse as {column.parses_as} {in_rows}"
+        return message, "correct the values, or make them null", ("parses_as",)
     wanted = (
         "a number" if column.dtype.name in ("string", "binary") and not column.is_list else wanted
     )

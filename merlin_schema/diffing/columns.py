@@ -10,12 +10,14 @@ from merlin_schema.diffing.harm import CODE, MODEL, Harm, Harms, to_data, to_rea
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
-from merlin_schema.model.tfmd_fields import unevaluated
+from merlin_schema.model.tfmd_fields import unevaluated, unsuited_domains
 from merlin_schema.model.values import kind_of
 from merlin_schema.rules.casts import is_a_width_of
 from merlin_schema.rules.embeddings import cardinality_of
-from merlin_schema.rules.promises import layouts_of
+from merlin_schema.rules.layouts import layouts_of
+from merlin_schema.rules.promised_values import parses_as_needed
 from merlin_schema.rules.spans import spans_within
+from merlin_schema.rules.suitability import has_floats
 
 Judge = Callable[[ColumnSchema, ColumnSchema], Harms]
 
@@ -117,21 +119,17 @@ def _has_null_elements(column: ColumnSchema) -> bool:
     return column.allow_null_elements and (column.is_list or column.shape.is_unknown)
 
 
-def _has_floats(column: ColumnSchema) -> bool:
-    return column.dtype.is_float or column.dtype == dtypes.unknown
-
-
 def _nan(old: ColumnSchema, new: ColumnSchema) -> Harms:
-    if old.allow_nan and _has_floats(old):
+    if old.allow_nan and has_floats(old):
         yield to_data()
-    if new.allow_nan and _has_floats(new):
+    if new.allow_nan and has_floats(new):
         yield to_readers("replace NaN before code and models see it")
 
 
 def _infinity(old: ColumnSchema, new: ColumnSchema) -> Harms:
     def can_be_infinite(column: ColumnSchema) -> bool:
         unbounded = any(abs(end) == math.inf for end in _numeric_bounds(column))
-        return column.allow_infinity and _has_floats(column) and unbounded
+        return column.allow_infinity and has_floats(column) and unbounded
 
     if can_be_infinite(old):
         yield to_data()
@@ -144,6 +142,13 @@ def _pattern(old: ColumnSchema, new: ColumnSchema) -> Harms:
         yield to_data()
     if old.pattern is not None:
         yield Harm((CODE,), "code may rely on the old pattern")
+
+
+def _parse(old: ColumnSchema, new: ColumnSchema) -> Harms:
+    if not parses_as_needed(old, new):
+        yield to_data()
+    if old.parses_as and not parses_as_needed(new, old):
+        yield Harm((CODE,), f"code may parse the strings as {old.parses_as}")
 
 
 def counts(noun: str) -> Callable[[Any, Any], Harms]:
@@ -187,7 +192,7 @@ def _embedding(old: ColumnSchema, new: ColumnSchema) -> Harms:
 
 def uninterpreted(old: Any, new: Any) -> Harms:
     """Judge the kept TensorFlow Metadata fields of a column or a table."""
-    if unevaluated(new):
+    if unevaluated(new) or (isinstance(new, ColumnSchema) and unsuited_domains(new, old.dtype)):
         yield to_data("nothing shows that existing data meets these constraints")
 
 
@@ -207,6 +212,7 @@ COLUMN_RULES: dict[str, tuple[tuple[str, ...], Judge]] = {
     "change.nan": (("allow_nan",), _nan),
     "change.infinity": (("allow_infinity",), _infinity),
     "change.pattern": (("pattern",), _pattern),
+    "change.parse": (("parses_as",), _parse),
     "change.string_length": (("min_string_length", "max_string_length"), _string_length),
     "change.unique": (("unique",), _unique),
     "change.distinct": (("min_distinct", "max_distinct"), counts("distinct")),

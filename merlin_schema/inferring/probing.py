@@ -22,8 +22,7 @@ from merlin_schema.profiling.keys import value_of
 from merlin_schema.profiling.measuring import measure
 from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.summary import LONGEST_TEXT
-
-_STRING_FACTS = ("pattern", "min_string_length", "max_string_length")
+from merlin_schema.rules.suitability import STRING_FACTS
 
 
 def rejected(column: ColumnSchema, part: ColumnProfile, rule: str) -> dict[Any, int]:
@@ -42,7 +41,7 @@ def fits(dtype: DType, part: ColumnProfile) -> bool:
 
 def unsuited(column: ColumnSchema, found: DType) -> list[str]:
     """Return the stated facts that a check could not apply to values of this dtype."""
-    facts = [] if is_text(found) else list(_STRING_FACTS)
+    facts = [] if is_text(found) else list(STRING_FACTS)
     if found in (dtypes.struct, dtypes.unknown):
         facts += ["min", "max", "allowed_values", "unique", "min_distinct", "max_distinct"]
     else:

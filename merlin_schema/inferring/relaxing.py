@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from merlin_schema.checking.number_text import parse_number
 from merlin_schema.inferring.parts import Parts, is_blank, whole
 from merlin_schema.inferring.probing import rejected, unsuited
 from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
@@ -24,7 +25,7 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 
 # What goes when a rule still fails and no profile shows how far to move it.
 _FACTS_OF_RULE = {
-    "value.parse": ("min", "max"),
+    "value.parse": ("parses_as", "min", "max"),
     "value.min": ("min",),
     "value.max": ("max",),
     "value.allowed": ("allowed_values", "min_allowed_fraction"),
@@ -72,7 +73,10 @@ def _without(column: ColumnSchema, *facts: str) -> ColumnSchema:
 
 def _with_range(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
     if rejected(column, part, "value.parse"):
-        return _without(column, "min", "max")
+        floats = column.with_facts(parses_as="float32")
+        if column.parses_as != "int64" or rejected(floats, part, "value.parse"):
+            return _without(column, *_FACTS_OF_RULE["value.parse"])
+        column = floats
     for end, side, infinite in (
         ("min", -1, part.negative_infinities),
         ("max", 1, part.positive_infinities),
@@ -82,19 +86,22 @@ def _with_range(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
         elif beyond := rejected(column, part, f"value.{end}"):
             extreme = getattr(part, end)
             if is_text(part.dtype):
-                numbers = sorted(map(_spelled_number, beyond))
+                numbers = sorted(_spelled_number(text, column) for text in beyond)
                 extreme = numbers[-1 if side > 0 else 0]
             column = _with_bound(column, end, _as_bound(extreme, side, part))
     return column
 
 
-def _spelled_number(text: str | bytes) -> Decimal | int:
-    number = Decimal(text if isinstance(text, str) else text.decode())
-    return int(number) if number == number.to_integral_value() else number
+def _spelled_number(text: str | bytes, column: ColumnSchema) -> Decimal | int:
+    number = parse_number(text.encode() if isinstance(text, str) else text, column.parses_as)
+    assert number is not None
+    return int(number) if number.is_finite() and number == number.to_integral_value() else number
 
 
 def _as_bound(value: Any, side: int, part: ColumnProfile) -> Any:
     """Return the nearest bound on this side that a schema can hold, or None."""
+    if isinstance(value, Decimal) and value.is_infinite():
+        return None
     if isinstance(value, Decimal) and "." in (digits := f"{value:f}"):
         return Decimal(digits.rstrip("0"))
     if not isinstance(value, np.datetime64 | np.timedelta64):
@@ -139,9 +146,10 @@ def _with_list(column: ColumnSchema, values: list[Any]) -> ColumnSchema:
 def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "allow_null_elements": column.allow_null_elements or bool(part.null_elements),
-        "allow_nan": column.allow_nan or bool(part.nans),
+        "allow_nan": column.allow_nan or bool(part.nans or rejected(column, part, "value.nan")),
         "allow_infinity": column.allow_infinity
-        or bool(part.negative_infinities or part.positive_infinities),
+        or bool(part.negative_infinities or part.positive_infinities)
+        or bool(rejected(column, part, "value.infinity")),
         "pattern": None if rejected(column, part, "value.pattern") else column.pattern,
     }
     if (lengths := part.string_lengths) and lengths.count:

@@ -17,6 +17,7 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile
 from merlin_schema.report import Report
 from merlin_schema.rules.lint import lint
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _BEYOND_HELP = ("file.unreadable", "row.malformed", "column.duplicate")
 _GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_length"}
@@ -96,7 +97,8 @@ class _Round:
             looser = looser.with_facts(
                 fields=[*fields, *(f.with_facts(optional=True) for f in new)]
             )
-        return surrendered(column, failed) if looser == column else looser
+        looser = surrendered(column, failed) if looser == column else looser
+        return column if looser == column else without_ineffective_facts(looser)
 
     def _with_strays(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
         """A profile of many values misses the rare ones, so profile the failing values alone."""

@@ -68,6 +68,7 @@ class ColumnSchema:
         pattern: An RE2 regular expression that each whole string must match.
         min_string_length: The fewest characters in a string, or bytes in a binary value.
         max_string_length: The most characters or bytes.
+        parses_as: `"int64"` or `"float32"`: each string must spell a number of that type.
         min_non_null_fraction: The least share of rows that are not null.
         min_non_null_count: The fewest rows that are not null.
         allow_null_elements: Whether lists may hold nulls.
@@ -105,6 +106,7 @@ class ColumnSchema:
     pattern: str | None = None
     min_string_length: int | None = None
     max_string_length: int | None = None
+    parses_as: str | None = None
     min_non_null_fraction: float = 0.0
     min_non_null_count: int = 0
     allow_null_elements: bool = True
@@ -347,8 +349,15 @@ def _nesting(fields: Iterable[ColumnSchema]) -> int:
     return max((1 + _nesting(field.fields) for field in fields), default=0)
 
 
+def _as_number_type(value: Any, name: str) -> str:
+    if not isinstance(value, str) or value not in ("int64", "float32"):
+        raise ValueError(f"{name} must be 'int64' or 'float32', not {value!r}")
+    return value
+
+
 _CONVERTERS: dict[str, Converter] = {
     "fields": _as_fields,
+    "parses_as": _as_number_type,
     **dict.fromkeys(("min_allowed_fraction", "min_non_null_fraction"), as_fraction),
     **dict.fromkeys(("in_environments", "not_in_environments"), as_names),
     **dict.fromkeys(("min_string_length", "max_string_length", "min_non_null_count"), as_count),

@@ -85,6 +85,8 @@ def _rows(columns: Iterable[ColumnSchema], prefix: str = "") -> Iterator[Sequenc
 
 
 def _constraints(column: ColumnSchema) -> Iterator[str]:
+    if column.parses_as:
+        yield f"parses as {column.parses_as}"
     if (column.min, column.max) != (None, None):
         ends = (
             None if end is None else bound_text(column, end) for end in (column.min, column.max)

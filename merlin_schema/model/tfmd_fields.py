@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import UNKNOWN, DType, ElementType
 from merlin_schema.model.schema import Schema
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _NOT_CONSTRAINTS = {
     "tensor_representation_group",
     "validation_derived_source",
 }
-_JUDGED_BY_PART = {name.partition(".")[0] for name in _NOT_CONSTRAINTS if "." in name}
+_JUDGED_BY_PART = {"int_domain", *(n.partition(".")[0] for n in _NOT_CONSTRAINTS if "." in n)}
 _SHARED_DOMAINS = {"string_domain", "float_domain", "int_domain"}
 
 
@@ -39,7 +40,23 @@ def unevaluated(holder: ColumnSchema | Schema) -> list[str]:
 
     if isinstance(holder, Schema):
         return list(_constraints(Tfmd.Schema.FromString(holder.tfmd_fields), _SHARED_DOMAINS))
-    return list(_constraints(Tfmd.Feature.FromString(holder.tfmd_fields), set()))
+    kept = Tfmd.Feature.FromString(holder.tfmd_fields)
+    typed = [] if holder.dtype == UNKNOWN else unsuited_domains(holder, holder.dtype)
+    return [*_constraints(kept, set()), *typed]
+
+
+def unsuited_domains(column: ColumnSchema, dtype: DType) -> list[str]:
+    """Return the kept `int_domain` or `float_domain`, unless all values of `dtype` are of its kind.
+
+    A reader keeps such a domain, emptied, where the feature's type does not suit it.
+    """
+    if not column.tfmd_fields or dtype.is_integer or dtype.element_type is ElementType.Bool:
+        return []
+    from merlin_schema.v1.tfmd_pb2 import Tfmd
+
+    kept = Tfmd.Feature.FromString(column.tfmd_fields)
+    names = ["int_domain"] if dtype.is_numeric else ["int_domain", "float_domain"]
+    return [name for name in names if kept.HasField(name) and not getattr(kept, name).ListFields()]
 
 
 def unevaluated_limits(holder: ColumnSchema | Schema, skew: bool) -> list[str]:
@@ -55,6 +72,16 @@ def unevaluated_limits(holder: ColumnSchema | Schema, skew: bool) -> list[str]:
     feature = Tfmd.Feature.FromString(holder.tfmd_fields)
     comparator = feature.skew_comparator if skew else feature.drift_comparator
     return ["normalized_abs_difference"] if comparator.HasField("normalized_abs_difference") else []
+
+
+def has_version_comparator(schema: Schema) -> bool:
+    """Return whether a schema keeps a `num_examples_version_comparator`, which nothing uses."""
+    if not schema.tfmd_fields:
+        return False
+    from merlin_schema.v1.tfmd_pb2 import Tfmd
+
+    kept = Tfmd.Schema.FromString(schema.tfmd_fields).dataset_constraints
+    return bool(kept.num_examples_version_comparator.ListFields())
 
 
 def undefined_domain(column: ColumnSchema) -> str | None:

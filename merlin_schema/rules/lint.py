@@ -16,10 +16,12 @@ from merlin_schema.model.values import kind_of
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.embeddings import cardinality_of
 from merlin_schema.rules.near_names import NearNames
+from merlin_schema.rules.no_effect import ineffective_facts, ineffective_table_facts
 from merlin_schema.rules.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.rules.suitability import pattern_fault, unsuited_facts
 
 _SWAP = "swap them, or remove the wrong one"
+_REMOVE = "state what it needs, or remove it"
 
 
 def lint(schema: Schema) -> Report:
@@ -35,7 +37,7 @@ def lint(schema: Schema) -> Report:
         for inspect in (_ranges, _constraints, _spellings, _oddities)
         for finding in inspect(subject)
     ]
-    findings += [*_row_counts(schema), *_groups(schema), *_item_ids(schema)]
+    findings += [*_row_counts(schema), *_groups(schema), *_item_ids(schema), *_no_effect(schema)]
     errors = [finding for finding in findings if RULES[finding.rule].severity == "error"]
     warnings = [finding for finding in findings if RULES[finding.rule].severity != "error"]
     # A selection keeps the origin of the whole file, with remarks on columns that it left out.
@@ -137,6 +139,9 @@ def _oddities(subject: _Subject) -> Iterator[Finding]:
         advice = "declare an integer dtype, or tag it as continuous"
         fault = "is a float, but is tagged as categorical"
         yield subject.finding("schema.categorical_float", "tags", fault, advice)
+    for fact, why in ineffective_facts(column):
+        fault = f"states `{fact}`, which has no effect {why}"
+        yield subject.finding("schema.no_effect", fact, fault, _REMOVE)
     rows = cardinality_of(column)
     if column.max and kind_of(column.max) == "number" and _above(column.max, rows):
         fault = (
@@ -165,6 +170,12 @@ def _row_counts(schema: Schema) -> Iterator[Finding]:
             advice = "lower the count, or allow more rows"
             subject = _Subject(column.name, column)
             yield subject.finding("schema.range", "min_non_null_count", fault, advice)
+
+
+def _no_effect(schema: Schema) -> Iterator[Finding]:
+    for fact, what, why in ineffective_table_facts(schema):
+        message, location = f"{what} has no effect {why}", schema.origin.locate(fact)
+        yield Finding("schema.no_effect", "", message, _REMOVE, location=location)
 
 
 def _groups(schema: Schema) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import span_text, values_text
-from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.values import kind_of
 from merlin_schema.rules.spans import (
     comparable,
@@ -16,6 +15,7 @@ from merlin_schema.rules.spans import (
     spans_overlap,
     spans_within,
 )
+from merlin_schema.rules.suitability import has_floats
 
 
 class Gap(NamedTuple):
@@ -36,6 +36,13 @@ def value_gaps(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
     """Yield each constraint on values that `need` states and `promise` does not guarantee."""
     for gaps in (_range, _allowed, _nulls, _others):
         yield from gaps(promise, need)
+
+
+def parses_as_needed(promise: ColumnSchema, need: ColumnSchema) -> bool:
+    """Return whether strings that parse as `promise` states also parse as `need` does."""
+    if need.parses_as is None:  # A range alone takes neither white space nor "nan".
+        return promise.parses_as is None or (need.min, need.max) == (None, None)
+    return promise.parses_as in (need.parses_as, "int64")
 
 
 def _range(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
@@ -104,7 +111,7 @@ def _nulls(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
 
 
 def _others(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
-    floats = promise.dtype.is_float or promise.dtype.element_type is ElementType.Unknown
+    floats = has_floats(promise)
     bounded = all(end not in (None, -np.inf, np.inf) for end in (promise.min, promise.max))
     unmet = {
         "allow_nan": floats and promise.allow_nan and not need.allow_nan and "without NaN",
@@ -115,6 +122,8 @@ def _others(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
         and "without infinity",
         "unique": need.unique and not promise.unique and "to be unique",
         "pattern": need.pattern not in (None, promise.pattern) and f"to match {need.pattern}",
+        "parses_as": not parses_as_needed(promise, need)
+        and f"to parse as {need.parses_as or 'plain decimal numbers'}",
     }
     for fact, noun in (("string_length", "string length"), ("distinct", "distinct count")):
         given, wanted = (

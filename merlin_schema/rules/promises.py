@@ -1,6 +1,5 @@
 """Does what upstream promises meet what a step needs?"""
 
-import math
 from collections.abc import Iterable, Iterator
 
 from merlin_schema.errors import ValidationError
@@ -8,11 +7,12 @@ from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import span_text
 from merlin_schema.model.schema import Schema
-from merlin_schema.model.shapes import Dimension, Shape
+from merlin_schema.model.shapes import Shape
 from merlin_schema.model.tags import tag_name
 from merlin_schema.report import Finding, Report
 from merlin_schema.rules.casts import Verdict, dtype_verdict
 from merlin_schema.rules.groups import implies_equal_lengths, implies_key
+from merlin_schema.rules.layouts import layouts_of
 from merlin_schema.rules.lint import lint
 from merlin_schema.rules.near_names import NearNames
 from merlin_schema.rules.promised_values import Gap, value_gaps
@@ -112,18 +112,6 @@ def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradic
         advice = "state the dtype upstream"
     needed = f"as {'exactly ' if strict else ''}{need.dtype}"
     return Gap("column.type", "dtype", needed, given, advice, contradicted)
-
-
-def layouts_of(column: ColumnSchema) -> list[tuple[Dimension, ...]]:
-    """Return the list axes that a column's rows may have: as declared, then flat."""
-    dims = column.shape.list_dims
-    layouts = [dims]
-    if column.allow_flat and len(dims) > 1 and not column.is_ragged:
-        size = min(math.prod(dim.min for dim in dims), 2**63 - 1)
-        layouts.append((Dimension(size, size),))
-    if column.allow_flat and len(dims) == 1 and dims[0].allows(1):
-        layouts.append(())
-    return layouts
 
 
 def _shape_gaps(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:

@@ -11,6 +11,8 @@ from merlin_schema.model.display import bound_text, values_text
 from merlin_schema.model.dtype import DType, ElementType, is_text
 from merlin_schema.model.values import Value, kind_of
 
+STRING_FACTS = ("pattern", "min_string_length", "max_string_length", "parses_as")
+
 _VALUE_KINDS = {
     ElementType.Bool: {"bool"},
     ElementType.String: {"string"},
@@ -29,6 +31,12 @@ def integer_limits(dtype: DType) -> tuple[int, int]:
     return low, low + count - 1
 
 
+def has_floats(column: ColumnSchema) -> bool:
+    """Return whether a column may hold floats, or strings that spell them."""
+    untyped = column.dtype.element_type is ElementType.Unknown
+    return untyped or column.dtype.is_float or column.parses_as == "float32"
+
+
 def unsuited_facts(column: ColumnSchema) -> Iterator[tuple[str, str]]:
     """Yield each fact that does not suit the column's dtype, with a phrase that says why."""
     if column.dtype.element_type is ElementType.Unknown:
@@ -37,9 +45,9 @@ def unsuited_facts(column: ColumnSchema) -> Iterator[tuple[str, str]]:
     if unfit := [value for value in column.allowed_values or () if not _holds(column, value)]:
         yield "allowed_values", f"cannot hold the allowed {values_text(unfit)}"
     if not is_text(column.dtype):
-        for fact in ("pattern", "min_string_length", "max_string_length"):
+        for fact in STRING_FACTS:
             if getattr(column, fact) is not None:
-                yield fact, f"has no text for its {fact.replace('_', ' ')} to apply to"
+                yield fact, f"has no text for its `{fact}` to apply to"
 
 
 def pattern_fault(pattern: str) -> str | None:

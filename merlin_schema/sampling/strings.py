@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, Strings
+from merlin_schema.checking.number_text import holds_numbers
 from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.sampling import usual
@@ -49,7 +50,7 @@ def string_space(column: ColumnSchema, need: int) -> Space:
     least, most = column.min_string_length or 0, column.max_string_length
     if least > _LONGEST:
         raise ValueError(f"strings of {least:,} characters are too long to be sampled")
-    if (column.min, column.max) != (None, None):
+    if holds_numbers(column):
         return _number_strings(column, need)
     wanted = max(need, usual.vocabulary(column))
     if column.pattern is None:
@@ -80,7 +81,7 @@ def allowed_strings(column: ColumnSchema) -> pa.Array:
 
 
 def passing(column: ColumnSchema, strings: pa.Array) -> pa.Array:
-    """Return the strings that meet a column's range, pattern and lengths."""
+    """Return the strings that meet a column's rules, apart from its allowed values."""
     for fact, build in string_tests(column, column.dtype):
         if fact != "allowed_values" and len(strings):
             failing = build().failing(Strings(column.dtype, strings))
@@ -102,7 +103,11 @@ def _number_strings(column: ColumnSchema, need: int) -> Space:
 
 
 def _spellings(column: ColumnSchema, need: int) -> Iterator[Space]:
-    for places in _PLACES:
+    if column.parses_as == "int64":
+        numbers = number_space(column, dtypes.int64, need)
+        yield _Spelled(column, numbers, numbers.size)
+        return
+    for places in _PLACES[: 6 if column.parses_as else None]:  # 38 digits fit a float32.
         numbers = number_space(column, dtypes.decimal(76 if places > 6 else 38, places), need)
         yield _Spelled(column, numbers, numbers.size)
 

@@ -13,6 +13,7 @@ from merlin_schema.model.dtype import DType, ElementType
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import kind_of
+from merlin_schema.rules.suitability import STRING_FACTS
 from merlin_schema.sampling.limits import DAY
 
 _YEAR = tuple((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for year in (2024, 2025))
@@ -89,7 +90,7 @@ def _dtype(column: ColumnSchema) -> DType:
         return column.dtype
     if kind not in (None, "number"):
         return dtypes.dtype(_DTYPE_OF_KIND.get(kind, kind))
-    if (column.pattern, column.min_string_length, column.max_string_length) != (None,) * 3:
+    if any(getattr(column, fact) is not None for fact in STRING_FACTS):
         return dtypes.string
     if any(isinstance(number, float | Decimal) for number in numbers):
         return dtypes.float64

@@ -25,6 +25,7 @@ _FACTS = {
     "range": ("min", "max"),
     "allowed values": ("allowed_values",),
     "pattern": ("pattern",),
+    "`parses_as`": ("parses_as",),
     "string length": ("min_string_length", "max_string_length"),
 }
 _KEPT_STRINGS = 2**16

@@ -165,6 +165,7 @@ def _facts(column: ColumnSchema) -> Facts:
     if is_text(dtype):
         facts["pattern"] = st.sampled_from(_PATTERNS)
         facts |= {"min_string_length": st.integers(0, 6), "max_string_length": st.integers(0, 20)}
+        facts["parses_as"] = st.sampled_from(["int64", "float32"])
     if dtype == types.string:
         facts["range"] = _ranges(st.integers(-1000, 1000))
     elif dtype.is_numeric or dtype.is_temporal:

@@ -10,17 +10,20 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from merlin_schema import dtypes
+from merlin_schema.arrays.arrow import from_bytes
+from merlin_schema.checking.number_text import holds_numbers
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.sampling.limits import allowed_numbers, limits, type_limits
 from merlin_schema.sampling.patterns.automaton import Automaton
-from merlin_schema.sampling.strings import allowed_strings, automaton_for, string_space
+from merlin_schema.sampling.strings import allowed_strings, automaton_for, passing, string_space
 
 _LENGTHS = 12
 _LONG = 200
 _LISTED = 100
 _USUAL_TURNS = 4
+_ODD_NUMBERS = (b"-0", b"+1", b" 1", b"007", b"%d" % (2**63 - 1), b"1e-3", b"nan", b"-inf")
 _ODD_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600", "\U0010ffff")
 
 
@@ -72,10 +75,14 @@ def _finite_floats(dtype: DType, low: float, high: float) -> st.SearchStrategy[f
 
 def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:
     least, most = column.min_string_length or 0, column.max_string_length
-    if (column.min, column.max) != (None, None) or least > _LONG:
+    if holds_numbers(column) or least > _LONG:
         space = string_space(column, 1)
         ends = {*range(min(space.size, _LISTED)), *range(space.size)[-1:]}
-        return _among(_bytes(space.take(np.array(sorted(ends), np.uint64))) if ends else [])
+        usual = _among(_bytes(space.take(np.array(sorted(ends), np.uint64))) if ends else [])
+        if not column.parses_as:
+            return usual
+        odd_numbers = from_bytes(list(_ODD_NUMBERS)).cast(column.dtype.to_arrow)
+        return usual | _among(_bytes(passing(column, odd_numbers)))
     if column.pattern is not None:
         automata = [automaton_for(column, plain=True)]
         with suppress(ValueError):  # It may have too many states, though the plain one has not.

@@ -45,7 +45,7 @@ class ColumnGroup(_message.Message):
     def __init__(self, column: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Column(_message.Message):
-    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "tfmd_fields", "tfmd_spelling")
+    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "parses_as", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "tfmd_fields", "tfmd_spelling")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -65,6 +65,7 @@ class Column(_message.Message):
     PATTERN_FIELD_NUMBER: _ClassVar[int]
     MIN_STRING_LENGTH_FIELD_NUMBER: _ClassVar[int]
     MAX_STRING_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    PARSES_AS_FIELD_NUMBER: _ClassVar[int]
     NULLABLE_FIELD_NUMBER: _ClassVar[int]
     MIN_NON_NULL_FRACTION_FIELD_NUMBER: _ClassVar[int]
     MIN_NON_NULL_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -103,6 +104,7 @@ class Column(_message.Message):
     pattern: str
     min_string_length: int
     max_string_length: int
+    parses_as: str
     nullable: bool
     min_non_null_fraction: float
     min_non_null_count: int
@@ -122,7 +124,7 @@ class Column(_message.Message):
     field: _containers.RepeatedCompositeFieldContainer[Column]
     tfmd_fields: _tfmd_pb2.Tfmd.Feature
     tfmd_spelling: TfmdSpelling
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., parses_as: _Optional[str] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
 
 class Length(_message.Message):
     __slots__ = ("min", "max", "size")

@@ -28,7 +28,7 @@ from merlin_schema.model.values import (
     parse_temporal,
     stated_limits,
 )
-from merlin_schema.rules.suitability import unsuited_facts
+from merlin_schema.rules.suitability import STRING_FACTS, unsuited_facts
 from merlin_schema.v1.tfmd_pb2 import Tfmd
 
 _DAMAGED = "the `merlin_schema` entry of its extra_metadata is damaged"
@@ -38,7 +38,7 @@ _COLUMN_FACTS = {"dtype", "dims", "tags", "properties", *defaults_of(ColumnSchem
     "origin",
     "fields",
 }
-_TYPED_FACTS = ("min", "max", "allowed_values", "pattern", "min_string_length", "max_string_length")
+_TYPED_FACTS = ("min", "max", "allowed_values", *STRING_FACTS)
 # Each of these depends on other facts, so the marker has to notice when those are edited.
 _DEPENDS_ON = {
     **dict.fromkeys(("open_width", *_TYPED_FACTS), ("dtype",)),
@@ -95,6 +95,7 @@ def marker_for(exact: Mapping[str, Any], standard: Mapping[str, Any]) -> dict[st
     """Return the marker that turns the standard reading into the exact one. Both are encoded."""
     names = differing(exact, standard)
     names |= {fact for name in names for fact in _DEPENDS_ON.get(name, ())}
+    names |= exact.keys() & {"parses_as"}  # Without this member, no domain states it.
     sides = {"exact": exact, "standard": standard}
     entries = {name: {k: side[name] for k, side in sides.items() if name in side} for name in names}
     return {"format_version": FORMAT_VERSION, **entries}

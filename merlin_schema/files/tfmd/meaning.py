@@ -19,6 +19,7 @@ M = TypeVar("M", bound=Message)
 
 SHAREABLE = ("string_domain", "float_domain", "int_domain")
 
+_PARSES_AS = {"int_domain": "int64", "float_domain": "float32"}
 _ANY_LENGTH: _Dim = (0, None)
 _UNUSED_STAGES = (Tfmd.PLANNED, Tfmd.ALPHA, Tfmd.DEPRECATED, Tfmd.DEBUG_ONLY, Tfmd.DISABLED)
 # These say nothing once their parts are taken. Others, such as `image_domain {}`, always do.
@@ -64,7 +65,8 @@ def feature_facts(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:
     facts["deprecated"] = _take(rest, "deprecated") or unused or None
     if facts.pop("categorical", False) and "categorical" not in tags:
         tags.append("categorical")
-    return _stated(facts | {"tags": tags, "tfmd_fields": _remainder(rest)})
+    facts |= {"tags": tags, "tfmd_fields": _remainder(rest)}
+    return _stated(facts | _implied_by_domain(feature, rest, extras.get(MARKER)))
 
 
 def table_facts(schema: Tfmd.Schema) -> Facts:
@@ -200,6 +202,25 @@ def _domain(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:
     elif low is None and (high or 0) > 0 and MARKER not in extras and extras.keys() & BOOKKEEPING:
         low = 0  # Merlin's writer leaves zeros out.
     return facts | {"min": low, "max": high}
+
+
+def _implied_by_domain(feature: Tfmd.Feature, rest: Tfmd.Feature, marker: Any) -> Facts:
+    """Return what the kind of a feature's domain states about values of the feature's type.
+
+    We also use a domain just to hold a range, so in our own files only the marker can say more.
+    """
+    kind = feature.WhichOneof("domain_info") or ""
+    if feature.type == Tfmd.BYTES:
+        is_meant = marker is None or (isinstance(marker, dict) and "parses_as" in marker)
+        return {"parses_as": _PARSES_AS.get(kind)} if is_meant else {}
+    if marker is not None or feature.type == Tfmd.INT:
+        return {}
+    if feature.type == Tfmd.FLOAT and kind != "int_domain":
+        return {"allow_nan": False} if kind == "bool_domain" else {}
+    if kind not in _PARSES_AS:
+        return {}
+    getattr(rest, kind).SetInParent()  # No fact says this, so `check` has to report it.
+    return {"tfmd_fields": rest.SerializeToString(deterministic=True)}
 
 
 def _bool_domain(feature: Tfmd.Feature) -> Facts:

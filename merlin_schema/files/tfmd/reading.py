@@ -27,7 +27,7 @@ _TABLE_FACTS: dict[FieldPath, str] = {
     ("default_environment",): "default_environments",
 }
 _DOMAIN_FACTS: dict[FieldPath, str] = {
-    (): "domain_name",
+    (): "domain_name parses_as",
     ("min",): "min",
     ("max",): "max",
     ("disallow_nan",): "allow_nan",
@@ -100,6 +100,21 @@ def _reject(place: Place, error: Exception) -> None:
     place.reject(error)
 
 
+def _domain_without_effect(
+    feature: Tfmd.Feature, facts: Facts, *, marked: bool
+) -> tuple[str, str] | None:
+    """Return the fault and the advice for a domain that TFDV would apply, and we do not."""
+    kind = feature.WhichOneof("domain_info")
+    is_empty = not (feature.string_domain.value or feature.string_domain.HasField("is_categorical"))
+    if kind == "string_domain" and is_empty and not marked:
+        return " has a `string_domain` without values, which has no effect", "list them"
+    on_text = kind in ("int_domain", "float_domain") and feature.type == Tfmd.BYTES
+    if on_text and facts.keys().isdisjoint(("parses_as", "min", "max", "tfmd_fields")):
+        fault = f" has a domain of numbers, which has no effect beside its `{MARKER}` marker"
+        return fault, "to check the strings, convert to `native` and state `parses_as`"
+    return None
+
+
 class _Reader:
     def __init__(self, message: Tfmd.Schema, source: Source) -> None:
         self.used_domains: set[str] = set()
@@ -137,6 +152,11 @@ class _Reader:
         except (TypeError, ValueError, RecursionError) as error:
             _reject(place, error)
             return None
+        if idle := _domain_without_effect(feature, facts, marked=MARKER in extras):
+            place.note("schema.no_effect", *idle, domain_path)
+        for kind in ("int_domain", "float_domain") if "parses_as" in facts else ():
+            if not getattr(feature, kind).is_categorical:
+                feature.ClearField(kind)  # As a spelling, the domain would outlive `parses_as`.
         spelling = TfmdSpelling(feature=feature, shared_domain=shared).SerializeToString()
         column = make_column(
             place, facts | {"fields": fields}, places, dialect="tfmd", tfmd_spelling=spelling

@@ -31,7 +31,7 @@ class Wording:
     def __init__(self, column: ColumnSchema) -> None:
         self.feature = plain_feature(column)
         self.extras = take_extras(self.feature.annotation) | extras_of(column)
-        self.extras[MARKER] = {}
+        self.extras[MARKER] = {"parses_as": {}} if column.parses_as else {}
         self.exact = marker.encoded(marker.exact_facts(column))
         self.standard = self._reading(self.feature)
         spelling = TfmdSpelling.FromString(column.origin.tfmd_spelling)
@@ -53,7 +53,10 @@ class Wording:
             reading = self._reading(trial)
         except (TypeError, ValueError):
             return False
-        if marker.differing(reading, self.standard) & marker.differing(reading, self.exact):
+        moved = marker.differing(reading, self.standard) & marker.differing(reading, self.exact)
+        if trial.HasField("bool_domain"):  # Other readers take it to forbid NaN.
+            moved.discard("allow_nan")
+        if moved:
             return False
         self.feature, self.standard = trial, reading
         self.respelled += parts

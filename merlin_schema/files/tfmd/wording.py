@@ -103,16 +103,16 @@ def _domain(column: ColumnSchema) -> dict[str, Any]:
     ends = {"min": column.min, "max": column.max}
     named = {"name": column.domain_name}
     strings = [value for value in column.allowed_values or () if isinstance(value, str)]
-    if strings or (kind == Tfmd.BYTES and not _if_any(ends)):
+    parsed = column.parses_as if kind == Tfmd.BYTES else None
+    if strings or (kind == Tfmd.BYTES and not (parsed or _if_any(ends))):
         return {"string_domain": _if_any({**named, "value": strings or None})}
-    if kind == Tfmd.FLOAT or column.float32_bounds:
+    if kind == Tfmd.FLOAT or parsed == "float32" or (column.float32_bounds and not parsed):
         refused = {"disallow_nan": not column.allow_nan, "disallow_inf": not column.allow_infinity}
         bounds = {end: _float32(value) for end, value in ends.items()}
-        return {
-            "float_domain": _if_any(named | bounds | {k: v or None for k, v in refused.items()})
-        }
+        stated = named | bounds | {k: v or None for k, v in refused.items()}
+        return {"float_domain": stated if parsed else _if_any(stated)}
     whole = {e: v if isinstance(v, int) and v in INT64_RANGE else None for e, v in ends.items()}
-    domain = _if_any(named | whole)
+    domain = named | whole if parsed else _if_any(named | whole)
     return {"int_domain": domain and domain | {"is_categorical": categorical}}
 
 

@@ -20,6 +20,7 @@ from merlin_schema import (
     Location,
     Report,
     Schema,
+    dumps,
     load,
 )
 from merlin_schema.v1 import report_pb2
@@ -101,6 +102,12 @@ SCHEMA = Schema(
     equal_lengths=[["item_ids", "scores"]],
     default_environments=["TRAINING", "SERVING"],
 )
+PARSED = Schema(
+    [
+        ColumnSchema("zone", dtype="string", dims=(None,), parses_as="int64", min=0, max=9),
+        ColumnSchema("fare", dtype="binary", dims=(None,), parses_as="float32", allow_nan=False),
+    ]
+)
 FINDING = Finding(
     "value.max",
     "item_ids",
@@ -127,8 +134,32 @@ def test_a_stored_schema_opens_whole(dialect, suffix):
     assert schema.origin.dialect == dialect
 
 
-def test_the_stored_schema_states_every_fact():
-    stated = {fact for column in SCHEMA for fact in column.stated_facts()}
+@pytest.mark.parametrize("dialect", ["native", "tfmd"])
+def test_stored_strings_that_spell_numbers_open_whole(dialect):
+    assert load(STORED / f"parses_as.{dialect}.pbtxt") == PARSED
+
+
+@pytest.mark.parametrize("dialect", ["native", "tfmd"])
+def test_domains_stored_before_parses_as_keep_their_meaning_and_their_bytes(dialect):
+    path = STORED / f"domains.{dialect}.pbtxt"
+    schema, text = load(path), {"dtype": "string", "open_width": True}
+    assert list(schema) == [
+        ColumnSchema("own_range", dtype="string", min=0, max=9),
+        ColumnSchema("ints", **text),
+        ColumnSchema("int_range", **text, min=0, max=9),
+        ColumnSchema("floats", **text, allow_nan=False),
+        ColumnSchema("shared", **text, max=9, domain_name="d"),
+        ColumnSchema("on_float", dtype="float64", open_width=True, max=9),
+        ColumnSchema("untyped", max=9),
+        ColumnSchema("flag", dtype="float64", open_width=True, allowed_values=[0, 1]),
+    ]
+    assert dumps(schema, "text") == path.read_bytes()
+    other = "native" if dialect == "tfmd" else "tfmd"
+    assert dumps(schema, "text", other) == (STORED / f"domains.{other}.pbtxt").read_bytes()
+
+
+def test_the_stored_schemas_state_every_fact():
+    stated = {fact for column in SCHEMA + PARSED for fact in column.stated_facts()}
     kept_apart = {"name", "tags", "dtype", "shape", "free_properties", "tfmd_fields", "origin"}
     assert {field.name for field in fields(ColumnSchema)} - stated - kept_apart == set()
 

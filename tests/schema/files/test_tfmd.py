@@ -8,7 +8,7 @@ import pytest
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2 as official
 
-from merlin_schema import ColumnSchema, Schema, SchemaError, SchemaWarning
+from merlin_schema import ColumnSchema, Schema, SchemaError, SchemaWarning, lint
 from merlin_schema.files import dumps, load, loads
 from merlin_schema.model.tfmd_fields import undefined_domain, unevaluated
 
@@ -122,6 +122,41 @@ def test_a_spelling_goes_when_its_fact_changes():
     assert not again.annotation.tag
     assert not again.annotation.comment
     assert not again.int_domain.is_categorical
+
+
+@pytest.mark.parametrize(
+    ("kind", "domain"),
+    [
+        ("BYTES", "int_domain {}"),
+        ("BYTES", "int_domain { name: 'v' min: 0 max: 9 is_categorical: true }"),
+        ("BYTES", "float_domain { max: 0.1 disallow_nan: true is_categorical: true }"),
+        ("FLOAT", "int_domain { max: 9 }"),
+        ("FLOAT", "bool_domain {}"),
+    ],
+)
+def test_a_domain_keeps_its_meaning_and_its_fields_through_both_dialects(kind, domain):
+    schema = Schema([feature(f"type: {kind} {domain}")])
+    converted = loads(dumps(schema, "text", "native"))
+    assert loads(dumps(converted, "text", "tfmd")) == converted == schema
+    original, again = text_format.Parse(domain, official.Feature()), written(converted).feature[0]
+    name = original.WhichOneof("domain_info")
+    assert (again.WhichOneof("domain_info"), getattr(again, name)) == (
+        name,
+        getattr(original, name),
+    )
+
+
+def test_parses_as_follows_an_edited_domain_and_takes_its_domain_along():
+    column = feature("type: BYTES int_domain {}")
+    assert edited(column, lambda f: f.ClearField("int_domain")).parses_as is None
+    assert edited(column, lambda f: f.float_domain.SetInParent()).parses_as == "float32"
+    assert edited(column, lambda f: setattr(f, "type", official.INT)).parses_as is None
+    plain = column.with_facts(parses_as=None)
+    assert written(Schema([plain])).feature[0].WhichOneof("domain_info") is None
+    added = written(Schema([plain]))
+    added.feature[0].int_domain.SetInParent()
+    (warning,) = lint(loads(added.SerializeToString())).warnings
+    assert warning.rule == "schema.no_effect"
 
 
 def test_shared_domains_stay_shared_until_they_differ():

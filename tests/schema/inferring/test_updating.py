@@ -23,6 +23,7 @@ from merlin_schema.strategies import schemas
 from tests.schema.edges import TABLES, meets, some_schema
 
 TEXT, FLOAT = {"dtype": "string"}, {"dtype": "float32"}
+INTEGERS, FLOATS = ({**TEXT, "parses_as": kind} for kind in ("int64", "float32"))
 KEPT = {"tags": ["mine"], "description": "Kept.", "properties": {"owner": "ads"}}
 NOON = dt.datetime(2024, 3, 1, 12)
 
@@ -45,6 +46,12 @@ def sizes(cardinality):
         ({**FLOAT, "min": 0, "max": 1}, [-0.5, inf], {"min": -0.5, "max": None}),
         ({**TEXT, "min": 0, "max": 9}, ["10"], {"max": 10}),
         ({**TEXT, "min": 0, "max": 9}, ["ten"], {"min": None, "max": None}),
+        ({**INTEGERS, "max": 9}, [" 12"], {"max": 12}),
+        ({**INTEGERS, "max": 9}, ["9.5"], {"parses_as": "float32", "max": Decimal("9.5")}),
+        ({**FLOATS, "min": 0, "max": 9}, ["1e999"], {"max": None}),
+        ({**FLOATS, "allow_nan": False, "allow_infinity": False}, ["nan"], {"allow_nan": None}),
+        ({**FLOATS, "allow_infinity": False}, ["inf"], {"allow_infinity": None}),
+        ({**FLOATS, "allow_nan": False}, ["ten"], {"parses_as": None, "allow_nan": None}),
         ({"dtype": "timestamp[s]", "max": NOON.date()}, [NOON], {"max": NOON}),
         ({}, [300], {"dtype": "int16"}),
         ({"dtype": "uint8"}, [-1], {"dtype": "int16"}),
@@ -114,6 +121,7 @@ def test_tables_at_the_edges_meet_any_updated_schema():
             new = infer(table, update=old)
             assert meets(table, new), (table, old)
             assert lint(new).ok
+            assert new == old or all(w.rule != "schema.no_effect" for w in lint(new).warnings)
             assert new == old or not meets(table, old)
 
 

@@ -16,6 +16,7 @@ UNSHRUNK = settings(max_examples=500, phases=[Phase.generate])
 @given(st.data(), schemas())
 def test_tables_and_samples_meet_their_schema(data, schema):
     assert not lint(schema).errors
+    assert all(warning.rule != "schema.no_effect" for warning in lint(schema).warnings)
     for table in (data.draw(tables(schema)), sample(schema, 3, data.draw(st.integers()))):
         table.validate(full=True)
         report = check(table, schema, strict_dtypes=True)

@@ -301,7 +301,8 @@ class Column(betterproto2.Message):
 
     Oneofs:
         - range: The least and greatest values. Null and NaN are skipped. On a string column, the strings
-            must spell numbers in the range: decimal digits, with an optional sign, point and exponent.
+            must spell numbers in the range: as `parses_as` says, or else in decimal digits with an
+            optional sign, point and exponent.
     """
 
     name: "str | None" = betterproto2.field(1, betterproto2.TYPE_STRING, optional=True)
@@ -424,6 +425,14 @@ class Column(betterproto2.Message):
     max_string_length: "int | None" = betterproto2.field(19, betterproto2.TYPE_INT64, optional=True)
     """
     The most characters in a string, or bytes in a binary value.
+    """
+
+    parses_as: "str | None" = betterproto2.field(39, betterproto2.TYPE_STRING, optional=True)
+    """
+    Each string must spell a number, with or without ASCII white space around it. "int64" takes
+    decimal digits with an optional sign, that fit 64 signed bits. "float32" takes what C's
+    `strtof` does, such as "1.5e3", "0x1p3", "nan" and "-inf". A number that overflows float32 is
+    infinite, and `allow_nan` and `allow_infinity` apply.
     """
 
     nullable: "bool | None" = betterproto2.field(20, betterproto2.TYPE_BOOL, optional=True)
@@ -1531,6 +1540,9 @@ class TfmdAnnotation(betterproto2.Message):
     is an unstated fact. An edited type also drops `open_width` and each E that does not suit
     it, and an edited bound drops the other one if that is a time.
 
+    Beside a marker, an `int_domain` or `float_domain` states `parses_as` only if the marker has
+    a member of that name. It is not kept for its type, and a `bool_domain` says nothing of NaN.
+
     Facts have the names of the fields of the native `Column` and `Schema`, except for:
       `dims`: a `[min, max or null]` pair for each axis, the rows first
       `min`, `max` and `float32_bounds`: the range
@@ -1576,7 +1588,7 @@ default_message_pool.register_message("merlin_schema.v1", "Tfmd.AudioDomain", Tf
 @dataclass(eq=False, repr=False)
 class TfmdBoolDomain(betterproto2.Message):
     """
-    On INT and FLOAT, allows 0 and 1. On BYTES, allows the strings that it names.
+    On INT and FLOAT, allows 0 and 1, and no NaN. On BYTES, allows the strings that it names.
     """
 
     name: "str | None" = betterproto2.field(1, betterproto2.TYPE_STRING, optional=True)
@@ -1788,14 +1800,16 @@ class TfmdFeature(betterproto2.Message):
         9, betterproto2.TYPE_MESSAGE, optional=True, group="domain_info"
     )
     """
-    A range of whole numbers. On BYTES, the strings must spell such numbers.
+    A range of whole numbers. On BYTES it also states `parses_as: "int64"`. On FLOAT and
+    STRUCT it is also kept, and reported as unchecked; without a type, unless data has integers.
     """
 
     float_domain: "TfmdFloatDomain | None" = betterproto2.field(
         10, betterproto2.TYPE_MESSAGE, optional=True, group="domain_info"
     )
     """
-    A range of floats.
+    A range of floats. On BYTES it also states `parses_as: "float32"`. On STRUCT it is also
+    kept, and reported as unchecked; without a type, unless data has numbers.
     """
 
     string_domain: "TfmdStringDomain | None" = betterproto2.field(
