@@ -10,11 +10,12 @@ from merlin_dag.graph import Graph
 from merlin_dag.running.fitting import fit_phase, next_phase
 from merlin_dag.running.forms import (
     as_read,
-    batch_of,
     for_operator,
+    input_of,
     is_open,
     resolved,
 )
+from merlin_dag.running.logical_types import logical_outputs, with_logical_types
 from merlin_dag.running.plan import Plan
 from merlin_dag.running.program import Program, verify_passed_on
 from merlin_dag.running.requests import first_row, is_row
@@ -26,13 +27,13 @@ from merlin_io.locating.find import PathLike
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.memory import with_index_as_columns
 from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.dicts import as_arrays
 from merlin_schema.arrays.export import as_table
-from merlin_schema.arrays.frames import device_library, is_from
+from merlin_schema.arrays.frames import device_library, is_from, rereadable
+from merlin_schema.model.logical_types import require_readable
 
 
 class Workflow:
@@ -109,24 +110,28 @@ class Workflow:
         if is_row(data):
             arrays = {name: [value] for name, value in data.items()}
             return first_row(self._transform_batch(arrays, "pandas", strict)[0])
+        data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
-        batch, plan = self._transform_batch(data, library, strict)
+        batch, plan, inputs = self._transform_batch(data, library, strict)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
+        logical = logical_outputs(plan.program, inputs)
+        types = with_logical_types(as_table(batch.slice(0, 0)).schema, logical) if logical else None
         if library in ("pandas", "cudf"):
-            frame = for_operator(batch, "frame", plan.output_schema, library)
+            frame = for_operator(batch, "frame", plan.output_schema, library, types)
             if plan.program.keeps_rows:
                 frame.index = data.index
             return frame
-        table = as_table(batch)
+        table = FrameKind(library).frame(as_table(batch), types)  # type: ignore[arg-type]
         if isinstance(data, pa.RecordBatch):
-            return pa.record_batch([c.combine_chunks() for c in table.columns], table.column_names)
-        return FrameKind(library).frame(table)  # type: ignore[arg-type]
+            return pa.record_batch([c.combine_chunks() for c in table.columns], schema=table.schema)
+        return table
 
     def fit_transform(self, dataset: Any) -> Any:
         """Return `transform` of the data that it was first fitted to."""
-        return self.fit(dataset).transform(dataset)
+        data = rereadable(dataset)
+        return self.fit(data).transform(data)
 
     def remove_inputs(self, input_cols: str | Iterable[str]) -> Self:
         """Do without some input columns and all that is made from them, and return the workflow."""
@@ -228,15 +233,17 @@ class Workflow:
         _keep(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
 
-    def _transform_batch(self, data: Any, library: str, strict: bool) -> tuple[Batch, Plan]:
+    def _transform_batch(
+        self, data: Any, library: str, strict: bool
+    ) -> tuple[Batch, Plan, Iterable[pa.Field]]:
+        """Return the output, its plan, and the fields of the inputs that have logical types."""
         graph = self.graph
         before = graph._plan
         plan = _plan_for(graph, before, lambda: Dataset(data))
         if isinstance(data, Mapping):
-            batch = plan.intake.batch(data)
+            batch, inputs = plan.intake.batch(data), ()
         else:
-            table = with_index_as_columns(data) if library in ("pandas", "cudf") else data
-            batch = batch_of(table, plan.read_schema, fill_absent=True)
+            batch, inputs = input_of(data, plan.read_schema)
         batch = uploaded(batch) if library in ON_DEVICE else batch
         if plan.unsettled:
             trial = Trial(batch, plan.program, library, strict)
@@ -248,7 +255,7 @@ class Workflow:
             verify_passed_on(output, plan.outlet, plan.output_schema)
         if plan is not before:
             _keep(graph, before, plan)
-        return output, plan
+        return output, plan, inputs
 
 
 def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> Plan:
@@ -265,6 +272,8 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
 
 def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:
     """Return a plan with the types that a program shows, on no more rows than it takes."""
+    for field in table.arrow_schema:
+        require_readable(field.name, field.type)
     for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
         trial = Trial(batch, program, kind.library)
         plan = graph._compiled(plan.root_schema, plan.observed, trial)

@@ -16,6 +16,7 @@ from merlin_io.tables.filters import Filters
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
+from merlin_schema.arrays.restoring import restored
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
@@ -200,17 +201,19 @@ class Dataset:
 
     def to_arrow(self, columns: Names | None = None) -> pa.Table:
         """Return all rows as one Arrow table."""
-        return self._table().whole(self._names(columns))
+        table = self._table()
+        return restored(table.whole(self._names(columns)), table.arrow_schema)
 
     def compute(self, columns: Names | None = None) -> Any:
         """Return all rows as the kind of frame that came in; for files, pandas backed by Arrow."""
-        kind = self._kind()
-        return kind.frame(kind.rows_of(self._table()).whole(self._names(columns)))
+        kind, table = self._kind(), self._table()
+        return kind.frame(kind.rows_of(table).whole(self._names(columns)), table.arrow_schema)
 
     def head(self, n: int = 5) -> Any:
         """Return the first `n` rows as `compute` would, and read no further."""
-        kind, names = self._kind(), self.schema.column_names
-        return kind.frame(kind.rows_of(self._table()).head(names, as_count(n, "n")))
+        kind, table = self._kind(), self._table()
+        rows = kind.rows_of(table).head(self.schema.column_names, as_count(n, "n"))
+        return kind.frame(rows, table.arrow_schema)
 
     def to_iter(self, columns: Names | None = None) -> Iterable[Any]:
         """Return the partitions, one frame at a time. The result can be iterated again."""
@@ -373,7 +376,8 @@ class Dataset:
             check=check,
             write_pbtxt=write_pbtxt,
         )
-        write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
+        table = self._table().without_logical_types(options.dtypes)
+        write_parquet(table, self.schema.copy(), output_path, options, storage_options)
 
     def batches(
         self,

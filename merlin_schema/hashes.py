@@ -7,7 +7,8 @@ import pyarrow as pa
 from merlin_schema.arrays import hashing
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.column import Numbers, Strings
-from merlin_schema.arrays.frames import converted, named_columns
+from merlin_schema.arrays.frames import converted, named_columns, naming_column
+from merlin_schema.model.logical_types import require_readable
 
 
 def hash_rows(data: Any, seed: int = 0) -> Any:
@@ -19,8 +20,11 @@ def hash_rows(data: Any, seed: int = 0) -> Any:
         seed: Picks the hash.
     """
     columns = []
-    for name, values in named_columns(data)[0]:
-        column = converted(values)
+    for name, values in named_columns(data, index=False)[0]:
+        with naming_column(name):
+            column = converted(values)
+        if isinstance(column, pa.ChunkedArray):
+            require_readable(name, column.type)
         column = from_arrow(column) if isinstance(column, pa.ChunkedArray) else column
         if not isinstance(column, Numbers | Strings):
             raise TypeError(f"{name!r} holds lists or structs, and only single values have a hash")

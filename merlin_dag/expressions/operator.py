@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import pyarrow as pa
+
 from merlin_dag.expressions.constraints import for_new_values, for_other_rows
 from merlin_dag.expressions.node import ColumnSelector, Node, as_node
 from merlin_schema import ColumnSchema, Report, Schema, TagsType, validate_schemas
@@ -129,6 +131,18 @@ class Operator(metaclass=_OperatorClass):
     def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
         """Return the outputs for columns of CuPy arrays, if they can be had without a frame."""
         return None
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        """Return the logical types that outputs keep, given those of the inputs that have one."""
+        mapping = self.column_mapping(col_selector) if given and self._moves_values else {}
+        return {out: given[ins[0]] for out, ins in mapping.items() if ins and ins[0] in given}
+
+    @property
+    def _moves_values(self) -> bool:
+        """Whether each output holds only values of its first input."""
+        return self.keeps_values
 
     def _less_dropped(self, node: Node) -> Node:
         for columns in self._dropped:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from merlin_dag.expressions.constraints import for_new_values, for_other_rows
 from merlin_dag.expressions.node import ColumnSelector
@@ -13,6 +14,7 @@ from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
 from merlin_dag.running.forms import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
+from merlin_schema.arrays.categoricals import own_order
 from merlin_schema.arrays.moving import take
 from merlin_schema.arrays.placing import home_of
 from merlin_schema.model.values import as_names
@@ -22,6 +24,8 @@ Names = str | Sequence[str]
 _OF_ANYTHING = ("list", "first", "last", "count")
 _OF_NUMBERS = ("sum", "mean", "median", "std", "var")
 _AGGREGATES = (*_OF_ANYTHING, "nunique", "min", "max", *_OF_NUMBERS)
+_OF_ORDER = ("min", "max", "median")
+_OF_OWN_VALUES = ("list", "first", "last", "min", "max")
 _NOT_OF_MEASURES = (Tags.CATEGORICAL, Tags.ID, Tags.LIST, Tags.EMBEDDING)
 
 
@@ -116,6 +120,21 @@ class Groupby(BuiltIn):
                 rising = self.ascending or aggregate in ("first", "last")
                 result[output] = getattr(groups(name, rising), aggregate)()
         return result
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        outputs = list(self._outputs(col_selector)) if given else []
+        compared = {*self.sort_cols, *(name for _, name, kind in outputs if kind in _OF_ORDER)}
+        for name in sorted(compared & given.keys()):
+            if (order := own_order(given[name].with_name(name))) is not None:
+                raise ValueError(
+                    f"`{name}` is an ordered categorical, but the step would order it by value; "
+                    f"first encode it with Categorify(vocabs={{{name!r}: {order.to_pylist()}}})"
+                )
+        moved = {key: key for key in self.groupby_cols}
+        moved |= {output: name for output, name, kind in outputs if kind in _OF_OWN_VALUES}
+        return {output: given[name] for output, name in moved.items() if name in given}
 
     def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str]]:
         """Yield each aggregate's name, its column and its kind."""

@@ -1,7 +1,7 @@
 """Adding the columns of another table."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any, Self
@@ -14,13 +14,16 @@ from merlin_dag.expressions.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
 from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_dag.ops.kernels.lookup import Lookup
-from merlin_dag.running.forms import Columns
+from merlin_dag.running.forms import Columns, meaningful
 from merlin_io import Dataset
+from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
+from merlin_schema.arrays.categoricals import decoded
 from merlin_schema.arrays.column import Array, namespace_of
 from merlin_schema.arrays.moving import repeat, take
 from merlin_schema.arrays.placing import Mirrored, home_of
+from merlin_schema.model.logical_types import require_readable
 from merlin_schema.model.values import as_names
 
 Names = str | Sequence[str]
@@ -115,6 +118,15 @@ class JoinExternal(BuiltIn):
             kept = {name: take(column, ours) for name, column in kept.items()}
         return kept | {name: take(c.beside(theirs), theirs) for name, c in external.items()}
 
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        return {**given, **self._logical}
+
+    @cached_property
+    def _logical(self) -> dict[str, pa.Field]:
+        return meaningful(plain_fields(self.df_ext.select(self._added)))
+
     @cached_property
     def _index(self) -> tuple[Lookup, dict[str, Mirrored]]:
         """The index of the keys, and the columns to add, with a last row of nulls."""
@@ -137,7 +149,9 @@ class JoinExternal(BuiltIn):
         names = list(dict.fromkeys([*names, *self.on_ext]))
         if missing := [name for name in names if name not in dataset.schema]:
             raise ValueError(f"df_ext lacks {missing}; it has {dataset.schema.column_names}")
-        schema, table = dataset.schema[names], dataset.to_arrow(names)
+        schema, table = dataset.schema[names], decoded(dataset.to_arrow(names))
+        for field in table.schema:
+            require_readable(field.name, field.type)
         for name in names if self.drop_duplicates_ext else self.on_ext:
             if pa.types.is_nested(table[name].type):
                 raise ValueError(
@@ -147,8 +161,10 @@ class JoinExternal(BuiltIn):
             schema, table = for_some_rows(schema), table.take(from_numpy(_first_rows(table)))
         described = schema.to_arrow()
         fields = [
-            field.with_type(values.type).with_nullable(field.nullable or values.null_count > 0)
-            for field, values in zip(described, table.columns, strict=True)
+            held.with_nullable(field.nullable or values.null_count > 0).with_metadata(
+                (held.metadata or {}) | field.metadata
+            )
+            for field, held, values in zip(described, table.schema, table.columns, strict=True)
         ]
         return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, described.metadata))
 

@@ -1,7 +1,7 @@
 """The lengths of lists: cutting, padding and measuring them."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +30,7 @@ from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
 from merlin_schema.arrays.moving import runs, take
 from merlin_schema.arrays.placing import placed_array
+from merlin_schema.model.logical_types import extension_name
 
 _ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
 _Extremes = dict[str, list[int]]
@@ -83,6 +84,12 @@ class ListSlice(BuiltIn):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the sliced lists."""
         return {name: self._sliced(name, transformable[name]) for name in col_selector.names}
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        """Elements keep their types, but padding or part of a tensor is not of that type."""
+        return {} if self.pad else {n: f for n, f in given.items() if not extension_name(f)}
 
     def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
         if not (column.is_list or column.shape.is_unknown):

@@ -41,6 +41,7 @@ class WorkflowInputs(Operator):
 
     data_form = "columns"
     columnwise = True
+    _moves_values = True
 
     def __init__(self, schema: Schema, inputs: Sequence[str]) -> None:
         self.schema, self.inputs = schema, list(inputs)

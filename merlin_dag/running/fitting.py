@@ -44,6 +44,7 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
             passes.setdefault(_last_shuffle(step, plan.steps), []).append(step)
         else:
             given = transformed(table, plan.steps, step.inlet, step.input_schema, kind.library)
+            given = given.without_logical_types(given.arrow_schema.names)  # As in `transform`.
             frame = to_dask(given, step.input_schema.column_names, FrameKind(kind.for_dask.library))
             # By itself, as it shares no tasks, and Dask warns of frames beside delayed calls.
             (stats,) = compute_dask_object([_stat_operator(step).fit(step.selector, frame)])

@@ -1,13 +1,21 @@
 """Batches in the inner form, to and from the forms that users and their operators hold."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.expressions.constraints import for_other_rows
-from merlin_io.tables.casting import cast_batch, cast_table, may_be_absent, target_type
+from merlin_io.tables.casting import (
+    cast_batch,
+    cast_table,
+    may_be_absent,
+    target_field,
+    target_type,
+)
 from merlin_io.tables.frame_kind import FrameKind
+from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, DType, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.batch import Batch
@@ -18,6 +26,7 @@ from merlin_schema.arrays.frames import converted, named_columns
 from merlin_schema.arrays.placing import home_of
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import unwrap_arrow_type
+from merlin_schema.model.logical_types import logical_field, require_readable
 
 Columns: TypeAlias = dict[str, Column]
 
@@ -46,13 +55,41 @@ def batch_of(data: Any, schema: Schema, fill_absent: bool = False) -> Batch:
 
     With `fill_absent`, a column that the schema lets the table lack is null.
     """
+    return _in_types(*_converted(data, schema, fill_absent), schema)
+
+
+def input_of(data: Any, schema: Schema) -> tuple[Batch, pa.Schema]:
+    """Return a workflow's input as a batch, and the fields of its columns that are not plain."""
+    held, rows = _converted(data, schema, fill_absent=True)
+    fields = list(data.schema) if isinstance(data, pa.Table | pa.RecordBatch) else []
+    typed = {field.name: field for field in fields if field.name in held}
+    for name, values in held.items():
+        if isinstance(values, pa.ChunkedArray):
+            typed.setdefault(name, pa.field(name, values.type))
+    odd = pa.schema(meaningful(typed.values()).values())
+    return _in_types(held, rows, schema), plain_fields(
+        pa.table([held[n] for n in odd.names], schema=odd)
+    )
+
+
+def meaningful(fields: Iterable[pa.Field]) -> dict[str, pa.Field]:
+    """Return the columns whose types the inner form would lose: logical types, and maps."""
+    found = ((field, logical_field(field)) for field in fields)
+    return {f.name: logical or f for f, logical in found if logical or "map<" in str(f.type)}
+
+
+def _in_types(held: Mapping[str, Any], rows: int, schema: Schema) -> Batch:
+    return Batch({column.name: in_type(held[column.name], column) for column in schema}, rows)
+
+
+def _converted(data: Any, schema: Schema, fill_absent: bool) -> tuple[dict[str, Any], int]:
     named, rows = named_columns(data)
     held = dict(named)
     if missing := [name for name in schema.keys() if name not in held]:  # noqa: SIM118
         if lacking := [n for n in missing if not (fill_absent and may_be_absent(schema[n]))]:
             raise ValueError(f"the table lacks {lacking}; its columns are {list(held)}")
         held |= dict.fromkeys(missing, pa.chunked_array([pa.nulls(rows)]))
-    return Batch({c.name: in_type(converted(held[c.name]), c) for c in schema}, rows)
+    return {name: converted(held[name]) for name in schema.column_names}, rows
 
 
 def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
@@ -62,18 +99,21 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
         return values
     if isinstance(values, pa.ChunkedArray) and _needs_no_cast(values.type, column):
         return from_arrow(values)
+    if isinstance(values, pa.ChunkedArray):
+        require_readable(column.name, values.type)
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
     if not is_arrow and home_of([values]) is not np:
         types = {column.name: target_type(column, arrow_type_of(values))}
-        cast = cast_batch(Batch({column.name: values}, len(values)), types, [column.name])
+        cast = cast_batch(Batch({column.name: values}, len(values)), types, [column.name], types)
         return cast.columns[column.name]
     array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
     if array.null_count == len(array) and array.type == pa.float64() and not is_open(column):
         # pandas makes floats of values that are all missing, whatever the column is meant to hold.
         array = pa.chunked_array([pa.nulls(len(array))])
-    types = {column.name: target_type(column, array.type)}
-    return from_arrow(cast_table(pa.table([array], [column.name]), types, [column.name])[0])
+    table = pa.table([array], [column.name])
+    types = {column.name: target_field(column, table.schema.field(0)).type}
+    return from_arrow(cast_table(table, types, list(types), declared=types)[0])
 
 
 def for_check(batch: Batch) -> Batch | pa.Table:
@@ -81,8 +121,13 @@ def for_check(batch: Batch) -> Batch | pa.Table:
     return as_table(batch) if home_of(batch.columns.values()) is np else batch
 
 
-def for_operator(batch: Batch, form: str, schema: Schema, library: str) -> Any:
-    """Return a batch in the form that an operator asks for. The operator may edit what it gets."""
+def for_operator(
+    batch: Batch, form: str, schema: Schema, library: str, types: pa.Schema | None = None
+) -> Any:
+    """Return a batch in the form that an operator asks for. The operator may edit what it gets.
+
+    A pandas frame gets the logical types that its columns have in `types`.
+    """
     if form == "columns":
         return batch.columns
     if form == "arrays":
@@ -92,10 +137,14 @@ def for_operator(batch: Batch, form: str, schema: Schema, library: str) -> Any:
     table = as_table(batch)
     if form == "arrow":
         return table
-    familiar = {name: _familiar_dtype(column) for name, column in batch.columns.items()}
-    types = zip(table.column_names, table.schema.types, strict=True)
-    kind = FrameKind("pandas", {n: (t, familiar[n]) for n, t in types if familiar[n] is not None})
-    return kind.frame(table)
+    familiar = {
+        field.name: (field.type, dtype)
+        for field, dtype in zip(
+            table.schema, map(_familiar_dtype, batch.columns.values()), strict=True
+        )
+        if dtype is not None and not (types and logical_field(types.field(field.name)))
+    }
+    return FrameKind("pandas", familiar).frame(table, types)
 
 
 def observed(column: ColumnSchema, values: Column) -> ColumnSchema:

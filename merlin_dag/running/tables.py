@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_dag.running.logical_types import logical_outputs, with_logical_types
 from merlin_dag.running.program import DATA, Outlet, Program, Step, verify_passed_on
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
@@ -30,8 +31,11 @@ def transformed(
     strict: bool = False,
 ) -> LazyTable:
     """Return the columns at an outlet, whose schema this is. Nothing is read yet."""
+    logical = logical_outputs(Program(steps, [outlet]), table.arrow_schema)
     table, steps, (outlet,) = after_shuffles(table, steps, [outlet], library, strict)
-    return _mapped(table, steps, outlet, schema, library, strict)
+    plain = _mapped(table, steps, outlet, schema, library, strict)
+    fields = with_logical_types(plain.arrow_schema, logical)
+    return LazyTable(fields, lambda: plain.partitions, plain.partitioned_by)
 
 
 def after_shuffles(

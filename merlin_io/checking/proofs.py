@@ -21,7 +21,7 @@ def settle_from_footer(
     types = dict(zip(reader.arrow_schema.names, reader.arrow_schema.types, strict=True))
     unsettled: dict[int, list[str]] = {index: [] for index in groups}
     for name, column in plan.columns.items():
-        if not trust or column.needs_values or name in plan.tied or name not in types:
+        if not trust or column.needs_values or name in plan.tied or not reader.leaves.get(name):
             for names in unsettled.values():
                 names.append(name)
             continue

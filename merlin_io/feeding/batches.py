@@ -14,6 +14,7 @@ from merlin_io.feeding.layouts import Layout, layouts_of
 from merlin_io.feeding.options import BatchOptions
 from merlin_io.feeding.plan import Plan
 from merlin_io.feeding.reading import Reading
+from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Schema, Tags
 
@@ -22,6 +23,7 @@ __all__ = ["BatchOptions", "batches_of", "example_of"]
 
 def batches_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: bool = True) -> Any:
     """Return one rank's batches of the columns in `schema`."""
+    table = _without_decimals(table, schema)
     layouts = layouts_of(schema, table.arrow_schema, options)
     steps = _steps(options.framework, cpu)
     targets = schema.select_by_tag(Tags.TARGET)
@@ -50,6 +52,7 @@ def example_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: boo
     targets = schema.select_by_tag(Tags.TARGET).column_names
     if targets and len(targets) == len(schema):
         raise ValueError("every column is tagged as target, so there are no features")
+    table = _without_decimals(table, schema)
     layouts = layouts_of(schema, table.arrow_schema, options, without=targets)
     steps = _steps(options.framework, cpu)
     table = table.on_device() if steps.on_device else table
@@ -87,6 +90,17 @@ def _steps(framework: str, cpu: bool) -> _Steps:
 
         return _Steps(for_cupy.packed, for_cupy.to_device) if cpu else _Steps(on_device=True)
     return _Steps()
+
+
+def _without_decimals(table: LazyTable, schema: Schema) -> LazyTable:
+    """No framework has decimals. Whole ones are often ids, which a float would round."""
+    held = Schema.from_arrow(table.arrow_schema)[schema.column_names]
+    decimals = [column for column in held if column.dtype.precision]
+    for column in decimals:
+        held[column.name] = column.with_dtype(
+            "float64" if (column.dtype.scale or 0) > 0 else "int64"
+        )
+    return conformed(table, held) if decimals else table
 
 
 def _seed(options: BatchOptions) -> int | Callable[[], int]:

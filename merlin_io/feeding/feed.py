@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from merlin_io.feeding.options import as_seed
@@ -48,10 +48,7 @@ class Batches:
         if self._pass is not None:
             self._move(self._epoch_after_pass())
         self._pass = place = Place(self._place.seed, self._place.epoch, self._place.batch)
-        with closing(self._read(place, range(place.batch, len(self)))) as batches:
-            for batch in batches:
-                place.batch += 1
-                yield batch
+        yield from self._counted(place, 1)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. A state that was just loaded for it stays in force."""
@@ -67,10 +64,17 @@ class Batches:
         """
         place = self._pass or self._place
         batch = place.batch if consumed is None else self._as_batch(consumed, "consumed")
-        return {"epoch": place.epoch, "batch": batch, "seed": place.seed, "plan": self._facts()}
+        return self._state_at(replace(place, batch=batch))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass go on from a `state_dict`, which must come from the same plan."""
+        self._go(self._place_in(state))
+
+    def _state_at(self, place: Place) -> dict[str, Any]:
+        batch = min(place.batch, len(self))
+        return {"epoch": place.epoch, "batch": batch, "seed": place.seed, "plan": self._facts()}
+
+    def _place_in(self, state: Mapping[str, Any]) -> Place:
         saved = state.get("plan") if isinstance(state, Mapping) else None
         if not isinstance(saved, Mapping) or not {"epoch", "batch", "seed"} <= state.keys():
             raise ValueError("this is not a state that state_dict() returned")
@@ -84,15 +88,19 @@ class Batches:
                     f"but here it is {value!r}"
                 )
         epoch, batch = as_count(state["epoch"], "epoch"), self._as_batch(state["batch"], "batch")
-        self._go(Place(as_seed(state["seed"], "seed"), epoch, batch))
+        return Place(as_seed(state["seed"], "seed"), epoch, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         # A seed_fn belongs to the process that talks to the other ranks, and seldom pickles.
         return vars(self) | {"_seed_fn": None}
 
-    def _read(self, place: Place, wanted: range) -> Generator[Any, None, None]:
+    def _counted(self, place: Place, step: int) -> Generator[Any, None, None]:
+        """Yield every `step`-th batch from a place on, and move the place along."""
+        wanted = range(place.batch, len(self), step)
         with closing(self._reading.batches(place.seed, place.epoch, wanted)) as batches:
-            yield from map(self._deliver, batches)
+            for batch in map(self._deliver, batches):
+                place.batch += step
+                yield batch
 
     def _epoch_after_pass(self) -> int:
         return self._place.epoch

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -41,10 +41,16 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
         self._shared = torch.zeros(_STARTED + _MOST_WORKERS, dtype=torch.int64, device="cpu")
         self._shared.share_memory_()
         self._process = os.getpid()
+        # In a worker: where its own batches go on, and where a state that it was given says so.
+        self._own: Place | None = None
+        self._resumed: Place | None = None
+        self._epoch_before_load = 0
         super().__init__(reading, deliver, seed)
 
     def __iter__(self) -> Generator[Any, None, None]:
         if (worker := get_worker_info()) is None:
+            if self._pass is None and 0 < len(self) == self._place.batch:
+                return self._past_the_end()
             return self._without_workers()
         if any(partition.uses_device for partition in self._reading.partitions):
             raise ValueError("a loader's workers cannot share data on a GPU; pass num_workers=0")
@@ -57,16 +63,34 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
         words[_TAKEN] = words[_STARTED + worker.id] = 1
         if words[_STARTED:][: worker.num_workers].all():
             words[_BATCH] = words[_STARTED:] = 0
-        return self._read(place, range(place.batch + worker.id, len(self), worker.num_workers))
+        place.batch += worker.id
+        self._own, self._resumed = self._resumed or place, None
+        return self._counted(self._own, worker.num_workers)
 
     def state_dict(self, consumed: int | None = None) -> dict[str, Any]:
-        """Return the place in the run. Under loader workers, `consumed` must be given."""
+        """Return the place in the run. Under loader workers, `consumed` must be given.
+
+        In a worker, where torchdata's `StatefulDataLoader` calls it, it is that worker's place.
+        """
+        if consumed is None and self._own and (worker := get_worker_info()):
+            return self._state_at(self._own) | {"workers": worker.num_workers}
         if consumed is None and self._pass is None and self._words()[_TAKEN]:
             raise ValueError(
                 "a loader's workers fetch ahead, so only the loop knows how far it has come; "
                 "pass the number of this epoch's batches that are done as consumed="
             )
         return super().state_dict(consumed)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next pass go on from a `state_dict`, which must come from the same plan."""
+        place = self._place_in(state)
+        if "workers" not in state:
+            self._epoch_before_load = self._place.epoch
+            self._go(place)
+        elif state["workers"] == getattr(get_worker_info(), "num_workers", 0):
+            self._resumed = place
+        else:
+            raise ValueError(f"the state is from a loader with {state['workers']} workers")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _process=os.getpid())
@@ -76,6 +100,14 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
         words = self._words()
         self._place.batch, words[_BATCH] = int(words[_BATCH]), 0
         yield from super().__iter__()
+
+    def _past_the_end(self) -> Generator[Any, None, None]:
+        """torchdata loads a finished epoch after `set_epoch`, and drops its pass without a step."""
+        if self._epoch_before_load > self._place.epoch:
+            self._move(self._epoch_before_load)
+        else:
+            self._pass, self._words()[_BATCH] = self._place, 0
+        return self._counted(Place(0, 0, len(self)), 1)
 
     def _go(self, place: Place) -> None:
         super()._go(place)

@@ -24,7 +24,6 @@ from merlin_schema.model.shapes import Dimension
 _INSTEAD = {
     ElementType.String: "encode it as numbers",
     ElementType.Binary: "encode it as numbers",
-    ElementType.Decimal: "declare it as float64 in the schema",
     ElementType.Struct: "make columns of its fields",
     ElementType.Unknown: "declare its dtype in the schema",
 }

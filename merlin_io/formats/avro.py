@@ -18,11 +18,13 @@ from typing import Any
 import fastavro
 import pyarrow as pa
 
-from merlin_io.formats.avro_types import arrow_field, has_union
+from merlin_io.formats.avro_types import MOST_DIGITS, arrow_field, has_union
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.reader import Block, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
+from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.model.logical_types import logical_field, plain_type
 
 _SYNC_BYTES = 16
 _BLOCK_BYTES = 2**20  # as Python objects, records take tens of times as much
@@ -45,8 +47,8 @@ class AvroReader:
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`."""
-        schema = pa.schema([self.arrow_schema.field(name) for name in columns])
-        for field in schema:
+        fields = [self.arrow_schema.field(name) for name in columns]
+        for field in fields:
             if has_union(field.type):
                 raise UnreadableFileError(
                     f"column {field.name!r} is an Avro union of unlike types",
@@ -54,10 +56,24 @@ class AvroReader:
                 )
         with reporting_damage("Avro"), open_decompressed(self.file) as source:
             for records in _Container(source).records():
-                rows = pa.array(records, pa.struct(schema))
-                table = pa.Table.from_batches([pa.RecordBatch.from_struct_array(rows)])
+                arrays = [_column(records, field) for field in fields]
+                table = pa.table(arrays, list(columns)) if arrays else table_of_rows(len(records))
                 table.validate(full=True)
                 yield Block(table)
+
+
+def _column(records: Sequence[Any], field: pa.Field) -> pa.Array:
+    kind = plain_type(field.type) if logical_field(field) else field.type
+    try:
+        return pa.array([record[field.name] for record in records], kind)
+    except pa.ArrowInvalid:
+        if f"decimal256({MOST_DIGITS}," not in str(kind):
+            raise
+        raise UnreadableFileError(
+            f"column {field.name!r} has a decimal of more than {MOST_DIGITS} digits, which is the "
+            "most that Arrow holds",
+            "leave the column out, or export it with fewer digits",
+        ) from None
 
 
 class _Container:

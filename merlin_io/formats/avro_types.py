@@ -35,6 +35,7 @@ _WIDER = {
     frozenset({pa.float32(), pa.float64()}): pa.float64(),
 }
 _DECIMAL128_DIGITS = 38
+MOST_DIGITS = 76
 
 
 def arrow_field(name: str, avro: Any, named: Mapping[str, Any]) -> pa.Field:
@@ -60,7 +61,12 @@ def _arrow_type(avro: Any, named: Mapping[str, Any], within: tuple[str, ...]) ->
     kind, logical = avro["type"], avro.get("logicalType")
     if logical == "decimal" and kind in ("bytes", "fixed"):
         decimal = pa.decimal128 if avro["precision"] <= _DECIMAL128_DIGITS else pa.decimal256
-        return decimal(avro["precision"], avro.get("scale", 0))
+        # BigQuery declares 77 digits, which hardly any value needs.
+        return decimal(min(avro["precision"], MOST_DIGITS), avro.get("scale", 0))
+    if (kind, logical, avro.get("size")) == ("fixed", "uuid", 16):
+        return pa.uuid()
+    if (kind, logical) in (("fixed", "duration"), ("bytes", "big-decimal")):
+        return pa.opaque(pa.binary(avro.get("size", -1)), logical, "avro")
     match kind:
         case "array":
             return pa.list_(_arrow_type(avro["items"], named, (*within, "")))

@@ -16,6 +16,7 @@ from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.reader import Block
 from merlin_io.locating.data_file import DataFile
+from merlin_schema.arrays.categoricals import described, lacks_categories
 
 _CONTINUATION = b"\xff" * 4
 _END_OF_STREAM = b"\0" * 4
@@ -41,7 +42,14 @@ class IpcReader:
             opener = pa.ipc.open_file if _starts_with(source, b"ARROW1") else pa.ipc.open_stream
             schema = opener(source).schema
             str(schema.names)  # names are decoded late, and may not be UTF-8
-            return schema
+            if not any(map(lacks_categories, schema)):
+                return schema
+            source.seek(0)
+            read = _file_batches if opener is pa.ipc.open_file else _stream_batches
+            if (first := next(read(source, pa.ipc.IpcReadOptions()), None)) is None:
+                return pa.schema([described(field, None) for field in schema], schema.metadata)
+            first.validate(full=True)
+            return pa.schema(list(map(described, schema, first.columns)), schema.metadata)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`, batch by batch."""

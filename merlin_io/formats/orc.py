@@ -1,16 +1,19 @@
 """ORC files."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import pyarrow as pa
 from pyarrow import orc
 
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import Block
+from merlin_io.formats.reader import Block, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
+
+_YEARS = "the years 1677 to 2262"
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,25 @@ class OrcReader:
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`, stripe by stripe."""
         names = self.arrow_schema.names
-        wanted = list(columns) or names[:1]  # one column gives the row count
+        timed = [field.name for field in self.arrow_schema if "timestamp[" in str(field.type)]
+        # One column gives the row count.
+        wanted = list(columns) or sorted(names, key=timed.__contains__)[:1]
+        if set(timed).intersection(columns) and _wraps_timestamps():
+            warnings.warn(
+                f"PyArrow {pa.__version__} misreads ORC timestamps outside {_YEARS}, without an "
+                "error; upgrade it",
+                stacklevel=2,
+            )
         # ORC selects by name, and takes a dot for a step into a struct.
         ambiguous = len(set(names)) < len(names) or any("." in name for name in wanted)
         with reporting_damage("ORC"), open_seekable(self.file) as source:
             reader, rows = orc.ORCFile(source), 0
             for index in range(reader.nstripes):
-                stripe = reader.read_stripe(index, columns=None if ambiguous else wanted)
+                try:
+                    stripe = reader.read_stripe(index, columns=None if ambiguous else wanted)
+                except pa.ArrowInvalid:
+                    _refuse_far_timestamps(reader, index, [*wanted, *timed])
+                    raise
                 positions = [stripe.schema.get_all_field_indices(name) for name in columns]
                 table = pa.Table.from_batches([stripe]).select([min(p) for p in positions])
                 table.validate(full=True)
@@ -44,3 +59,28 @@ class OrcReader:
                 yield Block(table)
             if rows != reader.nrows:
                 raise ValueError(f"its stripes hold {rows:,} of {reader.nrows:,} rows")
+
+
+def _refuse_far_timestamps(reader: orc.ORCFile, stripe: int, names: Sequence[str]) -> None:
+    """Raise for the first of these columns whose timestamps do not fit in nanoseconds."""
+    for name in names:
+        try:
+            reader.read_stripe(stripe, columns=[name])
+        except pa.ArrowInvalid as error:
+            if "out of range" in str(error):
+                raise UnreadableFileError(
+                    f"column {name!r} has a timestamp outside {_YEARS}, which is as far as PyArrow "
+                    "reads ORC",
+                    "leave the column out, or convert the file to Parquet",
+                ) from None
+
+
+@cache
+def _wraps_timestamps() -> bool:
+    far, sink = pa.array([2**40], pa.timestamp("s")), pa.BufferOutputStream()
+    try:
+        orc.write_table(pa.table([far], ["probe"]), sink)
+        orc.ORCFile(pa.BufferReader(sink.getvalue())).read()
+    except pa.ArrowException:
+        return False
+    return True

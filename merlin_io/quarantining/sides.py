@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from merlin_io.formats.reader import Block
 from merlin_io.quarantining.lots import Lot
-from merlin_io.tables.casting import cast_table, common_schema, plain_type, target_type
+from merlin_io.tables.casting import cast_table, target_field, target_fields, types_of
+from merlin_io.tables.common_types import common_schema, common_type
 from merlin_io.tables.partitions import kept_rows
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.model.logical_types import plain_type
 from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix
 
 _ADDED = {
@@ -28,31 +30,28 @@ _ADDED = {
 
 @dataclass(frozen=True)
 class Valid:
-    """The valid rows, in these types. Integers may round in the `checked` columns."""
+    """The valid rows, as these fields. Integers may round in the `checked` columns."""
 
-    types: Mapping[str, pa.DataType]
+    fields: pa.Schema
     checked: Collection[str]
 
     def __call__(self, file: str | None, block: Block, _: int, verdicts: Verdicts) -> pa.Table:
         """Return a block's valid rows."""
         rows = _rows_where(block.table, ~verdicts.invalid)
-        for at, name in enumerate(rows.column_names):
-            if name in self.checked and _gains_floats(rows[name].type, self.types[name]):
-                rows = rows.set_column(at, name, _rounded(rows.select([name]), self.types[name]))
-        return cast_table(rows, self.types, list(self.types), file or "")
+        return cast_table(rows, types_of(self.fields), self.fields.names, file or "", self.checked)
 
 
 @dataclass(frozen=True)
 class Invalid:
     """The invalid rows: the data's columns, in these types, and then where and why they failed."""
 
-    held: Mapping[str, pa.DataType]
+    held: Mapping[str, pa.Field]
 
     @property
-    def types(self) -> dict[str, pa.DataType]:
+    def fields(self) -> pa.Schema:
         """All the columns."""
         prefix = free_prefix(self.held)
-        return {**self.held, **{prefix + name: kind for name, kind in _ADDED.items()}}
+        return pa.schema([*self.held.values(), *((prefix + n, kind) for n, kind in _ADDED.items())])
 
     def __call__(self, file: str | None, block: Block, start: int, verdicts: Verdicts) -> pa.Table:
         """Return a block's invalid rows, and then its records that are not rows."""
@@ -60,7 +59,7 @@ class Invalid:
         unparsed = _rows_where(pa.table(dict(block.unparsed)), verdicts.invalid)
         columns, unheld = {}, dict(zip(unparsed.column_names, unparsed.columns, strict=True))
         for name in rows.column_names:
-            if (values := _exactly(rows.select([name]), self.held[name])) is not None:
+            if (values := _exactly(rows.select([name]), self.held[name].type)) is not None:
                 columns[name] = values
             else:
                 unheld[name] = _either(unheld.get(name), rows[name])
@@ -79,7 +78,7 @@ class Invalid:
         return pa.concat_tables([self._table(columns, failed), self._table({}, malformed)])
 
     def _table(self, columns: Mapping[str, Any], added: Mapping[str, Any]) -> pa.Table:
-        prefix, types = free_prefix(self.held), self.types
+        prefix, types = free_prefix(self.held), types_of(self.fields)
         more = {prefix + name: pa.array(values, _ADDED[name]) for name, values in added.items()}
         return cast_table(pa.table({**columns, **more}), types, list(types))
 
@@ -101,28 +100,29 @@ def valid_side(schema: Schema, lots: Sequence[Lot], loose: Collection[str]) -> t
     for names in {frozenset(lot.found.names) for lot in lots}:
         for name in set(found.names) - names:  # Those files' rows are null here.
             stored[name] = _allowing_nulls(stored[name])
-    held = dict(zip(found.names, found.types, strict=True))
-    types = {c.name: target_type(c, held.get(c.name, pa.null())) for c in stored}
-    return stored, Valid(types, set(checked))
+    return stored, Valid(target_fields(stored, found), set(checked))
 
 
 def invalid_side(lots: Sequence[Lot]) -> Invalid:
     """Return the side whose types hold as many of the lots as they can, the first ones first."""
-    types: dict[str, pa.DataType] = {}
+    held: dict[str, pa.Field] = {}
     for lot in lots:
-        common_schema([(lot.name or "the table", lot.found)])  # It refuses a repeated name.
-        for field in lot.found:
-            if types.setdefault(field.name, kind := plain_type(field.type)) != kind:
-                both = [("", pa.schema([(field.name, k)])) for k in (types[field.name], kind)]
+        name = lot.name or "the table"
+        for field in common_schema([(name, lot.found)]):
+            if not held.setdefault(field.name, field).equals(field, check_metadata=True):
+                both = (
+                    ("an earlier file", pa.schema([held[field.name]])),
+                    (name, pa.schema([field])),
+                )
                 with suppress(ValueError):
-                    types[field.name] = common_schema(both).types[0]
-    return Invalid(types)
+                    held[field.name] = common_schema(both).field(0)
+    return Invalid(held)
 
 
 def _as_declared(lot: Lot, checked: Mapping[str, ColumnSchema]) -> pa.Schema:
     """Return a lot's columns as they will be cast. Its own types may clash with another's."""
     return pa.schema(
-        field.with_type(target_type(checked[field.name], field.type))
+        target_field(checked[field.name], field)
         if field.name in checked and not pa.types.is_null(field.type)
         else field
         for field in lot.found
@@ -136,15 +136,6 @@ def _gains_floats(old: pa.DataType, new: pa.DataType) -> bool:
 def _floats_in(kind: pa.DataType) -> int:
     inner = (kind.field(at).type for at in range(kind.num_fields))
     return int(pa.types.is_floating(kind)) + sum(map(_floats_in, inner))
-
-
-def _rounded(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray:
-    """Return a table's one column in a type that a check found it to fit."""
-    (name,) = column.column_names
-    with suppress(ValueError):
-        return cast_table(column, {name: kind}, [name])[name]
-    plain = cast_table(column, {name: plain_type(column[name].type)}, [name])[name]
-    return plain.cast(kind, safe=False)
 
 
 def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
@@ -162,8 +153,8 @@ def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:
     """Return a table's one column in a type, unless that would change what it holds."""
     (name,) = column.column_names
     with suppress(ValueError):
-        if common_schema([("", pa.schema([(name, kind)])), ("", column.schema)]).types == [kind]:
-            cast, own = cast_table(column, {name: kind}, [name]), plain_type(column[name].type)
+        if common_type(kind, own := plain_type(column[name].type)) == kind:
+            cast = cast_table(column, {name: kind}, [name])
             if not _gains_floats(own, kind):
                 return cast[name]
             before, after = (cast_table(side, {name: own}, [name]) for side in (column, cast))

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
-
 from merlin_io.locating.find import PathLike
 from merlin_io.quarantining.judging import Judge
 from merlin_io.quarantining.lots import lots_of_files, lots_of_table
@@ -49,10 +47,8 @@ def quarantine_source(
     invalid = invalid_side([*sound, *lots])
     doubted = lots if judge.blamed or report.waived else []
 
-    bad = LazyTable(
-        pa.schema(invalid.types), lambda: [judge.partition(lot, invalid) for lot in doubted]
-    )
-    good = LazyTable(pa.schema(valid.types), lambda: [judge.partition(lot, valid) for lot in sound])
+    bad = LazyTable(invalid.fields, lambda: [judge.partition(lot, invalid) for lot in doubted])
+    good = LazyTable(valid.fields, lambda: [judge.partition(lot, valid) for lot in sound])
     # `valid/` comes last, so that whoever finds it also finds the rows that it lacks.
     own_types = Schema.from_arrow(bad.arrow_schema)
     write_parquet(bad, own_types, invalid_folder, WriteOptions(), storage_options)

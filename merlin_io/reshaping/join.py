@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from merlin_io.reshaping.keys import as_keys
-from merlin_io.tables.casting import common_schema
+from merlin_io.tables.common_types import common_schema
 from merlin_schema import dtype
+from merlin_schema.model.logical_types import extension_name, logical_field
 
 Keys: TypeAlias = str | Iterable[str] | None
 _HOWS = ("inner", "left", "right", "outer", "cross")
@@ -64,10 +65,10 @@ class Join:
             for types, suffix in zip((left, right), suffixes, strict=True)
         )
         fields = [
-            (left_names[f.name], _key_type(f, right, how) if f.name in shared else f.type)
+            _shared_key(f, right, how) if f.name in shared else f.with_name(left_names[f.name])
             for f in left
-        ] + [(right_names[f.name], f.type) for f in right if f.name not in shared]
-        for name, count in Counter(name for name, _ in fields).items():
+        ] + [f.with_name(right_names[f.name]) for f in right if f.name not in shared]
+        for name, count in Counter(field.name for field in fields).items():
             if count > 1:
                 raise ValueError(f"the merge would have two columns {name!r}; give other suffixes")
         return cls(
@@ -102,6 +103,8 @@ def _keys(
                 f"cannot match the {one.type} values of {one.name!r} on the left "
                 f"with the {other.type} values of {other.name!r} on the right"
             )
+        if all(extension_name(logical_field(f) or f) for f in (one, other)):
+            _common(one, other.with_name(one.name))  # It refuses days beside months, say.
     return ours, theirs
 
 
@@ -117,12 +120,16 @@ def _family(kind: pa.DataType) -> Any:
     return "number" if held.is_numeric else (held.element_type, bool(held.zone))
 
 
-def _key_type(left: pa.Field, right: pa.Schema, how: str) -> pa.DataType:
-    """Return the type of the side that a shared key's values come from, or one for both."""
-    ours, theirs = left.type, right.field(left.name).type
+def _shared_key(ours: pa.Field, right: pa.Schema, how: str) -> pa.Field:
+    """Return the field of the side that a shared key's values come from, or one for both."""
+    theirs = right.field(ours.name)
     if how != "outer":
         return theirs if how == "right" else ours
-    if pa.types.is_timestamp(ours) and pa.types.is_timestamp(theirs):
-        theirs = pa.timestamp(theirs.unit, ours.tz)
-    sides = (("the left", ours), ("the right", theirs))
-    return common_schema((side, pa.schema([(left.name, kind)])) for side, kind in sides).types[0]
+    return _common(ours, theirs)
+
+
+def _common(ours: pa.Field, theirs: pa.Field) -> pa.Field:
+    if pa.types.is_timestamp(ours.type) and pa.types.is_timestamp(theirs.type):
+        theirs = theirs.with_type(pa.timestamp(theirs.type.unit, ours.type.tz))
+    sides = (("the left", pa.schema([ours])), ("the right", pa.schema([theirs])))
+    return common_schema(sides).field(0)

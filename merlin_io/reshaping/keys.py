@@ -14,6 +14,7 @@ from merlin_schema import Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings
 from merlin_schema.arrays.hashing import hash_rows, words_of
+from merlin_schema.model.logical_types import require_readable
 from merlin_schema.model.values import as_names
 
 
@@ -25,6 +26,7 @@ def as_keys(keys: str | Iterable[str] | None, types: pa.Schema, what: str) -> li
     for column in Schema(types.names)[names]:
         if pa.types.is_nested(kind := types.field(column.name).type):
             raise ValueError(f"column {column.name!r} holds {kind}, but a key holds single values")
+        require_readable(column.name, kind)
     return list(names)
 
 

@@ -1,6 +1,6 @@
 """Shuffling, grouping and sorting: where each row goes, and its place there."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, joined, task
 from merlin_io.tables.sizes import as_positive
 from merlin_schema.arrays.arrow import from_numpy
+from merlin_schema.arrays.categoricals import own_order, ranks
 from merlin_schema.arrays.column import Array
 from merlin_schema.model.arguments import as_seed
 
@@ -21,10 +22,22 @@ _SAMPLES_PER_DESTINATION = 1000
 
 
 class _Order(NamedTuple):
-    """The keys, and which way each is sorted. Without `ascending`, rows keep their order."""
+    """The keys, and which way each is sorted. Without `ascending`, rows keep their order.
+
+    A key that has `categories` is sorted as those are.
+    """
 
     keys: list[str]
     ascending: list[bool] | None
+    categories: Mapping[str, pa.Array | None] = {}
+
+    def of(self, table: pa.Table) -> Array:
+        """Return a table's rows in this order."""
+        keys = table.select(self.keys)
+        for at, name in enumerate(self.keys):
+            if (categories := self.categories.get(name)) is not None:
+                keys = keys.set_column(at, name, ranks(keys[name], categories, name))
+        return sort_order(keys, self.ascending or ())
 
 
 def shuffled(table: LazyTable, seed: int, npartitions: int | None) -> LazyTable:
@@ -61,7 +74,8 @@ def sorted_by_keys(
     ways = list(ascending) if isinstance(ascending, list | tuple) else [ascending] * len(names)
     if len(ways) != len(names) or not all(way in (True, False) for way in ways):
         raise ValueError(f"ascending is a bool, or a list of one for each key, not {ascending!r}")
-    return _moved(table, _Order(names, ways), _range_route, npartitions)
+    categories = {name: own_order(table.arrow_schema.field(name)) for name in names}
+    return _moved(table, _Order(names, ways, categories), _range_route, npartitions)
 
 
 def by_hash(keys: Sequence[str], count: int, table: pa.Table) -> Array:
@@ -92,7 +106,7 @@ def _tasks(
 def _arranged(order: _Order, columns: Sequence[str], table: pa.Table) -> pa.Table:
     if order.ascending is None or not columns:
         return table.select(columns)
-    return table.select(columns).take(sort_order(table.select(order.keys), order.ascending))
+    return table.select(columns).take(order.of(table))
 
 
 def _hash_route(_: LazyTable, order: _Order, count: int) -> Any:
@@ -140,7 +154,7 @@ def _sample(size: int, seed: int, keys: pa.Table) -> tuple[pa.Table, Array]:
 def _ranges(order: _Order, count: int, samples: list[tuple[pa.Table, Array]]) -> Any:
     keys = joined(sample for sample, _ in samples)
     if len(keys):
-        rows = sort_order(keys, order.ascending or ())
+        rows = order.of(keys)
         passed = np.concatenate([weights for _, weights in samples])[rows].cumsum()
         keys = keys.take(rows[np.searchsorted(passed, passed[-1] * np.arange(1, count) / count)])
     return partial(_by_range, order, keys)
@@ -148,7 +162,7 @@ def _ranges(order: _Order, count: int, samples: list[tuple[pa.Table, Array]]) ->
 
 def _by_range(order: _Order, ends: pa.Table, table: pa.Table) -> Array:
     """Return how many ranges end before each row, by sorting the ends in among the rows."""
-    rows = sort_order(joined([table.select(order.keys), ends]), order.ascending or ())
+    rows = order.of(joined([table.select(order.keys), ends]))
     destinations = np.empty(len(rows), np.int64)
     destinations[rows] = np.cumsum(rows >= len(table))
     return destinations[: len(table)]

@@ -3,23 +3,31 @@
 Only rounding is allowed: to a float, and from a float to a decimal.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.tables.common_types import common_schema as common_schema
 from merlin_io.tables.device_casting import cast_on_device
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, uploaded
 from merlin_schema import ColumnSchema, Schema, dtype, dtypes
-from merlin_schema.arrays.arrow import from_arrow, table_of_rows, unwrapped
+from merlin_schema.arrays.arrow import flat_lists, from_arrow, table_of_rows, unwrapped
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Lists, Numbers, arrow_type_of
-from merlin_schema.arrays.export import as_table
+from merlin_schema.arrays.export import as_arrow, as_table
 from merlin_schema.arrays.moving import leaves_of
 from merlin_schema.checking.matching import lengths_for, type_matches
 from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
+from merlin_schema.model.logical_types import (
+    children_of,
+    plain_field,
+    plain_type,
+    type_as_declared,
+    with_children,
+)
 
 _ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError)
 
@@ -29,14 +37,14 @@ def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> L
 
     With `across_kinds` any cast that Arrow knows is tried, such as from strings to numbers.
     """
-    found = dict(zip(table.arrow_schema.names, table.arrow_schema.types, strict=True))
+    found = types_of(table.arrow_schema)
     for column in schema:
         if column.name not in found and not may_be_absent(column):
             raise ValueError(
                 f"the data lacks the column {column.name!r}, which its schema requires"
             )
-    types = {c.name: target_type(c, found.get(c.name, pa.null()), across_kinds) for c in schema}
-    target = pa.schema(types)
+    target = target_fields(schema, table.arrow_schema, across_kinds)
+    types = types_of(target)
     # A cast may make different keys equal.
     same_keys = all(types.get(key) == found[key] for key in table.partitioned_by)
     keys = table.partitioned_by if same_keys else ()
@@ -59,25 +67,34 @@ def may_be_absent(column: ColumnSchema) -> bool:
     return bool(column.optional or column.deprecated or environments)
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
-    """Return a type in its usual layout: no dictionary, view or 64-bit offsets."""
-    leaf, dims = unwrap_arrow_type(kind)
-    if _holds_map(kind):
-        return kind
-    if isinstance(leaf, pa.StructType):
-        leaf = pa.struct([(field.name, plain_type(field.type)) for field in leaf])
-    elif dtype(leaf) != dtypes.unknown:
-        leaf = dtype(leaf).to_arrow
-    return _nested(leaf, [dim.max for dim in dims])
+def types_of(fields: pa.Schema) -> dict[str, pa.DataType]:
+    """Return each column's type by its name."""
+    return dict(zip(fields.names, fields.types, strict=True))
+
+
+def target_fields(schema: Schema, found: pa.Schema, across_kinds: bool = False) -> pa.Schema:
+    """Return the fields that a schema's columns are read in. One that is not found is null."""
+    held = {field.name: field for field in found}
+    return pa.schema(
+        target_field(c, held[c.name] if c.name in held else pa.field("", pa.null()), across_kinds)
+        for c in schema
+    )
+
+
+def target_field(column: ColumnSchema, found: pa.Field, across_kinds: bool = False) -> pa.Field:
+    """Return the field that a column is read in. It keeps its logical type, unless it is cast."""
+    kind = target_type(column, type_as_declared(found, column), across_kinds)
+    return plain_field(found.with_name(column.name), kind)
 
 
 def target_type(
     column: ColumnSchema, found: pa.DataType, across_kinds: bool = False
 ) -> pa.DataType:
     """Return the type that a column is read in. The data settles what the schema leaves open."""
+    found = plain_type(found)
     if _holds_map(found) and column.dtype in (dtypes.struct, dtypes.unknown):
         return found
-    leaf, dims = unwrap_arrow_type(plain_type(found))
+    leaf, dims = unwrap_arrow_type(found)
     held, all_null = dtype(leaf), pa.types.is_null(leaf)
     sizes = [dim.max for dim in dims]
     if lengths_for(column, len(dims), all_null) is None:
@@ -98,36 +115,17 @@ def target_type(
     return _nested(leaf if keeps else column.dtype.to_arrow, sizes)
 
 
-def common_schema(schemas: Iterable[tuple[str, pa.Schema]]) -> pa.Schema:
-    """Return the types that can hold the columns of all these named parts."""
-    types: dict[str, pa.DataType] = {}
-    first_seen: dict[str, str] = {}
-    previous = None
-    for part, schema in schemas:
-        if previous is not None and schema.equals(previous):
-            continue
-        previous = schema
-        if len(set(schema.names)) < len(schema):
-            twice = next(name for name in schema.names if schema.names.count(name) > 1)
-            raise ValueError(f"{part} has several columns named {twice!r}")
-        for name, kind in zip(schema.names, map(plain_type, schema.types), strict=True):
-            known = types.get(name, pa.null())
-            try:
-                both = [pa.schema([(name, known)]), pa.schema([(name, kind)])]
-                types[name] = pa.unify_schemas(both, promote_options="permissive").types[0]
-            except _ARROW_ERRORS:
-                raise ValueError(
-                    f"column {name!r} is {known} in {first_seen[name]}, but {kind} in {part}"
-                ) from None
-            if pa.types.is_null(known):
-                first_seen[name] = part
-    return pa.schema(types)
-
-
 def cast_table(
-    table: pa.Table, types: Mapping[str, pa.DataType], columns: Sequence[str], where: str = ""
+    table: pa.Table,
+    types: Mapping[str, pa.DataType],
+    columns: Sequence[str],
+    where: str = "",
+    declared: Collection[str] = (),
 ) -> pa.Table:
-    """Return these columns in these types. One that the table lacks is null."""
+    """Return these columns in these types. One that the table lacks is null.
+
+    Large integers round to float64 only in columns that a schema has `declared` so.
+    """
     if not columns:
         return table_of_rows(len(table))
     held = dict(zip(table.column_names, table.columns, strict=True))
@@ -135,6 +133,8 @@ def cast_table(
     for name in columns:
         try:
             values = held[name] if name in held else pa.chunked_array([pa.nulls(len(table))])
+            if name in declared and values.type != types[name]:
+                values = _integers_rounded(values, types[name])
             arrays.append(values if values.type == types[name] else _cast(values, types[name]))
         except _ARROW_ERRORS as error:
             place = f" of {where}" if where else ""
@@ -144,7 +144,12 @@ def cast_table(
     return pa.Table.from_arrays(arrays, schema=pa.schema([(name, types[name]) for name in columns]))
 
 
-def cast_batch(batch: Batch, types: Mapping[str, pa.DataType], columns: Sequence[str]) -> Batch:
+def cast_batch(
+    batch: Batch,
+    types: Mapping[str, pa.DataType],
+    columns: Sequence[str],
+    declared: Collection[str] = (),
+) -> Batch:
     """Do `cast_table` on a device. Only casts other than between numbers pass the host."""
     cast, others = {}, []
     for name in columns:
@@ -162,8 +167,25 @@ def cast_batch(batch: Batch, types: Mapping[str, pa.DataType], columns: Sequence
             cast[name] = column
     if others:
         table = as_table(batch.select([name for name in others if name in batch.columns]))
-        cast |= uploaded(cast_table(table, types, others)).columns
+        cast |= uploaded(cast_table(table, types, others, declared=declared)).columns
     return Batch({name: cast[name] for name in columns}, batch.rows)
+
+
+def _integers_rounded(values: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray:
+    """Return a column with those of its integers that are to be floats as such, at any depth."""
+
+    def rounded(held: pa.DataType, wanted: pa.DataType) -> pa.DataType:
+        if pa.types.is_integer(held) and wanted in (pa.float32(), pa.float64()):
+            return wanted
+        inner = {field.name: field.type for field in children_of(wanted)}
+        children = [
+            f.with_type(rounded(f.type, inner.get(f.name, f.type))) for f in children_of(held)
+        ]
+        return with_children(held, children)
+
+    plain = plain_type(values.type)
+    floats = rounded(plain, target)
+    return values if floats == plain else _cast(values, plain).cast(floats, safe=False)
 
 
 def _cast(values: pa.ChunkedArray, target: pa.DataType) -> pa.ChunkedArray:
@@ -176,6 +198,10 @@ def _cast_chunk(chunk: pa.Array, target: pa.DataType) -> pa.Array:
     chunk = _without_runs(chunk)
     if isinstance(chunk, pa.DictionaryArray):  # Views cannot be taken from, so cast first.
         return _cast_chunk(chunk.dictionary, target).take(chunk.indices)
+    if chunk.type.num_fields and "fixed_shape_tensor" in str(chunk.type):  # Inside a list, say.
+        chunk = as_arrow(from_arrow(chunk))
+    if isinstance(target, pa.FixedSizeListType) and _depth(chunk.type) > _depth(target):
+        chunk = flat_lists(chunk, pa.list_(unwrap_arrow_type(chunk.type)[0], target.list_size))
     if isinstance(chunk, pa.ListViewArray | pa.LargeListViewArray):
         lists = from_arrow(chunk)
         assert isinstance(lists, Lists)
@@ -213,6 +239,10 @@ def _infinities(array: pa.Array) -> int:
     return int((infinite if column.validity is None else infinite & column.validity).sum())
 
 
+def _depth(kind: pa.DataType) -> int:
+    return len(unwrap_arrow_type(kind)[1])
+
+
 def _holds_map(kind: pa.DataType) -> bool:
     while is_list_type(kind) and not isinstance(kind, pa.MapType):
         kind = kind.field(0).type
@@ -228,7 +258,9 @@ def _nested(leaf: pa.DataType, sizes: Sequence[int | None]) -> pa.DataType:
 def _cast_part(
     types: Mapping[str, pa.DataType], table: pa.Table, _: int, columns: Sequence[str]
 ) -> pa.Table:
-    return (cast_batch if isinstance(table, Batch) else cast_table)(table, types, columns)
+    if isinstance(table, Batch):
+        return cast_batch(table, types, columns, types)
+    return cast_table(table, types, columns, declared=types)
 
 
 def _among(present: set[str], columns: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ Arrow's own comparisons first cast both sides to one type, which can round or fa
 
 import math
 import operator
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -16,9 +17,12 @@ import pyarrow as pa
 
 from merlin_schema import dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_bytes, to_numpy
+from merlin_schema.arrays.categoricals import own_order, ranks
 from merlin_schema.arrays.column import Array, Numbers
+from merlin_schema.arrays.frames import is_from
 from merlin_schema.checking.thresholds import UnsuitableError, steps_per_unit, stored
 from merlin_schema.model.dtype import DType
+from merlin_schema.model.logical_types import extension_name, logical_field
 from merlin_schema.model.values import as_bound
 
 # How to compare numbers, and how Arrow calls that for text.
@@ -41,12 +45,17 @@ class Condition:
     def __init__(self, field: pa.Field, relation: str, values: Iterable[Any]) -> None:
         self.column, self._relation = field.name, relation
         self._negated = relation in ("!=", "not in")
+        self._order = own_order(field) if relation in _ORDERINGS else None
         self.points = [_point(value, field) for value in values if value is not None]
+        if self._order is not None:
+            self.points = [_rank(point, field, self._order) for point in self.points]
 
     def holds(self, values: pa.ChunkedArray) -> Array:
         """Return which of a column's values meet the condition."""
         if values.null_count == len(values):
             return np.zeros(len(values), bool)
+        if self._order is not None:
+            values = ranks(values, self._order, self.column)
         column = from_arrow(values)
         met = (
             self._on_numbers(column.values)
@@ -58,7 +67,11 @@ class Condition:
 
     def may_hold(self, low: Any, high: Any) -> bool:
         """Return whether a stored number from `low` to `high`, or a NaN, could meet it."""
-        if self._negated or any(isinstance(point, bytes) for point in self.points):
+        if (
+            self._negated
+            or self._order is not None
+            or any(isinstance(point, bytes) for point in self.points)
+        ):
             return True
         if self._relation in _ORDERINGS:
             compare = _ORDERINGS[self._relation][0]
@@ -92,17 +105,31 @@ def _as_numbers(values: Array) -> Array:
     return values.view(np.uint8) if values.dtype == bool else values
 
 
+def _rank(point: Any, field: pa.Field, categories: pa.Array) -> Fraction:
+    listed = categories.to_pylist()
+    points = [_point(category, field) for category in listed]
+    if point not in points:
+        raise ValueError(
+            f"the ordered categorical {field.name!r} can be compared only with one of {listed}"
+        )
+    return Fraction(points.index(point))
+
+
 def _point(value: Any, field: pa.Field) -> Any:
-    held = dtype(field.type)
+    held, extension = dtype(field.type), extension_name(logical_field(field) or field)
     if pa.types.is_null(field.type):  # No row will be compared with it.
         return repr(value).encode()
-    if held in (dtypes.string, dtypes.binary):
+    if extension == "arrow.uuid" and not isinstance(value, bytes):
+        with suppress(ValueError):
+            return uuid.UUID(str(value)).bytes
+    elif held in (dtypes.string, dtypes.binary):
         if isinstance(value, str | bytes):
             return value.encode() if isinstance(value, str) else value
     elif not pa.types.is_nested(field.type):
         with suppress(UnsuitableError, TypeError, ValueError, OverflowError):
             return _time(value, held) if held.is_temporal else _number(value, held)
-    raise ValueError(f"cannot compare the {field.type} values of {field.name!r} with {value!r}")
+    kind = extension or field.type
+    raise ValueError(f"cannot compare the {kind} values of {field.name!r} with {value!r}")
 
 
 def _number(value: Any, held: DType) -> Fraction | float:
@@ -119,8 +146,10 @@ def _number(value: Any, held: DType) -> Fraction | float:
 def _time(value: Any, held: DType) -> Fraction | float:
     """ISO 8601 text will do, and a time without a zone is in the column's."""
     nanoseconds = 0  # Python's own times have none, so they are added afterwards.
-    if isinstance(value, np.datetime64) and value.dtype == "M8[ns]":
-        value, nanoseconds = value.astype("M8[us]"), int(value.astype(np.int64)) % 1000
+    value = value.to_timedelta64() if is_from(value, "pandas", "Timedelta") else value
+    if isinstance(value, np.datetime64 | np.timedelta64) and value.dtype in ("M8[ns]", "m8[ns]"):
+        micros, nanoseconds = divmod(int(value.astype(np.int64)), 1000)
+        value = value if np.isnat(value) else type(value)(micros, "us")
     elif nanoseconds := getattr(value, "nanosecond", 0):
         value = value.replace(nanosecond=0)
     moment: Any = as_bound(value, held, False)

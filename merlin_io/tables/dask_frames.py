@@ -8,31 +8,33 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.runtime.clusters import compute_dask_object, without_string_conversion
-from merlin_io.tables.casting import cast_batch, cast_table, common_schema, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, target_type
+from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.computed import computed
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.memory import as_arrow, as_batch, kind_of, with_index_as_columns
+from merlin_io.tables.memory import as_arrow, as_batch, kind_of, plain_fields
 from merlin_io.tables.partitions import Partition, task
 from merlin_schema import Schema, dtypes
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.frames import device_library
+from merlin_schema.arrays.frames import device_library, with_index_as_columns
 
 
 def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
     """Return a Dask frame with a partition for each of the table's."""
     import dask.dataframe as dd
 
-    meta = kind.frame(table.arrow_schema.empty_table().select(columns))
+    frame = partial(kind.frame, types=table.arrow_schema)
+    meta = frame(table.arrow_schema.empty_table().select(columns))
     parts = kind.rows_of(table).partitions
     with without_string_conversion():
         if all(part.is_standalone for part in parts):
-            loaders = [_Loader(part) for part in parts]
+            loaders = [_Loader(part, frame) for part in parts]
             return dd.from_map(
-                _load, loaders, meta=meta, args=[kind, tuple(columns)], label="merlin-read"
+                _load, loaders, meta=meta, args=[tuple(columns)], label="merlin-read"
             )
-        tasks = [task(kind.frame, part.delayed(columns)) for part in parts]
+        tasks = [task(frame, part.delayed(columns)) for part in parts]
         return dd.from_delayed(tasks, meta=meta, verify_meta=False)
 
 
@@ -46,19 +48,22 @@ def from_dask(frame: Any, schema: Schema | None) -> tuple[LazyTable, FrameKind]:
         if not all(isinstance(name, str) for name in frame.columns):
             frame = frame.rename(columns=str)  # Dask pushes no selection down through this.
         meta = frame._meta  # Dask's documented example of a partition.
-        types = {field.name: field.type for field in as_arrow(meta).schema}
+        types = {field.name: field for field in _types(meta)}
         unknown = [name for name in types if _hides_type(meta[name].dtype)]
         for column in schema.select_by_name(unknown) if schema else ():
-            if column.dtype not in (dtypes.unknown, dtypes.struct) and not column.shape.is_unknown:
-                types[column.name] = target_type(column, pa.null())
+            # Binary objects may be UUIDs, and only the partitions know their categories.
+            is_plain = column.dtype not in (dtypes.unknown, dtypes.struct, dtypes.binary)
+            is_ordered = getattr(meta[column.name].dtype, "ordered", False)
+            if is_plain and not (is_ordered or column.shape.is_unknown):
+                types[column.name] = pa.field(column.name, target_type(column, pa.null()))
                 unknown.remove(column.name)
         if unknown:
             found = compute_dask_object(
                 [task(_types, part) for part in frame[unknown].to_delayed()]
             )
             common = common_schema((f"partition {i}", part) for i, part in enumerate(found))
-            types |= {field.name: field.type for field in common}
-    plain = common_schema([("the frame", pa.schema(types))])
+            types |= {field.name: field for field in common}
+    plain = pa.schema(types.values())
     # Categories that Dask has not seen are unknown, so those columns come back as plain values.
     kind = kind_of(meta, plain).forgetting(n for n in types if str(meta[n].dtype) == "category")
     together = _is_shuffled(frame)
@@ -86,21 +91,16 @@ def _computed_by_dask(
 class _Loader:
     """A partition that Dask can name without hashing its data."""
 
-    def __init__(self, partition: Partition) -> None:
-        self.partition, self._token = partition, uuid.uuid4().hex
+    def __init__(self, partition: Partition, frame: Callable[[pa.Table], Any]) -> None:
+        self.partition, self.frame, self._token = partition, frame, uuid.uuid4().hex
 
     def __dask_tokenize__(self) -> str:
         return self._token
 
 
-def _load(
-    loader: _Loader,
-    kind: FrameKind,
-    all_columns: Sequence[str],
-    columns: Sequence[str] | None = None,
-) -> Any:
+def _load(loader: _Loader, all_columns: Sequence[str], columns: Sequence[str] | None = None) -> Any:
     """Dask passes `columns` when only some are used."""
-    return kind.frame(loader.partition.whole(all_columns if columns is None else columns))
+    return loader.frame(loader.partition.whole(all_columns if columns is None else columns))
 
 
 def _hides_type(dtype: Any) -> bool:
@@ -108,7 +108,7 @@ def _hides_type(dtype: Any) -> bool:
 
 
 def _types(frame: Any) -> pa.Schema:
-    return as_arrow(frame).schema
+    return plain_fields(as_arrow(frame))
 
 
 def _converted(types: dict[str, pa.DataType], columns: Sequence[str], frame: Any) -> pa.Table:

@@ -23,10 +23,12 @@ def decodable(
     if reader.file.filesystem is not None or _GLOB_CHARACTERS.intersection(reader.file.path):
         return []
     index = (held.pandas_metadata or {}).get("index_columns", ())
+    if any(isinstance(level, dict) and level.get("step") != 1 for level in index):
+        return []  # cuDF raises on the row groups of a `RangeIndex` with another step.
     return [
         name
         for name in names
-        if "." not in name and name not in index
+        if "." not in name and name not in index and name not in reader.range_index
         if _holds_numbers(held.field(name).type) and _holds_numbers(types[name])
     ]
 

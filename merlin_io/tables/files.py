@@ -16,7 +16,8 @@ from merlin_io.formats.parquet.statistics import FooterColumn
 from merlin_io.formats.reader import Reader
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.locating.data_file import DataFile
-from merlin_io.tables.casting import common_schema, may_be_absent
+from merlin_io.tables.casting import may_be_absent
+from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.file_partitions import OpenedFile, RowGroups, WholeFile, naming
 from merlin_io.tables.filters import Alternatives, RowFilter, filtered, may_pass
 from merlin_io.tables.lazy_table import LazyTable
@@ -139,7 +140,8 @@ def _groups_to_read(
     footers = {
         name: FooterColumn(reader.metadata, reader.leaves[name], kind)
         for name in file.stored([c.column for all_of in conditions for c in all_of])
-        if _same_scale(kind := reader.arrow_schema.field(name).type, types[name])
+        if reader.leaves[name]
+        and _same_scale(kind := reader.arrow_schema.field(name).type, types[name])
     }
 
     def is_wanted(group: int) -> bool:

@@ -12,6 +12,8 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema
 from merlin_schema.arrays.dicts import as_arrays
+from merlin_schema.arrays.restoring import restored
+from merlin_schema.model.logical_types import is_ordered, logical_parts
 
 ON_DEVICE = ("cudf", "cupy")
 
@@ -62,12 +64,11 @@ class FrameKind:
         """The kind of a Dask frame's partitions."""
         return self if self.library == "cudf" else replace(self, library="pandas")
 
-    def frame(self, table: pa.Table) -> Any:
-        """Return a table, or for a GPU also a batch, as a frame of this kind."""
-        if self.library == "arrow":
-            return table
-        if self.library == "polars":
-            return import_module("polars").from_arrow(table)
+    def frame(self, table: pa.Table, types: pa.Schema | None = None) -> Any:
+        """Return a table, or for a GPU also a batch, as a frame of this kind.
+
+        On the host, its columns get the logical types that they have in `types`.
+        """
         if self.library == "cudf":
             from merlin_schema.arrays.cudf_frames import to_frame
 
@@ -75,17 +76,28 @@ class FrameKind:
         if self.library == "cupy":
             assert self.shapes is not None
             return as_arrays(uploaded(table).copied().columns, self.shapes)
+        logical = table if types is None else restored(table, types)
+        if self.library == "arrow":
+            return logical
+        if self.library == "polars":
+            return _as_polars(logical)
 
         import pandas as pd
 
-        columns = zip(table.column_names, table.columns, strict=True)
-        series = {name: self._series(name, values, pd) for name, values in columns}
+        columns = zip(table.column_names, table.schema.types, logical.columns, strict=True)
+        series = {name: self._series(name, plain, values, pd) for name, plain, values in columns}
         return pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=False)
 
-    def _series(self, name: str, values: pa.ChunkedArray, pd: Any) -> Any:
+    def _series(self, name: str, plain: pa.DataType, values: pa.ChunkedArray, pd: Any) -> Any:
         arrow_type, before = self.pandas_dtypes.get(name, (None, None))
-        if arrow_type is None or arrow_type != values.type or isinstance(before, pd.ArrowDtype):
+        if pa.types.is_dictionary(values.type):
+            return _as_categorical(values, pd)
+        if getattr(values.type, "extension_name", "").startswith("pandas."):
+            return values.to_pandas().astype(before) if arrow_type == plain else values.to_pandas()
+        if arrow_type is None or arrow_type != plain or isinstance(before, pd.ArrowDtype):
             return pd.Series(pd.arrays.ArrowExtensionArray(values), copy=False)
+        if isinstance(before, pd.SparseDtype):
+            return values.to_pandas().astype(before)
         if isinstance(before, pd.CategoricalDtype):
             return pd.Series(values.to_pylist(), dtype=object).astype(before)
         if not isinstance(before, np.dtype):
@@ -107,7 +119,36 @@ class Frames:
 
     def __iter__(self) -> Iterator[Any]:
         partitions = self.kind.rows_of(self.table).partitions
-        return (self.kind.frame(part.whole(self.columns)) for part in partitions)
+        types = self.table.arrow_schema
+        return (self.kind.frame(part.whole(self.columns), types) for part in partitions)
+
+
+def _as_categorical(values: pa.ChunkedArray, pd: Any) -> Any:
+    """pandas sorts Arrow's own dictionaries by their values, whatever their order."""
+    coded = values.combine_chunks() if values.num_chunks > 1 else values.chunk(0)
+    categories = pd.Index(pa.chunked_array([coded.dictionary]).to_pandas())
+    return pd.Series(pd.Categorical.from_codes(coded.indices.fill_null(-1), categories, True))
+
+
+def _as_polars(table: pa.Table) -> Any:
+    """Polars takes an ordered dictionary for an unordered one."""
+    polars = import_module("polars")
+
+    def with_enums(held: Any, values: pa.Array) -> Any:
+        if isinstance(values, pa.DictionaryArray):
+            is_text = pa.types.is_string(values.type.value_type)
+            return polars.Enum(values.dictionary.to_pylist()) if is_text else held
+        if isinstance(held, polars.Struct):
+            fields = zip(held.fields, values.flatten(), strict=True)
+            return polars.Struct({f.name: with_enums(f.dtype, inner) for f, inner in fields})
+        if isinstance(held, polars.List | polars.Array):
+            sizes = [held.size] if isinstance(held, polars.Array) else []
+            return type(held)(with_enums(held.inner, values.values), *sizes)
+        return held
+
+    frame = polars.from_arrow(table)
+    ordered = (f.name for f in table.schema if any(map(is_ordered, logical_parts(f))))
+    return frame.cast({n: with_enums(frame.schema[n], table[n].combine_chunks()) for n in ordered})
 
 
 def _cannot_hold_nulls(pandas_dtype: Any) -> bool:

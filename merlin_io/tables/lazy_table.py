@@ -1,6 +1,6 @@
 """A table as its types and its partitions, neither of which is worked out until it is needed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -17,7 +17,8 @@ class LazyTable:
     """Rows in a fixed order, in one partition or more.
 
     Args:
-        arrow_schema: The columns, which every partition gives in exactly these types.
+        arrow_schema: The columns, which every partition gives in exactly these plain types. Its
+            fields remember any logical types.
         partitions: Makes the partitions. It is called once at most, when they are first needed.
         partitioned_by: Columns whose equal values are known to share a partition.
     """
@@ -44,6 +45,11 @@ class LazyTable:
         return LazyTable(
             self.arrow_schema, lambda: [p.on_device() for p in self.partitions], self.partitioned_by
         )
+
+    def without_logical_types(self, names: Collection[str]) -> "LazyTable":
+        """Return the same rows, with these columns as nothing but their plain types."""
+        fields = [f.remove_metadata() if f.name in names else f for f in self.arrow_schema]
+        return LazyTable(pa.schema(fields), lambda: self.partitions, self.partitioned_by)
 
     def lengths(self) -> list[int]:
         """Return each partition's rows, counting those that no footer tells."""

@@ -1,27 +1,33 @@
 """Tables and frames in memory, as lazy tables."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.tables.casting import cast_table, common_schema, plain_type
+from merlin_io.tables.casting import cast_table
+from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import InMemory, uploaded
 from merlin_schema.arrays.arrow import from_arrow, table_of_rows
 from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.categoricals import described, lacks_categories
 from merlin_schema.arrays.column import Column
 from merlin_schema.arrays.frames import (
     converted,
     device_library,
     held_type,
+    is_frame,
     is_from,
     named_columns,
-    naming_mixed,
+    naming_column,
     to_arrow,
+    with_index_as_columns,
 )
+from merlin_schema.model.logical_types import plain_type
 
 
 def from_memory(data: Any, npartitions: int) -> tuple[LazyTable, FrameKind]:
@@ -31,7 +37,7 @@ def from_memory(data: Any, npartitions: int) -> tuple[LazyTable, FrameKind]:
         table = batch.copied()  # Or the user's later edits would show through.
     else:
         table = as_arrow(data)
-        plain = common_schema([("the table", table.schema)])
+        plain = plain_fields(table)
         table = cast_table(table, dict(zip(plain.names, plain.types, strict=True)), plain.names)
     cuts = [len(table) * i // npartitions for i in range(npartitions + 1)]
     partitions = [InMemory(table.slice(start, stop - start)) for start, stop in pairwise(cuts)]
@@ -41,11 +47,11 @@ def from_memory(data: Any, npartitions: int) -> tuple[LazyTable, FrameKind]:
 
 def as_batch(data: Any) -> tuple[Batch, pa.Schema]:
     """Return a table that is on a device as a batch that shares its memory, and its types."""
-    named, rows = named_columns(with_index_as_columns(data))
+    named, rows = named_columns(data)
     columns: dict[str, Column] = {}
     types = []
     for name, values in named:
-        with naming_mixed(name):
+        with naming_column(name):
             column = converted(values.copy() if _shares_memory(values) else values)
         if isinstance(column, pa.ChunkedArray):
             kind = plain_type(column.type)
@@ -59,23 +65,26 @@ def as_batch(data: Any) -> tuple[Batch, pa.Schema]:
 
 def as_arrow(data: Any) -> pa.Table:
     """Return a table, a frame or a dict of arrays as an Arrow table."""
-    named, rows = named_columns(with_index_as_columns(data))
+    if not isinstance(data, Mapping) and not is_frame(data):  # Its fields may have metadata.
+        return pa.table(data)
+    named, rows = named_columns(data)
     arrays = []
     for name, values in named:
-        with naming_mixed(name):
+        with naming_column(name):
             # NumPy arrays are copied, or the user's later edits would show through.
             arrays.append(to_arrow(values.copy() if _shares_memory(values) else values))
     return pa.table(arrays, [name for name, _ in named]) if arrays else table_of_rows(rows)
 
 
-def with_index_as_columns(frame: Any) -> Any:
-    """Return a frame with the named levels of its index among the columns, as they are data."""
-    index = getattr(frame, "index", None)
-    names = getattr(index, "names", None) or [getattr(index, "name", None)]
-    named = [name for name in names if name is not None and name not in frame.columns]
-    if not named:
-        return frame
-    return frame.reset_index() if named == list(names) else frame.reset_index(named)
+def plain_fields(table: pa.Table) -> pa.Schema:
+    """Return a table's plain fields, which remember its logical types."""
+    fields = list(table.schema)
+    for at, field in enumerate(fields):
+        if lacks_categories(field):
+            chunks = table.column(at).chunks or [None]
+            each = (("another chunk", pa.schema([described(field, chunk)])) for chunk in chunks)
+            fields[at] = common_schema(each).field(0)
+    return common_schema([("the table", pa.schema(fields))])
 
 
 def kind_of(data: Any, types: pa.Schema) -> FrameKind:

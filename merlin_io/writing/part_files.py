@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from merlin_io.formats.parquet.logical_types import for_parquet, refuse_unwritable
 from merlin_io.tables.casting import cast_table
 from merlin_io.writing.hive_folders import HiveFolders
 from merlin_io.writing.transaction import Staging
+from merlin_schema.model.logical_types import logical_field
 
 ROW_GROUP_ROWS = 2**20
 ROW_GROUP_BYTES = 128 * 2**20
@@ -73,7 +75,8 @@ class FileWriter:
         types = pa.schema([field for field in self.types if field.name not in in_folder])
         with store.creating(f"{self.staging.path}/{name}") as file:
             with store.folder.scrubbing("write"):
-                writer = pq.ParquetWriter(file, types, compression=self.compression)
+                empty = _stored(types.empty_table(), types)
+                writer = pq.ParquetWriter(file, empty.schema, compression=self.compression)
             try:
                 for group in groups:  # Errors from reading the rows must stay as they are.
                     stored = _stored(group, types)
@@ -91,7 +94,9 @@ def stored_types(found: pa.Schema, compression: str) -> pa.Schema:
     """Return the types that Parquet keeps these columns in, or raise if it cannot keep them."""
     if not found.names:
         raise ValueError("the dataset has no columns, and Parquet cannot hold rows without any")
-    types = pa.schema([(field.name, _stored_type(field.type)) for field in found])
+    for field in found:
+        refuse_unwritable(field)
+    types = pa.schema(f if logical_field(f) else (f.name, _stored_type(f.type)) for f in found)
     if problem := _problem(pa.schema([("probe", pa.int8())]), compression):
         raise ValueError(f"cannot write Parquet with compression={compression!r}: {problem}")
     if _problem(types, "none"):
@@ -140,7 +145,7 @@ def _stored(table: pa.Table, types: pa.Schema) -> pa.Table:
         if column.type != table[name].type and any(map(_has_null_parent, column.chunks)):
             # A null that was a fixed-size list still spans items, which Parquet's writer refuses.
             stored = stored.set_column(index, name, column.take(np.arange(len(column))))
-    return stored
+    return for_parquet(stored, types)
 
 
 def _has_null_parent(array: pa.Array) -> bool:
@@ -154,7 +159,9 @@ def _has_null_parent(array: pa.Array) -> bool:
 
 def _problem(types: pa.Schema, compression: str) -> str:
     try:
-        pq.write_table(types.empty_table(), pa.BufferOutputStream(), compression=compression)
+        pq.write_table(
+            _stored(types.empty_table(), types), pa.BufferOutputStream(), compression=compression
+        )
     except (pa.ArrowException, OSError, TypeError) as error:
         return str(error)
     return ""

@@ -14,7 +14,14 @@ import pyarrow as pa
 
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
-from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_list_type, is_text
+from merlin_schema.model.dtype import (
+    DType,
+    ElementType,
+    from_arrow_type,
+    is_list_type,
+    is_text,
+    unwrap_arrow_type,
+)
 
 _OFFSET_TYPES = {
     pa.string(): np.int32,
@@ -56,7 +63,11 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
 
 
 def unwrapped(array: pa.Array) -> pa.Array:
-    """Return the array inside an extension type, with runs spelled out."""
+    """Return the values of an extension type, with runs spelled out. Tensors are nested lists."""
+    if isinstance(array.type, pa.FixedShapeTensorType):
+        return _nested_lists(transposed(array.storage, array.type), array.type)
+    if isinstance(array.type, pa.Bool8Type):
+        return array.storage.cast(pa.bool_())
     if isinstance(array.type, pa.BaseExtensionType):
         return unwrapped(array.storage)
     if isinstance(array.type, pa.RunEndEncodedType):
@@ -64,6 +75,45 @@ def unwrapped(array: pa.Array) -> pa.Array:
 
         return unwrapped(pc.run_end_decode(array))
     return array
+
+
+def transposed(
+    flat: pa.Array, tensor: pa.FixedShapeTensorType, to_storage: bool = False
+) -> pa.Array:
+    """Return flat tensors with their items in the order of the permuted axes, or back again."""
+    order = np.arange(size := flat.type.list_size).reshape(tensor.shape)
+    order = order.transpose(tensor.permutation or range(order.ndim)).ravel()
+    if (order == np.arange(size)).all():
+        return flat
+    starts = (np.arange(len(flat)) + flat.offset)[:, None] * size
+    items = flat.values.take(
+        from_numpy((starts + (order.argsort() if to_storage else order)).ravel())
+    )
+    return pa.FixedSizeListArray.from_arrays(items, type=flat.type, mask=flat.is_null())
+
+
+def _nested_lists(flat: pa.Array, tensor: pa.FixedShapeTensorType) -> pa.Array:
+    size = flat.type.list_size
+    items = flat.values.slice(flat.offset * size, len(flat) * size)
+    outer, *inner = unwrap_arrow_type(tensor)[1][: len(tensor.shape)]
+    for dim in reversed(inner):
+        items = pa.FixedSizeListArray.from_arrays(items, dim.max)
+    mask = flat.is_null() if flat.null_count else None
+    return pa.FixedSizeListArray.from_arrays(items, outer.max, mask=mask)
+
+
+def flat_lists(nested: pa.Array, flat: pa.FixedSizeListType) -> pa.Array:
+    """Return the nested lists of tensors as one flat list for each row."""
+    items = nested
+    for _ in range(len(unwrap_arrow_type(nested.type)[1]) - len(unwrap_arrow_type(flat)[1]) + 1):
+        items = items.flatten()  # This leaves out the null rows.
+    lists = pa.FixedSizeListArray.from_arrays(items.cast(flat.value_type), type=flat)
+    if (valid := validity_of(nested)) is None:
+        return lists
+    rows = from_numpy(np.cumsum(valid) - 1).buffers()[1]
+    return lists.take(
+        pa.Array.from_buffers(pa.int64(), len(valid), [from_numpy(valid).buffers()[1], rows])
+    )
 
 
 def columns_of(table: pa.Table | pa.RecordBatch | Batch) -> dict[str, Column]:

@@ -32,17 +32,18 @@ from merlin_schema.model.dtype import dtype
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
 
 
-class MixedValuesError(TypeError):
-    """A column holds Python objects that share no type."""
+class NoArrowTypeError(TypeError):
+    """A column's values have no Arrow type. The message says what they are."""
 
 
 @contextmanager
-def naming_mixed(name: str) -> Iterator[None]:
-    """Turn a `MixedValuesError` into a `TypeError` that names the column."""
+def naming_column(name: str) -> Iterator[None]:
+    """Turn a `NoArrowTypeError` into a `TypeError` that names the column."""
     try:
         yield
-    except MixedValuesError as error:
-        raise TypeError(f"column {name!r} holds objects of no single type: {error}") from None
+    except NoArrowTypeError as error:
+        cause = f": {error.__cause__}" if error.__cause__ else ""
+        raise TypeError(f"column {name!r} holds {error}{cause}") from None
 
 
 def is_from(data: Any, module: str, name: str) -> bool:
@@ -58,23 +59,47 @@ def device_library(data: Any) -> Literal["cudf", "cupy"] | None:
     return "cudf" if is_from(data, "cudf", "DataFrame") else None
 
 
-def named_columns(data: Any) -> tuple[list[tuple[str, Any]], int]:
-    """Return a table's columns, not yet converted, with their names; and its number of rows."""
+def is_frame(data: Any) -> bool:
+    """Return whether `data` is a pandas, Polars or cuDF frame."""
+    return any(is_from(data, library, "DataFrame") for library in ("pandas", "polars", "cudf"))
+
+
+def rereadable(data: Any) -> Any:
+    """Return an Arrow stream, which can be read only once, as a table; and other data as it is."""
+    is_held = isinstance(data, pa.Table | pa.RecordBatch) or is_frame(data)
+    is_stream = hasattr(data, "__arrow_c_stream__") and not is_from(data, "pandas", "Series")
+    return pa.table(data) if is_stream and not is_held else data
+
+
+def with_index_as_columns(frame: Any) -> Any:
+    """Return a frame with the named levels of its index among the columns, as they are data."""
+    index = getattr(frame, "index", None)
+    names = getattr(index, "names", None) or [getattr(index, "name", None)]
+    named = [name for name in names if name is not None and name not in frame.columns]
+    if not named:
+        return frame
+    return frame.reset_index() if named == list(names) else frame.reset_index(named)
+
+
+def named_columns(data: Any, index: bool = True) -> tuple[list[tuple[str, Any]], int]:
+    """Return a table's columns, not yet converted, with their names; and its number of rows.
+
+    With `index`, the named levels of a frame's index count as columns.
+    """
     if isinstance(data, Batch):
         return list(data.columns.items()), data.rows
     if is_from(data, "pandas", "DataFrame") or is_from(data, "cudf", "DataFrame"):
-        return [(str(name), series) for name, series in data.items()], len(data)
+        frame = with_index_as_columns(data) if index else data
+        return [(str(name), series) for name, series in frame.items()], len(data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if is_from(data, "polars", "DataFrame"):
-        data = data.to_arrow()
-    elif not isinstance(data, pa.Table | pa.RecordBatch):
-        if not hasattr(data, "__arrow_c_stream__") or is_from(data, "pandas", "Series"):
-            raise TypeError(
-                f"expected a table, a frame or a dict of arrays, not a {type(data).__name__}; "
-                "for files and Dask frames use merlin_io.Dataset"
-            )
-        data = pa.table(data)
+        return [(series.name, series) for series in data], len(data)
+    if not isinstance(data := rereadable(data), pa.Table | pa.RecordBatch):
+        raise TypeError(
+            f"expected a table, a frame or a dict of arrays, not a {type(data).__name__}; "
+            "for files and Dask frames use merlin_io.Dataset"
+        )
     return list(zip(data.schema.names, data.columns, strict=True)), data.num_rows
 
 
@@ -122,7 +147,9 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
     try:
         array = _to_arrow(values)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:
-        raise MixedValuesError(str(e)) from None
+        if (kind := str(getattr(values, "dtype", "object"))).lower() != "object":
+            raise NoArrowTypeError(f"{kind} (a type that Arrow lacks)") from None
+        raise NoArrowTypeError("Python objects of no single type") from e
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
@@ -130,8 +157,12 @@ def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array):
         return values
     if is_from(values, "polars", "Series"):
-        return values.to_arrow()
+        if values.dtype.is_object():  # Arrow would get the objects' addresses.
+            return _from_objects(values.to_list())
+        return values.to_frame().to_arrow().column(0)
     if is_from(values, "pandas", "Series"):
+        if hasattr(values, "sparse"):
+            return _to_arrow(values.sparse.to_dense())
         if values.dtype != object:
             return pa.Array.from_pandas(values)
         # NaN marks a missing cell, but inside a list it is a number.

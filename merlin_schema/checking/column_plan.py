@@ -19,6 +19,7 @@ from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, from_arrow_type, unwrap_arrow_type
+from merlin_schema.model.logical_types import type_as_declared
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tfmd_fields import unsuited_domains
 from merlin_schema.rules.near_names import NearNames
@@ -64,7 +65,7 @@ class ColumnPlan:
     def __init__(self, column: ColumnSchema, field: pa.Field, policy: Policy, parent: Path = ()):
         self.column, self.path = column, (*parent, column.name)
         self.problems: list[tuple[Subject, str]] = []
-        leaf, found_dims = unwrap_arrow_type(field.type)
+        leaf, found_dims = unwrap_arrow_type(type_as_declared(field, column))
         found, all_null = from_arrow_type(leaf), pa.types.is_null(leaf)
         self._depth, self._all_null = len(found_dims), all_null
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.column import Column, arrow_type_of
-from merlin_schema.arrays.frames import MixedValuesError, converted, named_columns
+from merlin_schema.arrays.frames import NoArrowTypeError, converted, named_columns
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.site import Site
@@ -59,8 +59,8 @@ def tallies_of(data: Any, checker: Checker, marks: Marks | None = None) -> Itera
             try:
                 columns[name] = column = converted(values)
                 kind = column.type if isinstance(column, pa.ChunkedArray) else arrow_type_of(column)
-            except MixedValuesError:
-                place = Place(0, WHOLE_FILE, "Python objects of no single type")
+            except NoArrowTypeError as error:
+                place = Place(0, WHOLE_FILE, str(error))
                 tally.fault(Subject((name,), "column.type", "kind")).add([place], files=1)
         fields.append(pa.field(name, kind))
     plan = checker.plan(pa.schema(fields))

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
-from merlin_schema.arrays.frames import named_columns, to_arrow
+from merlin_schema.arrays.frames import named_columns, rereadable, to_arrow
 from merlin_schema.checking.in_memory import check
 from merlin_schema.inferring.parts import Parts
 from merlin_schema.model.column import ColumnSchema
@@ -35,7 +35,8 @@ class InMemory:
     """A table, a frame or a dict of arrays."""
 
     def __init__(self, data: Any) -> None:
-        self._data, self._columns = data, dict(named_columns(data)[0])
+        self._data = rereadable(data)
+        self._columns = dict(named_columns(self._data)[0])
 
     def check(self, schema: Schema) -> Report:
         """Return every way in which the rows fail a schema."""

@@ -325,8 +325,12 @@ def unwrap_arrow_type(arrow: pa.DataType) -> tuple[pa.DataType, list[Dimension]]
     """Return the type of the innermost values and the axes of the lists around them."""
     dims: list[Dimension] = []
     while True:
-        if isinstance(arrow, pa.BaseExtensionType):
-            arrow = arrow.storage_type
+        if isinstance(arrow, pa.FixedShapeTensorType):
+            sizes = (arrow.shape[axis] for axis in arrow.permutation or range(len(arrow.shape)))
+            dims += [Dimension(size, size) for size in sizes]
+            arrow = arrow.value_type
+        elif isinstance(arrow, pa.BaseExtensionType):
+            arrow = pa.bool_() if isinstance(arrow, pa.Bool8Type) else arrow.storage_type
         elif isinstance(arrow, pa.DictionaryType | pa.RunEndEncodedType):
             arrow = arrow.value_type
         elif is_list_type(arrow):

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.frames import named_columns, naming_mixed, to_arrow
+from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
 from merlin_schema.files.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.display import profile_json, profile_text, size_text
@@ -115,5 +115,5 @@ def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
 def _as_arrow(name: str, values: Any) -> pa.ChunkedArray:
     if isinstance(values, np.ndarray) and not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    with naming_mixed(name):
+    with naming_column(name):
         return to_arrow(values)

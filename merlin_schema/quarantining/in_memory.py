@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_host
-from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from
+from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from, rereadable
 from merlin_schema.arrays.moving import runs
 from merlin_schema.checking.in_memory import tallies_of
 from merlin_schema.checking.marks import Marks
@@ -42,10 +42,7 @@ def quarantine(
     Raises:
         ValidationError: Something is unchecked, so no row is known to be valid.
     """
-    if not isinstance(data, Mapping | pa.Table | pa.RecordBatch) and not any(
-        is_from(data, library, "DataFrame") for library in ("pandas", "polars", "cudf")
-    ):
-        data = pa.table(data) if hasattr(data, "__arrow_c_stream__") else data  # It reads once.
+    data = rereadable(data)
     checker, marks = Checker(schema, strict_dtypes, environment), Marks()
     with Outcome(schema, marks) as outcome:
         for tally in tallies_of(data, checker, marks):

@@ -25,7 +25,7 @@ def given_values(name: str, source: Any) -> pa.Table:
         kind = type(source).__name__
         raise TypeError(f"vocabs[{name!r}] must list its values in order, and cannot be a {kind}")
     is_table = isinstance(source, Mapping) or hasattr(source, "columns")
-    columns = dict(named_columns(source)[0]) if is_table else {name: source}
+    columns = dict(named_columns(source, index=False)[0]) if is_table else {name: source}
     columns = {name: columns[name]} if name in columns else columns
     try:
         loose = pa.table({key: to_arrow(values) for key, values in columns.items()})

@@ -5,14 +5,18 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.parquet.logical_types import count_leaves, labelled
 from merlin_io.formats.parquet.ranges import RangeFile
 from merlin_io.formats.reader import Block, UnreadableFileError
 from merlin_io.locating.data_file import DataFile
-from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.arrow import from_numpy, table_of_rows
+from merlin_schema.arrays.categoricals import described, lacks_categories
+from merlin_schema.model.logical_types import SPARK_INT96, logical_parts, plain_type
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
@@ -37,12 +41,16 @@ class ParquetReader:
         return ParquetReader, (self.file,)
 
     @cached_property
-    def _footer(self) -> tuple[pq.FileMetaData, pa.Schema]:
+    def _footer(self) -> tuple[pq.FileMetaData, pa.Schema, dict[str, range]]:
         if not self.file.size:
             raise UnreadableFileError("the file is empty", "write it again, or remove it")
         with self._opened() as (parquet, _):
             _vet(parquet.metadata, self.file.size)
-            return parquet.metadata, parquet.schema_arrow
+            schema = _with_categories(labelled(parquet.schema_arrow, parquet.metadata), parquet)
+            index = _range_index(schema, parquet.metadata)
+            for name in index:
+                schema = schema.append(pa.field(name, pa.int64()))
+            return parquet.metadata, schema, index
 
     @property
     def metadata(self) -> pq.FileMetaData:
@@ -54,6 +62,11 @@ class ParquetReader:
         """The file's columns."""
         return self._footer[1]
 
+    @property
+    def range_index(self) -> dict[str, range]:
+        """A named index of evenly spaced integers, which pandas keeps only in the footer."""
+        return self._footer[2]
+
     @cached_property
     def group_rows(self) -> list[int]:
         """The rows of each row group. Some writers get the count for the whole file wrong."""
@@ -61,12 +74,15 @@ class ParquetReader:
 
     @cached_property
     def leaves(self) -> dict[str, range]:
-        """For each column, the indices of its chunks in a row group; a struct has several."""
+        """For each column, the indices of its chunks in a row group.
+
+        A struct has several, and a `range_index` has none.
+        """
         leaves, start = {}, 0
-        flat = len(self.arrow_schema) == self.metadata.num_columns
+        flat = len(self.arrow_schema) - len(self.range_index) == self.metadata.num_columns
         for name, kind in zip(self.arrow_schema.names, self.arrow_schema.types, strict=True):
-            leaves[name] = range(start, start := start + (1 if flat else _count_leaves(kind)))
-        return leaves
+            leaves[name] = range(start, start := start + (1 if flat else count_leaves(kind)))
+        return leaves | dict.fromkeys(self.range_index, range(0))
 
     def decoded_bytes(self, group: pq.RowGroupMetaData, column: str) -> int:
         """Return roughly the memory that one column of a row group takes once it is read."""
@@ -94,10 +110,32 @@ class ParquetReader:
                 for table in self._tables(parquet, remote, piece, in_passing, encoded):
                     if remote:
                         remote.vouch()
-                    yield piece, start, table
+                    yield piece, start, self._completed(table, piece, start)
                     start += len(table)
                 if start != self.group_rows[piece.group]:
                     raise ValueError(f"row group {piece.group} lacks rows that its footer counts")
+
+    def _completed(self, table: pa.Table, piece: Piece, start: int) -> pa.Table:
+        """Return a table with what only the footer says: Spark's zones, and pandas' index."""
+        for name in self._zoned.keys() & piece.columns:
+            at = table.schema.get_field_index(name)
+            table = table.set_column(at, name, table[name].cast(self._zoned[name]))
+        for name in self.range_index.keys() & piece.columns:
+            rows = self.range_index[name][sum(self.group_rows[: piece.group]) + start :][
+                : len(table)
+            ]
+            values = from_numpy(rows.start + rows.step * np.arange(len(rows), dtype=np.int64))
+            table = table.add_column(piece.columns.index(name), name, values)
+        return table
+
+    @cached_property
+    def _zoned(self) -> dict[str, pa.DataType]:
+        """The plain types of the columns that hold Spark's timestamps."""
+        return {
+            field.name: plain_type(field.type)
+            for field in self.arrow_schema
+            if any(part.type == SPARK_INT96 for part in logical_parts(field))
+        }
 
     def _tables(
         self,
@@ -107,7 +145,8 @@ class ParquetReader:
         in_passing: bool,
         encoded: Collection[str],
     ) -> Iterator[pa.Table]:
-        group, names = self.metadata.row_group(piece.group), list(piece.columns)
+        group = self.metadata.row_group(piece.group)
+        names = [name for name in piece.columns if name not in self.range_index]
         if not group.num_rows:
             return
         if not names:
@@ -134,7 +173,7 @@ class ParquetReader:
         for piece in pieces:
             group = self.metadata.row_group(piece.group)
             for name in piece.columns:
-                if name in refused:
+                if name in refused or name in self.range_index:
                     continue
                 chunk = group.column(self.leaves[name][0])
                 if chunk.physical_type != "BYTE_ARRAY" or len(self.leaves[name]) > 1:
@@ -151,7 +190,7 @@ class ParquetReader:
         with reporting_damage("Parquet"), remote or self.file.open() as source:
             if not remote:  # A file on a disk stays the same for as long as it is open.
                 self.file.refuse_if_replaced()
-            parquet = pq.ParquetFile(
+            parquet = _parquet_file(
                 source,
                 pre_buffer=False,
                 buffer_size=_BUFFER_BYTES,
@@ -161,6 +200,41 @@ class ParquetReader:
                 **options,
             )
             yield parquet, remote
+
+
+def _parquet_file(source: Any, **options: Any) -> pq.ParquetFile:
+    try:
+        return pq.ParquetFile(source, **options)
+    except (pa.ArrowNotImplementedError, OSError) as error:
+        if isinstance(error, OSError) and "LogicalType" not in str(error):
+            raise
+        raise UnreadableFileError(
+            f"it has a type that PyArrow {pa.__version__} cannot read ({error})",
+            "upgrade PyArrow, or cast the column where it is written",
+        ) from None
+
+
+def _with_categories(schema: pa.Schema, parquet: pq.ParquetFile) -> pa.Schema:
+    """Return columns with the categories of the ordered ones, which their first rows bring."""
+    if "ordered=1" not in "".join(map(str, schema.types)):
+        return schema
+    for at, field in enumerate(schema):
+        if lacks_categories(field):
+            batches = parquet.iter_batches(1, columns=[field.name], use_threads=False)
+            schema = schema.set(at, described(field, next((b[field.name] for b in batches), None)))
+    return schema
+
+
+def _range_index(schema: pa.Schema, metadata: pq.FileMetaData) -> dict[str, range]:
+    """An index of another length belongs to the frame that the rows were cut from."""
+    if b'"range"' not in (schema.metadata or {}).get(b"pandas", b""):
+        return {}
+    with suppress(KeyError, TypeError, ValueError):
+        (index,) = schema.pandas_metadata["index_columns"]
+        name, values = index["name"], range(index["start"], index["stop"], index["step"])
+        if name is not None and str(name) not in schema.names and len(values) == metadata.num_rows:
+            return {str(name): values}
+    return {}
 
 
 def _vet(metadata: pq.FileMetaData, size: int) -> None:
@@ -176,12 +250,6 @@ def _vet(metadata: pq.FileMetaData, size: int) -> None:
         parquet = pq.ParquetFile(stand_in, metadata=metadata, pre_buffer=True)
     with suppress(pa.ArrowInvalid):  # That the file is closed. Damage is an OSError.
         next(parquet.iter_batches(use_threads=False), None)
-
-
-def _count_leaves(kind: pa.DataType) -> int:
-    if isinstance(kind, pa.BaseExtensionType):
-        return _count_leaves(kind.storage_type)
-    return sum(_count_leaves(kind.field(i).type) for i in range(kind.num_fields)) or 1
 
 
 def _holds_codes(chunk: pq.ColumnChunkMetaData) -> bool:

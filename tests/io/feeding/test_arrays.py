@@ -186,7 +186,6 @@ def test_values_that_do_not_fit_are_refused_at_once(kind, value):
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        ({"x": [decimal.Decimal("1.5")]}, {}, "'x' holds decimal.*declare it as float64"),
         ({"x": [{"a": 1}]}, {}, "'x' holds struct"),
         ({"x": [None]}, {}, "'x' holds unknown.*declare its dtype"),
         ({"x": ["a"]}, {"framework": "torch"}, "'x' holds string.*torch"),
@@ -205,6 +204,16 @@ def test_values_that_do_not_fit_are_refused_at_once(kind, value):
 def test_what_cannot_be_fed_is_refused_at_once(columns, options, message):
     with pytest.raises(ValueError, match=message):
         Dataset(pa.table(columns)).batches(1, **options)
+
+
+def test_decimals_are_fed_as_floats_and_whole_ones_as_integers():
+    prices, ids = [[decimal.Decimal("1.5")]], [decimal.Decimal(2**60 + 1)]
+    dataset = Dataset(pa.table({"prices": prices, "id": pa.array(ids, pa.decimal128(38, 0))}))
+    for batch in (*dataset.batches(1), dataset.example_batch("numpy")):
+        assert (batch["prices__values"].tolist(), batch["id"].tolist()) == ([1.5], [2**60 + 1])
+    assert dataset.check(dataset.schema).ok
+    with pytest.raises(ValueError, match="'id' does not fit int64"):
+        list(Dataset({"id": [decimal.Decimal(2**63)]}).batches(1))
 
 
 def test_decimals_are_fed_as_the_floats_that_they_are_declared_as():

@@ -180,3 +180,33 @@ def test_the_example_trains_in_two_processes(torch, tmp_path):
         iter(Dataset(tmp_path / "clicks").batches(500, framework="torch", labels=True))
     )
     assert ((model(features) > 0) == labels).float().mean() > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*set_vital")
+@pytest.mark.parametrize(("workers", "persistent"), [(0, False), (2, False), (3, True)])
+@pytest.mark.parametrize("stop", [1, 4, 7, "end of the epoch", 10])
+def test_torchdatas_loader_resumes_anywhere(torch, workers, persistent, stop):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader").StatefulDataLoader
+
+    def start():
+        batches = Dataset({"id": range(70)}).batches(10, **SHUFFLED)
+        return batches, stateful(batches, None, num_workers=workers, persistent_workers=persistent)
+
+    def train(batches, loader, first):
+        for epoch in range(first, 2):
+            batches.set_epoch(epoch)
+            for batch in loader:
+                seen.append(batch["id"].tolist())
+                saved.setdefault(len(seen), (len(seen), epoch, loader.state_dict()))
+            saved.setdefault("end of the epoch", (len(seen), epoch + 1, loader.state_dict()))
+
+    seen, saved = [], {}
+    train(*start(), 0)
+    whole, (done, epoch, state) = seen.copy(), saved[stop]
+    assert len(whole) == 14
+    assert whole[:7] != whole[7:]
+    del seen[done:]
+    batches, loader = start()
+    loader.load_state_dict(state)
+    train(batches, loader, epoch)
+    assert seen == whole

@@ -160,7 +160,7 @@ def test_a_check_of_a_derived_dataset_sees_its_rows():
     [
         (5, {}, "expected a table"),
         ([1, 2], {}, "must hold paths"),
-        ({"a": [1, "x"]}, {}, "'a' holds objects of no single type"),
+        ({"a": [1, "x"]}, {}, "'a' holds Python objects of no single type"),
         ({"a": [1], "b": [1, 2]}, {}, "'b' has 2 rows"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "several columns named 'a'"),
         ({"a": [1]}, {"schema": "schema.pbtxt"}, "must be a Schema"),

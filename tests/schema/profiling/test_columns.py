@@ -119,7 +119,7 @@ def test_every_kind_of_table_gives_one_profile():
 
 
 def test_bad_tables_are_refused_by_name():
-    with pytest.raises(TypeError, match="'x' holds objects of no single type"):
+    with pytest.raises(TypeError, match="'x' holds Python objects of no single type"):
         profile({"x": [1, "a"]})
     with pytest.raises(ValueError, match="2 columns named 'x'"):
         profile(pa.table([[1], [2]], names=["x", "x"]))
