@@ -11,6 +11,7 @@ import pyarrow as pa
 from merlin_dag.expressions.constraints import for_new_values, for_other_rows
 from merlin_dag.expressions.node import ColumnSelector, Node, as_node
 from merlin_schema import ColumnSchema, Report, Schema, TagsType, validate_schemas
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 
 class _OperatorClass(ABCMeta):
@@ -92,7 +93,7 @@ class Operator(metaclass=_OperatorClass):
         if self.dynamic_dtypes:
             column = column.with_dtype("unknown").with_shape(None)
         if self.output_dtype is not None:
-            column = column.with_dtype(self.output_dtype)
+            column = without_ineffective_facts(column.with_dtype(self.output_dtype))
         if self.output_tags:
             column = column.with_tags(self.output_tags)
         if self.output_properties:

@@ -31,6 +31,7 @@ from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, nam
 from merlin_schema.arrays.moving import runs, take
 from merlin_schema.arrays.placing import placed_array
 from merlin_schema.model.logical_types import extension_name
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
 _Extremes = dict[str, list[int]]
@@ -153,7 +154,8 @@ class ValueCount(BuiltIn, StatOperator):
         column = input_schema.first
         if not (column.is_list and col_name in self.lengths):
             return column
-        return column.with_shape(column.shape.with_dim(1, self.lengths[col_name]))
+        fitted = column.with_shape(column.shape.with_dim(1, self.lengths[col_name]))
+        return without_ineffective_facts(fitted)
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the columns, if their lists have the fitted lengths."""

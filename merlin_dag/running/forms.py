@@ -27,6 +27,7 @@ from merlin_schema.arrays.placing import home_of
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import unwrap_arrow_type
 from merlin_schema.model.logical_types import logical_field, require_readable
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 Columns: TypeAlias = dict[str, Column]
 
@@ -174,7 +175,9 @@ def resolved(schema: Schema, types: pa.Schema) -> Schema:
         nests_otherwise = len(column.shape.dims or ()) != len(found.shape.dims or ())
         if column.shape.is_unknown or (column.allow_flat and nests_otherwise):
             column = column.with_shape(found.shape).with_facts(allow_flat=False)
-        known[field.name] = column
+        known[field.name] = (
+            column if column == known[field.name] else without_ineffective_facts(column)
+        )
     return known
 
 

@@ -17,6 +17,7 @@ from merlin_io.tables.partitions import kept_rows
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.model.logical_types import plain_type
 from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _ADDED = {
     "file": pa.string(),
@@ -96,7 +97,8 @@ def valid_side(schema: Schema, lots: Sequence[Lot], loose: Collection[str]) -> t
         if (declared := stored.get(column.name)) is None:
             stored[column.name] = column
         elif column.name not in checked:
-            stored[column.name] = declared.with_dtype(column.dtype).with_shape(column.shape)
+            retyped = declared.with_dtype(column.dtype).with_shape(column.shape)
+            stored[column.name] = without_ineffective_facts(retyped)
     for names in {frozenset(lot.found.names) for lot in lots}:
         for name in set(found.names) - names:  # Those files' rows are null here.
             stored[name] = _allowing_nulls(stored[name])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from merlin_io.reshaping.join import Join, Side
 from merlin_schema import ColumnSchema, Schema, dtype
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 # Facts that say what a column is for, and so hold wherever its values come from.
 _NOTES = ("description", "domain_name", "drift", "skew", "tfmd_fields")
@@ -98,7 +99,9 @@ def _shared_key(
         column = _either(ours, theirs, dtype(join.arrow_schema.field(left.name).type))
     # Nulls may multiply, but a single key's values do not if each side has them once.
     unique = (alone and left.unique and right.unique) or (column.unique and join.how != "outer")
-    return column.with_facts(unique=unique, tags=right.tags.override(left.tags))
+    return without_ineffective_facts(
+        column.with_facts(unique=unique, tags=right.tags.override(left.tags))
+    )
 
 
 def _notes_of(column: ColumnSchema) -> ColumnSchema:
@@ -117,7 +120,7 @@ def _either(left: ColumnSchema, right: ColumnSchema, held: Any) -> ColumnSchema:
     facts |= {
         f: looser(ours[f], theirs[f]) for f, looser in _LOOSER.items() if f in ours and f in theirs
     }
-    if left.float32_bounds != right.float32_bounds:
+    if (left.float32_bounds, left.parses_as) != (right.float32_bounds, right.parses_as):
         facts |= {"min": None, "max": None}
     if left.allowed_values is not None and right.allowed_values is not None:
         facts["allowed_values"] = left.allowed_values + right.allowed_values

@@ -25,6 +25,7 @@ from merlin_io.writing.stores import Store, store_for
 from merlin_io.writing.transaction import Transaction, along, finish, folders_above
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.files import dumps, loads
+from merlin_schema.rules.no_effect import without_ineffective_facts
 
 __all__ = ["WriteOptions", "refuse_if_filled", "write_parquet"]
 
@@ -129,7 +130,7 @@ def _cast(table: LazyTable, schema: Schema, options: WriteOptions) -> tuple[Lazy
 
 
 def _retyped(column: ColumnSchema, dtype: Any) -> ColumnSchema:
-    cast = column.with_dtype(dtype)
+    cast = without_ineffective_facts(column.with_dtype(dtype))
     narrows = cast.dtype == dtypes.float32 != column.dtype
     if narrows and (cast.min, cast.max) != (None, None):  # Or a value could round past its bound.
         return cast.with_facts(float32_bounds=True)
