@@ -171,6 +171,8 @@ def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
             return _from_objects(cells)
         except (pa.ArrowInvalid, pa.ArrowTypeError):  # Perhaps pandas' NA inside a list.
             return pa.array(cells, from_pandas=True)
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
     if isinstance(values, np.ndarray) and values.ndim > 1:
         items = _to_arrow(values.reshape(-1, *values.shape[2:]))
         if not values.shape[1]:  # Arrow has no fixed lists of length 0.

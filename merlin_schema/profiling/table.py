@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
@@ -113,7 +112,5 @@ def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
 
 
 def _as_arrow(name: str, values: Any) -> pa.ChunkedArray:
-    if isinstance(values, np.ndarray) and not values.dtype.isnative:
-        values = values.astype(values.dtype.newbyteorder("="))
     with naming_column(name):
         return to_arrow(values)
