@@ -2,12 +2,14 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.progress import with_progress
+from merlin_schema import ColumnSchema, Schema
 from merlin_schema.files.storage import Options, is_file
 
 if TYPE_CHECKING:
@@ -26,6 +28,30 @@ def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> "Profile"
         if data:
             parts += [with_progress("profiling", lambda _: open_dataset(data, arguments).profile())]
         return sum(parts[1:], parts[0])
+
+
+def with_outer_columns(
+    profile: "Profile", path: str, other: "Profile", schema: Schema, arguments: argparse.Namespace
+) -> "Profile":
+    """Return a path's profile with the declared columns that `key=value` folders above it give.
+
+    Only those that the other side has are added, or any two days would differ in their `day`.
+    """
+    from merlin_io.locating.find import find_files
+    from merlin_schema import Profile
+
+    options, columns = flags.storage_options(arguments), dict(profile.columns)
+    lacking = [column for column in other if column.name in schema and column.name not in profile]
+    if not lacking or is_saved(path, options):
+        return profile
+    with reading([path]):
+        keys = {key for file in find_files(path, options) for key, _ in file.outer_partition}
+        for column in (column for column in lacking if column.name in keys):
+            dataset = open_dataset([path], arguments)
+            dataset.schema = Schema([ColumnSchema(column.name, dtype=column.dtype)])
+            with suppress(ValueError):  # It is of another type, so it is not that column.
+                columns |= dataset.profile().columns
+    return Profile(profile.rows, columns)
 
 
 def redacted(profile: "Profile", console: Console) -> "Profile":

@@ -10,7 +10,7 @@ from merlin_cli.console import Console
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.outcome import Outcome, status_of
-from merlin_cli.profiles import profile_at
+from merlin_cli.profiles import profile_at, with_outer_columns
 from merlin_cli.status import Status
 from merlin_schema import Report, Schema
 from merlin_schema.text import counted
@@ -41,6 +41,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             schema, contents = file.parse(), {file.path: file.content}
         with connected(arguments.scheduler):
             base, current = (profile_at([path], arguments) for path in sides)
+            base = with_outer_columns(base, arguments.base, current, schema, arguments)
+            current = with_outer_columns(current, arguments.current, base, schema, arguments)
     except InputError as error:
         excerpts, status = error.outcome.excerpts, Status.COULD_NOT_CHECK
         failure = Outcome(error.report, status, ("Nothing was compared.",), excerpts)

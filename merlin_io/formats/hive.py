@@ -14,13 +14,19 @@ from merlin_schema.arrays.arrow import from_bytes, from_numpy
 from merlin_schema.model.arrow import arrow_type
 
 
+def folder_values(file: DataFile, schema: Schema | None) -> list[tuple[str, str | None]]:
+    """Return a file's keys and values. Those from above the named path count only if declared."""
+    declared = (pair for pair in file.outer_partition if schema and pair[0] in schema)
+    return [*declared, *file.partition]
+
+
 class PartitionColumns:
     """One file's partition values, parsed as the schema's types. The file's own columns win."""
 
     def __init__(self, file: DataFile, own: pa.Schema, schema: Schema | None) -> None:
         self._cells = {
             name: _parsed(text, schema.get(name) if schema else None)
-            for name, text in file.partition
+            for name, text in folder_values(file, schema)
             if name not in own.names
         }
         self.arrow_schema = own

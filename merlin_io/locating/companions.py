@@ -18,21 +18,30 @@ _COMPANION = re.compile(
     | .*\.(crc|md5|sha1|sha256|sha512) | (md5|sha1|sha256|sha512)sums(\.txt)?
     | (.*\.)?schema\.(json|pb|ini) | .*\.(pbtxt|textproto|txtpb|proto|avsc)
     | (readme|licen[cs]e|notice|copying|changelog|citation)(\.txt)?
-    | .*\.(md|rst|pdf|png|jpe?g|svg|py|ipynb|sh|ya?ml|toml|cff|dvc)
+    | [0-9a-f-]{36}(-manifest\.csv|(\.csv|\.txt)?\.metadata)  # Athena
+    | .*\.(lock|md|rst|pdf|png|jpe?g|svg|py|ipynb|sh|ya?ml|toml|cff|dvc)
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _NOTE = re.compile(
     r"""
     (.*[/._-])?
-    ( config | expected | faults | info | manifest | meta | metadata | params | profile | report
-    | schema([._-][^/]*)? | settings | state | statistics | stats | summary )
+    ( config | expected | faults | infos? | manifest | meta | metadata | params | profile
+    | report | schema([._-][^/]*)? | settings | state | statistics | stats | summary )
     \.json
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_TABLE = re.compile(
-    r".*\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)(\.\w+)?", re.IGNORECASE
+_OTHER_SUFFIX = r"\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)"
+_TABLE = re.compile(rf".*{_OTHER_SUFFIX}(\.\w+)?", re.IGNORECASE)
+# Dask calls whole files `0.part`, so the vaguer suffixes count only after that of a format.
+_UNFINISHED = re.compile(
+    rf"""
+      .*\.(_copying_|crdownload|gstmp|incomplete|in-?progress(\.[\w-]+)?)
+    | .*({_OTHER_SUFFIX}|\.json|\.parquet|\.pq)(\.\w+)?\.(download|filepart|part|partial|pending)
+    | .*({_OTHER_SUFFIX}|\.json)(\.\w+)?\.tmp
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
 _WORKFLOW_PART = re.compile(r"table-[0-9a-f]{32}\.parquet|schema-[0-9a-f]{32}\.pbtxt")
 _NVTABULAR_STATISTICS = re.compile(r"(unique|meta|cat_stats)\..+\.parquet|tmp\.uniques\..+")
@@ -47,6 +56,13 @@ def is_hidden(name: str, *, folder: bool) -> bool:
 def is_companion(name: str) -> bool:
     """Return whether a file's name shows it to be a marker, checksum, schema or document."""
     return _COMPANION.fullmatch(name) is not None
+
+
+def is_unfinished(parts: Parts, files: Collection[Parts]) -> bool:
+    """Return whether a file's name shows it to be a download or a copy that has not ended."""
+    name = "".join(parts[-1:])
+    is_draft = name.endswith(".tmp") and (*parts[:-1], name.removesuffix(".tmp")) in files
+    return is_draft or _UNFINISHED.fullmatch(name) is not None
 
 
 def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:

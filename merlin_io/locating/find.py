@@ -15,14 +15,16 @@ from merlin_io.locating.companions import (
     without_notes,
 )
 from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.file_lists import FileList, file_lists, is_ours, spark_sink
 from merlin_io.locating.listing import Entry, Parts, list_level
 from merlin_io.locating.location import Location, locate
-from merlin_io.locating.merlin_folders import unlisted_files
-from merlin_io.locating.patterns import Pattern, split_glob
+from merlin_io.locating.patterns import split_glob
 from merlin_io.locating.snapshot import Snapshot, take_snapshot
+from merlin_io.locating.table_formats import SPARK_SINK, Table, TableFinder, spellings
 from merlin_schema.text import printable
 
 PathLike = str | os.PathLike[str]
+_Found = list[tuple[DataFile, Entry]]
 
 _DIGITS = re.compile("([0-9]+)")
 _NAMES_SHOWN = 8
@@ -34,14 +36,15 @@ def find_files(
     """Return the data files that `paths` name, each once.
 
     Each path may be a file, a folder, a glob or an fsspec URL. Its files come in natural order
-    (`part_2` before `part_10`). Folders and globs leave out markers such as `_SUCCESS`, schema
-    files, documents and NVTabular's workflows; a file that is named outright is always taken. A
-    write that was committed but not finished is seen as finished.
+    (`part_2` before `part_10`). Folders and globs leave out side files, such as `_SUCCESS`, and
+    parts that their engine has not committed; docs/folders.md has the rules. A file that is named
+    outright is taken, unless a table's log speaks against it. A write of ours that was committed
+    but not finished is seen as finished.
 
     Raises:
-        FileNotFoundError: A path is missing, or has no data file.
+        FileNotFoundError: A path is missing, has no data file, or has lost a committed one.
         OSError: A folder cannot be listed.
-        ValueError: A folder is a Delta Lake, Iceberg or Hudi table, a file is a pipe, or a
+        ValueError: A path leads into a table such as Delta Lake's, a file is a pipe, or a
             manifest is damaged or too new.
         ImportError: The package for a URL's protocol is not installed.
     """
@@ -49,9 +52,10 @@ def find_files(
     files: list[DataFile] = []
     seen: set[tuple[int, str]] = set()
     known: dict[str, Commit] = {}
+    tables = TableFinder()
     for path in [paths] if isinstance(paths, str | bytes | os.PathLike) else paths:
         location = locate(path, options)
-        found, store = _find(location, known), id(location.filesystem)
+        found, store = _find(location, known, tables), id(location.filesystem)
         files += [file for file, target in found if (store, target) not in seen]
         seen.update((store, target) for _, target in found)
     if not files:
@@ -59,7 +63,9 @@ def find_files(
     return files
 
 
-def _find(location: Location, known: dict[str, Commit]) -> list[tuple[DataFile, str]]:
+def _find(
+    location: Location, known: dict[str, Commit], tables: TableFinder
+) -> list[tuple[DataFile, str]]:
     """Return the files of one argument, each with its path once links are resolved."""
     root = location
     try:
@@ -68,17 +74,22 @@ def _find(location: Location, known: dict[str, Commit]) -> list[tuple[DataFile, 
         snapshot = take_snapshot(root, pattern, known)
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
-    if found := data_files(snapshot):
+    found = data_files(snapshot)
+    if sinks := _sinks(snapshot, found, tables):
+        # The logs are read now. A stream that still runs may have finished files since the listing.
+        found = data_files(snapshot := take_snapshot(root, pattern, known))
+        sinks = _sinks(snapshot, found, tables)
+    if found := _committed(snapshot, found, sinks):
+        _refuse_dead_files(snapshot, found, tables)
         _notice_departures(snapshot)
-        return _without_strangers(snapshot, _without_leftovers(snapshot, found))
+        return _without_strangers(snapshot, found)
     content = _content(root, snapshot.entries)
     raise FileNotFoundError(f"found no data files in {location.name}; {content}")
 
 
 def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
     """Return all that may be data in the listing of one folder, in natural order."""
-    root, pattern, entries = snapshot.root, snapshot.pattern, snapshot.entries
-    _refuse_table_formats(root, pattern, entries)
+    pattern, entries = snapshot.pattern, snapshot.entries
     chosen = [
         entry
         for entry in entries
@@ -106,20 +117,74 @@ def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
     return [(file, origins[file.path]) for file in without_notes(list(files.values()))]
 
 
-def _without_leftovers(
-    snapshot: Snapshot, found: list[tuple[DataFile, Entry]]
-) -> list[tuple[DataFile, Entry]]:
-    """Drop the Parquet files that Merlin left behind when it wrote to a folder again."""
-    unlisted = unlisted_files(snapshot)
-    with snapshot.root.scrubbing():
-        left = {e.parts: file.name for file, e in found if e.parts in unlisted and is_parquet(file)}
-    if left:
-        warnings.warn(
-            f"not read, for not being in the _file_list.txt of Merlin's last write: "
-            f"{_some(left.values())}; delete them, or to read them too, give a glob",
-            stacklevel=2,
-        )
-    return [(file, entry) for file, entry in found if entry.parts not in left]
+def _sinks(snapshot: Snapshot, found: _Found, tables: TableFinder) -> list[FileList]:
+    """Return the logs of the streaming sinks that a folder or glob reaches. Refuse other tables."""
+    files = [entry.parts for _, entry in found if entry.parts]
+    reached: list[tuple[Table, Parts, Parts]] = [
+        (table, at, ())
+        for at, table in tables.below(snapshot.root, snapshot.entries).items()
+        if snapshot.pattern.may_match_below(at)
+    ]
+    samples = {_kind_of(snapshot, parts): parts for parts in files}
+    for root in () if any(not at for _, at, _ in reached) else snapshot.spellings:
+        for parts in samples.values():
+            if (table := tables.enclosing(root, parts)) and not _is_aside(snapshot, parts, table):
+                reached.append((table, (), table.path_to(root)))
+                break
+    for table, _, _ in reached:
+        if table.format is not SPARK_SINK:
+            raise table.refusal()
+    return [spark_sink(snapshot, files, *sink) for sink in reached]
+
+
+def _kind_of(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
+    """Return what files have in common if one will do for all, in looking for a table above."""
+    folders = ("=" in name for name in parts[:-1])
+    return os.path.splitext(parts[-1])[1], is_ours(snapshot, parts), *folders
+
+
+def _is_aside(snapshot: Snapshot, parts: Parts, table: Table) -> bool:
+    """Return whether a file is ours, and not the table's: early releases wrote into tables."""
+    if not is_ours(snapshot, parts):
+        return False
+    folder = next(commit.folder for commit in snapshot.commits_over(parts) if commit.manifest)
+    # A table that was converted from a dataset of ours has the same folder, and its files.
+    return table.format is SPARK_SINK or any(map(table.path_to, spellings(folder)))
+
+
+def _committed(snapshot: Snapshot, found: _Found, sinks: list[FileList]) -> _Found:
+    """Drop the files that their engine would not read, and refuse a table that lacks some."""
+    files = {entry.parts: file for file, entry in found}
+    present = {entry.parts for entry in snapshot.entries}
+    side_files = set[Parts]()
+    for listed in (*sinks, *file_lists(snapshot, dict(files))):
+        lost = [
+            snapshot.place(parts).name
+            for parts in sorted(set(listed.required) - present)
+            if snapshot.pattern.matches(parts) and not snapshot.has_manifest_over(parts)
+        ]
+        if lost:
+            raise FileNotFoundError(
+                f"files that are in {listed.name} are missing: {_some(lost)}; restore them, or "
+                "remove that list to use the files as they lie"
+            )
+        if left := [files.pop(p).name for p in sorted(listed.leftovers) if p in files]:
+            warnings.warn(
+                f"not read, for not being in {listed.name}: {_some(left)}; {listed.advice}",
+                stacklevel=2,
+            )
+        side_files.update(listed.side_files)
+    # A glob may well ask for just the side files.
+    kept = files.keys() - side_files or (files.keys() if snapshot.pattern.segments else set())
+    return [(file, entry) for file, entry in found if entry.parts in kept]
+
+
+def _refuse_dead_files(snapshot: Snapshot, found: _Found, tables: TableFinder) -> None:
+    """Take a file that is named or linked outright only if its table holds all of its rows."""
+    for parts in (entry.parts for _, entry in found if entry.linked or not entry.parts):
+        for place in spellings(snapshot.place(parts)) if parts else snapshot.spellings:
+            if (table := tables.enclosing(place)) and not _is_aside(snapshot, parts, table):
+                table.refuse_unless_live(place)
 
 
 def _without_strangers(
@@ -164,25 +229,6 @@ def _natural_order(parts: Parts) -> list[tuple[list[str | int], str]]:
         ([int(run) if i % 2 else run for i, run in enumerate(_DIGITS.split(part))], part)
         for part in parts
     ]
-
-
-def _refuse_table_formats(root: Location, pattern: Pattern, entries: list[Entry]) -> None:
-    for entry in entries:
-        match entry.parts:
-            case (*table, "_delta_log"):
-                kind = "a Delta Lake"
-            case (*table, ".hoodie"):
-                kind = "a Hudi"
-            case (*table, "metadata", name) if name.endswith(".metadata.json"):
-                kind = "an Iceberg"
-            case _:
-                continue
-        if pattern.may_match_below(tuple(table)):
-            place = root.child("/".join(table)) if table else root
-            raise ValueError(
-                f"{place.name} is {kind} table, whose folder also holds deleted and replaced "
-                "rows; read it with that format's library, or give the list of its live files"
-            )
 
 
 def _surroundings(missing: Location) -> str:

@@ -8,16 +8,18 @@ from typing import Any
 
 from merlin_io.locating.listing import Entry
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BOOKKEEPING = ".merlin"
 SCHEMA_JSON, SCHEMA_PBTXT = f"{BOOKKEEPING}/schema.json", "schema.pbtxt"
 SCHEMA_FILES = (SCHEMA_JSON, SCHEMA_PBTXT)
+PART_NAME = re.compile(r"part_[0-9]+\.parquet")
 
 _MANIFEST = re.compile(r"manifest-([1-9][0-9]{0,17})\.json")
 _STAGING = re.compile(r"staging-([1-9][0-9]{0,17})-[0-9a-f]{16}")
 _WRITE_ID = re.compile(r"[0-9a-f]{16}")
 _STAGED_NAME = re.compile(r"[a-z0-9-]+")
-_PART = re.compile(r"([\w%.~-]+=[\w%.~-]*/)*part_[0-9]+\.parquet", re.ASCII)
+_IN_FOLDER_NAME = r"(?:[\w %.~-]|[^\0-\x7f])"
+_PART = re.compile(rf"({_IN_FOLDER_NAME}+={_IN_FOLDER_NAME}*/)*{PART_NAME.pattern}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         """Return the content of its file."""
-        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        # The lowest version that will do, so that older releases can read most folders.
+        version = 1 if all(path.isascii() and " " not in path for path in self.moves) else 2
+        fields = {"format_version": version, **asdict(self)}
         del fields["number"]
         return json.dumps(fields, indent=1).encode() + b"\n"
 
@@ -66,7 +70,7 @@ class Manifest:
                 f"{name} is damaged ({cause}); remove it to use the files as they lie"
             ) from None
         raise ValueError(
-            f"{name} has format version {version}, and this release knows only "
+            f"{name} has format version {version}, and this release knows those up to "
             f"{FORMAT_VERSION}; upgrade merlin-schema"
         )
 

@@ -20,8 +20,8 @@ def unlisted_files(snapshot: Snapshot) -> set[Parts]:
     written: dict[Parts, set[Parts]] = {}
     for parts in files:
         is_list = parts[-1:] == (_FILE_LIST,) and snapshot.pattern.may_match_below(parts[:-1])
-        if is_list and not any(commit.manifest for commit in snapshot.commits_over(parts)):
-            text = snapshot.root.child("/".join(parts)).read().decode("utf-8-sig", "replace")
+        if is_list and not snapshot.has_manifest_over(parts):
+            text = snapshot.place(parts).read().decode("utf-8-sig", "replace")
             written[parts[:-1]] = _written(text, parts[:-1], files)
     if not written:
         return set()

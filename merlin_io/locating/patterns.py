@@ -78,7 +78,14 @@ def partition_of(folders: Parts) -> tuple[tuple[str, str | None], ...]:
     """Return the keys and values of the `key=value` folders among these. Null is None."""
     pairs = (folder.partition("=") for folder in folders)
     return tuple(
-        (unquote(key), None if value == HIVE_NULL else unquote(value))
+        (_unescaped(key), None if value == HIVE_NULL else _unescaped(value))
         for key, equals, value in pairs
         if key and equals
     )
+
+
+def _unescaped(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:  # To Hive and Spark, each escape is one character.
+        return unquote(text, "latin-1")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from merlin_io.locating.commits import Commit, list_bookkeeping, read_commit
 from merlin_io.locating.companions import has_parquet_suffix
@@ -11,6 +11,7 @@ from merlin_io.locating.listing import Entry, Parts, list_tree
 from merlin_io.locating.location import Location
 from merlin_io.locating.manifest import BOOKKEEPING, SCHEMA_PBTXT, manifest_number
 from merlin_io.locating.patterns import Pattern, partition_of
+from merlin_io.locating.table_formats import REVEALING_FOLDERS, spellings
 
 _ATTEMPTS = 5
 
@@ -33,9 +34,18 @@ class Snapshot:
     commits: dict[Parts, Commit]
     above: Commit | None
 
+    def place(self, parts: Parts) -> Location:
+        """Return what lies at a path from the root."""
+        return self.root.child("/".join(parts)) if parts else self.root
+
+    @cached_property
+    def spellings(self) -> list[Location]:
+        """The root with its links resolved, and as it was named if that differs."""
+        return spellings(self.root)
+
     def file(self, entry: Entry) -> DataFile:
         """Return an entry as a file. One that is still staged goes by the name it will get."""
-        place = self.root.child("/".join(entry.parts)) if entry.parts else self.root
+        place = self.place(entry.parts)
         # No write goes over HTTP, where each mirror of a file may have its own ETag.
         may_be_replaced = has_parquet_suffix(place.name) and "http" not in place.protocols
         return DataFile(
@@ -46,12 +56,25 @@ class Snapshot:
             partition_of(entry.parts[:-1]),
             entry.version if may_be_replaced else None,
             self._schema_file(entry.parts),
+            self._outer_partition,
         )
+
+    @cached_property
+    def _outer_partition(self) -> tuple[tuple[str, str | None], ...]:
+        is_file = any(not entry.parts for entry in self.entries)
+        is_http = "http" in self.root.protocols
+        paths = (s.path.partition("?")[0] if is_http else s.path for s in self.spellings)
+        folders = (name for path in paths for name in path.split("/")[: -1 if is_file else None])
+        return tuple(dict(partition_of(tuple(folders))).items())  # The nearest folder wins.
 
     def commits_over(self, parts: Parts) -> list[Commit]:
         """Return the dataset folders that hold a file, nearest first."""
         found = (self.commits.get(parts[:depth]) for depth in reversed(range(len(parts))))
         return [commit for commit in (*found, self.above) if commit]
+
+    def has_manifest_over(self, parts: Parts) -> bool:
+        """Return whether a file is in a folder that we wrote."""
+        return any(commit.manifest for commit in self.commits_over(parts))
 
     def departures(self, commit: Commit) -> list[str]:
         """Return the files asked for that a manifest lists, but that are gone or changed."""
@@ -128,8 +151,8 @@ def _listed(root: Location, pattern: Pattern) -> list[Entry] | None:
 
 
 def _is_worth_listing(pattern: Pattern, folder: Parts) -> bool:
-    # A folder called `metadata` may reveal Iceberg.
-    return folder[-1] == "metadata" or BOOKKEEPING in folder or pattern.may_match_below(folder)
+    is_bookkeeping = folder[-1] in REVEALING_FOLDERS or BOOKKEEPING in folder
+    return is_bookkeeping or pattern.may_match_below(folder)
 
 
 def _commits(

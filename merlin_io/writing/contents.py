@@ -1,25 +1,26 @@
 """What a folder holds before a write: the dataset, what describes it, and what is not ours."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.locating.commits import Commit
 from merlin_io.locating.companions import is_other_table, is_parquet
 from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.file_lists import file_lists
 from merlin_io.locating.find import data_files
 from merlin_io.locating.location import Location
-from merlin_io.locating.merlin_folders import unlisted_files
 from merlin_io.locating.patterns import Pattern
 from merlin_io.locating.snapshot import take_snapshot
+from merlin_io.locating.table_formats import Table, TableFinder, spellings
 
 _PART_NAME = re.compile(r"(.*/)?part([-_.][0-9][^/]*|[0-9]+(\.[^/]*)?)", re.IGNORECASE)
 _OUR_NAME = re.compile(r"(?:.*/)?part_([0-9]+)\.parquet", re.IGNORECASE)
 # Merlin, Dask and Spark list a folder's files in these, so any write makes them stale.
 _SUMMARIES = {"_metadata", "_common_metadata", "_metadata.json", "_file_list.txt"}
-_MARKER = re.compile(r"_SUCCESS|_(started|committed)_[0-9]+")
+_MARKER = re.compile(r"_SUCCESS|_(started|committed)_(vacuum)?[0-9]+")
 _CHECKSUM = re.compile(r"\.?(.+)\.crc")
 
 
@@ -33,7 +34,7 @@ class Contents:
         others: Files that a reader has to be told are not data, such as a model.
         unclear: Why it is not clear what belongs to the dataset, if it is not.
         paths: Every file.
-        leftovers: Those of the data files that Merlin's last write does not list.
+        leftovers: Those of the data files that another tool's list rules out, with its name.
     """
 
     commit: Commit
@@ -41,7 +42,7 @@ class Contents:
     others: list[str]
     unclear: str
     paths: set[str]
-    leftovers: Collection[str] = ()
+    leftovers: Mapping[str, str] = field(default_factory=dict)
 
     def next_part_number(self) -> int:
         """Return the number after that of every `part_N.parquet`."""
@@ -61,6 +62,20 @@ class Contents:
         return sorted(stale | {path for path in self.paths if _checksummed(path) in gone})
 
 
+def refuse_if_inside_table(folder: Location) -> None:
+    """Raise if a folder, which need not exist, is part of a table that has a log."""
+    tables = TableFinder()
+    for table in filter(None, map(tables.owning, spellings(folder))):
+        raise _refusal(folder, table)
+
+
+def _refusal(folder: Location, table: Table) -> ValueError:
+    return ValueError(
+        f"cannot write to {folder.name}: {table}, and its log would not record the change; "
+        f"write to another folder, or with {table.format.reader}"
+    )
+
+
 def contents_of(folder: Location) -> Contents:
     """Return what a folder holds now. It need not exist."""
     try:
@@ -70,7 +85,11 @@ def contents_of(folder: Location) -> Contents:
     if any(not entry.parts for entry in snapshot.entries):
         raise NotADirectoryError(f"{folder.name} is a file, and a dataset is written as a folder")
     commit = snapshot.commits.get((), Commit(folder))
-    found = {"/".join(entry.parts): file for file, entry in data_files(snapshot)}
+    for parts, table in TableFinder().below(folder, snapshot.entries).items():
+        if snapshot.pattern.may_match_below(parts):
+            raise _refusal(folder, table)
+    files = {entry.parts: file for file, entry in data_files(snapshot)}
+    found = {"/".join(parts): file for parts, file in files.items()}
     with folder.scrubbing():
         data = {path: file for path, file in found.items() if is_parquet(file)}
     rest = {path: file for path, file in found.items() if path not in data}
@@ -83,7 +102,8 @@ def contents_of(folder: Location) -> Contents:
     written = commit.manifest.files if commit.manifest else {}
     unclear = reasons[0] if reasons else _odd_one_out(data, written)
     paths = {"/".join(entry.parts) for entry in snapshot.entries if entry.kind == "file"}
-    leftovers = data.keys() & map("/".join, unlisted_files(snapshot))
+    ruled_out = {"/".join(p): of.name for of in file_lists(snapshot, files) for p in of.leftovers}
+    leftovers = {path: name for path, name in ruled_out.items() if path in data}
     return Contents(commit, data, list(rest), unclear, paths, leftovers)
 
 

@@ -1,5 +1,9 @@
 """Rows sorted into `key=value` folders, whose names read back as exactly their values."""
 
+import re
+import sys
+import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -17,13 +21,20 @@ from merlin_schema import Schema
 from merlin_schema.arrays.arrow import table_of_rows
 
 _MAX_NAME_BYTES = 255
+_ASCII = re.compile("[\0-\x7f]+")
 
 
 class HiveFolders:
-    """The folders for some columns of a table, which is to be stored with `schema`."""
+    """The folders for some columns of a table, which is to be stored with `schema`.
 
-    def __init__(self, keys: Sequence[str], found: pa.Schema, schema: Schema) -> None:
+    `beside` is the path of a file that the new ones are to join, if there is one.
+    """
+
+    def __init__(
+        self, keys: Sequence[str], found: pa.Schema, schema: Schema, beside: str = ""
+    ) -> None:
         self.keys, self._schema = list(keys), schema[list(keys)]
+        self._spelled = {key: _key_name(key, beside) for key in keys}
         self._types = {key: found.field(key).type for key in keys}
         self._names: dict[tuple[str, str | None], str] = {}
         for key, kind in self._types.items():
@@ -57,8 +68,8 @@ class HiveFolders:
         except pa.ArrowException:
             raise ValueError(f"column {key!r} holds a value that is not text in UTF-8") from None
         if (key, text) not in self._names:
-            name = f"{_escaped(key)}={HIVE_NULL if text is None else _escaped(text)}"
-            if len(name) > _MAX_NAME_BYTES:
+            name = f"{self._spelled[key]}={HIVE_NULL if text is None else _escaped(text)}"
+            if len(name.encode()) > _MAX_NAME_BYTES:
                 raise ValueError(f"column {key!r} holds a value too long for a folder: {name:.50}")
             if not self._reads_back(name, text):
                 raise ValueError(f"{text!r} in column {key!r} would not read back from a folder")
@@ -82,10 +93,26 @@ class HiveFolders:
 
 def refuse_case_twins(new: Iterable[str], old: Iterable[str]) -> None:
     """Raise if a new folder would be one with another, on a disk that ignores case."""
-    seen = {folder.lower(): folder for folder in old}
+    seen = {_folded(folder): folder for folder in old}
     for folder in new:
-        if (twin := seen.setdefault(folder.lower(), folder)) != folder:
+        if (twin := seen.setdefault(_folded(folder), folder)) != folder:
             raise ValueError(f"this disk ignores case, so it cannot tell {folder} from {twin}")
+
+
+def notice_empty_values(folders: Iterable[str]) -> None:
+    """Warn of the one value that Spark cannot read from a folder, however it is spelled."""
+    pairs = (pair for folder in folders for pair in partition_of(tuple(folder.split("/"))))
+    for key in sorted({key for key, text in pairs if text == ""}):
+        warnings.warn(
+            f"column {key!r} holds an empty string, and Spark refuses a folder with an empty "
+            "partition value; if Spark is to read it, replace that value, say with null",
+            stacklevel=2,
+        )
+
+
+def _folded(name: str) -> str:
+    # macOS also takes an accented letter for the same as a letter and an accent.
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _codes(array: pa.Array) -> np.ndarray:
@@ -101,11 +128,24 @@ def _text(cell: pa.Array) -> str | None:
         in_utc = _text(cell.cast(pa.timestamp(cell.type.unit)))
         return in_utc and f"{in_utc}Z"
     text: str | None = cell.cast(pa.string())[0].as_py()
+    if text and pa.types.is_floating(cell.type):  # Spark parses only Java's spelling.
+        return text.replace("nan", "NaN").replace("inf", "Infinity").replace("e+", "e")
     return text
 
 
-def _escaped(text: str) -> str:
-    name = quote(text, safe="")
+def _key_name(key: str, beside: str) -> str:
+    """Spell a key as older folders do, since Spark and DuckDB refuse a mix of spellings."""
+    in_ascii = _escaped(key, only_ascii=True)
+    if f"/{in_ascii}=" in f"/{beside}":
+        return in_ascii
+    return _escaped(key).replace("%20", " ")  # DuckDB and Polars do not decode keys.
+
+
+def _escaped(text: str, only_ascii: bool = False) -> str:
+    if only_ascii or sys.getfilesystemencoding() != "utf-8":
+        name = quote(text, safe="")
+    else:  # Spark reads each escape as one character, so all beyond ASCII has to stay as it is.
+        name = _ASCII.sub(lambda run: quote(run[0], safe=""), text)
     # Readers skip names that start so, and take one of them for null. Windows drops a last dot.
     if name.startswith(("_", ".")):
         name = f"%{ord(name[0]):X}{name[1:]}"

@@ -16,8 +16,8 @@ from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.writing import extending
 from merlin_io.writing.audit import Audit, whole_table_columns
-from merlin_io.writing.contents import Contents, contents_of
-from merlin_io.writing.hive_folders import HiveFolders, refuse_case_twins
+from merlin_io.writing.contents import Contents, contents_of, refuse_if_inside_table
+from merlin_io.writing.hive_folders import HiveFolders, notice_empty_values, refuse_case_twins
 from merlin_io.writing.options import WriteOptions
 from merlin_io.writing.part_files import FileWriter, StagedFile, stored_types
 from merlin_io.writing.stage import parquet_table, stage
@@ -57,6 +57,7 @@ def write_parquet(
     """Write a table and its schema to a folder, as `Dataset.to_parquet` describes."""
     table, schema = _cast(table, schema, options)
     store = store_for(locate(output_path, storage_options or {}))
+    refuse_if_inside_table(store.folder)
     before = contents_of(store.folder)
     _refuse_what_is_there(store, before, schema, options)
     with _looking_at(before):
@@ -65,7 +66,8 @@ def write_parquet(
         types = stored_types(found, options.compression)
         if plan.extends:
             types = extending.shared_types(before.data, plan.schema, types)
-    folders = HiveFolders(keys, found, plan.schema) if keys else None
+    beside = next(iter(before.data)) if plan.extends else ""
+    folders = HiveFolders(keys, found, plan.schema, beside) if keys else None
     schema_files = _schema_files(plan, before, options)
     with ExitStack() as stack:
         if "memory" in store.folder.protocols and global_dask_client():
@@ -81,6 +83,7 @@ def write_parquet(
             _count_old_rows(binding, plan, _kept(before, plan, options, folders, staged))
         for audit in audits:
             audit.enforce()
+        notice_empty_values(file.folder for file in staged)
         transaction.settle_base()
         now = contents_of(store.folder)  # Staging may have taken hours.
         _refuse_what_is_there(store, now, schema, options)
@@ -98,6 +101,7 @@ def write_parquet(
 def refuse_if_filled(output_path: PathLike, storage_options: Mapping[str, Any] | None) -> None:
     """Raise if a folder holds data, before the work that would write to it."""
     folder = store_for(locate(output_path, storage_options or {})).folder
+    refuse_if_inside_table(folder)
     contents = contents_of(folder)
     if contents.data or contents.unclear:
         raise FileExistsError(f"{folder.name} holds data; remove it, or name another folder")
@@ -146,10 +150,11 @@ def _refuse_what_is_there(
             f"it is not clear what belongs to the dataset in {name}: {contents.unclear}; "
             "move that away, or write to another folder"
         )
-    if options.keeps_data and contents.leftovers:  # Without Merlin's list, they would be read.
+    if options.keeps_data and contents.leftovers:  # The write would make them part of the data.
+        path, listing = min(contents.leftovers.items())
         raise FileExistsError(
-            f"{min(contents.leftovers)} in {name} is not in the _file_list.txt of Merlin's last "
-            "write; delete such files, or that list to keep their rows"
+            f"{path} in {name} is not in {listing}; delete such files, or that list to keep "
+            "their rows"
         )
     if options.mode != "error":
         return

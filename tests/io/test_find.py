@@ -131,10 +131,10 @@ def test_corpus_pairs_work_as_folders(corpus):
 )
 def test_table_formats_are_refused(store, marker, kind):
     store.write(f"t/{marker}", "t/p.parquet", "other/p.parquet")
-    for path in ("", "t", "t/*.parquet"):
+    for path in ("", "t", "t/*.parquet", "t/p.parquet"):
         with pytest.raises(ValueError, match=f"/t is an? {kind} table"):
             store.find(path)
-    assert store.names("o*/*", "t/p.parquet") == ["other/p.parquet", "t/p.parquet"]
+    assert store.names("o*/*") == ["other/p.parquet"]
 
 
 def test_missing_and_empty_paths_say_what_was_there(store):

@@ -204,7 +204,7 @@ def test_a_file_that_is_replaced_between_two_requests_is_noticed(request, place,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2.*upgrade"),
+        ({"format_version": 3}, "format version 3.*upgrade"),
         ({"removals": ["../precious"]}, "leaves the folder"),
         ({"removals": ["/precious"]}, "leaves the folder"),
         ({"moves": {"part_0.parquet": "../../../precious"}}, "no write moves"),

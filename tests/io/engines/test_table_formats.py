@@ -1,0 +1,284 @@
+"""No path into a table that has a log gives other rows than the table's."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from merlin_cli import main
+from merlin_io import Dataset
+from merlin_io.locating.find import find_files
+from merlin_schema import Schema, save
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+
+UUID = "0195f1c2-7a3b-4c4d-8e5f-60718293a4b5"
+HUDI_FILE = f"{UUID}-0_0-1-2_20260101000000000.parquet"
+PROTOCOL = {"protocol": {"minReaderVersion": 1}}
+METADATA = {"metaData": {"configuration": {}}}
+# What a table is called, a file that only it has, and one of its data files.
+LAYOUTS = [
+    ("a Delta Lake", "_delta_log/0.json", "day=a/hour=1/p.parquet"),
+    ("a Delta Lake", "_delta_log/0.json", "xQ/p.parquet"),
+    ("a Delta Lake", "_delta_log/0.json", f"xQ7z/part-00000-{UUID}.c000.snappy.parquet"),
+    ("an Iceberg", "metadata/v1.metadata.json", "data/0110/1011/day=a/p.parquet"),
+    ("an Iceberg", f"metadata/00001-{UUID}.gz.metadata.json", "day=a/000000_0"),
+    ("a Hudi", ".hoodie/hoodie.properties", "day=a/p.parquet"),
+    ("a Hudi", ".hoodie/hoodie.properties", f"2026/01/01/{HUDI_FILE}"),
+    ("a Paimon", "snapshot/snapshot-1", f"day=a/bucket-0/data-{UUID}-0.parquet"),
+    ("a Lance", "_versions/1.manifest", "data/a.lance"),
+    ("a Hive ACID", "delete_delta_0000002_0000002_0000/bucket_00000", "base_0000001/bucket_00000"),
+    ("a DuckLake", f"ducklake-{UUID}-delete.parquet", f"day=a/ducklake-{UUID}.parquet"),
+]
+
+
+def commit(folder, version, *actions):
+    folder.put_json(f"t/_delta_log/{version:020}.json", *actions)
+
+
+def add(path, **fields):
+    return {"add": {"path": path, **fields}}
+
+
+def delta(folder):
+    """Make a table in which id 2 of [1, 2] was deleted."""
+    folder.put_rows("t/day=a/old.parquet", 1, 2)
+    folder.put_rows("t/day=a/new one.parquet", 1)
+    commit(folder, 0, PROTOCOL, METADATA, add("day=a/old.parquet"))
+    commit(folder, 1, add("day=a/new%20one.parquet"), {"remove": {"path": "day=a/old.parquet"}})
+
+
+@pytest.mark.parametrize(("kind", "sign", "data"), LAYOUTS)
+def test_every_path_into_a_table_is_refused_for_reading_and_writing(disk, kind, sign, data):
+    disk.put(f"lake/t/{sign}")
+    disk.put_rows(f"lake/t/{data}", 1)
+    steps = ["lake", "t", *data.split("/")]
+    paths = ["/".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
+    before = disk.names()
+    for path in (*paths, *(f"{path}/*" for path in paths[:-1]), f"**/{steps[-1]}"):
+        with pytest.raises(ValueError, match=f"/t(/.*)? is {kind} table.*; read it with"):
+            disk.open(path)
+    for path in paths[:-1]:
+        with pytest.raises(ValueError, match=f"cannot write to .* is {kind} table"):
+            disk.write(path, {"x": [1]}, mode="overwrite")
+    assert disk.names() == before
+
+
+def test_deleted_rows_are_not_published(folder, tmp_path, capsys):
+    delta(folder)
+    save(Schema(["x"]), schema := tmp_path / "schema.json")
+    options = [f"--storage-option={key}={value}" for key, value in folder.options.items()]
+    data = ["--data", f"{folder.url}/t/day=a", "--quarantine", str(tmp_path / "out")]
+    assert main(["validate", str(schema), *data, *options]) == 2
+    assert "Delta Lake" in capsys.readouterr().out
+    assert not (tmp_path / "out").exists()
+
+
+def test_only_live_files_may_be_named(folder):
+    delta(folder)
+    folder.put_rows("t/day=a/failed.parquet", 3)
+    assert folder.values("t/day=a/new one.parquet") == [1]
+    for name in ("old.parquet", "failed.parquet"):
+        with pytest.raises(ValueError, match=f"{name} was removed, or never committed"):
+            folder.open("t/day=a/new one.parquet", f"t/day=a/{name}")
+
+
+@pytest.mark.parametrize(
+    ("version", "actions", "cause"),
+    [
+        (
+            2,
+            [
+                add("day=a/new%20one.parquet", deletionVector={"storageType": "u"}),
+                {"remove": {"path": "day=a/new%20one.parquet"}},
+            ],
+            "has a deletion vector",
+        ),
+        (2, [{"metaData": {"configuration": {"delta.columnMapping.mode": "id"}}}], "mapping"),
+        (2, [{"protocol": {"readerFeatures": ["catalogManaged"]}}], "feature catalogManaged"),
+        (2, [{"add": {"size": 1}}], "its log is damaged"),
+        (3, [], "entry 2 of its log is missing"),
+    ],
+)
+def test_a_live_file_that_needs_its_log_is_refused(disk, version, actions, cause):
+    delta(disk)
+    commit(disk, version, *actions)
+    with pytest.raises(ValueError, match=cause):
+        disk.open("t/day=a/new one.parquet")
+
+
+def accepted(table):
+    """Return those of a table's Parquet files that may be named, and why the others may not."""
+    files, refusals = [], ""
+    for path in sorted(table.rglob("*.parquet")):
+        try:
+            files += [] if path.parent.name == "_delta_log" else find_files(path)
+        except ValueError as error:
+            refusals += str(error)
+    return [file.path for file in files], refusals
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("delta/basic_partitioned", 6),
+        ("delta/cdf-table", 9),
+        ("delta/delta-0.8.0-special-partition", 2),
+        ("delta/simple_table", 3),
+        ("delta/timestamp-truncation-stats", 6),
+    ],
+)
+def test_the_files_that_may_be_named_are_the_live_rows_of_real_tables(corpus, name, rows):
+    assert sum(Dataset(path).num_rows for path in accepted(corpus / name)[0]) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("delta/table-with-dv-small", "has a deletion vector"),
+        ("delta/table-with-columnmapping-mode-id", "column mapping"),
+        ("delta/type-widening", "typeWidening"),
+        ("iceberg/spark/bunnies", "delete files"),
+        ("iceberg/spark/rename_column", "columns were renamed"),
+    ],
+)
+def test_no_file_of_these_real_tables_may_be_named(corpus, name, cause):
+    files, refusals = accepted(corpus / name)
+    assert not files
+    assert cause in refusals
+
+
+def test_a_checkpoint_stands_for_the_commits_before_it(corpus, tmp_path):
+    table = Path(shutil.copytree(corpus / "delta/dv-partitioned-with-checkpoint", tmp_path / "t"))
+    (checkpoint,) = table.glob("_delta_log/*.checkpoint.parquet")
+    checkpoint.rename(aside := tmp_path / "aside")
+    replayed = accepted(table)
+    aside.rename(checkpoint)
+    for version in range(11):
+        (table / f"_delta_log/{version:020}.json").unlink()
+    assert accepted(table) == replayed
+    assert replayed[0]
+    assert "has a deletion vector" in replayed[1]
+
+
+def test_the_newest_metadata_of_an_iceberg_table_counts(corpus, tmp_path):
+    table = Path(shutil.copytree(corpus / "iceberg/spark/rename_column", tmp_path / "t"))
+    (table / "metadata/v3.metadata.json").unlink()  # It renames a column.
+    (live, *_) = sorted(table.glob("data/*/*/*.parquet"))
+    shutil.copy(live, live.with_name("orphan.parquet"))
+    files, refusals = accepted(table)
+    assert (Dataset(files).num_rows, "orphan.parquet was removed" in refusals) == (4, True)
+    metadata = json.loads((table / "metadata/v2.metadata.json").read_text())
+    metadata["schemas"][0]["fields"][0]["initial-default"] = 7
+    (table / "metadata/00003-a.metadata.json").write_text(json.dumps(metadata))
+    assert "a column has a default" in accepted(table)[1]
+    (table / "metadata/00003-b.metadata.json").write_text("{}")
+    assert "only its catalog tells" in accepted(table)[1]
+
+
+@pytest.mark.parametrize("timeline", [".hoodie", ".hoodie/timeline"])
+def test_the_newest_committed_files_of_a_hudi_table_may_be_named(disk, tmp_path, timeline):
+    disk.put("t/.hoodie/hoodie.properties", b"hoodie.table.type=COPY_ON_WRITE\n")
+    for group, day in ["a1", "b1", "b2", "b3"]:
+        disk.put_rows(f"t/eu/{group}-0_0-1-2_2026010{day}000000000.parquet", ord(group), int(day))
+    for instant in ("20260102000000000_20260102000000005.commit", "20260103000000000.inflight"):
+        disk.put(f"t/{timeline}/{instant}")
+    files = accepted(tmp_path / "t")[0]
+    assert Dataset(files).to_arrow()["x"].to_pylist() == [ord("a"), 1, ord("b"), 2]
+    disk.put(f"t/{timeline}/20260104000000000.replacecommit")
+    with pytest.raises(ValueError, match="clustered or overwritten"):
+        Dataset(files)
+    disk.put("t/.hoodie/hoodie.properties", b"hoodie.table.type=MERGE_ON_READ\n")
+    with pytest.raises(ValueError, match="merges log files"):
+        Dataset(files)
+
+
+@posix
+def test_links_and_relative_paths_lead_into_tables_too(disk, tmp_path, monkeypatch):
+    delta(disk)
+    for name, target in [("to", "t/day=a"), ("a/b", "t/day=a"), ("c/p", "t/day=a/old.parquet")]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).symlink_to(tmp_path / target)
+    disk.put_rows("elsewhere/p.parquet", 5)
+    (tmp_path / "t/day=b").symlink_to(tmp_path / "elsewhere")
+    monkeypatch.chdir(tmp_path / "t/day=a")
+    linked = (tmp_path / name for name in ("to", "a", "c", "c/p", "t/day=b"))
+    for path in (".", "*.parquet", "old.parquet", "../day=a", *linked):
+        with pytest.raises(ValueError, match="t is a Delta Lake table"):
+            Dataset(path)
+    assert Dataset("../../elsewhere").num_rows == 1
+    with pytest.raises(ValueError, match="cannot write"):
+        disk.write("to/new", {"x": [1]})
+
+
+def test_what_only_lies_near_a_table_is_read(disk):
+    delta(disk)
+    disk.put("t/labels.csv", b"x\n7\n")
+    disk.put_rows("t/exports/p.parquet", 8)
+    disk.put("metadata/notes.txt")
+    disk.put_rows("data/delta_20260101_20260102/p.parquet", 9)
+    assert disk.values("t/labels.csv", "t/exports", "data") == [7, 8, 9]
+
+
+def test_a_write_goes_nowhere_in_a_table_but_to_a_hidden_folder(folder):
+    delta(folder)
+    for path in ("t/day=new", "t/exports/today", "t/_delta_log/x"):
+        with pytest.raises(ValueError, match=r"cannot write to .*/t is a Delta Lake table"):
+            folder.write(path, {"x": [1]})
+    folder.write("t/_checked", {"x": [1]})
+    assert folder.values("t/_checked") == [1]
+
+
+def test_a_dataset_that_was_written_into_a_table_opens_but_not_one_that_became_a_table(disk):
+    disk.write("t/day=b", {"x": [5]})
+    disk.write("t/day=a", {"x": [5]})
+    disk.write("u", {"x": [5], "day": ["b"]}, partition_on="day")
+    delta(disk)
+    disk.put("u/_delta_log/0.json")
+    assert disk.values("t/day=b") == disk.values("t/day=b/part_0.parquet") == [5]
+    for path in ("t/day=a", "u/day=b"):  # The first also holds files of the table.
+        with pytest.raises(ValueError, match="is a Delta Lake table"):
+            disk.open(path)
+
+
+def intercept(bucket, monkeypatch, watch):
+    client = bucket.filesystem.s3
+    call = client._make_api_call
+    monkeypatch.setattr(client, "_make_api_call", lambda m, k: watch(m, k) or call(m, k))
+
+
+def test_looking_above_takes_few_requests_and_lists_no_parent(bucket, monkeypatch):
+    names = [f"far/below/t/day=1/{number}.parquet" for number in range(3)]
+    for name in names:
+        bucket.put_rows(name, 1)
+    prefixes = []
+    intercept(bucket, monkeypatch, lambda _, request: prefixes.append(request.get("Prefix", "")))
+
+    def looks(*paths):
+        prefixes.clear()
+        bucket.open(*paths)
+        assert not {"far/", "far/below/", "far/below/t/"} & set(prefixes)
+        logs = ("_delta_log/", "metadata/", ".hoodie/", "snapshot/", "_versions/")
+        return sum(prefix.endswith(logs) for prefix in prefixes)
+
+    assert (looks("far/below/t/day=1"), looks(*names)) == (4, 8)
+
+
+@pytest.mark.parametrize("error", [PermissionError, RuntimeError])
+def test_parents_may_be_forbidden_but_a_failure_to_look_is_no_answer(bucket, monkeypatch, error):
+    bucket.put_rows("t/day=1/p.parquet", 1)
+
+    def guard(_, request):
+        path = request.get("Key") or request.get("Prefix")
+        if not path.startswith("t/day=1") and (error is PermissionError or "_delta_log" in path):
+            raise error
+
+    intercept(bucket, monkeypatch, guard)
+    if error is PermissionError:
+        assert bucket.values("t/day=1") == [1]
+    else:
+        with pytest.raises(OSError, match="_delta_log"):
+            bucket.open("t/day=1")
