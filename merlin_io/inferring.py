@@ -74,7 +74,7 @@ class _Rows:
                 return self._profiles(Schema([attempt]), [column.name])
             except ValueError:
                 continue
-        return self._profiles(Schema(), [column.name])
+        return self._profiles(Schema([column.name]), [column.name])
 
     def _profiles(self, schema: Schema, wanted: Collection[str] | None) -> dict[str, Parts]:
         tables = self._tables(schema, wanted)

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.tables.common_types import common_schema as common_schema
 from merlin_io.tables.device_casting import cast_on_device
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, uploaded

@@ -10,7 +10,7 @@ from functools import partial
 import pyarrow as pa
 
 from merlin_io.formats.detect import format_of, open_reader
-from merlin_io.formats.hive import PartitionColumns
+from merlin_io.formats.hive import PartitionColumns, folder_values
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.parquet.statistics import FooterColumn
 from merlin_io.formats.reader import Reader
@@ -70,7 +70,7 @@ class Files:
 
     def open_all(self, schema: Schema | None, whole: bool) -> list[OpenedFile]:
         """Open every file. With `whole`, text is typed from all its rows."""
-        folders = _integer_partitions(self.files) + schema
+        folders = _integer_partitions(self.files, schema) + schema
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             return list(pool.map(partial(self._open, schema, folders, whole), self.files))
 
@@ -101,10 +101,10 @@ class Files:
             yield WholeFile(file, types)
 
 
-def _integer_partitions(files: Sequence[DataFile]) -> Schema:
+def _integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:
     """Return the folder columns whose values are all plain integers. The others are strings."""
     values: dict[str, set[str]] = {}
-    for name, text in {pair for file in files for pair in file.partition}:
+    for name, text in {pair for file in files for pair in folder_values(file, schema)}:
         values.setdefault(name, set()).update([] if text is None else [text])
     whole = (name for name, texts in values.items() if all(map(_PLAIN_INTEGER.fullmatch, texts)))
     return Schema(ColumnSchema(name, dtype="int64") for name in sorted(whole))

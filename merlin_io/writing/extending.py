@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.locating.data_file import DataFile
-from merlin_io.tables.casting import common_schema, conformed, may_be_absent
+from merlin_io.tables.casting import conformed, may_be_absent
+from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.writing.stage import parquet_table
 from merlin_schema import Schema, dtypes

@@ -175,3 +175,11 @@ def test_the_commands_take_columns_from_above(disk, schema, tmp_path, monkeypatc
     assert drift(DAY, "t", "--schema", "s.json") == drift(as_glob, "t", "--schema", "s.json")
     assert '"day"' not in json.dumps(drift("t/day=2026-11-29", DAY, "--schema", "s.json"))
     assert "drift.column_removed" in json.dumps(drift("t", DAY))
+
+
+def test_a_value_from_above_is_typed_as_it_is_in_the_whole_table(disk):
+    disk.put_rows("t/day=5/p.parquet", 1)
+    disk.put_rows("u/day=abc/p.parquet", 1)
+    assert rows(disk.open("t/day=5", schema=Schema(["x", "day"])), "day") == [(5,)]
+    old = disk.open("t").infer()
+    assert disk.open("u/day=abc").infer(update=old) == disk.open("u").infer(update=old)
