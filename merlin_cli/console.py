@@ -4,14 +4,13 @@ import errno
 import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TextIO
 
 from merlin_cli import renderers
 from merlin_cli.credentials import Redactor
 from merlin_cli.discovery import load_module
 from merlin_cli.outcome import Outcome
-from merlin_cli.output_file import check_output
+from merlin_cli.output_file import check_output, write_output
 from merlin_cli.status import Status, UsageError
 from merlin_schema.text import printable
 
@@ -52,7 +51,7 @@ class Console:
             if self._output is None:
                 _send(sys.stdout, text)
             else:
-                Path(self._output).write_text(text, "utf-8", "backslashreplace", newline="\n")
+                write_output(self._output, text.encode("utf-8", "backslashreplace"))
         except OSError as error:
             place = self._output or "standard output"
             raise UsageError(f"cannot write to {place}: {error.strerror}") from None

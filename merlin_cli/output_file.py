@@ -1,5 +1,6 @@
-"""Whether `--output` may write a file: a report must not take the place of a table or a schema."""
+"""The file of `--output`. A report never takes the place of a table or a schema."""
 
+import errno
 import glob
 import os
 from collections.abc import Iterable
@@ -8,11 +9,13 @@ from pathlib import Path
 
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.status import UsageError
+from merlin_schema.files import storage
 
 _SCHEMAS_AND_PROFILES = (".pb", ".pbtxt")
 _TABLES = (".arrow", ".avro", ".csv", ".feather", ".jsonl", ".orc", ".parquet", ".pq", ".tsv")
 _JSON_REPORT = b'{\n  "ok": '  # It may lie beside the data, where readers pass over it.
 _HEAD_BYTES = 4096
+_CANNOT_REPLACE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 
 
 def check_output(output: str, inputs: Iterable[str], is_schema: bool) -> None:
@@ -31,6 +34,29 @@ def check_output(output: str, inputs: Iterable[str], is_schema: bool) -> None:
         )
     if os.path.isfile(output) and (held := _precious_content(output, is_schema)):
         raise UsageError(f"--output is for the report, and would overwrite {held} in {output}")
+
+
+def write_output(output: str, content: bytes) -> None:
+    """Write a result, so that a failure leaves the earlier one whole wherever that can be done."""
+    if _is_replaceable(output):
+        try:
+            return storage.write(os.path.abspath(output), content, None)
+        except OSError as error:  # The file may be writable in a folder that is not, or a mount.
+            if error.errno not in _CANNOT_REPLACE:
+                raise
+    Path(output).write_bytes(content)
+    return None
+
+
+def _is_replaceable(output: str) -> bool:
+    """Return False for a pipe, a device, a read-only file, and an open file such as /dev/stdout."""
+    if not os.path.exists(output):
+        return True
+    is_open = os.path.realpath(os.path.dirname(output)) == os.path.realpath("/dev/fd")
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            is_open |= os.path.samestat(os.stat(output), os.fstat(descriptor))
+    return os.path.isfile(output) and os.access(output, os.W_OK) and not is_open
 
 
 def _is_part_of(path: str, output: str) -> bool:

@@ -16,6 +16,7 @@ from merlin_cli.profiles import is_saved, profile_at
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
+from merlin_schema.files.remote import split_chain
 from merlin_schema.text import counted, without_credentials
 
 _SUFFIXES = (".pbtxt", ".json", ".pb")
@@ -93,7 +94,7 @@ def _check_target(path: str, updating: SchemaFile | None, arguments: argparse.Na
     """Refuse a bad target now, not after a long pass over the data."""
     if updating and updating.belongs_to:
         raise UsageError(f"{updating.path} belongs to a {updating.belongs_to}; name a file with -o")
-    if not without_credentials(path).partition("::")[0].lower().endswith(_SUFFIXES):
+    if not split_chain(without_credentials(path))[0].lower().endswith(_SUFFIXES):
         raise UsageError(f"cannot tell the encoding of {path}: end it in .pbtxt, .json or .pb")
     if not updating and not arguments.force:
         spare_file(path, flags.storage_options(arguments))

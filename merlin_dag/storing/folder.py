@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -123,11 +122,7 @@ class Folder:
         raise self.damaged(f"{name} has been changed or cut short")
 
     def _read(self, name: str) -> bytes:
-        file = self._location.child(name)
-        with scrubbed_errors(file.name, self._options):
-            if file.filesystem is None:
-                return Path(file.path).read_bytes()
-            return bytes(file.filesystem.cat_file(file.path))
+        return self._location.child(name).read()
 
     def _names(self) -> set[str]:
         with suppress(FileNotFoundError), scrubbed_errors(self.name, self._options):
@@ -137,7 +132,7 @@ class Folder:
     def _remove(self, name: str) -> None:
         file = self._location.child(name)
         with suppress(FileNotFoundError), scrubbed_errors(file.name, self._options):
-            (file.filesystem.rm_file if file.filesystem else os.remove)(file.path)
+            (file.remote.remove if file.filesystem else os.remove)(file.path)
 
 
 def _digest(data: bytes) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_schema.temporary import NoTemporarySpaceError, reporting_full_disk
 from merlin_schema.text import printable, without_credentials
 
 _MAX_CAUSE = 200
@@ -13,8 +14,9 @@ _MAX_CAUSE = 200
 def reporting_damage(format: str) -> Iterator[None]:
     """Raise `UnreadableFileError` for whatever goes wrong while decoding a file of `format`."""
     try:
-        yield
-    except (UnreadableFileError, ImportError):
+        with reporting_full_disk():  # A decoder writes nothing but temporary files.
+            yield
+    except (UnreadableFileError, ImportError, NoTemporarySpaceError):
         raise
     except (FileNotFoundError, PermissionError, ConnectionError, TimeoutError) as error:
         raise UnreadableFileError(f"the file cannot be read ({_cause(error)})") from None

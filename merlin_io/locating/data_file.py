@@ -1,13 +1,16 @@
 """One file of a table, wherever it is stored."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.locating.caches import cached_copy
 from merlin_io.locating.location import Location
 from merlin_io.locating.versions import disk_version, remote_version
+from merlin_schema.files.remote import RemoteFiles
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
 
@@ -71,18 +74,18 @@ class DataFile:
         try:
             if self.filesystem is None:
                 return disk_version(os.stat(self.path))
-            self.filesystem.invalidate_cache(self.path)
-            return remote_version(self.filesystem.info(self.path))
+            return remote_version(RemoteFiles(self.filesystem).fresh().info(self.path))
         except FileNotFoundError:
             return None
 
     def open(self) -> pa.NativeFile:
         """Return the file, open for reading at any position."""
-        if self.filesystem is None:
-            return pa.OSFile(self.path)
-        if self.filesystem.protocol == "memory":  # its open files all share one position
-            return pa.BufferReader(self.filesystem.cat_file(self.path))
-        opened = self.filesystem.open(self.path, "rb", block_size=_READ_AHEAD_BYTES)
+        if local := self._local_path():
+            return pa.OSFile(local)
+        remote = RemoteFiles(self.filesystem)
+        if "memory" in remote.protocols:  # its open files all share one position
+            return pa.BufferReader(remote.read(self.path))
+        opened = remote.fresh().open(self.path, "rb", block_size=_READ_AHEAD_BYTES)
         return pa.PythonFile(opened, mode="r")
 
     def head(self, count: int) -> bytes:
@@ -91,4 +94,18 @@ class DataFile:
             with open(self.path, "rb") as opened:
                 return opened.read(count)
         end = min(count, self.size)
-        return bytes(self.filesystem.cat_file(self.path, start=0, end=end)[:end]) if end else b""
+        return self.read_ranges([(0, end)])[0] if end else b""
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+        """Return the bytes from each start to its end."""
+        if local := self._local_path():
+            with pa.OSFile(local) as file:
+                return [file.read_at(end - start, start) for start, end in ranges]
+        fetched = RemoteFiles(self.filesystem).read_ranges(self.path, ranges)
+        return [  # An HTTP server may ignore the range and send everything.
+            data[start:end] if len(data) == self.size else data[: end - start]
+            for data, (start, end) in zip(fetched, ranges, strict=True)
+        ]
+
+    def _local_path(self) -> str | None:
+        return self.path if self.filesystem is None else cached_copy(self.filesystem, self.path)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from merlin_io.locating.location import Location
 from merlin_io.locating.versions import disk_version, remote_version
+from merlin_schema.files.remote import RemoteFiles
 
 # These list a whole prefix at once; the rest are asked folder by folder.
 _OBJECT_STORES = {"s3", "gs", "abfs", "oss"}
@@ -49,22 +50,23 @@ def list_tree(root: Location, enter: Callable[[Parts], bool]) -> list[Entry]:
     """
     if root.filesystem is None:
         return _list_disk(root.path, enter)
+    remote = root.remote
     try:
-        if root.protocols & _OBJECT_STORES:
-            return _list_prefix(root)
-        info = root.filesystem.info(root.path)
-        if info["type"] != "directory":
+        if remote.holds_objects and remote.protocols & _OBJECT_STORES:
+            return _list_prefix(remote, root)
+        info = remote.fresh().info(root.path)
+        if not remote.is_folder(root.path, info):
             return [_remote_file((), root.path, info)]
-        return list(_walk_remote(root.filesystem, root.path, (), enter))
+        return _without_markers(list(_walk_remote(remote, root.path, (), enter)))
     finally:
-        root.filesystem.invalidate_cache()  # or a later open would trust this listing
+        remote.fresh()  # The user's own code shares the filesystem, and would trust this listing.
 
 
 def list_level(folder: Location) -> list[Entry]:
     """Return only what lies directly in `folder`, however much is below that."""
     if folder.filesystem is None:
         return _list_disk(folder.path, lambda _: False)
-    return list(_walk_remote(folder.filesystem, folder.path, (), lambda _: False))
+    return _without_markers(list(_walk_remote(folder.remote, folder.path, (), lambda _: False)))
 
 
 def _list_disk(path: str, enter: Callable[[Parts], bool]) -> list[Entry]:
@@ -104,41 +106,44 @@ def _kind(status: os.stat_result) -> Kind:
     return "file" if stat.S_ISREG(status.st_mode) else "device"
 
 
-def _list_prefix(root: Location) -> list[Entry]:
+def _list_prefix(remote: RemoteFiles, root: Location) -> list[Entry]:
     try:
-        objects = root.filesystem.find(root.path, detail=True)
+        objects = remote.objects(root.path)
     except PermissionError:  # one may be allowed to read an object, but not to list
-        if not root.filesystem.isfile(root.path):
+        if not remote.filesystem.isfile(root.path):
             raise
-        objects = {root.path: root.filesystem.info(root.path)}
+        objects = {root.path: remote.filesystem.info(root.path)}
     if not objects:
         raise FileNotFoundError(root.name)
     files, folders = [], set[Parts]()
     for path, info in objects.items():
-        relative = path[len(root.path) + 1 :]
+        relative = path[len(root.child("").path) :]
         parts = tuple(relative.split("/")) if relative else ()
         folders.update(parts[:depth] for depth in range(1, len(parts)))
         if info["type"] != "directory" and not path.endswith("/"):
             files.append(_remote_file(parts, path, info))
-    # Some tools mark a folder with an empty object of the same name.
-    files = [file for file in files if file.size or file.parts not in folders]
-    return files + [Entry(parts, "folder", 0, "") for parts in folders]
+    return _without_markers(files + [Entry(parts, "folder", 0, "") for parts in folders])
+
+
+def _without_markers(entries: list[Entry]) -> list[Entry]:
+    """Drop the empty objects with which some tools mark a folder of the same name."""
+    folders = {entry.parts for entry in entries if entry.kind == "folder"}
+    folders.update(entry.parts[:-1] for entry in entries if entry.parts)
+    return [e for e in entries if e.kind == "folder" or e.size or e.parts not in folders]
 
 
 def _walk_remote(
-    filesystem: Any, path: str, above: Parts, enter: Callable[[Parts], bool]
+    remote: RemoteFiles, path: str, above: Parts, enter: Callable[[Parts], bool]
 ) -> Iterator[Entry]:
     # fsspec's own walk passes over a folder that it cannot list.
-    for info in filesystem.ls(path, detail=True):
+    for info in remote.children(path):
         child = info["name"].rstrip("/")
-        if child == path:
-            continue
         parts = (*above, child.rpartition("/")[2])
         if info["type"] == "directory":
             yield Entry(parts, "folder", 0, child)
             if enter(parts):
                 with suppress(FileNotFoundError):  # a write has just cleared it
-                    yield from _walk_remote(filesystem, child, parts, enter)
+                    yield from _walk_remote(remote, child, parts, enter)
         else:
             yield _remote_file(parts, child, info)
 

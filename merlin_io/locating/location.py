@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from merlin_schema.files.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.text import without_credentials, without_secrets
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
@@ -23,10 +24,14 @@ class Location:
     filesystem: Any = field(default=None, repr=False)
 
     @property
+    def remote(self) -> RemoteFiles:
+        """The operations of its filesystem, which must not be None."""
+        return RemoteFiles(self.filesystem)
+
+    @property
     def protocols(self) -> set[str]:
-        """The names that its filesystem goes by; none for the local disk."""
-        protocol = getattr(self.filesystem, "protocol", ())
-        return {protocol} if isinstance(protocol, str) else set(protocol)
+        """The names that its store goes by, under any wrapper; none for the local disk."""
+        return set() if self.filesystem is None else self.remote.protocols
 
     @property
     def parent(self) -> "Location":
@@ -34,7 +39,7 @@ class Location:
         if self.filesystem is None:
             path, name = Path(self.path).parent, Path(self.name).parent
             return Location(path.as_posix(), name.as_posix())
-        inner, outer = _split_chain(self.name)
+        inner, outer = split_chain(self.name)
         scheme, _, rest = inner.partition("://")
         return Location(
             self.path.rpartition("/")[0] or self.filesystem.root_marker,
@@ -44,7 +49,7 @@ class Location:
 
     def child(self, relative: str) -> "Location":
         """Return what lies at the path `relative` below this folder."""
-        inner, outer = _split_chain(self.name)
+        inner, outer = split_chain(self.name)
         name = relative if inner == "." else _join(inner, relative) + outer
         return Location(_join(self.path, relative), name, self.filesystem)
 
@@ -52,7 +57,7 @@ class Location:
         """Return whether there is a file or a folder here."""
         if self.filesystem is None:
             return os.path.lexists(self.path)
-        return bool(self.filesystem.exists(self.path))
+        return bool(self.remote.fresh().exists(self.path))
 
     def read(self, limit: int | None = None) -> bytes:
         """Return a small file's content as it is now, or its first `limit` bytes."""
@@ -60,10 +65,7 @@ class Location:
             if self.filesystem is None:
                 with open(self.path, "rb") as file:
                     return file.read(limit)
-            self.filesystem.invalidate_cache(self.path)
-            if limit is None or (self.filesystem.info(self.path)["size"] or 0) <= limit:
-                return bytes(self.filesystem.cat_file(self.path))
-            return bytes(self.filesystem.cat_file(self.path, start=0, end=limit))
+            return self.remote.read(self.path, limit)
 
     def scrubbing(self, verb: str = "read") -> AbstractContextManager[None]:
         """Return `scrubbed_errors` for this place, with the secrets of its URL and its options."""
@@ -81,13 +83,10 @@ def locate(path: str | os.PathLike[str], storage_options: Mapping[str, Any]) -> 
     if not _URL.match(text):
         return Location(Path(os.path.expanduser(text)).absolute().as_posix(), Path(text).as_posix())
 
-    import fsspec
-
     name = without_credentials(text)
     try:
         with scrubbed_errors(name, storage_options):
-            filesystem, inner = fsspec.core.url_to_fs(text, **storage_options)
-            filesystem.invalidate_cache()  # instances are shared, and remember old listings
+            filesystem, inner = resolve(text, storage_options)
     except ImportError as error:
         needs_s3 = re.search(r"(^|::)s3a?://", text)
         advice = "run: pip install 'merlin-schema[s3]'" if needs_s3 else str(error)
@@ -115,9 +114,3 @@ def scrubbed_errors(
 
 def _join(folder: str, relative: str) -> str:
     return folder + relative if not folder or folder.endswith("/") else f"{folder}/{relative}"
-
-
-def _split_chain(name: str) -> tuple[str, str]:
-    """Split `zip://folder::archive.zip` after the part that holds the path."""
-    chain = re.fullmatch("(.*?://.*?)(::.*)", name) if "::" in name else None
-    return (chain[1], chain[2]) if chain else (name, "")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 # What filesystems call a file's version, best first. Listings and single look-ups both give these.
-_VERSION_KEYS = ("ETag", "etag", "mtime", "created")
+_VERSION_KEYS = ("ETag", "etag", "mtime", "modificationTime", "modify", "Last-Modified", "created")
 
 
 def disk_version(status: os.stat_result) -> str:
@@ -16,6 +16,10 @@ def disk_version(status: os.stat_result) -> str:
 
 def remote_version(info: Mapping[str, Any]) -> str:
     """Return the version of a file that fsspec describes, which may be no more than its size."""
+    return f"{info.get('size')} {version_mark(info)}"
+
+
+def version_mark(info: Mapping[str, Any]) -> str:
+    """Return a file's ETag or time of change, or "" if its store gives neither."""
     mark = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
-    mark = mark.timestamp() if isinstance(mark, datetime) else mark
-    return f"{info.get('size')} {mark}".replace('"', "")
+    return str(mark.timestamp() if isinstance(mark, datetime) else mark).replace('"', "")

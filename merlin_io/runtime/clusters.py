@@ -6,7 +6,7 @@ Dask is imported only when it is needed, so that asking for the client costs not
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Self
@@ -14,6 +14,7 @@ from typing import Any, Self
 from merlin_io.runtime.dask_setting import DaskSetting
 from merlin_io.runtime.devices import has_gpu, visible_devices
 from merlin_io.runtime.tasks import called, has_device_tasks, imported_dask
+from merlin_schema.temporary import reporting_full_disk
 
 _CONVERT_STRING = DaskSetting("dataframe.convert-string")
 _SCHEDULER = DaskSetting("scheduler")
@@ -150,9 +151,21 @@ def compute_dask_object(collection: Any) -> Any:
         return called(collections if many else collection)
     serial = bool(_active) or any(map(_is_on_device, collections))
     scheduler = global_dask_client() or ("synchronous" if serial else "threads")
-    with without_string_conversion():
+    # Shuffles and kept partitions spill. A task that writes anything else names its own errors.
+    with without_string_conversion(), reporting_full_dask_folder():
         results = dask.compute(*collections, scheduler=scheduler)
     return list(results) if many else results[0]
+
+
+def dask_folder() -> str | None:
+    """Return the folder that Dask is set to use for temporary files, if it is set to any."""
+    dask = imported_dask()
+    return dask.config.get("temporary_directory", None) if dask else None
+
+
+def reporting_full_dask_folder() -> AbstractContextManager[None]:
+    """Return `reporting_full_disk` for files that go where Dask puts its own."""
+    return reporting_full_disk(dask_folder(), "Dask's temporary-directory")
 
 
 @contextmanager

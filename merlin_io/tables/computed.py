@@ -12,8 +12,12 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object, global_dask_client
-from merlin_io.runtime.tasks import imported_dask
+from merlin_io.runtime.clusters import (
+    compute_dask_object,
+    dask_folder,
+    global_dask_client,
+    reporting_full_dask_folder,
+)
 from merlin_io.tables.partitions import Partition, sliced, task
 
 Tasks: TypeAlias = Callable[[Sequence[str]], list[Any]]
@@ -41,11 +45,14 @@ class _Spill:
     """Tables in temporary files, which go when this object does. A pickled copy borrows them."""
 
     def __init__(self, tasks: Sequence[Any]) -> None:
-        dask = imported_dask()
-        parent = dask and dask.config.get("temporary_directory", None)
-        self.folder = Path(tempfile.mkdtemp(prefix="merlin-partitions-", dir=parent))
-        weakref.finalize(self, _remove, self.folder, os.getpid())
-        compute_dask_object([task(partial(self._write, i), t) for i, t in enumerate(tasks)])
+        with reporting_full_dask_folder():
+            self.folder = Path(tempfile.mkdtemp(prefix="merlin-partitions-", dir=dask_folder()))
+            remove = weakref.finalize(self, _remove, self.folder, os.getpid())
+            try:
+                compute_dask_object([task(partial(self._write, i), t) for i, t in enumerate(tasks)])
+            except BaseException:
+                remove()  # Whoever holds on to the error would keep the disk full.
+                raise
 
     def read(self, index: int, columns: Sequence[str]) -> pa.Table:
         with pa.memory_map(str(self.folder / str(index))) as file:

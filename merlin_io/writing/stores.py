@@ -11,13 +11,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.locating.listing import list_tree
 from merlin_io.locating.location import Location
 from merlin_io.locating.manifest import BOOKKEEPING
+from merlin_schema.files.remote import RemoteFiles
 
 _REQUESTS_AT_ONCE = 16
 _UPLOAD_BYTES = 16 * 2**20
@@ -36,6 +39,10 @@ class Store(ABC):
     @abstractmethod
     def creating(self, path: str) -> AbstractContextManager[Any]:
         """Give a new file to write to, which is durable once the block ends."""
+
+    @abstractmethod
+    def put(self, path: str, content: bytes) -> None:
+        """Write a small file."""
 
     @abstractmethod
     def publish(self, staged: str, path: str) -> None:
@@ -61,23 +68,15 @@ class Store(ABC):
         """Return whether names that differ only in case are one name here."""
         return False
 
-    def put(self, path: str, content: bytes) -> None:
-        """Write a small file."""
-        with self.creating(path) as file:
-            file.write(content)
-
     def exists(self, path: str) -> bool:
         """Return whether something is at `path` now."""
-        filesystem = self.folder.filesystem
-        try:  # The usual `exists` would take any failure for absence.
-            with self.folder.scrubbing("write"):
-                if filesystem is None:
-                    os.lstat(self._at(path))
-                else:
-                    filesystem.invalidate_cache()
-                    filesystem.info(self._at(path))
-        except (FileNotFoundError, NotADirectoryError):
-            return False
+        with self.folder.scrubbing("write"):
+            if self.folder.filesystem is not None:
+                return self.folder.remote.info(self._at(path)) is not None
+            try:  # `lexists` would take any failure for absence.
+                os.lstat(self._at(path))
+            except (FileNotFoundError, NotADirectoryError):
+                return False
         return True
 
     def _at(self, path: str) -> str:
@@ -97,10 +96,18 @@ class Disk(Store):
     @contextmanager
     def creating(self, path: str) -> Iterator[Any]:
         """Give a new file to write to, which is durable once the block ends."""
-        with pa.OSFile(self._at(path), "wb") as file:
+        with self.folder.scrubbing("write"):
+            file = pa.OSFile(self._at(path), "wb")
+        with file:
             yield file
-        with open(self._at(path), "r+b") as written:  # Older PyArrow gives no descriptor.
+        # Older PyArrow gives no descriptor.
+        with self.folder.scrubbing("write"), open(self._at(path), "r+b") as written:
             os.fsync(written.fileno())
+
+    def put(self, path: str, content: bytes) -> None:
+        """Write a small file."""
+        with self.creating(path) as file, self.folder.scrubbing("write"):
+            file.write(content)
 
     def publish(self, staged: str, path: str) -> None:
         """Make a staged file appear at `path` in one step, or fail if something is there."""
@@ -158,96 +165,89 @@ class Disk(Store):
 class Remote(Store):
     """A folder in an fsspec filesystem."""
 
-    def __init__(self, folder: Location) -> None:
-        super().__init__(folder)
-        self._filesystem = folder.filesystem
-        # Such a store has no folders, and an object appears whole or not at all.
-        self._holds_objects = bool(self._filesystem.async_impl) or "memory" in folder.protocols
-
     def make_folder(self, path: str) -> None:
         """Make a folder and those above it."""
-        if not self._holds_objects:
-            with self._errors():
-                self._filesystem.makedirs(self._at(path), exist_ok=True)
+        with self._files() as files:
+            files.make_folder(self._at(path))
 
     @contextmanager
     def creating(self, path: str) -> Iterator[Any]:
         """Give a new file to write to, which is durable once the block ends."""
-        with self._errors():
-            file = self._filesystem.open(self._at(path), "wb", block_size=_UPLOAD_BYTES)
+        with self._files() as files:
+            file = files.fresh().open(self._at(path), "wb", block_size=_UPLOAD_BYTES)
             file.__enter__()  # Some filesystems keep a file only if it was used as a context.
         try:
             yield file
         finally:
-            with self._errors():
+            with self._files():
                 file.__exit__(None, None, None)
+
+    def put(self, path: str, content: bytes) -> None:
+        """Write a small file."""
+        with self._files() as files:
+            files.put(self._at(path), content)
 
     def publish(self, staged: str, path: str) -> None:
         """Make a staged file appear at `path` in one step, or fail if something is there."""
-        if self._holds_objects:
-            content = self.folder.child(staged).read()
-            with self._errors():
-                self._filesystem.pipe_file(self._at(path), content, mode="create")
-        elif self.exists(path):
-            raise FileExistsError(self.folder.child(path).name)
-        else:
-            self.move({staged: path})
+        with self._files() as files:
+            files.publish(self._at(staged), self._at(path))
 
     def move(self, moves: Mapping[str, str]) -> None:
         """Move each file to its new path, replacing what is there."""
 
-        def move_one(staged: str) -> None:
-            self.make_folder(moves[staged].rpartition("/")[0])
-            source, target = self._at(staged), self._at(moves[staged])
+        def move_one(files: RemoteFiles, staged: str) -> None:
+            files.make_folder(self._at(moves[staged].rpartition("/")[0]))
             try:
-                if self._holds_objects:  # `mv` would take the brackets in a path for a glob.
-                    self._filesystem.cp_file(source, target)
-                    self._filesystem.rm_file(source)
-                else:
-                    self._filesystem.mv(source, target)
+                files.move(self._at(staged), self._at(moves[staged]))
             except Exception:  # Stores have many ways to say that another writer has moved it.
-                if self.exists(staged):
+                is_lost = self.exists(staged.rpartition("/")[0]) and not self.exists(moves[staged])
+                if is_lost or self.exists(staged):
                     raise
 
         self._for_each(move_one, moves)
 
     def remove(self, paths: Sequence[str], staging: str) -> None:
         """Remove files for the write that owns `staging`."""
+
+        def remove_one(files: RemoteFiles, path: str) -> None:
+            files.remove(self._at(path))
+            if self.exists(path) and self.exists(staging):  # Its rows would come back.
+                raise OSError(f"the store did not delete {path}")
+
         if paths and self.exists(staging):  # If not, a later write may have reused the names.
-            self._for_each(self._remove_one, map(self._at, paths))
+            self._for_each(remove_one, paths)
 
     def clear(self, path: str) -> None:
         """Remove a file, or a folder with all that it holds."""
-        with self._errors():
-            files = self._filesystem.find(self._at(path))
-        self._for_each(self._remove_one, files)
-        self.prune([path])
+        place = self.folder.child(path)
+        with suppress(FileNotFoundError):
+            with self._files():
+                entries = list_tree(place, lambda _: True)
+            self._for_each(RemoteFiles.remove, [e.target for e in entries if e.kind == "file"])
+            if all(entry.parts for entry in entries):
+                self.prune([path])
 
     def prune(self, folders: Iterable[str]) -> None:
         """Remove those of these folders that are empty, in this order."""
-        for folder in () if self._holds_objects else folders:
-            with suppress(OSError), self._errors():
-                self._filesystem.rmdir(self._at(folder))
+        for folder in folders:
+            with suppress(OSError, ValueError), self._files() as files:
+                files.remove_if_empty(self._at(folder))
 
-    def _remove_one(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            self._filesystem.rm_file(path)
-
-    def _for_each(self, action: Callable[[str], None], paths: Iterable[str]) -> None:
-        workers = _REQUESTS_AT_ONCE if self._filesystem.async_impl else 1
-        with self._errors(), ThreadPoolExecutor(workers) as pool:
-            list(pool.map(action, paths))
+    def _for_each(self, action: Callable[[RemoteFiles, str], None], paths: Iterable[str]) -> None:
+        with self._files() as files:
+            workers = _REQUESTS_AT_ONCE if files.backend.async_impl else 1
+            with ThreadPoolExecutor(workers) as pool:
+                list(pool.map(partial(action, files), paths))
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _files(self) -> Iterator[RemoteFiles]:
         with self.folder.scrubbing("write"):
-            self._filesystem.invalidate_cache()
-            yield
+            yield self.folder.remote
 
 
 def store_for(folder: Location) -> Store:
     """Return the store that holds a folder."""
-    if folder.filesystem is None or "file" in folder.protocols:
+    if folder.filesystem is None or folder.remote.is_local:
         return Disk(Location(folder.path, folder.name))
     return Remote(folder)
 

@@ -30,6 +30,7 @@ from merlin_schema.checking.device_keys import (
 )
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import EXAMPLES, Fault, Place
+from merlin_schema.temporary import reporting_full_disk
 
 MEMORY_BYTES = 32 * 2**20
 _FAN_OUT_BITS = 7
@@ -207,6 +208,7 @@ class _Store:
         held, self._held, self._held_bytes = self._held, [], 0
         return self._thin(pa.concat_tables(held, promote_options="default"))
 
+    @reporting_full_disk()
     def _spill(self, table: pa.Table) -> None:
         if not len(table):
             return

@@ -7,6 +7,7 @@ from typing import Any
 
 from merlin_schema.files import loading, native, storage
 from merlin_schema.files.encodings import binary, json_text, text
+from merlin_schema.files.remote import split_chain
 from merlin_schema.files.tfmd import writing
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
@@ -35,7 +36,7 @@ def save(
     """
     require_schema(schema, "the first argument")
     name = without_credentials(os.fsdecode(path))
-    suffix = posixpath.splitext(name.partition("::")[0])[1].lower()
+    suffix = posixpath.splitext(split_chain(name)[0])[1].lower()
     if suffix not in _ENCODINGS:
         raise ValueError(f"cannot tell the encoding of {name!r}: end it in .pbtxt, .json or .pb")
     storage.write(path, _encoded(schema, _ENCODINGS[suffix], dialect, name), storage_options)

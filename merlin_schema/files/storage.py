@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from merlin_schema.files.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.limits import MAX_SCHEMA_BYTES
 from merlin_schema.text import masked, without_credentials, without_secrets
 
@@ -51,23 +52,12 @@ def write(path: PathOrUrl, data: bytes, options: Options) -> None:
     location = os.fsdecode(path)
     if not _is_url(location):
         return _write_local(os.path.expanduser(location), data)
-    with _opened(location, options) as (filesystem, inner):
-        if "file" in _protocols(filesystem):
-            _write_local(inner, data)
-        elif filesystem.async_impl:  # An object store: it has no folders, and a put is atomic.
-            filesystem.pipe_file(inner, data)
-        else:
-            _write_staged(filesystem, inner, data)
-    return None
+    with _opened(location, options) as (remote, inner):
+        return _write_local(inner, data) if remote.is_local else remote.write(inner, data)
 
 
 def _is_url(location: str) -> bool:
     return "://" in location
-
-
-def _protocols(filesystem: Any) -> tuple[str, ...]:
-    protocol = filesystem.protocol
-    return (protocol,) if isinstance(protocol, str) else tuple(protocol)
 
 
 def joined(folder: str, name: str) -> str:
@@ -75,8 +65,9 @@ def joined(folder: str, name: str) -> str:
     if not _is_url(folder):
         return os.path.join(folder, *name.split("/"))
     # A chained URL and a signed one both go on after their path.
-    end = re.search(r"::(?=\w+(?:://|::))|$" if folder[:4] != "http" else r"\?|$", folder)
-    head, tail = (folder[: end.start()], folder[end.start() :]) if end else (folder, "")
+    head, tail = split_chain(folder)
+    if signed := re.fullmatch(r"((?:\w+::)*https?://[^?]*)(\?.*)", folder):
+        head, tail = signed.groups()
     return f"{head if head.endswith('/') else f'{head}/'}{name}{tail}"
 
 
@@ -84,11 +75,9 @@ def is_file(location: str, options: Options) -> bool:
     """Return whether there is a file at a path or URL."""
     if not _is_url(location):
         return os.path.isfile(os.path.expanduser(location))
-    try:  # Not `isfile`, which takes a refusal or a lost connection for an absent file.
-        with _opened(location, options) as (filesystem, inner):
-            return bool(filesystem.info(inner)["type"] != "directory")
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+    with _opened(location, options) as (remote, inner):
+        info = remote.info(inner)
+        return info is not None and not remote.is_folder(inner, info)
 
 
 def content_of(location: str, options: Options, limit: int = MAX_SCHEMA_BYTES) -> bytes | None:
@@ -98,23 +87,16 @@ def content_of(location: str, options: Options, limit: int = MAX_SCHEMA_BYTES) -
             return None
         with open(local, "rb") as file:
             return file.read(limit + 1)
-    with _opened(location, options) as (filesystem, inner):
-        info = filesystem.info(inner)
-        if info["type"] == "directory":
+    with _opened(location, options) as (remote, inner):
+        if remote.is_folder(inner, remote.fresh().info(inner)):
             return None
-        too_large = (info.get("size") or 0) > limit
-        span = {"start": 0, "end": limit + 1} if too_large else {}
-        return bytes(filesystem.cat_file(inner, **span))
-
-
-def _staging_name(path: str) -> str:
-    return f"{path}.{os.urandom(4).hex()}.tmp"
+        return remote.read(inner, limit + 1)
 
 
 def _write_local(path: str, data: bytes) -> None:
     target = os.path.realpath(path)  # A link stays a link.
     os.makedirs(os.path.dirname(target), exist_ok=True)
-    staged = os.path.join(os.path.dirname(target), _staging_name(".schema"))
+    staged = os.path.join(os.path.dirname(target), f".schema.{os.urandom(4).hex()}.tmp")
     try:
         with open(staged, "xb") as file:
             file.write(data)
@@ -130,28 +112,12 @@ def _write_local(path: str, data: bytes) -> None:
             os.remove(staged)
 
 
-def _write_staged(filesystem: Any, path: str, data: bytes) -> None:
-    if folder := path.rpartition("/")[0]:
-        filesystem.makedirs(folder, exist_ok=True)
-    staged = _staging_name(path)
-    try:
-        filesystem.pipe_file(staged, data)
-        filesystem.mv(staged, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            filesystem.rm_file(staged)
-        raise
-
-
 @contextlib.contextmanager
-def _opened(url: str, options: Options) -> Iterator[tuple[Any, str]]:
+def _opened(url: str, options: Options) -> Iterator[tuple[RemoteFiles, str]]:
     """Give a URL's file system and its path there. Errors name the URL, without credentials."""
-    from fsspec.core import url_to_fs
-
     try:
-        filesystem, path = url_to_fs(url, **(options or {}))
-        filesystem.invalidate_cache(path)  # A listing can hide what another writer has done since.
-        yield filesystem, path
+        filesystem, path = resolve(url, options or {})
+        yield RemoteFiles(filesystem), path
     except Exception as error:  # Each file system has its own exceptions.
         raise _redacted(error, url, options) from None
 

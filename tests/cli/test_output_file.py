@@ -1,4 +1,8 @@
+import os
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -53,3 +57,26 @@ def test_a_report_takes_the_place_of_no_table_or_schema(run, folder, line):
 def test_a_result_replaces_an_earlier_one(run, line):
     first, second = run(line), run(line)
     assert (second.status, second.err) == (first.status, "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX's special files")
+def test_a_result_goes_into_a_pipe_a_link_and_an_open_file(run):
+    expected = run("show schema.pbtxt").out
+    os.mkfifo("pipe")
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(Path("pipe").read_text, "utf-8")
+        run("show schema.pbtxt --output pipe")
+        assert received.result() == expected
+
+    Path("link").symlink_to("report")
+    run("show schema.pbtxt --output link")
+    assert (Path("link").is_symlink(), Path("report").read_text("utf-8")) == (True, expected)
+
+    with open("held", "w+", encoding="utf-8") as held:
+        run(f"show schema.pbtxt --output /dev/fd/{held.fileno()}")
+        assert held.read() == expected
+
+    command = [sys.executable, "-m", "merlin_cli", "show", "schema.pbtxt", "--output=/dev/stdout"]
+    with open("log", "w+", encoding="utf-8") as log:
+        subprocess.run(command, stdout=log, check=True)
+        assert log.read() == expected

@@ -141,17 +141,18 @@ class NeverListsAgain(Disk):
         return self.listings.setdefault((path, detail), super().ls(path, detail, **options))
 
 
-class KeepsOldFiles(Disk):
-    def mv(self, source, target, **options):
-        if not self.exists(target):
-            super().mv(source, target, **options)
+class NeverReadsAgain(Disk):
+    contents = {}  # noqa: RUF012
+
+    def cat_file(self, path, **options):
+        return self.contents.setdefault(path, super().cat_file(path, **options))
 
 
 @pytest.mark.parametrize(
     ("broken", "case", "arguments"),
     [
         (NeverListsAgain, "no_listing_is_stale", []),
-        (KeepsOldFiles, "a_schema_comes_back", ["json"]),
+        (NeverReadsAgain, "a_schema_comes_back", ["json"]),
     ],
 )
 def test_a_broken_filesystem_is_caught(broken, case, arguments, tmp_path):

@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import fsspec
 import numpy as np
 import pandas as pd
 
 from merlin.core.dispatch import dataframe_columnwise_explode
+from merlin.io._stores import uncached
 
 
 def write_npy(frames: Iterable[Any], output_file: str | os.PathLike[str], append: bool) -> None:
     """Write the frames' rows, with `append` after those that the file has."""
     blocks = [_matrix(frame) for frame in frames if len(frame)]
-    filesystem, path = fsspec.core.url_to_fs(os.fspath(output_file))
+    filesystem, path = uncached(output_file, {})
     if append and filesystem.exists(path):
         with filesystem.open(path, "rb") as file:
             blocks.insert(0, np.load(file))
@@ -24,6 +24,8 @@ def write_npy(frames: Iterable[Any], output_file: str | os.PathLike[str], append
     with filesystem.open(f"{path}.partial", "wb") as file:
         np.save(file, matrix)
     filesystem.mv(f"{path}.partial", path)
+    if filesystem.exists(f"{path}.partial"):  # WebHDFS replaces no file, and does not say so.
+        raise OSError(f"the store did not replace {path}; the new matrix is in {path}.partial")
 
 
 def _matrix(frame: Any) -> Any:

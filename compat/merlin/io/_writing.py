@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-import fsspec
 import numpy as np
 import pyarrow.parquet as pq
 
 import merlin_io
+from merlin.io._stores import uncached
 from merlin.io.shuffle import Shuffle
 
 _PART = re.compile(r"(?:[^/]+=[^/]*/)*part_(\d+)\.parquet")
@@ -77,12 +77,11 @@ def _refuse_other_files(
     path: str | os.PathLike[str], names: Sequence[str], storage_options: Mapping[str, Any]
 ) -> None:
     """Merlin leaves such files alone, so old code does not expect an overwrite to delete them."""
-    store, root = fsspec.core.url_to_fs(os.fspath(path), **storage_options)
-    store.invalidate_cache()
+    store, root = uncached(path, storage_options)
     for file, facts in (store.find(root, detail=True) if store.isdir(root) else {}).items():
         name = posixpath.relpath(file, root)
         is_other = name not in names and _OTHER_THAN_A_PART.fullmatch(name)
-        if is_other and facts["size"] and store.cat_file(file, 0, 4) == b"PAR1":
+        if is_other and facts["size"] and store.head(file, 4) == b"PAR1":
             raise FileExistsError(
                 f"an overwrite would delete {name}, which Merlin would keep; write to another "
                 "folder, or pass mode='overwrite' to delete it"
@@ -126,12 +125,11 @@ class _WrittenFolder:
     """A folder whose write has been committed. What happens here no longer changes its rows."""
 
     def __init__(self, path: str | os.PathLike[str], storage_options: Mapping[str, Any]) -> None:
-        self._fs, root = fsspec.core.url_to_fs(os.fspath(path), **storage_options)
+        self._fs, root = uncached(path, storage_options)
         self._root = root.removesuffix("/")
         # Not the URL as it was given, which may hold credentials.
         is_url = "://" in os.fspath(path)
         self._shown = self._fs.unstrip_protocol(self._root) if is_url else self._root
-        self._fs.invalidate_cache()
         found = (posixpath.relpath(file, self._root) for file in self._fs.find(self._root))
         numbered = {name: int(match[1]) for name in found if (match := _PART.fullmatch(name))}
         self.names = sorted(numbered, key=numbered.__getitem__)

@@ -60,13 +60,8 @@ class RangeFile(io.RawIOBase):
         """Fetch these ranges together, in place of the earlier ones."""
         self._starts, self._fetched = [], []
         wanted = merged((start, min(end, self._file.size)) for start, end in ranges)
-        starts, ends = [start for start, _ in wanted], [end for _, end in wanted]
         if wanted:
-            paths = [self._file.path] * len(wanted)
-            self._is_vouched_for = False
-            with _reporting_refusal(self._file):
-                fetched = self._file.filesystem.cat_ranges(paths, starts, ends)
-                self._starts, self._fetched = starts, list(map(self._cut, fetched, starts, ends))
+            self._fetched, self._starts = self._request(wanted), [start for start, _ in wanted]
 
     def read(self, size: int | None = -1) -> Any:
         """Return the next `size` bytes, or all that are left."""
@@ -78,16 +73,12 @@ class RangeFile(io.RawIOBase):
         at = bisect.bisect_right(self._starts, start) - 1
         if at >= 0 and end <= self._starts[at] + len(self._fetched[at]):
             return memoryview(self._fetched[at])[start - self._starts[at] : end - self._starts[at]]
+        return self._request([(start, end)])[0]
+
+    def _request(self, ranges: list[tuple[int, int]]) -> list[bytes]:
         self._is_vouched_for = False
         with _reporting_refusal(self._file):
-            data = self._file.filesystem.cat_file(self._file.path, start=start, end=end)
-        return self._cut(data, start, end)
-
-    def _cut(self, data: bytes | Exception, start: int, end: int) -> bytes:
-        """Return the bytes asked for. An HTTP server may ignore the range and send everything."""
-        if isinstance(data, Exception):
-            raise data
-        return data[start:end] if len(data) == self._file.size else data
+            return self._file.read_ranges(ranges)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         """Move to another position, and return it."""
