@@ -3,8 +3,9 @@
 import json
 import re
 import struct
+import weakref
 from collections.abc import Callable
-from functools import lru_cache
+from math import nan
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -17,21 +18,23 @@ UNKNOWN = Statistics()
 
 
 class _Trust(NamedTuple):
-    since: tuple[int, int]
+    since: tuple[int, int, int]
     # Some writers count only null elements of lists, and leave out null lists.
     counts_null_lists: bool
 
 
-# Any other writer's data is read. Before these versions, parquet-mr sorted decimals and unsigned
-# integers as signed bytes, and Arrow miscounted the nulls of dictionaries and lists.
+# Any other writer's data is read. scripts/check_writers.sh tests each of these first releases,
+# and docs/footers.md says what the ones before them get wrong.
 _WRITERS = {
-    "parquet-cpp-arrow": _Trust((6, 0), counts_null_lists=True),
-    "parquet-mr": _Trust((1, 10), counts_null_lists=True),
-    "parquet-rs": _Trust((50, 0), counts_null_lists=False),
-    "duckdb": _Trust((1, 3), counts_null_lists=False),
-    "polars": _Trust((1, 0), counts_null_lists=False),
+    "parquet-cpp-arrow": _Trust((11, 0, 0), counts_null_lists=True),
+    "parquet-mr": _Trust((1, 10, 0), counts_null_lists=True),
+    "parquet-rs": _Trust((52, 1, 0), counts_null_lists=False),
+    "DuckDB": _Trust((1, 4, 0), counts_null_lists=False),
+    "Polars (python)": _Trust((2, 1, 0), counts_null_lists=False),
 }
-_CREATED_BY = re.compile(r"(\S+)(?: \(\w+\))? version v?(\d+)\.(\d+)")
+# A suffix marks a pre-release or a vendor's fork, which we have not tested.
+_RELEASE = re.compile(r"(.+) version v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?: \(build \w*\))?")
+_trust_by_footer: dict[int, _Trust | None] = {}
 _UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
@@ -40,13 +43,16 @@ class FooterColumn:
 
     def __init__(self, metadata: pq.FileMetaData, leaves: range, kind: pa.DataType) -> None:
         leaf, lists = unwrap_arrow_type(kind)
-        trust = _trust(metadata.created_by or "")
+        trust = _cached_trust(metadata)
         # The chunks of a struct or a map say nothing of its own nulls.
         self._leaf = leaves[0] if trust and not leaf.num_fields else None
         self._physical_type = metadata.schema.column(leaves[0]).physical_type
         self._nested = bool(lists)
         self._counts_nulls = trust and (trust.counts_null_lists or not lists)
         self._stored = None if self._leaf is None else _as_stored(metadata, self._leaf, leaf)
+        # PyArrow aborts the process if asked for bounds that were cut below their fixed length.
+        if self._physical_type == "FIXED_LEN_BYTE_ARRAY" and self._stored is None:
+            self._leaf = None
 
     def statistics(self, group: pq.RowGroupMetaData) -> Statistics:
         """Return what can be trusted of the chunk in one row group."""
@@ -65,11 +71,32 @@ class FooterColumn:
         return Statistics(nulls, low, high) if low <= high else Statistics(nulls)  # False for NaN.
 
 
-@lru_cache(maxsize=64)
-def _trust(created_by: str) -> _Trust | None:
-    match = _CREATED_BY.match(created_by)
-    trust = _WRITERS.get(match[1].lower()) if match else None
-    return trust if match and trust and (int(match[2]), int(match[3])) >= trust.since else None
+def _cached_trust(metadata: pq.FileMetaData) -> _Trust | None:
+    """Judge a footer once, not for each of its columns. Its own hash is too slow to be the key."""
+    if (key := id(metadata)) not in _trust_by_footer:
+        _trust_by_footer[key] = _trust(metadata)
+        weakref.finalize(metadata, _trust_by_footer.pop, key, None)
+    return _trust_by_footer[key]
+
+
+def _trust(metadata: pq.FileMetaData) -> _Trust | None:
+    release = _RELEASE.fullmatch(metadata.created_by or "")
+    if release is None or release[1] not in _WRITERS:
+        return None
+    trust, version = _WRITERS[release[1]], tuple(map(int, release.groups()[1:]))
+    if version < trust.since or (release[1] == "parquet-mr" and _is_copied(metadata, version)):
+        return None
+    return trust
+
+
+def _is_copied(metadata: pq.FileMetaData, version: tuple[int, ...]) -> bool:
+    """Return whether parquet-mr only copied the row groups, with another writer's statistics.
+
+    Its rewriter says so in a key. Its merge leaves out the index that it has written since 1.11.
+    """
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    is_merged = version >= (1, 11) and not all(g.column(0).has_offset_index for g in groups)
+    return is_merged or b"original.created.by" in (metadata.metadata or ())
 
 
 def _as_stored(
@@ -80,20 +107,24 @@ def _as_stored(
     Bounds of strings may be cut short, and prove none of our rules, so they are never used.
     """
     types = pa.types
+    # A stored number that a narrow type cannot hold is read as another one.
+    if types.is_boolean(leaf):
+        return _within(0, 2)
+    if types.is_signed_integer(leaf):
+        return _within(-(2 ** (leaf.bit_width - 1)), 2 ** (leaf.bit_width - 1))
     if types.is_unsigned_integer(leaf):
-        return lambda raw: raw % 2 ** max(leaf.bit_width, 32)
+        size = 2**leaf.bit_width
+        return _within(0, size) if leaf.bit_width < 32 else lambda raw: raw % size
     if types.is_float16(leaf):
-        return lambda raw: struct.unpack("<e", raw)[0] if _is_bytes(raw, 2) else float("nan")
-    if types.is_integer(leaf) or types.is_floating(leaf) or types.is_boolean(leaf):
-        return _same
-    if types.is_date32(leaf):
+        return lambda raw: struct.unpack("<e", raw)[0] if _is_bytes(raw, 2) else nan
+    if types.is_floating(leaf) or types.is_date32(leaf):
         return _same
     described = metadata.schema.column(index)
     if types.is_decimal(leaf) and described.physical_type in ("INT32", "INT64"):
         return _same
     if types.is_decimal(leaf) and described.physical_type == "FIXED_LEN_BYTE_ARRAY":
         return lambda raw: (
-            int.from_bytes(raw, signed=True) if _is_bytes(raw, described.length) else float("nan")
+            int.from_bytes(raw, signed=True) if _is_bytes(raw, described.length) else nan
         )
     if types.is_timestamp(leaf) or types.is_time(leaf):
         unit = json.loads(described.logical_type.to_json()).get("timeUnit")
@@ -103,6 +134,10 @@ def _as_stored(
 
 def _same(raw: Any) -> Any:
     return raw
+
+
+def _within(start: int, stop: int) -> Callable[[Any], Any]:
+    return lambda raw: raw if start <= raw < stop else nan
 
 
 def _is_bytes(raw: Any, length: int) -> bool:
