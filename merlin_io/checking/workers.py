@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from merlin_io.checking.steps import OpenFile, Result, Step, run, run_remotely
 from merlin_io.locating.data_file import DataFile
+from merlin_io.locating.location import Location
 from merlin_io.runtime.clusters import global_dask_client
 
 _FOOTERS_IN_FLIGHT = 32
@@ -23,8 +24,8 @@ class Workers:
     """
 
     def __init__(self, files: Sequence[DataFile]) -> None:
-        protocols = {str(getattr(file.filesystem, "protocol", "")) for file in files}
-        remote, cores = bool(protocols - {"", "memory"}), pa.cpu_count()
+        protocols = {p for f in files for p in Location(f.path, f.name, f.filesystem).protocols}
+        remote, cores = bool(protocols - {"memory"}), pa.cpu_count()
         self.openers = _FOOTERS_IN_FLIGHT if remote else cores
         self.readers = 2 * cores
         self._opening = ThreadPoolExecutor(self.openers if remote else 1, "merlin-open")

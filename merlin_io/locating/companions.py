@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from merlin_io.locating.data_file import DataFile
 from merlin_io.locating.listing import Parts
+from merlin_schema.files.remote import split_chain
 
 _COMPANION = re.compile(
     r"""
@@ -82,7 +83,7 @@ def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:
 
 def has_parquet_suffix(name: str) -> bool:
     """Return whether a name, which may be a chained URL, says that its file is Parquet."""
-    return name.partition("::")[0].lower().endswith((".parquet", ".pq"))
+    return split_chain(name)[0].lower().endswith((".parquet", ".pq"))
 
 
 def is_parquet(file: DataFile) -> bool:

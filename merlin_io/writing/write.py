@@ -25,6 +25,7 @@ from merlin_io.writing.stores import Store, store_for
 from merlin_io.writing.transaction import Transaction, along, finish, folders_above
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.files import dumps, loads
+from merlin_schema.files.remote import split_chain
 from merlin_schema.rules.no_effect import without_ineffective_facts
 
 __all__ = ["WriteOptions", "refuse_if_filled", "write_parquet"]
@@ -186,7 +187,7 @@ def _schema_files(
     """Return the schema files to write, each with its staged name and its content."""
     files = {}
     stored = before.commit.schema_file
-    if not (plan.is_stored and stored and stored.name.partition("::")[0].endswith(".json")):
+    if not (plan.is_stored and stored and split_chain(stored.name)[0].endswith(".json")):
         files[SCHEMA_JSON] = "schema-json", dumps(plan.schema, "json", "tfmd")
     if options.write_pbtxt:
         files[SCHEMA_PBTXT] = "schema-pbtxt", dumps(plan.schema, "text", "tfmd")

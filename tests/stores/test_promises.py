@@ -40,7 +40,7 @@ def client(folder):
     return fsspec.core.url_to_fs(folder[0], **folder[1])
 
 
-@stores("file", "memory", *SERVERS, "dir::s3")
+@stores("file", "memory", *SERVERS, "dir::s3", "simplecache::hdfs")
 def test_an_open_dataset_refuses_a_file_that_was_replaced_at_the_same_size(folder):
     write(folder, [1, 2])
     opened = Dataset(folder[0], storage_options=folder[1])
