@@ -86,7 +86,8 @@ def _trust(metadata: pq.FileMetaData) -> _Trust | None:
     trust, version = _WRITERS[release[1]], tuple(map(int, release.groups()[1:]))
     if version < trust.since or (release[1] == "parquet-mr" and _is_copied(metadata, version)):
         return None
-    return trust
+    # A summary such as `_metadata` describes other files, which may have changed since.
+    return None if metadata.num_row_groups and metadata.row_group(0).column(0).file_path else trust
 
 
 def _is_copied(metadata: pq.FileMetaData, version: tuple[int, ...]) -> bool:

@@ -71,6 +71,16 @@ def test_row_groups_that_parquet_mr_only_copied_are_not_trusted(tmp_path):
     assert is_trusted(path, name.replace("1.17", "1.10"), write_page_index=False)
 
 
+def test_a_summary_of_other_files_proves_nothing(tmp_path):
+    table, footers = pa.table({"v": [1, 2]}), []
+    pq.write_table(table, tmp_path / "x.parquet", metadata_collector=footers)
+    footers[0].set_file_path("x.parquet")
+    pq.write_metadata(table.schema, tmp_path / "_metadata", footers * 20)
+    pq.write_table(pa.table({"v": [-1, 2]}), tmp_path / "x.parquet")
+    report = Dataset(tmp_path / "_metadata").check(Schema([ColumnSchema("v", min=0)]))
+    assert (report.ok, report.coverage.chunks_proved) == (False, 0)
+
+
 def test_files_that_spark_wrote_itself_are_trusted(corpus):
     schema = Schema([ColumnSchema("id", min=0)])
     report = Dataset(corpus / "spark" / "default-timestamps").check(schema)
