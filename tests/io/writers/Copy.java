@@ -7,6 +7,7 @@ import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.ParquetReader;
 import org.apache.parquet.hadoop.example.ExampleParquetWriter;
 import org.apache.parquet.hadoop.example.GroupReadSupport;
+import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 
 /** Writes the rows of each NAME.SETTING.source as NAME.SETTING.parquet: Copy GROUP_ROWS FILE... */
 public class Copy {
@@ -15,7 +16,12 @@ public class Copy {
     for (int at = 1; at < arguments.length; at++) {
       var name = arguments[at];
       var source = new Path(name);
-      var footer = ParquetFileReader.readFooter(conf, source);
+      ParquetMetadata footer;
+      try {
+        footer = ParquetFileReader.readFooter(conf, source);
+      } catch (NullPointerException unknownType) { // As 1.12 and 1.13 do for float16.
+        continue;
+      }
       // Old releases cut row groups and pages by their bytes only.
       long groups = footer.getBlocks().get(0).getRowCount() / Integer.parseInt(arguments[0]);
       int groupBytes = (int) (new File(name).length() / groups);
