@@ -19,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # One step installs the project from this clone.
+          fetch-depth: 0 # Steps install this clone, and the released commits in its history.
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
