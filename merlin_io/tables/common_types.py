@@ -65,8 +65,11 @@ def _common_field(known: pa.Field, new: pa.Field, first: str, part: str) -> pa.F
         if parts[0].equals(parts[-1], check_metadata=True) or logical[0].type == SPARK_INT96:
             return logical[0]
         if all(map(is_ordered, logical)):
-            categories = common_categories(*map(categories_of, parts))
-            if categories is None:
+            if len(logical) == 1:  # Plain values take the order of the others.
+                return logical[0]
+            orders = list(map(categories_of, logical))
+            categories = common_categories(*orders)
+            if categories is None and all(order is not None for order in orders):
                 warnings.warn(f"{contrast(*parts)}, so it has no order", stacklevel=2)
             same = (f for f in logical if categories is not None and categories_of(f) == categories)
             return next(same, with_categories(with_categories(logical[0], None), categories))

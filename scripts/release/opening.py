@@ -74,7 +74,12 @@ def open_check(path):
 def open_profile(path):
     """Return its figures, and those of its sum with a new one, which needs the same hashes."""
     stored = Profile.load(path)
-    both = stored + profile(PROFILED[path.stem])
+    rows = PROFILED[path.stem]
+    # The first release took a tensor for one flat list, which now has to be declared.
+    flat = Schema([ColumnSchema("tensor", dims=(None, 4))])
+    both = stored + (
+        Dataset(rows, schema=flat).profile() if path.stem == "tensor" else profile(rows)
+    )
     return {"stored": json.loads(stored.to_json()), "added up": json.loads(both.to_json())}
 
 

@@ -190,7 +190,7 @@ class ParquetReader:
         with reporting_damage("Parquet"), remote or self.file.open() as source:
             if not remote:  # A file on a disk stays the same for as long as it is open.
                 self.file.refuse_if_replaced()
-            parquet = _parquet_file(
+            parquet = pq.ParquetFile(
                 source,
                 pre_buffer=False,
                 buffer_size=_BUFFER_BYTES,
@@ -200,18 +200,6 @@ class ParquetReader:
                 **options,
             )
             yield parquet, remote
-
-
-def _parquet_file(source: Any, **options: Any) -> pq.ParquetFile:
-    try:
-        return pq.ParquetFile(source, **options)
-    except (pa.ArrowNotImplementedError, OSError) as error:
-        if isinstance(error, OSError) and "LogicalType" not in str(error):
-            raise
-        raise UnreadableFileError(
-            f"it has a type that PyArrow {pa.__version__} cannot read ({error})",
-            "upgrade PyArrow, or cast the column where it is written",
-        ) from None
 
 
 def _with_categories(schema: pa.Schema, parquet: pq.ParquetFile) -> pa.Schema:

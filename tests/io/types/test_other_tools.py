@@ -120,6 +120,13 @@ def test_files_share_an_order_only_if_it_is_beyond_doubt(first, second, order, t
         data.sort_by_keys("x")
 
 
+@pytest.mark.filterwarnings("error")
+def test_files_without_an_order_take_that_of_the_others(tmp_path):
+    Dataset({"x": ["M", "XL"]}).to_parquet(tmp_path)
+    Dataset(pd.DataFrame({"x": PANDAS["sizes"]})).to_parquet(tmp_path, mode="append")
+    assert column(Dataset(tmp_path).sort_by_keys("x")) == ["S", "M", "M", "L", "XL"]
+
+
 def test_a_value_that_only_a_later_row_group_has_is_read_but_not_ordered(tmp_path):
     tables = [table_of(ordered(letters, 0, 1, 1)) for letters in (["S", "M"], ["S", "L"])]
     with pq.ParquetWriter(tmp_path / "a.parquet", tables[0].schema) as writer:
@@ -165,7 +172,7 @@ def test_a_type_that_arrow_lacks_is_refused_by_name(frame, kind):
 def test_a_type_that_pyarrow_cannot_read_is_not_called_damage(tmp_path):
     pl.DataFrame({"x": pl.Series([1], dtype=pl.Int128)}).write_parquet(tmp_path / "a.parquet")
     (finding,) = Dataset(tmp_path).check(Schema(["x"])).unchecked
-    assert "has a type that PyArrow" in finding.message
+    assert "has a type or an encoding that PyArrow" in finding.message
 
 
 def test_an_extension_type_that_is_not_registered_keeps_its_name(tmp_path):
