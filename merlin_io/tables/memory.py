@@ -66,7 +66,7 @@ def as_batch(data: Any) -> tuple[Batch, pa.Schema]:
 def as_arrow(data: Any) -> pa.Table:
     """Return a table, a frame or a dict of arrays as an Arrow table."""
     if not isinstance(data, Mapping) and not is_frame(data):  # Its fields may have metadata.
-        return pa.table(data)
+        return data if isinstance(data, pa.Table) else pa.table(data)  # That imports pandas.
     named, rows = named_columns(data)
     arrays = []
     for name, values in named:
