@@ -76,7 +76,7 @@ def open_profile(path):
     stored = Profile.load(path)
     rows = PROFILED[path.stem]
     # The first release took a tensor for one flat list, which now has to be declared.
-    flat = Schema([ColumnSchema("tensor", dims=(None, 4))])
+    flat = Schema([ColumnSchema("tensor", dims=(None, 6))])
     both = stored + (
         Dataset(rows, schema=flat).profile() if path.stem == "tensor" else profile(rows)
     )
