@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from merlin_cli.outcome import Excerpt
-from merlin_schema.files.encodings.characters import decoded
+from merlin_schema.dialects.encodings.characters import decoded
 from merlin_schema.limits import MAX_SCHEMA_BYTES
 from merlin_schema.report import Report
 from merlin_schema.text import without_credentials

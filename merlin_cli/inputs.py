@@ -15,7 +15,7 @@ from merlin_cli.discovery import suggestion
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.outcome import Outcome, status_of
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
-from merlin_schema.files import loads, storage
+from merlin_schema.dialects import loads, storage
 from merlin_schema.text import without_credentials
 
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ class SchemaFile:
 
     @classmethod
     def _of_folder(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
-        from merlin_io.locating.lost_types import with_lost_types
-        from merlin_io.locating.stored_schema import committed_schema_file
+        from merlin_io.discovery.lost_types import with_lost_types
+        from merlin_io.discovery.stored_schema import committed_schema_file
 
         if stored := committed_schema_file(path, storage_options):
             return cls(
@@ -76,7 +76,7 @@ class SchemaFile:
     @classmethod
     def _of_workflow(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
         """No operator is built, so none of the workflow's code is needed or imported."""
-        from merlin_dag.storing.folder import Folder
+        from merlin_dag.storage.folder import Folder
 
         folder = Folder(path, storage_options)
         if not (name := folder.graph().input_schema):

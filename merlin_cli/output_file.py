@@ -9,7 +9,7 @@ from pathlib import Path
 
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.status import UsageError
-from merlin_schema.files import storage
+from merlin_schema.dialects import storage
 
 _SCHEMAS_AND_PROFILES = (".pb", ".pbtxt")
 _TABLES = (".arrow", ".avro", ".csv", ".feather", ".jsonl", ".orc", ".parquet", ".pq", ".tsv")

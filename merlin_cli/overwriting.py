@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
 from merlin_cli.status import UsageError
 from merlin_schema import Schema
-from merlin_schema.files import save, storage
-from merlin_schema.files.encodings.characters import decoded
-from merlin_schema.files.storage import Options
+from merlin_schema.dialects import save, storage
+from merlin_schema.dialects.encodings.characters import decoded
+from merlin_schema.dialects.storage import Options
 
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(#.*)""")
 _EDITOR_HINTS = ("# proto-file:", "# proto-message:")

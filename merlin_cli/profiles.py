@@ -10,7 +10,7 @@ from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.progress import with_progress
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.files.storage import Options, is_file
+from merlin_schema.dialects.storage import Options, is_file
 
 if TYPE_CHECKING:
     from merlin_schema import Profile
@@ -37,7 +37,7 @@ def with_outer_columns(
 
     Only those that the other side has are added, or any two days would differ in their `day`.
     """
-    from merlin_io.locating.find import find_files
+    from merlin_io.discovery.find import find_files
     from merlin_schema import Profile
 
     options, columns = flags.storage_options(arguments), dict(profile.columns)

@@ -1,10 +1,10 @@
 """Pipelines that are checked before they run."""
 
 from merlin_dag import ops
-from merlin_dag.expressions.node import ColumnSelector, Node
-from merlin_dag.expressions.operator import Operator, StatOperator
-from merlin_dag.expressions.subgraph import Subgraph
 from merlin_dag.graph import Graph
+from merlin_dag.nodes.node import ColumnSelector, Node
+from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.nodes.subgraph import Subgraph
 from merlin_dag.workflow import Workflow
 
 __all__ = [

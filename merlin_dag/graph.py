@@ -4,12 +4,12 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
 
-from merlin_dag.expressions.node import Node, as_node, in_order, rebuilt
-from merlin_dag.expressions.operator import Operator
+from merlin_dag.nodes.node import Node, as_node, in_order, rebuilt
+from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.udf import UDF
-from merlin_dag.running.compiler import Compiler
-from merlin_dag.running.plan import Plan
-from merlin_dag.running.trials import Trial
+from merlin_dag.plan.compiler import Compiler
+from merlin_dag.plan.plan import Plan
+from merlin_dag.plan.trials import Trial
 from merlin_schema import Schema
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.values import as_names

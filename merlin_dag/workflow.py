@@ -5,25 +5,25 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from merlin_dag.expressions.operator import StatOperator
 from merlin_dag.graph import Graph
-from merlin_dag.running.fitting import fit_phase, next_phase
-from merlin_dag.running.forms import (
+from merlin_dag.nodes.operator import StatOperator
+from merlin_dag.plan.fitting import fit_phase, next_phase
+from merlin_dag.plan.forms import (
     as_read,
     for_operator,
     input_of,
     is_open,
     resolved,
 )
-from merlin_dag.running.logical_types import logical_outputs, with_logical_types
-from merlin_dag.running.plan import Plan
-from merlin_dag.running.program import Program, verify_passed_on
-from merlin_dag.running.requests import first_row, is_row
-from merlin_dag.running.tables import samples, transformed
-from merlin_dag.running.trials import Trial
+from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
+from merlin_dag.plan.plan import Plan
+from merlin_dag.plan.program import Program, verify_passed_on
+from merlin_dag.plan.requests import first_row, is_row
+from merlin_dag.plan.tables import samples, transformed
+from merlin_dag.plan.trials import Trial
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, dataset_of
-from merlin_io.locating.find import PathLike
+from merlin_io.discovery.find import PathLike
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
 from merlin_io.tables.lazy_table import LazyTable
@@ -148,8 +148,8 @@ class Workflow:
         A function without an import path, such as a lambda, is saved as its node's label, and a
         warning says how to supply it to `load`.
         """
-        from merlin_dag.storing.folder import Folder
-        from merlin_dag.storing.saving import save_graph
+        from merlin_dag.storage.folder import Folder
+        from merlin_dag.storage.saving import save_graph
 
         save_graph(self.graph, Folder(path, storage_options))
 
@@ -171,9 +171,9 @@ class Workflow:
             functions: The functions that were saved as labels, by label.
             storage_options: Passed to fsspec.
         """
-        from merlin_dag.storing.code import Permissions
-        from merlin_dag.storing.folder import Folder
-        from merlin_dag.storing.loading import load_graph
+        from merlin_dag.storage.code import Permissions
+        from merlin_dag.storage.folder import Folder
+        from merlin_dag.storage.loading import load_graph
 
         return cls._of(load_graph(Folder(path, storage_options), Permissions(allow, functions)))
 

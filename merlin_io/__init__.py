@@ -1,9 +1,9 @@
 """Tables that keep their schema: finding, checking, reading, writing and feeding them."""
 
 from merlin_io.dataset import Dataset
-from merlin_io.runtime import devices
-from merlin_io.runtime.clusters import Distributed, Serial, compute_dask_object, global_dask_client
-from merlin_io.runtime.devices import device_count
+from merlin_io.execute import devices
+from merlin_io.execute.clusters import Distributed, Serial, compute_dask_object, global_dask_client
+from merlin_io.execute.devices import device_count
 
 HAS_GPU: bool
 """Whether a GPU is visible. It is worked out on first use."""

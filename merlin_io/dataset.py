@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 
 from merlin_io.checking.running import Progress
-from merlin_io.locating.find import PathLike
-from merlin_io.runtime.devices import require_cudf
+from merlin_io.discovery.find import PathLike
+from merlin_io.execute.devices import require_cudf
 from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -232,13 +232,13 @@ class Dataset:
             npartitions: How many.
             partition_size: Or about how much memory each takes, such as `"128MB"`.
         """
-        from merlin_io.reshaping.cutting import repartitioned
+        from merlin_io.reshape.cutting import repartitioned
 
         return self._derived(repartitioned(self._table(), npartitions, partition_size))
 
     def take(self, n: int) -> "Dataset":
         """Return the first `n` rows, or all if there are fewer."""
-        from merlin_io.reshaping.cutting import first_rows
+        from merlin_io.reshape.cutting import first_rows
 
         return self._derived(first_rows(self._table(), as_count(n, "n")))
 
@@ -265,7 +265,7 @@ class Dataset:
             values: For each part but the last, its value or a list of its values.
             at: A time or a number, or several in rising order. Each starts a new part.
         """
-        from merlin_io.reshaping.splitting import split
+        from merlin_io.reshape.splitting import split
 
         parts = split(self._table(), fractions, seed, key, by, values, at)
         return tuple(map(self._derived, parts))
@@ -275,19 +275,19 @@ class Dataset:
 
         To feed training, `batches(shuffle=True)` is far cheaper.
         """
-        from merlin_io.reshaping.shuffling import shuffled
+        from merlin_io.reshape.shuffling import shuffled
 
         return self._derived(shuffled(self._table(), seed, npartitions))
 
     def shuffle_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
         """Return the rows with equal keys in one partition, in order. It moves all the data."""
-        from merlin_io.reshaping.shuffling import shuffled_by_keys
+        from merlin_io.reshape.shuffling import shuffled_by_keys
 
         return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=False))
 
     def group_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
         """Return what `shuffle_by_keys` does, with equal keys adjacent. It moves all the data."""
-        from merlin_io.reshaping.shuffling import shuffled_by_keys
+        from merlin_io.reshape.shuffling import shuffled_by_keys
 
         return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=True))
 
@@ -302,7 +302,7 @@ class Dataset:
 
         Equal keys keep their order and share a partition. NaN and then null come last.
         """
-        from merlin_io.reshaping.shuffling import sorted_by_keys
+        from merlin_io.reshape.shuffling import sorted_by_keys
 
         return self._derived(sorted_by_keys(self._table(), keys, ascending, npartitions))
 
@@ -322,9 +322,9 @@ class Dataset:
         The arguments are those of `pandas.merge`, and as there, null keys match each other.
         The schema has the columns of both, without the constraints that the join may break.
         """
-        from merlin_io.reshaping.join import Join
-        from merlin_io.reshaping.merged_schema import merged_schema
-        from merlin_io.reshaping.merging import merged, merged_kind
+        from merlin_io.reshape.join import Join
+        from merlin_io.reshape.merged_schema import merged_schema
+        from merlin_io.reshape.merging import merged, merged_kind
 
         other = right if isinstance(right, Dataset) else Dataset(right)
         ours, theirs = self._table(), other._table()
@@ -364,7 +364,7 @@ class Dataset:
             write_pbtxt: Also write `schema.pbtxt`, which stops pandas from reading the folder.
             storage_options: Passed to fsspec.
         """
-        from merlin_io.writing.write import WriteOptions, write_parquet
+        from merlin_io.write.write import WriteOptions, write_parquet
 
         options = WriteOptions(
             mode=mode,
@@ -419,7 +419,7 @@ class Dataset:
             fill: What stands in for null, for all columns or by name.
             window: How many rows are mixed at a time.
         """
-        from merlin_io.feeding.batches import BatchOptions, batches_of
+        from merlin_io.loader.batches import BatchOptions, batches_of
 
         options = BatchOptions(
             batch_size=batch_size,
@@ -452,7 +452,7 @@ class Dataset:
 
         The arguments are those of `batches`. Columns tagged as target are left out.
         """
-        from merlin_io.feeding.batches import BatchOptions, example_of
+        from merlin_io.loader.batches import BatchOptions, example_of
 
         options = BatchOptions(
             batch_size, framework=framework, pad=pad, pad_value=pad_value, fill=fill

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from merlin_io.locating.data_file import DataFile
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.profiling import profile_table
 from merlin_io.sources import FileSource, Source
 from merlin_io.tables.lazy_table import LazyTable, for_each

@@ -6,7 +6,7 @@ from operator import add
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object
+from merlin_io.execute.clusters import compute_dask_object
 from merlin_io.tables.lazy_table import LazyTable, streaming_task
 from merlin_io.tables.partitions import joined, task
 from merlin_schema.profiling.table import Profile, profile_array

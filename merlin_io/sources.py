@@ -14,10 +14,10 @@ import pyarrow as pa
 from merlin_io.checking.partitions import check_partitions
 from merlin_io.checking.running import Progress, check_files
 from merlin_io.checking.steps import Job
+from merlin_io.discovery.find import find_files
+from merlin_io.discovery.stored_schema import shared_schema
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.find import find_files
-from merlin_io.locating.stored_schema import shared_schema
 from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
 from merlin_io.tables.files import Files

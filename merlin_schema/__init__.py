@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from merlin_schema import dtypes
 from merlin_schema.checking.in_memory import check, validate
+from merlin_schema.dialects import dumps, load, loads, save
 from merlin_schema.errors import SchemaError, SchemaWarning, ValidationError
-from merlin_schema.files import dumps, load, loads, save
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.promises import validate_schemas
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, dtype
 from merlin_schema.model.schema import Schema
@@ -14,8 +16,6 @@ from merlin_schema.model.shapes import DefaultShapes, Dimension, Shape
 from merlin_schema.model.tags import Tags, TagSet, TagsType
 from merlin_schema.model.values import Domain, DriftLimits
 from merlin_schema.report import Bin, Coverage, Distance, Example, Finding, Location, Report
-from merlin_schema.rules.lint import lint
-from merlin_schema.rules.promises import validate_schemas
 
 if TYPE_CHECKING:
     from merlin_schema.diffing import diff

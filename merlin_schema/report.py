@@ -177,12 +177,12 @@ class Report:
 
     def to_html(self) -> str:
         """Return the report as one HTML page that needs no network."""
-        from merlin_schema.pages import report_page
+        from merlin_schema.render import report_page
 
         return report_page(self)
 
     def _repr_html_(self) -> str:
-        from merlin_schema.pages import framed
+        from merlin_schema.render import framed
 
         return framed(self.to_html())
 

@@ -1,7 +1,7 @@
-"""Record what TensorFlow Data Validation says of `tfmd` features, for tests/schema/files.
+"""Record what TensorFlow Data Validation says of `tfmd` features, for tests/schema/dialects.
 
     uv run --no-project --python 3.11 --with tensorflow-data-validation==1.16.1 --with dill \
-        --with 'setuptools<80' scripts/tfdv_verdicts.py > tests/schema/files/tfdv_verdicts.jsonl
+        --with 'setuptools<80' scripts/tfdv_verdicts.py > tests/schema/dialects/tfdv_verdicts.jsonl
 
 Each line has a feature's fields, and for each column of values the anomalies that TFDV reports.
 """

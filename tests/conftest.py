@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from merlin_io.runtime.clusters import Distributed
-from merlin_io.runtime.devices import has_gpu
+from merlin_io.execute.clusters import Distributed
+from merlin_io.execute.devices import has_gpu
 
 settings.register_profile(
     "seeded",

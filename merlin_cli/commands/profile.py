@@ -9,8 +9,8 @@ from merlin_cli.inputs import InputError
 from merlin_cli.overwriting import writing
 from merlin_cli.profiles import is_saved, profile_at, redacted
 from merlin_cli.status import Status, UsageError
-from merlin_schema.files import storage
-from merlin_schema.files.storage import Options
+from merlin_schema.dialects import storage
+from merlin_schema.dialects.storage import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from merlin_cli.console import Console
 from merlin_cli.discovery import suggestion
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.status import Status
-from merlin_schema.files import dumps
+from merlin_schema.dialects import dumps
 from merlin_schema.model.tags import tag_name
 from merlin_schema.text import counted
 

@@ -13,9 +13,9 @@ from merlin_cli.outcome import Outcome, status_of
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
-from merlin_schema.files import storage
-from merlin_schema.rules.lint import lint
-from merlin_schema.rules.near_names import NearNames
+from merlin_schema.dialects import storage
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.near_names import NearNames
 from merlin_schema.text import counted
 
 

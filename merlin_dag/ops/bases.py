@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.expressions.operator import Operator
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.kernels.numbers import constant
-from merlin_dag.running.forms import Columns
+from merlin_dag.plan.forms import Columns
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError, dtypes
 from merlin_schema.arrays.column import Column, Lists
 

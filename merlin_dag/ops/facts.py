@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from merlin_dag.expressions.constraints import for_new_values
+from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.ops.kernels.numbers import as_stated
 from merlin_schema import ColumnSchema, dtypes
 

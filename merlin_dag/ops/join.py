@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.expressions.constraints import for_other_rows, for_some_rows
-from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.nodes.constraints import for_other_rows, for_some_rows
+from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
 from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_dag.ops.kernels.lookup import Lookup
-from merlin_dag.running.forms import Columns, meaningful
+from merlin_dag.plan.forms import Columns, meaningful
 from merlin_io import Dataset
 from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
@@ -88,8 +88,8 @@ class JoinExternal(BuiltIn):
 
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
         """Return all that both sides state, but for what the join may break."""
-        from merlin_io.reshaping.join import Join
-        from merlin_io.reshaping.merged_schema import merged_schema
+        from merlin_io.reshape.join import Join
+        from merlin_io.reshape.merged_schema import merged_schema
 
         right = Schema.from_arrow(self.df_ext.schema)
         refuse(self._unsuited(input_schema, right))

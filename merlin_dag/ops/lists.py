@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.expressions.constraints import for_new_values, for_other_rows
-from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.nodes.constraints import for_new_values, for_other_rows
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.bases import BuiltIn, unless_fits, wrong_shape
 from merlin_dag.ops.facts import facts_with_value
 from merlin_dag.ops.kernels.numbers import is_untyped, plain
 from merlin_dag.ops.kernels.replacing import repeated, replaced
-from merlin_dag.running.forms import Columns, for_check
+from merlin_dag.plan.forms import Columns, for_check
 from merlin_schema import (
     ColumnSchema,
     Dimension,
@@ -30,8 +30,8 @@ from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
 from merlin_schema.arrays.moving import runs, take
 from merlin_schema.arrays.placing import placed_array
+from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import extension_name
-from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
 _Extremes = dict[str, list[int]]

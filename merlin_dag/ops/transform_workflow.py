@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_dag.expressions.constraints import for_new_values
-from merlin_dag.expressions.node import ColumnSelector, Node, rebuilt
-from merlin_dag.expressions.operator import Operator, StatOperator
-from merlin_dag.running.forms import Columns, in_type
+from merlin_dag.nodes.constraints import for_new_values
+from merlin_dag.nodes.node import ColumnSelector, Node, rebuilt
+from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.plan.forms import Columns, in_type
 from merlin_schema import ColumnSchema, Schema
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.expressions.operator import Operator
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.kernels.device_frame import Frame, column_of
 from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_schema import TagsType

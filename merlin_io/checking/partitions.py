@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object
+from merlin_io.execute.clusters import compute_dask_object
 from merlin_io.tables.lazy_table import LazyTable, streaming_task
 from merlin_schema import Example, Finding, Report
 from merlin_schema.arrays.column import Array, to_host

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from merlin_io.checking.steps import Job, OpenFile, Result, Step
 from merlin_io.checking.workers import Workers
-from merlin_io.locating.data_file import DataFile
+from merlin_io.discovery.data_file import DataFile
 from merlin_schema import ColumnSchema, Report, Schema
 from merlin_schema.checking.findings import has_too_many_nulls
 from merlin_schema.checking.marks import Marks

@@ -8,12 +8,12 @@ from typing import Protocol
 import pyarrow as pa
 
 from merlin_io.checking.proofs import settle_from_footer
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
 from merlin_io.formats.reader import Block, Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.data_file import DataFile
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker, TablePlan

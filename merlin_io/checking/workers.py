@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.checking.steps import OpenFile, Result, Step, run, run_remotely
-from merlin_io.locating.data_file import DataFile
-from merlin_io.locating.location import Location
-from merlin_io.runtime.clusters import global_dask_client
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.discovery.location import Location
+from merlin_io.execute.clusters import global_dask_client
 
 _FOOTERS_IN_FLIGHT = 32
 _TRIES = 4

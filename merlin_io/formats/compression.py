@@ -14,8 +14,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.locating.data_file import DataFile
 from merlin_schema.text import without_credentials
 
 COMPRESSION_SUFFIXES = {

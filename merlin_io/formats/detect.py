@@ -4,11 +4,11 @@ import re
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
 from merlin_io.formats.reader import Reader, UnreadableFileError
-from merlin_io.locating.data_file import DataFile
 from merlin_schema import Schema
-from merlin_schema.files.encodings.characters import wide_encoding
+from merlin_schema.dialects.encodings.characters import wide_encoding
 
 if TYPE_CHECKING:
     from merlin_io.formats.text.options import TextOptions

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.reader import Block
-from merlin_io.locating.data_file import DataFile
 from merlin_schema.arrays.categoricals import described, lacks_categories
 
 _CONTINUATION = b"\xff" * 4

@@ -8,10 +8,10 @@ from functools import cache, cached_property
 import pyarrow as pa
 from pyarrow import orc
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.reader import Block, UnreadableFileError
-from merlin_io.locating.data_file import DataFile
 
 _YEARS = "the years 1677 to 2262"
 

@@ -15,9 +15,9 @@ from merlin_io.tables.casting import cast_table, target_field, target_fields, ty
 from merlin_io.tables.common_types import common_schema, common_type
 from merlin_io.tables.partitions import kept_rows
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import plain_type
 from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix
-from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _ADDED = {
     "file": pa.string(),

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from merlin_io.locating.find import PathLike
+from merlin_io.discovery.find import PathLike
 from merlin_io.quarantining.judging import Judge
 from merlin_io.quarantining.lots import lots_of_files, lots_of_table
 from merlin_io.quarantining.sides import invalid_side, valid_side
 from merlin_io.sources import FileSource, Source
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.writing.write import WriteOptions, refuse_if_filled, write_parquet
+from merlin_io.write.write import WriteOptions, refuse_if_filled, write_parquet
 from merlin_schema import Report, Schema, ValidationError
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
-from merlin_schema.files import storage
+from merlin_schema.dialects import storage
 from merlin_schema.quarantining.blame import blamed_labels
 
 

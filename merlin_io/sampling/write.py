@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from merlin_io.dataset import Dataset
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.discovery.location import Location, locate
+from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.data_file import DataFile
-from merlin_io.locating.location import Location, locate
-from merlin_io.runtime.clusters import Serial, global_dask_client
 from merlin_io.sampling.lines import csv_header, csv_lines, json_lines
 from merlin_io.sampling.parts import PIECE_BYTES, sampled_parts, sampled_table
 from merlin_io.sources import FileSource, TableSource
@@ -22,8 +22,8 @@ from merlin_io.tables.files import Files
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import for_each
 from merlin_io.tables.partitions import joined
-from merlin_io.writing.part_files import ROW_GROUP_BYTES, stored_types
-from merlin_io.writing.stores import store_for
+from merlin_io.write.part_files import ROW_GROUP_BYTES, stored_types
+from merlin_io.write.stores import store_for
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.sampling.sampler import Sampler
 

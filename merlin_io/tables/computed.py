@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import (
+from merlin_io.execute.clusters import (
     compute_dask_object,
     dask_folder,
     global_dask_client,

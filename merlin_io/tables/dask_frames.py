@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object, without_string_conversion
+from merlin_io.execute.clusters import compute_dask_object, without_string_conversion
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.computed import computed

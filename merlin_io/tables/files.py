@@ -9,13 +9,13 @@ from functools import partial
 
 import pyarrow as pa
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.hive import PartitionColumns, folder_values
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.parquet.statistics import FooterColumn
 from merlin_io.formats.reader import Reader
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.data_file import DataFile
 from merlin_io.tables.casting import may_be_absent
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.file_partitions import OpenedFile, RowGroups, WholeFile, naming

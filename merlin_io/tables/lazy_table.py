@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from merlin_io.runtime.clusters import compute_dask_object
+from merlin_io.execute.clusters import compute_dask_object
 from merlin_io.tables.partitions import InMemory, Mapped, Partition, Span, joined, task
 
 T = TypeVar("T")

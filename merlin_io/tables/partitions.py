@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from merlin_io.runtime.tasks import task as task
+from merlin_io.execute.tasks import task as task
 from merlin_schema.arrays.arrow import batch_from, from_numpy, table_of_rows
 from merlin_schema.arrays.batch import Batch, joined_batches
 from merlin_schema.arrays.column import Array

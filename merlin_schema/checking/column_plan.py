@@ -17,13 +17,13 @@ from merlin_schema.checking.site import Failures, Site
 from merlin_schema.checking.tally import Key, Path, Subject, Tally
 from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.linting.near_names import NearNames
+from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, from_arrow_type, unwrap_arrow_type
 from merlin_schema.model.logical_types import type_as_declared
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tfmd_fields import unsuited_domains
-from merlin_schema.rules.near_names import NearNames
-from merlin_schema.rules.suitability import STRING_FACTS
 
 # The columns under which pandas and Dask store a frame's index if it has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")

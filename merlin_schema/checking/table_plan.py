@@ -15,10 +15,10 @@ from merlin_schema.checking.keys import key_table
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
+from merlin_schema.linting.presence import is_in_environment, is_required, require_environment
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
-from merlin_schema.rules.presence import is_in_environment, is_required, require_environment
 
 _PLANS_KEPT = 16
 

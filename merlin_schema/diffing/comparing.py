@@ -7,11 +7,11 @@ from merlin_schema.diffing.columns import COLUMN_RULES
 from merlin_schema.diffing.facts import Holder, changed_facts
 from merlin_schema.diffing.harm import KINDS, Harm, to_data
 from merlin_schema.diffing.tables import Rules, Tables
+from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Finding, Location, Report
-from merlin_schema.rules.near_names import NearNames
 
 # The names under which files keep the lines of the facts that are split or renamed here.
 _PLACES = {"levels": "shape", "lengths": "shape", "embedding_sizes": "properties"}

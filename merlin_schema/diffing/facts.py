@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from merlin_schema.linting.presence import environments_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text, values_text
 from merlin_schema.model.facts import defaults_of
@@ -12,7 +13,6 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import DriftLimits, format_value, kind_of
-from merlin_schema.rules.presence import environments_of
 from merlin_schema.text import shortened
 
 Holder = ColumnSchema | Schema

@@ -7,10 +7,10 @@ from typing import Any
 from merlin_schema import dtypes
 from merlin_schema.diffing.columns import counts, nobody, uninterpreted
 from merlin_schema.diffing.harm import CODE, Harm, Harms, to_data, to_readers
+from merlin_schema.linting.groups import implies_equal_lengths, implies_key
+from merlin_schema.linting.presence import environments_of, is_in_environment, is_required
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
-from merlin_schema.rules.groups import implies_equal_lengths, implies_key
-from merlin_schema.rules.presence import environments_of, is_in_environment, is_required
 
 Rules = dict[str, tuple[tuple[str, ...], Callable[[Any, Any], Harms]]]
 

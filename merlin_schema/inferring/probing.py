@@ -14,6 +14,7 @@ from merlin_schema.checking.number_tests import fit_test, number_tests
 from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling import ColumnProfile
@@ -22,7 +23,6 @@ from merlin_schema.profiling.keys import value_of
 from merlin_schema.profiling.measuring import measure
 from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.summary import LONGEST_TEXT
-from merlin_schema.rules.suitability import STRING_FACTS
 
 
 def rejected(column: ColumnSchema, part: ColumnProfile, rule: str) -> dict[Any, int]:

@@ -13,12 +13,12 @@ from merlin_schema.checking.number_text import parse_number
 from merlin_schema.inferring.parts import Parts, is_blank, whole
 from merlin_schema.inferring.probing import rejected, unsuited
 from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
+from merlin_schema.linting.embeddings import cardinality_of
+from merlin_schema.linting.spans import comparable
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN, ElementType, is_text
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
-from merlin_schema.rules.embeddings import cardinality_of
-from merlin_schema.rules.spans import comparable
 
 _DISTINCT_ERROR = 0.05  # More than a profile's estimate is off by.
 _MICROSECOND = datetime.timedelta(microseconds=1)

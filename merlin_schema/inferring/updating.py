@@ -12,12 +12,12 @@ from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
 from merlin_schema.inferring.probing import strays
 from merlin_schema.inferring.relaxing import relaxed, stretched, surrendered, with_values
 from merlin_schema.inferring.tables import Table
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile
 from merlin_schema.report import Report
-from merlin_schema.rules.lint import lint
-from merlin_schema.rules.no_effect import without_ineffective_facts
 
 _BEYOND_HELP = ("file.unreadable", "row.malformed", "column.duplicate")
 _GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_length"}

@@ -5,8 +5,8 @@ import zlib
 
 from google.protobuf.message import DecodeError
 
-from merlin_schema.files import storage
-from merlin_schema.files.storage import Options, PathOrUrl
+from merlin_schema.dialects import storage
+from merlin_schema.dialects.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.messages import columns_from
 from merlin_schema.text import without_credentials

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
-from merlin_schema.files.storage import Options, PathOrUrl
+from merlin_schema.dialects.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.display import profile_json, profile_text, size_text
 from merlin_schema.profiling.measuring import BATCH_VALUES, measure
@@ -76,12 +76,12 @@ class Profile:
 
     def to_html(self) -> str:
         """Return the profile as one HTML page that needs no network."""
-        from merlin_schema.pages import profile_page
+        from merlin_schema.render import profile_page
 
         return profile_page(self)
 
     def _repr_html_(self) -> str:
-        from merlin_schema.pages import framed
+        from merlin_schema.render import framed
 
         return framed(self.to_html())
 

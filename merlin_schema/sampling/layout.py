@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from merlin_schema import dtypes
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.presence import is_in_environment, require_environment
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
-from merlin_schema.rules.lint import lint
-from merlin_schema.rules.presence import is_in_environment, require_environment
 from merlin_schema.sampling import usual
 from merlin_schema.sampling.chance import key_for
 from merlin_schema.sampling.nesting import Lists, Nulls, Structs

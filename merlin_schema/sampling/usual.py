@@ -8,12 +8,12 @@ from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.checking.thresholds import steps_per_unit
+from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import kind_of
-from merlin_schema.rules.suitability import STRING_FACTS
 from merlin_schema.sampling.limits import DAY
 
 _YEAR = tuple((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for year in (2024, 2025))

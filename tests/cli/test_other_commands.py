@@ -7,7 +7,7 @@ from merlin_cli import commands, reference
 from merlin_cli.discovery import module_names
 from merlin_schema import diff, drift
 from merlin_schema.catalogue import RULES
-from merlin_schema.files import load
+from merlin_schema.dialects import load
 
 ROOT = Path(__file__).parents[2]
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.files import save
+from merlin_schema.dialects import save
 
 COMMAND = [sys.executable, "-m", "merlin_cli"]
 PATIENCE = 60

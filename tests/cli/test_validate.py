@@ -8,7 +8,7 @@ import pytest
 
 from merlin_io.formats.text.options import TextOptions
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.files import save
+from merlin_schema.dialects import save
 
 ROOT = Path(__file__).parents[2]
 ORDERS = "validate schema.pbtxt --data orders.csv"

@@ -11,7 +11,7 @@ import pytest
 from merlin_dag import ColumnSelector, Node, Operator, StatOperator, Workflow, ops
 from merlin_io import Dataset
 from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.reshaping import shuffling
+from merlin_io.reshape import shuffling
 from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, dtypes
 from tests.dag.operators import Above, Center, Double, Prefix
 

@@ -13,9 +13,9 @@ from merlin_conformance.backends import BACKENDS
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
+from merlin_io.discovery.find import find_files
+from merlin_io.execute import devices
 from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.locating.find import find_files
-from merlin_io.runtime import devices
 from merlin_io.tables.device_parquet import decodable
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.column import is_on_device

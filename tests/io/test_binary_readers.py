@@ -14,9 +14,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, orc
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.locating.data_file import DataFile
 
 TABLE = pa.table(
     {

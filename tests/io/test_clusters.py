@@ -13,8 +13,8 @@ import psutil
 import pytest
 from dask.delayed import Delayed
 
-from merlin_io.runtime import clusters
-from merlin_io.runtime.clusters import (
+from merlin_io.execute import clusters
+from merlin_io.execute.clusters import (
     Distributed,
     Serial,
     compute_dask_object,
@@ -40,7 +40,7 @@ def where():
 def test_asking_for_the_client_imports_no_dask():
     code = """
 import sys
-from merlin_io.runtime.clusters import global_dask_client
+from merlin_io.execute.clusters import global_dask_client
 assert global_dask_client() is None
 assert not {"dask", "distributed", "pandas"} & set(sys.modules)
 """

@@ -8,9 +8,9 @@ import zipfile
 import pyarrow as pa
 import pytest
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_decompressed, open_seekable
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.locating.data_file import DataFile
 
 CONTENT = random.Random(1).randbytes(300).hex().encode() * 2
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.discovery.find import find_files
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.locating.data_file import DataFile
-from merlin_io.locating.find import find_files
 
 
 def parquet():

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from merlin_io.runtime import devices
-from merlin_io.runtime.devices import Gpu, MigInstance, select_devices
+from merlin_io.execute import devices
+from merlin_io.execute.devices import Gpu, MigInstance, select_devices
 
 A, B, C = "GPU-aa11", "GPU-aa22", "GPU-cc33"
 GPUS = [Gpu(A), Gpu(B), Gpu(C, (MigInstance("MIG-dd44", f"MIG-{C}/1/0"),))]
@@ -58,7 +58,7 @@ def test_the_variable_is_read_at_each_call(monkeypatch):
 def test_importing_probes_nothing_and_asking_loads_no_cuda_library():
     code = """
 import sys
-from merlin_io.runtime import clusters, devices
+from merlin_io.execute import clusters, devices
 print("pynvml" in sys.modules, devices.device_count(), "pynvml" in sys.modules)
 print(*{"cupy", "cudf", "numba", "torch"} & set(sys.modules))
 """
@@ -76,7 +76,7 @@ print(*{"cupy", "cudf", "numba", "torch"} & set(sys.modules))
 def test_count_agrees_with_cupy(setting):
     pytest.importorskip("cupy")
     code = """
-from merlin_io.runtime.devices import device_count
+from merlin_io.execute.devices import device_count
 print(device_count())
 from cupy.cuda import runtime
 try:
@@ -93,7 +93,7 @@ except runtime.CUDARuntimeError as error:
 def test_asking_creates_no_cuda_context():
     code = """
 import ctypes
-from merlin_io.runtime import clusters, devices
+from merlin_io.execute import clusters, devices
 print(devices.has_gpu(), clusters.global_dask_client())
 cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
 print(cuda.cuDeviceGetCount(ctypes.byref(count)))

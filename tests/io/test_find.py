@@ -14,7 +14,7 @@ import fsspec
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from merlin_io.locating.find import find_files
+from merlin_io.discovery.find import find_files
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and pipes")
 
@@ -254,7 +254,7 @@ def test_local_paths_need_no_fsspec_and_s3_names_its_extra(disk, s3_endpoint):
     disk.write("a.csv")
     code = f"""
 import sys
-from merlin_io.locating.find import find_files
+from merlin_io.discovery.find import find_files
 from merlin_io.formats.detect import format_of
 format_of(find_files({disk.url!r})[0])
 assert not {{"fsspec", "pandas"}} & set(sys.modules)

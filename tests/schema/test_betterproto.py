@@ -8,7 +8,7 @@ import pytest
 from google.protobuf import descriptor_pb2, json_format, struct_pb2
 
 from merlin_schema import betterproto
-from merlin_schema.files import dumps, load, loads
+from merlin_schema.dialects import dumps, load, loads
 from merlin_schema.v1 import report_pb2, schema_pb2, tfmd_pb2
 
 Field = descriptor_pb2.FieldDescriptorProto

@@ -6,8 +6,8 @@ import pytest
 from google.protobuf import descriptor_pb2, json_format
 from jsonschema import Draft202012Validator
 
-from merlin_schema.files import dumps, load
-from merlin_schema.files.json_schema import structural_errors
+from merlin_schema.dialects import dumps, load
+from merlin_schema.dialects.json_schema import structural_errors
 from merlin_schema.v1 import schema_pb2
 
 Field = descriptor_pb2.FieldDescriptorProto

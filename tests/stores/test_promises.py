@@ -10,11 +10,11 @@ import pytest
 
 from merlin_cli import main
 from merlin_io import Dataset
-from merlin_io.locating.location import locate
-from merlin_io.writing.stores import Remote
+from merlin_io.discovery.location import locate
+from merlin_io.write.stores import Remote
 from merlin_schema import ColumnSchema, Schema, load, save
-from merlin_schema.files import find_schema_file, storage
-from merlin_schema.files.remote import RemoteFiles
+from merlin_schema.dialects import find_schema_file, storage
+from merlin_schema.dialects.remote import RemoteFiles
 from tests.stores.kinds import stores
 from tests.stores.servers import serving
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.expressions.operator import Operator
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.categorify.encoding import Categorify
 from merlin_dag.ops.categorify.options import Limits
 from merlin_dag.ops.categorify.vocabulary import Vocabulary

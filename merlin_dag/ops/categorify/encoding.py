@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.expressions.node import ColumnSelector
-from merlin_dag.expressions.operator import StatOperator
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import Tally, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
 from merlin_dag.ops.categorify.keys import as_scalars
@@ -23,13 +23,13 @@ from merlin_dag.ops.categorify.outputs import (
     outputs_of,
 )
 from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
-from merlin_io.locating.find import PathLike
+from merlin_io.discovery.find import PathLike
 from merlin_schema import ColumnSchema, DType, Schema, Tags
 from merlin_schema import dtype as as_dtype
 from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.arrays.moving import leaves_of, take, with_leaves
-from merlin_schema.rules.embeddings import embedding_sizes
+from merlin_schema.linting.embeddings import embedding_sizes
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.
 _Tallies: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], Tally]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from merlin_dag.expressions.node import ColumnSelector
+from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import refuse
 from merlin_dag.ops.categorify.keys import kind_of
 from merlin_dag.ops.categorify.vocabulary import Vocabulary

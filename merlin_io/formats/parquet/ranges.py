@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from merlin_io.locating.data_file import DataFile
+from merlin_io.discovery.data_file import DataFile
 from merlin_schema.text import without_secrets
 
 # Bytes that are cheaper to fetch and drop than to step over with one more request.

@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.execute.ahead import results_of
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.runtime.ahead import results_of
 from merlin_schema import limits
 
 BLOCK_BYTES = 4 * 2**20

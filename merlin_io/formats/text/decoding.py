@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import count_line_ends
 from merlin_io.formats.text.options import spelled
-from merlin_io.locating.data_file import DataFile
 
 _PIECE_BYTES = 2**20
 _HEAD_BYTES = 4096

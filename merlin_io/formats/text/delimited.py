@@ -8,6 +8,7 @@ from threading import Event
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.reader import Block, MalformedRow
 from merlin_io.formats.text.cells import parse_as, style_of
 from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks, map_ahead
@@ -23,7 +24,6 @@ from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.splitting import Rows
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text.widening import text_type
-from merlin_io.locating.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema
 
 

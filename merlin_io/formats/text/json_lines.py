@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.reader import Block, MalformedRow, UnreadableFileError
 from merlin_io.formats.text.cells import drop_rows, style_of, with_decimal_point
 from merlin_io.formats.text.chunks import (
@@ -41,7 +42,6 @@ from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.strings import any_true, search, table_of
-from merlin_io.locating.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema
 
 _ARRAY = re.compile(rb"\s*\[(?=\s*[{\]])")

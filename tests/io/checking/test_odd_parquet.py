@@ -14,9 +14,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from merlin_io import Dataset
 from merlin_io.checking import running, steps
+from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.locating.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema, check, save
 from merlin_schema.checking.table_plan import Checker
 from tests.io.checking.test_footers import both_ways

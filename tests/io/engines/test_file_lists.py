@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from merlin_io.locating import table_logs
+from merlin_io.discovery import table_logs
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -11,12 +11,12 @@ import pytest
 
 from merlin_cli import main
 from merlin_io import Dataset
-from merlin_io.writing.stores import Disk
+from merlin_io.write.stores import Disk
 from merlin_schema import ColumnSchema, Schema, save
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-STORED = Path(__file__).parents[1] / "writing"
+STORED = Path(__file__).parents[1] / "write"
 CITIES = ["Zürich", "東京", "", "a b/%41+", "😀"]
 
 

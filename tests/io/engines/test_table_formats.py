@@ -9,7 +9,7 @@ import pytest
 
 from merlin_cli import main
 from merlin_io import Dataset
-from merlin_io.locating.find import find_files
+from merlin_io.discovery.find import find_files
 from merlin_schema import Schema, save
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -16,8 +16,8 @@ from pyarrow import orc
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
+from merlin_io.discovery.find import find_files
 from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.locating.find import find_files
 from merlin_io.tables.device_parquet import decodable
 from merlin_schema import ColumnSchema, Schema, check, infer, load
 from tests.io.types.samples import LOGICAL, SIZES, UUIDS, ordered, table_of

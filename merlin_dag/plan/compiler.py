@@ -1,0 +1,241 @@
+"""From nodes to a plan: which columns each one gets, and whether they suit it."""
+
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from merlin_dag.nodes.node import ColumnSelector, Node
+from merlin_dag.nodes.operator import Operator
+from merlin_dag.plan.blame import blamed, naming
+from merlin_dag.plan.forms import as_read, is_open
+from merlin_dag.plan.plan import Plan
+from merlin_dag.plan.program import DATA, Outlet, Step
+from merlin_dag.plan.trials import Trial
+from merlin_schema import ColumnSchema, Schema, validate_schemas
+
+
+@dataclass(frozen=True)
+class _View:
+    """A node's output: its columns, the step that gives each, and those lost to removed inputs."""
+
+    schema: Schema
+    sources: Mapping[str, int]
+    rows_from: int
+    groups: tuple[tuple[str, ...], ...] = ()
+    lost: frozenset[str] = frozenset()
+    also_alone: frozenset[str] = frozenset()
+
+    @property
+    def alone(self) -> list[str]:
+        """The columns that stand by themselves. One in a group may do so as well."""
+        only_grouped = {name for group in self.groups for name in group} - self.also_alone
+        return [name for name in self.sources if name not in only_grouped]
+
+
+@dataclass
+class Compiler:
+    """Compiles one graph, once.
+
+    Attributes:
+        root_schema: The schema of the data.
+        removed: Inputs to do without, along with all that is made from them.
+        strict_dtypes: Whether operators' needs must be met by equal types.
+        observed: Types that data showed earlier, by step. The compiler adds to them.
+        trial: Some rows, to show the types of the operators that do not state theirs.
+    """
+
+    root_schema: Schema
+    removed: Collection[str]
+    strict_dtypes: bool
+    observed: dict[int, Schema]
+    trial: Trial | None
+
+    def compile(self, nodes: Sequence[Node]) -> Plan:
+        """Return the plan for nodes in order, the last of which is the output."""
+        root, lost = as_read(self.root_schema), frozenset(self.removed)
+        self._root = _View(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
+        self._views: dict[Node, _View] = {}
+        self._steps: dict[int, Step] = {}
+        self._guessed = {DATA: frozenset(column.name for column in root if is_open(column))}
+        for number, node in enumerate(nodes):
+            name = f"node {number} ({node.label})"
+            try:
+                self._views[node] = self._view(node, number, name)
+            except Exception as error:
+                raise blamed(error, name)  # noqa: B904 - the same error
+            if self.trial and node.op is not None:
+                self._try(self.trial, node, number)
+        last, output = self._views[nodes[-1]], self.output_of(nodes[-1])
+        outlet = Outlet({name: last.sources[name] for name in output.column_names}, last.rows_from)
+        starts = {n.subgraph[0]: self._views[n.subgraph[1]] for n in nodes if n.subgraph}
+        subgraphs = {name: (view.schema, view.lost) for name, view in starts.items()}
+        return Plan(
+            self.root_schema, self._steps, outlet, output, self.observed, self._guessed, subgraphs
+        )
+
+    def output_of(self, node: Node) -> Schema:
+        """Return the columns that a compiled node gives."""
+        view = self._views[node]
+        return view.schema.excluding_by_name(view.lost)
+
+    def _view(self, node: Node, number: int, name: str) -> _View:
+        given = _joined([self._views[parent] for parent in node.parents] or [self._root])
+        _require(node.selector.names, given.schema)
+        selector = node.selector
+        if selector.all and given.groups:
+            selector = ColumnSelector(given.alone, given.groups)
+        if node.op is not None:
+            return self._applied(node, number, name, given, selector)
+        selector = selector.resolve(given.schema)
+        if node.selector.tags and not selector:
+            tags = ColumnSelector(tags=node.selector.tags)
+            advice = "give the data a schema with those tags, as in Dataset(data, schema=schema)"
+            warnings.warn(f"{name}: no column is tagged {tags}; {advice}", stacklevel=2)
+        plain = () if node.grouped else (n for n in selector.grouped_names if isinstance(n, str))
+        if isinstance(node.without, Node):
+            gone = set(self._views[node.without].sources)
+        else:
+            _require((node.without or ColumnSelector()).names, given.schema)
+            gone = set(node.without.resolve(given.schema).names if node.without else ())
+        order = given.sources if node.selector.all else selector.names
+        names = [name for name in order if name not in gone]
+        groups = (
+            [names] if node.grouped else [g for g in selector.grouped_names if isinstance(g, tuple)]
+        )
+        kept = (tuple(name for name in group if name not in gone) for group in groups)
+        return _View(
+            given.schema.select_by_name(names),
+            {name: given.sources[name] for name in names},
+            given.rows_from,
+            tuple(filter(None, kept)),
+            given.lost.intersection(names),
+            frozenset(plain),
+        )
+
+    def _applied(
+        self, node: Node, number: int, name: str, given: _View, selector: ColumnSelector
+    ) -> _View:
+        op, extras = node.op, self._dependencies(node, given)
+        selector = op.compute_selector(given.schema, selector)
+        ancestors = _joined([given, *extras])
+        depended = (*(name for view in extras for name in view.sources), *op.partition_keys)
+        depended = tuple(dict.fromkeys(depended))
+        _require([*selector.names, *op.partition_keys], ancestors.schema)
+        _refuse_hidden(selector, given, ancestors)
+        if op.partition_keys and op.keeps_rows:
+            raise ValueError("its partition_keys move rows, so it must set keeps_rows = False")
+        inputs = ancestors.schema.select_by_name([*selector.names, *depended])
+        outputs = op.compute_output_schema(inputs.copy(), selector)
+        shown = self.observed.get(number, Schema())
+        self._guessed[number] = frozenset(
+            column.name for column in outputs if column.name not in shown and _guessed(op, column)
+        )
+        if shown:
+            outputs = _retyped(outputs, shown)
+        report = op.validate_schemas(
+            ancestors.schema.copy(), inputs.copy(), outputs.copy(), self.strict_dtypes
+        )
+        for finding in naming(report, name).warnings if report is not None else ():
+            warnings.warn(f"{finding.message} ({finding.help})", stacklevel=2)
+        sources = {name: ancestors.sources[name] for name in inputs.column_names}
+        step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
+        lost: frozenset[str] = frozenset()
+        if not ancestors.lost.isdisjoint(sources):
+            step, lost = _without_inputs(step, ancestors.lost)
+        self._steps[number] = step
+        rows_from = given.rows_from if op.keeps_rows else number
+        return _View(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
+
+    def _dependencies(self, node: Node, given: _View) -> list[_View]:
+        """A column that is named comes from the parent if that has it, and else from the data."""
+        views = []
+        for dependency in node.dependencies:
+            if isinstance(dependency, Node):
+                views.append(self._views[dependency])
+                continue
+            data = self._root if node._source is None else self._views[node._source]
+            near = dependency.resolve(given.schema).names
+            far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
+            _require([n for n in dependency.names if n not in given.sources], data.schema)
+            if far and given.rows_from != data.rows_from:
+                raise ValueError(
+                    f"it depends on {far} of the input, whose rows differ from those after "
+                    f"{self._steps[given.rows_from].name}; pass the columns through that node"
+                )
+            for view, names in ((given, near), (data, far)):
+                sources = {name: view.sources[name] for name in names}
+                lost = view.lost.intersection(names)
+                views.append(
+                    _View(view.schema.select_by_name(names), sources, given.rows_from, lost=lost)
+                )
+        return views
+
+    def _try(self, trial: Trial, node: Node, number: int) -> None:
+        """Give a step the types that it shows, and keep those that other rows would show too."""
+        step, view = self._steps[number], self._views[node]
+        seen, certain = trial.run(number, step, self._guessed)
+        if seen:
+            self._steps[number] = replace(step, output_schema=_retyped(step.output_schema, seen))
+            self._views[node] = replace(view, schema=_retyped(view.schema, seen))
+        if certain:
+            earlier = self.observed.get(number, ())
+            self.observed[number] = Schema([*earlier, *seen.select_by_name(certain)])
+            self._guessed[number] = self._guessed[number].difference(certain)
+
+
+def _refuse_hidden(selector: ColumnSelector, given: _View, ancestors: _View) -> None:
+    own = (name for name in selector.names if name in given.sources)
+    if hidden := [name for name in own if ancestors.sources[name] != given.sources[name]]:
+        raise ValueError(
+            f"its input and a dependency give different columns named {hidden}; "
+            "rename them in the dependency, or leave them out of it"
+        )
+
+
+def _require(names: Iterable[str], available: Schema) -> None:
+    if missing := [name for name in names if name not in available]:
+        validate_schemas(available, Schema(missing), Schema())
+
+
+def _joined(views: Sequence[_View]) -> _View:
+    if len(views) == 1:
+        return views[0]
+    winners = {name: view for view in views for name in view.sources}
+    return _View(
+        Schema(view.schema[name] for name, view in winners.items()),
+        {name: view.sources[name] for name, view in winners.items()},
+        views[0].rows_from,
+        tuple(dict.fromkeys(group for view in views for group in view.groups)),
+        frozenset(name for name, view in winners.items() if name in view.lost),
+        frozenset(name for view in views for name in view.alone),
+    )
+
+
+def _guessed(op: Operator, output: ColumnSchema) -> bool:
+    """Return whether an output's type is unknown, or not stated by a user's operator."""
+    if is_open(output):
+        return True
+    return op.data_form != "columns" and not op.keeps_values and op.output_dtype is None
+
+
+def _retyped(schema: Schema, seen: Schema) -> Schema:
+    def retyped(column: ColumnSchema) -> ColumnSchema:
+        found = seen.get(column.name) or column
+        return (
+            column.with_dtype(found.dtype).with_shape(found.shape).with_facts(fields=found.fields)
+        )
+
+    return Schema(map(retyped, schema), **schema.stated_facts())
+
+
+def _without_inputs(step: Step, lost: frozenset[str]) -> tuple[Step, frozenset[str]]:
+    """Return a step that does without some inputs, and the outputs that go with them."""
+    selector = step.selector.filter_columns(ColumnSelector(lost))
+    made_from = step.op.column_mapping(step.selector)
+    left = step.op.column_mapping(selector) if lost.isdisjoint(step.dependencies) else {}
+    kept = [name for name in left if name in made_from and lost.isdisjoint(made_from[name])]
+    if not kept and not step.op.keeps_rows:
+        raise ValueError(
+            f"it decides the rows by {sorted(lost & step.sources.keys())}, which were removed"
+        )
+    return step.keeping(selector, kept), frozenset(step.output_schema.keys() - set(kept))

@@ -1,0 +1,30 @@
+"""Following logical types, such as UUIDs, through the steps that only move values."""
+
+from collections.abc import Iterable, Mapping
+
+import pyarrow as pa
+
+from merlin_dag.plan.blame import blamed
+from merlin_dag.plan.forms import meaningful
+from merlin_dag.plan.program import DATA, Program
+from merlin_schema.model.logical_types import marked, overlaid
+
+
+def logical_outputs(program: Program, inputs: Iterable[pa.Field]) -> dict[str, pa.Field]:
+    """Return the logical types that reach a program's outputs, by the outputs' names."""
+    known = {DATA: meaningful(inputs)}
+    for number, step in program.steps.items():
+        given = {name: known[at][name] for name, at in step.sources.items() if name in known[at]}
+        try:
+            known[number] = step.op._logical_types(step.selector, given)
+        except ValueError as error:
+            raise blamed(error, step.name)  # noqa: B904 - the same error
+    sources = program.outlets[0].sources
+    return {name: known[at][name] for name, at in sources.items() if name in known[at]}
+
+
+def with_logical_types(plain: pa.Schema, logical: Mapping[str, pa.Field]) -> pa.Schema:
+    """Return plain outputs, marked with their `logical_outputs`."""
+    return pa.schema(
+        marked(f, overlaid(f, logical[f.name])) if f.name in logical else f for f in plain
+    )

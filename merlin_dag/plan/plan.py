@@ -1,0 +1,76 @@
+"""A graph compiled against a schema: each node once, with its schemas computed and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from merlin_dag.plan.forms import as_read, is_open
+from merlin_dag.plan.program import Outlet, Program, Step
+from merlin_dag.plan.requests import Intake
+from merlin_schema import Schema
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a graph does to data of one schema. It never changes.
+
+    Attributes:
+        root_schema: The schema of the data.
+        steps: The nodes with an operator, by their place in the graph's order.
+        outlet: Where the output's columns come from.
+        output_schema: The schema of the output.
+        observed: For operators that do not state their types, the columns as data showed them.
+        guessed: For each step, the outputs whose types no data has shown yet.
+        subgraphs: For each subgraph's name, its input and the part of it that was removed.
+    """
+
+    root_schema: Schema
+    steps: Mapping[int, Step]
+    outlet: Outlet
+    output_schema: Schema
+    observed: Mapping[int, Schema]
+    guessed: Mapping[int, frozenset[str]]
+    subgraphs: Mapping[str, tuple[Schema, frozenset[str]]]
+
+    @cached_property
+    def program(self) -> Program:
+        """The steps that the output needs."""
+        return Program(self.steps, [self.outlet])
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        """The columns that the output needs, in the order of the data."""
+        unused = self.root_schema.keys() - set(self.program.inputs)
+        return self.root_schema.excluding_by_name(unused)
+
+    @cached_property
+    def read_schema(self) -> Schema:
+        """The inputs as the first steps get them."""
+        return as_read(self.input_schema)
+
+    @cached_property
+    def intake(self) -> Intake:
+        """What turns dicts into the program's input."""
+        return Intake(self.read_schema)
+
+    @cached_property
+    def has_open_inputs(self) -> bool:
+        """Whether the type or shape of an input is left for the data to show."""
+        return any(map(is_open, self.input_schema))
+
+    @cached_property
+    def unfitted(self) -> list[str]:
+        """The names of the needed steps that have no statistics yet."""
+        return [step.name for step in self.program.steps.values() if not step.is_ready]
+
+    @cached_property
+    def unsettled(self) -> bool:
+        """Whether the output depends on a type that no data has shown yet."""
+        return self.guesses_in(self.program)
+
+    def guesses_in(self, program: Program) -> bool:
+        """Return whether a program computes a column whose type no data has shown yet."""
+        return any(
+            not self.guessed[number].isdisjoint(step.output_schema.keys())
+            for number, step in program.steps.items()
+        )

@@ -1,0 +1,203 @@
+"""Steps in order, as one batch goes through them."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from merlin_dag.nodes.constraints import for_some_rows
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.plan.blame import blamed
+from merlin_dag.plan.forms import Columns, batch_of, for_check, for_operator
+from merlin_io.tables.frame_kind import ON_DEVICE
+from merlin_io.tables.partitions import uploaded
+from merlin_schema import Schema, ValidationError, validate
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.frames import is_from
+
+DATA = -1  # As a source: the batch that the program is given.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One operator with its columns settled.
+
+    Attributes:
+        name: What errors call it.
+        op: The operator.
+        selector: The columns that it works on.
+        sources: For each column that it reads, the number of the step that gives it.
+        dependencies: The columns that it reads for every output.
+        rows_from: The number of the last step before it that may change the rows.
+        input_schema: The columns that it reads.
+        output_schema: The columns that it gives.
+    """
+
+    name: str
+    op: Operator
+    selector: ColumnSelector
+    sources: Mapping[str, int]
+    dependencies: tuple[str, ...]
+    rows_from: int
+    input_schema: Schema
+    output_schema: Schema
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can transform data."""
+        return not isinstance(self.op, StatOperator) or self.op.fitted
+
+    @property
+    def inlet(self) -> "Outlet":
+        """The columns that it reads."""
+        return Outlet(self.sources, self.rows_from)
+
+    def given(self, batch: Batch, library: str) -> Any:
+        """Return its input in the form that the operator takes."""
+        return for_operator(batch, self.op.data_form, self.input_schema, library)
+
+    def run(self, batch: Batch, library: str) -> Batch:
+        """Return its output, in the types of the output schema."""
+        try:
+            result = self.op._on_cupy(self.selector, batch.columns) if library == "cupy" else None
+            if result is None:
+                result = self.op.transform(self.selector, self.given(batch, library))
+            if result is None:
+                raise TypeError("transform returned None; it must return the table")
+            if self.op.data_form == "columns":
+                output = Batch(result, next(map(len, result.values()), batch.rows))
+            else:
+                output = self._returned(result)
+            if output.rows != batch.rows and self.op.keeps_rows:
+                raise ValueError(
+                    f"it got {batch.rows:,} rows and gave {output.rows:,}; "
+                    "an operator that changes the rows must set keeps_rows = False"
+                )
+        except Exception as error:
+            raise blamed(error, self.name)  # noqa: B904 - the same error
+        return uploaded(output) if library in ON_DEVICE else output
+
+    def verify(self, output: Batch) -> None:
+        """Raise `ValidationError` unless its output meets the output schema."""
+        verify(output, self._promise, self.name)
+
+    def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
+        """Return the step with fewer columns."""
+        reads = {*selector.names, *self.dependencies}
+        sources = {name: source for name, source in self.sources.items() if name in reads}
+        return replace(
+            self,
+            selector=selector,
+            sources=sources,
+            input_schema=self.input_schema.select_by_name(sources),
+            output_schema=self.output_schema.select_by_name(outputs),
+        )
+
+    def narrowed(self, outputs: Collection[str]) -> "Step":
+        """Return a step that gives at least these outputs, and reads as little as it can."""
+        if not self.op.columnwise or len(outputs) == len(self.output_schema):
+            return self
+        mapping = self.op.column_mapping(self.selector)
+        needed = {name for output in outputs for name in mapping[output]}
+        entries = self.selector.grouped_names
+        kept = [e for e in entries if not needed.isdisjoint([e] if isinstance(e, str) else e)]
+        selector = ColumnSelector(kept)
+        return self.keeping(selector, self.op.column_mapping(selector))
+
+    def _returned(self, result: Any) -> Batch:
+        is_frame = any(is_from(result, library, "DataFrame") for library in ("pandas", "cudf"))
+        if self.op.keeps_rows and is_frame and _is_reordered(result.index):
+            raise ValueError("it changed the order of the rows, so it must set keeps_rows = False")
+        try:
+            return batch_of(result, self.output_schema)
+        except ValueError as error:
+            raise ValueError(
+                f"its result is not what its schema says: {error}; state what it gives with "
+                "output_dtype (dtype= for a UDF) and column_mapping"
+            ) from None
+
+    @cached_property
+    def _promise(self) -> Schema:
+        return for_some_rows(self.output_schema)
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """Columns to take out of a program: the step that gives each, and whose rows they have."""
+
+    sources: Mapping[str, int]
+    rows_from: int
+
+
+class Program:
+    """The steps that some outlets need, each narrowed to the columns that they need.
+
+    Attributes:
+        inputs: The columns that it reads from the data.
+    """
+
+    def __init__(self, steps: Mapping[int, Step], outlets: Sequence[Outlet]) -> None:
+        self.outlets = outlets
+        self.steps: dict[int, Step] = {}
+        self._spent: dict[int, list[int]] = {}
+        needed: dict[int, dict[str, None]] = {DATA: {}}
+
+        def require(reader: Step | Outlet) -> list[int]:
+            first = [n for n in {reader.rows_from, *reader.sources.values()} if n not in needed]
+            needed.update({number: {} for number in first})
+            for name, source in reader.sources.items():
+                needed[source][name] = None
+            return first
+
+        for outlet in outlets:
+            require(outlet)
+        for number in sorted(steps, reverse=True):
+            if number in needed:
+                self.steps[number] = steps[number].narrowed(needed[number])
+                self._spent[number] = require(self.steps[number])
+        self.steps = dict(reversed(self.steps.items()))
+        self.inputs = list(needed[DATA])
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether the outlets have the rows of the data."""
+        return all(outlet.rows_from == DATA for outlet in self.outlets)
+
+    def run(self, batch: Batch, library: str, strict: bool = False) -> list[Batch]:
+        """Return the batch at each outlet."""
+        results = {DATA: batch}
+        for number, step in self.steps.items():
+            results[number] = step.run(gathered(step, results), library)
+            if strict:
+                step.verify(results[number])
+            for spent in self._spent[number]:
+                del results[spent]
+        return [gathered(outlet, results) for outlet in self.outlets]
+
+
+def _is_reordered(index: Any) -> bool:
+    """An operator's frame comes numbered from 0, so other orders of those numbers are moves."""
+    if index.dtype.kind != "i" or index.is_monotonic_increasing:
+        return False
+    return bool(index.is_unique and (index.min(), index.max()) == (0, len(index) - 1))
+
+
+def gathered(reader: Step | Outlet, results: Mapping[int, Batch]) -> Batch:
+    """Return the columns that a step or an outlet takes from earlier results."""
+    columns: Columns = {name: results[n].columns[name] for name, n in reader.sources.items()}
+    return Batch(columns, results[reader.rows_from].rows)
+
+
+def verify(batch: Batch, promise: Schema, name: str) -> None:
+    """Raise a `ValidationError` that blames `name` unless a batch's columns keep a promise."""
+    try:
+        validate(for_check(batch.select(promise.column_names)), promise, strict_dtypes=True)
+    except ValidationError as error:
+        raise blamed(error, name)  # noqa: B904 - the same error
+
+
+def verify_passed_on(batch: Batch, outlet: Outlet, schema: Schema) -> None:
+    """Check the columns that reach an outlet straight from the data, which no step has checked."""
+    if names := [name for name in batch.columns if outlet.sources[name] == DATA]:
+        verify(batch, for_some_rows(schema.select_by_name(names)), "the input")

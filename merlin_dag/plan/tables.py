@@ -1,0 +1,185 @@
+"""A program over all partitions of a lazy table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
+from merlin_dag.plan.program import DATA, Outlet, Program, Step, verify_passed_on
+from merlin_io.tables.casting import cast_batch, cast_table, target_type
+from merlin_io.tables.device_shuffle import shuffled_on_device
+from merlin_io.tables.frame_kind import ON_DEVICE
+from merlin_io.tables.from_device import from_device
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.partitions import Mapped, Partition, sliced
+from merlin_schema import Schema
+from merlin_schema.arrays.arrow import batch_from
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.export import as_table
+
+_FIRST_ROWS = 1000
+
+
+def transformed(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlet: Outlet,
+    schema: Schema,
+    library: str,
+    strict: bool = False,
+) -> LazyTable:
+    """Return the columns at an outlet, whose schema this is. Nothing is read yet."""
+    logical = logical_outputs(Program(steps, [outlet]), table.arrow_schema)
+    table, steps, (outlet,) = after_shuffles(table, steps, [outlet], library, strict)
+    plain = _mapped(table, steps, outlet, schema, library, strict)
+    fields = with_logical_types(plain.arrow_schema, logical)
+    return LazyTable(fields, lambda: plain.partitions, plain.partitioned_by)
+
+
+def after_shuffles(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlets: Sequence[Outlet],
+    library: str,
+    strict: bool = False,
+) -> tuple[LazyTable, Mapping[int, Step], Sequence[Outlet]]:
+    """Run the steps up to the last one that needs equal keys together, and return what is left.
+
+    Such a step changes the rows, so all that follows it reads from it alone. The outlets must
+    all come after the same such steps.
+    """
+    program = Program(steps, outlets)
+    remaining = dict(program.steps)
+    source = table
+    for number, step in program.steps.items():
+        if not step.op.partition_keys:
+            continue
+        step, keys = remaining[number], list(step.op.partition_keys)
+        table = _mapped(table, remaining, step.inlet, step.input_schema, library, strict)
+        known = table.partitioned_by
+        if len(table.partitions) > 1 and not (known and set(known) <= set(keys)):
+            table = _shuffled(table, keys, library, source)
+        table = LazyTable(table.arrow_schema, _whole_partitions(table), tuple(keys))
+        remaining = {n: later for n, later in remaining.items() if n > number}
+        remaining[number] = replace(step, sources=dict.fromkeys(step.sources, DATA), rows_from=DATA)
+    return table, remaining, outlets
+
+
+def samples(table: LazyTable) -> Iterator[Batch]:
+    """Yield a table's first rows, and then all of them, a batch at a time."""
+    names = table.arrow_schema.names
+    yield batch_from(head := table.head(names, _FIRST_ROWS))
+    for partition in table.partitions if len(head) == _FIRST_ROWS else ():
+        yield from map(batch_from, partition.read(names))
+
+
+def _shuffled(table: LazyTable, keys: list[str], library: str, source: LazyTable) -> LazyTable:
+    """Rows that come from a device's memory fit there. Others may not, and go through Dask."""
+    in_memory = all(partition.cuts is None for partition in source.partitions)
+    if library == "cupy" or (library == "cudf" and in_memory):
+        return shuffled_on_device(table, keys)
+
+    from merlin_io.reshape.shuffling import shuffled_by_keys
+
+    return shuffled_by_keys(table, keys, None, adjacent=False)
+
+
+def _mapped(
+    table: LazyTable,
+    steps: Mapping[int, Step],
+    outlet: Outlet,
+    schema: Schema,
+    library: str,
+    strict: bool,
+) -> LazyTable:
+    runner = _Runner(Program(steps, [outlet]).steps, outlet, schema, library, strict)
+    keys = table.partitioned_by
+    given = table.on_device() if library in ON_DEVICE else table
+    mapped = LazyTable(
+        pa.schema(runner.types),
+        lambda: [
+            Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in given.partitions
+        ],
+        keys if all(_is_unchanged(key, outlet, steps) for key in keys) else (),
+    )
+    return from_device(mapped) if library in ON_DEVICE else mapped
+
+
+def _is_unchanged(name: str, outlet: Outlet, steps: Mapping[int, Step]) -> bool:
+    source = outlet.sources.get(name)
+    while source is not None and source != DATA:
+        step = steps[source]
+        keeps = step.op.keeps_values or name in step.op.partition_keys
+        is_own = keeps and step.op.column_mapping(step.selector).get(name) == [name]
+        source = step.sources.get(name) if is_own else None
+    return source == DATA
+
+
+class _Runner:
+    """Runs just the steps that the columns asked for need."""
+
+    def __init__(
+        self,
+        steps: Mapping[int, Step],
+        outlet: Outlet,
+        schema: Schema,
+        library: str,
+        strict: bool,
+    ) -> None:
+        self._steps, self._outlet, self._schema = steps, outlet, schema
+        self.types = {column.name: target_type(column, pa.null()) for column in schema}
+        self._library, self._strict = library, strict
+        self._programs: dict[tuple[str, ...], Program] = {}
+
+    def inputs(self, columns: Sequence[str]) -> Sequence[str]:
+        return self._program(tuple(columns)).inputs
+
+    def __call__(self, table: pa.Table | Batch, _: int, columns: Sequence[str]) -> pa.Table | Batch:
+        program = self._program(tuple(columns))
+        (batch,) = program.run(batch_from(table), self._library, self._strict)
+        if self._strict:
+            verify_passed_on(batch, self._outlet, self._schema)
+        if isinstance(table, Batch):
+            return cast_batch(batch, self.types, columns)
+        return cast_table(as_table(batch), self.types, columns)
+
+    def _program(self, columns: tuple[str, ...]) -> Program:
+        if columns not in self._programs:
+            sources = {name: self._outlet.sources[name] for name in columns}
+            self._programs[columns] = Program(self._steps, [replace(self._outlet, sources=sources)])
+        return self._programs[columns]
+
+
+def _whole_partitions(table: LazyTable) -> Any:
+    return lambda: [_Whole(partition) for partition in table.partitions]
+
+
+class _Whole(Partition):
+    """A partition that is read as one table."""
+
+    def __init__(self, inner: Partition) -> None:
+        self._inner, self.rows = inner, inner.rows
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        return sliced([self._inner.whole(columns)], start, stop)
+
+    def delayed(self, columns: Sequence[str]) -> Any:
+        return self._inner.delayed(columns)
+
+    def on_device(self) -> Partition:
+        return _Whole(self._inner.on_device())
+
+    @property
+    def uses_device(self) -> bool:
+        return self._inner.uses_device
+
+    def keep(self) -> None:
+        self._inner.keep()
+
+    @property
+    def is_standalone(self) -> bool:
+        return self._inner.is_standalone

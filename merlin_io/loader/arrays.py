@@ -1,0 +1,153 @@
+"""Tables as writable NumPy arrays.
+
+The arrays are views of Arrow's buffers, whose pool reuses memory where NumPy would ask the system
+for new pages for every batch. A batch on a device gives CuPy arrays, each with memory of its own.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_io.loader.layouts import Axis, Layout
+from merlin_schema.arrays.arrow import columns_of, to_numpy
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, namespace_of
+from merlin_schema.arrays.dicts import has_no_nulls
+from merlin_schema.arrays.moving import repeat
+
+Arrays: TypeAlias = dict[str, Array]
+
+
+def owned(table: pa.Table, is_fresh: bool = False) -> pa.Table:
+    """Return a table in one chunk that may be written to. One that `is_fresh` may need no copy."""
+    if isinstance(table, Batch):  # Nothing writes to it.
+        return table
+    columns = [
+        column if is_fresh and _has_own_values(column) else pa.concat_arrays(column.chunks)
+        for column in table.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=table.schema)
+
+
+def _has_own_values(column: pa.ChunkedArray) -> bool:
+    # Where all is null, as a list's items may be, Arrow uses one buffer for values and validity.
+    is_flat = not pa.types.is_nested(column.type)
+    return is_flat and column.num_chunks == 1 and column.null_count < len(column)
+
+
+def batch_arrays(layouts: Sequence[Layout], table: pa.Table, sizes: Sequence[int]) -> list[Arrays]:
+    """Return a table as batches of these sizes. They take over its memory: see `owned`."""
+    bounds = list(pairwise(accumulate(sizes, initial=0)))
+    batches: list[Arrays] = [{} for _ in sizes]
+    columns, is_shared = columns_of(table), isinstance(table, Batch)
+    for layout in layouts:
+        keys, parts = layout.keys, _split(layout, columns[layout.name], bounds)
+        for batch, arrays in zip(batches, parts, strict=True):
+            arrays = tuple(array.copy() for array in arrays) if is_shared else arrays
+            batch.update(zip(keys, arrays, strict=True))
+    return batches
+
+
+def _split(
+    layout: Layout, column: Column, bounds: list[tuple[int, int]]
+) -> Iterator[tuple[Array, ...]]:
+    if not layout.ragged:
+        values = _dense(layout, column, layout.axes).reshape(len(column), *layout.shape)
+        return ((values[start:stop],) for start, stop in bounds)
+    assert isinstance(column, Lists)
+    _refuse_null_lists(layout, column)
+    values, offsets = _dense(layout, column.items, layout.axes), column.offsets.astype(np.int64)
+    cuts = namespace_of(offsets).asarray([0, *(stop for _, stop in bounds)])
+    ends = offsets[cuts].tolist()
+    return (
+        (values[first:last], offsets[start : stop + 1] - first)
+        for (start, stop), (first, last) in zip(bounds, pairwise(ends), strict=True)
+    )
+
+
+def _dense(layout: Layout, column: Column, axes: Sequence[Axis]) -> Array:
+    if not axes:
+        return _values(layout, column)
+    assert isinstance(column, Lists)
+    (size, fit), lengths = axes[0], column.lengths
+    _refuse_lengths(layout, column, axes[0])
+    items = _dense(layout, column.items, axes[1:])
+    shape = len(column), size, *items.shape[1:]
+    if (lengths == size).all():
+        return items.reshape(shape)
+    xp, blank = namespace_of(lengths), layout.fill if fit == "exact" else layout.pad_value
+    if lengths.max() > size:
+        items = items[xp.arange(len(items)) - repeat(column.offsets[:-1], lengths) < size]
+    dense = xp.full(shape, blank if xp is np else blank[()], layout.dtype)
+    dense[xp.arange(size) < lengths[:, None]] = items
+    return dense
+
+
+def _values(layout: Layout, column: Column) -> Array:
+    if column.validity is not None and layout.fill is None:
+        if not column.validity.all():
+            raise _null_error(layout, "a null")
+        column = replace(column, validity=None)
+    if isinstance(column, Strings):
+        return _objects(column, layout.fill)
+    assert isinstance(column, Numbers)
+    values, xp = column.values, namespace_of(column.values)
+    if xp is not np:
+        values = values.astype(layout.dtype, copy=False)
+        return (
+            values
+            if column.validity is None
+            else xp.where(column.validity, values, layout.fill[()])
+        )
+    if values.itemsize != layout.dtype.itemsize or not values.flags.writeable:
+        values = values.astype(layout.dtype)
+    if column.validity is not None:
+        # Arithmetic on the bits needs no branch for each value, as `putmask` would.
+        bits = values.view(f"u{values.itemsize}")
+        bits *= column.validity
+        if fill := layout.fill.view(bits.dtype):
+            bits |= fill * ~column.validity
+    return values.view(layout.dtype)
+
+
+def _objects(column: Strings, fill: Array) -> Array:
+    """Return strings as Python objects, making each distinct one once."""
+    encoded = column.strings.dictionary_encode(null_encoding="encode")
+    distinct = np.array(encoded.dictionary.to_pylist(), object)
+    objects = column.spread(distinct[to_numpy(encoded.indices)])
+    if column.validity is not None:
+        objects[~column.validity] = fill[()]
+    return objects
+
+
+def _refuse_lengths(layout: Layout, lists: Lists, axis: Axis) -> None:
+    if axis.fit != "exact" or layout.fill is None:
+        _refuse_null_lists(layout, lists)
+    if axis.fit == "cut":
+        return
+    lengths = lists.lengths if lists.validity is None else lists.lengths[lists.validity]
+    wrong = lengths[lengths != axis.size if axis.fit == "exact" else lengths > axis.size]
+    if len(wrong):
+        found = f"column {layout.name!r} has a list of length {int(wrong[0])}"
+        if axis.fit == "exact":
+            raise ValueError(f"{found}, but the schema fixes the length at {axis.size}")
+        raise ValueError(
+            f"{found}, but the schema's maximum is {axis.size}; "
+            f"raise that, or cut the lists with pad={{{layout.name!r}: {axis.size}}}"
+        )
+
+
+def _refuse_null_lists(layout: Layout, lists: Lists) -> None:
+    if not layout.fills_lists and not has_no_nulls(lists):
+        raise _null_error(layout, "a null list")
+
+
+def _null_error(layout: Layout, found: str) -> ValueError:
+    return ValueError(
+        f"column {layout.name!r} has {found}, which its array cannot hold; "
+        f"pass fill={{{layout.name!r}: value}}"
+    )

@@ -1,0 +1,199 @@
+"""Which rows go into which batch of which rank. Only row counts are needed, and nothing is read.
+
+The table is a list of blocks, such as row groups. An epoch puts them in order, and each rank
+takes one stretch of the result as its share. A shuffled share is cut again, into streams that
+take turns to give a batch, so that loader workers who also take turns need different blocks.
+Each stream reads from several blocks side by side, in lanes, and mixes one window at a time.
+"""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise, tee
+from typing import Any, NamedTuple
+
+from merlin_io.loader.options import BatchOptions
+from merlin_io.loader.order import derived, permutation
+from merlin_schema.text import counted
+
+# These four are part of the order that a seed stands for.
+_STREAMS = 4
+_LANES = 4
+_MEMORY_BLOCKS_PER_WINDOW = 64
+_MOST_MEMORY_BLOCKS = 1024
+
+_ROWS_AT_ONCE = 16_384
+_BLOCK_ORDER, _FIRST_ROW, _ROW_ORDER = range(3)
+
+
+class Piece(NamedTuple):
+    """A partition's rows from `start` to `stop`, of a read that goes on to `end` in its lane."""
+
+    partition: int
+    start: int
+    stop: int
+    end: int
+    lane: int = 0
+
+
+class Window(NamedTuple):
+    """Pieces end to end, the seed that mixes their rows if any, and the batches' places then."""
+
+    pieces: list[Piece]
+    seed: int | None
+    batches: list[range]
+
+
+class Plan:
+    """One rank's batches in any epoch.
+
+    Args:
+        lengths: The rows of each partition.
+        cuts: For each partition, where a read can start. None means at any row.
+        options: Their `seed` is left alone, since each epoch may have another.
+
+    Attributes:
+        count: The number of batches, which is the same for every rank.
+        streams: Batch `i` comes from stream `i % streams`.
+        at_once: How many batches are worth one task.
+    """
+
+    def __init__(
+        self, lengths: Sequence[int], cuts: Sequence[Sequence[int] | None], options: BatchOptions
+    ) -> None:
+        self._options, self._total = options, sum(lengths)
+        self._blocks = _blocks(lengths, cuts, options)
+        self.count, self._share = _share(self._total, options)
+        self._per_window = _divided_up(options.window, options.batch_size)
+        divisible = options.shuffle and self.count > self._per_window >= _STREAMS
+        self.streams = _STREAMS if divisible else 1
+        self.at_once = min(self._per_window, _divided_up(_ROWS_AT_ONCE, options.batch_size))
+
+    def facts(self) -> dict[str, Any]:
+        """Return all that decides the batches of the ranks, apart from the seed and the epoch."""
+        names = ("batch_size", "global_size", "drop_last", "shuffle")
+        facts = {name: getattr(self._options, name) for name in names} | {"rows": self._total}
+        if self._options.shuffle:
+            sizes = repr([block.stop - block.start for block in self._blocks]).encode()
+            digest = hashlib.sha256(sizes).hexdigest()[:16]
+            facts |= {"window": self._options.window, "row_groups": digest}
+        return facts
+
+    def windows(self, seed: int, epoch: int, wanted: range) -> list[Iterator[Window]]:
+        """Return, for each stream, the windows that hold any of the `wanted` batches."""
+        seed = derived(seed, epoch)
+        batches = [range(stream, self.count, self.streams) for stream in range(self.streams)]
+        bounds = [self._share.start]
+        for own in batches:
+            bounds.append(bounds[-1] + self._rows_in(own))
+        stretches = _cut(self._ordered(seed), pairwise(bounds))
+        return [
+            self._stream(stretch, own, wanted, seed)
+            for stretch, own in zip(stretches, batches, strict=True)
+        ]
+
+    def _ordered(self, seed: int) -> list[Piece]:
+        if not self._options.shuffle:
+            return self._blocks
+        order = permutation(len(self._blocks), derived(seed, _BLOCK_ORDER))
+        blocks = [self._blocks[index] for index in order.tolist()]
+        if len(self._share) == self._total:
+            return blocks
+        # Starting at any row moves the shares and the dropped rows, even within a single block.
+        first = derived(seed, _FIRST_ROW) % self._total
+        head, tail = _cut(blocks, [(0, first), (first, self._total)])
+        return tail + head
+
+    def _stream(
+        self, stretch: list[Piece], own: range, wanted: range, seed: int
+    ) -> Iterator[Window]:
+        options = self._options
+        pieces: Iterable[Piece] = [piece._replace(end=piece.stop) for piece in stretch]
+        if options.shuffle:
+            size = _divided_up(self._per_window, self.streams)
+            pieces = _side_by_side(pieces, _divided_up(size * options.batch_size, _LANES))
+        else:
+            size = self.at_once if wanted.step == 1 else 1
+        needed, again = tee(
+            at for at in range(0, len(own), size) if any(i in wanted for i in own[at : at + size])
+        )
+        bounds = ((self._rows_in(own[:at]), self._rows_in(own[: at + size])) for at in again)
+        for at, held in zip(needed, _cut(pieces, bounds), strict=True):
+            inside = own[at : at + size]
+            places = [
+                range(self._rows_in(inside[:place]), self._rows_in(inside[: place + 1]))
+                for place, batch in enumerate(inside)
+                if batch in wanted
+            ]
+            mixer = derived(seed, _ROW_ORDER, options.global_rank, inside[0])
+            yield Window(held, mixer if options.shuffle else None, places)
+
+    def _rows_in(self, batches: range) -> int:
+        """All are full but the last, and the one before if it has to lend the last one a row."""
+        size, last = self._options.batch_size, self.count - 1
+        left = len(self._share) - size * last
+        rows = size * len(batches)
+        if last in batches:
+            rows -= size - max(left, 1)
+        return rows - 1 if not left and last - 1 in batches else rows
+
+
+def _share(total: int, options: BatchOptions) -> tuple[int, range]:
+    """Return each rank's number of batches, and this rank's rows among the epoch's."""
+    ranks, size, rank = options.global_size, options.batch_size, options.global_rank
+    count = total // (ranks * size) if options.drop_last else _divided_up(total, ranks * size)
+    if count * ranks > total:
+        raise ValueError(
+            f"{counted(total, 'row')} cannot give {ranks} ranks the same number of batches with "
+            f"batch_size={size}; pass drop_last=True to leave out the rows that are over"
+        )
+    used = min(total, count * ranks * size)
+    return count, range(used * rank // ranks, used * (rank + 1) // ranks)
+
+
+def _blocks(
+    lengths: Sequence[int], cuts: Sequence[Sequence[int] | None], options: BatchOptions
+) -> list[Piece]:
+    """Return the runs of rows that are read together. Rows in memory are cut up to be mixed."""
+    total = sum(lengths)
+    fine = min(total, options.window) // _MEMORY_BLOCKS_PER_WINDOW
+    step = max(1, fine, total // _MOST_MEMORY_BLOCKS) if options.shuffle else total + 1
+    return [
+        Piece(partition, start, stop, stop)
+        for partition, (rows, inner) in enumerate(zip(lengths, cuts, strict=True))
+        for start, stop in pairwise([0, *(range(0, rows, step) if inner is None else inner), rows])
+        if start < stop
+    ]
+
+
+def _cut(pieces: Iterable[Piece], bounds: Iterable[tuple[int, int]]) -> Iterator[list[Piece]]:
+    """Yield the parts of `pieces` between each pair of rows. The pairs ascend, without overlap."""
+    rest, piece, passed = iter(pieces), Piece(0, 0, 0, 0), 0
+    for start, stop in bounds:
+        parts = []
+        while start < stop:
+            while passed <= start:
+                piece = next(rest)
+                passed += piece.stop - piece.start
+            shift, reached = piece.stop - passed, min(stop, passed)
+            parts.append(piece._replace(start=start + shift, stop=reached + shift))
+            start = reached
+        yield parts
+
+
+def _side_by_side(blocks: Iterable[Piece], step: int) -> Iterator[Piece]:
+    """Yield `step` rows from each lane in turn. A lane whose block is used up takes the next."""
+    waiting = iter(blocks)
+    lanes = deque(block._replace(lane=lane) for lane, block in enumerate(islice(waiting, _LANES)))
+    while lanes:
+        rest = lanes.popleft()
+        stop = min(rest.start + step, rest.end)
+        yield rest._replace(stop=stop)
+        if stop < rest.end:
+            lanes.append(rest._replace(start=stop))
+        elif block := next(waiting, None):
+            lanes.append(block._replace(lane=rest.lane))
+
+
+def _divided_up(count: int, size: int) -> int:
+    return -(-count // size)

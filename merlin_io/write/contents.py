@@ -1,0 +1,144 @@
+"""What a folder holds before a write: the dataset, what describes it, and what is not ours."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from merlin_io.discovery.commits import Commit
+from merlin_io.discovery.companions import is_other_table, is_parquet
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.discovery.file_lists import file_lists
+from merlin_io.discovery.find import data_files
+from merlin_io.discovery.location import Location
+from merlin_io.discovery.patterns import Pattern
+from merlin_io.discovery.snapshot import take_snapshot
+from merlin_io.discovery.table_formats import Table, TableFinder, spellings
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_io.formats.reader import UnreadableFileError
+
+_PART_NAME = re.compile(r"(.*/)?part([-_.][0-9][^/]*|[0-9]+(\.[^/]*)?)", re.IGNORECASE)
+_OUR_NAME = re.compile(r"(?:.*/)?part_([0-9]+)\.parquet", re.IGNORECASE)
+# Merlin, Dask and Spark list a folder's files in these, so any write makes them stale.
+_SUMMARIES = {"_metadata", "_common_metadata", "_metadata.json", "_file_list.txt"}
+_MARKER = re.compile(r"_SUCCESS|_(started|committed)_(vacuum)?[0-9]+")
+_CHECKSUM = re.compile(r"\.?(.+)\.crc")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A folder's committed state. Paths start in the folder.
+
+    Attributes:
+        commit: Its last write and its schema.
+        data: The dataset's Parquet files, in order.
+        others: Files that a reader has to be told are not data, such as a model.
+        unclear: Why it is not clear what belongs to the dataset, if it is not.
+        paths: Every file.
+        leftovers: Those of the data files that another tool's list rules out, with its name.
+    """
+
+    commit: Commit
+    data: dict[str, DataFile]
+    others: list[str]
+    unclear: str
+    paths: set[str]
+    leftovers: Mapping[str, str] = field(default_factory=dict)
+
+    def next_part_number(self) -> int:
+        """Return the number after that of every `part_N.parquet`."""
+        matches = filter(None, map(_OUR_NAME.fullmatch, self.data))
+        return max((int(match[1]) for match in matches), default=-1) + 1
+
+    def sidecars(self, replaced: Collection[str]) -> list[str]:
+        """Return other tools' files that are stale after a write that replaces these."""
+        remaining = {_folder(path) for path in self.data if path not in replaced}
+        emptied = ({*map(_folder, replaced), ""} if replaced else set()) - remaining
+        stale = {path for path in self.paths if path in _SUMMARIES}
+        for path in self.paths:
+            name = path.rpartition("/")[2]
+            if _folder(path) in emptied and (name in _SUMMARIES or _MARKER.fullmatch(name)):
+                stale.add(path)
+        gone = {*stale, *replaced}
+        return sorted(stale | {path for path in self.paths if _checksummed(path) in gone})
+
+
+def refuse_if_inside_table(folder: Location) -> None:
+    """Raise if a folder, which need not exist, is part of a table that has a log."""
+    tables = TableFinder()
+    for table in filter(None, map(tables.owning, spellings(folder))):
+        raise _refusal(folder, table)
+
+
+def _refusal(folder: Location, table: Table) -> ValueError:
+    return ValueError(
+        f"cannot write to {folder.name}: {table}, and its log would not record the change; "
+        f"write to another folder, or with {table.format.reader}"
+    )
+
+
+def contents_of(folder: Location) -> Contents:
+    """Return what a folder holds now. It need not exist."""
+    try:
+        snapshot = take_snapshot(folder, Pattern())
+    except FileNotFoundError:
+        return Contents(Commit(folder), {}, [], "", set())
+    if any(not entry.parts for entry in snapshot.entries):
+        raise NotADirectoryError(f"{folder.name} is a file, and a dataset is written as a folder")
+    commit = snapshot.commits.get((), Commit(folder))
+    for parts, table in TableFinder().below(folder, snapshot.entries).items():
+        if snapshot.pattern.may_match_below(parts):
+            raise _refusal(folder, table)
+    files = {entry.parts: file for file, entry in data_files(snapshot)}
+    found = {"/".join(parts): file for parts, file in files.items()}
+    with folder.scrubbing():
+        data = {path: file for path, file in found.items() if is_parquet(file)}
+    rest = {path: file for path, file in found.items() if path not in data}
+    nested = [c.folder for parts, c in snapshot.commits.items() if parts and c.manifest]
+    reasons = [
+        *(f"{place.name} is a dataset of its own" for place in nested),
+        *(f"{file.name} is a table, but not Parquet" for file in rest.values() if _has_rows(file)),
+        *(f"{data[p].name} is in a folder that is not `key=value`" for p in data if _is_aside(p)),
+    ]
+    written = commit.manifest.files if commit.manifest else {}
+    unclear = reasons[0] if reasons else _odd_one_out(data, written)
+    paths = {"/".join(entry.parts) for entry in snapshot.entries if entry.kind == "file"}
+    ruled_out = {"/".join(p): of.name for of in file_lists(snapshot, files) for p in of.leftovers}
+    leftovers = {path: name for path, name in ruled_out.items() if path in data}
+    return Contents(commit, data, list(rest), unclear, paths, leftovers)
+
+
+def _has_rows(file: DataFile) -> bool:
+    return is_other_table(file) or bool(_PART_NAME.fullmatch(file.name.rpartition("/")[2]))
+
+
+def _is_aside(path: str) -> bool:
+    return any("=" not in folder[1:] for folder in path.split("/")[:-1])
+
+
+def _odd_one_out(data: dict[str, DataFile], written: Collection[str]) -> str:
+    """Name a Parquet file, such as a vocabulary, that is not a part and is not shaped like one."""
+    # Only where no manifest names the parts do we have to go by their names.
+    parts = data.keys() & written or set(filter(_PART_NAME.fullmatch, data))
+    if len(parts) == len(data):
+        return ""
+    sample = [*sorted(parts)[:1], *(path for path in data if path not in parts)]
+    columns = list(_columns(data[path] for path in sample))
+    odd = (file for file, names in columns if names != columns[0][1])
+    return next((f"{f.name} has other columns than {columns[0][0].name}" for f in odd), "")
+
+
+def _columns(files: Iterable[DataFile]) -> Iterable[tuple[DataFile, set[str]]]:
+    for file in files:
+        try:
+            yield file, set(ParquetReader(file).arrow_schema.names)
+        except UnreadableFileError:  # It is unlike any file that can be read.
+            yield file, set()
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _checksummed(path: str) -> str | None:
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + match[1] if (match := _CHECKSUM.fullmatch(name)) else None

@@ -1,0 +1,136 @@
+"""Making columns and schemas from what a file states, with a finding for each contradiction."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from merlin_schema.dialects.source import FieldPath, Source, quoted
+from merlin_schema.limits import MAX_NESTING
+from merlin_schema.linting.lint import lint
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.origin import Origin
+from merlin_schema.model.schema import Schema
+
+_RULES = {"dtype": "schema.dtype", "tags": "schema.conflicting_tags"}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a file defines a column, or with the defaults the whole table.
+
+    Attributes:
+        source: The file.
+        path: The definition's message.
+        column: The column as findings name it: `a.b` for a struct's field.
+        depth: How many structs are around it.
+    """
+
+    source: Source
+    path: FieldPath = ()
+    column: str = ""
+    depth: int = -1
+
+    def inside(self, path: FieldPath, name: str) -> "Place":
+        """Return the place of a column that is defined within this one."""
+        if self.depth >= MAX_NESTING:
+            self.source.refuse_nesting(self.path + path)
+        column = f"{self.column}.{name}" if self.depth >= 0 else name
+        return Place(self.source, self.path + path, column, self.depth + 1)
+
+    def note(self, rule: str, fault: str, advice: str = "", at: FieldPath | None = None) -> None:
+        """Record a finding about the definition, or about the field of it that is `at`."""
+        subject = f"column {quoted(self.column)}" if self.path else "the schema"
+        self.source.note(rule, f"{subject}{fault}", advice, at or self.path, self.column)
+
+    def reject(self, error: Exception, fact: str = "", at: FieldPath | None = None) -> None:
+        """Record why the model cannot hold a definition."""
+        fault, _, advice = str(error).partition("; ")
+        rule = _RULES.get(fact, "schema.invalid_value")
+        if "levels of nesting" in fault:
+            rule = "schema.limit"
+        elif fact == "dims" and "is above" in fault:
+            rule = "schema.range"
+        self.note(rule, f": {fault}", advice, at)
+
+    def origin(self, places: Mapping[str, FieldPath], **more: Any) -> Origin:
+        """Return the origin of the definition, given where its facts stand."""
+        lines = {fact: line for fact, path in places.items() if (line := self.source.line(path))}
+        return Origin(self.source.name, self.source.line(self.path), lines, **more)
+
+
+def make_column(
+    place: Place, facts: dict[str, Any], places: Mapping[str, FieldPath], **origin: Any
+) -> ColumnSchema | None:
+    """Return the column with these facts, or None after recording each one that cannot hold."""
+    if "name" not in facts:
+        place.source.note("schema.invalid_value", "a column has no name", "add one", place.path)
+        return None
+    try:
+        column = ColumnSchema(**facts, origin=place.origin(places, **origin))
+    except (TypeError, ValueError) as error:
+        for fact, cause in (_causes(facts) or {"": error}).items():
+            reason = str(cause).removeprefix(f"column {facts['name']!r}: ")
+            place.reject(ValueError(reason), fact, places.get("shape" if fact == "dims" else fact))
+        return None
+    for tag, count in Counter(facts.get("tags", ())).items():
+        if count > 1:
+            fault = f" has the tag {quoted(tag)} more than once"
+            place.note("schema.repeated_tag", fault, "keep one", places.get("tags"))
+    return column
+
+
+def _causes(facts: Mapping[str, Any]) -> dict[str, Exception]:
+    """Return the facts that fail on their own, so that one run reports them all."""
+    causes: dict[str, Exception] = {}
+    context = {"name": facts["name"]}
+    for fact in sorted(facts.keys() - context.keys(), key=lambda fact: (fact != "dtype", fact)):
+        try:
+            ColumnSchema(**context, **{fact: facts[fact]})
+        except (TypeError, ValueError) as error:
+            if "dtype" not in causes or fact not in ("open_width", "fields"):
+                causes[fact] = error
+        else:
+            context |= {fact: facts[fact]} if fact == "dtype" else {}
+    return causes
+
+
+def distinct(defined: Iterable[tuple[Place, ColumnSchema | None]]) -> list[ColumnSchema]:
+    """Return the first column of each name, and record the later ones."""
+    columns: dict[str, ColumnSchema] = {}
+    for place, column in defined:
+        if column is None or (first := columns.setdefault(column.name, column)) is column:
+            continue
+        where = f" on line {first.origin.line}" if first.origin.line else ""
+        if first == column:
+            place.note("schema.repeated_column", f" repeats its definition{where}", "keep one")
+        else:
+            fault = f" has another, different definition{where}"
+            place.note("schema.duplicate_column", fault, "remove or rename one of them")
+    return list(columns.values())
+
+
+def make_schema(
+    source: Source,
+    columns: list[ColumnSchema],
+    facts: Mapping[str, Any],
+    places: Mapping[str, FieldPath],
+    dialect: str,
+) -> Schema:
+    """Return the schema, or raise `SchemaError` with every finding and the lint of the rest."""
+    table, sound = Place(source), {}
+    for fact, value in facts.items():
+        try:
+            Schema(**{fact: value})
+            sound[fact] = value
+        except (TypeError, ValueError) as error:
+            table.reject(error, at=places.get(fact))
+    origin = table.origin(places, dialect=dialect)
+    if not source.errors:
+        return Schema(columns, origin=replace(origin, findings=tuple(source.warnings)), **sound)
+    # A group that names a rejected column is not at fault.
+    rejected = {finding.column for finding in source.errors} - {column.name for column in columns}
+    rest = lint(Schema([*columns, *rejected], origin=origin, **sound) - Schema(list(rejected)))
+    source.errors += rest.errors
+    source.warnings += rest.warnings
+    raise source.refusal()

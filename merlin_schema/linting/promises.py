@@ -1,0 +1,163 @@
+"""Does what upstream promises meet what a step needs?"""
+
+from collections.abc import Iterable, Iterator
+
+from merlin_schema.errors import ValidationError
+from merlin_schema.linting.casts import Verdict, dtype_verdict
+from merlin_schema.linting.groups import implies_equal_lengths, implies_key
+from merlin_schema.linting.layouts import layouts_of
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.near_names import NearNames
+from merlin_schema.linting.promised_values import Gap, value_gaps
+from merlin_schema.linting.spans import spans_overlap, spans_within
+from merlin_schema.model.arguments import require_schema
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.display import span_text
+from merlin_schema.model.schema import Schema
+from merlin_schema.model.shapes import Shape
+from merlin_schema.model.tags import tag_name
+from merlin_schema.report import Finding, Report
+
+
+def validate_schemas(
+    ancestors_schema: Schema,
+    input_schema: Schema,
+    output_schema: Schema,
+    strict_dtypes: bool = False,
+) -> Report:
+    """Check, without data, that a step gets what it needs and gives a coherent schema.
+
+    A promise that contradicts a need is an error, and one that merely does not guarantee it is
+    a warning. What the step leaves unstated, it does not need.
+
+    Args:
+        ancestors_schema: What upstream promises.
+        input_schema: What the step needs.
+        output_schema: What the step gives. Its lint errors are errors here.
+        strict_dtypes: Dtypes must be equal, not just safely castable.
+
+    Raises:
+        ValidationError: There are errors. Its `report` holds every finding.
+    """
+    require_schema(ancestors_schema, "ancestors_schema")
+    require_schema(input_schema, "input_schema")
+    require_schema(output_schema, "output_schema")
+    errors: list[Finding] = []
+    warnings: list[Finding] = []
+    for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):
+        (errors if contradicted else warnings).append(finding)
+    warnings += _table_findings(ancestors_schema, input_schema)
+    report = Report(errors=(*errors, *lint(output_schema).errors), warnings=tuple(warnings))
+    if not report.ok:
+        raise ValidationError(report)
+    return report
+
+
+def _compare(
+    promises: Iterable[ColumnSchema], needs: Iterable[ColumnSchema], strict: bool, prefix: str = ""
+) -> Iterator[tuple[Finding, bool]]:
+    """Yield each finding, with whether it is a contradiction."""
+    offered = {column.name: column for column in promises}
+    needed = {column.name for column in needs}
+    spare = NearNames(name for name in offered if name not in needed)
+    for need in needs:
+        path, promise = prefix + need.name, offered.get(need.name)
+        if need.deprecated or (promise is None and need.optional):
+            continue
+        if promise is None:
+            near = spare.nearest(need.name)
+            advice = "add it upstream, or take it out of the step's inputs"
+            advice = f"upstream has `{prefix}{near}`; was the column renamed?" if near else advice
+            message = f"the step needs `{path}`, but upstream has no such column"
+            location = need.origin.locate()
+            yield Finding("column.missing", path, message, advice, location=location), True
+            continue
+        for gap in _gaps(promise, need, strict):
+            message = f"the step needs `{path}` {gap.needed}, but upstream {gap.promised}"
+            location = promise.origin.locate(gap.fact) or need.origin.locate(gap.fact)
+            yield Finding(gap.rule, path, message, gap.help, location=location), gap.contradicted
+        if need.fields and promise.fields:
+            yield from _compare(promise.fields, need.fields, strict, f"{path}.")
+
+
+def _gaps(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Iterator[Gap]:
+    if not need.optional and (promise.optional or promise.deprecated):
+        fact = "optional" if promise.optional else "deprecated"
+        advice = "require it upstream, or make it optional for the step"
+        yield Gap("column.missing", fact, "to be there", f"calls it {fact}", advice)
+    if lacking := [f"`{tag_name(tag)}`" for tag in need.tags if tag not in promise.tags]:
+        given = ", ".join(f"`{tag_name(tag)}`" for tag in promise.tags)
+        given = f"tags it {given}" if given else "gives it no tags"
+        advice = "add the tag upstream, or give the step another column"
+        yield Gap("promise.tags", "tags", f"tagged {', '.join(lacking)}", given, advice, True)
+    yield from _shape_gaps(promise, need)
+    verdict = dtype_verdict(promise, need, strict)
+    if verdict is not Verdict.GUARANTEED:
+        yield _type_gap(promise, need, strict, verdict is Verdict.CONTRADICTED)
+    elif need.fields and not promise.fields:
+        names = ", ".join(f"`{field.name}`" for field in need.fields)
+        advice = "declare the struct's fields upstream"
+        yield Gap("column.type", "fields", f"with the fields {names}", "states none", advice)
+    if verdict is not Verdict.CONTRADICTED:  # Values of the wrong type have nothing more to say.
+        yield from value_gaps(promise, need)
+
+
+def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradicted: bool) -> Gap:
+    if contradicted:
+        given, advice = f"gives {promise.dtype}", f"cast it to {need.dtype} before this step"
+        if not strict and promise.dtype.is_integer and need.dtype.element_size:
+            advice += ", or state a range upstream that fits"
+    else:
+        given = "leaves its width open" if promise.open_width else "states no dtype"
+        advice = "state the dtype upstream"
+    needed = f"as {'exactly ' if strict else ''}{need.dtype}"
+    return Gap("column.type", "dtype", needed, given, advice, contradicted)
+
+
+def _shape_gaps(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
+    if need.shape.is_unknown:
+        return
+    needed = f"as {_shape_text(need.shape)}"
+    if promise.shape.is_unknown:
+        yield Gap("column.shape", "shape", needed, "states no shape", "state the shape upstream")
+        return
+    # For each layout that upstream may give: its axes, paired with those of the need's layout.
+    pairings = [
+        [
+            [((a.min, a.max), (b.min, b.max)) for a, b in zip(offer, want, strict=True)]
+            for want in layouts_of(need)
+            if len(want) == len(offer)
+        ]
+        for offer in layouts_of(promise)
+    ]
+    matched = [axes for pairing in pairings for axes in pairing]
+    given = f"gives {_shape_text(promise.shape)}"
+    if not all(spans_within(*axis) for axes in matched for axis in axes):
+        possible = any(all(spans_overlap(*axis) for axis in axes) for axes in matched)
+        advice = "slice or pad the lists before this step"
+        yield Gap("promise.length", "shape", needed, given, advice, not possible)
+    elif not all(pairings):
+        given += ", which may also come flat" if pairings[0] else ""
+        advice = "reshape it before this step, or give the step another column"
+        yield Gap("column.shape", "shape", needed, given, advice, not matched)
+
+
+def _shape_text(shape: Shape) -> str:
+    return str(shape) if shape.is_list else "a scalar"
+
+
+def _table_findings(promise: Schema, need: Schema) -> Iterator[Finding]:
+    unmet = []
+    rows = need.min_rows or 0, need.max_rows
+    if not spans_within((promise.min_rows or 0, promise.max_rows), rows):
+        unmet.append(f"{span_text(*rows)} rows")
+    for key in need.unique_keys:
+        if not implies_key(promise, key):
+            unmet.append(f"({', '.join(key)}) to be unique")
+    for group in need.equal_lengths:
+        if not implies_equal_lengths(promise, group):
+            unmet.append(f"({', '.join(group)}) to have equal lengths")
+    for needed in unmet:
+        message = f"the step needs {needed}, but upstream does not promise that"
+        advice = "state it upstream, or check the data before this step"
+        yield Finding("promise.constraint", "", message, advice)
