@@ -16,7 +16,7 @@ from merlin_io.tables.filters import Filters
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
-from merlin_schema.arrays.restoring import restored
+from merlin_schema.arrays.logical import restored
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema

@@ -14,8 +14,8 @@ from merlin_dag.ops.kernels.replacing import replaced
 from merlin_dag.plan.forms import Columns
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers
-from merlin_schema.arrays.moving import leaves_of, with_leaves
-from merlin_schema.arrays.placing import home_of
+from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.selection import leaves_of, with_leaves
 
 _FLAG = "_filled"
 
@@ -140,5 +140,5 @@ class FillMedian(_Filling, StatOperator):
 
 def _flags(column: Column) -> Numbers:
     kept = present(column)
-    xp = home_of([column])
+    xp = common_namespace([column])
     return Numbers(dtypes.boolean, xp.zeros(len(column), bool) if kept is None else ~kept)

@@ -21,9 +21,9 @@ from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Numbers
+from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.frames import is_from, to_arrow
-from merlin_schema.arrays.moving import take
-from merlin_schema.arrays.placing import home_of
+from merlin_schema.arrays.selection import take
 
 
 class Filter(BuiltIn):
@@ -48,7 +48,7 @@ class Filter(BuiltIn):
         columns = {name: transformable[name] for name in col_selector.names}
         if not (rows := next(map(len, columns.values()), 0)):
             return columns
-        xp = home_of(columns.values())
+        xp = common_namespace(columns.values())
         mask = None if xp is np else tried(self.f, lambda: mask_of(self.f(Frame(columns, True))))
         positions = (
             xp.asarray(self._chosen(columns, rows)) if mask is None else xp.flatnonzero(mask)
@@ -79,7 +79,7 @@ class Dropna(BuiltIn):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the rows that have every value."""
         columns = {name: transformable[name] for name in col_selector.names}
-        xp = home_of(columns.values())
+        xp = common_namespace(columns.values())
         masks = [xp.asarray(mask) for mask in map(present, columns.values()) if mask is not None]
         if not masks:
             return columns

@@ -15,8 +15,8 @@ from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_ty
 from merlin_dag.plan.forms import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.categoricals import own_order
-from merlin_schema.arrays.moving import take
-from merlin_schema.arrays.placing import home_of
+from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.selection import take
 from merlin_schema.model.values import as_names
 
 Names = str | Sequence[str]
@@ -96,7 +96,7 @@ class Groupby(BuiltIn):
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the groups of a batch that has all rows of its keys."""
-        columns, xp = transformable, home_of(transformable.values())
+        columns, xp = transformable, common_namespace(transformable.values())
         keys, by = ([columns[n] for n in names] for names in (self.groupby_cols, self.sort_cols))
 
         @cache

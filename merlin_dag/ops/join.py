@@ -21,8 +21,8 @@ from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
 from merlin_schema.arrays.categoricals import decoded
 from merlin_schema.arrays.column import Array, namespace_of
-from merlin_schema.arrays.moving import repeat, take
-from merlin_schema.arrays.placing import Mirrored, home_of
+from merlin_schema.arrays.devices import DeviceCopies, common_namespace
+from merlin_schema.arrays.selection import repeat, take
 from merlin_schema.model.logical_types import require_readable
 from merlin_schema.model.values import as_names
 
@@ -110,13 +110,13 @@ class JoinExternal(BuiltIn):
         """Return a row for each match, and in a left join for each row without one."""
         keys = [transformable[key] for key in self.on]
         lookup, external = self._index
-        ours, theirs = map(home_of(transformable.values()).asarray, lookup.matches(keys))
+        ours, theirs = map(common_namespace(transformable.values()).asarray, lookup.matches(keys))
         if self.how == "left":
             ours, theirs = _with_unmatched(ours, theirs, len(keys[0]), len(self.df_ext))
         kept = {name: transformable[name] for name in (*col_selector.names, *self._shared)}
         if not self.keeps_rows:
             kept = {name: take(column, ours) for name, column in kept.items()}
-        return kept | {name: take(c.beside(theirs), theirs) for name, c in external.items()}
+        return kept | {name: take(c.like(theirs), theirs) for name, c in external.items()}
 
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
@@ -128,7 +128,7 @@ class JoinExternal(BuiltIn):
         return meaningful(plain_fields(self.df_ext.select(self._added)))
 
     @cached_property
-    def _index(self) -> tuple[Lookup, dict[str, Mirrored]]:
+    def _index(self) -> tuple[Lookup, dict[str, DeviceCopies]]:
         """The index of the keys, and the columns to add, with a last row of nulls."""
         table = self.df_ext
         padded = {
@@ -136,7 +136,7 @@ class JoinExternal(BuiltIn):
             for name in self._added
         }
         lookup = Lookup([from_arrow(table[key]) for key in self.on_ext])
-        return lookup, {name: Mirrored(from_arrow(c)) for name, c in padded.items()}
+        return lookup, {name: DeviceCopies(from_arrow(c)) for name, c in padded.items()}
 
     def __deepcopy__(self, memo: Any) -> Self:
         return copy.copy(self)  # Nothing changes the table.

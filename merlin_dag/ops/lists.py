@@ -28,8 +28,8 @@ from merlin_schema import (
 )
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
-from merlin_schema.arrays.moving import runs, take
-from merlin_schema.arrays.placing import placed_array
+from merlin_schema.arrays.devices import array_moved_to
+from merlin_schema.arrays.selection import runs, take
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import extension_name
 
@@ -128,7 +128,7 @@ class ListSlice(BuiltIn):
         taken = take(items, (starts[:, None] + places).ravel() * inside)
         padded = replaced(taken, inside, self.pad_value)
         if taken.validity is not None:
-            padding = placed_array(~inside, namespace_of(taken.validity))
+            padding = array_moved_to(~inside, namespace_of(taken.validity))
             padded = replace(padded, validity=taken.validity | padding)
         return Lists(offsets, padded)
 

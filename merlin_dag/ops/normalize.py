@@ -14,7 +14,7 @@ from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
 from merlin_dag.plan.forms import Columns
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Column, Numbers
-from merlin_schema.arrays.moving import leaves_of
+from merlin_schema.arrays.selection import leaves_of
 
 _Extremes = dict[str, list[Any]]
 

@@ -19,7 +19,7 @@ from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.arrow import offsets_of, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.moving import leaves_of, runs, with_leaves
+from merlin_schema.arrays.selection import leaves_of, runs, with_leaves
 
 _FILE = "tokenizer.json"
 _MASK = "_attention_mask"

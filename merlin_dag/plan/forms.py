@@ -20,10 +20,10 @@ from merlin_schema import ColumnSchema, DType, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of
+from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.dicts import as_arrays, has_no_nulls
 from merlin_schema.arrays.export import as_arrow, as_table
 from merlin_schema.arrays.frames import converted, named_columns
-from merlin_schema.arrays.placing import home_of
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import unwrap_arrow_type
@@ -104,7 +104,7 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
         require_readable(column.name, values.type)
     if column.dtype == dtypes.unknown and column.shape.is_unknown:
         return from_arrow(values) if is_arrow else values
-    if not is_arrow and home_of([values]) is not np:
+    if not is_arrow and common_namespace([values]) is not np:
         types = {column.name: target_type(column, arrow_type_of(values))}
         cast = cast_batch(Batch({column.name: values}, len(values)), types, [column.name], types)
         return cast.columns[column.name]
@@ -119,7 +119,7 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
 
 def for_check(batch: Batch) -> Batch | pa.Table:
     """Return a batch in the form to check: as it is on a device, and else as an Arrow table."""
-    return as_table(batch) if home_of(batch.columns.values()) is np else batch
+    return as_table(batch) if common_namespace(batch.columns.values()) is np else batch
 
 
 def for_operator(

@@ -17,7 +17,7 @@ from merlin_schema.arrays.arrow import columns_of, to_numpy
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, namespace_of
 from merlin_schema.arrays.dicts import has_no_nulls
-from merlin_schema.arrays.moving import repeat
+from merlin_schema.arrays.selection import repeat
 
 Arrays: TypeAlias = dict[str, Array]
 

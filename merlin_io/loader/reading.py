@@ -24,8 +24,8 @@ from merlin_io.loader.plan import Piece, Plan, Window
 from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.moving import take
-from merlin_schema.arrays.placing import home_of
+from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.selection import take
 
 T = TypeVar("T")
 
@@ -154,7 +154,7 @@ def _gathered(tables: list[pa.Table], window: Window, is_fresh: bool) -> tuple[p
     if window.seed is None:
         return owned(table.slice(window.batches[0].start), is_fresh), window
     if isinstance(table, Batch):
-        xp = home_of(table.columns.values())
+        xp = common_namespace(table.columns.values())
         order = permutation(len(table), window.seed, xp)
         rows = xp.concatenate([order[at.start : at.stop] for at in window.batches])
         return Batch({name: take(c, rows) for name, c in table.columns.items()}, len(rows)), window

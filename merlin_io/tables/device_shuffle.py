@@ -13,7 +13,7 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import InMemory, Partition
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.selection import take
 
 
 def shuffled_on_device(table: LazyTable, keys: Sequence[str]) -> LazyTable:

@@ -12,7 +12,7 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema
 from merlin_schema.arrays.dicts import as_arrays
-from merlin_schema.arrays.restoring import restored
+from merlin_schema.arrays.logical import restored
 from merlin_schema.model.logical_types import is_ordered, logical_parts
 
 ON_DEVICE = ("cudf", "cupy")

@@ -291,7 +291,7 @@ def kept_rows(table: pa.Table, mask: Array) -> pa.Table:
 
 def uploaded(table: pa.Table | Batch) -> Batch:
     """Return a table as a batch, with all on the device that it can hold."""
-    return batch_from(table).placed(import_module("cupy"))
+    return batch_from(table).moved_to(import_module("cupy"))
 
 
 def _upload(table: pa.Table, _: int, columns: Sequence[str]) -> Batch:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from merlin_schema.arrays.column import Column
-from merlin_schema.arrays.moving import concatenated, part_of
-from merlin_schema.arrays.placing import home_of, placed, with_arrays
+from merlin_schema.arrays.devices import common_namespace, moved_to, with_arrays
+from merlin_schema.arrays.selection import concatenated, sliced
 
 
 @dataclass(slots=True)
@@ -39,16 +39,16 @@ class Batch:
         if len(rows) == self.rows:
             return self
         start, stop = (rows.start, rows.stop) if rows else (0, 0)
-        return Batch({n: part_of(c, start, stop) for n, c in self.columns.items()}, len(rows))
+        return Batch({n: sliced(c, start, stop) for n, c in self.columns.items()}, len(rows))
 
-    def placed(self, xp: Any) -> "Batch":
+    def moved_to(self, xp: Any) -> "Batch":
         """Return the rows on the host for NumPy, and for CuPy on the device as far as can be."""
-        return Batch({name: placed(c, xp) for name, c in self.columns.items()}, self.rows)
+        return Batch({name: moved_to(c, xp) for name, c in self.columns.items()}, self.rows)
 
     def copied(self) -> "Batch":
         """Return the rows with arrays of their own on the device."""
         columns = {
-            name: c if home_of([c]) is np else with_arrays(c, lambda array: array.copy())
+            name: c if common_namespace([c]) is np else with_arrays(c, lambda array: array.copy())
             for name, c in self.columns.items()
         }
         return Batch(columns, self.rows)

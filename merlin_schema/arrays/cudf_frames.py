@@ -17,7 +17,7 @@ import pylibcudf as plc
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, is_on_device
 from merlin_schema.arrays.export import as_arrow, for_cudf
-from merlin_schema.arrays.moving import leaves_of, runs, take
+from merlin_schema.arrays.selection import leaves_of, runs, take
 from merlin_schema.model.dtype import DType, ElementType, from_arrow_type
 
 _UNITS = {"SECONDS": "s", "MILLISECONDS": "ms", "MICROSECONDS": "us", "NANOSECONDS": "ns"}

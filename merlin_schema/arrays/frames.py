@@ -24,9 +24,9 @@ from merlin_schema.arrays.column import (
     namespace_of,
     to_host,
 )
+from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.moving import leaves_of
-from merlin_schema.arrays.placing import home_of, placed_array
+from merlin_schema.arrays.selection import leaves_of
 from merlin_schema.model.dtype import dtype
 
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
@@ -221,7 +221,7 @@ class _Ragged:
         offsets = _from_torch(offsets) if is_from(offsets, "torch", "Tensor") else offsets
         values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
         offsets = offsets if is_on_device(offsets) else np.asarray(offsets)
-        self.values, self.offsets = values, placed_array(offsets, namespace_of(values))
+        self.values, self.offsets = values, array_moved_to(offsets, namespace_of(values))
         if not _are_offsets(self.offsets, len(values)):
             raise ValueError(
                 f"the offsets of {name!r} must be whole numbers that start at 0, never fall, "
@@ -234,7 +234,7 @@ class _Ragged:
     def converted(self) -> Lists:
         items = converted(self.values)
         items = from_arrow(items) if isinstance(items, pa.ChunkedArray) else items
-        offsets = placed_array(self.offsets, home_of([items]))
+        offsets = array_moved_to(self.offsets, common_namespace([items]))
         return Lists(offsets.astype(np.int64, copy=False), items)
 
 

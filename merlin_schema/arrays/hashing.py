@@ -33,7 +33,7 @@ from merlin_schema.arrays.column import (
     is_on_device,
     namespace_of,
 )
-from merlin_schema.arrays.showing import bytes_text, integer_text
+from merlin_schema.arrays.formatting import bytes_text, integer_text
 from merlin_schema.model.dtype import DType, ElementType, dtype
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

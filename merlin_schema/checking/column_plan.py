@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from merlin_schema import dtypes
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
-from merlin_schema.arrays.showing import value_text
+from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.keys import key_table
 from merlin_schema.checking.matching import Widths, is_stored_as, lengths_for, type_matches
 from merlin_schema.checking.number_tests import fit_test, number_tests

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, namespace_of, to_host
-from merlin_schema.arrays.ordering import differs_from_previous, order_by
+from merlin_schema.arrays.sorting import differs_from_previous, order_by
 
 PLACE = ("file", "row", "item")
 

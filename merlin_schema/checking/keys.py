@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings, to_host
+from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.hashing import hash_words, mix, words_of, words_text
-from merlin_schema.arrays.ordering import differs_from_previous
-from merlin_schema.arrays.placing import home_of, placed_array
+from merlin_schema.arrays.sorting import differs_from_previous
 from merlin_schema.checking.device_keys import (
     PLACE,
     DeviceKeys,
@@ -50,12 +50,16 @@ def key_table(
         columns = [_each_code_once(columns[0])]
     words = [words_of(column) for column in columns]
     count = len(columns[0])
-    xp = np if any(home_of([column]) is np for column in columns) else home_of(columns)
+    xp = (
+        np
+        if any(common_namespace([column]) is np for column in columns)
+        else common_namespace(columns)
+    )
     arrays = {"hash": hash_words(words)}
     for i, part in enumerate(words):
         arrays[f"body{i}"] = part.body
         if xp is not np or part.kind.any():  # A column that is left out counts as zeros.
-            arrays[f"kind{i}"] = xp.broadcast_to(placed_array(part.kind, xp), (count,))
+            arrays[f"kind{i}"] = xp.broadcast_to(array_moved_to(part.kind, xp), (count,))
     if placed:
         positions = xp.arange(count)
         arrays["file"] = xp.full(count, site.file, np.int32)

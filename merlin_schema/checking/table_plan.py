@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
-from merlin_schema.arrays.placing import home_of
-from merlin_schema.arrays.showing import value_text
+from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
 from merlin_schema.checking.keys import key_table
 from merlin_schema.checking.matching import Widths
@@ -149,7 +149,7 @@ def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], site: Si
         name: data.lengths if isinstance(data, Lists) else np.zeros(len(data), np.int64)
         for name, data in lists.items()
     }
-    xp = home_of(lists.values())
+    xp = common_namespace(lists.values())
     lengths = {name: xp.asarray(array) for name, array in lengths.items()}
     first, second, *others = lengths.values()
     mask = first != second

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from merlin_schema.arrays.column import Array
-from merlin_schema.arrays.showing import bytes_text
+from merlin_schema.arrays.formatting import bytes_text
 from merlin_schema.drifting.aligning import aligned, quantile_buckets, standard_buckets
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling.columns import ColumnProfile, summary_of

@@ -9,7 +9,7 @@ import pyarrow as pa
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_bytes
 from merlin_schema.arrays.column import Array, Numbers, Strings, Structs
-from merlin_schema.arrays.moving import leaves_of, take
+from merlin_schema.arrays.selection import leaves_of, take
 from merlin_schema.checking.number_tests import fit_test, number_tests
 from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.checking.thresholds import UnsuitableError

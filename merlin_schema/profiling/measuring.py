@@ -10,7 +10,7 @@ import numpy as np
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.arrays.moving import take
+from merlin_schema.arrays.selection import take
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, dtype
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.counts import run_starts, tallied

@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_host
 from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from, rereadable
-from merlin_schema.arrays.moving import runs
+from merlin_schema.arrays.selection import runs
 from merlin_schema.checking.in_memory import tallies_of
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.outcome import Outcome

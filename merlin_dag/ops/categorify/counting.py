@@ -13,8 +13,8 @@ from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, namespace_of, to_host
-from merlin_schema.arrays.moving import take
-from merlin_schema.arrays.placing import home_of, placed
+from merlin_schema.arrays.devices import common_namespace, moved_to
+from merlin_schema.arrays.selection import take
 
 # A counter for every integer in the range beats sorting, up to this many counters for each key.
 _COUNTERS_PER_KEY = 4
@@ -39,7 +39,7 @@ def counted(columns: Sequence[Scalars], weights: Array | None = None) -> Tally:
     """Return the tally of a column, or of the rows of several. Rows of just nulls are left out."""
     dtypes = tuple(column.dtype for column in columns)
     if len(columns) > 1:
-        if weights is None and (xp := home_of(columns)) is not np:
+        if weights is None and (xp := common_namespace(columns)) is not np:
             columns, weights = _distinct_rows(columns, xp)
         table = pa.table({str(i): _nullable_keys(column) for i, column in enumerate(columns)})
         some = np.any([to_numpy(keys.is_valid()) for keys in table.columns], axis=0)
@@ -91,7 +91,7 @@ def _distinct_rows(columns: Sequence[Scalars], xp: Any) -> tuple[list[Scalars], 
     order = order_of(columns)
     starts = xp.flatnonzero(starts_run([take(column, order) for column in columns]))
     counts = np.diff(to_host(starts), append=len(order))
-    return [as_scalars(placed(take(column, order[starts]), np)) for column in columns], counts
+    return [as_scalars(moved_to(take(column, order[starts]), np)) for column in columns], counts
 
 
 def _count_integers(keys: Array) -> tuple[Array, Array]:

@@ -15,8 +15,8 @@ from merlin_dag.ops.categorify.vocabulary import Vocabulary
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
 from merlin_schema.arrays.column import Column, Numbers, is_on_device, to_host
-from merlin_schema.arrays.moving import take, with_leaves
-from merlin_schema.arrays.placing import Mirrored
+from merlin_schema.arrays.devices import DeviceCopies
+from merlin_schema.arrays.selection import take, with_leaves
 
 
 class Decategorify(Operator):
@@ -34,7 +34,7 @@ class Decategorify(Operator):
 
     def __init__(self, source: Any) -> None:
         self.source = dict(source) if isinstance(source, Mapping) else _tables_of(source)
-        self._mirrors: dict[str, Mirrored] = {}
+        self._mirrors: dict[str, DeviceCopies] = {}
 
     def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
         """Return the columns, unless one was asked for that has no codes."""
@@ -72,8 +72,8 @@ class Decategorify(Operator):
             raise ValueError(f"{name!r} has the code {code}, outside 0 to {len(table) - 1}")
         if is_on_device(codes) and table.num_columns == 1:
             if name not in self._mirrors:
-                self._mirrors[name] = Mirrored(from_arrow(table[0]))
-            return take(self._mirrors[name].beside(codes), codes.astype(np.int64))
+                self._mirrors[name] = DeviceCopies(from_arrow(table[0]))
+            return take(self._mirrors[name].like(codes), codes.astype(np.int64))
         rows = table.take(from_numpy(to_host(codes)))
         values = [array.combine_chunks() for array in rows.columns]
         if len(values) == 1:

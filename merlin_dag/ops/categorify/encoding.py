@@ -28,7 +28,7 @@ from merlin_schema import ColumnSchema, DType, Schema, Tags
 from merlin_schema import dtype as as_dtype
 from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.arrays.moving import leaves_of, take, with_leaves
+from merlin_schema.arrays.selection import leaves_of, take, with_leaves
 from merlin_schema.linting.embeddings import embedding_sizes
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.

@@ -12,8 +12,8 @@ from merlin_dag.ops.categorify.keys import Keys
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of
+from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.hashing import words_of
-from merlin_schema.arrays.placing import Mirrored
 
 _SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
 _FEW = 256  # So few keys cost less than the overhead of a cleverer way.
@@ -49,14 +49,14 @@ class _Dense:
         if (table[slots] != codes).any():
             slots, firsts = np.unique(slots, return_index=True)
             table[slots] = codes[firsts]
-        self._table = Mirrored(table)
+        self._table = DeviceCopies(table)
 
     def find(self, keys: Array) -> Array:
         xp = namespace_of(keys)
         slots = xp.subtract(keys, self._below, dtype=np.int64)
         if xp is np:
             return self._table.host.take(slots, mode="clip")
-        table = self._table.beside(keys)
+        table = self._table.like(keys)
         return table[slots.clip(0, len(table) - 1)]
 
 
@@ -65,12 +65,12 @@ class _Sparse:
 
     def __init__(self, keys: Array, codes: Array, missing: int) -> None:
         keys, firsts = np.unique(keys, return_index=True)
-        self._known = Mirrored(keys)
-        self._codes = Mirrored(np.append(codes[firsts], codes.dtype.type(missing)))
+        self._known = DeviceCopies(keys)
+        self._codes = DeviceCopies(np.append(codes[firsts], codes.dtype.type(missing)))
 
     def find(self, keys: Array) -> Array:
         xp, keys = namespace_of(keys), keys.astype(np.int64, copy=False)
-        known, codes = self._known.beside(keys), self._codes.beside(keys)
+        known, codes = self._known.like(keys), self._codes.like(keys)
         if xp is np and len(keys) > _FEW and self._hash_table is not None:
             return codes[self._hash_table.get_indexer(keys)]
         places = xp.minimum(xp.searchsorted(known, keys), len(known) - 1)

@@ -12,15 +12,15 @@ from merlin_dag.ops.kernels.numbers import numbers_of, present
 from merlin_schema import DType, dtypes
 from merlin_schema.arrays.arrow import from_arrow, to_numpy
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
+from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.moving import repeat, run_sums, take
-from merlin_schema.arrays.ordering import order_by
-from merlin_schema.arrays.placing import home_of, placed_array
+from merlin_schema.arrays.selection import repeat, run_sums, take
+from merlin_schema.arrays.sorting import order_by
 
 
 def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
     """Return the rows in a stable order of these columns, with NaN and then null last."""
-    if (xp := home_of([*rising, *falling])) is not np:
+    if (xp := common_namespace([*rising, *falling])) is not np:
         ways = [(column, False) for column in rising] + [(column, True) for column in falling]
         return order_by([key for way in ways for key in _sort_keys(*way, xp)])
 
@@ -33,7 +33,7 @@ def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
 
 def starts_run(keys: Sequence[Column]) -> Array:
     """Return which rows differ from the one before. Null equals null, and NaN equals NaN."""
-    xp = home_of(keys)
+    xp = common_namespace(keys)
     starts = xp.arange(len(keys[0])) == 0
     for key in map(_single, keys):
         if isinstance(key, Strings):
@@ -66,8 +66,8 @@ class Groups:
     """
 
     def __init__(self, name: str, column: Column, offsets: Array) -> None:
-        self._name, self._column, self._xp = name, column, home_of([column])
-        self._offsets = offsets = placed_array(offsets, self._xp)
+        self._name, self._column, self._xp = name, column, common_namespace([column])
+        self._offsets = offsets = array_moved_to(offsets, self._xp)
         self._starts, self._lengths = offsets[:-1], offsets[1:] - offsets[:-1]
 
     def list(self) -> Column:
@@ -191,7 +191,7 @@ class Groups:
 def _sort_keys(column: Column, falling: bool, xp: Any) -> list[Array]:
     """Return arrays on a device, without NaN, that sort as a column does."""
     column = _single(column)
-    if isinstance(column, Strings) or home_of([column]) is np:
+    if isinstance(column, Strings) or common_namespace([column]) is np:
         order = order_of([], [column]) if falling else order_of([column])
         ranks = np.empty(len(column), np.int64)
         ranks[order] = starts_run([take(column, order)]).cumsum()

@@ -6,9 +6,9 @@ import numpy as np
 
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
+from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.hashing import Words, hash_words, words_of
-from merlin_schema.arrays.moving import repeat, runs
-from merlin_schema.arrays.placing import Mirrored
+from merlin_schema.arrays.selection import repeat, runs
 
 
 class Lookup:
@@ -20,8 +20,8 @@ class Lookup:
         distinct, counts = np.unique(hashes, return_counts=True)
         # A search may end after the last hash, where it finds no rows.
         arrays = np.append(distinct, np.uint64(2**64 - 1)), offsets_of(counts), np.append(counts, 0)
-        self._index = tuple(map(Mirrored, (*arrays, np.argsort(hashes, kind="stable"))))
-        self._words = [(Mirrored(w.kind), Mirrored(w.body), w.text) for w in words]
+        self._index = tuple(map(DeviceCopies, (*arrays, np.argsort(hashes, kind="stable"))))
+        self._words = [(DeviceCopies(w.kind), DeviceCopies(w.body), w.text) for w in words]
 
     def matches(self, keys: Sequence[Column]) -> tuple[Array, Array]:
         """Return the given and the indexed row of each pair with equal keys, in that order.
@@ -31,16 +31,14 @@ class Lookup:
         words = list(map(key_words, keys))
         hashes = hash_words(words)
         xp = namespace_of(hashes)
-        known, starts, counts, rows = (array.beside(hashes) for array in self._index)
+        known, starts, counts, rows = (array.like(hashes) for array in self._index)
         places = xp.searchsorted(known, hashes)
         counts = counts[places] * (known[places] == hashes)
         given = repeat(xp.arange(len(hashes)), counts)
         indexed = rows[runs(starts[places], counts)[1]]
         for ours, (kind, body, text) in zip(words, self._words, strict=True):
             ours = Words(xp.asarray(ours.kind), xp.asarray(ours.body), ours.text)
-            equal = _equal(
-                ours, given, Words(kind.beside(given), body.beside(given), text), indexed
-            )
+            equal = _equal(ours, given, Words(kind.like(given), body.like(given), text), indexed)
             given, indexed = given[equal], indexed[equal]
         return given, indexed
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from merlin_schema.arrays.column import Array, namespace_of, to_host
-from merlin_schema.arrays.moving import run_sums
-from merlin_schema.arrays.ordering import differs_from_previous
+from merlin_schema.arrays.selection import run_sums
+from merlin_schema.arrays.sorting import differs_from_previous
 
 MAX_DISTINCT = 2**16
 _ALL_BITS = 64

@@ -8,8 +8,8 @@ import pyarrow as pa
 from merlin_dag.ops.kernels.numbers import constant, is_untyped
 from merlin_schema import DType
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
-from merlin_schema.arrays.moving import take
-from merlin_schema.arrays.placing import placed
+from merlin_schema.arrays.devices import moved_to
+from merlin_schema.arrays.selection import take
 
 
 def replaced(column: Column, kept: Array, value: Any) -> Column:
@@ -30,7 +30,7 @@ def replaced(column: Column, kept: Array, value: Any) -> Column:
 
 def repeated(value: Any, kind: DType, count: int, xp: Any) -> Column:
     """Return a column of one value, many times."""
-    return take(placed(constant(value, kind), xp), xp.zeros(count, np.int64))
+    return take(moved_to(constant(value, kind), xp), xp.zeros(count, np.int64))
 
 
 def _where(kept: Array, values: Array, fill: Array) -> Array:

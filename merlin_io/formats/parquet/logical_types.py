@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from merlin_schema.arrays.categoricals import decoded
-from merlin_schema.arrays.restoring import restored
+from merlin_schema.arrays.logical import restored
 from merlin_schema.model.logical_types import (
     SPARK_INT96,
     children_of,

@@ -1,4 +1,4 @@
-"""Giving plain values their logical types back, as they leave for a user or a file."""
+"""Restoring logical types, such as UUIDs and ordered categoricals, as plain values leave."""
 
 import pyarrow as pa
 

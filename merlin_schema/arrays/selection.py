@@ -1,4 +1,4 @@
-"""Kernels that move a column's values without changing them, on NumPy or CuPy."""
+"""Selection kernels: take, slice, repeat and concatenate, on NumPy or CuPy."""
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -17,7 +17,7 @@ from merlin_schema.arrays.column import (
     namespace_of,
     to_host,
 )
-from merlin_schema.arrays.placing import home_of, placed, placed_array
+from merlin_schema.arrays.devices import array_moved_to, common_namespace, moved_to
 
 
 def take(column: Column, positions: Array) -> Column:
@@ -31,7 +31,7 @@ def take(column: Column, positions: Array) -> Column:
     if isinstance(column, Structs):
         fields = {name: take(field, positions) for name, field in column.fields.items()}
         return Structs(fields, len(positions), validity)
-    positions = placed_array(positions, namespace_of(column.offsets))
+    positions = array_moved_to(positions, namespace_of(column.offsets))
     offsets, items = runs(column.offsets[positions], column.lengths[positions])
     return Lists(offsets, take(column.items, items), validity)
 
@@ -63,7 +63,7 @@ def run_sums(values: Array, starts: Array, dtype: Any = None) -> Array:
     return xp.diff(xp.concatenate([passed[starts], passed[-1:]]))
 
 
-def part_of(column: Column, start: int, stop: int) -> Column:
+def sliced(column: Column, start: int, stop: int) -> Column:
     """Return the values from `start` to `stop`, which must be in range."""
     validity = None if column.validity is None else column.validity[start:stop]
     if isinstance(column, Numbers):
@@ -73,17 +73,17 @@ def part_of(column: Column, start: int, stop: int) -> Column:
             return Strings(column.dtype, column.strings[start:stop], None, validity)
         return Strings(column.dtype, column.strings, column.codes[start:stop], validity)
     if isinstance(column, Structs):
-        fields = {name: part_of(field, start, stop) for name, field in column.fields.items()}
+        fields = {name: sliced(field, start, stop) for name, field in column.fields.items()}
         return Structs(fields, stop - start, validity)
     offsets = column.offsets[start : stop + 1]
     first, last = int(offsets[0]), int(offsets[-1])
-    return Lists(offsets - first, part_of(column.items, first, last), validity)
+    return Lists(offsets - first, sliced(column.items, first, last), validity)
 
 
 def concatenated(columns: Sequence[Column]) -> Column:
     """Return columns of one type end to end, on a device if any is."""
-    xp = home_of(columns)
-    parts: list[Any] = [placed(column, xp) for column in columns]
+    xp = common_namespace(columns)
+    parts: list[Any] = [moved_to(column, xp) for column in columns]
     first, validity = parts[0], None
     if any(part.validity is not None for part in parts):
         flags = [xp.ones(len(p), bool) if p.validity is None else p.validity for p in parts]
@@ -125,4 +125,4 @@ def with_leaves(column: Column, change: Callable[..., Column]) -> Column:
 
 
 def _at(array: Array, positions: Array) -> Array:
-    return array[placed_array(positions, namespace_of(array))]
+    return array[array_moved_to(positions, namespace_of(array))]

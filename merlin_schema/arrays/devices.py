@@ -1,4 +1,4 @@
-"""Which of the host and a device a column is on, and moving it between them.
+"""Moving columns between the host (NumPy) and a GPU (CuPy).
 
 A column is wholly in one place. A device holds bools, numbers, times and lists of those. Strings,
 decimals and structs always stay on the host.
@@ -15,7 +15,7 @@ from merlin_schema.model.dtype import ElementType
 _HOST_ONLY = (ElementType.Decimal, ElementType.Unknown)
 
 
-def home_of(columns: Iterable[Column]) -> Any:
+def common_namespace(columns: Iterable[Column]) -> Any:
     """Return CuPy if any of the columns is on a device, and else NumPy."""
     for column in columns:
         array = column.offsets if isinstance(column, Lists) else getattr(column, "values", None)
@@ -24,16 +24,16 @@ def home_of(columns: Iterable[Column]) -> Any:
     return np
 
 
-def placed_array(array: Array, xp: Any) -> Array:
+def array_moved_to(array: Array, xp: Any) -> Array:
     """Return an array as one of NumPy or of CuPy. One that is there already is not copied."""
     return to_host(array) if xp is np else xp.asarray(array)
 
 
-def placed(column: Column, xp: Any) -> Column:
+def moved_to(column: Column, xp: Any) -> Column:
     """Return a column on the host for NumPy, and for CuPy on the device if that can hold it."""
-    if home_of([column]) is xp or not _suits_device(column):
+    if common_namespace([column]) is xp or not _suits_device(column):
         return column
-    return with_arrays(column, lambda array: placed_array(array, xp))
+    return with_arrays(column, lambda array: array_moved_to(array, xp))
 
 
 def _suits_device(column: Column) -> bool:
@@ -52,7 +52,7 @@ def with_arrays(column: Column, change: Callable[[Array], Array]) -> Column:
     return Numbers(column.dtype, change(column.values), validity)
 
 
-class Mirrored:
+class DeviceCopies:
     """An array or a column on the host, which is copied once to each device that asks for it."""
 
     def __init__(self, host: Any) -> None:
@@ -60,13 +60,13 @@ class Mirrored:
         self._copies: dict[int, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Mirrored, (self.host,)
+        return DeviceCopies, (self.host,)
 
-    def beside(self, other: Array) -> Any:
-        """Return it where `other` is, if it can be there."""
+    def like(self, other: Array) -> Any:
+        """Return the copy on `other`'s device, or the host's if a device cannot hold it."""
         if (xp := namespace_of(other)) is np:
             return self.host
         if other.device.id not in self._copies:
-            place = placed if isinstance(self.host, Column) else placed_array
-            self._copies[other.device.id] = place(self.host, xp)
+            move = moved_to if isinstance(self.host, Column) else array_moved_to
+            self._copies[other.device.id] = move(self.host, xp)
         return self._copies[other.device.id]
