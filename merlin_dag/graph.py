@@ -9,7 +9,7 @@ from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.udf import UDF
 from merlin_dag.plan.compiler import Compiler
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.trials import Trial
+from merlin_dag.plan.tracing import Tracer
 from merlin_schema import Schema
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.values import as_names
@@ -108,15 +108,15 @@ class Graph:
         return graph
 
     def _compiled(
-        self, root: Schema, observed: Mapping[int, Schema] = {}, trial: Trial | None = None
+        self, root: Schema, observed: Mapping[int, Schema] = {}, tracer: Tracer | None = None
     ) -> Plan:
         """Return a new plan. The graph keeps its own until the caller's work has succeeded."""
-        return self._compiler(root, observed, trial).compile(self.nodes)
+        return self._compiler(root, observed, tracer).compile(self.nodes)
 
     def _compiler(
-        self, root: Schema, observed: Mapping[int, Schema], trial: Trial | None = None
+        self, root: Schema, observed: Mapping[int, Schema], tracer: Tracer | None = None
     ) -> Compiler:
-        return Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), trial)
+        return Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), tracer)
 
     def _copy(self) -> "Graph":
         """Return a graph with copies of the operators, and no plan."""

@@ -7,20 +7,20 @@ import pyarrow as pa
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.plan.fitting import fit_phase, next_phase
-from merlin_dag.plan.forms import (
+from merlin_dag.plan.conversion import (
     as_read,
-    for_operator,
     input_of,
-    is_open,
+    is_untyped,
     resolved,
+    to_data_form,
 )
+from merlin_dag.plan.fitting import fit_phase, next_phase
 from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import Program, verify_passed_on
+from merlin_dag.plan.program import Program, verify_pass_through
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.plan.tables import samples, transformed
-from merlin_dag.plan.trials import Trial
+from merlin_dag.plan.tracing import Tracer
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, dataset_of
 from merlin_io.discovery.find import PathLike
@@ -119,7 +119,7 @@ class Workflow:
         logical = logical_outputs(plan.program, inputs)
         types = with_logical_types(as_table(batch.slice(0, 0)).schema, logical) if logical else None
         if library in ("pandas", "cudf"):
-            frame = for_operator(batch, "frame", plan.output_schema, library, types)
+            frame = to_data_form(batch, "frame", plan.output_schema, library, types)
             if plan.program.keeps_rows:
                 frame.index = data.index
             return frame
@@ -196,7 +196,9 @@ class Workflow:
         while True:
             # New statistics may change which columns, and so which steps, are needed.
             waiting = left.intersection(plan.program.steps)
-            program = Program(plan.steps, [plan.outlet, *(plan.steps[n].inlet for n in waiting)])
+            program = Program(
+                plan.steps, [plan.projection, *(plan.steps[n].projection for n in waiting)]
+            )
             table = conformed(held, as_read(plan.root_schema.select_by_name(program.inputs)))
             plan = _settled(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
@@ -219,7 +221,7 @@ class Workflow:
     def _dask_dataset(self, frame: Any) -> Dataset:
         """A known schema spares the pass that finds the types of a Dask frame's objects."""
         known = self.input_schema
-        typed = known is not None and not any(map(is_open, known))
+        typed = known is not None and not any(map(is_untyped, known))
         return Dataset(frame, schema=known) if typed else Dataset(frame)
 
     def _transform_dataset(self, dataset: Dataset, strict: bool) -> Dataset:
@@ -229,7 +231,9 @@ class Workflow:
         table = conformed(held, plan.read_schema)
         plan = _settled(graph, plan, plan.program, table, kind)
         library = kind.library
-        output = transformed(table, plan.steps, plan.outlet, plan.output_schema, library, strict)
+        output = transformed(
+            table, plan.steps, plan.projection, plan.output_schema, library, strict
+        )
         _keep(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
 
@@ -241,18 +245,18 @@ class Workflow:
         before = graph._plan
         plan = _plan_for(graph, before, lambda: Dataset(data))
         if isinstance(data, Mapping):
-            batch, inputs = plan.intake.batch(data), ()
+            batch, inputs = plan.request_reader.batch(data), ()
         else:
             batch, inputs = input_of(data, plan.read_schema)
         batch = uploaded(batch) if library in ON_DEVICE else batch
         if plan.unsettled:
-            trial = Trial(batch, plan.program, library, strict)
-            plan = graph._compiled(plan.root_schema, plan.observed, trial)
-            output = trial.output(plan.outlet)
+            tracer = Tracer(batch, plan.program, library, strict)
+            plan = graph._compiled(plan.root_schema, plan.observed, tracer)
+            output = tracer.output(plan.projection)
         else:
             (output,) = plan.program.run(batch, library, strict)
         if strict:
-            verify_passed_on(output, plan.outlet, plan.output_schema)
+            verify_pass_through(output, plan.projection, plan.output_schema)
         if plan is not before:
             _keep(graph, before, plan)
         return output, plan, inputs
@@ -260,7 +264,7 @@ class Workflow:
 
 def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> Plan:
     """Return a plan that is ready to run, taking from the data only what is not known yet."""
-    if plan is None or plan.has_open_inputs:
+    if plan is None or plan.has_untyped_inputs:
         dataset = data()
         schema, observed = (plan.root_schema, plan.observed) if plan else (dataset.schema, {})
         root = resolved(schema, contents_of(dataset)[0].arrow_schema)
@@ -275,9 +279,9 @@ def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind:
     for field in table.arrow_schema:
         require_readable(field.name, field.type)
     for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
-        trial = Trial(batch, program, kind.library)
-        plan = graph._compiled(plan.root_schema, plan.observed, trial)
-        if not trial.needs_more_rows:
+        tracer = Tracer(batch, program, kind.library)
+        plan = graph._compiled(plan.root_schema, plan.observed, tracer)
+        if not tracer.needs_more_rows:
             break
     return plan
 

@@ -16,7 +16,7 @@ from merlin_dag.ops.kernels.device_frame import Frame, mask_of
 from merlin_dag.ops.kernels.numbers import present
 from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_dag.ops.udf import naming_columns
-from merlin_dag.plan.forms import Columns, for_operator
+from merlin_dag.plan.conversion import Columns, to_data_form
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.batch import Batch
@@ -93,7 +93,7 @@ def _frame(columns: Columns, rows: int) -> Any:
         name: replace(column, validity=present(column)) if isinstance(column, Numbers) else column
         for name, column in columns.items()
     }
-    return for_operator(Batch(plain, rows), "frame", Schema(), "pandas")
+    return to_data_form(Batch(plain, rows), "frame", Schema(), "pandas")
 
 
 def _mask(chosen: Any, rows: int) -> Array:

@@ -12,7 +12,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, unless_numbers
 from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
-from merlin_dag.plan.forms import Columns
+from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.categoricals import own_order
 from merlin_schema.arrays.devices import common_namespace

@@ -14,7 +14,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
 from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_dag.ops.kernels.lookup import Lookup
-from merlin_dag.plan.forms import Columns, meaningful
+from merlin_dag.plan.conversion import Columns, logical_fields
 from merlin_io import Dataset
 from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
@@ -125,7 +125,7 @@ class JoinExternal(BuiltIn):
 
     @cached_property
     def _logical(self) -> dict[str, pa.Field]:
-        return meaningful(plain_fields(self.df_ext.select(self._added)))
+        return logical_fields(plain_fields(self.df_ext.select(self._added)))
 
     @cached_property
     def _index(self) -> tuple[Lookup, dict[str, DeviceCopies]]:

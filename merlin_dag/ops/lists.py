@@ -15,7 +15,7 @@ from merlin_dag.ops.bases import BuiltIn, unless_fits, wrong_shape
 from merlin_dag.ops.facts import facts_with_value
 from merlin_dag.ops.kernels.numbers import is_untyped, plain
 from merlin_dag.ops.kernels.replacing import repeated, replaced
-from merlin_dag.plan.forms import Columns, for_check
+from merlin_dag.plan.conversion import Columns, for_check
 from merlin_schema import (
     ColumnSchema,
     Dimension,

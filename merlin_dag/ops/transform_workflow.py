@@ -9,7 +9,7 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector, Node, rebuilt
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.forms import Columns, in_type
+from merlin_dag.plan.conversion import Columns, in_type
 from merlin_schema import ColumnSchema, Schema
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.plan.blame import blamed, naming
-from merlin_dag.plan.forms import as_read, is_open
+from merlin_dag.plan.conversion import as_read, is_untyped
+from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import DATA, Outlet, Step
-from merlin_dag.plan.trials import Trial
+from merlin_dag.plan.program import DATA, Projection, Step
+from merlin_dag.plan.tracing import Tracer
 from merlin_schema import ColumnSchema, Schema, validate_schemas
 
 
@@ -41,14 +41,14 @@ class Compiler:
         removed: Inputs to do without, along with all that is made from them.
         strict_dtypes: Whether operators' needs must be met by equal types.
         observed: Types that data showed earlier, by step. The compiler adds to them.
-        trial: Some rows, to show the types of the operators that do not state theirs.
+        tracer: Some rows, to show the types of the operators that do not state theirs.
     """
 
     root_schema: Schema
     removed: Collection[str]
     strict_dtypes: bool
     observed: dict[int, Schema]
-    trial: Trial | None
+    tracer: Tracer | None
 
     def compile(self, nodes: Sequence[Node]) -> Plan:
         """Return the plan for nodes in order, the last of which is the output."""
@@ -56,21 +56,27 @@ class Compiler:
         self._root = _View(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
         self._views: dict[Node, _View] = {}
         self._steps: dict[int, Step] = {}
-        self._guessed = {DATA: frozenset(column.name for column in root if is_open(column))}
+        self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
         for number, node in enumerate(nodes):
             name = f"node {number} ({node.label})"
-            try:
+            with ErrorContext(name):
                 self._views[node] = self._view(node, number, name)
-            except Exception as error:
-                raise blamed(error, name)  # noqa: B904 - the same error
-            if self.trial and node.op is not None:
-                self._try(self.trial, node, number)
+            if self.tracer and node.op is not None:
+                self._trace(self.tracer, node, number)
         last, output = self._views[nodes[-1]], self.output_of(nodes[-1])
-        outlet = Outlet({name: last.sources[name] for name in output.column_names}, last.rows_from)
+        projection = Projection(
+            {name: last.sources[name] for name in output.column_names}, last.rows_from
+        )
         starts = {n.subgraph[0]: self._views[n.subgraph[1]] for n in nodes if n.subgraph}
         subgraphs = {name: (view.schema, view.lost) for name, view in starts.items()}
         return Plan(
-            self.root_schema, self._steps, outlet, output, self.observed, self._guessed, subgraphs
+            self.root_schema,
+            self._steps,
+            projection,
+            output,
+            self.observed,
+            self._guessed,
+            subgraphs,
         )
 
     def output_of(self, node: Node) -> Schema:
@@ -135,8 +141,8 @@ class Compiler:
         report = op.validate_schemas(
             ancestors.schema.copy(), inputs.copy(), outputs.copy(), self.strict_dtypes
         )
-        for finding in naming(report, name).warnings if report is not None else ():
-            warnings.warn(f"{finding.message} ({finding.help})", stacklevel=2)
+        for finding in report.warnings if report is not None else ():
+            warnings.warn(f"{name}: {finding.message} ({finding.help})", stacklevel=2)
         sources = {name: ancestors.sources[name] for name in inputs.column_names}
         step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
         lost: frozenset[str] = frozenset()
@@ -170,10 +176,10 @@ class Compiler:
                 )
         return views
 
-    def _try(self, trial: Trial, node: Node, number: int) -> None:
+    def _trace(self, tracer: Tracer, node: Node, number: int) -> None:
         """Give a step the types that it shows, and keep those that other rows would show too."""
         step, view = self._steps[number], self._views[node]
-        seen, certain = trial.run(number, step, self._guessed)
+        seen, certain = tracer.run(number, step, self._guessed)
         if seen:
             self._steps[number] = replace(step, output_schema=_retyped(step.output_schema, seen))
             self._views[node] = replace(view, schema=_retyped(view.schema, seen))
@@ -213,7 +219,7 @@ def _joined(views: Sequence[_View]) -> _View:
 
 def _guessed(op: Operator, output: ColumnSchema) -> bool:
     """Return whether an output's type is unknown, or not stated by a user's operator."""
-    if is_open(output):
+    if is_untyped(output):
         return True
     return op.data_form != "columns" and not op.keeps_values and op.output_dtype is None
 

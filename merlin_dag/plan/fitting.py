@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.plan.blame import blamed
+from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Program, Step
 from merlin_dag.plan.tables import after_shuffles, transformed
@@ -43,7 +43,7 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
             passes.setdefault(_last_shuffle(step, plan.steps), []).append(step)
         else:
-            given = transformed(table, plan.steps, step.inlet, step.input_schema, kind.library)
+            given = transformed(table, plan.steps, step.projection, step.input_schema, kind.library)
             given = given.without_logical_types(given.arrow_schema.names)  # As in `transform`.
             frame = to_dask(given, step.input_schema.column_names, FrameKind(kind.for_dask.library))
             # By itself, as it shares no tasks, and Dask warns of frames beside delayed calls.
@@ -54,17 +54,15 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
         computed += zip(steps, statistics, strict=True)
     for step, stats in computed:
         op: Any = step.op
-        try:
+        with ErrorContext(step.name):
             (op.update_finalize if op.fitted else op.fit_finalize)(stats)
-        except Exception as error:
-            raise blamed(error, step.name)  # noqa: B904 - the same error
         op.fitted = True
 
 
 def _pass(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> Any:
-    inlets, library = [step.inlet for step in steps], kind.library
-    table, remaining, outlets = after_shuffles(table, plan.steps, inlets, library)
-    program = Program(remaining, outlets)
+    projections, library = [step.projection for step in steps], kind.library
+    table, remaining, projections = after_shuffles(table, plan.steps, projections, library)
+    program = Program(remaining, projections)
     # The operators may hold large vocabularies. As the result of a task they reach a worker once.
     summary = task(partial(_Summary, program, steps, library))
     tasks = [
@@ -101,10 +99,8 @@ class _Summary:
         return [_stat_operator(step).merge_partials(list(own)) for step, own in by_step]
 
     def _partial(self, step: Step, batch: Batch) -> Any:
-        try:
+        with ErrorContext(step.name):
             return _stat_operator(step).partial_fit(step.selector, step.given(batch, self._library))
-        except Exception as error:
-            raise blamed(error, step.name)  # noqa: B904 - the same error
 
 
 def _of_stream(partition: Partition, summary: _Summary) -> list[Any]:

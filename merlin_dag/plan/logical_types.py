@@ -4,22 +4,20 @@ from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
-from merlin_dag.plan.blame import blamed
-from merlin_dag.plan.forms import meaningful
+from merlin_dag.plan.conversion import logical_fields
+from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.program import DATA, Program
 from merlin_schema.model.logical_types import marked, overlaid
 
 
 def logical_outputs(program: Program, inputs: Iterable[pa.Field]) -> dict[str, pa.Field]:
     """Return the logical types that reach a program's outputs, by the outputs' names."""
-    known = {DATA: meaningful(inputs)}
+    known = {DATA: logical_fields(inputs)}
     for number, step in program.steps.items():
         given = {name: known[at][name] for name, at in step.sources.items() if name in known[at]}
-        try:
+        with ErrorContext(step.name):
             known[number] = step.op._logical_types(step.selector, given)
-        except ValueError as error:
-            raise blamed(error, step.name)  # noqa: B904 - the same error
-    sources = program.outlets[0].sources
+    sources = program.projections[0].sources
     return {name: known[at][name] for name, at in sources.items() if name in known[at]}
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from merlin_dag.plan.forms import as_read, is_open
-from merlin_dag.plan.program import Outlet, Program, Step
-from merlin_dag.plan.requests import Intake
+from merlin_dag.plan.conversion import as_read, is_untyped
+from merlin_dag.plan.program import Program, Projection, Step
+from merlin_dag.plan.requests import RequestReader
 from merlin_schema import Schema
 
 
@@ -17,7 +17,7 @@ class Plan:
     Attributes:
         root_schema: The schema of the data.
         steps: The nodes with an operator, by their place in the graph's order.
-        outlet: Where the output's columns come from.
+        projection: Where the output's columns come from.
         output_schema: The schema of the output.
         observed: For operators that do not state their types, the columns as data showed them.
         guessed: For each step, the outputs whose types no data has shown yet.
@@ -26,7 +26,7 @@ class Plan:
 
     root_schema: Schema
     steps: Mapping[int, Step]
-    outlet: Outlet
+    projection: Projection
     output_schema: Schema
     observed: Mapping[int, Schema]
     guessed: Mapping[int, frozenset[str]]
@@ -35,7 +35,7 @@ class Plan:
     @cached_property
     def program(self) -> Program:
         """The steps that the output needs."""
-        return Program(self.steps, [self.outlet])
+        return Program(self.steps, [self.projection])
 
     @cached_property
     def input_schema(self) -> Schema:
@@ -49,14 +49,14 @@ class Plan:
         return as_read(self.input_schema)
 
     @cached_property
-    def intake(self) -> Intake:
+    def request_reader(self) -> RequestReader:
         """What turns dicts into the program's input."""
-        return Intake(self.read_schema)
+        return RequestReader(self.read_schema)
 
     @cached_property
-    def has_open_inputs(self) -> bool:
+    def has_untyped_inputs(self) -> bool:
         """Whether the type or shape of an input is left for the data to show."""
-        return any(map(is_open, self.input_schema))
+        return any(map(is_untyped, self.input_schema))
 
     @cached_property
     def unfitted(self) -> list[str]:

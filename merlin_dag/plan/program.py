@@ -8,11 +8,11 @@ from typing import Any
 from merlin_dag.nodes.constraints import for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.blame import blamed
-from merlin_dag.plan.forms import Columns, batch_of, for_check, for_operator
+from merlin_dag.plan.conversion import Columns, batch_of, for_check, to_data_form
+from merlin_dag.plan.errors import ErrorContext
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
-from merlin_schema import Schema, ValidationError, validate
+from merlin_schema import Schema, validate
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.frames import is_from
 
@@ -49,17 +49,17 @@ class Step:
         return not isinstance(self.op, StatOperator) or self.op.fitted
 
     @property
-    def inlet(self) -> "Outlet":
+    def projection(self) -> "Projection":
         """The columns that it reads."""
-        return Outlet(self.sources, self.rows_from)
+        return Projection(self.sources, self.rows_from)
 
     def given(self, batch: Batch, library: str) -> Any:
         """Return its input in the form that the operator takes."""
-        return for_operator(batch, self.op.data_form, self.input_schema, library)
+        return to_data_form(batch, self.op.data_form, self.input_schema, library)
 
     def run(self, batch: Batch, library: str) -> Batch:
         """Return its output, in the types of the output schema."""
-        try:
+        with ErrorContext(self.name):
             result = self.op._on_cupy(self.selector, batch.columns) if library == "cupy" else None
             if result is None:
                 result = self.op.transform(self.selector, self.given(batch, library))
@@ -74,8 +74,6 @@ class Step:
                     f"it got {batch.rows:,} rows and gave {output.rows:,}; "
                     "an operator that changes the rows must set keeps_rows = False"
                 )
-        except Exception as error:
-            raise blamed(error, self.name)  # noqa: B904 - the same error
         return uploaded(output) if library in ON_DEVICE else output
 
     def verify(self, output: Batch) -> None:
@@ -123,7 +121,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Outlet:
+class Projection:
     """Columns to take out of a program: the step that gives each, and whose rows they have."""
 
     sources: Mapping[str, int]
@@ -131,27 +129,27 @@ class Outlet:
 
 
 class Program:
-    """The steps that some outlets need, each narrowed to the columns that they need.
+    """The steps that some projections need, each narrowed to the columns that they need.
 
     Attributes:
         inputs: The columns that it reads from the data.
     """
 
-    def __init__(self, steps: Mapping[int, Step], outlets: Sequence[Outlet]) -> None:
-        self.outlets = outlets
+    def __init__(self, steps: Mapping[int, Step], projections: Sequence[Projection]) -> None:
+        self.projections = projections
         self.steps: dict[int, Step] = {}
         self._spent: dict[int, list[int]] = {}
         needed: dict[int, dict[str, None]] = {DATA: {}}
 
-        def require(reader: Step | Outlet) -> list[int]:
+        def require(reader: Step | Projection) -> list[int]:
             first = [n for n in {reader.rows_from, *reader.sources.values()} if n not in needed]
             needed.update({number: {} for number in first})
             for name, source in reader.sources.items():
                 needed[source][name] = None
             return first
 
-        for outlet in outlets:
-            require(outlet)
+        for projection in projections:
+            require(projection)
         for number in sorted(steps, reverse=True):
             if number in needed:
                 self.steps[number] = steps[number].narrowed(needed[number])
@@ -161,11 +159,11 @@ class Program:
 
     @property
     def keeps_rows(self) -> bool:
-        """Whether the outlets have the rows of the data."""
-        return all(outlet.rows_from == DATA for outlet in self.outlets)
+        """Whether the projections have the rows of the data."""
+        return all(projection.rows_from == DATA for projection in self.projections)
 
     def run(self, batch: Batch, library: str, strict: bool = False) -> list[Batch]:
-        """Return the batch at each outlet."""
+        """Return the batch at each projection."""
         results = {DATA: batch}
         for number, step in self.steps.items():
             results[number] = step.run(gathered(step, results), library)
@@ -173,7 +171,7 @@ class Program:
                 step.verify(results[number])
             for spent in self._spent[number]:
                 del results[spent]
-        return [gathered(outlet, results) for outlet in self.outlets]
+        return [gathered(projection, results) for projection in self.projections]
 
 
 def _is_reordered(index: Any) -> bool:
@@ -183,21 +181,19 @@ def _is_reordered(index: Any) -> bool:
     return bool(index.is_unique and (index.min(), index.max()) == (0, len(index) - 1))
 
 
-def gathered(reader: Step | Outlet, results: Mapping[int, Batch]) -> Batch:
-    """Return the columns that a step or an outlet takes from earlier results."""
+def gathered(reader: Step | Projection, results: Mapping[int, Batch]) -> Batch:
+    """Return the columns that a step or a projection takes from earlier results."""
     columns: Columns = {name: results[n].columns[name] for name, n in reader.sources.items()}
     return Batch(columns, results[reader.rows_from].rows)
 
 
 def verify(batch: Batch, promise: Schema, name: str) -> None:
-    """Raise a `ValidationError` that blames `name` unless a batch's columns keep a promise."""
-    try:
+    """Raise a `ValidationError` that starts with `name` unless a batch meets a schema."""
+    with ErrorContext(name):
         validate(for_check(batch.select(promise.column_names)), promise, strict_dtypes=True)
-    except ValidationError as error:
-        raise blamed(error, name)  # noqa: B904 - the same error
 
 
-def verify_passed_on(batch: Batch, outlet: Outlet, schema: Schema) -> None:
-    """Check the columns that reach an outlet straight from the data, which no step has checked."""
-    if names := [name for name in batch.columns if outlet.sources[name] == DATA]:
+def verify_pass_through(batch: Batch, projection: Projection, schema: Schema) -> None:
+    """Validate the columns that come straight from the data, which no step has checked."""
+    if names := [name for name in batch.columns if projection.sources[name] == DATA]:
         verify(batch, for_some_rows(schema.select_by_name(names)), "the input")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.plan.forms import batch_of
+from merlin_dag.plan.conversion import batch_of
 from merlin_schema import Schema, dtypes
 from merlin_schema.arrays.arrow import validity_of
 from merlin_schema.arrays.batch import Batch
@@ -17,7 +17,7 @@ from merlin_schema.arrays.export import as_arrow
 _FEW = 16
 
 
-class Intake:
+class RequestReader:
     """Turns dicts into batches of one schema. Plain numbers and strings need no cast."""
 
     def __init__(self, schema: Schema) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
-from merlin_dag.plan.program import DATA, Outlet, Program, Step, verify_passed_on
+from merlin_dag.plan.program import DATA, Program, Projection, Step, verify_pass_through
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
 from merlin_io.tables.frame_kind import ON_DEVICE
@@ -25,15 +25,15 @@ _FIRST_ROWS = 1000
 def transformed(
     table: LazyTable,
     steps: Mapping[int, Step],
-    outlet: Outlet,
+    projection: Projection,
     schema: Schema,
     library: str,
     strict: bool = False,
 ) -> LazyTable:
-    """Return the columns at an outlet, whose schema this is. Nothing is read yet."""
-    logical = logical_outputs(Program(steps, [outlet]), table.arrow_schema)
-    table, steps, (outlet,) = after_shuffles(table, steps, [outlet], library, strict)
-    plain = _mapped(table, steps, outlet, schema, library, strict)
+    """Return the columns at a projection, whose schema this is. Nothing is read yet."""
+    logical = logical_outputs(Program(steps, [projection]), table.arrow_schema)
+    table, steps, (projection,) = after_shuffles(table, steps, [projection], library, strict)
+    plain = _mapped(table, steps, projection, schema, library, strict)
     fields = with_logical_types(plain.arrow_schema, logical)
     return LazyTable(fields, lambda: plain.partitions, plain.partitioned_by)
 
@@ -41,30 +41,30 @@ def transformed(
 def after_shuffles(
     table: LazyTable,
     steps: Mapping[int, Step],
-    outlets: Sequence[Outlet],
+    projections: Sequence[Projection],
     library: str,
     strict: bool = False,
-) -> tuple[LazyTable, Mapping[int, Step], Sequence[Outlet]]:
+) -> tuple[LazyTable, Mapping[int, Step], Sequence[Projection]]:
     """Run the steps up to the last one that needs equal keys together, and return what is left.
 
-    Such a step changes the rows, so all that follows it reads from it alone. The outlets must
+    Such a step changes the rows, so all that follows it reads from it alone. The projections must
     all come after the same such steps.
     """
-    program = Program(steps, outlets)
+    program = Program(steps, projections)
     remaining = dict(program.steps)
     source = table
     for number, step in program.steps.items():
         if not step.op.partition_keys:
             continue
         step, keys = remaining[number], list(step.op.partition_keys)
-        table = _mapped(table, remaining, step.inlet, step.input_schema, library, strict)
+        table = _mapped(table, remaining, step.projection, step.input_schema, library, strict)
         known = table.partitioned_by
         if len(table.partitions) > 1 and not (known and set(known) <= set(keys)):
             table = _shuffled(table, keys, library, source)
         table = LazyTable(table.arrow_schema, _whole_partitions(table), tuple(keys))
         remaining = {n: later for n, later in remaining.items() if n > number}
         remaining[number] = replace(step, sources=dict.fromkeys(step.sources, DATA), rows_from=DATA)
-    return table, remaining, outlets
+    return table, remaining, projections
 
 
 def samples(table: LazyTable) -> Iterator[Batch]:
@@ -89,26 +89,26 @@ def _shuffled(table: LazyTable, keys: list[str], library: str, source: LazyTable
 def _mapped(
     table: LazyTable,
     steps: Mapping[int, Step],
-    outlet: Outlet,
+    projection: Projection,
     schema: Schema,
     library: str,
     strict: bool,
 ) -> LazyTable:
-    runner = _Runner(Program(steps, [outlet]).steps, outlet, schema, library, strict)
+    runner = _Runner(Program(steps, [projection]).steps, projection, schema, library, strict)
     keys = table.partitioned_by
     given = table.on_device() if library in ON_DEVICE else table
     mapped = LazyTable(
         pa.schema(runner.types),
         lambda: [
-            Mapped(p, runner, runner.inputs, outlet.rows_from == DATA) for p in given.partitions
+            Mapped(p, runner, runner.inputs, projection.rows_from == DATA) for p in given.partitions
         ],
-        keys if all(_is_unchanged(key, outlet, steps) for key in keys) else (),
+        keys if all(_is_unchanged(key, projection, steps) for key in keys) else (),
     )
     return from_device(mapped) if library in ON_DEVICE else mapped
 
 
-def _is_unchanged(name: str, outlet: Outlet, steps: Mapping[int, Step]) -> bool:
-    source = outlet.sources.get(name)
+def _is_unchanged(name: str, projection: Projection, steps: Mapping[int, Step]) -> bool:
+    source = projection.sources.get(name)
     while source is not None and source != DATA:
         step = steps[source]
         keeps = step.op.keeps_values or name in step.op.partition_keys
@@ -123,12 +123,12 @@ class _Runner:
     def __init__(
         self,
         steps: Mapping[int, Step],
-        outlet: Outlet,
+        projection: Projection,
         schema: Schema,
         library: str,
         strict: bool,
     ) -> None:
-        self._steps, self._outlet, self._schema = steps, outlet, schema
+        self._steps, self._outlet, self._schema = steps, projection, schema
         self.types = {column.name: target_type(column, pa.null()) for column in schema}
         self._library, self._strict = library, strict
         self._programs: dict[tuple[str, ...], Program] = {}
@@ -140,7 +140,7 @@ class _Runner:
         program = self._program(tuple(columns))
         (batch,) = program.run(batch_from(table), self._library, self._strict)
         if self._strict:
-            verify_passed_on(batch, self._outlet, self._schema)
+            verify_pass_through(batch, self._outlet, self._schema)
         if isinstance(table, Batch):
             return cast_batch(batch, self.types, columns)
         return cast_table(as_table(batch), self.types, columns)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.node import ColumnSelector, Node, in_order, linked
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.blame import blamed
+from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.storage.builtins import BUILTINS
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
@@ -28,15 +28,13 @@ def load_graph(folder: Folder, permissions: Permissions) -> Graph:
     )
     nodes: list[Node] = []
     for number, stored in enumerate(message.node):
-        try:
+        with ErrorContext(f"node {number}"):
             op = (
                 _operator(stored.operator, folder, permissions)
                 if stored.HasField("operator")
                 else None
             )
             nodes.append(_node(stored, op, nodes, folder))
-        except Exception as error:
-            raise blamed(error, f"node {number}")  # noqa: B904 - the same error
     if not nodes:
         raise folder.damaged("it has no nodes")
     graph = Graph(nodes[-1], message.strict_dtypes)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.blame import blamed
+from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.storage.builtins import BUILTINS
 from merlin_dag.storage.code import functions_argument, path_of
 from merlin_dag.storage.folder import FORMAT_VERSION, Folder
@@ -35,10 +35,8 @@ def save_graph(graph: Graph, folder: Folder) -> None:
         observed = plan.observed.get(number, ()) if plan else ()
         message.node[-1].observed.extend(map(column_to_message, observed))
         if node.op is not None:
-            try:
+            with ErrorContext(f"node {number} ({node.label})"):
                 message.node[-1].operator.CopyFrom(_operator(node.op, folder, supplied))
-            except Exception as error:
-                raise blamed(error, f"node {number} ({node.label})")  # noqa: B904 - the same error
     folder.commit(message)
     if supplied:
         warnings.warn(

@@ -32,7 +32,7 @@ from merlin_schema.model.logical_types import logical_field, require_readable
 Columns: TypeAlias = dict[str, Column]
 
 
-def is_open(column: ColumnSchema) -> bool:
+def is_untyped(column: ColumnSchema) -> bool:
     """Return whether a column's type or shape is unknown."""
     return column.dtype == dtypes.unknown or column.shape.is_unknown
 
@@ -67,13 +67,13 @@ def input_of(data: Any, schema: Schema) -> tuple[Batch, pa.Schema]:
     for name, values in held.items():
         if isinstance(values, pa.ChunkedArray):
             typed.setdefault(name, pa.field(name, values.type))
-    odd = pa.schema(meaningful(typed.values()).values())
+    odd = pa.schema(logical_fields(typed.values()).values())
     return _in_types(held, rows, schema), plain_fields(
         pa.table([held[n] for n in odd.names], schema=odd)
     )
 
 
-def meaningful(fields: Iterable[pa.Field]) -> dict[str, pa.Field]:
+def logical_fields(fields: Iterable[pa.Field]) -> dict[str, pa.Field]:
     """Return the columns whose types the inner form would lose: logical types, and maps."""
     found = ((field, logical_field(field)) for field in fields)
     return {f.name: logical or f for f, logical in found if logical or "map<" in str(f.type)}
@@ -109,7 +109,7 @@ def in_type(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:
         cast = cast_batch(Batch({column.name: values}, len(values)), types, [column.name], types)
         return cast.columns[column.name]
     array: pa.ChunkedArray = values if is_arrow else pa.chunked_array([as_arrow(values)])
-    if array.null_count == len(array) and array.type == pa.float64() and not is_open(column):
+    if array.null_count == len(array) and array.type == pa.float64() and not is_untyped(column):
         # pandas makes floats of values that are all missing, whatever the column is meant to hold.
         array = pa.chunked_array([pa.nulls(len(array))])
     table = pa.table([array], [column.name])
@@ -122,7 +122,7 @@ def for_check(batch: Batch) -> Batch | pa.Table:
     return as_table(batch) if common_namespace(batch.columns.values()) is np else batch
 
 
-def for_operator(
+def to_data_form(
     batch: Batch, form: str, schema: Schema, library: str, types: pa.Schema | None = None
 ) -> Any:
     """Return a batch in the form that an operator asks for. The operator may edit what it gets.

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from merlin_dag.plan.forms import is_open, observed
-from merlin_dag.plan.program import DATA, Outlet, Program, Step, gathered
+from merlin_dag.plan.conversion import is_untyped, observed
+from merlin_dag.plan.program import DATA, Program, Projection, Step, gathered
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column
 
 
-class Trial:
+class Tracer:
     """Takes one batch through a program's steps, while they are compiled anew.
 
     Attributes:
@@ -45,13 +45,13 @@ class Trial:
         made_from = step.op.column_mapping(step.selector)
         return seen, [name for name in shown if doubted.isdisjoint(made_from.get(name, ()))]
 
-    def output(self, outlet: Outlet) -> Batch:
+    def output(self, projection: Projection) -> Batch:
         """Return what became of the batch, if every step was ready for it."""
-        return gathered(outlet, self._results)
+        return gathered(projection, self._results)
 
 
 def _is_shown(column: ColumnSchema, values: Column, step: Step) -> bool:
-    if is_open(column) or not len(values):
+    if is_untyped(column) or not len(values):
         return False
     # pandas makes floats of values that are all missing, whatever the others would have been.
     by_default = column.dtype == dtypes.float64 and step.op.output_dtype is None

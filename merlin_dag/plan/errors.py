@@ -1,0 +1,37 @@
+"""Adding a node's name to the errors that it raises."""
+
+from dataclasses import replace
+
+from merlin_schema import Finding, Report, ValidationError
+
+
+class ErrorContext:
+    """Puts a name before the message of an error in its block. The error keeps its type.
+
+    It surrounds every step of every request, and a class is cheaper than `contextmanager`.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, Exception):
+            return
+        if isinstance(error, ValidationError):
+            error.report = _prefixed(error.report, self._name)
+            error.args = (str(error.report),)
+        elif kind in (ValueError, TypeError, RuntimeError) and len(error.args) == 1:
+            error.args = (f"{self._name}: {error}",)
+        else:
+            error.add_note(f"in {self._name}")
+
+
+def _prefixed(report: Report, name: str) -> Report:
+    def named(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(replace(f, message=f"{name}: {f.message}") for f in findings)
+
+    errors, warnings, unchecked = map(named, (report.errors, report.warnings, report.unchecked))
+    return replace(report, errors=errors, warnings=warnings, unchecked=unchecked)
