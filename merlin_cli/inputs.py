@@ -62,8 +62,7 @@ class SchemaFile:
 
     @classmethod
     def _of_folder(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
-        from merlin_io.discovery.lost_types import with_lost_types
-        from merlin_io.discovery.stored_schema import committed_schema_file
+        from merlin_io.discovery.stored_schema import committed_schema_file, with_lost_types
 
         if stored := committed_schema_file(path, storage_options):
             return cls(

@@ -23,7 +23,7 @@ from merlin_dag.plan.tables import samples, transformed
 from merlin_dag.plan.tracing import Tracer
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, dataset_of
-from merlin_io.discovery.find import PathLike
+from merlin_io.discovery.location import PathLike
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
 from merlin_io.tables.lazy_table import LazyTable

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 
 from merlin_io.checking.running import Progress
-from merlin_io.discovery.find import PathLike
+from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
 from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
@@ -232,13 +232,13 @@ class Dataset:
             npartitions: How many.
             partition_size: Or about how much memory each takes, such as `"128MB"`.
         """
-        from merlin_io.reshape.cutting import repartitioned
+        from merlin_io.reshape.repartitioning import repartitioned
 
         return self._derived(repartitioned(self._table(), npartitions, partition_size))
 
     def take(self, n: int) -> "Dataset":
         """Return the first `n` rows, or all if there are fewer."""
-        from merlin_io.reshape.cutting import first_rows
+        from merlin_io.reshape.repartitioning import first_rows
 
         return self._derived(first_rows(self._table(), as_count(n, "n")))
 

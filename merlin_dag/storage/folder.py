@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from google.protobuf import json_format
 
-from merlin_io.discovery.find import PathLike
 from merlin_io.discovery.listing import list_level
-from merlin_io.discovery.location import locate, scrubbed_errors
+from merlin_io.discovery.location import PathLike, locate, scrubbed_errors
 from merlin_schema import Schema
 from merlin_schema.dialects import dumps, loads, storage
 from merlin_schema.v1 import workflow_pb2

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from merlin_io.discovery.companions import is_parquet, is_unfinished
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.listing import Parts
 from merlin_io.discovery.manifest import PART_NAME
 from merlin_io.discovery.merlin_folders import unlisted_files
+from merlin_io.discovery.side_files import is_parquet, is_unfinished
 from merlin_io.discovery.snapshot import Snapshot
 from merlin_io.discovery.table_formats import Table
 from merlin_io.discovery.table_logs import read_all

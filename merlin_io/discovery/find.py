@@ -7,23 +7,22 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from merlin_io.discovery.commits import Commit
-from merlin_io.discovery.companions import (
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.discovery.file_lists import FileList, file_lists, is_ours, spark_sink
+from merlin_io.discovery.listing import Entry, Parts, list_level
+from merlin_io.discovery.location import Location, PathLike, locate
+from merlin_io.discovery.patterns import split_glob
+from merlin_io.discovery.side_files import (
     is_companion,
     is_other_table,
     is_parquet,
     is_workflow_file,
     without_notes,
 )
-from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.file_lists import FileList, file_lists, is_ours, spark_sink
-from merlin_io.discovery.listing import Entry, Parts, list_level
-from merlin_io.discovery.location import Location, locate
-from merlin_io.discovery.patterns import split_glob
 from merlin_io.discovery.snapshot import Snapshot, take_snapshot
 from merlin_io.discovery.table_formats import SPARK_SINK, Table, TableFinder, spellings
 from merlin_schema.text import printable
 
-PathLike = str | os.PathLike[str]
 _Found = list[tuple[DataFile, Entry]]
 
 _DIGITS = re.compile("([0-9]+)")

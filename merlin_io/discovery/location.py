@@ -12,6 +12,8 @@ from urllib.parse import unquote
 from merlin_schema.dialects.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.text import without_credentials, without_secrets
 
+PathLike = str | os.PathLike[str]
+
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 
 
@@ -72,7 +74,7 @@ class Location:
         return scrubbed_errors(self.name, getattr(self.filesystem, "storage_options", {}), verb)
 
 
-def locate(path: str | os.PathLike[str], storage_options: Mapping[str, Any]) -> Location:
+def locate(path: PathLike, storage_options: Mapping[str, Any]) -> Location:
     """Resolve a path or URL. Only a URL loads fsspec."""
     text = os.fsdecode(path)
     if not text:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
-from merlin_io.discovery.companions import is_hidden
 from merlin_io.discovery.listing import Parts
 from merlin_io.discovery.location import Location
+from merlin_io.discovery.side_files import is_hidden
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from merlin_io.discovery.commits import Commit, list_bookkeeping, read_commit
-from merlin_io.discovery.companions import has_parquet_suffix
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import Entry, Parts, list_tree
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.manifest import BOOKKEEPING, SCHEMA_PBTXT, manifest_number
 from merlin_io.discovery.patterns import Pattern, partition_of
+from merlin_io.discovery.side_files import has_parquet_suffix
 from merlin_io.discovery.table_formats import REVEALING_FOLDERS, spellings
 
 _ATTEMPTS = 5

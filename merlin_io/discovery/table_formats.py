@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from merlin_io.discovery import table_logs
-from merlin_io.discovery.companions import is_hidden
 from merlin_io.discovery.listing import Entry, Parts, list_level
 from merlin_io.discovery.location import Location
+from merlin_io.discovery.side_files import is_hidden
 
 _KEYS = "([^/]+=[^/]*/)*"
 _NAME = "[^/]+"

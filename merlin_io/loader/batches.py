@@ -8,12 +8,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.loader.arrays import Arrays, batch_arrays, owned
-from merlin_io.loader.feed import Batches, random_seed
-from merlin_io.loader.layouts import Layout, layouts_of
+from merlin_io.loader.array_specs import ArraySpec, array_specs
+from merlin_io.loader.batch_plan import BatchPlan
+from merlin_io.loader.epochs import Batches, random_seed
 from merlin_io.loader.options import BatchOptions
-from merlin_io.loader.plan import Plan
 from merlin_io.loader.reading import Reading
+from merlin_io.loader.to_arrays import Arrays, batch_arrays, owned
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Schema, Tags
@@ -24,14 +24,14 @@ __all__ = ["BatchOptions", "batches_of", "example_of"]
 def batches_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: bool = True) -> Any:
     """Return one rank's batches of the columns in `schema`."""
     table = _without_decimals(table, schema)
-    layouts = layouts_of(schema, table.arrow_schema, options)
+    specs = array_specs(schema, table.arrow_schema, options)
     steps = _steps(options.framework, cpu)
     targets = schema.select_by_tag(Tags.TARGET)
-    labels = [key for layout in layouts if layout.name in targets for key in layout.keys]
+    labels = [key for spec in specs if spec.name in targets for key in spec.keys]
     arrange: Callable[[Arrays], Any] = partial(_labelled, labels) if options.labels else dict
     cuts = [partition.cuts for partition in table.partitions]
-    plan = Plan(table.lengths(), cuts, replace(options, seed=0, seed_fn=None))
-    convert = partial(_converted, layouts, steps.prepare)
+    plan = BatchPlan(table.lengths(), cuts, replace(options, seed=0, seed_fn=None))
+    convert = partial(_converted, specs, steps.prepare)
     partitions = (table.on_device() if steps.on_device else table).partitions
     reading = Reading(plan, partitions, schema.column_names, convert)
     deliver, seed = partial(_delivered, steps.finish, arrange), _seed(options)
@@ -43,7 +43,7 @@ def batches_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: boo
         from merlin_io.loader.for_tensorflow import TensorFlowBatches, as_dataset
 
         rows = options.batch_size if options.drop_last else None
-        return as_dataset(TensorFlowBatches(reading, dict, seed), layouts, rows, arrange)
+        return as_dataset(TensorFlowBatches(reading, dict, seed), specs, rows, arrange)
     return Batches(reading, deliver, seed)
 
 
@@ -53,13 +53,13 @@ def example_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: boo
     if targets and len(targets) == len(schema):
         raise ValueError("every column is tagged as target, so there are no features")
     table = _without_decimals(table, schema)
-    layouts = layouts_of(schema, table.arrow_schema, options, without=targets)
+    specs = array_specs(schema, table.arrow_schema, options, without=targets)
     steps = _steps(options.framework, cpu)
     table = table.on_device() if steps.on_device else table
-    rows = table.head([layout.name for layout in layouts], options.batch_size)
+    rows = table.head([spec.name for spec in specs], options.batch_size)
     if not len(rows):
         raise ValueError("the dataset has no rows to take an example from")
-    return steps.finish(_converted(layouts, steps.prepare, owned(rows), [len(rows)])[0])
+    return steps.finish(_converted(specs, steps.prepare, owned(rows), [len(rows)])[0])
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,12 @@ def _seed(options: BatchOptions) -> int | Callable[[], int]:
 
 
 def _converted(
-    layouts: Sequence[Layout],
+    specs: Sequence[ArraySpec],
     prepare: Callable[[Arrays], Any],
     rows: pa.Table,
     sizes: Sequence[int],
 ) -> list[Any]:
-    return [prepare(arrays) for arrays in batch_arrays(layouts, rows, sizes)]
+    return [prepare(arrays) for arrays in batch_arrays(specs, rows, sizes)]
 
 
 def _delivered(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from merlin_io.loader.arrays import Arrays
+from merlin_io.loader.to_arrays import Arrays
 from merlin_schema.arrays.column import Array
 
 _ALIGNMENT = 256  # As for CUDA's own allocations, which DLPack's consumers count on.

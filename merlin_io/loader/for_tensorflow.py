@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from merlin_io.loader.arrays import Arrays
-from merlin_io.loader.feed import Batches
-from merlin_io.loader.layouts import Layout
+from merlin_io.loader.array_specs import ArraySpec
+from merlin_io.loader.epochs import Batches
+from merlin_io.loader.to_arrays import Arrays
 
 
 class TensorFlowBatches(Batches):
@@ -24,22 +24,25 @@ def to_tensors(arrays: Arrays) -> Arrays:
 
 
 def as_dataset(
-    batches: Batches, layouts: Sequence[Layout], rows: int | None, arrange: Callable[[Arrays], Any]
+    batches: Batches,
+    specs: Sequence[ArraySpec],
+    rows: int | None,
+    arrange: Callable[[Arrays], Any],
 ) -> Any:
     """Return batches of NumPy arrays as a dataset of known length, with the batches' methods.
 
     Args:
         batches: The batches, as plain dicts.
-        layouts: Their columns.
+        specs: Their columns.
         rows: The rows in every batch, if all are full.
         arrange: Gives a dict of tensors its final form.
     """
     specs = {}
-    for layout in layouts:
-        shape = None if layout.ragged else rows, *layout.shape
-        specs[layout.keys[0]] = tf.TensorSpec(shape, _dtype(layout.dtype))
-        if layout.ragged:
-            specs[layout.keys[1]] = tf.TensorSpec([rows and rows + 1], tf.int64)
+    for spec in specs:
+        shape = None if spec.ragged else rows, *spec.shape
+        specs[spec.keys[0]] = tf.TensorSpec(shape, _dtype(spec.dtype))
+        if spec.ragged:
+            specs[spec.keys[1]] = tf.TensorSpec([rows and rows + 1], tf.int64)
     passes = tf.data.Dataset.from_generator(batches.__iter__, output_signature=specs)
     passes = passes.map(tf.autograph.experimental.do_not_convert(lambda batch: arrange(batch)))
 

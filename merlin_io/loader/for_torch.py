@@ -11,9 +11,9 @@ import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 from merlin_io.execute.clusters import Serial
-from merlin_io.loader.arrays import Arrays
-from merlin_io.loader.feed import Batches, Place
+from merlin_io.loader.epochs import Batches, Position
 from merlin_io.loader.reading import Reading
+from merlin_io.loader.to_arrays import Arrays
 from merlin_schema.arrays.column import is_on_device
 
 _MOST_WORKERS = 1024
@@ -42,8 +42,8 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
         self._shared.share_memory_()
         self._process = os.getpid()
         # In a worker: where its own batches go on, and where a state that it was given says so.
-        self._own: Place | None = None
-        self._resumed: Place | None = None
+        self._own: Position | None = None
+        self._resumed: Position | None = None
         self._epoch_before_load = 0
         super().__init__(reading, deliver, seed)
 
@@ -58,7 +58,7 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
             raise ValueError(f"a loader can have at most {_MOST_WORKERS} workers")
         self._settle_in_worker()
         words = self._words()
-        place = Place(*words[:_TAKEN].tolist())
+        place = Position(*words[:_TAKEN].tolist())
         # A resumed place is for one pass. The last worker to have seen it takes it away.
         words[_TAKEN] = words[_STARTED + worker.id] = 1
         if words[_STARTED:][: worker.num_workers].all():
@@ -107,9 +107,9 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
             self._move(self._epoch_before_load)
         else:
             self._pass, self._words()[_BATCH] = self._place, 0
-        return self._counted(Place(0, 0, len(self)), 1)
+        return self._counted(Position(0, 0, len(self)), 1)
 
-    def _go(self, place: Place) -> None:
+    def _go(self, place: Position) -> None:
         super()._go(place)
         words = self._words()
         words[_TAKEN:] = 0

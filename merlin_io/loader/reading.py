@@ -18,9 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.execute.ahead import results_of
-from merlin_io.loader.arrays import owned
+from merlin_io.loader.batch_plan import BatchPlan, Piece, Window
 from merlin_io.loader.order import permutation
-from merlin_io.loader.plan import Piece, Plan, Window
+from merlin_io.loader.to_arrays import owned
 from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.batch import Batch
@@ -42,7 +42,7 @@ class Reading(Generic[T]):
             background.
     """
 
-    plan: Plan
+    plan: BatchPlan
     partitions: Sequence[Partition]
     columns: Sequence[str]
     convert: Callable[[pa.Table, Sequence[int]], list[T]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from merlin_io.discovery.find import PathLike
+from merlin_io.discovery.location import PathLike
 from merlin_io.quarantining.judging import Judge
 from merlin_io.quarantining.lots import lots_of_files, lots_of_table
 from merlin_io.quarantining.sides import invalid_side, valid_side

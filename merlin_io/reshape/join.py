@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from merlin_io.reshape.keys import as_keys
+from merlin_io.reshape.key_columns import as_keys
 from merlin_io.tables.common_types import common_schema
 from merlin_schema import dtype
 from merlin_schema.model.logical_types import extension_name, logical_field

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from merlin_io.reshape.exchange import Shipment, exchanged
 from merlin_io.reshape.join import Join, Side
-from merlin_io.reshape.keys import matches
+from merlin_io.reshape.key_columns import matches
 from merlin_io.reshape.shuffling import by_hash
 from merlin_io.tables.casting import cast_table
 from merlin_io.tables.computed import computed

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.reshape.exchange import Shipment, exchanged
-from merlin_io.reshape.keys import as_keys, key_hashes, row_hashes, sort_order
+from merlin_io.reshape.key_columns import as_keys, key_hashes, row_hashes, sort_order
 from merlin_io.tables.computed import computed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, joined, task

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.reshape.keys import as_keys, key_hashes, row_hashes
+from merlin_io.reshape.key_columns import as_keys, key_hashes, row_hashes
 from merlin_io.tables.conditions import Condition
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, also_reading, kept_rows

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from merlin_io.discovery.commits import Commit
-from merlin_io.discovery.companions import is_other_table, is_parquet
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import file_lists
 from merlin_io.discovery.find import data_files
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.patterns import Pattern
+from merlin_io.discovery.side_files import is_other_table, is_parquet
 from merlin_io.discovery.snapshot import take_snapshot
 from merlin_io.discovery.table_formats import Table, TableFinder, spellings
 from merlin_io.formats.parquet.reader import ParquetReader

@@ -53,8 +53,8 @@ class FileWriter:
             first = next(groups, None)
             return [] if first is None else [self._write(label, "", chain([first], groups))]
         staged: list[StagedFile] = []
-        for lot in lots(tables, None, SORTING_BYTES):
-            for folder, rows in self.folders.split(lot):
+        for table in rechunked(tables, None, SORTING_BYTES):
+            for folder, rows in self.folders.split(table):
                 staged.append(
                     self._write(f"{label}-{len(staged)}", folder, self._row_groups([rows]))
                 )
@@ -66,8 +66,8 @@ class FileWriter:
 
     def _row_groups(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         if self.row_group_size:
-            return lots(tables, self.row_group_size, None)
-        return lots(tables, ROW_GROUP_ROWS, ROW_GROUP_BYTES)
+            return rechunked(tables, self.row_group_size, None)
+        return rechunked(tables, ROW_GROUP_ROWS, ROW_GROUP_BYTES)
 
     def _write(self, name: str, folder: str, groups: Iterable[pa.Table]) -> StagedFile:
         store = self.staging.store
@@ -105,7 +105,7 @@ def stored_types(found: pa.Schema, compression: str) -> pa.Schema:
     return types
 
 
-def lots(tables: Iterable[pa.Table], rows: int | None, size: int | None) -> Iterator[pa.Table]:
+def rechunked(tables: Iterable[pa.Table], rows: int | None, size: int | None) -> Iterator[pa.Table]:
     """Yield the same rows in tables that end at so many rows, or at about so many bytes."""
     held: list[pa.Table] = []
     held_rows, held_bytes = 0, 0.0

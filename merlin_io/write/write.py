@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.find import PathLike
-from merlin_io.discovery.location import locate
+from merlin_io.discovery.location import PathLike, locate
 from merlin_io.discovery.manifest import SCHEMA_JSON, SCHEMA_PBTXT
 from merlin_io.discovery.stored_schema import parsed
 from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.write import extending
+from merlin_io.write import appending
 from merlin_io.write.audit import Audit, whole_table_columns
 from merlin_io.write.contents import Contents, contents_of, refuse_if_inside_table
 from merlin_io.write.hive_folders import HiveFolders, notice_empty_values, refuse_case_twins
@@ -66,7 +65,7 @@ def write_parquet(
         found, keys = plan.table.arrow_schema, options.partition_on
         types = stored_types(found, options.compression)
         if plan.extends:
-            types = extending.shared_types(before.data, plan.schema, types)
+            types = appending.shared_types(before.data, plan.schema, types)
     beside = next(iter(before.data)) if plan.extends else ""
     folders = HiveFolders(keys, found, plan.schema, beside) if keys else None
     schema_files = _schema_files(plan, before, options)
@@ -171,13 +170,13 @@ def _plan(table: LazyTable, schema: Schema, before: Contents, options: WriteOpti
     if not options.keeps_data:
         return _Plan(table, schema)
     name, stored = before.commit.folder.name, before.commit.schema_file
-    extends = bool(before.data) and not extending.is_placeholder(before.data)
+    extends = bool(before.data) and not appending.is_placeholder(before.data)
     if extends:
-        extending.refuse_other_layout(before.data, options.partition_on)
+        appending.refuse_other_layout(before.data, options.partition_on)
     if stored:
-        return _Plan(extending.fitted(table, old := parsed(stored), name), old, True, extends)
+        return _Plan(appending.fitted(table, old := parsed(stored), name), old, True, extends)
     if before.data:
-        extending.refuse_other_columns(before.data, schema, name)
+        appending.refuse_other_columns(before.data, schema, name)
     return _Plan(table, schema, False, extends)
 
 

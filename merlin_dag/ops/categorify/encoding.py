@@ -23,7 +23,7 @@ from merlin_dag.ops.categorify.outputs import (
     outputs_of,
 )
 from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
-from merlin_io.discovery.find import PathLike
+from merlin_io.discovery.location import PathLike
 from merlin_schema import ColumnSchema, DType, Schema, Tags
 from merlin_schema import dtype as as_dtype
 from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of

@@ -16,9 +16,8 @@ from merlin_dag.ops.categorify.keys import Scalars
 from merlin_dag.ops.categorify.learning import given_values
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.find import PathLike
 from merlin_io.discovery.listing import list_level, list_tree
-from merlin_io.discovery.location import Location, locate
+from merlin_io.discovery.location import Location, PathLike, locate
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema.arrays.column import Array, Numbers, namespace_of

@@ -24,7 +24,7 @@ def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
         ways = [(column, False) for column in rising] + [(column, True) for column in falling]
         return order_by([key for way in ways for key in _sort_keys(*way, xp)])
 
-    from merlin_io.reshape.keys import sort_order
+    from merlin_io.reshape.key_columns import sort_order
 
     arrays = [as_arrow(_single(column)) for column in (*rising, *falling)]
     table = pa.table(arrays, [str(number) for number in range(len(arrays))])

@@ -50,12 +50,12 @@ def test_row_groups_are_full_whatever_the_partitions(disk):
 
 
 @given(st.lists(st.integers(0, 9), max_size=6), st.integers(1, 7), st.integers(1, 60))
-def test_lots_keep_every_row_within_both_limits(lengths, rows, size):
+def test_chunks_keep_every_row_within_both_limits(lengths, rows, size):
     numbers = iter(range(sum(lengths)))
     tables = [pa.table({"x": np.fromiter(numbers, np.int64, n)}) for n in lengths]
-    lots = list(part_files.lots(tables, rows, size))
-    assert [x for lot in lots for x in lot["x"].to_pylist()] == list(range(sum(lengths)))
-    assert all(0 < len(lot) <= min(rows, max(size // 8, 1)) for lot in lots)
+    chunks = list(part_files.rechunked(tables, rows, size))
+    assert [x for chunk in chunks for x in chunk["x"].to_pylist()] == list(range(sum(lengths)))
+    assert all(0 < len(chunk) <= min(rows, max(size // 8, 1)) for chunk in chunks)
 
 
 def test_dtypes_cast_data_and_schema(disk):

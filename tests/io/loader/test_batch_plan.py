@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from merlin_io import Dataset
+from merlin_io.loader.batch_plan import BatchPlan
 from merlin_io.loader.options import BatchOptions
 from merlin_io.loader.order import derived, permutation
-from merlin_io.loader.plan import Plan
 
 GOLDEN = 0x9E3779B97F4A7C15
 
@@ -128,9 +128,9 @@ def test_any_plan_is_fair(partitions, ranks, size, window, shuffle, drop_last, s
     options = [BatchOptions(size, global_size=ranks, global_rank=r, **common) for r in range(ranks)]
     if not drop_last and not any(ranks * n <= total <= ranks * n * size for n in range(total + 1)):
         with pytest.raises(ValueError, match="drop_last"):
-            Plan(lengths, cuts, options[-1])
+            BatchPlan(lengths, cuts, options[-1])
         return
-    plans = [Plan(lengths, cuts, option) for option in options]
+    plans = [BatchPlan(lengths, cuts, option) for option in options]
     shares = [planned(plan, starts, range(plan.count)) for plan in plans]
     assert len({len(share) for share in shares}) == 1
     batches, rows = flat(shares), flat(flat(shares))

@@ -14,7 +14,7 @@ _STATE_VERSION = 1
 
 
 @dataclass
-class Place:
+class Position:
     """Where the next pass begins."""
 
     seed: int
@@ -37,8 +37,8 @@ class Batches:
         self._reading, self._deliver = reading, deliver
         self._seed_fn = seed if callable(seed) else None
         self._fixed_seed = None if callable(seed) else seed
-        self._place = Place(self._fixed_seed or 0)
-        self._pass: Place | None = None  # How far the newest pass has come, once there is one.
+        self._place = Position(self._fixed_seed or 0)
+        self._pass: Position | None = None  # How far the newest pass has come, once there is one.
         self._move(0)
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Batches:
     def __iter__(self) -> Generator[Any, None, None]:
         if self._pass is not None:
             self._move(self._epoch_after_pass())
-        self._pass = place = Place(self._place.seed, self._place.epoch, self._place.batch)
+        self._pass = place = Position(self._place.seed, self._place.epoch, self._place.batch)
         yield from self._counted(place, 1)
 
     def set_epoch(self, epoch: int) -> None:
@@ -70,11 +70,11 @@ class Batches:
         """Make the next pass go on from a `state_dict`, which must come from the same plan."""
         self._go(self._place_in(state))
 
-    def _state_at(self, place: Place) -> dict[str, Any]:
+    def _state_at(self, place: Position) -> dict[str, Any]:
         batch = min(place.batch, len(self))
         return {"epoch": place.epoch, "batch": batch, "seed": place.seed, "plan": self._facts()}
 
-    def _place_in(self, state: Mapping[str, Any]) -> Place:
+    def _place_in(self, state: Mapping[str, Any]) -> Position:
         saved = state.get("plan") if isinstance(state, Mapping) else None
         if not isinstance(saved, Mapping) or not {"epoch", "batch", "seed"} <= state.keys():
             raise ValueError("this is not a state that state_dict() returned")
@@ -88,13 +88,13 @@ class Batches:
                     f"but here it is {value!r}"
                 )
         epoch, batch = as_count(state["epoch"], "epoch"), self._as_batch(state["batch"], "batch")
-        return Place(as_seed(state["seed"], "seed"), epoch, batch)
+        return Position(as_seed(state["seed"], "seed"), epoch, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         # A seed_fn belongs to the process that talks to the other ranks, and seldom pickles.
         return vars(self) | {"_seed_fn": None}
 
-    def _counted(self, place: Place, step: int) -> Generator[Any, None, None]:
+    def _counted(self, place: Position, step: int) -> Generator[Any, None, None]:
         """Yield every `step`-th batch from a place on, and move the place along."""
         wanted = range(place.batch, len(self), step)
         with closing(self._reading.batches(place.seed, place.epoch, wanted)) as batches:
@@ -107,9 +107,9 @@ class Batches:
 
     def _move(self, epoch: int) -> None:
         draw = self._seed_fn
-        self._go(Place(as_seed(draw(), "seed_fn's result") if draw else self._place.seed, epoch))
+        self._go(Position(as_seed(draw(), "seed_fn's result") if draw else self._place.seed, epoch))
 
-    def _go(self, place: Place) -> None:
+    def _go(self, place: Position) -> None:
         self._place, self._pass = place, None
 
     def _facts(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class ArraySpec:
     """How one column is fed.
 
     Attributes:
@@ -63,12 +63,12 @@ class Layout:
         return (f"{self.name}__values", f"{self.name}__offsets") if self.ragged else (self.name,)
 
 
-def layouts_of(
+def array_specs(
     schema: Schema, types: pa.Schema, options: BatchOptions, without: Collection[str] = ()
-) -> list[Layout]:
-    """Return each column's layout, given the Arrow types that the columns are read in.
+) -> list[ArraySpec]:
+    """Return each column's spec, given the Arrow types that the columns are read in.
 
-    The options may name the columns in `without`, but those get no layout.
+    The options may name the columns in `without`, but those get no spec.
     """
     if not len(schema):
         raise ValueError("there are no columns to feed")
@@ -76,22 +76,20 @@ def layouts_of(
         for name in value if isinstance(value, Mapping) else ():
             if name not in schema:
                 raise ValueError(f"{option} names {name!r}, which is not among the columns")
-    layouts = [
-        _layout(c, types.field(c.name).type, options) for c in schema if c.name not in without
-    ]
+    specs = [_spec(c, types.field(c.name).type, options) for c in schema if c.name not in without]
     one_fill = options.fill is not None and not isinstance(options.fill, Mapping)
-    if one_fill and not without and not any(layout.fills_lists for layout in layouts):
+    if one_fill and not without and not any(spec.fills_lists for spec in specs):
         raise ValueError(f"fill {options.fill!r} fits none of the columns {schema.column_names}")
-    dense = {layout.name for layout in layouts if not layout.ragged}
-    for layout in layouts:
-        if layout.ragged and (taken := dense.intersection(layout.keys)):
+    dense = {spec.name for spec in specs if not spec.ragged}
+    for spec in specs:
+        if spec.ragged and (taken := dense.intersection(spec.keys)):
             raise ValueError(
-                f"column {layout.name!r} is fed as {min(taken)!r}, which is another column's name"
+                f"column {spec.name!r} is fed as {min(taken)!r}, which is another column's name"
             )
-    return layouts
+    return specs
 
 
-def _layout(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> Layout:
+def _spec(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> ArraySpec:
     name, (leaf, stored) = column.name, unwrap_arrow_type(kind)
     held = from_arrow_type(leaf)
     dtype = _array_type(name, held, options.framework)
@@ -107,7 +105,7 @@ def _layout(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> L
         blank = is_text(held) and not isinstance(options.pad_value, str | bytes)
         padding = held.to_python() if blank else options.pad_value
         pad_value = _fitted(padding, "pad_value", name, held, dtype)
-    return Layout(name, dtype, ragged, axes, shape, fill, given is not None, pad_value)
+    return ArraySpec(name, dtype, ragged, axes, shape, fill, given is not None, pad_value)
 
 
 def _array_type(name: str, held: DType, framework: str) -> np.dtype[Any]:

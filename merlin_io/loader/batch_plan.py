@@ -44,7 +44,7 @@ class Window(NamedTuple):
     batches: list[range]
 
 
-class Plan:
+class BatchPlan:
     """One rank's batches in any epoch.
 
     Args:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.loader.layouts import Axis, Layout
+from merlin_io.loader.array_specs import ArraySpec, Axis
 from merlin_schema.arrays.arrow import columns_of, to_numpy
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, namespace_of
@@ -39,13 +39,13 @@ def _has_own_values(column: pa.ChunkedArray) -> bool:
     return is_flat and column.num_chunks == 1 and column.null_count < len(column)
 
 
-def batch_arrays(layouts: Sequence[Layout], table: pa.Table, sizes: Sequence[int]) -> list[Arrays]:
+def batch_arrays(specs: Sequence[ArraySpec], table: pa.Table, sizes: Sequence[int]) -> list[Arrays]:
     """Return a table as batches of these sizes. They take over its memory: see `owned`."""
     bounds = list(pairwise(accumulate(sizes, initial=0)))
     batches: list[Arrays] = [{} for _ in sizes]
     columns, is_shared = columns_of(table), isinstance(table, Batch)
-    for layout in layouts:
-        keys, parts = layout.keys, _split(layout, columns[layout.name], bounds)
+    for spec in specs:
+        keys, parts = spec.keys, _split(spec, columns[spec.name], bounds)
         for batch, arrays in zip(batches, parts, strict=True):
             arrays = tuple(array.copy() for array in arrays) if is_shared else arrays
             batch.update(zip(keys, arrays, strict=True))
@@ -53,14 +53,14 @@ def batch_arrays(layouts: Sequence[Layout], table: pa.Table, sizes: Sequence[int
 
 
 def _split(
-    layout: Layout, column: Column, bounds: list[tuple[int, int]]
+    spec: ArraySpec, column: Column, bounds: list[tuple[int, int]]
 ) -> Iterator[tuple[Array, ...]]:
-    if not layout.ragged:
-        values = _dense(layout, column, layout.axes).reshape(len(column), *layout.shape)
+    if not spec.ragged:
+        values = _dense(spec, column, spec.axes).reshape(len(column), *spec.shape)
         return ((values[start:stop],) for start, stop in bounds)
     assert isinstance(column, Lists)
-    _refuse_null_lists(layout, column)
-    values, offsets = _dense(layout, column.items, layout.axes), column.offsets.astype(np.int64)
+    _refuse_null_lists(spec, column)
+    values, offsets = _dense(spec, column.items, spec.axes), column.offsets.astype(np.int64)
     cuts = namespace_of(offsets).asarray([0, *(stop for _, stop in bounds)])
     ends = offsets[cuts].tolist()
     return (
@@ -69,49 +69,47 @@ def _split(
     )
 
 
-def _dense(layout: Layout, column: Column, axes: Sequence[Axis]) -> Array:
+def _dense(spec: ArraySpec, column: Column, axes: Sequence[Axis]) -> Array:
     if not axes:
-        return _values(layout, column)
+        return _values(spec, column)
     assert isinstance(column, Lists)
     (size, fit), lengths = axes[0], column.lengths
-    _refuse_lengths(layout, column, axes[0])
-    items = _dense(layout, column.items, axes[1:])
+    _refuse_lengths(spec, column, axes[0])
+    items = _dense(spec, column.items, axes[1:])
     shape = len(column), size, *items.shape[1:]
     if (lengths == size).all():
         return items.reshape(shape)
-    xp, blank = namespace_of(lengths), layout.fill if fit == "exact" else layout.pad_value
+    xp, blank = namespace_of(lengths), spec.fill if fit == "exact" else spec.pad_value
     if lengths.max() > size:
         items = items[xp.arange(len(items)) - repeat(column.offsets[:-1], lengths) < size]
-    dense = xp.full(shape, blank if xp is np else blank[()], layout.dtype)
+    dense = xp.full(shape, blank if xp is np else blank[()], spec.dtype)
     dense[xp.arange(size) < lengths[:, None]] = items
     return dense
 
 
-def _values(layout: Layout, column: Column) -> Array:
-    if column.validity is not None and layout.fill is None:
+def _values(spec: ArraySpec, column: Column) -> Array:
+    if column.validity is not None and spec.fill is None:
         if not column.validity.all():
-            raise _null_error(layout, "a null")
+            raise _null_error(spec, "a null")
         column = replace(column, validity=None)
     if isinstance(column, Strings):
-        return _objects(column, layout.fill)
+        return _objects(column, spec.fill)
     assert isinstance(column, Numbers)
     values, xp = column.values, namespace_of(column.values)
     if xp is not np:
-        values = values.astype(layout.dtype, copy=False)
+        values = values.astype(spec.dtype, copy=False)
         return (
-            values
-            if column.validity is None
-            else xp.where(column.validity, values, layout.fill[()])
+            values if column.validity is None else xp.where(column.validity, values, spec.fill[()])
         )
-    if values.itemsize != layout.dtype.itemsize or not values.flags.writeable:
-        values = values.astype(layout.dtype)
+    if values.itemsize != spec.dtype.itemsize or not values.flags.writeable:
+        values = values.astype(spec.dtype)
     if column.validity is not None:
         # Arithmetic on the bits needs no branch for each value, as `putmask` would.
         bits = values.view(f"u{values.itemsize}")
         bits *= column.validity
-        if fill := layout.fill.view(bits.dtype):
+        if fill := spec.fill.view(bits.dtype):
             bits |= fill * ~column.validity
-    return values.view(layout.dtype)
+    return values.view(spec.dtype)
 
 
 def _objects(column: Strings, fill: Array) -> Array:
@@ -124,30 +122,30 @@ def _objects(column: Strings, fill: Array) -> Array:
     return objects
 
 
-def _refuse_lengths(layout: Layout, lists: Lists, axis: Axis) -> None:
-    if axis.fit != "exact" or layout.fill is None:
-        _refuse_null_lists(layout, lists)
+def _refuse_lengths(spec: ArraySpec, lists: Lists, axis: Axis) -> None:
+    if axis.fit != "exact" or spec.fill is None:
+        _refuse_null_lists(spec, lists)
     if axis.fit == "cut":
         return
     lengths = lists.lengths if lists.validity is None else lists.lengths[lists.validity]
     wrong = lengths[lengths != axis.size if axis.fit == "exact" else lengths > axis.size]
     if len(wrong):
-        found = f"column {layout.name!r} has a list of length {int(wrong[0])}"
+        found = f"column {spec.name!r} has a list of length {int(wrong[0])}"
         if axis.fit == "exact":
             raise ValueError(f"{found}, but the schema fixes the length at {axis.size}")
         raise ValueError(
             f"{found}, but the schema's maximum is {axis.size}; "
-            f"raise that, or cut the lists with pad={{{layout.name!r}: {axis.size}}}"
+            f"raise that, or cut the lists with pad={{{spec.name!r}: {axis.size}}}"
         )
 
 
-def _refuse_null_lists(layout: Layout, lists: Lists) -> None:
-    if not layout.fills_lists and not has_no_nulls(lists):
-        raise _null_error(layout, "a null list")
+def _refuse_null_lists(spec: ArraySpec, lists: Lists) -> None:
+    if not spec.fills_lists and not has_no_nulls(lists):
+        raise _null_error(spec, "a null list")
 
 
-def _null_error(layout: Layout, found: str) -> ValueError:
+def _null_error(spec: ArraySpec, found: str) -> ValueError:
     return ValueError(
-        f"column {layout.name!r} has {found}, which its array cannot hold; "
-        f"pass fill={{{layout.name!r}: value}}"
+        f"column {spec.name!r} has {found}, which its array cannot hold; "
+        f"pass fill={{{spec.name!r}: value}}"
     )
