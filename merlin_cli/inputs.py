@@ -15,7 +15,8 @@ from merlin_cli.discovery import suggestion
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.outcome import Outcome, status_of
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
-from merlin_schema.dialects import loads, storage
+from merlin_schema.dialects import loads
+from merlin_schema.stores import small_files
 from merlin_schema.text import without_credentials
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class SchemaFile:
     def read(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
         """Return a file, a dataset's schema or a workflow's inputs, or raise `InputError`."""
         with reading([path]):
-            if (content := storage.content_of(path, storage_options)) is None:
+            if (content := small_files.content_of(path, storage_options)) is None:
                 return cls._of_folder(path, storage_options)
             if os.path.basename(path) == _WORKFLOW_FILE and b'"node"' in content:
                 return cls._of_workflow(os.path.dirname(path) or ".", storage_options)
@@ -68,9 +69,9 @@ class SchemaFile:
             return cls(
                 stored.content, stored.name, "dataset", partial(with_lost_types, file=stored)
             )
-        if storage.is_file(storage.joined(path, _WORKFLOW_FILE), storage_options):
+        if small_files.is_file(small_files.joined(path, _WORKFLOW_FILE), storage_options):
             return cls._of_workflow(path, storage_options)
-        raise storage.without_schema(path)
+        raise small_files.without_schema(path)
 
     @classmethod
     def _of_workflow(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
@@ -84,7 +85,7 @@ class SchemaFile:
                 "are not known; call fit or fit_schema, and save it again"
             )
         folder.schema(name)  # This refuses a file that is not the one that was saved.
-        return cls(*storage.read(storage.joined(path, name), storage_options), "workflow")
+        return cls(*small_files.read(small_files.joined(path, name), storage_options), "workflow")
 
     def parse(self) -> Schema:
         """Return the schema, or raise `InputError`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.status import UsageError
-from merlin_schema.dialects import storage
+from merlin_schema.stores import small_files
 
 _SCHEMAS_AND_PROFILES = (".pb", ".pbtxt")
 _TABLES = (".arrow", ".avro", ".csv", ".feather", ".jsonl", ".orc", ".parquet", ".pq", ".tsv")
@@ -40,7 +40,7 @@ def write_output(output: str, content: bytes) -> None:
     """Write a result, so that a failure leaves the earlier one whole wherever that can be done."""
     if _is_replaceable(output):
         try:
-            return storage.write(os.path.abspath(output), content, None)
+            return small_files.write(os.path.abspath(output), content, None)
         except OSError as error:  # The file may be writable in a folder that is not, or a mount.
             if error.errno not in _CANNOT_REPLACE:
                 raise

@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
 from merlin_cli.status import UsageError
 from merlin_schema import Schema
-from merlin_schema.dialects import save, storage
+from merlin_schema.dialects import save
 from merlin_schema.dialects.encodings.characters import decoded
-from merlin_schema.dialects.storage import Options
+from merlin_schema.stores import small_files
+from merlin_schema.stores.small_files import Options
 
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(#.*)""")
 _EDITOR_HINTS = ("# proto-file:", "# proto-message:")
@@ -60,7 +61,7 @@ def writing(path: str) -> Iterator[None]:
 def _old_content(path: str, storage_options: Options) -> bytes:
     with writing(path):
         try:
-            return storage.read(path, storage_options)[0]
+            return small_files.read(path, storage_options)[0]
         except FileNotFoundError:
             return b""
 

@@ -10,7 +10,7 @@ from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.progress import with_progress
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.dialects.storage import Options, is_file
+from merlin_schema.stores.small_files import Options, is_file
 
 if TYPE_CHECKING:
     from merlin_schema import Profile

@@ -16,7 +16,7 @@ from merlin_cli.profiles import is_saved, profile_at
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
-from merlin_schema.dialects.remote import split_chain
+from merlin_schema.stores.remote import split_chain
 from merlin_schema.text import counted, without_credentials
 
 _SUFFIXES = (".pbtxt", ".json", ".pb")

@@ -9,8 +9,8 @@ from merlin_cli.inputs import InputError
 from merlin_cli.overwriting import writing
 from merlin_cli.profiles import is_saved, profile_at, redacted
 from merlin_cli.status import Status, UsageError
-from merlin_schema.dialects import storage
-from merlin_schema.dialects.storage import Options
+from merlin_schema.stores import small_files
+from merlin_schema.stores.small_files import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +50,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
 def _check_target(path: str, options: Options, force: bool) -> None:
     """Refuse a bad target now, not after a long pass over the data."""
     with writing(path):
-        is_other = storage.is_file(path, options) and not is_saved(path, options)
-        if is_other and not force and storage.content_of(path, options, 0):
+        is_other = small_files.is_file(path, options) and not is_saved(path, options)
+        if is_other and not force and small_files.content_of(path, options, 0):
             raise UsageError(
                 f"{path} is not a profile, and would be lost; choose another name, or pass --force"
             )

@@ -13,9 +13,9 @@ from merlin_cli.outcome import Outcome, status_of
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
-from merlin_schema.dialects import storage
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.near_names import NearNames
+from merlin_schema.stores import small_files
 from merlin_schema.text import counted
 
 
@@ -142,7 +142,7 @@ def _quarantined(arguments: argparse.Namespace, written: bool) -> Iterator[str]:
     from merlin_io import Dataset
 
     for side in ("valid", "invalid"):
-        folder = storage.joined(arguments.quarantine, side)
+        folder = small_files.joined(arguments.quarantine, side)
         rows = Dataset(folder, storage_options=flags.storage_options(arguments)).num_rows
         yield f"Wrote {counted(rows, f'{side} row')} to {folder}."
 

@@ -15,7 +15,8 @@ from google.protobuf import json_format
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import PathLike, locate, scrubbed_errors
 from merlin_schema import Schema
-from merlin_schema.dialects import dumps, loads, storage
+from merlin_schema.dialects import dumps, loads
+from merlin_schema.stores import small_files
 from merlin_schema.v1 import workflow_pb2
 
 FORMAT_VERSION = 1
@@ -62,7 +63,7 @@ class Folder:
         fields = json_format.MessageToDict(graph, preserving_proto_field_name=True)
         text = json.dumps(fields, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
         for name, data in {**self._gathered, GRAPH_FILE: text.encode()}.items():
-            storage.write(storage.joined(self._path, name), data, self._options)
+            small_files.write(small_files.joined(self._path, name), data, self._options)
         for name in names.difference(self._gathered):
             if _OWN_FILE.fullmatch(name):
                 self._remove(name)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from merlin_io.discovery.versions import remote_version, version_mark
-from merlin_schema.dialects.remote import RemoteFiles
-from merlin_schema.temporary import reporting_full_disk
+from merlin_schema.stores.remote import RemoteFiles
+from merlin_schema.stores.temporary import reporting_full_disk
 
 
 def cached_copy(filesystem: Any, path: str) -> str | None:

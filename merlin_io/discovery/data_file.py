@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_io.discovery.caches import cached_copy
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.versions import disk_version, remote_version
-from merlin_schema.dialects.remote import RemoteFiles
+from merlin_schema.stores.remote import RemoteFiles
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
 

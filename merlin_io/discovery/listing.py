@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.versions import disk_version, remote_version
-from merlin_schema.dialects.remote import RemoteFiles
+from merlin_schema.stores.remote import RemoteFiles
 
 # These list a whole prefix at once; the rest are asked folder by folder.
 _OBJECT_STORES = {"s3", "gs", "abfs", "oss"}

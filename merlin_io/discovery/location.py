@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from merlin_schema.dialects.remote import RemoteFiles, resolve, split_chain
+from merlin_schema.stores.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.text import without_credentials, without_secrets
 
 PathLike = str | os.PathLike[str]

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.listing import Parts
-from merlin_schema.dialects.remote import split_chain
+from merlin_schema.stores.remote import split_chain
 
 _COMPANION = re.compile(
     r"""

@@ -14,7 +14,7 @@ from typing import Any, Self
 from merlin_io.execute.dask_setting import DaskSetting
 from merlin_io.execute.devices import has_gpu, visible_devices
 from merlin_io.execute.tasks import called, has_device_tasks, imported_dask
-from merlin_schema.temporary import reporting_full_disk
+from merlin_schema.stores.temporary import reporting_full_disk
 
 _CONVERT_STRING = DaskSetting("dataframe.convert-string")
 _SCHEDULER = DaskSetting("scheduler")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_schema.temporary import NoTemporarySpaceError, reporting_full_disk
+from merlin_schema.stores.temporary import NoTemporarySpaceError, reporting_full_disk
 from merlin_schema.text import printable, without_credentials
 
 _MAX_CAUSE = 200

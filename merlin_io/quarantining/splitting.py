@@ -15,8 +15,8 @@ from merlin_io.write.write import WriteOptions, refuse_if_filled, write_parquet
 from merlin_schema import Report, Schema, ValidationError
 from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import Checker
-from merlin_schema.dialects import storage
 from merlin_schema.quarantining.blame import blamed_labels
+from merlin_schema.stores import small_files
 
 
 def quarantine_source(
@@ -28,8 +28,8 @@ def quarantine_source(
     storage_options: Mapping[str, Any] | None,
 ) -> Report:
     """Do what `Dataset.quarantine` describes. `check` gives the report, and marks the repeats."""
-    valid_folder = storage.joined(os.fspath(output_path), "valid")
-    invalid_folder = storage.joined(os.fspath(output_path), "invalid")
+    valid_folder = small_files.joined(os.fspath(output_path), "valid")
+    invalid_folder = small_files.joined(os.fspath(output_path), "invalid")
     for folder in (valid_folder, invalid_folder):
         refuse_if_filled(folder, storage_options)
     report = check(repeats := Marks())

@@ -20,7 +20,7 @@ import pyarrow as pa
 from merlin_io.discovery.listing import list_tree
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.manifest import BOOKKEEPING
-from merlin_schema.dialects.remote import RemoteFiles
+from merlin_schema.stores.remote import RemoteFiles
 
 _REQUESTS_AT_ONCE = 16
 _UPLOAD_BYTES = 16 * 2**20

@@ -24,8 +24,8 @@ from merlin_io.write.stores import Store, store_for
 from merlin_io.write.transaction import Transaction, along, finish, folders_above
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.dialects import dumps, loads
-from merlin_schema.dialects.remote import split_chain
 from merlin_schema.linting.no_effect import without_ineffective_facts
+from merlin_schema.stores.remote import split_chain
 
 __all__ = ["WriteOptions", "refuse_if_filled", "write_parquet"]
 

@@ -30,7 +30,7 @@ from merlin_schema.checking.device_keys import (
 )
 from merlin_schema.checking.site import Site
 from merlin_schema.checking.tally import EXAMPLES, Fault, Place
-from merlin_schema.temporary import reporting_full_disk
+from merlin_schema.stores.temporary import reporting_full_disk
 
 MEMORY_BYTES = 32 * 2**20
 _FAN_OUT_BITS = 7

@@ -4,17 +4,18 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from merlin_schema.dialects import native, parsing, storage
+from merlin_schema.dialects import native, parsing
 from merlin_schema.dialects.source import Source
 from merlin_schema.dialects.tfmd import reading
 from merlin_schema.errors import SchemaWarning
 from merlin_schema.model.schema import Schema
+from merlin_schema.stores import small_files
 from merlin_schema.v1 import schema_pb2
 
 _MOST_WARNINGS = 5
 
 
-def load(path: storage.PathOrUrl, storage_options: Mapping[str, Any] | None = None) -> Schema:
+def load(path: small_files.PathOrUrl, storage_options: Mapping[str, Any] | None = None) -> Schema:
     """Return the schema in a file, or the one that is stored with a dataset.
 
     The file's content decides its encoding and its dialect. A `SchemaWarning` names any field
@@ -28,7 +29,7 @@ def load(path: storage.PathOrUrl, storage_options: Mapping[str, Any] | None = No
         FileNotFoundError: There is no such file, or the folder has no schema.
         SchemaError: The file does not parse, or says what no schema can hold.
     """
-    return _warned(read(*storage.read(path, storage_options)))
+    return _warned(read(*small_files.read(path, storage_options)))
 
 
 def loads(content: bytes | str, name: str = "") -> Schema:

@@ -5,12 +5,13 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from merlin_schema.dialects import loading, native, storage
+from merlin_schema.dialects import loading, native
 from merlin_schema.dialects.encodings import binary, json_text, text
-from merlin_schema.dialects.remote import split_chain
 from merlin_schema.dialects.tfmd import writing
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
+from merlin_schema.stores import small_files
+from merlin_schema.stores.remote import split_chain
 from merlin_schema.text import without_credentials
 
 _ENCODINGS = {".pbtxt": "text", ".json": "json", ".pb": "binary"}
@@ -18,7 +19,7 @@ _ENCODINGS = {".pbtxt": "text", ".json": "json", ".pb": "binary"}
 
 def save(
     schema: Schema,
-    path: storage.PathOrUrl,
+    path: small_files.PathOrUrl,
     dialect: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> None:
@@ -39,7 +40,7 @@ def save(
     suffix = posixpath.splitext(split_chain(name)[0])[1].lower()
     if suffix not in _ENCODINGS:
         raise ValueError(f"cannot tell the encoding of {name!r}: end it in .pbtxt, .json or .pb")
-    storage.write(path, _encoded(schema, _ENCODINGS[suffix], dialect, name), storage_options)
+    small_files.write(path, _encoded(schema, _ENCODINGS[suffix], dialect, name), storage_options)
 
 
 def dumps(schema: Schema, encoding: str, dialect: str | None = None) -> bytes:

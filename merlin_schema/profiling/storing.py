@@ -5,10 +5,10 @@ import zlib
 
 from google.protobuf.message import DecodeError
 
-from merlin_schema.dialects import storage
-from merlin_schema.dialects.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.messages import columns_from
+from merlin_schema.stores import small_files
+from merlin_schema.stores.small_files import Options, PathOrUrl
 from merlin_schema.text import without_credentials
 from merlin_schema.v1 import profile_pb2
 
@@ -24,7 +24,7 @@ def write_profile(message: profile_pb2.Profile, path: PathOrUrl, options: Option
     if message.ByteSize() + _CHECKSUM_BYTES > _MAX_BYTES:
         raise ValueError("a stored profile may have at most 1 GiB; profile fewer columns at once")
     body = message.SerializeToString(deterministic=True)
-    storage.write(path, body + _checksum(body), options)
+    small_files.write(path, body + _checksum(body), options)
 
 
 def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, ColumnProfile]]:
@@ -35,7 +35,7 @@ def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, Colu
         raise ValueError(
             f"{name} is not a profile; `Profile.save` and `merlin-schema profile -o` write one"
         )
-    content = storage.content_of(location, options, _MAX_BYTES) or b""
+    content = small_files.content_of(location, options, _MAX_BYTES) or b""
     try:
         message = profile_pb2.Profile.FromString(content)
     except DecodeError:
@@ -57,7 +57,7 @@ def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, Colu
 def is_profile(location: str, options: Options) -> bool:
     """Return whether a path or URL is a file that starts as a profile does."""
     start = profile_pb2.Profile(signature=_SIGNATURE).SerializeToString()
-    return (storage.content_of(location, options, len(start)) or b"").startswith(start)
+    return (small_files.content_of(location, options, len(start)) or b"").startswith(start)
 
 
 def _checksum(body: bytes) -> bytes:

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
-from merlin_schema.dialects.storage import Options, PathOrUrl
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.display import profile_json, profile_text, size_text
 from merlin_schema.profiling.measuring import BATCH_VALUES, measure
 from merlin_schema.profiling.merging import merged, merged_columns
 from merlin_schema.profiling.messages import to_message
 from merlin_schema.profiling.storing import read_profile, write_profile
+from merlin_schema.stores.small_files import Options, PathOrUrl
 
 
 @dataclass(frozen=True, eq=False, repr=False)

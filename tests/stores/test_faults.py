@@ -8,7 +8,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from merlin_io import Dataset, Serial
 from merlin_schema import Schema, load, save
-from merlin_schema.dialects import remote
+from merlin_schema.stores import remote
 from tests.stores.servers import RemoteException, S3Proxy, serving
 
 

@@ -13,8 +13,9 @@ from merlin_io import Dataset
 from merlin_io.discovery.location import locate
 from merlin_io.write.stores import Remote
 from merlin_schema import ColumnSchema, Schema, load, save
-from merlin_schema.dialects import find_schema_file, storage
-from merlin_schema.dialects.remote import RemoteFiles
+from merlin_schema.stores import small_files
+from merlin_schema.stores.remote import RemoteFiles
+from merlin_schema.stores.small_files import find_schema_file
 from tests.stores.kinds import stores
 from tests.stores.servers import serving
 
@@ -87,10 +88,10 @@ def test_an_empty_object_that_marks_a_folder_is_no_file(folder):
     for marker in ("", "/.merlin", "/day=1"):
         filesystem.pipe_file(root + marker, b"")
     assert load(url, options) == data.schema
-    assert not storage.is_file(url, options)
+    assert not small_files.is_file(url, options)
     assert read(folder) == [3, 4]
     assert main(["show", url, *flags_for(options)]) == 0
-    assert read((storage.joined(url, "day=1"), options)) == [3]
+    assert read((small_files.joined(url, "day=1"), options)) == [3]
     Dataset({"day": [1], "x": [5]}).to_parquet(
         url, partition_on="day", mode="overwrite_partitions", storage_options=options
     )
@@ -99,18 +100,18 @@ def test_an_empty_object_that_marks_a_folder_is_no_file(folder):
 
 @stores("file", "memory", "hdfs", "webhdfs", "dir::file", "dir::hdfs", "dir::s3", "dir::abfs")
 def test_names_with_brackets_and_folders_that_go(folder):
-    url, options = storage.joined(folder[0], "t[1]"), folder[1]
+    url, options = small_files.joined(folder[0], "t[1]"), folder[1]
     for days in (["a", "b"], ["b"]):
         data = Dataset({"day": days, "x": [7] * len(days)})
         data.to_parquet(url, partition_on="day", mode="overwrite", storage_options=options)
-        save(data.schema, storage.joined(url, "schema.pbtxt"), storage_options=options)
+        save(data.schema, small_files.joined(url, "schema.pbtxt"), storage_options=options)
         assert read((url, options)) == [7] * len(days)
     filesystem, root = client((url, options))
     filesystem.invalidate_cache()
     names = {path.rpartition("/")[2] for path in filesystem.find(root, withdirs=True)}
     assert not [name for name in names if name.startswith(("day=a", "staging"))]
-    assert find_schema_file(url, options) == storage.joined(url, ".merlin/schema.json")
-    assert read((storage.joined(url, "day=b/part_0.parquet"), options)) == [7]
+    assert find_schema_file(url, options) == small_files.joined(url, ".merlin/schema.json")
+    assert read((small_files.joined(url, "day=b/part_0.parquet"), options)) == [7]
 
 
 @stores(*SERVERS)

@@ -10,7 +10,7 @@ import pytest
 
 from merlin_dag import ColumnSelector, Operator, Subgraph, Workflow, ops
 from merlin_schema import Schema, Tags, dtypes
-from merlin_schema.dialects import storage
+from merlin_schema.stores import small_files
 from tests.dag.operators import Center, Prefix, negated
 
 TABLE = pa.table({"a": [1, 2, 6], "b": [1, 1, 2], "s": ["b", "a", "b"]})
@@ -155,10 +155,12 @@ def test_saving_again_is_deterministic_and_leaves_only_its_own_stale_files_out(s
 
 
 def test_a_save_that_fails_at_any_write_leaves_the_old_workflow(saved, monkeypatch):
-    new, real = Workflow("s" >> ops.Categorify()).fit({"s": ["z"]}), storage.write
+    new, real = Workflow("s" >> ops.Categorify()).fit({"s": ["z"]}), small_files.write
     for allowed in range(3):
         budget = iter(range(allowed))
-        monkeypatch.setattr(storage, "write", lambda *args, left=budget: (next(left), real(*args)))
+        monkeypatch.setattr(
+            small_files, "write", lambda *args, left=budget: (next(left), real(*args))
+        )
         with pytest.raises(StopIteration):
             new.save(saved)
         assert Workflow.load(saved).transform({"s": "a"}) == {"s": 4}

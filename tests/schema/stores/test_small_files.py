@@ -11,7 +11,8 @@ import zipfile
 import pytest
 
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.dialects import dumps, find_schema_file, load, save
+from merlin_schema.dialects import dumps, load, save
+from merlin_schema.stores.small_files import find_schema_file
 
 OLD = Schema([ColumnSchema("item", ["item", "id"], dtype="int64")])
 NEW = Schema(["other"])

@@ -8,8 +8,8 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from merlin_schema.dialects.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.limits import MAX_SCHEMA_BYTES
+from merlin_schema.stores.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.text import masked, without_credentials, without_secrets
 
 PathOrUrl: TypeAlias = str | os.PathLike[str]

@@ -1,0 +1,1 @@
+"""Access to local disks and remote stores."""
