@@ -17,7 +17,7 @@ from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
 from merlin_schema.arrays.logical import restored
-from merlin_schema.checking.marks import Marks
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Names
@@ -175,7 +175,7 @@ class Dataset:
 
         checker = Checker(self._contract(schema), strict_dtypes, environment)
 
-        def check(repeats: Marks) -> Report:
+        def check(repeats: FailedRows) -> Report:
             report = self._source.check(checker, scan, None, repeats)
             return _about(report, self._columns).ignoring(ignore)
 

@@ -28,7 +28,7 @@ from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Report, Schema
 from merlin_schema.arrays.frames import device_library, is_from
-from merlin_schema.checking.marks import Marks
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
 
 _PART_SIZE = "128MB"
@@ -76,7 +76,11 @@ class Source(ABC):
         return None
 
     def check(
-        self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
+        self,
+        checker: Checker,
+        scan: bool,
+        progress: Progress | None,
+        repeats: FailedRows | None = None,
     ) -> Report:
         """Return the report on the rows as they are held, and mark those that repeat a key."""
         table, kind = self.open_as_held(checker.schema)
@@ -169,7 +173,11 @@ class FileSource(Source):
         return True
 
     def check(
-        self, checker: Checker, scan: bool, progress: Progress | None, repeats: Marks | None = None
+        self,
+        checker: Checker,
+        scan: bool,
+        progress: Progress | None,
+        repeats: FailedRows | None = None,
     ) -> Report:
         """Return the report on the files, or with a filter on the rows that pass it."""
         files = self.files

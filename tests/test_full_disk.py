@@ -15,7 +15,7 @@ import pytest
 from merlin_cli import main
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, save
-from merlin_schema.checking import keys
+from merlin_schema.checking import key_sets as keys
 
 resource = pytest.importorskip("resource")
 

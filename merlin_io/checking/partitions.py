@@ -10,10 +10,10 @@ import pyarrow as pa
 from merlin_io.execute.clusters import compute_dask_object
 from merlin_io.tables.lazy_table import LazyTable, streaming_task
 from merlin_schema import Example, Finding, Report
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, to_host
-from merlin_schema.checking.marks import Marks
-from merlin_schema.checking.outcome import Outcome
-from merlin_schema.checking.site import Site
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Subject, Tally
 
@@ -22,7 +22,9 @@ KEYED_AT_ONCE = 8  # Keys are bulky, so few partitions' tallies may be on their 
 _ROWS_APART = 2**40
 
 
-def check_partitions(table: LazyTable, checker: Checker, repeats: Marks | None = None) -> Report:
+def check_partitions(
+    table: LazyTable, checker: Checker, repeats: FailedRows | None = None
+) -> Report:
     """Return the report on a table. Its examples count rows from the start of the table."""
     for partition in table.partitions:  # A shuffle must not run anew for each few of them.
         partition.keep()
@@ -31,10 +33,12 @@ def check_partitions(table: LazyTable, checker: Checker, repeats: Marks | None =
         return outcome.report()
 
 
-class PartitionsOutcome(Outcome):
+class PartitionsOutcome(CheckAccumulator):
     """Merges the tallies of consecutive partitions with the columns `found`."""
 
-    def __init__(self, checker: Checker, found: pa.Schema, repeats: Marks | None = None) -> None:
+    def __init__(
+        self, checker: Checker, found: pa.Schema, repeats: FailedRows | None = None
+    ) -> None:
         super().__init__(checker.schema, repeats)
         self.checker = checker
         checker.plan(found).start_file(self.tally, 0)
@@ -78,15 +82,15 @@ class PartitionsOutcome(Outcome):
         super()._mark(subject, file, np.array(self._first_rows)[indices] + rows)
 
 
-def next_site(tally: Tally, index: int) -> Site:
-    """Return the site of the rows that follow those in the tally of the partition at `index`."""
-    return Site(tally, 0, index * _ROWS_APART + tally.rows)
+def next_block(table: pa.Table, tally: Tally, index: int) -> Block:
+    """Return the rows that follow those in the tally of the partition at `index`."""
+    return Block(table, first_row=index * _ROWS_APART + tally.rows)
 
 
 def _tally(checker: Checker, found: pa.Schema, index: int, tables: Iterator[pa.Table]) -> Tally:
     plan, tally = checker.plan(found), Tally()
     for table in tables:
-        plan.check_table(table, next_site(tally, index))
+        plan.check(next_block(table, tally, index), tally)
         tally.rows += len(table)
     tally.chunks_read = len(plan.columns)
     return tally

@@ -9,9 +9,9 @@ from merlin_io.checking.steps import Job, OpenFile, Result, Step
 from merlin_io.checking.workers import Workers
 from merlin_io.discovery.data_file import DataFile
 from merlin_schema import ColumnSchema, Report, Schema
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import has_too_many_nulls
-from merlin_schema.checking.marks import Marks
-from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Subject, Tally
 
@@ -22,11 +22,11 @@ def check_files(
     files: Sequence[DataFile],
     job: Job,
     progress: Progress | None = None,
-    repeats: Marks | None = None,
+    repeats: FailedRows | None = None,
 ) -> Report:
     """Return the report on a table that is stored in these files."""
     done, total = 0, sum(file.size for file in files)
-    with Outcome(job.checker.schema, repeats) as outcome:
+    with CheckAccumulator(job.checker.schema, repeats) as outcome:
         for result in _results(files, job):
             outcome.add(result.tally)
             if progress:
@@ -57,7 +57,7 @@ def _find_unread_nulls(files: Sequence[DataFile], job: Job, tally: Tally) -> Non
     tally.unreadable = recount.unreadable | tally.unreadable
     for name in doubted:
         subject = Subject((name,), "value.null")
-        tally.faults[subject] = recount.fault(subject)
+        tally.violations[subject] = recount.violations_of(subject)
         tally.counts[subject.path, "nulls"] = recount.counts[subject.path, "nulls"]
 
 

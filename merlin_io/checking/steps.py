@@ -1,7 +1,7 @@
 """The work of checking one file, in steps that are short and may run anywhere."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Protocol
 
@@ -12,13 +12,13 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.detect import format_of, open_reader
 from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
-from merlin_io.formats.reader import Block, Reader, UnreadableFileError
+from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
+from merlin_schema.arrays.block import Block
 from merlin_schema.checking.matching import Widths
-from merlin_schema.checking.site import Site
 from merlin_schema.checking.table_plan import Checker, TablePlan
-from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
-from merlin_schema.text import printable, shortened, without_credentials
+from merlin_schema.checking.tally import Tally
+from merlin_schema.text import printable, without_credentials
 
 _WIDTHS = {"csv": Widths.NONE, "jsonl": Widths.NONE, "parquet": Widths.NO_SECONDS}
 _KEY_BYTES_A_STEP = 8 * 2**20
@@ -194,8 +194,8 @@ class _TestBatches(_Reading):
     def fill(self, result: Result) -> None:
         keys, held = result.tally.keys, 0
         for first_row, block in self.batches:
-            known, site = len(keys), Site(result.tally, self.index, first_row)
-            self.plan.check_table(block.table, site, block.unparsed)
+            known = len(keys)
+            self.plan.check(replace(block, file=self.index, first_row=first_row), result.tally)
             held += sum(table.nbytes for _, table in keys[known:])
             if held > _KEY_BYTES_A_STEP:
                 result.following = [self]
@@ -221,17 +221,7 @@ def _stream(
     for stored in reader.blocks([name for name in plan.columns if name not in folders]):
         block = folders.added_to(stored, plan.columns)
         tally = Tally(len(block.table), chunks_read=len(plan.columns))
-        plan.check_table(
-            block.table, Site(tally, opened.index, first_row, block.line_of), block.unparsed
-        )
-        if block.malformed:
-            places = (
-                Place(
-                    opened.index, WHOLE_FILE, f"{row.problem}: {shortened(row.text)}", row.line or 0
-                )
-                for row in block.malformed
-            )
-            tally.fault(Subject((), "row.malformed")).add(places, rows=len(block.malformed))
+        plan.check(replace(block, file=opened.index, first_row=first_row), tally)
         first_row += len(block.table)
         # Readers do not tell their position. This guess slows down, so it never runs out.
         done = min(block.table.nbytes // 2, bytes_left // 8)

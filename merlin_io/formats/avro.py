@@ -22,8 +22,9 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.avro_types import MOST_DIGITS, arrow_field, has_union
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import Block, UnreadableFileError
+from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.block import Block
 from merlin_schema.model.logical_types import logical_field, plain_type
 
 _SYNC_BYTES = 16

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.reader import Block
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import from_bytes, from_numpy
+from merlin_schema.arrays.block import Block
 from merlin_schema.model.arrow import arrow_type
 
 

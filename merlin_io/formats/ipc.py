@@ -15,7 +15,7 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import Block
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
 
 _CONTINUATION = b"\xff" * 4

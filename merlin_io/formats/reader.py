@@ -1,10 +1,11 @@
 """What the reader of every format gives."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import pyarrow as pa
+
+from merlin_schema.arrays.block import Block
 
 
 class UnreadableFileError(ValueError):
@@ -16,34 +17,6 @@ class UnreadableFileError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.message}; {self.help}" if self.help else self.message
-
-
-@dataclass(frozen=True)
-class MalformedRow:
-    """A record of a text file that is not a row of the table, such as one with too many cells."""
-
-    line: int | None
-    text: str
-    problem: str
-
-
-@dataclass(frozen=True)
-class Block:
-    """Some consecutive rows of a file.
-
-    Attributes:
-        table: The rows. A cell that did not parse is null here.
-        unparsed: For each column with such cells, a string array as long as the table, which
-            holds their text and is null elsewhere.
-        malformed: The records among these rows that are not in the table.
-        line_of: For a text file, gives the line (from 1) where a row of this block starts.
-            It may be slow, as it is only asked about the few rows that a report shows.
-    """
-
-    table: pa.Table
-    unparsed: Mapping[str, pa.Array] = field(default_factory=dict)
-    malformed: Sequence[MalformedRow] = ()
-    line_of: Callable[[int], int] | None = None
 
 
 class Reader(Protocol):

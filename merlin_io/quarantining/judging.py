@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from merlin_io.formats.reader import Block
 from merlin_io.quarantining.lots import Lot
 from merlin_io.tables.partitions import Mapped, Partition, sliced
-from merlin_schema.checking.marks import Marks, label_of
-from merlin_schema.checking.site import Site
+from merlin_schema.arrays.block import Block
+from merlin_schema.checking.failed_rows import FailedRows, label_of
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Tally
 from merlin_schema.quarantining.blame import Verdicts, labels_of_whole_files, verdicts_of
@@ -32,7 +31,7 @@ class Judge:
 
     checker: Checker
     blamed: Sequence[str]
-    repeats: Marks
+    repeats: FailedRows
 
     def faults_of(self, lot: Lot) -> set[str]:
         """Return the labels that all rows of a lot fail, for its columns and types."""
@@ -58,8 +57,8 @@ class Judge:
             for name, column in plan.columns.items()
             if name in plan.tied or _names_any(labels, (".".join(p) for p in column.paths()))
         ]
-        marks = Marks()
-        plan.check_table(block.table.select(doubted), Site(Tally(), marks=marks), block.unparsed)
+        marks = FailedRows()
+        plan.check(replace(block.select(doubted), first_row=0), Tally(), marks)
         masks = marks.masks(0, 0, rows) | self.repeats.masks(lot.file, start, start + rows)
         for name in block.unparsed.keys() - plan.columns.keys():
             masks[label_of("value.parse", name)] = block.unparsed[name].is_valid().to_numpy(False)

@@ -11,12 +11,12 @@ import pyarrow as pa
 from merlin_io.checking.steps import widths_of
 from merlin_io.formats.detect import format_of
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
-from merlin_io.formats.reader import Block
 from merlin_io.tables.file_partitions import OpenedFile
 from merlin_io.tables.files import FILES_AT_ONCE, Files, lots_of_groups
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Partition
 from merlin_schema import Schema
+from merlin_schema.arrays.block import Block
 from merlin_schema.checking.matching import Widths
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.formats.reader import Block
 from merlin_io.quarantining.lots import Lot
 from merlin_io.tables.casting import cast_table, target_field, target_fields, types_of
 from merlin_io.tables.common_types import common_schema, common_type
 from merlin_io.tables.partitions import kept_rows
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.block import Block
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import plain_type
 from merlin_schema.quarantining.blame import RULES_TYPE, Verdicts, free_prefix

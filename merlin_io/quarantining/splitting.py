@@ -13,7 +13,7 @@ from merlin_io.sources import FileSource, Source
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.write.write import WriteOptions, refuse_if_filled, write_parquet
 from merlin_schema import Report, Schema, ValidationError
-from merlin_schema.checking.marks import Marks
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.quarantining.blame import blamed_labels
 from merlin_schema.stores import small_files
@@ -23,7 +23,7 @@ def quarantine_source(
     source: Source,
     columns: Sequence[str] | None,
     checker: Checker,
-    check: Callable[[Marks], Report],
+    check: Callable[[FailedRows], Report],
     output_path: PathLike,
     storage_options: Mapping[str, Any] | None,
 ) -> Report:
@@ -32,7 +32,7 @@ def quarantine_source(
     invalid_folder = small_files.joined(os.fspath(output_path), "invalid")
     for folder in (valid_folder, invalid_folder):
         refuse_if_filled(folder, storage_options)
-    report = check(repeats := Marks())
+    report = check(repeats := FailedRows())
     if any(finding.rule == "file.unreadable" for finding in report.waived):
         raise ValidationError(_with_unreadable_files(report))
     judge = Judge(checker, blamed_labels(report), repeats)

@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.parquet.reader import ParquetReader, Piece
-from merlin_io.formats.reader import Block, Reader, UnreadableFileError
+from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_io.tables.casting import cast_batch, cast_table
 from merlin_io.tables.device_parquet import decodable, decoded
 from merlin_io.tables.partitions import Partition, joined, sliced, uploaded
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.block import Block
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 
 

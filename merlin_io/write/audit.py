@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
-from merlin_io.checking.partitions import PartitionsOutcome, next_site
+from merlin_io.checking.partitions import PartitionsOutcome, next_block
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import ColumnSchema, Schema, ValidationError
 from merlin_schema.checking.column_plan import is_keyed
@@ -43,7 +43,7 @@ def tallied(
     """Yield the tables of the partition at `index`, and count them into `tally` on the way."""
     for table in tables:
         plan = checker.plan(table.schema)
-        plan.check_table(table.select(list(plan.columns)), next_site(tally, index))
+        plan.check(next_block(table.select(list(plan.columns)), tally, index), tally)
         tally.rows += len(table)
         yield table
 

@@ -15,10 +15,10 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.patterns import HIVE_NULL, partition_of
 from merlin_io.formats.hive import PartitionColumns
-from merlin_io.formats.reader import Block
 from merlin_io.tables.casting import cast_table
 from merlin_schema import Schema
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.arrays.block import Block
 
 _MAX_NAME_BYTES = 255
 _ASCII = re.compile("[\0-\x7f]+")

@@ -10,10 +10,10 @@ import pyarrow as pa
 from merlin_schema import dtypes
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.formatting import value_text
-from merlin_schema.checking.keys import key_table
+from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.matching import Widths, is_stored_as, lengths_for, type_matches
 from merlin_schema.checking.number_tests import fit_test, number_tests
-from merlin_schema.checking.site import Failures, Site
+from merlin_schema.checking.recorder import Failures, Recorder
 from merlin_schema.checking.tally import Key, Path, Subject, Tally
 from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
@@ -143,51 +143,53 @@ class ColumnPlan:
             tally.counts[self.path, "nulls"] += nulls
             tally.counts[self.path, "unread nulls"] += nulls
 
-    def check(self, data: Column, site: Site, present: Array | None = None) -> None:
+    def check(self, data: Column, recorder: Recorder, present: Array | None = None) -> None:
         """Test one batch. Where `present` is false, a null is not this column's fault."""
         if self._counts_nulls:
-            self._check_nulls(data, site, present)
+            self._check_nulls(data, recorder, present)
         wrong_lengths, null_elements = [], []
         level = 0
         while isinstance(data, Lists):
             if level in self._lengths:
-                wrong_lengths.append(_wrong_lengths(data, self._lengths[level], site))
-            site, level = site.inside(data.offsets), level + 1
+                wrong_lengths.append(_wrong_lengths(data, self._lengths[level], recorder))
+            recorder, level = recorder.inside(data.offsets), level + 1
             data = data.items
             if self._forbids_null_elements and data.validity is not None:
-                null_elements.append(site.failures(~data.validity, _null))
+                null_elements.append(recorder.failures(~data.validity, _null))
         if level:
-            site.record(Subject(self.path, "list.length"), *wrong_lengths)
-            site.record(Subject(self.path, "list.null_element"), *null_elements)
+            recorder.record(Subject(self.path, "list.length"), *wrong_lengths)
+            recorder.record(Subject(self.path, "list.null_element"), *null_elements)
         if isinstance(data, Structs):
             for name, plan in self._fields.items():
-                plan.check(data.fields[name], site, data.validity)
+                plan.check(data.fields[name], recorder, data.validity)
         elif len(data):
-            self._check_values(data, site)
+            self._check_values(data, recorder)
 
-    def _check_nulls(self, data: Column, site: Site, present: Array | None) -> None:
-        site.tally.counts[self.path, "cells"] += (
+    def _check_nulls(self, data: Column, recorder: Recorder, present: Array | None) -> None:
+        recorder.tally.counts[self.path, "cells"] += (
             len(data) if present is None else int(present.sum())
         )
         if data.validity is not None:
-            nulls = site.failures(
+            nulls = recorder.failures(
                 ~data.validity if present is None else ~data.validity & present, _null
             )
-            site.tally.counts[self.path, "nulls"] += nulls.values if nulls else 0
-            site.record(Subject(self.path, "value.null"), nulls)
+            recorder.tally.counts[self.path, "nulls"] += nulls.values if nulls else 0
+            recorder.record(Subject(self.path, "value.null"), nulls)
 
-    def _check_values(self, data: Numbers | Strings, site: Site) -> None:
+    def _check_values(self, data: Numbers | Strings, recorder: Recorder) -> None:
         for test in self._tests:
             mask = test.failing(data)
             if mask is not None:
                 mask = mask if data.validity is None else mask & data.validity
-                failures = site.failures(mask, lambda at: value_text(data, at))
-                site.record(Subject(self.path, test.rule), failures)
+                failures = recorder.failures(mask, lambda at: value_text(data, at))
+                recorder.record(Subject(self.path, test.rule), failures)
         if self.column.min_allowed_fraction < 1:
             valid = len(data) if data.validity is None else int(data.validity.sum())
-            site.tally.counts[self.path, "values"] += valid
+            recorder.tally.counts[self.path, "values"] += valid
         if self._keyed:
-            site.tally.keys.append((Key((self.path,)), key_table([data], site, self.column.unique)))
+            recorder.tally.keys.append(
+                (Key((self.path,)), key_table([data], recorder, self.column.unique))
+            )
 
     def _value_tests(self, found: DType) -> Iterator[ValueTest]:
         column = self.column
@@ -262,11 +264,11 @@ def _null(_: int) -> str:
     return "null"
 
 
-def _wrong_lengths(lists: Lists, dim: Dimension, site: Site) -> Failures | None:
+def _wrong_lengths(lists: Lists, dim: Dimension, recorder: Recorder) -> Failures | None:
     lengths = lists.lengths
     if not len(lengths) or (dim.allows(int(lengths.min())) and dim.allows(int(lengths.max()))):
         return None
     lengths = lengths.astype("int64")
     mask = lengths < dim.min if dim.max is None else (lengths < dim.min) | (lengths > dim.max)
     mask = mask if lists.validity is None else mask & lists.validity
-    return site.failures(mask, lambda at: f"length {int(lengths[at])}")
+    return recorder.failures(mask, lambda at: f"length {int(lengths[at])}")

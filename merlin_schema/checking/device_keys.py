@@ -8,7 +8,7 @@ from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, namespace_of, to_host
 from merlin_schema.arrays.sorting import differs_from_previous, order_by
 
-PLACE = ("file", "row", "item")
+POSITION = ("file", "row", "item")
 
 
 class DeviceKeys(dict[str, Array]):
@@ -37,12 +37,12 @@ def split_repeats(parts: Sequence[DeviceKeys]) -> tuple[DeviceKeys, DeviceKeys]:
     if differs_from_previous([xp.sort(keys["hash"])]).all():
         return keys, chosen(keys, slice(0))
     values = [array for name, array in keys.items() if name.startswith(("body", "kind"))]
-    order = order_by([*values, *(keys[name] for name in PLACE if name in keys)])
+    order = order_by([*values, *(keys[name] for name in POSITION if name in keys)])
     is_first = differs_from_previous([array[order] for array in values])
     return chosen(keys, order[is_first]), chosen(keys, order[~is_first])
 
 
 def first_in_each_row(keys: DeviceKeys) -> DeviceKeys:
     """Return the first key of each row, in the order of the rows."""
-    order = order_by([keys[name] for name in PLACE if name in keys])
+    order = order_by([keys[name] for name in POSITION if name in keys])
     return chosen(keys, order[differs_from_previous([keys["file"][order], keys["row"][order]])])

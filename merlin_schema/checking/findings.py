@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from merlin_schema.catalogue import RULES
 from merlin_schema.checking.column_plan import columns_by_path
-from merlin_schema.checking.tally import WHOLE_FILE, Fault, Path, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Path, Subject, Tally, Violations
 from merlin_schema.checking.wording import Evidence, wording
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
@@ -17,8 +17,10 @@ _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     """Return the report on a table whose every part is in `tally`."""
     columns = columns_by_path(schema)
-    faults = {s: fault for s, fault in tally.faults.items() if _fails(s, fault, columns, tally)}
-    faults = {subject: Fault() for subject in _faults_of_totals(schema, columns, tally)} | faults
+    faults = {s: fault for s, fault in tally.violations.items() if _fails(s, fault, columns, tally)}
+    faults = {
+        subject: Violations() for subject in _faults_of_totals(schema, columns, tally)
+    } | faults
     positions = {path: position for position, path in enumerate(columns)}
 
     def order(subject: Subject) -> tuple[object, ...]:
@@ -38,7 +40,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
             Example(
                 files[file] if files else "", None if row == WHOLE_FILE else row, seen, line or None
             )
-            for file, row, seen, line in fault.places
+            for file, row, seen, line in fault.examples
             if files or seen or row != WHOLE_FILE
         )
         location = (column or schema).origin.locate(*facts)
@@ -63,7 +65,9 @@ def has_too_many_nulls(column: ColumnSchema, path: Path, tally: Tally) -> bool:
     return not column.nullable or (cells - nulls) / cells < column.min_non_null_fraction
 
 
-def _fails(subject: Subject, fault: Fault, columns: dict[Path, ColumnSchema], tally: Tally) -> bool:
+def _fails(
+    subject: Subject, fault: Violations, columns: dict[Path, ColumnSchema], tally: Tally
+) -> bool:
     """Return whether the counted failures are more than the schema tolerates."""
     if subject.rule == "value.null":
         return has_too_many_nulls(columns[subject.path], subject.path, tally)
@@ -84,7 +88,7 @@ def _faults_of_totals(
             continue
         filled = tally.counts[path, "cells"] - tally.counts[path, "nulls"]
         yield from _outside(path, "value.count", filled, column.min_non_null_count, None)
-        if Subject(path, "constraint.unsupported", "unique") not in tally.faults:
+        if Subject(path, "constraint.unsupported", "unique") not in tally.violations:
             distinct, low, high = (
                 tally.counts[path, "distinct"],
                 column.min_distinct,

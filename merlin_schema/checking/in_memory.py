@@ -1,18 +1,19 @@
 """Checking a table that is in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import columns_of, from_arrow
+from merlin_schema.arrays.arrow import from_arrow
+from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Column, arrow_type_of
 from merlin_schema.arrays.frames import NoArrowTypeError, converted, named_columns
-from merlin_schema.checking.marks import Marks
-from merlin_schema.checking.outcome import Outcome
-from merlin_schema.checking.site import Site
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
-from merlin_schema.checking.tally import WHOLE_FILE, Place, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Subject, Tally
 from merlin_schema.errors import ValidationError
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
@@ -33,7 +34,7 @@ def check(
         environment: The environment, such as serving, whose columns must be there.
     """
     checker = Checker(schema, strict_dtypes, environment)
-    with Outcome(schema) as outcome:
+    with CheckAccumulator(schema) as outcome:
         for tally in tallies_of(data, checker):
             outcome.add(tally)
         return outcome.report()
@@ -49,7 +50,9 @@ def validate(
     return report
 
 
-def tallies_of(data: Any, checker: Checker, marks: Marks | None = None) -> Iterator[Tally]:
+def tallies_of(
+    data: Any, checker: Checker, failed_rows: FailedRows | None = None
+) -> Iterator[Tally]:
     """Yield the tally of a table's columns and types, then that of each batch."""
     named, rows = named_columns(data)
     tally, fields, columns = Tally(rows), [], {}
@@ -60,30 +63,23 @@ def tallies_of(data: Any, checker: Checker, marks: Marks | None = None) -> Itera
                 columns[name] = column = converted(values)
                 kind = column.type if isinstance(column, pa.ChunkedArray) else arrow_type_of(column)
             except NoArrowTypeError as error:
-                place = Place(0, WHOLE_FILE, str(error))
-                tally.fault(Subject((name,), "column.type", "kind")).add([place], files=1)
+                place = Occurrence(0, WHOLE_FILE, str(error))
+                tally.violations_of(Subject((name,), "column.type", "kind")).add([place], files=1)
         fields.append(pa.field(name, kind))
     plan = checker.plan(pa.schema(fields))
     plan.start_file(tally, 0)
     tally.seen -= {(name,) for name in plan.columns.keys() - columns.keys()}
     yield tally
     first_row = 0
-    for batch, length in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
-        tally = Tally(chunks_read=len(batch))
-        plan.check(batch, Site(tally, 0, first_row, marks=marks))
-        first_row += length
+    for batch in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
+        tally = Tally(chunks_read=len(batch.column_names))
+        plan.check(Block(batch, first_row=first_row), tally, failed_rows)
+        first_row += len(batch)
         yield tally
 
 
-def _batches(
-    columns: Mapping[str, Column | pa.ChunkedArray], rows: int
-) -> Iterator[tuple[dict[str, Column], int]]:
+def _batches(columns: Mapping[str, Column | pa.ChunkedArray], rows: int) -> Iterable[Any]:
     if all(isinstance(column, pa.ChunkedArray) for column in columns.values()):
-        for batch in pa.table(columns).to_batches(_BATCH_ROWS):
-            if len(batch):
-                yield columns_of(batch), len(batch)
-    elif rows:
-        inner = {
-            n: from_arrow(c) if isinstance(c, pa.ChunkedArray) else c for n, c in columns.items()
-        }
-        yield inner, rows
+        return filter(len, pa.table(columns).to_batches(_BATCH_ROWS))
+    inner = {n: from_arrow(c) if isinstance(c, pa.ChunkedArray) else c for n, c in columns.items()}
+    return [Batch(inner, rows)] if rows else []

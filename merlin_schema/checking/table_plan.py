@@ -7,18 +7,21 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
-from merlin_schema.checking.keys import key_table
+from merlin_schema.checking.failed_rows import FailedRows
+from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.matching import Widths
-from merlin_schema.checking.site import Site
-from merlin_schema.checking.tally import WHOLE_FILE, Key, Place, Subject, Tally
+from merlin_schema.checking.recorder import Recorder
+from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Subject, Tally
 from merlin_schema.linting.presence import is_in_environment, is_required, require_environment
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
+from merlin_schema.text import shortened
 
 _PLANS_KEPT = 16
 
@@ -49,33 +52,34 @@ class TablePlan:
     def start_file(self, tally: Tally, file: int) -> None:
         """Count what one file's columns and types show to be wrong."""
         for subject, seen in self._problems:
-            tally.fault(subject).add([Place(file, WHOLE_FILE, seen)], files=1)
+            tally.violations_of(subject).add([Occurrence(file, WHOLE_FILE, seen)], files=1)
         tally.seen.update(self._paths)
 
-    def check(
-        self, batch: Mapping[str, Column], site: Site, unparsed: Mapping[str, pa.Array] = {}
-    ) -> None:
-        """Test some columns of one batch. A rule on several runs if all of its own are here."""
+    def check(self, block: Block, tally: Tally, failed_rows: FailedRows | None = None) -> None:
+        """Test a block of planned columns. A rule on several runs if all of its own are here."""
+        for record in block.malformed:
+            text = f"{record.problem}: {shortened(record.text)}"
+            example = Occurrence(block.file, WHOLE_FILE, text, record.line or 0)
+            tally.violations_of(Subject((), "row.malformed")).add([example], rows=1)
+        if not len(block):
+            return
+        batch, unparsed = columns_of(block.table), block.unparsed
+        recorder = Recorder(tally, block, failed_rows)
         for name, data in batch.items():
-            present = _check_parsed(name, unparsed[name], site) if name in unparsed else None
-            self.columns[name].check(data, site, present)
+            present = _check_parsed(name, unparsed[name], recorder) if name in unparsed else None
+            self.columns[name].check(data, recorder, present)
         for key in self._keys:
             if not batch.keys() >= set(key):
                 continue
             columns = [c for name in key if isinstance(c := batch[name], Numbers | Strings)]
             paths = tuple((name,) for name in key)
-            site.tally.keys.append((Key(paths, composite=True), key_table(columns, site, True)))
+            recorder.tally.keys.append(
+                (Key(paths, composite=True), key_table(columns, recorder, True))
+            )
         for declared, names in self._groups.items():
             if batch.keys() >= set(names):
                 lists = {name: batch[name] for name in names}
-                _check_equal_lengths(group_subject("list.equal_length", declared), lists, site)
-
-    def check_table(
-        self, table: pa.Table, site: Site, unparsed: Mapping[str, pa.Array] = {}
-    ) -> None:
-        """Do `check` on an Arrow table of planned columns."""
-        if len(table):
-            self.check(columns_of(table), site, unparsed)
+                _check_equal_lengths(group_subject("list.equal_length", declared), lists, recorder)
 
     def _usable(self, schema: Schema, names: tuple[str, ...], lists: bool) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
@@ -133,17 +137,17 @@ def group_subject(rule: str, names: Collection[str]) -> Subject:
     return Subject((), rule, ", ".join(f"`{name}`" for name in names))
 
 
-def _check_parsed(name: str, unparsed: pa.Array, site: Site) -> Array | None:
+def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | None:
     """Count the cells that did not parse, and return which did."""
     cells = from_arrow(unparsed)
     assert isinstance(cells, Strings)
     failed = np.ones(len(cells), bool) if cells.validity is None else cells.validity
-    failures = site.failures(failed, lambda at: value_text(cells, at))
-    site.record(Subject((name,), "value.parse"), failures)
+    failures = recorder.failures(failed, lambda at: value_text(cells, at))
+    recorder.record(Subject((name,), "value.parse"), failures)
     return ~failed
 
 
-def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], site: Site) -> None:
+def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], recorder: Recorder) -> None:
     """Count the rows whose lists differ in length. A null list has the length 0."""
     lengths = {
         name: data.lengths if isinstance(data, Lists) else np.zeros(len(data), np.int64)
@@ -159,4 +163,4 @@ def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], site: Si
     def show(at: int) -> str:
         return ", ".join(f"{name}: {int(array[at])}" for name, array in lengths.items())
 
-    site.record(subject, site.failures(mask, show))
+    recorder.record(subject, recorder.failures(mask, show))

@@ -30,7 +30,7 @@ class Key(NamedTuple):
     composite: bool = False
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     """Where a rule fails. `file` is an index into the list of files."""
 
     file: int
@@ -39,25 +39,27 @@ class Place(NamedTuple):
     line: int = 0
 
 
-def _in_order(place: Place) -> tuple[int, int, int, str]:
-    return place.file, place.row, place.line, place.value
+def _in_order(at: Occurrence) -> tuple[int, int, int, str]:
+    return at.file, at.row, at.line, at.value
 
 
 @dataclass
-class Fault:
-    """How often a rule fails, and the first places."""
+class Violations:
+    """How often a rule fails, and its first occurrences."""
 
     rows: int = 0
     values: int = 0
     files: int = 0
-    places: list[Place] = field(default_factory=list)
+    examples: list[Occurrence] = field(default_factory=list)
 
-    def add(self, places: Iterable[Place], rows: int = 0, values: int = 0, files: int = 0) -> None:
+    def add(
+        self, examples: Iterable[Occurrence], rows: int = 0, values: int = 0, files: int = 0
+    ) -> None:
         """Count more failures."""
         self.rows += rows
         self.values += values
         self.files += files
-        self.places = sorted([*self.places, *places], key=_in_order)[:EXAMPLES]
+        self.examples = sorted([*self.examples, *examples], key=_in_order)[:EXAMPLES]
 
 
 @dataclass
@@ -67,7 +69,7 @@ class Tally:
     Attributes:
         rows: The rows seen.
         seen: The declared columns that some file has.
-        faults: The failures.
+        violations: The failures.
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
             (of which `unread nulls` were taken from footers), `values` and `distinct`.
         keys: Values that wait to be compared with those of the other parts.
@@ -78,16 +80,16 @@ class Tally:
 
     rows: int = 0
     seen: set[Path] = field(default_factory=set)
-    faults: dict[Subject, Fault] = field(default_factory=dict)
+    violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
     keys: list[tuple[Key, pa.Table | DeviceKeys]] = field(default_factory=list)
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
     chunks_read: int = 0
 
-    def fault(self, subject: Subject) -> Fault:
-        """Return the fault to count a subject's failures in."""
-        return self.faults.setdefault(subject, Fault())
+    def violations_of(self, subject: Subject) -> Violations:
+        """Return where a subject's failures are counted."""
+        return self.violations.setdefault(subject, Violations())
 
     def merge(self, other: "Tally") -> None:
         """Add the counts of another part."""
@@ -97,7 +99,7 @@ class Tally:
         self.counts.update(other.counts)
         self.seen |= other.seen
         self.keys += other.keys
-        for subject, fault in other.faults.items():
-            self.fault(subject).add(fault.places, fault.rows, fault.values, fault.files)
+        for subject, found in other.violations.items():
+            self.violations_of(subject).add(found.examples, found.rows, found.values, found.files)
         for file, cause in other.unreadable.items():
             self.unreadable[file] = min(cause, self.unreadable.get(file, cause))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from merlin_schema.checking.tally import Fault, Subject, Tally
+from merlin_schema.checking.tally import Subject, Tally, Violations
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.display import bound_text, span_text, values_text
 from merlin_schema.model.dtype import ElementType
@@ -23,7 +23,7 @@ class Evidence:
     """All that is known of one finding. `column` is None unless it is about a declared one."""
 
     subject: Subject
-    fault: Fault
+    fault: Violations
     schema: Schema
     column: ColumnSchema | None
     tally: Tally
@@ -37,7 +37,7 @@ class Evidence:
     @property
     def seen(self) -> str:
         """What was seen at the first place."""
-        return self.fault.places[0].value if self.fault.places else ""
+        return self.fault.examples[0].value if self.fault.examples else ""
 
     @property
     def in_rows(self) -> str:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_bytes, from_numpy, offsets_of
 from merlin_schema.arrays.column import Array
-from merlin_schema.checking.marks import label_of
+from merlin_schema.checking.failed_rows import label_of
 from merlin_schema.checking.tally import Tally
 from merlin_schema.errors import ValidationError
 from merlin_schema.report import Report
@@ -33,7 +33,7 @@ def blamed_labels(report: Report) -> list[str]:
 
 def labels_of_whole_files(tally: Tally) -> set[str]:
     """Return the labels of the faults in columns and types, which every row shares."""
-    subjects = (subject for subject, fault in tally.faults.items() if fault.files)
+    subjects = (subject for subject, fault in tally.violations.items() if fault.files)
     return {label_of(subject.rule, ".".join(subject.path)) for subject in subjects}
 
 

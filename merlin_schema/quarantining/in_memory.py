@@ -11,9 +11,9 @@ from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_host
 from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from, rereadable
 from merlin_schema.arrays.selection import runs
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.in_memory import tallies_of
-from merlin_schema.checking.marks import Marks
-from merlin_schema.checking.outcome import Outcome
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.schema import Schema
 from merlin_schema.quarantining.blame import (
@@ -43,8 +43,8 @@ def quarantine(
         ValidationError: Something is unchecked, so no row is known to be valid.
     """
     data = rereadable(data)
-    checker, marks = Checker(schema, strict_dtypes, environment), Marks()
-    with Outcome(schema, marks) as outcome:
+    checker, marks = Checker(schema, strict_dtypes, environment), FailedRows()
+    with CheckAccumulator(schema, marks) as outcome:
         for tally in tallies_of(data, checker, marks):
             outcome.add(tally)
         report = outcome.report().ignoring(ignore)

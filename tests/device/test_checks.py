@@ -10,7 +10,7 @@ from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, check, dtype
 from merlin_schema.arrays.column import Numbers
 from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.checking import keys
+from merlin_schema.checking import key_sets as keys
 from tests.device.samples import FEW_BYTES, ROWS, many_rows, on_device, plain_table
 
 DTYPES = ["bool", "int8", "uint16", "int32", "int64", "uint64", "float16", "float32", "float64"]

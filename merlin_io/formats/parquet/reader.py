@@ -13,8 +13,9 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.damage import reporting_damage
 from merlin_io.formats.parquet.logical_types import count_leaves, labelled
 from merlin_io.formats.parquet.ranges import RangeFile
-from merlin_io.formats.reader import Block, UnreadableFileError
+from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema.arrays.arrow import from_numpy, table_of_rows
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
 from merlin_schema.model.logical_types import SPARK_INT96, logical_parts, plain_type
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.reader import Block, MalformedRow
 from merlin_io.formats.text.cells import parse_as, style_of
 from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks, map_ahead
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
@@ -25,6 +24,7 @@ from merlin_io.formats.text.splitting import Rows
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text.widening import text_type
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.block import Block, MalformedRow
 
 
 class DelimitedReader:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.reader import Block, MalformedRow, UnreadableFileError
+from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.cells import drop_rows, style_of, with_decimal_point
 from merlin_io.formats.text.chunks import (
     BLOCK_BYTES,
@@ -43,6 +43,7 @@ from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.strings import any_true, search, table_of
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.block import Block, MalformedRow
 
 _ARRAY = re.compile(rb"\s*\[(?=\s*[{\]])")
 # How pandas starts a table by columns (its default), by index, split, and with a table schema.

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from merlin_io.formats.reader import MalformedRow
 from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, record_text
 from merlin_io.formats.text.layout import Layout
 from merlin_io.formats.text.records import Record, Splitter
@@ -22,6 +21,7 @@ from merlin_io.formats.text.strings import (
     search,
     string_array,
 )
+from merlin_schema.arrays.block import MalformedRow
 from merlin_schema.text import counted
 
 _PART_BYTES = 2**14

@@ -11,7 +11,7 @@ import pytest
 
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, ValidationError, quarantine
-from merlin_schema.checking import keys
+from merlin_schema.checking import key_sets as keys
 from tests.oracle import random_case
 
 SCHEMA = Schema(

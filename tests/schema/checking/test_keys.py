@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from merlin_schema import ColumnSchema, Schema, check
-from merlin_schema.checking import keys
+from merlin_schema.checking import key_sets as keys
 from tests.oracle import expected, verdicts
 
 

@@ -1,40 +1,36 @@
-"""From positions in a batch's arrays back to the rows of a file."""
+"""Recording failures, from their positions in a block's arrays back to the rows of a file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, namespace_of
-from merlin_schema.checking.marks import Marks
-from merlin_schema.checking.tally import EXAMPLES, Place, Subject, Tally
+from merlin_schema.checking.failed_rows import FailedRows
+from merlin_schema.checking.tally import EXAMPLES, Occurrence, Subject, Tally
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
-    """Where the values under test sit, and the tally that takes their failures.
+class Recorder:
+    """Counts the failures of one block into a tally.
 
     Attributes:
         tally: Where failures are counted.
-        file: The file's index.
-        first_row: The row in that file where the batch starts.
-        line_of: Gives the line of a batch's row, for a text file.
-        enclosing: The offsets of the lists around the values, outermost first.
-        marks: Takes every failing row, if that is wanted.
+        block: The rows under test.
+        failed_rows: Takes every failing row, if that is wanted.
+        enclosing: The offsets of the lists around the values under test, outermost first.
     """
 
     tally: Tally
-    file: int = 0
-    first_row: int = 0
-    line_of: Callable[[int], int] | None = None
+    block: Block
+    failed_rows: FailedRows | None = None
     enclosing: tuple[Array, ...] = ()
-    marks: Marks | None = None
 
-    def inside(self, offsets: Array) -> "Site":
-        """Return the site of the items of lists with these offsets."""
-        enclosing = (*self.enclosing, offsets)
-        return Site(self.tally, self.file, self.first_row, self.line_of, enclosing, self.marks)
+    def inside(self, offsets: Array) -> "Recorder":
+        """Return the recorder for the items of lists with these offsets."""
+        return Recorder(self.tally, self.block, self.failed_rows, (*self.enclosing, offsets))
 
     def rows_of(self, positions: Array) -> Array:
-        """Return the batch's row for each position."""
+        """Return the block's row for each position."""
         for offsets in reversed(self.enclosing):
             xp = namespace_of(offsets)
             positions = xp.searchsorted(offsets, xp.asarray(positions), side="right") - 1
@@ -62,20 +58,21 @@ class Site:
         for other in found[1:]:
             xp = namespace_of(rows)
             rows = xp.union1d(rows, xp.asarray(other.rows))
-        if self.marks:
-            self.marks.add(subject, self.file, self.first_row + rows)
+        block = self.block
+        if self.failed_rows:
+            self.failed_rows.add(subject, block.file, block.row_numbers(rows))
         shown = {row: text for failure in reversed(found) for row, text in failure.shown.items()}
-        places = [
-            Place(self.file, self.first_row + row, text, self.line_of(row) if self.line_of else 0)
+        examples = [
+            Occurrence(block.file, int(block.row_numbers(row)), text, block.line(row))
             for row, text in sorted(shown.items())[:EXAMPLES]
         ]
         values = sum(failure.values for failure in found)
-        self.tally.fault(subject).add(places, rows=len(rows), values=values)
+        self.tally.violations_of(subject).add(examples, rows=len(rows), values=values)
 
 
 @dataclass(frozen=True, slots=True)
 class Failures:
-    """The failing rows of a batch, the number of failing values, and the first rows' text."""
+    """The failing rows of a block, the number of failing values, and the first rows' text."""
 
     rows: Array
     values: int

@@ -21,15 +21,15 @@ from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.hashing import hash_words, mix, words_of, words_text
 from merlin_schema.arrays.sorting import differs_from_previous
 from merlin_schema.checking.device_keys import (
-    PLACE,
+    POSITION,
     DeviceKeys,
     chosen,
     first_in_each_row,
     on_host,
     split_repeats,
 )
-from merlin_schema.checking.site import Site
-from merlin_schema.checking.tally import EXAMPLES, Fault, Place
+from merlin_schema.checking.recorder import Recorder
+from merlin_schema.checking.tally import EXAMPLES, Occurrence, Violations
 from merlin_schema.stores.temporary import reporting_full_disk
 
 MEMORY_BYTES = 32 * 2**20
@@ -39,7 +39,7 @@ _DEVICE_SHARE = 32  # Keys on a device may take this many times the budget befor
 
 
 def key_table(
-    columns: Sequence[Numbers | Strings], site: Site, placed: bool
+    columns: Sequence[Numbers | Strings], recorder: Recorder, placed: bool
 ) -> pa.Table | DeviceKeys:
     """Return a batch's values with their hashes and, if `placed`, their places.
 
@@ -62,9 +62,9 @@ def key_table(
             arrays[f"kind{i}"] = xp.broadcast_to(array_moved_to(part.kind, xp), (count,))
     if placed:
         positions = xp.arange(count)
-        arrays["file"] = xp.full(count, site.file, np.int32)
-        arrays["row"] = site.rows_of(positions) + site.first_row
-        arrays |= {"item": positions} if site.enclosing else {}
+        arrays["file"] = xp.full(count, recorder.block.file, np.int32)
+        arrays["row"] = recorder.block.row_numbers(recorder.rows_of(positions))
+        arrays |= {"item": positions} if recorder.enclosing else {}
     if xp is not np:
         valid = [column.validity for column in columns if column.validity is not None]
         keys = chosen(DeviceKeys(arrays), reduce(operator.and_, valid) if valid else slice(None))
@@ -96,7 +96,7 @@ class KeySet:
         self._budget, self._mark = budget, mark
         self._cleanup = ExitStack()
         self._store = _Store(self._drop_repeats, budget, self._cleanup)
-        self._repeats = Fault()
+        self._repeats = Violations()
         self._first_items: dict[tuple[int, int], tuple[int, str]] = {}
         self._repeating_rows: KeySet | None = None
         self._on_device: list[DeviceKeys] | None = []  # None once keys have gone to the host.
@@ -124,14 +124,16 @@ class KeySet:
             self._repeating_rows = self._cleanup.enter_context(KeySet(self._budget))
         self._store.add(table)
 
-    def finish(self) -> tuple[int, Fault]:
+    def finish(self) -> tuple[int, Violations]:
         """Return the number of distinct values, and the rows that repeat an earlier value."""
         distinct = (
             self._count_on_device(self._on_device) if self._on_device else self._store.count()
         )
         if self._repeating_rows:
             self._repeats.rows += self._repeating_rows.finish()[0]
-        self._repeats.places = [Place(*at, text) for at, (_, text) in self._first_items.items()]
+        self._repeats.examples = [
+            Occurrence(*at, text) for at, (_, text) in self._first_items.items()
+        ]
         return distinct, self._repeats
 
     def _count_on_device(self, parts: list[DeviceKeys]) -> int:
@@ -150,7 +152,7 @@ class KeySet:
         return firsts
 
     def _count(self, repeats: pa.Table) -> None:
-        file, row, item = (_numbers(repeats, name) for name in PLACE)
+        file, row, item = (_numbers(repeats, name) for name in POSITION)
         order = np.lexsort((item, row, file))
         order = order[differs_from_previous([file[order], row[order]])]
         if self._mark:
@@ -254,7 +256,7 @@ def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
             codes = to_numpy(texts.indices)
             is_text = np.append(filled, False)[codes] & to_numpy(suspects[name].is_valid())
             parts.append(np.where(is_text, codes, -1))
-    order = np.lexsort([*(_numbers(suspects, name) for name in reversed(PLACE)), *parts])
+    order = np.lexsort([*(_numbers(suspects, name) for name in reversed(POSITION)), *parts])
     later = np.zeros(len(table), bool)
     later[shared[order[~differs_from_previous([part[order] for part in parts])]]] = True
     return table.filter(from_numpy(~later)), table.filter(from_numpy(later))

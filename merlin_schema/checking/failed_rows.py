@@ -15,7 +15,7 @@ def label_of(rule: str, column: str) -> str:
     return f"{rule}:{column}" if column else rule
 
 
-class Marks:
+class FailedRows:
     """The failing rows of each file, by label. Only pages that hold a failure take memory."""
 
     def __init__(self) -> None:
@@ -31,9 +31,9 @@ class Marks:
                 page = self._pages.setdefault((file, int(some[0]) // _PAGE_ROWS), {})
                 page[label] = np.packbits(mask) | page.get(label, np.uint8(0))
 
-    def between(self, file: int, start: int, stop: int | None) -> "Marks":
+    def between(self, file: int, start: int, stop: int | None) -> "FailedRows":
         """Return the marks that a reader of some rows of one file needs."""
-        part = Marks()
+        part = FailedRows()
         if stop is None:
             part._pages = {key: page for key, page in self._pages.items() if key[0] == file}
         else:

@@ -6,30 +6,30 @@ from functools import partial
 from typing import Self
 
 from merlin_schema.arrays.column import Array
-from merlin_schema.checking import keys
+from merlin_schema.checking import key_sets
 from merlin_schema.checking.column_plan import columns_by_path, is_keyed
+from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
-from merlin_schema.checking.marks import Marks
 from merlin_schema.checking.table_plan import group_subject
 from merlin_schema.checking.tally import Key, Subject, Tally
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 
 
-class Outcome:
+class CheckAccumulator:
     """Merges the tallies of a table's parts. Use it as a context, as it may spill to files.
 
     `repeats`, if given, is marked with the rows that repeat an earlier row's unique value.
     """
 
-    def __init__(self, schema: Schema, repeats: Marks | None = None) -> None:
+    def __init__(self, schema: Schema, repeats: FailedRows | None = None) -> None:
         self._repeats = repeats
         self.tally = Tally()
         self._schema = schema
-        self._key_sets: dict[Key, keys.KeySet] = {}
+        self._key_sets: dict[Key, key_sets.KeySet] = {}
         self._cleanup = ExitStack()
         keyed = sum(map(is_keyed, columns_by_path(schema).values()))
-        self._budget = keys.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
+        self._budget = key_sets.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
 
     def __enter__(self) -> Self:
         return self
@@ -44,7 +44,9 @@ class Outcome:
             key, table = self.tally.keys.pop()
             if key not in self._key_sets:
                 mark = partial(self._mark, _subject_of(key)) if self._repeats else None
-                self._key_sets[key] = self._cleanup.enter_context(keys.KeySet(self._budget, mark))
+                self._key_sets[key] = self._cleanup.enter_context(
+                    key_sets.KeySet(self._budget, mark)
+                )
             self._key_sets[key].add(table)
 
     def report(self, files: Sequence[str] = ()) -> Report:
@@ -55,7 +57,7 @@ class Outcome:
             if not key.composite:
                 self.tally.counts[key.paths[0], "distinct"] = distinct
             if repeats.rows:
-                self.tally.faults[_subject_of(key)] = repeats
+                self.tally.violations[_subject_of(key)] = repeats
         return report_of(self.tally, self._schema, files)
 
     def _mark(self, subject: Subject, file: int, rows: Array) -> None:
