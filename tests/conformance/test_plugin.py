@@ -201,7 +201,7 @@ def test_no_test_of_a_filesystem_writes_to_a_wrong_or_used_folder(run, pytester,
                 return {folder}
         """
     )
-    result = run("-k", "overwrite")
+    result = run("-k", "overwrite_leaves_no_old_part")
     result.assert_outcomes(errors=1)
     assert message in result.stdout.str()
     assert [path.name for path in pytester.path.rglob("*.parquet")] == ["kept.parquet"]
