@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from merlin_schema import dtypes
+from merlin_schema import render as _render  # noqa: F401 - registers the views
 from merlin_schema.checking.in_memory import check, validate
 from merlin_schema.dialects import dumps, load, loads, save
 from merlin_schema.errors import SchemaError, SchemaWarning, ValidationError

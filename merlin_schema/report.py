@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from merlin_schema.text import counted, printable
+from merlin_schema.views import view
 
 if TYPE_CHECKING:
     from merlin_schema.v1 import report_pb2
@@ -177,14 +177,10 @@ class Report:
 
     def to_html(self) -> str:
         """Return the report as one HTML page that needs no network."""
-        from merlin_schema.render import report_page
-
-        return report_page(self)
+        return view("report_page", self)
 
     def _repr_html_(self) -> str:
-        from merlin_schema.render import framed
-
-        return framed(self.to_html())
+        return view("notebook_frame", self.to_html())
 
     def __add__(self, other: "Report") -> "Report":
         """Return the findings of both, such as a lint and then a check. None is listed twice."""
@@ -199,25 +195,4 @@ class Report:
         return self.ok
 
     def __str__(self) -> str:
-        groups = {"error": self.errors, "unchecked": self.unchecked, "warning": self.warnings}
-        lines = []
-        for label, findings in groups.items():
-            for finding in findings:
-                place = f"{finding.location}: " if finding.location else ""
-                advice = f" ({finding.help})" if finding.help else ""
-                lines.append(
-                    printable(f"{place}{label}[{finding.rule}]: {finding.message}{advice}")
-                )
-                lines += [printable(f"  {first}") for first in finding.examples[:1] if str(first)]
-        verdict, rows = "ok" if self.ok else "not ok", counted(self.rows, "row")
-        if self.distances:
-            lines.append(f"{verdict}; {rows} compared with the base")
-        elif self.coverage:
-            lines.append(f"{verdict}; {rows} checked")
-        elif self._of_changes:
-            found = (*self.errors, *self.warnings, *self.waived)
-            changes = sum(finding.rule.startswith("change.") for finding in found)
-            lines.append(f"{verdict}; {counted(changes, 'change') if changes else 'no changes'}")
-        elif self.ok:  # Only a pass could be mistaken for a verdict on data.
-            lines.append("ok; no data checked")
-        return "\n".join(lines)
+        return view("report_text", self)

@@ -2,7 +2,7 @@
 
 from merlin_cli.outcome import Outcome
 from merlin_cli.status import Status
-from merlin_schema.render import report_page
+from merlin_schema.render.report_page import report_page
 
 _VERDICTS = {Status.OK: "ok", Status.ERRORS: "error", Status.COULD_NOT_CHECK: "unchecked"}
 

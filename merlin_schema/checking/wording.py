@@ -5,10 +5,10 @@ from typing import Any
 
 from merlin_schema.checking.tally import Subject, Tally, Violations
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import bound_text, span_text, values_text
 from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
+from merlin_schema.model.value_text import bound_text, span_text, values_text
 from merlin_schema.model.values import format_value
 from merlin_schema.text import counted
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from merlin_schema.linting.presence import environments_of
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import bound_text, values_text
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.properties import canonical
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
+from merlin_schema.model.value_text import bound_text, values_text
 from merlin_schema.model.values import DriftLimits, format_value, kind_of
 from merlin_schema.text import shortened
 

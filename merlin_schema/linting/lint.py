@@ -13,10 +13,10 @@ from merlin_schema.linting.spelling import is_unknown_zone, tags_meant_by, zone_
 from merlin_schema.linting.suitability import pattern_fault, unsuited_facts
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import bound_text
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import undefined_domain
+from merlin_schema.model.value_text import bound_text
 from merlin_schema.model.values import kind_of
 from merlin_schema.report import Finding, Report
 

@@ -14,7 +14,7 @@ from merlin_schema.linting.spans import (
 )
 from merlin_schema.linting.suitability import has_floats
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import span_text, values_text
+from merlin_schema.model.value_text import span_text, values_text
 from merlin_schema.model.values import kind_of
 
 

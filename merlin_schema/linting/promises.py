@@ -12,10 +12,10 @@ from merlin_schema.linting.promised_values import Gap, value_gaps
 from merlin_schema.linting.spans import spans_overlap, spans_within
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import span_text
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Shape
 from merlin_schema.model.tags import tag_name
+from merlin_schema.model.value_text import span_text
 from merlin_schema.report import Finding, Report
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import bound_text, values_text
 from merlin_schema.model.dtype import DType, ElementType, is_text
+from merlin_schema.model.value_text import bound_text, values_text
 from merlin_schema.model.values import Value, kind_of
 
 STRING_FACTS = ("pattern", "min_string_length", "max_string_length", "parses_as")

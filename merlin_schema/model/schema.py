@@ -12,13 +12,13 @@ import pyarrow as pa
 from merlin_schema.limits import MAX_COLUMNS
 from merlin_schema.model import arrow_metadata
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.display import html_table, text_table
 from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import TagsType, listed_tags
 from merlin_schema.model.values import as_names, as_ratio
+from merlin_schema.views import view
 
 Names: TypeAlias = str | Iterable[str]
 Quantifier: TypeAlias = Callable[[Iterable[bool]], bool]
@@ -305,13 +305,13 @@ class Schema:
         return f"Schema({list(self)!r}{facts})"
 
     def __str__(self) -> str:
-        return text_table(self, self.stated_facts())
+        return view("schema_text", self)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
-        return html_table(self, self.stated_facts())
+        return view("schema_html", self)
 
 
 def _merged(old: ColumnSchema, new: ColumnSchema) -> ColumnSchema:

@@ -12,12 +12,13 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
 from merlin_schema.profiling.columns import ColumnProfile
-from merlin_schema.profiling.display import profile_json, profile_text, size_text
 from merlin_schema.profiling.measuring import BATCH_VALUES, measure
 from merlin_schema.profiling.merging import merged, merged_columns
 from merlin_schema.profiling.messages import to_message
 from merlin_schema.profiling.storing import read_profile, write_profile
 from merlin_schema.stores.small_files import Options, PathOrUrl
+from merlin_schema.text import counted
+from merlin_schema.views import view
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,10 +51,12 @@ class Profile:
         return to_message(self.rows, self.columns) == to_message(other.rows, other.columns)
 
     def __repr__(self) -> str:
-        return f"<Profile of {size_text(self.rows, self.columns)}>"
+        return (
+            f"<Profile of {counted(self.rows, 'row')} and {counted(len(self.columns), 'column')}>"
+        )
 
     def __str__(self) -> str:
-        return profile_text(self.rows, self.columns)
+        return view("profile_text", self)
 
     def __add__(self, other: "Profile") -> "Profile":
         if not isinstance(other, Profile):
@@ -72,18 +75,14 @@ class Profile:
 
     def to_json(self) -> str:
         """Return the figures as JSON, for other programs to read. It cannot be loaded again."""
-        return profile_json(self.rows, self.columns)
+        return view("profile_json", self)
 
     def to_html(self) -> str:
         """Return the profile as one HTML page that needs no network."""
-        from merlin_schema.render import profile_page
-
-        return profile_page(self)
+        return view("profile_page", self)
 
     def _repr_html_(self) -> str:
-        from merlin_schema.render import framed
-
-        return framed(self.to_html())
+        return view("notebook_frame", self.to_html())
 
 
 def profile(data: Any) -> Profile:

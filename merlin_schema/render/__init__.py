@@ -1,10 +1,14 @@
-"""Reports and profiles as HTML pages that need no network.
+"""Schemas, reports and profiles as text, and as HTML that needs no network."""
 
-Reports and profiles call in here to show themselves, so these modules import them only as types.
-"""
+from merlin_schema.views import RENDERERS
 
-from merlin_schema.render.document import framed
-from merlin_schema.render.for_profile import profile_page
-from merlin_schema.render.for_report import report_page
-
-__all__ = ["framed", "profile_page", "report_page"]
+RENDERERS.update(
+    schema_text=f"{__name__}.schema_table:schema_text",
+    schema_html=f"{__name__}.schema_table:schema_html",
+    report_text=f"{__name__}.report_text:report_text",
+    report_page=f"{__name__}.report_page:report_page",
+    profile_text=f"{__name__}.profile_text:profile_text",
+    profile_json=f"{__name__}.profile_text:profile_json",
+    profile_page=f"{__name__}.profile_page:profile_page",
+    notebook_frame=f"{__name__}.document:notebook_frame",
+)

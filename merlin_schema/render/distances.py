@@ -1,13 +1,9 @@
 """A distance beside its limit, with the chart that suits its bins."""
 
-from typing import TYPE_CHECKING
-
 from merlin_schema.render import charts
 from merlin_schema.render.markup import Markup, tag
+from merlin_schema.report import Distance
 from merlin_schema.shares import share_text
-
-if TYPE_CHECKING:
-    from merlin_schema.report import Distance
 
 _NAMES = {
     "drift.jensen_shannon": "Jensen-Shannon",
@@ -18,7 +14,7 @@ _NAMES = {
 }
 
 
-def distance_figure(distance: "Distance") -> Markup:
+def distance_figure(distance: Distance) -> Markup:
     """Return a figure with the distance as its caption."""
     name, limit = _NAMES.get(distance.rule, distance.rule), distance.limit
     shares = [charts.Share(part.label, part.current, part.base) for part in distance.bins]
@@ -31,7 +27,7 @@ def distance_figure(distance: "Distance") -> Markup:
     return tag("figure", tag("figcaption", tag("span", name), value), _chart(distance, shares))
 
 
-def _chart(distance: "Distance", shares: list[charts.Share]) -> Markup | None:
+def _chart(distance: Distance, shares: list[charts.Share]) -> Markup | None:
     if not shares:
         return None
     if distance.rule == "drift.l_infinity" or shares[0].label.startswith('"'):  # Categories.

@@ -55,7 +55,7 @@ def card(look: str, column: str, note: Content, body: Content, words: Sequence[s
     return tag(f"article.{look}", tag("div.top", name, note), body, data_key=key)
 
 
-def framed(page: str) -> str:
+def notebook_frame(page: str) -> str:
     """Return a page in a sandboxed frame, which shares no styles or scripts with its notebook."""
     height = _FRAME_HEIGHTS[min(page.count("<article"), 2)]
     return (

@@ -1,74 +1,36 @@
-"""Columns as a table, for terminals and notebooks."""
+"""A schema as a table, for terminals and notebooks."""
 
 import html
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
 
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import tag_name
-from merlin_schema.model.values import Value, format_value, stated_limits
+from merlin_schema.model.value_text import bound_text, span_text, values_text
+from merlin_schema.model.values import stated_limits
+from merlin_schema.render.alignment import aligned
 from merlin_schema.text import printable
 
 _HEADER = ("column", "dtype", "shape", "tags", "constraints")
-_VALUES_SHOWN = 4
 
 
-def text_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:
+def schema_text(schema: Schema) -> str:
     """Return aligned text with a row for each column, then the facts of the whole table."""
-    notes = [printable(note) for note in _table_notes(facts)]
-    return "\n".join([*aligned([_HEADER, *_rows(columns)]), *([""] if notes else []), *notes])
+    notes = [printable(note) for note in _table_notes(schema)]
+    return "\n".join([*aligned([_HEADER, *_rows(schema)]), *([""] if notes else []), *notes])
 
 
-def aligned(cells: Iterable[Sequence[str]]) -> list[str]:
-    """Return a printable line for each row of cells, in columns."""
-    rows = [[printable(cell) for cell in row] for row in cells]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
-        for row in rows
-    ]
-
-
-def html_table(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> str:
+def schema_html(schema: Schema) -> str:
     """Return the same table as HTML."""
 
     def row(cells: Sequence[str], tag: str) -> str:
         escaped = (html.escape(printable(cell)) for cell in cells)
         return "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in escaped)
 
-    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in _rows(columns))
-    notes = "".join(f"<p>{html.escape(printable(note))}</p>" for note in _table_notes(facts))
+    body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in _rows(schema))
+    notes = "".join(f"<p>{html.escape(printable(note))}</p>" for note in _table_notes(schema))
     return (
         f"<table><thead><tr>{row(_HEADER, 'th')}</tr></thead><tbody>{body}</tbody></table>{notes}"
-    )
-
-
-def bound_text(column: ColumnSchema, bound: Any) -> str:
-    """Return a bound with no more digits than its precision has."""
-    return str(np.float32(bound)) if column.float32_bounds else format_value(bound)
-
-
-def values_text(values: Sequence[Value]) -> str:
-    """Return the first few of many values, and how many more there are."""
-    shown = [repr(v) if isinstance(v, str) else format_value(v) for v in values[:_VALUES_SHOWN]]
-    more = len(values) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
-
-
-def span_text(low: object, high: object) -> str:
-    """Return a range as `1..9`, with an open end left blank."""
-    return f"{'' if low is None else low}..{'' if high is None else high}"
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
     )
 
 
@@ -124,8 +86,8 @@ def _constraints(column: ColumnSchema) -> Iterator[str]:
             yield f"{label} {name} {fact if isinstance(fact, str) else f'up to {fact:g}'}"
 
 
-def _table_notes(facts: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in facts.items():
+def _table_notes(schema: Schema) -> Iterator[str]:
+    for name, value in schema.stated_facts().items():
         if isinstance(value, tuple):
             value = ", ".join(v if isinstance(v, str) else f"({', '.join(v)})" for v in value)
         if not isinstance(value, bytes):

@@ -3,22 +3,20 @@
 import datetime
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from merlin_schema.profiling import ColumnProfile, Profile
 from merlin_schema.render import charts
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Markup, tag
 from merlin_schema.shares import share_text
 from merlin_schema.text import counted
 
-if TYPE_CHECKING:
-    from merlin_schema.profiling import ColumnProfile, Profile
-
 _FREQUENT_VALUES = 20
 _ESTIMATE = "≈"
 
 
-def profile_page(profile: "Profile") -> str:
+def profile_page(profile: Profile) -> str:
     """Return a profile as one HTML page."""
     cards = list(_cards(profile.columns))
     title = f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
@@ -29,7 +27,7 @@ def profile_page(profile: "Profile") -> str:
     return document("profile", title, header, [section("grid", heading, cards)])
 
 
-def _cards(columns: Mapping[str, "ColumnProfile"], prefix: str = "") -> Iterator[Markup]:
+def _cards(columns: Mapping[str, ColumnProfile], prefix: str = "") -> Iterator[Markup]:
     for name, column in columns.items():
         depth = len(column.list_lengths)
         dtype = f"{'list<' * depth}{column.dtype}{'>' * depth}"
@@ -39,7 +37,7 @@ def _cards(columns: Mapping[str, "ColumnProfile"], prefix: str = "") -> Iterator
         yield from _cards(column.fields, f"{prefix}{name}.")
 
 
-def _facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
+def _facts(column: ColumnProfile) -> Iterator[tuple[str, str]]:
     about = "" if column.is_exact else _ESTIMATE
     yield "nulls", share_text(column.nulls / column.rows if column.rows else 0)
     if column.distinct is not None:
@@ -62,7 +60,7 @@ def _facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
             yield label, _span(level, level.min, level.max)
 
 
-def _chart(column: "ColumnProfile") -> Markup | None:
+def _chart(column: ColumnProfile) -> Markup | None:
     if (column.distinct or 0) > charts.MOST_BARS and (bins := column.histogram()):
         ranges = [(_span(column, low, high), count) for low, high, count in bins]
         shares = [charts.Share(label, count / column.count) for label, count in ranges]
@@ -72,11 +70,11 @@ def _chart(column: "ColumnProfile") -> Markup | None:
     return tag("figure", charts.bars(shares)) if shares else None
 
 
-def _span(column: "ColumnProfile", low: Any, high: Any) -> str:
+def _span(column: ColumnProfile, low: Any, high: Any) -> str:
     return " to ".join(dict.fromkeys([_text(column, low), _text(column, high)]))
 
 
-def _text(column: "ColumnProfile", value: Any) -> str:
+def _text(column: ColumnProfile, value: Any) -> str:
     """Return a value as text. A float has more digits the closer its column's values lie."""
     if isinstance(value, float):
         spread = float(column.max) - float(column.min)

@@ -1,15 +1,15 @@
 """Profiles as text for people, and as JSON for programs."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from merlin_schema.model.display import aligned
 from merlin_schema.model.values import format_value
 from merlin_schema.profiling.columns import ColumnProfile, flattened, type_text
 from merlin_schema.profiling.merging import COUNTERS
+from merlin_schema.profiling.table import Profile
+from merlin_schema.render.alignment import aligned
 from merlin_schema.shares import share_text
 from merlin_schema.text import counted, shortened
 
@@ -18,22 +18,18 @@ _QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _LONGEST = 24
 
 
-def size_text(rows: int, columns: Mapping[str, ColumnProfile]) -> str:
-    """Return a table's size in words."""
-    return f"{counted(rows, 'row')} and {counted(len(columns), 'column')}"
-
-
-def profile_text(rows: int, columns: Mapping[str, ColumnProfile]) -> str:
+def profile_text(profile: Profile) -> str:
     """Return a line for each column, and then the table's size."""
-    named = list(flattened(columns))
+    named = list(flattened(profile.columns))
     lines = aligned([_HEADER, *(_cells(name, column) for name, column in named)])
     legend = " ~ marks an estimate." if any(c.distinct and not c.is_exact for _, c in named) else ""
-    return "\n".join([*lines, "", f"{size_text(rows, columns)}.{legend}"])
+    size = f"{counted(profile.rows, 'row')} and {counted(len(profile.columns), 'column')}"
+    return "\n".join([*lines, "", f"{size}.{legend}"])
 
 
-def profile_json(rows: int, columns: Mapping[str, ColumnProfile]) -> str:
+def profile_json(profile: Profile) -> str:
     """Return every figure. Numbers and bools are JSON's own, and other values are text."""
-    figures = {"rows": rows, "columns": [_figures(column) for column in columns.values()]}
+    figures = {"rows": profile.rows, "columns": [_figures(column) for column in profile]}
     return json.dumps(figures, indent=2, default=_text)
 
 

@@ -4,17 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from merlin_schema.render import charts
 from merlin_schema.render.distances import distance_figure
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Content, Markup, tag
+from merlin_schema.report import Distance, Finding, Report
 from merlin_schema.shares import moves
 from merlin_schema.text import counted
-
-if TYPE_CHECKING:
-    from merlin_schema.report import Distance, Finding, Report
 
 _VERDICTS = {"ok": "Passed", "error": "Failed", "unchecked": "Could not check", "done": "Done"}
 _QUOTED = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s,.;:?)])")
@@ -22,12 +19,12 @@ _QUOTED = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s,.;:?)])")
 
 @dataclass
 class _Column:
-    findings: list[tuple[str, "Finding"]] = field(default_factory=list)
-    distances: list["Distance"] = field(default_factory=list)
+    findings: list[tuple[str, Finding]] = field(default_factory=list)
+    distances: list[Distance] = field(default_factory=list)
 
 
 def report_page(
-    report: "Report",
+    report: Report,
     verdict: str | None = None,
     summary: Sequence[str] | None = None,
     excerpts: Mapping[str, str] | None = None,
@@ -63,7 +60,7 @@ def report_page(
     return document(_kind(report), _VERDICTS[verdict], header, sections)
 
 
-def _groups(report: "Report") -> dict[str, tuple["Finding", ...]]:
+def _groups(report: Report) -> dict[str, tuple[Finding, ...]]:
     return {
         "unchecked": report.unchecked,
         "error": report.errors,
@@ -72,7 +69,7 @@ def _groups(report: "Report") -> dict[str, tuple["Finding", ...]]:
     }
 
 
-def _columns(report: "Report") -> dict[str, _Column]:
+def _columns(report: Report) -> dict[str, _Column]:
     """Gather what is known of each column, with its most serious finding first."""
     columns: dict[str, _Column] = defaultdict(_Column)
     for severity, findings in _groups(report).items():
@@ -83,13 +80,13 @@ def _columns(report: "Report") -> dict[str, _Column]:
     return columns
 
 
-def _kind(report: "Report") -> str:
+def _kind(report: Report) -> str:
     if any(f.rule.startswith("change.") for group in _groups(report).values() for f in group):
         return "diff"
     return "drift" if report.distances else "check" if report.coverage else "report"
 
 
-def _summary(report: "Report") -> Iterator[str]:
+def _summary(report: Report) -> Iterator[str]:
     if report.distances:
         compared = {distance.column for distance in report.distances} - {""}
         yield f"Compared {counted(len(compared), 'column')}."
@@ -100,7 +97,7 @@ def _summary(report: "Report") -> Iterator[str]:
         yield "This verdict is on schemas alone."
 
 
-def _tally(report: "Report") -> Iterator[Markup]:
+def _tally(report: Report) -> Iterator[Markup]:
     for severity, findings in _groups(report).items():
         if count := len(findings):
             is_noun = severity in ("error", "warning")
@@ -117,12 +114,12 @@ def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]
     return card(severity if name else f"{severity}.wide", name, None, body, words)
 
 
-def _broken(finding: "Finding") -> list[str]:
+def _broken(finding: Finding) -> list[str]:
     return [f"breaks {whom}" for whom in finding.breaks]
 
 
 def _finding(
-    severity: str, finding: "Finding", moved: Sequence[str], excerpts: Mapping[str, str]
+    severity: str, finding: Finding, moved: Sequence[str], excerpts: Mapping[str, str]
 ) -> Markup:
     labels = tag(
         "p.labels",
@@ -144,7 +141,7 @@ def _finding(
     return tag("div.finding", labels, message, tag("dl", rows) if rows else None)
 
 
-def _examples(finding: "Finding") -> Markup | None:
+def _examples(finding: Finding) -> Markup | None:
     items = [
         tag(
             "li",
