@@ -15,7 +15,7 @@ from merlin_dag.ops.kernels.numbers import numbers_of, present
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_words
-from merlin_schema.linting.embeddings import embedding_sizes
+from merlin_schema.model.embeddings import embedding_sizes
 
 
 class Bucketize(Elementwise):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from merlin_io.loader.options import BatchOptions
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.checking.matching import lengths_for
+from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.model.dtype import (
     DType,
     ElementType,

@@ -18,7 +18,8 @@ from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Lists, Numbers, arrow_type_of
 from merlin_schema.arrays.export import as_arrow, as_table
 from merlin_schema.arrays.selection import leaves_of
-from merlin_schema.checking.matching import lengths_for, type_matches
+from merlin_schema.checking.matching import type_matches
+from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
 from merlin_schema.model.logical_types import (
     children_of,

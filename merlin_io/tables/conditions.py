@@ -20,7 +20,7 @@ from merlin_schema.arrays.arrow import from_arrow, from_bytes, to_numpy
 from merlin_schema.arrays.categoricals import own_order, ranks
 from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.frames import is_from
-from merlin_schema.checking.thresholds import UnsuitableError, steps_per_unit, stored
+from merlin_schema.constraints.thresholds import UnsuitableError, steps_per_unit, stored
 from merlin_schema.model.dtype import DType
 from merlin_schema.model.logical_types import extension_name, logical_field
 from merlin_schema.model.values import as_bound

@@ -7,11 +7,12 @@ from typing import Self
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking import key_sets
-from merlin_schema.checking.column_plan import columns_by_path, is_keyed
+from merlin_schema.checking.column_plan import is_keyed
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
 from merlin_schema.checking.table_plan import group_subject
 from merlin_schema.checking.tally import Key, Subject, Tally
+from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 

@@ -11,12 +11,13 @@ from merlin_schema import dtypes
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.key_sets import key_table
-from merlin_schema.checking.matching import Widths, is_stored_as, lengths_for, type_matches
+from merlin_schema.checking.matching import Widths, is_stored_as, type_matches
 from merlin_schema.checking.number_tests import fit_test, number_tests
 from merlin_schema.checking.recorder import Failures, Recorder
 from merlin_schema.checking.tally import Key, Path, Subject, Tally
-from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.constraints.lists import lengths_for
+from merlin_schema.constraints.thresholds import UnsuitableError
 from merlin_schema.linting.near_names import NearNames
 from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
@@ -224,15 +225,6 @@ class ColumnPlan:
 def is_keyed(column: ColumnSchema) -> bool:
     """Return whether a rule compares the column's values from different batches."""
     return column.unique or bool(column.min_distinct) or column.max_distinct is not None
-
-
-def columns_by_path(columns: Iterable[ColumnSchema], parent: Path = ()) -> dict[Path, ColumnSchema]:
-    """Return columns and the fields inside them, in order."""
-    found = {}
-    for column in columns:
-        found[(*parent, column.name)] = column
-        found |= columns_by_path(column.fields, (*parent, column.name))
-    return found
 
 
 def plan_columns(

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from merlin_schema.catalogue import RULES
-from merlin_schema.checking.column_plan import columns_by_path
 from merlin_schema.checking.tally import WHOLE_FILE, Path, Subject, Tally, Violations
 from merlin_schema.checking.wording import Evidence, wording
-from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
 from merlin_schema.report import Coverage, Example, Finding, Report

@@ -1,13 +1,11 @@
 """Whether a column's type and nesting are the declared ones. No value is looked at."""
 
-import math
 from dataclasses import replace
 from enum import Enum, auto
 
 from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType, ElementUnit
-from merlin_schema.model.shapes import Dimension
 
 _CLOCKS = (ElementType.Time, ElementType.DateTime)
 
@@ -40,24 +38,6 @@ def type_matches(column: ColumnSchema, found: DType, strict: bool) -> bool:
     if strict:
         return False
     return _kind(declared) == _kind(found) or (declared.is_float and found.is_integer)
-
-
-def lengths_for(column: ColumnSchema, depth: int, all_null: bool) -> list[Dimension] | None:
-    """Return the lengths that each of `depth` levels of lists may have; None if none will do.
-
-    Lists of Arrow's null type say nothing of how deep their items would nest.
-    """
-    dims = list(column.shape.list_dims)
-    if column.shape.is_unknown:
-        return [Dimension()] * depth
-    if depth == len(dims) or (all_null and depth < len(dims) and not column.allow_flat):
-        return dims[:depth]
-    if column.allow_flat and depth == 0 and len(dims) == 1 and dims[0].allows(1):
-        return []
-    if column.allow_flat and depth == 1 and len(dims) > 1 and not column.is_ragged:
-        product = min(math.prod(dim.min for dim in dims), 2**63 - 1)
-        return [Dimension(product, product)]
-    return dims[:depth] if all_null and depth < len(dims) else None
 
 
 def _kind(dtype: DType) -> tuple[ElementType, bool]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from merlin_schema.arrays.column import Array, Numbers, namespace_of
-from merlin_schema.checking.thresholds import overflow_edge, steps_per_unit, stored, threshold
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.constraints.thresholds import overflow_edge, steps_per_unit, stored, threshold
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
 

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from merlin_schema.arrays.arrow import from_bytes, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings
-from merlin_schema.checking.number_text import holds_numbers, parse_number
-from merlin_schema.checking.thresholds import UnsuitableError, stored
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.constraints.number_text import holds_numbers, parse_number
+from merlin_schema.constraints.thresholds import UnsuitableError, stored
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
 

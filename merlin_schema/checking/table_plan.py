@@ -11,7 +11,7 @@ from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.formatting import value_text
-from merlin_schema.checking.column_plan import Policy, columns_by_path, is_keyed, plan_columns
+from merlin_schema.checking.column_plan import Policy, is_keyed, plan_columns
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.matching import Widths
@@ -19,7 +19,7 @@ from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Subject, Tally
 from merlin_schema.linting.presence import is_in_environment, is_required, require_environment
 from merlin_schema.model.arguments import require_schema
-from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import shortened
 

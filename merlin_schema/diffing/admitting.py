@@ -12,11 +12,11 @@ import numpy as np
 
 from merlin_schema import dtypes
 from merlin_schema.checking.matching import type_matches
-from merlin_schema.checking.thresholds import steps_per_unit, threshold
-from merlin_schema.linting.spans import Span, comparable, implied_span, spans_within
-from merlin_schema.linting.suitability import integer_limits, value_kinds
+from merlin_schema.constraints.spans import Span, comparable, implied_span, spans_within
+from merlin_schema.constraints.thresholds import steps_per_unit, threshold
+from merlin_schema.linting.suitability import value_kinds
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, integer_limits
 from merlin_schema.model.values import kind_of
 
 _EPOCH = datetime.datetime(1970, 1, 1)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from merlin_schema import dtypes
+from merlin_schema.constraints.lists import layouts_of
+from merlin_schema.constraints.spans import spans_within
 from merlin_schema.diffing.admitting import admits_range, admits_type, admits_values
 from merlin_schema.diffing.harm import CODE, MODEL, Harm, Harms, to_data, to_readers
 from merlin_schema.linting.casts import is_a_width_of
-from merlin_schema.linting.embeddings import cardinality_of
-from merlin_schema.linting.layouts import layouts_of
 from merlin_schema.linting.promised_values import parses_as_needed
-from merlin_schema.linting.spans import spans_within
 from merlin_schema.linting.suitability import has_floats
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.embeddings import cardinality_of
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import unevaluated, unsuited_domains

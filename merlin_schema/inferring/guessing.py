@@ -9,10 +9,9 @@ from merlin_schema.inferring import extents
 from merlin_schema.inferring.calendars import cycle_of, moves_on, spells_dates
 from merlin_schema.inferring.names import Hint, entity_of, hint_of, lists_ids, words_of
 from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
-from merlin_schema.linting.embeddings import embedding_sizes
-from merlin_schema.linting.suitability import integer_limits
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import ElementType, is_text
+from merlin_schema.model.dtype import ElementType, integer_limits, is_text
+from merlin_schema.model.embeddings import embedding_sizes
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.profiling import ColumnProfile

@@ -12,8 +12,8 @@ from merlin_schema.arrays.column import Array, Numbers, Strings, Structs
 from merlin_schema.arrays.selection import leaves_of, take
 from merlin_schema.checking.number_tests import fit_test, number_tests
 from merlin_schema.checking.string_tests import string_tests
-from merlin_schema.checking.thresholds import UnsuitableError
 from merlin_schema.checking.value_test import ValueTest
+from merlin_schema.constraints.thresholds import UnsuitableError
 from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text

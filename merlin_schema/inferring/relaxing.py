@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.checking.number_text import parse_number
+from merlin_schema.constraints.number_text import parse_number
+from merlin_schema.constraints.spans import comparable
 from merlin_schema.inferring.parts import Parts, is_blank, whole
 from merlin_schema.inferring.probing import rejected, unsuited
 from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
-from merlin_schema.linting.embeddings import cardinality_of
-from merlin_schema.linting.spans import comparable
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN, ElementType, is_text
+from merlin_schema.model.embeddings import cardinality_of
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
 

@@ -4,13 +4,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from merlin_schema import dtypes
-from merlin_schema.checking.matching import lengths_for, type_matches
+from merlin_schema.checking.matching import type_matches
+from merlin_schema.constraints.lists import lengths_for
+from merlin_schema.constraints.spans import spans_within
 from merlin_schema.inferring.parts import is_blank
 from merlin_schema.inferring.probing import fits
-from merlin_schema.linting.spans import spans_within
-from merlin_schema.linting.suitability import integer_limits
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType, ElementUnit, dtype, is_text
+from merlin_schema.model.dtype import (
+    DType,
+    ElementType,
+    ElementUnit,
+    dtype,
+    integer_limits,
+    is_text,
+)
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.keys import key_step

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from merlin_schema import dtypes
-from merlin_schema.linting.suitability import integer_limits
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType, ElementUnit
+from merlin_schema.model.dtype import DType, ElementType, ElementUnit, integer_limits
 from merlin_schema.model.values import kind_of
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.catalogue import RULES
-from merlin_schema.linting.embeddings import cardinality_of
 from merlin_schema.linting.near_names import NearNames
 from merlin_schema.linting.no_effect import ineffective_facts, ineffective_table_facts
 from merlin_schema.linting.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.linting.suitability import pattern_fault, unsuited_facts
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.embeddings import cardinality_of
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import undefined_domain

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from merlin_schema import dtypes
-from merlin_schema.linting.layouts import layouts_of
+from merlin_schema.constraints.lists import layouts_of
 from merlin_schema.linting.suitability import has_floats
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import is_text

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from merlin_schema.linting.spans import (
+from merlin_schema.constraints.spans import (
     comparable,
     implied_span,
     range_text,

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+from merlin_schema.constraints.lists import layouts_of
+from merlin_schema.constraints.spans import spans_overlap, spans_within
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.groups import implies_equal_lengths, implies_key
-from merlin_schema.linting.layouts import layouts_of
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.near_names import NearNames
 from merlin_schema.linting.promised_values import Gap, value_gaps
-from merlin_schema.linting.spans import spans_overlap, spans_within
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema

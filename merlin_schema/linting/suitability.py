@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType, is_text
+from merlin_schema.model.dtype import ElementType, integer_limits, is_text
 from merlin_schema.model.value_text import bound_text, values_text
 from merlin_schema.model.values import Value, kind_of
 
@@ -22,13 +22,6 @@ _VALUE_KINDS = {
     ElementType.DateTime: {"date", "timestamp"},
     ElementType.Duration: {"duration"},
 }
-
-
-def integer_limits(dtype: DType) -> tuple[int, int]:
-    """Return the least and the greatest value of an integer dtype."""
-    count = 1 << (dtype.element_size or 0)
-    low = 0 if dtype.element_type is ElementType.UInt else -count // 2
-    return low, low + count - 1
 
 
 def has_floats(column: ColumnSchema) -> bool:

@@ -318,6 +318,17 @@ class ColumnSchema:
         return self.name
 
 
+def columns_by_path(
+    columns: Iterable[ColumnSchema], parent: tuple[str, ...] = ()
+) -> dict[tuple[str, ...], ColumnSchema]:
+    """Return columns and the fields inside them, in order."""
+    found = {}
+    for column in columns:
+        found[path := (*parent, column.name)] = column
+        found |= columns_by_path(column.fields, path)
+    return found
+
+
 def column_from_arrow(field: pa.Field) -> ColumnSchema:
     """Return the column that an Arrow field's name, type and nullability describe."""
     shape = as_dtype(field.type).shape

@@ -242,6 +242,13 @@ def is_text(dtype: DType) -> bool:
     return dtype.element_type in (ElementType.String, ElementType.Binary)
 
 
+def integer_limits(dtype: DType) -> tuple[int, int]:
+    """Return the least and the greatest value of an integer dtype."""
+    count = 1 << (dtype.element_size or 0)
+    low = 0 if dtype.element_type is ElementType.UInt else -count // 2
+    return low, low + count - 1
+
+
 @lru_cache(maxsize=256)
 def _from_name(name: str) -> DType:
     if _NUMPY_TIME.fullmatch(name):

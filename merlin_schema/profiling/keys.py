@@ -15,7 +15,7 @@ import pyarrow as pa
 from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.formatting import integer_text
 from merlin_schema.arrays.hashing import Words, hash_rows, hash_words
-from merlin_schema.checking.thresholds import steps_per_unit
+from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.model.dtype import DType, ElementType, from_arrow_type, is_text
 from merlin_schema.model.dtype import dtype as dtype_named
 

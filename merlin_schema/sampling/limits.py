@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.checking.thresholds import overflow_edge, steps_per_unit, stored, threshold
-from merlin_schema.linting.suitability import integer_limits
+from merlin_schema.constraints.thresholds import overflow_edge, steps_per_unit, stored, threshold
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, integer_limits
 
 DAY = 86_400
 # Python's dates run over these days, and values beyond them could not be looked at.

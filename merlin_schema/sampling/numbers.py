@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.checking.thresholds import steps_per_unit
+from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
 from merlin_schema.sampling import usual

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, Strings
-from merlin_schema.checking.number_text import holds_numbers
 from merlin_schema.checking.string_tests import string_tests
+from merlin_schema.constraints.number_text import holds_numbers
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.sampling import usual
 from merlin_schema.sampling.chance import positions, shuffled

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from merlin_schema import dtypes
-from merlin_schema.checking.thresholds import steps_per_unit
+from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType

@@ -10,7 +10,7 @@ from merlin_schema.arrays.arrow import from_arrow, from_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings
 from merlin_schema.checking.number_tests import number_tests
 from merlin_schema.checking.string_tests import string_tests
-from merlin_schema.checking.thresholds import UnsuitableError
+from merlin_schema.constraints.thresholds import UnsuitableError
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import is_text
 from merlin_schema.sampling.chance import below, key_for, positions, shuffled

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_bytes
-from merlin_schema.checking.number_text import holds_numbers
+from merlin_schema.constraints.number_text import holds_numbers
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.model.shapes import Dimension

@@ -11,9 +11,8 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from merlin_schema.arrays.arrow import table_of_rows
-from merlin_schema.checking.column_plan import columns_by_path
 from merlin_schema.checking.in_memory import check
-from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
 from merlin_schema.sampling.layout import common_length, length_groups

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from merlin_schema import Schema
-from merlin_schema.linting.embeddings import embedding_sizes
+from merlin_schema.model.embeddings import embedding_sizes
 
 __all__ = ["embedding_sizes", "get_embedding_sizes"]
 

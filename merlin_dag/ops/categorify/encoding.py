@@ -29,7 +29,7 @@ from merlin_schema import dtype as as_dtype
 from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.arrays.selection import leaves_of, take, with_leaves
-from merlin_schema.linting.embeddings import embedding_sizes
+from merlin_schema.model.embeddings import embedding_sizes
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.
 _Tallies: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], Tally]

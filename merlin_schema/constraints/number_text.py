@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from merlin_schema import dtypes
-from merlin_schema.checking.thresholds import overflow_edge
+from merlin_schema.constraints.thresholds import overflow_edge
 from merlin_schema.model.column import ColumnSchema
 
 _DIGITS = rb"(\d+(\.\d*)?|\.\d+)"

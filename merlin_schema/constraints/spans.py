@@ -5,9 +5,8 @@ import datetime
 import zoneinfo
 from typing import Any
 
-from merlin_schema.linting.suitability import integer_limits
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.dtype import ElementType, integer_limits
 from merlin_schema.model.value_text import bound_text, span_text
 from merlin_schema.model.values import kind_of
 
