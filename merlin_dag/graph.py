@@ -1,4 +1,4 @@
-"""A pipeline's nodes in order, with operators of its own."""
+"""A pipeline's nodes in topological order, with their own copies of the operators."""
 
 import copy
 from collections.abc import Iterable, Mapping
@@ -69,7 +69,8 @@ class Graph:
         """Return the output schema of each of `nodes`, with the types that data has settled."""
         if (plan := self._plan) is None:
             raise RuntimeError("the graph has no schemas yet; call fit or fit_schema first")
-        compiler = self._compiler(plan.root_schema, plan.observed)
+        observed = dict(plan.observed)
+        compiler = Compiler(plan.root_schema, self.removed_inputs, self.strict_dtypes, observed)
         compiler.compile(self.nodes)
         return {node: compiler.output_of(node) for node in self.nodes}
 
@@ -111,12 +112,8 @@ class Graph:
         self, root: Schema, observed: Mapping[int, Schema] = {}, tracer: Tracer | None = None
     ) -> Plan:
         """Return a new plan. The graph keeps its own until the caller's work has succeeded."""
-        return self._compiler(root, observed, tracer).compile(self.nodes)
-
-    def _compiler(
-        self, root: Schema, observed: Mapping[int, Schema], tracer: Tracer | None = None
-    ) -> Compiler:
-        return Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), tracer)
+        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), tracer)
+        return compiler.compile(self.nodes)
 
     def _copy(self) -> "Graph":
         """Return a graph with copies of the operators, and no plan."""

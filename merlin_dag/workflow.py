@@ -1,4 +1,4 @@
-"""A pipeline with its statistics: one object for a terabyte and for a single request."""
+"""A graph with its fitted statistics, which transforms datasets and single requests alike."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -7,20 +7,18 @@ import pyarrow as pa
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.plan.conversion import (
-    as_read,
-    input_of,
-    is_untyped,
-    resolved,
-    to_data_form,
-)
+from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, with_logical_types
+from merlin_dag.plan.conversion import input_of, to_data_form
 from merlin_dag.plan.fitting import fit_phase, next_phase
-from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, verify_pass_through
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.plan.tables import samples, transformed
 from merlin_dag.plan.tracing import Tracer
+from merlin_dag.storage.code import Permissions
+from merlin_dag.storage.folder import Folder
+from merlin_dag.storage.loading import load_graph
+from merlin_dag.storage.saving import save_graph
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, dataset_of
 from merlin_io.discovery.location import PathLike
@@ -73,12 +71,12 @@ class Workflow:
         It takes a `Dataset`, or anything that one is made from, and reads it once for each phase
         of operators that depend on others. If it fails, the workflow stays as it was.
         """
-        dataset, graph = self._described(dataset), self.graph._copy()
+        dataset, graph = self._with_known_tags(dataset), self.graph._copy()
         for op in graph.operators(StatOperator):
             if not op._frozen:
                 op.clear()
                 op.fitted = False
-        root = resolved(dataset.schema, contents_of(dataset)[0].arrow_schema)
+        root = with_data_types(dataset.schema, contents_of(dataset)[0].arrow_schema)
         return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
     def update(self, dataset: Any) -> Self:
@@ -116,7 +114,7 @@ class Workflow:
         batch, plan, inputs = self._transform_batch(data, library, strict)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
-        logical = logical_outputs(plan.program, inputs)
+        logical = plan.program.logical_outputs(inputs)
         types = with_logical_types(as_table(batch.slice(0, 0)).schema, logical) if logical else None
         if library in ("pandas", "cudf"):
             frame = to_data_form(batch, "frame", plan.output_schema, library, types)
@@ -148,9 +146,6 @@ class Workflow:
         A function without an import path, such as a lambda, is saved as its node's label, and a
         warning says how to supply it to `load`.
         """
-        from merlin_dag.storage.folder import Folder
-        from merlin_dag.storage.saving import save_graph
-
         save_graph(self.graph, Folder(path, storage_options))
 
     @classmethod
@@ -171,10 +166,6 @@ class Workflow:
             functions: The functions that were saved as labels, by label.
             storage_options: Passed to fsspec.
         """
-        from merlin_dag.storage.code import Permissions
-        from merlin_dag.storage.folder import Folder
-        from merlin_dag.storage.loading import load_graph
-
         return cls._of(load_graph(Folder(path, storage_options), Permissions(allow, functions)))
 
     @classmethod
@@ -189,7 +180,7 @@ class Workflow:
     def _learn(
         self, dataset: Dataset, graph: Graph, plan: Plan, chosen: Callable[[StatOperator], bool]
     ) -> Self:
-        """Fit the chosen operators of a new graph phase by phase, and then make it ours."""
+        """Fit the chosen operators of a new graph phase by phase, and then adopt that graph."""
         held, kind = contents_of(dataset)
         steps = plan.steps.items()
         left = {n for n, step in steps if isinstance(step.op, StatOperator) and chosen(step.op)}
@@ -200,7 +191,7 @@ class Workflow:
                 plan.steps, [plan.projection, *(plan.steps[n].projection for n in waiting)]
             )
             table = conformed(held, as_read(plan.root_schema.select_by_name(program.inputs)))
-            plan = _settled(graph, plan, program, table, kind)
+            plan = _traced(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
                 break
             fit_phase(table, plan, phase, kind)
@@ -210,7 +201,7 @@ class Workflow:
         self.graph = graph
         return self
 
-    def _described(self, data: Any) -> Dataset:
+    def _with_known_tags(self, data: Any) -> Dataset:
         """A frame has no tags, so it takes those of the schema that the workflow has seen."""
         dataset, plan = Dataset(data), self.graph._plan
         if plan and not isinstance(data, Dataset) and not any(c.tags for c in dataset.schema):
@@ -229,12 +220,12 @@ class Workflow:
         before = graph._plan
         plan = _plan_for(graph, before, lambda: dataset)
         table = conformed(held, plan.read_schema)
-        plan = _settled(graph, plan, plan.program, table, kind)
+        plan = _traced(graph, plan, plan.program, table, kind)
         library = kind.library
         output = transformed(
             table, plan.steps, plan.projection, plan.output_schema, library, strict
         )
-        _keep(graph, before, plan)
+        _keep_plan(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
 
     def _transform_batch(
@@ -249,7 +240,7 @@ class Workflow:
         else:
             batch, inputs = input_of(data, plan.read_schema)
         batch = uploaded(batch) if library in ON_DEVICE else batch
-        if plan.unsettled:
+        if plan.needs_tracing:
             tracer = Tracer(batch, plan.program, library, strict)
             plan = graph._compiled(plan.root_schema, plan.observed, tracer)
             output = tracer.output(plan.projection)
@@ -258,7 +249,7 @@ class Workflow:
         if strict:
             verify_pass_through(output, plan.projection, plan.output_schema)
         if plan is not before:
-            _keep(graph, before, plan)
+            _keep_plan(graph, before, plan)
         return output, plan, inputs
 
 
@@ -267,15 +258,15 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     if plan is None or plan.has_untyped_inputs:
         dataset = data()
         schema, observed = (plan.root_schema, plan.observed) if plan else (dataset.schema, {})
-        root = resolved(schema, contents_of(dataset)[0].arrow_schema)
+        root = with_data_types(schema, contents_of(dataset)[0].arrow_schema)
         plan = graph._compiled(root, observed)
     if plan.unfitted:
         raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
     return plan
 
 
-def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:
-    """Return a plan with the types that a program shows, on no more rows than it takes."""
+def _traced(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:
+    """Return a plan with a program's traced types. It reads no more rows than that takes."""
     for field in table.arrow_schema:
         require_readable(field.name, field.type)
     for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
@@ -286,7 +277,7 @@ def _settled(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind:
     return plan
 
 
-def _keep(graph: Graph, before: Plan | None, plan: Plan) -> None:
+def _keep_plan(graph: Graph, before: Plan | None, plan: Plan) -> None:
     """Keep what a call has learned about types, unless another thread's call was first."""
     if graph._plan is before:
         graph._plan = plan

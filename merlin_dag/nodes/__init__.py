@@ -1,1 +1,1 @@
-"""What a pipeline says: selectors, operators and nodes."""
+"""The description of a pipeline: selectors, operators and nodes."""

@@ -1,4 +1,4 @@
-"""Nodes, and the expressions that build them. No expression changes its operands."""
+"""Nodes, and the operators `>>`, `+`, `-` and `[]` that build them. Nodes are immutable."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Node:
     without: "Node | ColumnSelector | None" = None
     grouped: bool = False
     subgraph: tuple[str, "Node"] | None = None
-    _source: "Node | None" = field(default=None, init=False)
+    _source: "Node | None" = field(default=None, kw_only=True)
     """Inside a subgraph, the node that stands for the data when a dependency is named."""
     _rows_from: "Node | None" = field(default=None, init=False)
     """The last node up to here that may add, drop or move rows."""
@@ -132,7 +132,7 @@ class Node:
         # Pickle would recurse once for each node of a chain.
         nodes = list(in_order([self]))
         numbers = {node: number for number, node in enumerate(nodes)}
-        return _unpickled, ([_relinked(node, numbers.__getitem__, Node) for node in nodes],)
+        return _unpickled, ([_relinked(vars(node), numbers.__getitem__) for node in nodes],)
 
     def __repr__(self) -> str:
         return f"<Node {self.label}>"
@@ -152,15 +152,8 @@ def as_node(value: Any) -> Node:
     return Node(ColumnSelector(value))
 
 
-def linked(*arguments: Any, source: Node | None, **named: Any) -> Node:
-    """Return a node whose named dependencies come from `source`, if that is not None."""
-    node = Node(*arguments, **named)
-    vars(node)["_source"] = source
-    return node
-
-
 def in_order(outputs: Iterable[Node]) -> Iterator[Node]:
-    """Yield each node once, after all that it refers to."""
+    """Yield each node once, in topological order."""
     seen: set[Node] = set()
     stack = [(node, False) for node in outputs][::-1]
     while stack:
@@ -182,40 +175,38 @@ def rebuilt(
 
     Args:
         output: The graph's last node.
-        new_op: Gives each operator's stand-in.
+        new_op: Gives the operator to put in the place of each.
         source: Feeds the nodes that read from the data.
         replaced: Nodes to swap, with all that comes before them.
     """
     twins = dict(replaced)
     for node in in_order([output]):
         if node not in twins:
-            changes = _relinked(node, twins.__getitem__, Node)
+            changes = _relinked(vars(node), twins.__getitem__)
             changes["op"] = None if node.op is None else new_op(node.op)
             if source is not None and not node.parents:
                 changes["parents"] = (source,)
             if source is not None and node.dependencies and node._source is None:
-                changes["source"] = source
-            twins[node] = linked(**changes)
+                changes["_source"] = source
+            twins[node] = Node(**changes)
     return twins[output]
 
 
-def _relinked(node: Any, twin: Callable[[Any], Any], link: type) -> dict[str, Any]:
+def _relinked(state: dict[str, Any], twin: Callable[[Any], Any], link: type = Node) -> Any:
     """Return a node's arguments, with each `link` to another node put through `twin`."""
-    state = dict(node if isinstance(node, dict) else vars(node))
-    state.pop("_rows_from", None)
-    state.setdefault("source", state.pop("_source", None))
 
     def follow(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(follow, value))
         return twin(value) if isinstance(value, link) else value
 
-    links = ("parents", "dependencies", "source", "without", "subgraph")
-    return state | {name: follow(state[name]) for name in links}
+    links = ("parents", "dependencies", "_source", "without", "subgraph")
+    values = {name: state[name] for name in ("selector", "op", "grouped")}
+    return values | {name: follow(state[name]) for name in links}
 
 
 def _unpickled(states: list[dict[str, Any]]) -> Node:
     nodes: list[Node] = []
     for state in states:
-        nodes.append(linked(**_relinked(state, nodes.__getitem__, int)))
+        nodes.append(Node(**_relinked(state, nodes.__getitem__, int)))
     return nodes[-1]

@@ -1,4 +1,4 @@
-"""What an operator is."""
+"""The base classes of operators, with the hooks that a subclass overrides."""
 
 import copy
 from abc import ABCMeta
@@ -127,7 +127,7 @@ class Operator(metaclass=_OperatorClass):
         listed = self.dependencies or ()
         listed = listed if isinstance(listed, list | tuple) else [listed]
         reads = tuple(item if isinstance(item, Node) else ColumnSelector(item) for item in listed)
-        return self._less_dropped(Node(op=self, parents=(parent,), dependencies=reads))
+        return self._without_dropped(Node(op=self, parents=(parent,), dependencies=reads))
 
     def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
         """Return the outputs for columns of CuPy arrays, if they can be had without a frame."""
@@ -145,7 +145,7 @@ class Operator(metaclass=_OperatorClass):
         """Whether each output holds only values of its first input."""
         return self.keeps_values
 
-    def _less_dropped(self, node: Node) -> Node:
+    def _without_dropped(self, node: Node) -> Node:
         for columns in self._dropped:
             node = node - columns
         return node

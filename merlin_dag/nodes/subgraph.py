@@ -23,4 +23,4 @@ class Subgraph(Operator):
         """Return the subgraph's nodes, reading from another's output."""
         start = Node(parents=(parent,))
         end = Node(parents=(rebuilt(self.output_node, source=start),), subgraph=(self.name, start))
-        return self._less_dropped(end)
+        return self._without_dropped(end)

@@ -6,9 +6,10 @@ from typing import Any
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator
 from merlin_dag.ops.kernels.numbers import constant
-from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError, dtypes
 from merlin_schema.arrays.column import Column, Lists
+
+Columns = dict[str, Column]
 
 
 class BuiltIn(Operator):

@@ -6,12 +6,11 @@ from typing import Any
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import Elementwise, unless_fits
+from merlin_dag.ops.bases import Columns, Elementwise, unless_fits
 from merlin_dag.ops.facts import facts_with_value, with_same_nulls
 from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, is_untyped, plain, present
 from merlin_dag.ops.kernels.replacing import replaced
-from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.devices import common_namespace

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn
+from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.ops.kernels.device_frame import Frame, mask_of
 from merlin_dag.ops.kernels.numbers import present
 from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_dag.ops.udf import naming_columns
-from merlin_dag.plan.conversion import Columns, to_data_form
+from merlin_dag.plan.conversion import to_data_form
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.batch import Batch

@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, unless_numbers
+from merlin_dag.ops.bases import BuiltIn, Columns, refuse, unless_key, unless_numbers
 from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
-from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.categoricals import own_order
 from merlin_schema.arrays.devices import common_namespace

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_other_rows, for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, refuse, unless_key, wrong_type
+from merlin_dag.ops.bases import BuiltIn, Columns, refuse, unless_key, wrong_type
 from merlin_dag.ops.kernels.grouping import order_of, starts_run
 from merlin_dag.ops.kernels.lookup import Lookup
-from merlin_dag.plan.conversion import Columns, logical_fields
+from merlin_dag.plan.column_types import logical_fields
 from merlin_io import Dataset
 from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes

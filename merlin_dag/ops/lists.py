@@ -11,11 +11,11 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import BuiltIn, unless_fits, wrong_shape
+from merlin_dag.ops.bases import BuiltIn, Columns, unless_fits, wrong_shape
 from merlin_dag.ops.facts import facts_with_value
 from merlin_dag.ops.kernels.numbers import is_untyped, plain
 from merlin_dag.ops.kernels.replacing import repeated, replaced
-from merlin_dag.plan.conversion import Columns, for_check
+from merlin_dag.plan.conversion import for_check
 from merlin_schema import (
     ColumnSchema,
     Dimension,

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn
-from merlin_dag.plan.conversion import Columns
+from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_schema import ColumnSchema, Schema, Tags, TagSet, TagsType
 from merlin_schema.model.tags import listed_tags
 from merlin_schema.model.values import as_names

@@ -7,11 +7,10 @@ import numpy as np
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import Elementwise
+from merlin_dag.ops.bases import Columns, Elementwise
 from merlin_dag.ops.facts import may_be_nan, renumbered
 from merlin_dag.ops.kernels.moments import Moments, moments_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
-from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.selection import leaves_of

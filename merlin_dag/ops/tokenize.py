@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, wrong_type
+from merlin_dag.ops.bases import BuiltIn, Columns, wrong_type
 from merlin_dag.ops.facts import renumbered
-from merlin_dag.plan.conversion import Columns
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.arrow import offsets_of, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers

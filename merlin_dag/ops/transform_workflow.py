@@ -9,7 +9,8 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector, Node, rebuilt
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.conversion import Columns, in_type
+from merlin_dag.ops.bases import Columns
+from merlin_dag.plan.conversion import cast_column
 from merlin_schema import ColumnSchema, Schema
 
 
@@ -30,7 +31,7 @@ class TransformWorkflow(Operator):
         start = Node(parents=(parent,))
         inputs = start >> WorkflowInputs(self._plan.root_schema, self._plan.program.inputs)
         outputs = rebuilt(self._output_node, source=inputs)[self._plan.output_schema.column_names]
-        return self._less_dropped(Node(parents=(outputs,), subgraph=(self.name, start)))
+        return self._without_dropped(Node(parents=(outputs,), subgraph=(self.name, start)))
 
 
 class WorkflowInputs(Operator):
@@ -77,7 +78,7 @@ class WorkflowInputs(Operator):
         nulls = pa.chunked_array([pa.nulls(next(map(len, transformable.values()), 0))])
         mapping = self.column_mapping(col_selector)
         return {
-            name: in_type(transformable.get(name, nulls), self.schema[name]) for name in mapping
+            name: cast_column(transformable.get(name, nulls), self.schema[name]) for name in mapping
         }
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_other_rows, for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.selection import Selection
-from merlin_dag.ops.bases import BuiltIn
-from merlin_dag.plan.conversion import Columns, for_check
+from merlin_dag.ops.bases import BuiltIn, Columns
+from merlin_dag.plan.conversion import for_check
 from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.linting.no_effect import without_ineffective_facts

@@ -1,1 +1,1 @@
-"""How a pipeline runs: its plan, its batches, and the fitting of its statistics."""
+"""Compiling a graph to a plan, running that on batches, and fitting its statistics."""

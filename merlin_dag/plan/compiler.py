@@ -1,4 +1,4 @@
-"""From nodes to a plan: which columns each one gets, and whether they suit it."""
+"""Compiling nodes to a plan: resolving each selector, and computing and checking schemas."""
 
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.plan.conversion import as_read, is_untyped
+from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Projection, Step
@@ -15,8 +15,11 @@ from merlin_schema import ColumnSchema, Schema, validate_schemas
 
 
 @dataclass(frozen=True)
-class _View:
-    """A node's output: its columns, the step that gives each, and those lost to removed inputs."""
+class _Output:
+    """A node's output.
+
+    `sources` and `rows_from` are as in a `Step`. `lost` columns are made from removed inputs.
+    """
 
     schema: Schema
     sources: Mapping[str, int]
@@ -27,7 +30,7 @@ class _View:
 
     @property
     def alone(self) -> list[str]:
-        """The columns that stand by themselves. One in a group may do so as well."""
+        """The columns that are selected outside a group. One may be in a group as well."""
         only_grouped = {name for group in self.groups for name in group} - self.also_alone
         return [name for name in self.sources if name not in only_grouped]
 
@@ -41,20 +44,20 @@ class Compiler:
         removed: Inputs to do without, along with all that is made from them.
         strict_dtypes: Whether operators' needs must be met by equal types.
         observed: Types that data showed earlier, by step. The compiler adds to them.
-        tracer: Some rows, to show the types of the operators that do not state theirs.
+        tracer: Infers the output types of the operators that do not state theirs.
     """
 
     root_schema: Schema
     removed: Collection[str]
     strict_dtypes: bool
     observed: dict[int, Schema]
-    tracer: Tracer | None
+    tracer: Tracer | None = None
 
     def compile(self, nodes: Sequence[Node]) -> Plan:
         """Return the plan for nodes in order, the last of which is the output."""
         root, lost = as_read(self.root_schema), frozenset(self.removed)
-        self._root = _View(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
-        self._views: dict[Node, _View] = {}
+        self._root = _Output(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
+        self._views: dict[Node, _Output] = {}
         self._steps: dict[int, Step] = {}
         self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
         for number, node in enumerate(nodes):
@@ -84,7 +87,7 @@ class Compiler:
         view = self._views[node]
         return view.schema.excluding_by_name(view.lost)
 
-    def _view(self, node: Node, number: int, name: str) -> _View:
+    def _view(self, node: Node, number: int, name: str) -> _Output:
         given = _joined([self._views[parent] for parent in node.parents] or [self._root])
         _require(node.selector.names, given.schema)
         selector = node.selector
@@ -109,7 +112,7 @@ class Compiler:
             [names] if node.grouped else [g for g in selector.grouped_names if isinstance(g, tuple)]
         )
         kept = (tuple(name for name in group if name not in gone) for group in groups)
-        return _View(
+        return _Output(
             given.schema.select_by_name(names),
             {name: given.sources[name] for name in names},
             given.rows_from,
@@ -119,15 +122,15 @@ class Compiler:
         )
 
     def _applied(
-        self, node: Node, number: int, name: str, given: _View, selector: ColumnSelector
-    ) -> _View:
+        self, node: Node, number: int, name: str, given: _Output, selector: ColumnSelector
+    ) -> _Output:
         op, extras = node.op, self._dependencies(node, given)
         selector = op.compute_selector(given.schema, selector)
         ancestors = _joined([given, *extras])
         depended = (*(name for view in extras for name in view.sources), *op.partition_keys)
         depended = tuple(dict.fromkeys(depended))
         _require([*selector.names, *op.partition_keys], ancestors.schema)
-        _refuse_hidden(selector, given, ancestors)
+        _refuse_shadowed(selector, given, ancestors)
         if op.partition_keys and op.keeps_rows:
             raise ValueError("its partition_keys move rows, so it must set keeps_rows = False")
         inputs = ancestors.schema.select_by_name([*selector.names, *depended])
@@ -150,9 +153,9 @@ class Compiler:
             step, lost = _without_inputs(step, ancestors.lost)
         self._steps[number] = step
         rows_from = given.rows_from if op.keeps_rows else number
-        return _View(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
+        return _Output(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
 
-    def _dependencies(self, node: Node, given: _View) -> list[_View]:
+    def _dependencies(self, node: Node, given: _Output) -> list[_Output]:
         """A column that is named comes from the parent if that has it, and else from the data."""
         views = []
         for dependency in node.dependencies:
@@ -172,12 +175,12 @@ class Compiler:
                 sources = {name: view.sources[name] for name in names}
                 lost = view.lost.intersection(names)
                 views.append(
-                    _View(view.schema.select_by_name(names), sources, given.rows_from, lost=lost)
+                    _Output(view.schema.select_by_name(names), sources, given.rows_from, lost=lost)
                 )
         return views
 
     def _trace(self, tracer: Tracer, node: Node, number: int) -> None:
-        """Give a step the types that it shows, and keep those that other rows would show too."""
+        """Give a step its traced types, and remember those that other rows would give too."""
         step, view = self._steps[number], self._views[node]
         seen, certain = tracer.run(number, step, self._guessed)
         if seen:
@@ -189,7 +192,7 @@ class Compiler:
             self._guessed[number] = self._guessed[number].difference(certain)
 
 
-def _refuse_hidden(selector: ColumnSelector, given: _View, ancestors: _View) -> None:
+def _refuse_shadowed(selector: ColumnSelector, given: _Output, ancestors: _Output) -> None:
     own = (name for name in selector.names if name in given.sources)
     if hidden := [name for name in own if ancestors.sources[name] != given.sources[name]]:
         raise ValueError(
@@ -203,11 +206,11 @@ def _require(names: Iterable[str], available: Schema) -> None:
         validate_schemas(available, Schema(missing), Schema())
 
 
-def _joined(views: Sequence[_View]) -> _View:
+def _joined(views: Sequence[_Output]) -> _Output:
     if len(views) == 1:
         return views[0]
     winners = {name: view for view in views for name in view.sources}
-    return _View(
+    return _Output(
         Schema(view.schema[name] for name, view in winners.items()),
         {name: view.sources[name] for name, view in winners.items()},
         views[0].rows_from,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from merlin_dag.plan.conversion import as_read, is_untyped
+from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.program import Program, Projection, Step
 from merlin_dag.plan.requests import RequestReader
 from merlin_schema import Schema
@@ -50,7 +50,7 @@ class Plan:
 
     @cached_property
     def request_reader(self) -> RequestReader:
-        """What turns dicts into the program's input."""
+        """Converts requests to the program's input."""
         return RequestReader(self.read_schema)
 
     @cached_property
@@ -64,7 +64,7 @@ class Plan:
         return [step.name for step in self.program.steps.values() if not step.is_ready]
 
     @cached_property
-    def unsettled(self) -> bool:
+    def needs_tracing(self) -> bool:
         """Whether the output depends on a type that no data has shown yet."""
         return self.guesses_in(self.program)
 

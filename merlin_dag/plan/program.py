@@ -1,14 +1,17 @@
-"""Steps in order, as one batch goes through them."""
+"""The steps of a plan, and running one batch through them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pyarrow as pa
+
 from merlin_dag.nodes.constraints import for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.conversion import Columns, batch_of, for_check, to_data_form
+from merlin_dag.plan.column_types import logical_fields
+from merlin_dag.plan.conversion import batch_of, for_check, to_data_form
 from merlin_dag.plan.errors import ErrorContext
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
@@ -21,7 +24,7 @@ DATA = -1  # As a source: the batch that the program is given.
 
 @dataclass(frozen=True)
 class Step:
-    """One operator with its columns settled.
+    """One operator, with its selector resolved to column names.
 
     Attributes:
         name: What errors call it.
@@ -78,7 +81,7 @@ class Step:
 
     def verify(self, output: Batch) -> None:
         """Raise `ValidationError` unless its output meets the output schema."""
-        verify(output, self._promise, self.name)
+        verify(output, self._batch_schema, self.name)
 
     def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
         """Return the step with fewer columns."""
@@ -116,20 +119,20 @@ class Step:
             ) from None
 
     @cached_property
-    def _promise(self) -> Schema:
+    def _batch_schema(self) -> Schema:
         return for_some_rows(self.output_schema)
 
 
 @dataclass(frozen=True)
 class Projection:
-    """Columns to take out of a program: the step that gives each, and whose rows they have."""
+    """Columns to read from a program's steps. The fields are those of a `Step`."""
 
     sources: Mapping[str, int]
     rows_from: int
 
 
 class Program:
-    """The steps that some projections need, each narrowed to the columns that they need.
+    """The steps that some projections need, with unused columns pruned from each.
 
     Attributes:
         inputs: The columns that it reads from the data.
@@ -166,31 +169,43 @@ class Program:
         """Return the batch at each projection."""
         results = {DATA: batch}
         for number, step in self.steps.items():
-            results[number] = step.run(gathered(step, results), library)
+            results[number] = step.run(project(step, results), library)
             if strict:
                 step.verify(results[number])
             for spent in self._spent[number]:
                 del results[spent]
-        return [gathered(projection, results) for projection in self.projections]
+        return [project(projection, results) for projection in self.projections]
+
+    def logical_outputs(self, inputs: Iterable[pa.Field]) -> dict[str, pa.Field]:
+        """Return the logical types, such as UUID, that reach the first projection's columns."""
+        known = {DATA: logical_fields(inputs)}
+
+        def given(reader: Step | Projection) -> dict[str, pa.Field]:
+            return {n: known[at][n] for n, at in reader.sources.items() if n in known[at]}
+
+        for number, step in self.steps.items():
+            with ErrorContext(step.name):
+                known[number] = step.op._logical_types(step.selector, given(step))
+        return given(self.projections[0])
 
 
 def _is_reordered(index: Any) -> bool:
-    """An operator's frame comes numbered from 0, so other orders of those numbers are moves."""
+    """Return whether an index is a permutation of 0 to n - 1, which the operator was given."""
     if index.dtype.kind != "i" or index.is_monotonic_increasing:
         return False
     return bool(index.is_unique and (index.min(), index.max()) == (0, len(index) - 1))
 
 
-def gathered(reader: Step | Projection, results: Mapping[int, Batch]) -> Batch:
+def project(reader: Step | Projection, results: Mapping[int, Batch]) -> Batch:
     """Return the columns that a step or a projection takes from earlier results."""
-    columns: Columns = {name: results[n].columns[name] for name, n in reader.sources.items()}
+    columns = {name: results[n].columns[name] for name, n in reader.sources.items()}
     return Batch(columns, results[reader.rows_from].rows)
 
 
-def verify(batch: Batch, promise: Schema, name: str) -> None:
+def verify(batch: Batch, schema: Schema, name: str) -> None:
     """Raise a `ValidationError` that starts with `name` unless a batch meets a schema."""
     with ErrorContext(name):
-        validate(for_check(batch.select(promise.column_names)), promise, strict_dtypes=True)
+        validate(for_check(batch.select(schema.column_names)), schema, strict_dtypes=True)
 
 
 def verify_pass_through(batch: Batch, projection: Projection, schema: Schema) -> None:

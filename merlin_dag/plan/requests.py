@@ -1,4 +1,4 @@
-"""The short way in and out for a single row or a few, where conversions are most of the cost."""
+"""The fast path for requests of one row or a few, where conversions are most of the cost."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -96,7 +96,7 @@ def _limits(storage: np.dtype[Any]) -> tuple[Any, Any, tuple[type, ...]]:
 def _numbers(
     dtype: Any, storage: Any, low: Any, high: Any, kinds: tuple[type, ...], values: Any
 ) -> Numbers | None:
-    """Return a column if the values plainly fit it, and else None."""
+    """Return a column if the values need no cast, and else None."""
     if type(values) is np.ndarray and values.ndim == 1:
         if values.dtype == storage:
             return Numbers(dtype, values)

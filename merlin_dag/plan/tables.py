@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from merlin_dag.plan.logical_types import logical_outputs, with_logical_types
+from merlin_dag.plan.column_types import with_logical_types
 from merlin_dag.plan.program import DATA, Program, Projection, Step, verify_pass_through
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
@@ -31,7 +31,7 @@ def transformed(
     strict: bool = False,
 ) -> LazyTable:
     """Return the columns at a projection, whose schema this is. Nothing is read yet."""
-    logical = logical_outputs(Program(steps, [projection]), table.arrow_schema)
+    logical = Program(steps, [projection]).logical_outputs(table.arrow_schema)
     table, steps, (projection,) = after_shuffles(table, steps, [projection], library, strict)
     plain = _mapped(table, steps, projection, schema, library, strict)
     fields = with_logical_types(plain.arrow_schema, logical)

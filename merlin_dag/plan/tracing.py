@@ -1,17 +1,20 @@
-"""Trying steps on some rows, to see the types that their operators do not state."""
+"""Type inference by tracing: running steps on some rows to see the types of their outputs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from merlin_dag.plan.conversion import is_untyped, observed
-from merlin_dag.plan.program import DATA, Program, Projection, Step, gathered
+import pyarrow as pa
+
+from merlin_dag.plan.column_types import is_untyped
+from merlin_dag.plan.program import DATA, Program, Projection, Step, project
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.column import Column
+from merlin_schema.arrays.column import Column, arrow_type_of
+from merlin_schema.model.dtype import unwrap_arrow_type
 
 
 class Tracer:
-    """Takes one batch through a program's steps, while they are compiled anew.
+    """Runs one batch through a program. The compiler calls `run` as it compiles each step.
 
     Attributes:
         needs_more_rows: Whether a step ran and still did not show some type.
@@ -25,17 +28,18 @@ class Tracer:
     def run(
         self, number: int, step: Step, guessed: Mapping[int, frozenset[str]]
     ) -> tuple[Schema, list[str]]:
-        """Return the guessed outputs as these rows show them, and the names of the certain ones."""
+        """Return the guessed outputs as these rows type them, and which types any rows share."""
         needed = self._needed.get(number)
-        can_run = step.is_ready and needed and step.rows_from in self._results
-        if not (needed and can_run and self._results.keys() >= set(needed.sources.values())):
+        if needed is None or not step.is_ready:
+            return Schema(), []
+        if not self._results.keys() >= {step.rows_from, *needed.sources.values()}:
             return Schema(), []
         # The types that were just seen may have made the operator choose fewer columns.
         step = step.keeping(needed.selector.resolve(step.input_schema), needed.output_schema.keys())
         unknown = [name for name in step.output_schema.column_names if name in guessed[number]]
         loose = replace(step, output_schema=_as_stated(step, unknown))
-        output = self._results[number] = loose.run(gathered(step, self._results), self._library)
-        seen = Schema(observed(step.output_schema[n], output.columns[n]) for n in unknown)
+        output = self._results[number] = loose.run(project(step, self._results), self._library)
+        seen = Schema(_with_type_of(step.output_schema[n], output.columns[n]) for n in unknown)
         if self._strict:
             columns = (seen.get(column.name) or column for column in step.output_schema)
             replace(step, output_schema=Schema(columns)).verify(output)
@@ -46,8 +50,8 @@ class Tracer:
         return seen, [name for name in shown if doubted.isdisjoint(made_from.get(name, ()))]
 
     def output(self, projection: Projection) -> Batch:
-        """Return what became of the batch, if every step was ready for it."""
-        return gathered(projection, self._results)
+        """Return the program's output. Every step must have run."""
+        return project(projection, self._results)
 
 
 def _is_shown(column: ColumnSchema, values: Column, step: Step) -> bool:
@@ -59,11 +63,9 @@ def _is_shown(column: ColumnSchema, values: Column, step: Step) -> bool:
 
 
 def _as_stated(step: Step, names: list[str]) -> Schema:
-    """Return a step's outputs, these without the types and shapes that only come from inputs."""
+    """Return a step's output schema, where `names` keep only the types that its op states."""
     mapping, stated = step.op.column_mapping(step.selector), step.output_schema.copy()
-    for column in step.output_schema.select_by_name(
-        names if step.op.data_form != "columns" else []
-    ):
+    for column in () if step.op.data_form == "columns" else stated.select_by_name(names):
         for first in step.input_schema.select_by_name(mapping.get(column.name, [])[:1]):
             typed = step.op.output_dtype is not None or column.dtype != first.dtype
             shape = None if column.shape == first.shape else column.shape
@@ -71,3 +73,13 @@ def _as_stated(step: Step, names: list[str]) -> Schema:
                 column.name, dtype=column.dtype if typed else None, dims=shape
             )
     return stated
+
+
+def _with_type_of(column: ColumnSchema, values: Column) -> ColumnSchema:
+    """Return a column with the type and nesting that some values have, if they show one."""
+    found = arrow_type_of(values)
+    leaf, dims = unwrap_arrow_type(found)
+    if pa.types.is_null(leaf):
+        return column.with_shape((None, *dims)) if dims and column.shape.is_unknown else column
+    same_depth = not column.shape.is_unknown and len(column.shape.list_dims) == len(dims)
+    return column.with_dtype(leaf).with_shape(column.shape if same_depth else (None, *dims))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from merlin_dag.graph import Graph
-from merlin_dag.nodes.node import ColumnSelector, Node, in_order, linked
+from merlin_dag.nodes.node import ColumnSelector, Node, in_order
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.storage.builtins import BUILTINS
@@ -65,12 +65,12 @@ def _node(
         return node_at(reference.node) if by_node else selector_from(reference.selector)
 
     named = stored.subgraph if stored.HasField("subgraph") else None
-    return linked(
+    return Node(
         selector_from(stored.selector),
         op,
         tuple(map(node_at, stored.parent)),
         tuple(map(columns, stored.dependency)),
-        source=node_at(stored.source) if stored.HasField("source") else None,
+        _source=node_at(stored.source) if stored.HasField("source") else None,
         without=columns(stored.without) if stored.HasField("without") else None,
         grouped=stored.grouped,
         subgraph=None if named is None else (named.name, node_at(named.start)),
