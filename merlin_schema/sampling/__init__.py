@@ -1,7 +1,7 @@
 """Seeded rows that meet a schema.
 
-Each column has a numbered space of the values that it allows. Counting first settles how many
-nulls, lists and values the whole table has; then a hash of a value's position picks its number.
+Each column has a domain: the values that it allows, numbered from 0. Planning first settles how
+many nulls, lists and values the whole table has; a hash of a value's position picks its number.
 """
 
 import pyarrow as pa

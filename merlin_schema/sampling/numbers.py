@@ -1,4 +1,4 @@
-"""The spaces of numbers, bools and times."""
+"""The domains of numbers, bools and times."""
 
 import math
 from collections.abc import Iterator
@@ -13,15 +13,15 @@ from merlin_schema.arrays.export import as_arrow
 from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
-from merlin_schema.sampling import usual
-from merlin_schema.sampling.limits import limits, type_limits
-from merlin_schema.sampling.spaces import LARGEST, Space
+from merlin_schema.sampling import defaults
+from merlin_schema.sampling.bounds import limits, type_limits
+from merlin_schema.sampling.domains import MAX_SIZE, Domain
 
 _HALF_WORD, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
 
 
 @dataclass(frozen=True)
-class Grid:
+class _Grid:
     """`size` multiples of `step`, from `first` times it. For floats the step is a power of two."""
 
     dtype: DType
@@ -30,13 +30,12 @@ class Grid:
     step: Fraction
 
     @classmethod
-    def within(cls, dtype: DType, low: Fraction, high: Fraction, step: Fraction) -> "Grid":
+    def within(cls, dtype: DType, low: Fraction, high: Fraction, step: Fraction) -> "_Grid":
         """Return the multiples of `step` from `low` to `high`."""
         first = math.ceil(low / step)
-        return cls(dtype, first, min(max(high // step - first + 1, 0), LARGEST), step)
+        return cls(dtype, first, min(max(high // step - first + 1, 0), MAX_SIZE), step)
 
     def take(self, numbers: Array) -> pa.Array:
-        """Return the values with these numbers."""
         if self.dtype.precision:
             return self._decimals(numbers)
         values = numbers + np.uint64(self.first % 2**64)
@@ -61,7 +60,7 @@ class Grid:
         return pa.Array.from_buffers(arrow, len(numbers), [None, pa.py_buffer(data)])
 
 
-class EveryFloat:
+class _AllFloats:
     """Each float from `low` to `high`, with one zero."""
 
     def __init__(self, dtype: DType, low: float, high: float) -> None:
@@ -70,7 +69,6 @@ class EveryFloat:
         self.size = max(self._rank(high) - self._first + 1, 0)
 
     def take(self, numbers: Array) -> pa.Array:
-        """Return the values with these numbers."""
         ranks = (numbers + np.uint64(self._first % 2**64)).view(np.int64)
         sizes = np.abs(ranks).astype(self._bits).view(self._dtype.to_numpy)
         return as_arrow(Numbers(self._dtype, np.where(ranks < 0, -sizes, sizes)))
@@ -80,8 +78,8 @@ class EveryFloat:
         return -rank if value < 0 else rank
 
 
-def number_space(column: ColumnSchema, dtype: DType, need: int) -> Space:
-    """Return the most usual values in a column's range: at least `need`, or else all there are."""
+def number_domain(column: ColumnSchema, dtype: DType, need: int) -> Domain:
+    """Return the most natural values in a column's range: at least `need`, or all there are."""
     low, high = limits(column, dtype)
     least, greatest = type_limits(dtype)
     if max(low, least) <= min(high, greatest):
@@ -90,30 +88,30 @@ def number_space(column: ColumnSchema, dtype: DType, need: int) -> Space:
             if grid.size >= need:
                 return grid
     if dtype.is_float:
-        return EveryFloat(dtype, low, high)
-    return Grid.within(dtype, Fraction(low), Fraction(high), Fraction(1))
+        return _AllFloats(dtype, low, high)
+    return _Grid.within(dtype, Fraction(low), Fraction(high), Fraction(1))
 
 
 def _grids(
     column: ColumnSchema, dtype: DType, low: Fraction, high: Fraction, need: int
-) -> Iterator[Grid]:
-    """Yield grids from `low` to `high`: round values before odd ones, the usual range first."""
-    start, end = _usual_range(column, dtype, low, high)
+) -> Iterator[_Grid]:
+    """Yield grids from `low` to `high`: coarse steps before fine, the default range first."""
+    start, end = _default_range(column, dtype, low, high)
     for step in _steps(column, dtype, start, end):
-        yield Grid.within(dtype, start, end, step)
+        yield _Grid.within(dtype, start, end, step)
         if not dtype.is_float or step == 1:
             wider = min(high, max(end, start + need * step))
             lower = max(low, min(start, wider - need * step))
             if not dtype.is_float or _float_step(dtype, lower, wider) <= step:
-                yield Grid.within(dtype, lower, wider, step)
+                yield _Grid.within(dtype, lower, wider, step)
 
 
-def _usual_range(
+def _default_range(
     column: ColumnSchema, dtype: DType, low: Fraction, high: Fraction
 ) -> tuple[Fraction, Fraction]:
-    start, end = usual.window(column, dtype)
+    start, end = defaults.value_range(column, dtype)
     width = end - start
-    if not (usual.categories(column) and dtype.is_numeric):
+    if not (defaults.categories(column) and dtype.is_numeric):
         # A bound such as infinity or the year 9999 excludes nothing, and so says nothing.
         least, greatest = (-math.inf, math.inf) if dtype.is_integer else type_limits(dtype)
         start = low if column.min is not None and (low > least or low == 0) else start
@@ -129,12 +127,12 @@ def _steps(column: ColumnSchema, dtype: DType, start: Fraction, end: Fraction) -
     one, unit = Fraction(1), steps_per_unit(dtype)
     if dtype.is_float:
         finest = _float_step(dtype, start, end)
-        return [one, finest] if usual.is_discrete(column) and finest <= 1 else [finest]
+        return [one, finest] if defaults.is_discrete(column) and finest <= 1 else [finest]
     if dtype.precision:
-        step = max(unit if usual.is_discrete(column) else unit / 100, one)
-        while (end - start) / step >= LARGEST:
+        step = max(unit if defaults.is_discrete(column) else unit / 100, one)
+        while (end - start) / step >= MAX_SIZE:
             step *= 10
-        while step > 1 and 0 < (end - start) / step < 10 and not usual.is_discrete(column):
+        while step > 1 and 0 < (end - start) / step < 10 and not defaults.is_discrete(column):
             step /= 10
         return [step, one]
     return [unit, one] if end - start >= 10 * unit else [one]

@@ -1,24 +1,34 @@
-"""The plan of one sample, from which any range of rows can be made."""
+"""The plan of one sample: a tree of generators, from which any range of rows can be made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.model.arguments import as_seed
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
-from merlin_schema.model.shapes import as_count
-from merlin_schema.sampling.chance import key_for
-from merlin_schema.sampling.keys import keep_apart
-from merlin_schema.sampling.layout import Layout, length_groups, sampled_columns
-from merlin_schema.sampling.nesting import field_lists
-from merlin_schema.sampling.room import Maker, Room, shared
+from merlin_schema.model.shapes import Dimension, as_count
+from merlin_schema.sampling import defaults
+from merlin_schema.sampling.capacity import Capacity, intersection
+from merlin_schema.sampling.defaults import sampled_columns
+from merlin_schema.sampling.generators import (
+    Generator,
+    ListGenerator,
+    NullGenerator,
+    StructGenerator,
+    field_lists,
+)
+from merlin_schema.sampling.prng import stream_key
+from merlin_schema.sampling.unique_keys import make_keys_unique
+from merlin_schema.sampling.values import ValueGenerator
 from merlin_schema.text import counted, printable
 
 _CHUNK_BYTES = 2**19  # So that a column's passes stay in the processor's cache.
 _MOST_ROW_BYTES = 2**29
+Path = tuple[str, ...]
 
 
 class Sampler:
@@ -28,6 +38,8 @@ class Sampler:
         schema: The contract.
         environment: The one whose columns are made, if any.
         columns: The columns that the rows have, with definite dtypes and shapes.
+        groups: The columns with equal list lengths, and the lengths that they may share.
+        keys: The unique keys among the columns.
         rows: How many there are in all.
         row_bytes: About how much memory one takes.
         notes: Sentences on the nulls that stand in for values that ran out.
@@ -37,16 +49,28 @@ class Sampler:
         self.columns = sampled_columns(schema, environment)
         self.rows, seed = as_count(rows, "rows"), as_seed(seed)
         self.schema, self.environment, self._seed = schema.copy(), environment, seed
-        layout = Layout(self.rows, seed)
-        self._makers = _makers(schema, self.columns, layout)
-        _require(_room(schema, self._makers), self.rows)
-        for name in _keep_keys_apart(schema, self.columns, layout):
-            self._makers[name,] = layout.scalars[name]
-        self._bytes = {names: self._fill(names) for names in self._makers}
+        table = TableGenerator(schema, self.columns, self.rows, seed)
+        self.groups, self._generators, capacity = table.groups, table.generators, table.capacity
+        refusal = f"cannot sample {counted(self.rows, 'row')}"
+        if self.rows < capacity.least:
+            raise ValueError(
+                f"{refusal}: {capacity.why_least}; ask for at least {capacity.least:,}"
+            )
+        if self.rows > capacity.most:
+            advice = f"; ask for at most {capacity.most:,}" if capacity.most else ""
+            raise ValueError(f"{refusal}: {capacity.why_most}{advice}")
+        # No check can look at a key that lacks a column.
+        self.keys = [key for key in schema.unique_keys if self.columns.keys() >= set(key)]
+        make_keys_unique(self.keys, table.scalars, self.rows, stream_key(seed, "keys"))
+        # A column that counts for a key holds no nulls.
+        self._generators |= {
+            (n,): values for n, values in table.scalars.items() if values.key_digit
+        }
+        self._bytes = {names: self._plan(names) for names in self._generators}
         self.row_bytes = max(sum(self._bytes.values()), 1)
         self.notes = [
             f"{level.title} has {counted(level.forced, 'null')}, because its values ran out."
-            for level in layout.nulls
+            for level in table.nulls
             if level.forced
         ]
 
@@ -56,11 +80,11 @@ class Sampler:
     def table(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Return the rows from `start` up to `stop`, with these columns or all."""
         arrays: dict[str, Any] = dict.fromkeys(self.columns if columns is None else columns)
-        for names, maker in self._makers.items():
+        for names, generator in self._generators.items():
             if wanted := [name for name in names if name in arrays]:
                 step = max(_CHUNK_BYTES // self._bytes[names], _least_step(self._bytes[names]))
                 firsts = range(start, stop, step) or [start]
-                chunks = [maker.take(first, min(first + step, stop)) for first in firsts]
+                chunks = [generator.take(first, min(first + step, stop)) for first in firsts]
                 for name in wanted:
                     own = [field_lists(c, name) for c in chunks] if len(names) > 1 else chunks
                     arrays[name] = pa.chunked_array(own)
@@ -68,8 +92,8 @@ class Sampler:
             return table_of_rows(stop - start)
         return pa.Table.from_arrays(list(arrays.values()), list(arrays))
 
-    def _fill(self, names: tuple[str, ...]) -> int:
-        total = self._makers[names].fill(self.rows)
+    def _plan(self, names: tuple[str, ...]) -> int:
+        total = self._generators[names].plan(self.rows)
         each = max(total // max(self.rows, 1), 1)
         if each > _MOST_ROW_BYTES or total >= 2**64:
             raise ValueError(
@@ -83,58 +107,106 @@ def fewest_rows(schema: Schema, environment: str | None) -> int:
     """Return the fewest rows with which a schema's counts can be met."""
     columns = sampled_columns(schema, environment)
     counts = [column.min_non_null_count for column in columns.values()]
-    layout = Layout(max([schema.min_rows or 0, *counts]), 0)
-    return _room(schema, _makers(schema, columns, layout)).least
+    rows = max([schema.min_rows or 0, *counts])
+    return TableGenerator(schema, columns, rows, 0).capacity.least
 
 
 def _least_step(row_bytes: int) -> int:
-    """Return the rows that make up for a chunk's fixed cost, unless they take too much memory."""
+    """Return enough rows to amortize a chunk's fixed cost, unless they take too much memory."""
     return min(max(16 * _CHUNK_BYTES // row_bytes, 1), 4096)
 
 
-def _makers(
-    schema: Schema, columns: Mapping[str, ColumnSchema], layout: Layout
-) -> dict[tuple[str, ...], Maker]:
-    groups = length_groups(schema, columns)
-    makers = {tuple(group): layout.group([columns[name] for name in group]) for group in groups}
-    grouped = {name for group in groups for name in group}
-    return makers | {(n,): layout.column(c) for n, c in columns.items() if n not in grouped}
+class TableGenerator:
+    """The generators of a table's columns, before they plan for its rows.
 
+    Attributes:
+        groups: The columns with equal list lengths, and the lengths that they may share.
+        generators: One for each group, and one for each other column.
+        capacity: The numbers of rows that meet the schema.
+        scalars: The values of each column that holds one in each row.
+        nulls: Each level that may have nulls.
+    """
 
-def _room(schema: Schema, makers: dict[tuple[str, ...], Maker]) -> Room:
-    rooms = [maker.room for maker in makers.values()]
-    if schema.min_rows:
-        rooms.append(
-            Room(schema.min_rows, why_least=f"the schema's min_rows is {schema.min_rows:,}")
+    def __init__(
+        self, schema: Schema, columns: Mapping[str, ColumnSchema], rows: int, seed: int
+    ) -> None:
+        self._count, self._seed = rows, seed
+        self.groups: dict[tuple[str, ...], Dimension] = {}
+        self.generators: dict[tuple[str, ...], Generator] = {}
+        self.scalars: dict[str, ValueGenerator] = {}
+        self.nulls: list[NullGenerator] = []
+        for names in _length_groups(schema, columns):
+            self.generators[names] = self._group([columns[name] for name in names])
+        grouped = {name for names in self.groups for name in names}
+        self.generators |= {(n,): self._column(c) for n, c in columns.items() if n not in grouped}
+        limits = [generator.capacity for generator in self.generators.values()]
+        if least := schema.min_rows:
+            limits.append(Capacity(least, why_least=f"the schema's min_rows is {least:,}"))
+        if (most := schema.max_rows) is not None:
+            limits.append(Capacity(most=most, why_most=f"the schema's max_rows is {most:,}"))
+        self.capacity = intersection(limits)
+
+    def _column(self, column: ColumnSchema, parent: Path = (), per_row: int = 1) -> Generator:
+        """Return the generator of a column, or of a field that has `per_row` values in a row."""
+        path = (*parent, column.name)
+        return self._rows([column], path, self._level(column, path, 0, per_row))
+
+    def _group(self, columns: Sequence[ColumnSchema]) -> Generator:
+        """Return the generator of columns with equal lengths, as one column of lists of structs."""
+        title, path = ", ".join(_title((column.name,)) for column in columns), (columns[0].name,)
+        dims = [column.shape[1] for column in columns]
+        low = max(dim.min for dim in dims)
+        high = min((dim.max for dim in dims if dim.max is not None), default=None)
+        if high is not None and low > high:
+            raise ValueError(f"cannot sample: {title} must have equal lengths, but share no length")
+        self.groups[tuple(column.name for column in columns)] = dim = Dimension(low, high)
+        lengths = defaults.lengths(dim, 1)
+        items = StructGenerator({c.name: self._items(c, (c.name,), 1, lengths[1]) for c in columns})
+        lists = ListGenerator(items, dim, lengths, title, self._key(path, "lengths", 0))
+        return self._rows(columns, path, lists)
+
+    def _rows(self, columns: Sequence[ColumnSchema], path: Path, inner: Generator) -> Generator:
+        share = max(column.min_non_null_fraction for column in columns)
+        neediest = max(columns, key=lambda column: column.min_non_null_count)
+        title, count = _title((*path[:-1], neediest.name)), neediest.min_non_null_count
+        self.nulls.append(NullGenerator(inner, share, count, title, self._key(path, "nulls", 0)))
+        return self.nulls[-1]
+
+    def _items(self, column: ColumnSchema, path: Path, level: int, per_row: int) -> Generator:
+        inner = self._level(column, path, level, per_row)
+        if not column.allow_null_elements:
+            return inner
+        self.nulls.append(NullGenerator(inner, 0, 0, _title(path), self._key(path, "nulls", level)))
+        return self.nulls[-1]
+
+    def _level(self, column: ColumnSchema, path: Path, level: int, per_row: int) -> Generator:
+        if level < len(dims := column.shape.list_dims):
+            lengths = defaults.lengths(dims[level], per_row)
+            items = self._items(column, path, level + 1, per_row * lengths[1])
+            key = self._key(path, "lengths", level)
+            return ListGenerator(items, dims[level], lengths, _title(path), key)
+        if column.dtype == dtypes.struct:
+            return StructGenerator({f.name: self._column(f, path, per_row) for f in column.fields})
+        values = ValueGenerator(
+            column, _title(path), self._key(path, "values", 0), self._count * per_row
         )
-    if (most := schema.max_rows) is not None:
-        rooms.append(Room(most=most, why_most=f"the schema's max_rows is {most:,}"))
-    return shared(rooms)
+        if len(path) == 1 and not level:
+            self.scalars[column.name] = values
+        return values
+
+    def _key(self, path: Path, purpose: str, level: int) -> int:
+        return stream_key(self._seed, purpose, level, *path)
 
 
-def _require(room: Room, rows: int) -> None:
-    start = f"cannot sample {counted(rows, 'row')}"
-    if rows < room.least:
-        raise ValueError(f"{start}: {room.why_least}; ask for at least {room.least:,}")
-    if rows > room.most:
-        advice = f"; ask for at most {room.most:,}" if room.most else ""
-        raise ValueError(f"{start}: {room.why_most}{advice}")
+def _title(path: Path) -> str:
+    return f"`{printable('.'.join(path))}`"
 
 
-def _keep_keys_apart(
-    schema: Schema, columns: Mapping[str, ColumnSchema], layout: Layout
-) -> list[str]:
-    """Return the columns that count through their values for a key, and so hold no nulls."""
-    scalars, keys = layout.scalars, []
-    for key in schema.unique_keys:
-        if not all(name in columns for name in key):
-            continue  # No check can look at it.
-        if lists := [name for name in key if name not in scalars]:
-            raise ValueError(
-                f"cannot sample: `{printable(lists[0])}` is in a unique key, which takes single "
-                "values, and in a group of equal lengths, which takes lists"
-            )
-        if not any(columns[name].unique or not scalars[name].choices for name in key):
-            keys.append(key)
-    keep_apart(keys, scalars, layout.rows, key_for(layout.seed, "keys"))
-    return [name for name, values in scalars.items() if values.picker]
+def _length_groups(schema: Schema, columns: Iterable[str]) -> list[tuple[str, ...]]:
+    """Return the columns whose lists have equal lengths. Groups that overlap are one."""
+    names, groups = list(columns), list[set[str]]()
+    for declared in schema.equal_lengths:
+        group = set(declared).intersection(names)
+        group = group.union(*(other for other in groups if other & group))
+        groups = [*(other for other in groups if not other & group), group]
+    return [tuple(name for name in names if name in group) for group in groups if len(group) > 1]

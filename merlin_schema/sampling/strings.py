@@ -1,4 +1,4 @@
-"""The spaces of strings and binary values."""
+"""The domains of strings and binary values."""
 
 import re
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ from merlin_schema.arrays.column import Array, Strings
 from merlin_schema.checking.string_tests import string_tests
 from merlin_schema.constraints.number_text import holds_numbers
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.sampling import usual
-from merlin_schema.sampling.chance import positions, shuffled
-from merlin_schema.sampling.numbers import number_space
+from merlin_schema.sampling import defaults
+from merlin_schema.sampling.domains import MAX_ENUMERATED, Domain, Enumerated, array_of
+from merlin_schema.sampling.numbers import number_domain
 from merlin_schema.sampling.patterns.automaton import Automaton, automaton_of
 from merlin_schema.sampling.patterns.matches import Matches
-from merlin_schema.sampling.spaces import MOST_LISTED, Listed, Space, array_of
+from merlin_schema.sampling.prng import permuted, positions
 
 _ANYTHING, _ANY_NUMBER = r"(?s).*", r"-?[0-9]+(\.[0-9]+)?"
 _PLACES = (0, 1, 2, 3, 4, 6, 12, 24, 60)
@@ -28,11 +28,11 @@ _LONGEST = 2**26
 
 
 @dataclass(frozen=True)
-class _Spelled:
+class _NumberText:
     """Numbers as text, after a prefix, and filled up to a least length."""
 
     column: ColumnSchema
-    numbers: Space | None
+    numbers: Domain | None
     size: int
     prefix: str = ""
 
@@ -45,19 +45,19 @@ class _Spelled:
         return text.cast(self.column.dtype.to_arrow)
 
 
-def string_space(column: ColumnSchema, need: int) -> Space:
+def string_domain(column: ColumnSchema, need: int) -> Domain:
     """Return strings that meet a column's rules: at least `need`, or else all that we find."""
     least, most = column.min_string_length or 0, column.max_string_length
     if least > _LONGEST:
         raise ValueError(f"strings of {least:,} characters are too long to be sampled")
     if holds_numbers(column):
         return _number_strings(column, need)
-    wanted = max(need, usual.vocabulary(column))
+    wanted = max(need, defaults.vocabulary(column))
     if column.pattern is None:
         prefix = (re.sub(r"[^A-Za-z0-9]+", "_", column.name).strip("_")[:20] or "value") + "_"
         if most is None or len(prefix) + len(str(wanted - 1)) <= most:
-            return _Spelled(column, None, wanted, prefix)
-    elif not usual.is_discrete(column):
+            return _NumberText(column, None, wanted, prefix)
+    elif not defaults.is_discrete(column):
         wanted = max(wanted, _MATCHES)
     plain = Matches(automaton_for(column, plain=True), max(least, 1), most, need, wanted)
     if plain.size >= need:
@@ -89,39 +89,41 @@ def passing(column: ColumnSchema, strings: pa.Array) -> pa.Array:
     return strings
 
 
-def _number_strings(column: ColumnSchema, need: int) -> Space:
+def _number_strings(column: ColumnSchema, need: int) -> Domain:
     if (column.pattern, column.min_string_length, column.max_string_length) == (None,) * 3:
-        enough = (space for space in _spellings(column, need) if space.size >= need)
-        return next(enough, None) or max(_spellings(column, need), key=lambda space: space.size)
-    # No one space has both the range and the form, so each is searched for the other.
+        enough = (domain for domain in _number_texts(column, need) if domain.size >= need)
+        return next(enough, None) or max(
+            _number_texts(column, need), key=lambda domain: domain.size
+        )
+    # No one domain has both the range and the form, so each is searched for the other.
     found = array_of(column.dtype, [])
     for candidates in _candidates(column, need):
         found = pa.concat_arrays([found, passing(column, candidates)]).unique()
-        if len(found) >= min(max(need, 10), MOST_LISTED):
+        if len(found) >= min(max(need, 10), MAX_ENUMERATED):
             break
-    return Listed(found)
+    return Enumerated(found)
 
 
-def _spellings(column: ColumnSchema, need: int) -> Iterator[Space]:
+def _number_texts(column: ColumnSchema, need: int) -> Iterator[Domain]:
     if column.parses_as == "int64":
-        numbers = number_space(column, dtypes.int64, need)
-        yield _Spelled(column, numbers, numbers.size)
+        numbers = number_domain(column, dtypes.int64, need)
+        yield _NumberText(column, numbers, numbers.size)
         return
     for places in _PLACES[: 6 if column.parses_as else None]:  # 38 digits fit a float32.
-        numbers = number_space(column, dtypes.decimal(76 if places > 6 else 38, places), need)
-        yield _Spelled(column, numbers, numbers.size)
+        numbers = number_domain(column, dtypes.decimal(76 if places > 6 else 38, places), need)
+        yield _NumberText(column, numbers, numbers.size)
 
 
 def _candidates(column: ColumnSchema, need: int) -> Iterator[pa.Array]:
-    def some(space: Space) -> pa.Array:
-        count = min(space.size, max(4 * need, _MATCHES), MOST_LISTED)
-        return space.take(shuffled(space.size, positions(0, count), 0))
+    def some(domain: Domain) -> pa.Array:
+        count = min(domain.size, max(4 * need, _MATCHES), MAX_ENUMERATED)
+        return domain.take(permuted(domain.size, positions(0, count), 0))
 
     automaton = automaton_for(column, plain=False, otherwise=_ANY_NUMBER)
     least, most = column.min_string_length or 0, column.max_string_length
     widths = list(islice(automaton.lengths(least, most), 3))
-    for space in islice(_spellings(column, need), 5):
-        text = some(space).cast(pa.string())
+    for domain in islice(_number_texts(column, need), 5):
+        text = some(domain).cast(pa.string())
         for width in (0, *widths):
             yield pc.ascii_lpad(text, width, "0").cast(column.dtype.to_arrow)
     yield some(Matches(automaton, least, most, need, max(4 * need, _MATCHES)))

@@ -12,8 +12,8 @@ from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, offsets_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import Dimension
-from merlin_schema.sampling.nesting import struct_array
-from merlin_schema.sampling.spaces import array_of, with_nulls
+from merlin_schema.sampling.domains import array_of, with_nulls
+from merlin_schema.sampling.generators import struct_array
 from merlin_schema.strategies.leaves import leaves, now_and_then
 
 _DRAWN_ITEMS = 6  # A longer list repeats its first items, since each draw takes time.

@@ -13,7 +13,7 @@ from merlin_schema.model.dtype import DType, ElementType, is_text
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import Tags
-from merlin_schema.sampling.limits import type_limits
+from merlin_schema.sampling.bounds import type_limits
 from merlin_schema.sampling.sampler import Sampler
 
 Facts = Mapping[str, st.SearchStrategy[Any]]

@@ -15,9 +15,9 @@ from merlin_schema.constraints.number_text import holds_numbers
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.model.shapes import Dimension
-from merlin_schema.sampling.limits import allowed_numbers, limits, type_limits
+from merlin_schema.sampling.bounds import allowed_numbers, limits, type_limits
 from merlin_schema.sampling.patterns.automaton import Automaton
-from merlin_schema.sampling.strings import allowed_strings, automaton_for, passing, string_space
+from merlin_schema.sampling.strings import allowed_strings, automaton_for, passing, string_domain
 
 _LENGTHS = 12
 _LONG = 200
@@ -29,8 +29,8 @@ _ODD_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600"
 
 def leaves(column: ColumnSchema) -> st.SearchStrategy[Any]:
     """Return the values that a column's rules allow, which may be none."""
-    may_stray = column.allowed_values is None or column.min_allowed_fraction < 1
-    free = _free(column) if may_stray else st.nothing()
+    allows_unlisted = column.allowed_values is None or column.min_allowed_fraction < 1
+    free = _free(column) if allows_unlisted else st.nothing()
     if column.allowed_values is not None:
         textual = is_text(column.dtype)
         free = (
@@ -76,9 +76,9 @@ def _finite_floats(dtype: DType, low: float, high: float) -> st.SearchStrategy[f
 def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:
     least, most = column.min_string_length or 0, column.max_string_length
     if holds_numbers(column) or least > _LONG:
-        space = string_space(column, 1)
-        ends = {*range(min(space.size, _LISTED)), *range(space.size)[-1:]}
-        usual = _among(_bytes(space.take(np.array(sorted(ends), np.uint64))) if ends else [])
+        domain = string_domain(column, 1)
+        ends = {*range(min(domain.size, _LISTED)), *range(domain.size)[-1:]}
+        usual = _among(_bytes(domain.take(np.array(sorted(ends), np.uint64))) if ends else [])
         if not column.parses_as:
             return usual
         odd_numbers = from_bytes(list(_ODD_NUMBERS)).cast(column.dtype.to_arrow)
@@ -104,8 +104,8 @@ def _matches(automaton: Automaton, least: int, most: int | None) -> st.SearchStr
     def matches(draw: st.DrawFn) -> bytes:
         state, codes = 0, []
         for left in range(draw(st.sampled_from(lengths)), 0, -1):
-            moves = automaton.moves(state, left)
-            choices, state = moves[draw(st.integers(0, len(moves) - 1))] if moves[1:] else moves[0]
+            arcs = automaton.arcs(state, left)
+            choices, state = arcs[draw(st.integers(0, len(arcs) - 1))] if arcs[1:] else arcs[0]
             codes.append(choices[draw(st.integers(0, len(choices) - 1))])
         return bytes(codes) if automaton.binary else "".join(map(chr, codes)).encode()
 

@@ -15,8 +15,7 @@ from merlin_schema.checking.in_memory import check
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
-from merlin_schema.sampling.layout import common_length, length_groups
-from merlin_schema.sampling.room import least_part
+from merlin_schema.sampling.capacity import least_part
 from merlin_schema.sampling.sampler import Sampler, fewest_rows
 from merlin_schema.strategies.cells import cells, cells_array, cells_of_one_length
 
@@ -56,11 +55,10 @@ def tables(
 class _Tables:
     def __init__(self, schema: Schema, least: int, environment: str | None) -> None:
         self._least, self._environment = least, environment
-        self._samplers = {least: Sampler(schema, least, 0, environment)}
-        self._schema, self._columns = schema.copy(), self._samplers[least].columns
-        self._groups = length_groups(schema, self._columns)
-        self._keys = [key for key in schema.unique_keys if self._columns.keys() >= set(key)]
-        self._keys += [(name,) for name, column in self._columns.items() if column.unique]
+        sampler = Sampler(schema, least, 0, environment)
+        self._samplers = {least: sampler}
+        self._schema, self._columns, self._groups = sampler.schema, sampler.columns, sampler.groups
+        self._keys = [*sampler.keys, *((n,) for n, c in self._columns.items() if c.unique)]
         paths = columns_by_path(self._columns.values())
         self._needs_check = any(_spans_rows(c, len(path) > 1) for path, c in paths.items())
 
@@ -83,9 +81,8 @@ class _Tables:
         return st.builds(self._table, rows, totals)
 
     def _parts(self) -> Iterator[st.SearchStrategy[Row]]:
-        for group in self._groups:
-            members = [self._columns[name] for name in group]
-            yield cells_of_one_length(members, common_length(members))
+        for group, dim in self._groups.items():
+            yield cells_of_one_length([self._columns[name] for name in group], dim)
         grouped = {name for group in self._groups for name in group}
         yield st.fixed_dictionaries(
             {name: cells(column) for name, column in self._columns.items() if name not in grouped}

@@ -33,7 +33,7 @@ def matching(pattern: str, binary: bool, plain: bool) -> frozenset[int]:
     return found if found.isdisjoint(map(ord, _ODD)) else found | among("basic")
 
 
-def spelled(codes: Array, lengths: Array, binary: bool) -> pa.Array:
+def strings_from_codes(codes: Array, lengths: Array, binary: bool) -> pa.Array:
     """Return strings of these lengths, from the codes of all their characters in a row."""
     offsets = offsets_of(lengths)
     if binary or not len(codes) or codes.max() < 0x80:
@@ -55,4 +55,4 @@ def _pool(name: str, binary: bool) -> tuple[Array, pa.Array]:
         ends = {"printable": (0x20, 0x7F), "letters beyond ASCII": (0xC0, 0x500)}
         codes = np.arange(*ends.get(name, (0, 0x10000 if name == "basic" else 0x110000)))
     codes = codes[codes < 0x100 if binary else (codes < 0xD800) | (codes > 0xDFFF)]
-    return codes, spelled(codes, np.ones(len(codes), np.int64), binary)
+    return codes, strings_from_codes(codes, np.ones(len(codes), np.int64), binary)

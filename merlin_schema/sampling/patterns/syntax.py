@@ -1,4 +1,4 @@
-"""The structure of a valid RE2 pattern. What one character may be is left to RE2 itself."""
+"""Parsing a valid RE2 pattern to a tree. What one character may be is left to RE2 itself."""
 
 import re
 from collections.abc import Iterator
@@ -39,28 +39,28 @@ class Anchor:
 class Repeat:
     """A part, from `least` to `most` times."""
 
-    part: "Part"
+    part: "Node"
     least: int
     most: int | None
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Any one of several runs of parts."""
+class Alternation:
+    """Any one of several sequences."""
 
-    branches: list[list["Part"]]
-
-
-Part: TypeAlias = Character | Anchor | Repeat | Choice
+    branches: list[list["Node"]]
 
 
-def parse(pattern: str) -> Choice:
-    """Return the structure of a pattern that RE2 accepts."""
+Node: TypeAlias = Character | Anchor | Repeat | Alternation
+
+
+def parse(pattern: str) -> Alternation:
+    """Return the syntax tree of a pattern that RE2 accepts."""
     return _group(_TOKEN.finditer(pattern), frozenset())
 
 
-def _group(tokens: Iterator[re.Match[str]], flags: frozenset[str]) -> Choice:
-    branches: list[list[Part]] = [[]]
+def _group(tokens: Iterator[re.Match[str]], flags: frozenset[str]) -> Alternation:
+    branches: list[list[Node]] = [[]]
     for token in tokens:
         parts, text = branches[-1], token[0]
         if text == ")":
@@ -79,7 +79,7 @@ def _group(tokens: Iterator[re.Match[str]], flags: frozenset[str]) -> Choice:
             parts += [_character(rf"\x{{{ord(c):x}}}", flags) for c in token["quoted"]]
         else:
             parts.append(_character(text, flags))
-    return Choice(branches)
+    return Alternation(branches)
 
 
 def _character(text: str, flags: frozenset[str]) -> Character:

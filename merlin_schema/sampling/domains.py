@@ -1,4 +1,4 @@
-"""A space is a numbered set of distinct values. Sampling a column is choosing numbers."""
+"""A domain is a numbered set of distinct values. Sampling a column is choosing numbers."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -11,11 +11,11 @@ from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.model.dtype import DType, ElementType, is_text
 
-LARGEST = 2**64 - 1  # The size of the largest space.
-MOST_LISTED = 2**20  # The most values that are searched for, and so held in memory.
+MAX_SIZE = 2**64 - 1  # The size of the largest domain.
+MAX_ENUMERATED = 2**20  # The most values that are searched for, and so held in memory.
 
 
-class Space(Protocol):
+class Domain(Protocol):
     """Distinct values, numbered from 0."""
 
     @property
@@ -26,7 +26,7 @@ class Space(Protocol):
         """Return the values with these numbers, which are uint64."""
 
 
-class Listed:
+class Enumerated:
     """The values of an array."""
 
     def __init__(self, values: pa.Array) -> None:

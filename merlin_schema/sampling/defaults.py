@@ -1,20 +1,25 @@
-"""What a sample holds where its schema leaves the choice: data that a model can take."""
+"""Defaults for what a schema leaves open, chosen so that a model can take the sample."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.constraints.thresholds import steps_per_unit
+from merlin_schema.linting.lint import lint
+from merlin_schema.linting.presence import is_in_environment, require_environment
 from merlin_schema.linting.suitability import STRING_FACTS
+from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import kind_of
-from merlin_schema.sampling.limits import DAY
+from merlin_schema.sampling.bounds import DAY
+from merlin_schema.text import printable
 
 _YEAR = tuple((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for year in (2024, 2025))
 _CLASSES = (Tags.CLASSIFICATION, Tags.MULTI_CLASS, Tags.MULTI_CLASS_CLASSIFICATION)
@@ -22,18 +27,35 @@ _DTYPE_OF_KIND = {"zoned timestamp": "timestamp[us, UTC]"}
 _CROWDED_ROW = 200  # Values. Beyond this, inner lists stay short so that nesting cannot explode.
 
 
-def settled(column: ColumnSchema, as_list: bool) -> ColumnSchema:
-    """Return a column with a definite dtype and shape."""
-    dtype = _dtype(column)
-    if dtype != column.dtype:
-        column = column.with_dtype(dtype)
-    if column.shape.is_unknown and as_list:
-        column = column.with_shape((None, None))
-    return column
+def sampled_columns(schema: Schema, environment: str | None) -> dict[str, ColumnSchema]:
+    """Return the columns that a sample has, with definite dtypes and shapes."""
+    require_schema(schema)
+    if errors := lint(schema).errors:
+        raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
+    require_environment(schema, environment)
+
+    def definite(
+        columns: Iterable[ColumnSchema], as_list: Mapping[str, bool]
+    ) -> Iterator[ColumnSchema]:
+        for column in columns:
+            if column.deprecated or not is_in_environment(column, schema, environment):
+                continue
+            if column.fields:
+                column = column.with_facts(fields=definite(column.fields, {}))
+            if (dtype := _dtype(column)) != column.dtype:
+                column = column.with_dtype(dtype)
+            is_list = column.shape.is_unknown and as_list.get(column.name, Tags.LIST in column.tags)
+            yield column.with_shape((None, None)) if is_list else column
+
+    as_list = {name: False for key in schema.unique_keys for name in key}
+    as_list |= {name: True for group in schema.equal_lengths for name in group}
+    alone = {key[0] for key in schema.unique_keys if len(key) == 1}
+    columns = definite(schema, as_list)
+    return {c.name: c.with_facts(unique=True) if c.name in alone else c for c in columns}
 
 
 def categories(column: ColumnSchema) -> int | None:
-    """Return how many ids, from 0, a model of this column has room for, if the column tells."""
+    """Return the cardinality that a column's tags or embedding sizes state, if any."""
     if Tags.BINARY in column.tags or Tags.BINARY_CLASSIFICATION in column.tags:
         return 2
     sizes = column.free_properties.get("embedding_sizes")
@@ -56,7 +78,7 @@ def is_discrete(column: ColumnSchema) -> bool:
     return bool(categories(column)) or any(tag in column.tags for tag in labels)
 
 
-def window(column: ColumnSchema, dtype: DType) -> tuple[Fraction, Fraction]:
+def value_range(column: ColumnSchema, dtype: DType) -> tuple[Fraction, Fraction]:
     """Return the range for a column that states none, on the scale of its stored values."""
     low, high = {
         ElementType.Date: (_YEAR[0], _YEAR[1] - 1),

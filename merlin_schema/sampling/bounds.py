@@ -1,4 +1,4 @@
-"""The numbers and times that a column may hold, on the scale that it stores them in."""
+"""The bounds of the numbers and times that a column allows, on the scale that it stores."""
 
 import datetime
 import math
