@@ -3,13 +3,17 @@
 Dask is imported only when it is needed, so that asking for the client costs nothing.
 """
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Self
+
+import pyarrow as pa
 
 from merlin_io.execute.dask_setting import DaskSetting
 from merlin_io.execute.devices import has_gpu, visible_devices
@@ -23,6 +27,7 @@ _DEVICE_LIBRARIES = {"cudf", "cupy", "dask_cudf"}
 
 # The innermost is last. Like Dask's own default client, these hold for every thread.
 _active: list["_Scope"] = []
+_inherited: list[Any] = []
 
 
 class _Scope:
@@ -125,7 +130,22 @@ class Distributed(_Scope):
 
 def global_dask_client() -> Any:
     """Return the active `distributed.Client`, or None if there is none or `Serial` is active."""
-    return _active[-1].client if _active else _default_client()
+    client = _active[-1].client if _active else _default_client()
+    return None if client in _inherited else client
+
+
+def is_serial() -> bool:
+    """Return whether `Serial` is active."""
+    return bool(_active) and _active[-1].client is None
+
+
+def _disown_client() -> None:
+    """In a forked child, the thread that drives the parent's client is gone."""
+    _inherited.append(global_dask_client())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_client)
 
 
 def _default_client() -> Any:
@@ -149,10 +169,12 @@ def compute_dask_object(collection: Any) -> Any:
     collections = list(collection) if many else [collection]
     if (dask := imported_dask()) is None:
         return called(collections if many else collection)
-    serial = bool(_active) or any(map(_is_on_device, collections))
-    scheduler = global_dask_client() or ("synchronous" if serial else "threads")
+    serial = is_serial() or any(map(_is_on_device, collections))
+    pool = ThreadPoolExecutor(pa.cpu_count(), "merlin")  # Dask's own would hang a forked child.
+    scheduler = global_dask_client() or ("synchronous" if serial else pool)
     # Shuffles and kept partitions spill. A task that writes anything else names its own errors.
-    with without_string_conversion(), reporting_full_dask_folder():
+    with without_string_conversion(), reporting_full_dask_folder(), ExitStack() as stack:
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         results = dask.compute(*collections, scheduler=scheduler)
     return list(results) if many else results[0]
 

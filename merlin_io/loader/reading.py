@@ -4,20 +4,18 @@ The consumer's thread hands out all tasks, a few ahead of what it needs. No task
 another, or for the consumer. So memory is bounded, and the threads always come to an end.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_io.execute.ahead import results_of
+from merlin_io.execute.executor import Executor
 from merlin_io.loader.batch_plan import BatchPlan, Piece, Window
 from merlin_io.loader.order import permutation
 from merlin_io.loader.to_arrays import owned
@@ -54,7 +52,7 @@ class Reading(Generic[T]):
         # CUDA is called from the consumer's thread alone, whose device and stream it follows.
         in_place = any(partition.uses_device for partition in self.partitions)
         ahead = 1 if in_place else ahead
-        with _InPlace() if in_place else _threads(threads) as pool:
+        with Executor(0 if in_place else threads, joins=True, name="merlin-feed") as pool:
             streams = [
                 self._stream(windows, pool, ahead)
                 for windows in self.plan.windows(seed, epoch, wanted)
@@ -71,10 +69,10 @@ class Reading(Generic[T]):
         )
         converting = (
             pool.submit(self.convert, table, sizes)
-            for rows, window in results_of(gathering, 1)
-            for table, sizes in _lots(rows, window, self.plan.at_once)
+            for rows, window in pool.results(gathering, 1)
+            for table, sizes in _slices(rows, window, self.plan.at_once)
         )
-        return chain.from_iterable(results_of(converting, ahead))
+        return chain.from_iterable(pool.results(converting, ahead))
 
     def _opened(
         self, windows: Iterable[Window], pool: Executor, ahead: int
@@ -167,30 +165,10 @@ def _gathered(tables: list[pa.Table], window: Window, is_fresh: bool) -> tuple[p
     return pa.Table.from_arrays(columns, schema=table.schema), window
 
 
-def _lots(rows: pa.Table, window: Window, count: int) -> Iterator[tuple[pa.Table, list[int]]]:
+def _slices(rows: pa.Table, window: Window, count: int) -> Iterator[tuple[pa.Table, list[int]]]:
     """Yield the gathered rows of `count` batches at a time, with each batch's size."""
     start = 0
     for at in range(0, len(window.batches), count):
         sizes = [len(batch) for batch in window.batches[at : at + count]]
         yield rows.slice(start, sum(sizes)), sizes
         start += sum(sizes)
-
-
-class _InPlace(Executor):
-    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        done: Future[T] = Future()
-        try:
-            done.set_result(function(*args, **kwargs))
-        except Exception as error:  # As from a thread, it comes after the batches before it.
-            done.set_exception(error)
-        return done
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[Executor]:
-    pool, owner = ThreadPoolExecutor(count, "merlin-feed"), threading.get_ident()
-    try:
-        yield pool
-    finally:
-        # The garbage collector may get here on any thread, even one that a task is waiting for.
-        pool.shutdown(wait=threading.get_ident() == owner, cancel_futures=True)

@@ -1,23 +1,16 @@
 """A stream of text, cut between records so that the parts can be parsed side by side."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.execute.ahead import results_of
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema import limits
 
 BLOCK_BYTES = 4 * 2**20
 SAMPLE_BYTES = 2**17  # Detection reads in these steps, so the block size cannot sway it.
-_MAX_THREADS = 8
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -128,13 +121,3 @@ def _too_long(line: int, in_quotes: bool) -> UnreadableFileError:
         f"the row at line {line} is longer than the limit of {limit} for a text row",
         "close the quote that opens there" if in_quotes else "write one record on each line",
     )
-
-
-def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield the function's results in order, while threads work on the next few."""
-    threads = min(pa.cpu_count(), _MAX_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from results_of((pool.submit(function, item) for item in items), threads)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.execute.executor import map_on_threads
 from merlin_io.formats.text.cells import parse_as, style_of
-from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks, map_ahead
+from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
 from merlin_io.formats.text.dates import arrow_reads
 from merlin_io.formats.text.decoding import utf8_pieces
@@ -63,7 +64,7 @@ class DelimitedReader:
         direct = {self._positions[name]: self._direct_type(styles[name]) for name in columns}
         untidy = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
         read = partial(self._block, styles=styles, direct=direct, untidy=untidy)
-        return map_ahead(read, self._rows(self._block_bytes))
+        return map_on_threads(read, self._rows(self._block_bytes))
 
     @cached_property
     def _layout(self) -> Layout:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.execute.executor import map_on_threads
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.cells import drop_rows, style_of, with_decimal_point
 from merlin_io.formats.text.chunks import (
@@ -23,7 +24,6 @@ from merlin_io.formats.text.chunks import (
     arrow_input,
     count_line_ends,
     cut_into_chunks,
-    map_ahead,
     record_text,
 )
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
@@ -99,7 +99,7 @@ class JsonLinesReader:
             for name in columns
         }
         read = partial(self._block, wanted=wanted, styles=styles)
-        return map_ahead(read, enumerate(self._chunks(self._block_bytes)))
+        return map_on_threads(read, enumerate(self._chunks(self._block_bytes)))
 
     def _column(self, name: str) -> ColumnSchema | None:
         return None if self._schema is None else self._schema.get(name)
@@ -122,7 +122,7 @@ class JsonLinesReader:
     def _survey(self) -> _Survey:
         self._refuse_other_json()
         record, untidy = pa.struct([]), set()
-        surveys = map_ahead(_survey_chunk, self._chunks(self._block_bytes))
+        surveys = map_on_threads(_survey_chunk, self._chunks(self._block_bytes))
         for index, (seen, tidy) in enumerate(surveys):
             record = joined(record, seen)
             if not tidy:
