@@ -1,10 +1,10 @@
-"""The bases of the built-in operators, and how they refuse a column."""
+"""The base classes of the built-in operators, and their checks of input columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import Operator
+from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.kernels.numbers import constant
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError, dtypes
 from merlin_schema.arrays.column import Column, Lists
@@ -13,9 +13,13 @@ Columns = dict[str, Column]
 
 
 class BuiltIn(Operator):
-    """An operator on the inner form, which refuses unsuitable columns from their schemas."""
+    """An operator on `Column`s, which checks its inputs' schemas when the graph is compiled."""
 
     data_form = "columns"
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return the selected columns, each transformed by itself."""
+        return {n: self._transform_column(n, transformable[n]) for n in col_selector.names}
 
     def validate_schemas(
         self,
@@ -25,12 +29,15 @@ class BuiltIn(Operator):
         strict_dtypes: bool = False,
     ) -> Report | None:
         """Raise `ValidationError` for each column that the operator cannot work on."""
-        refuse(finding for column in input_schema for finding in self._objections(column))
+        raise_errors(finding for column in input_schema for finding in self._input_errors(column))
         return super().validate_schemas(
             ancestors_schema, input_schema, output_schema, strict_dtypes
         )
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+    def _transform_column(self, name: str, column: Column) -> Column:
+        return column
+
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         return ()
 
 
@@ -39,23 +46,63 @@ class Elementwise(BuiltIn):
 
     columnwise = True
 
-    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
-        """Return each column with its values changed."""
-        return {name: self._reaching(name, transformable[name]) for name in col_selector.names}
-
-    def _reaching(self, name: str, column: Column) -> Column:
+    def _transform_column(self, name: str, column: Column) -> Column:
         if isinstance(column, Lists):
-            return Lists(column.offsets, self._reaching(name, column.items), column.validity)
-        return self._changed(name, column)
+            return Lists(
+                column.offsets, self._transform_column(name, column.items), column.validity
+            )
+        return self._transform_values(name, column)
 
-    def _changed(self, name: str, column: Any) -> Column:
+    def _transform_values(self, name: str, column: Any) -> Column:
         raise NotImplementedError
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
-        return unless_numbers(column)
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        return check_numeric(column)
 
 
-def refuse(findings: Iterable[Finding]) -> None:
+class ColumnStatistics(BuiltIn, StatOperator):
+    """Fits each column by itself. `_statistics` names the attributes that hold a dict by column."""
+
+    _statistics: tuple[str, ...]
+    _summarize: Callable[[Column], Any]  # The partial statistics of one batch.
+    _merge: Callable[[list[Any]], Any]
+
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> dict[str, Any]:
+        """Return each column's partial statistics."""
+        return {name: self._summarize(transformable[name]) for name in col_selector.names}
+
+    def merge_partials(self, partials: list[dict[str, Any]]) -> dict[str, Any]:
+        """Return the statistics of several batches together."""
+        return {name: self._merge([part[name] for part in partials]) for name in partials[0]}
+
+    def clear(self) -> None:
+        """Forget the statistics."""
+        vars(self).update({name: {} for name in self._statistics})
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return each statistic by column."""
+        return {name.lstrip("_"): dict(getattr(self, name)) for name in self._statistics}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        vars(self).update({name: dict(state[name.lstrip("_")]) for name in self._statistics})
+
+
+def per_column(argument: Any, convert: Callable[[Any], Any]) -> Any:
+    """Convert an argument that is one value for all columns, or a dict by column."""
+    if isinstance(argument, Mapping):
+        return {name: convert(value) for name, value in argument.items()}
+    return convert(argument)
+
+
+def with_suffixed(names: list[str], suffix: str) -> dict[str, list[str]]:
+    """Return a column mapping with each column and, if there is a suffix, `name + suffix`."""
+    if suffix and (taken := {name + suffix for name in names}.intersection(names)):
+        raise ValueError(f"an added column would replace the column {min(taken)!r}; rename it")
+    return {name + ending: [name] for name in names for ending in ("", suffix)}
+
+
+def raise_errors(findings: Iterable[Finding]) -> None:
     """Raise `ValidationError` if there are any findings."""
     if errors := tuple(findings):
         raise ValidationError(Report(errors=errors))
@@ -66,7 +113,7 @@ def wrong_type(column: ColumnSchema, why: str, advice: str) -> Finding:
     return Finding("column.type", column.name, f"`{column.name}` is {column.dtype}, {why}", advice)
 
 
-def unless_numbers(column: ColumnSchema) -> list[Finding]:
+def check_numeric(column: ColumnSchema) -> list[Finding]:
     """Return a finding if a column is known to hold something other than numbers."""
     if column.dtype.is_numeric or column.dtype in (dtypes.boolean, dtypes.unknown):
         return []
@@ -80,7 +127,7 @@ def wrong_shape(column: ColumnSchema, why: str, advice: str) -> Finding:
     return Finding("column.shape", column.name, f"`{column.name}` is {shape}, {why}", advice)
 
 
-def unless_key(column: ColumnSchema) -> list[Finding]:
+def check_key(column: ColumnSchema) -> list[Finding]:
     """Return a finding if a column is known to hold lists or structs."""
     why, advice = "but the step needs single values", "choose another column"
     if column.is_list:
@@ -88,7 +135,7 @@ def unless_key(column: ColumnSchema) -> list[Finding]:
     return [wrong_type(column, why, advice)] if column.dtype == dtypes.struct else []
 
 
-def unless_fits(column: ColumnSchema, value: Any, argument: str) -> list[Finding]:
+def check_fits(column: ColumnSchema, value: Any, argument: str) -> list[Finding]:
     """Return a finding if an argument's value does not fit a column's dtype."""
     try:
         constant(value, column.dtype)
@@ -98,7 +145,7 @@ def unless_fits(column: ColumnSchema, value: Any, argument: str) -> list[Finding
     return []
 
 
-def unless_listed(column: ColumnSchema, by_column: Any, argument: str) -> list[Finding]:
+def check_listed(column: ColumnSchema, by_column: Any, argument: str) -> list[Finding]:
     """Return a finding if an argument is a dict that lacks a column."""
     if not isinstance(by_column, Mapping) or column.name in by_column:
         return []

@@ -1,4 +1,4 @@
-"""Turning values into a fixed number of categories, with nothing to fit."""
+"""Binning and hashing values into a fixed number of categories, with nothing to fit."""
 
 import math
 import operator
@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from merlin_dag.ops.bases import Elementwise, unless_listed, unless_numbers, wrong_type
+from merlin_dag.ops.bases import Elementwise, check_listed, check_numeric, per_column, wrong_type
 from merlin_dag.ops.facts import may_be_nan, renumbered
-from merlin_dag.ops.kernels.lookup import key_words
-from merlin_dag.ops.kernels.numbers import numbers_of, present
+from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of, present
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
-from merlin_schema.arrays.hashing import hash_words
+from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.model.embeddings import embedding_sizes
 
 
@@ -29,17 +28,13 @@ class Bucketize(Elementwise):
         self,
         boundaries: Sequence[float] | Mapping[str, Sequence[float]] | Callable[[str], Any],
     ) -> None:
-        self.boundaries: Any = boundaries
-        if isinstance(boundaries, Mapping):
-            self.boundaries = {name: _rising(listed) for name, listed in boundaries.items()}
-        elif not callable(boundaries):
-            self.boundaries = _rising(boundaries)
+        self.boundaries = boundaries if callable(boundaries) else per_column(boundaries, _rising)
         self._edges: dict[tuple[str, Any], Array] = {}
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return a categorical column from 0 to the number of boundaries."""
         column = input_schema.first
-        if self._objections(column):
+        if self._input_errors(column):
             return column
         most = len(self._boundaries_of(col_name))
         output = renumbered(column, dtypes.int32, Tags.CATEGORICAL, min=0, max=most)
@@ -49,15 +44,15 @@ class Bucketize(Elementwise):
             return output.with_facts(allow_null_elements=True)
         return output.with_facts(nullable=True, min_non_null_count=0, allow_null_elements=True)
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
-        return unless_numbers(column) + unless_listed(column, self.boundaries, "boundaries")
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        return check_numeric(column) + check_listed(column, self.boundaries, "boundaries")
 
     def _boundaries_of(self, name: str) -> list[float]:
         if callable(self.boundaries):
             return _rising(self.boundaries(name))
         return list(self.boundaries[name] if isinstance(self.boundaries, dict) else self.boundaries)
 
-    def _changed(self, name: str, column: Column) -> Column:
+    def _transform_values(self, name: str, column: Column) -> Column:
         values = numbers_of(column)
         if (key := (name, values.dtype)) not in self._edges:
             self._edges[key] = _edges(self._boundaries_of(name), values.dtype)
@@ -77,16 +72,12 @@ class HashBucket(Elementwise):
     """
 
     def __init__(self, num_buckets: int | Mapping[str, int]) -> None:
-        self.num_buckets: Any = (
-            {name: _bucket_count(count) for name, count in num_buckets.items()}
-            if isinstance(num_buckets, Mapping)
-            else _bucket_count(num_buckets)
-        )
+        self.num_buckets = per_column(num_buckets, _bucket_count)
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return a categorical column from 0 to the last bucket, with its embedding's size."""
         column = input_schema.first
-        if self._objections(column):
+        if self._input_errors(column):
             return column
         count = self._count(col_name)
         output = renumbered(column, dtypes.int32, Tags.CATEGORICAL, min=0, max=count - 1)
@@ -96,18 +87,17 @@ class HashBucket(Elementwise):
             output = output.with_facts(nullable=False)
         return output.with_properties({"embedding_sizes": embedding_sizes(count)})
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         if column.dtype == dtypes.struct:
             return [wrong_type(column, "which has no hash", "leave it out of the selection")]
-        return unless_listed(column, self.num_buckets, "num_buckets")
+        return check_listed(column, self.num_buckets, "num_buckets")
 
     def _count(self, name: str) -> int:
-        return int(
-            self.num_buckets[name] if isinstance(self.num_buckets, dict) else self.num_buckets
-        )
+        counts = self.num_buckets
+        return int(counts[name] if isinstance(counts, dict) else counts)
 
-    def _changed(self, name: str, column: Column) -> Column:
-        buckets = hash_words([key_words(column)]) % np.uint64(self._count(name))
+    def _transform_values(self, name: str, column: Column) -> Column:
+        buckets = hash_rows([as_scalars(column)]) % np.uint64(self._count(name))
         return Numbers(dtypes.int32, buckets.astype(np.int32))
 
 

@@ -1,4 +1,4 @@
-"""Holding values within bounds."""
+"""Clipping values to bounds."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -6,9 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from merlin_dag.ops.bases import Elementwise, unless_numbers, wrong_type
+from merlin_dag.ops.bases import Elementwise, check_numeric, wrong_type
 from merlin_dag.ops.facts import with_same_nulls
-from merlin_dag.ops.kernels.numbers import as_stated, constant, integer_limits, is_untyped, plain
+from merlin_dag.ops.kernels.numbers import (
+    as_stated,
+    constant,
+    integer_limits,
+    is_null_type,
+    scalar_argument,
+)
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers, namespace_of
 
@@ -24,8 +30,8 @@ class Clip(Elementwise):
     def __init__(self, min_value: Any = None, max_value: Any = None) -> None:
         if min_value is None and max_value is None:
             raise ValueError("Clip needs min_value, max_value or both")
-        self.min_value = None if min_value is None else plain(min_value, "min_value")
-        self.max_value = None if max_value is None else plain(max_value, "max_value")
+        self.min_value = None if min_value is None else scalar_argument(min_value, "min_value")
+        self.max_value = None if max_value is None else scalar_argument(max_value, "max_value")
         if min_value is not None and max_value is not None and min_value > max_value:
             raise ValueError(f"min_value {min_value!r} is above max_value {max_value!r}")
 
@@ -35,11 +41,11 @@ class Clip(Elementwise):
         output = with_same_nulls(
             column, allow_nan=column.allow_nan, allow_infinity=column.allow_infinity
         )
-        if column.dtype in (dtypes.unknown, dtypes.boolean) or self._objections(column):
+        if column.dtype in (dtypes.unknown, dtypes.boolean) or self._input_errors(column):
             return output
         low, high = (
             None if bound is None else as_stated(bound, column.dtype)
-            for bound in _in_reach(self.min_value, self.max_value, column.dtype)
+            for bound in _effective_bounds(self.min_value, self.max_value, column.dtype)
         )
 
         def clipped(old: Any, unstated: Any) -> Any:
@@ -51,8 +57,8 @@ class Clip(Elementwise):
         ends = {"min": clipped(column.min, low), "max": clipped(column.max, high)}
         return output.with_facts(**ends, domain_name=column.domain_name)
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
-        if not column.dtype.is_temporal and (findings := unless_numbers(column)):
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        if not column.dtype.is_temporal and (findings := check_numeric(column)):
             return findings
         try:
             _bounds(self.min_value, self.max_value, column.dtype)
@@ -61,8 +67,8 @@ class Clip(Elementwise):
             return [wrong_type(column, f"which Clip keeps, and {error}", advice)]
         return []
 
-    def _changed(self, name: str, column: Column) -> Column:
-        if is_untyped(column):
+    def _transform_values(self, name: str, column: Column) -> Column:
+        if is_null_type(column):
             return column
         if not isinstance(column, Numbers):
             raise TypeError(f"`{name}` holds neither numbers nor times")
@@ -77,7 +83,7 @@ class Clip(Elementwise):
         return Numbers(column.dtype, values, column.validity)
 
 
-def _in_reach(low: Any, high: Any, kind: DType) -> tuple[Any, Any]:
+def _effective_bounds(low: Any, high: Any, kind: DType) -> tuple[Any, Any]:
     """Return the bounds, without those that no value of the dtype can pass."""
     if isinstance(low, str) or isinstance(high, str) or not kind.is_numeric:
         return low, high
@@ -90,5 +96,7 @@ def _in_reach(low: Any, high: Any, kind: DType) -> tuple[Any, Any]:
 
 @lru_cache(maxsize=1024)
 def _bounds(low: Any, high: Any, kind: DType) -> list[Any]:
-    columns: list[Any] = [b if b is None else constant(b, kind) for b in _in_reach(low, high, kind)]
+    columns: list[Any] = [
+        b if b is None else constant(b, kind) for b in _effective_bounds(low, high, kind)
+    ]
     return [None if column is None else column.values[0] for column in columns]

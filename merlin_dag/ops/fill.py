@@ -5,35 +5,30 @@ from typing import Any
 
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import Columns, Elementwise, unless_fits
+from merlin_dag.ops.bases import Columns, ColumnStatistics, Elementwise, check_fits, with_suffixed
 from merlin_dag.ops.facts import facts_with_value, with_same_nulls
 from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
-from merlin_dag.ops.kernels.numbers import finite_numbers, is_untyped, plain, present
+from merlin_dag.ops.kernels.numbers import finite_numbers, is_null_type, present, scalar_argument
 from merlin_dag.ops.kernels.replacing import replaced
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.devices import common_namespace
-from merlin_schema.arrays.selection import leaves_of, with_leaves
+from merlin_schema.arrays.selection import with_leaves
 
 _FLAG = "_filled"
 
 
 class _Filling(Elementwise):
-    """Puts one value in the place of each null and NaN. A null list stays null."""
+    """Replaces each null and NaN with one value. A null list stays null."""
 
     add_binary_cols: bool
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each column, followed by its flag if there is one."""
-        names = col_selector.names
-        if self.add_binary_cols and (taken := {name + _FLAG for name in names}.intersection(names)):
-            raise ValueError(f"the flags would replace {sorted(taken)}; rename those first")
-        endings = ("", _FLAG) if self.add_binary_cols else ("",)
-        return {name + ending: [name] for name in names for ending in endings}
+        return with_suffixed(col_selector.names, _FLAG if self.add_binary_cols else "")
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
-        """Return a column without nulls or NaN, whose range and values take in the fill."""
+        """Return a column without nulls or NaN, whose range and allowed values include the fill."""
         column = input_schema.first
         if column.shape.is_unknown:
             output = for_new_values(column)
@@ -45,7 +40,7 @@ class _Filling(Elementwise):
         if col_name != column.name:
             nulls = {fact: getattr(output, fact) for fact in ("nullable", "allow_null_elements")}
             return ColumnSchema(col_name, dtype=dtypes.boolean, dims=column.shape, **nulls)
-        if self._objections(column):
+        if self._input_errors(column):
             return output
         fill = self._fill(column.name, column.dtype)
         facts = {} if fill is None else facts_with_value(column, fill)
@@ -63,9 +58,9 @@ class _Filling(Elementwise):
         """Return a column's fill, or None if that is not known yet."""
         raise NotImplementedError
 
-    def _changed(self, name: str, column: Column) -> Column:
+    def _transform_values(self, name: str, column: Column) -> Column:
         kept = present(column)
-        if kept is None and not is_untyped(column):
+        if kept is None and not is_null_type(column):
             return column
         return replaced(column, kept, self._fill(name, getattr(column, "dtype", dtypes.struct)))
 
@@ -79,16 +74,16 @@ class FillMissing(_Filling):
     """
 
     def __init__(self, fill_val: Any = 0, add_binary_cols: bool = False) -> None:
-        self.fill_val, self.add_binary_cols = plain(fill_val, "fill_val"), add_binary_cols
+        self.fill_val, self.add_binary_cols = scalar_argument(fill_val, "fill_val"), add_binary_cols
 
     def _fill(self, name: str, kind: DType) -> Any:
         return self.fill_val
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
-        return unless_fits(column, self.fill_val, "fill_val")
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        return check_fits(column, self.fill_val, "fill_val")
 
 
-class FillMedian(_Filling, StatOperator):
+class FillMedian(_Filling, ColumnStatistics):
     """Replaces null and NaN with the median of the finite values, rounded to the column's dtype.
 
     The median is exact for up to 65,536 distinct values. Beyond that, the middle values are off
@@ -101,36 +96,17 @@ class FillMedian(_Filling, StatOperator):
         medians: Each column's median; 0 if it had no values.
     """
 
+    _statistics = ("medians",)
+    _summarize = staticmethod(lambda column: sketch_of(finite_numbers(column)))
+    _merge = staticmethod(merged)
+
     def __init__(self, add_binary_cols: bool = False) -> None:
         self.add_binary_cols = add_binary_cols
         self.medians: dict[str, float] = {}
 
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
-        """Return a sketch of each column's values."""
-        return {
-            name: sketch_of(finite_numbers(leaves_of(transformable[name])))
-            for name in col_selector.names
-        }
-
-    def merge_partials(self, partials: list[dict[str, Sketch]]) -> dict[str, Sketch]:
-        """Return the sketches of several batches together."""
-        return {name: merged([p[name] for p in partials]) for name in partials[0]}
-
     def fit_finalize(self, stats: dict[str, Sketch]) -> None:
         """Keep the medians."""
         self.medians = {name: median_of(sketch) for name, sketch in stats.items()}
-
-    def clear(self) -> None:
-        """Forget the medians."""
-        self.medians = {}
-
-    def state_dict(self) -> dict[str, Any]:
-        """Return the medians."""
-        return {"medians": dict(self.medians)}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Take back what `state_dict` gave."""
-        self.medians = dict(state["medians"])
 
     def _fill(self, name: str, kind: DType) -> Any:
         median = self.medians.get(name)

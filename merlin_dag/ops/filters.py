@@ -1,4 +1,4 @@
-"""Keeping some rows."""
+"""Filtering rows, by a function or by their nulls."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,14 +13,14 @@ from merlin_dag.nodes.constraints import for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.ops.kernels.device_frame import Frame, mask_of
-from merlin_dag.ops.kernels.numbers import present
+from merlin_dag.ops.kernels.numbers import nan_as_null, present
 from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_dag.ops.udf import naming_columns
 from merlin_dag.plan.conversion import to_data_form
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.column import Array, Numbers
+from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.frames import is_from, to_arrow
 from merlin_schema.arrays.selection import take
@@ -46,14 +46,12 @@ class Filter(BuiltIn):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the chosen rows."""
         columns = {name: transformable[name] for name in col_selector.names}
-        if not (rows := next(map(len, columns.values()), 0)):
+        if not (count := next(map(len, columns.values()), 0)):
             return columns
         xp = common_namespace(columns.values())
         mask = None if xp is np else tried(self.f, lambda: mask_of(self.f(Frame(columns, True))))
-        positions = (
-            xp.asarray(self._chosen(columns, rows)) if mask is None else xp.flatnonzero(mask)
-        )
-        return {name: take(column, positions) for name, column in columns.items()}
+        rows = xp.asarray(self._chosen(columns, count)) if mask is None else xp.flatnonzero(mask)
+        return {name: take(column, rows) for name, column in columns.items()}
 
     def _chosen(self, columns: Columns, rows: int) -> Array:
         frame = _frame(columns, rows)
@@ -89,10 +87,7 @@ class Dropna(BuiltIn):
 
 def _frame(columns: Columns, rows: int) -> Any:
     # With NaN as null, floats are NumPy's in every batch, and so always compare the same way.
-    plain = {
-        name: replace(column, validity=present(column)) if isinstance(column, Numbers) else column
-        for name, column in columns.items()
-    }
+    plain = {name: nan_as_null(column) for name, column in columns.items()}
     return to_data_form(Batch(plain, rows), "frame", Schema(), "pandas")
 
 

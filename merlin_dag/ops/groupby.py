@@ -1,4 +1,4 @@
-"""One row for each key."""
+"""Grouping rows by key and aggregating each group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -9,7 +9,14 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns, refuse, unless_key, unless_numbers
+from merlin_dag.ops.bases import (
+    BuiltIn,
+    Columns,
+    check_key,
+    check_numeric,
+    per_column,
+    raise_errors,
+)
 from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
@@ -59,11 +66,7 @@ class Groupby(BuiltIn):
         if ascending not in (True, False):
             raise ValueError(f"ascending is True or False, not {ascending!r}")
         self.sort_cols = list(as_names(sort_cols, "sort_cols"))
-        self.aggs: Any = (
-            {name: _known(listed) for name, listed in aggs.items()}
-            if isinstance(aggs, Mapping)
-            else _known(aggs)
-        )
+        self.aggs = per_column(aggs, _aggregate_names)
         self.name_sep, self.ascending = name_sep, bool(ascending)
         self.partition_keys = self.groupby_cols
         self.dependencies = [*self.groupby_cols, *self.sort_cols]
@@ -78,8 +81,8 @@ class Groupby(BuiltIn):
         return mapping
 
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
-        """Return the schema of the groups, whose keys are unique and whose lists are in step."""
-        refuse(dict.fromkeys(self._unsuited(input_schema, col_selector)))
+        """Return the schema of the groups, with unique keys and lists of equal lengths."""
+        raise_errors(dict.fromkeys(self._column_errors(input_schema, col_selector)))
         keys = [name for name in self.column_mapping(col_selector) if name in self.groupby_cols]
         alone = len(self.groupby_cols) == 1
         columns = [for_other_rows(input_schema[key]).with_facts(unique=alone) for key in keys]
@@ -143,21 +146,21 @@ class Groupby(BuiltIn):
         for name in filter(set(names).__contains__, aggs):
             yield from ((f"{name}{self.name_sep}{kind}", name, kind) for kind in aggs[name])
 
-    def _unsuited(self, schema: Schema, selector: ColumnSelector) -> Iterator[Finding]:
+    def _column_errors(self, schema: Schema, selector: ColumnSelector) -> Iterator[Finding]:
         for name in self.aggs if isinstance(self.aggs, dict) else ():
             if name not in selector.names:
                 message = f"aggs names `{name}`, which is not among the selected columns"
                 yield Finding("column.missing", name, message, "select it, or take it out of aggs")
         for name in self.dependencies:
-            yield from unless_key(schema[name])
+            yield from check_key(schema[name])
         for _, name, aggregate in self._outputs(selector):
             if aggregate not in _OF_ANYTHING:
-                yield from unless_key(schema[name])
+                yield from check_key(schema[name])
             if aggregate in _OF_NUMBERS:
-                yield from unless_numbers(schema[name])
+                yield from check_numeric(schema[name])
 
 
-def _known(aggregates: Any) -> list[str]:
+def _aggregate_names(aggregates: Any) -> list[str]:
     several = isinstance(aggregates, Iterable) and not isinstance(aggregates, str)
     listed = [*aggregates] if several else [aggregates]
     names = ["list" if aggregate is list else aggregate for aggregate in listed]

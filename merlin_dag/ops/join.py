@@ -1,4 +1,4 @@
-"""Adding the columns of another table."""
+"""Joining each batch with a table that fits in memory."""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_other_rows, for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns, refuse, unless_key, wrong_type
-from merlin_dag.ops.kernels.grouping import order_of, starts_run
+from merlin_dag.ops.bases import BuiltIn, Columns, check_key, raise_errors, wrong_type
+from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.lookup import Lookup
 from merlin_dag.plan.column_types import logical_fields
 from merlin_io import Dataset
+from merlin_io.reshape.join import Join
+from merlin_io.reshape.merged_schema import merged_schema
 from merlin_io.tables.memory import plain_fields
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
@@ -65,16 +67,14 @@ class JoinExternal(BuiltIn):
         self.on_ext = list(as_names(on_ext, "on_ext")) or self.on
         if not self.on or len(self.on) != len(self.on_ext):
             raise ValueError(f"on and on_ext must name keys in pairs, not {self.on}, {self.on_ext}")
-        self.columns_ext = (
-            None if columns_ext is None else list(as_names(columns_ext, "columns_ext"))
-        )
+        chosen = list(as_names(columns_ext, "columns_ext"))
+        self.columns_ext = None if columns_ext is None else chosen
         self.how, self.drop_duplicates_ext = how, drop_duplicates_ext
         self.kind_ext, self.cache = kind_ext, cache
         if kind_ext and isinstance(df_ext, str | PathLike | list):
             kwargs["engine"] = kind_ext
-        self.df_ext = self._read(
-            df_ext if isinstance(df_ext, Dataset) else Dataset(df_ext, **kwargs)
-        )
+        dataset = df_ext if isinstance(df_ext, Dataset) else Dataset(df_ext, **kwargs)
+        self.df_ext = self._read(dataset)
         self._shared = [a for a, b in zip(self.on, self.on_ext, strict=True) if a == b]
         self._added = [name for name in self.df_ext.column_names if name not in self._shared]
         self._is_unique = len(_first_rows(self.df_ext.select(self.on_ext))) == len(self.df_ext)
@@ -87,12 +87,9 @@ class JoinExternal(BuiltIn):
         return ours | dict.fromkeys(self._added, self.on)
 
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
-        """Return all that both sides state, but for what the join may break."""
-        from merlin_io.reshape.join import Join
-        from merlin_io.reshape.merged_schema import merged_schema
-
+        """Return both tables' columns, without the constraints that the join may break."""
         right = Schema.from_arrow(self.df_ext.schema)
-        refuse(self._unsuited(input_schema, right))
+        raise_errors(self._column_errors(input_schema, right))
         if self._is_unique:
             right = right.with_facts(unique_keys=[*right.unique_keys, self.on_ext])
         for key in self.on_ext:
@@ -168,9 +165,9 @@ class JoinExternal(BuiltIn):
         ]
         return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, described.metadata))
 
-    def _unsuited(self, left: Schema, right: Schema) -> Iterator[Finding]:
+    def _column_errors(self, left: Schema, right: Schema) -> Iterator[Finding]:
         for ours, theirs in zip(self.on, self.on_ext, strict=True):
-            yield from unless_key(left[ours])
+            yield from check_key(left[ours])
             if not _comparable(left[ours], right[theirs]):
                 why = f"but `{theirs}` of df_ext is {right[theirs].dtype}"
                 yield wrong_type(left[ours], why, "cast one of them to the other's type")
@@ -188,13 +185,11 @@ def _comparable(*keys: ColumnSchema) -> bool:
 
 def _first_rows(table: pa.Table) -> Array:
     """Return the rows that equal no earlier one."""
-    columns = list(map(from_arrow, table.columns))
-    order = order_of(columns)
-    return np.sort(order[starts_run([take(column, order) for column in columns])])
+    return np.sort(distinct_rows(list(map(from_arrow, table.columns)))[0])
 
 
 def _with_unmatched(ours: Array, theirs: Array, rows: int, nulls: int) -> tuple[Array, Array]:
-    """Return the pairs, and in its place each row without one, paired with row `nulls`."""
+    """Return the matched pairs, and in order among them each unmatched row with row `nulls`."""
     xp = namespace_of(ours)
     if xp is np:
         counts = np.bincount(ours, minlength=rows)

@@ -1,4 +1,4 @@
-"""The lengths of lists: cutting, padding and measuring them."""
+"""Slicing, padding and measuring lists."""
 
 import operator
 from collections.abc import Iterable, Mapping
@@ -10,22 +10,12 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import BuiltIn, Columns, unless_fits, wrong_shape
+from merlin_dag.ops.bases import BuiltIn, ColumnStatistics, check_fits, wrong_shape
 from merlin_dag.ops.facts import facts_with_value
-from merlin_dag.ops.kernels.numbers import is_untyped, plain
+from merlin_dag.ops.kernels.numbers import is_null_type, merged_min_max, min_max, scalar_argument
 from merlin_dag.ops.kernels.replacing import repeated, replaced
 from merlin_dag.plan.conversion import for_check
-from merlin_schema import (
-    ColumnSchema,
-    Dimension,
-    Finding,
-    Schema,
-    Tags,
-    ValidationError,
-    check,
-    dtypes,
-)
+from merlin_schema import ColumnSchema, Finding, Schema, Tags, ValidationError, check, dtypes
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
 from merlin_schema.arrays.devices import array_moved_to
@@ -33,8 +23,7 @@ from merlin_schema.arrays.selection import runs, take
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import extension_name
 
-_ENDLESS = 2**62  # No list is longer, and sums with it do not overflow.
-_Extremes = dict[str, list[int]]
+_UNBOUNDED = 2**62  # No list is longer, and sums with it do not overflow.
 
 
 class ListSlice(BuiltIn):
@@ -53,13 +42,14 @@ class ListSlice(BuiltIn):
         self, start: int, end: int | None = None, pad: bool = False, pad_value: Any = 0.0
     ) -> None:
         self.start, self.end = operator.index(start), None if end is None else operator.index(end)
-        self.pad, self.pad_value = pad, plain(pad_value, "pad_value")
+        self.pad, self.pad_value = pad, scalar_argument(pad_value, "pad_value")
         first, last = (0, self.start) if end is None and start > 0 else (self.start, self.end)
         self._first, self._last = (
-            max(-_ENDLESS, min(at, _ENDLESS)) for at in (first, _ENDLESS if last is None else last)
+            max(-_UNBOUNDED, min(at, _UNBOUNDED))
+            for at in (first, _UNBOUNDED if last is None else last)
         )
         self._width: int | None = None
-        if self._first < 0 or 0 <= self._last < _ENDLESS:
+        if self._first < 0 or 0 <= self._last < _UNBOUNDED:
             self._width = max((self._last if self._first >= 0 else min(self._last, 0)) - first, 0)
         elif pad:
             raise ValueError(f"[{start}:{end}] has no greatest length to pad to; give an end")
@@ -67,7 +57,7 @@ class ListSlice(BuiltIn):
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return a list column with the slice's lengths."""
         column = input_schema.first
-        if not column.is_list or self._objections(column):  # Data must show how deep it nests.
+        if not column.is_list or self._input_errors(column):  # Data must show how deep it nests.
             return for_new_values(column).with_tags(Tags.LIST)
         rows, lengths, *inner = column.shape
         if self.pad:
@@ -75,16 +65,12 @@ class ListSlice(BuiltIn):
             nulls = {"nullable": False, "allow_null_elements": column.allow_null_elements}
             output = for_new_values(column).with_facts(**facts, **nulls)
             return output.with_shape((rows, self._width)).with_tags(Tags.LIST)
-        longest = _ENDLESS if lengths.max is None else lengths.max
+        longest = _UNBOUNDED if lengths.max is None else lengths.max
         least = min(len(range(n)[self._first : self._last]) for n in (lengths.min, longest))
         most = min((n for n in (lengths.max, self._width) if n is not None), default=None)
-        dims = (rows, Dimension(least, least if lengths.is_fixed else most), *inner)
+        dims = (rows, (least, least if lengths.is_fixed else most), *inner)
         output = for_other_rows(column).with_facts(allow_flat=False)
         return output.with_shape(dims).with_tags(Tags.LIST)
-
-    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
-        """Return the sliced lists."""
-        return {name: self._sliced(name, transformable[name]) for name in col_selector.names}
 
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
@@ -92,17 +78,16 @@ class ListSlice(BuiltIn):
         """Elements keep their types, but padding or part of a tensor is not of that type."""
         return {} if self.pad else {n: f for n, f in given.items() if not extension_name(f)}
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         if not (column.is_list or column.shape.is_unknown):
-            return [
-                wrong_shape(column, "but the step needs lists", "leave it out of the selection")
-            ]
+            advice = "leave it out of the selection"
+            return [wrong_shape(column, "but the step needs lists", advice)]
         if self.pad and len(column.shape.list_dims) > 1:
             return [wrong_shape(column, "but only flat lists can be padded", "set pad=False")]
-        return unless_fits(column, self.pad_value, "pad_value") if self.pad else []
+        return check_fits(column, self.pad_value, "pad_value") if self.pad else []
 
-    def _sliced(self, name: str, column: Column) -> Column:
-        if is_untyped(column):
+    def _transform_column(self, name: str, column: Column) -> Column:
+        if is_null_type(column):
             nothing = take(column, np.zeros(0, np.int64))
             column = Lists(np.zeros(len(column) + 1, np.int64), nothing, column.validity)
         if not isinstance(column, Lists):
@@ -133,7 +118,7 @@ class ListSlice(BuiltIn):
         return Lists(offsets, padded)
 
 
-class ValueCount(BuiltIn, StatOperator):
+class ValueCount(ColumnStatistics):
     """Puts the lengths of each column's shortest and longest list into its schema.
 
     The data is not changed, so a later list of a length outside these raises `ValidationError`.
@@ -145,9 +130,11 @@ class ValueCount(BuiltIn, StatOperator):
 
     keeps_values = True
     columnwise = True
+    _statistics = ("lengths",)
+    _merge = staticmethod(merged_min_max)
 
     def __init__(self) -> None:
-        self.lengths: _Extremes = {}
+        self.lengths: dict[str, list[int]] = {}
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return the column with its fitted lengths."""
@@ -157,49 +144,25 @@ class ValueCount(BuiltIn, StatOperator):
         fitted = column.with_shape(column.shape.with_dim(1, self.lengths[col_name]))
         return without_ineffective_facts(fitted)
 
-    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
-        """Return the columns, if their lists have the fitted lengths."""
-        columns = {name: transformable[name] for name in col_selector.names}
-        for name, column in columns.items():
-            fitted, found = self.lengths.get(name), _extremes(column)
-            if fitted and found and not fitted[0] <= found[0] <= found[-1] <= fitted[-1]:
-                raise _outside(name, column, fitted)
-        return columns
-
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> _Extremes:
-        """Return each column's least and greatest length, if it has lists."""
-        return {name: _extremes(transformable[name]) for name in col_selector.names}
-
-    def merge_partials(self, partials: list[_Extremes]) -> _Extremes:
-        """Return the extremes of several batches together."""
-        ends = {name: sorted(end for p in partials for end in p[name]) for name in partials[0]}
-        return {name: found[:1] + found[-1:] for name, found in ends.items()}
-
-    def fit_finalize(self, stats: _Extremes) -> None:
+    def fit_finalize(self, stats: dict[str, list[int]]) -> None:
         """Keep the lengths."""
         self.lengths = {name: ends for name, ends in stats.items() if ends}
 
-    def clear(self) -> None:
-        """Forget the lengths."""
-        self.lengths = {}
+    def _transform_column(self, name: str, column: Column) -> Column:
+        fitted, found = self.lengths.get(name), self._summarize(column)
+        if fitted and found and not fitted[0] <= found[0] <= found[-1] <= fitted[-1]:
+            raise _length_error(name, column, fitted)
+        return column
 
-    def state_dict(self) -> dict[str, Any]:
-        """Return the lengths."""
-        return {"lengths": dict(self.lengths)}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Take back what `state_dict` gave."""
-        self.lengths = dict(state["lengths"])
-
-
-def _extremes(column: Column) -> list[int]:
-    if not isinstance(column, Lists):
-        return []
-    lengths = column.lengths if column.validity is None else column.lengths[column.validity]
-    return [int(lengths.min()), int(lengths.max())] if len(lengths) else []
+    @staticmethod
+    def _summarize(column: Column) -> list[int]:
+        if not isinstance(column, Lists):
+            return []
+        valid = column.validity
+        return min_max(column.lengths if valid is None else column.lengths[valid])
 
 
-def _outside(name: str, column: Column, fitted: list[int]) -> ValidationError:
+def _length_error(name: str, column: Column, fitted: list[int]) -> ValidationError:
     table = for_check(Batch({name: column}, len(column)))
     found = Schema.from_arrow(pa.schema({name: arrow_type_of(column)})).first
     report = check(table, Schema([found.with_shape(found.shape.with_dim(1, fitted))]))

@@ -21,7 +21,7 @@ class LogOp(Elementwise):
         infinite = column.allow_infinity and not column.dtype.is_integer
         return output.with_facts(min=0.0, allow_nan=may_be_nan(column), allow_infinity=infinite)
 
-    def _changed(self, name: str, column: Column) -> Column:
+    def _transform_values(self, name: str, column: Column) -> Column:
         values = numbers_of(column)
         xp = namespace_of(values)
         with np.errstate(all="ignore"):

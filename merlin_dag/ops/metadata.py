@@ -14,10 +14,6 @@ class _Relabelling(BuiltIn):
     keeps_values = True
     columnwise = True
 
-    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
-        """Return the selected columns."""
-        return {name: transformable[name] for name in col_selector.names}
-
 
 class AddMetadata(_Relabelling):
     """Adds tags and properties to columns. Old tags that conflict with the new ones go."""

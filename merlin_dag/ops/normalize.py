@@ -5,23 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.bases import Columns, Elementwise
+from merlin_dag.ops.bases import ColumnStatistics, Elementwise
 from merlin_dag.ops.facts import may_be_nan, renumbered
-from merlin_dag.ops.kernels.moments import Moments, moments_of
-from merlin_dag.ops.kernels.numbers import finite_numbers, numbers_of
+from merlin_dag.ops.kernels.moments import ExactSums, exact_sums
+from merlin_dag.ops.kernels.numbers import finite_numbers, merged_min_max, min_max, numbers_of
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Column, Numbers
-from merlin_schema.arrays.selection import leaves_of
-
-_Extremes = dict[str, list[Any]]
 
 
-class _Scaling(Elementwise, StatOperator):
+class _Scaling(Elementwise, ColumnStatistics):
     """Gives (x - origin) / scale, or only the difference if the scale is 0."""
-
-    _statistics: tuple[str, ...]
 
     def __init__(self, out_dtype: Any = None) -> None:
         self.out_dtype = None if out_dtype is None else dtype(out_dtype)
@@ -35,18 +28,6 @@ class _Scaling(Elementwise, StatOperator):
         """Return a continuous column. It has no range, since later data may lie anywhere."""
         column = input_schema.first
         return renumbered(column, self._dtype, Tags.CONTINUOUS, allow_nan=may_be_nan(column))
-
-    def clear(self) -> None:
-        """Forget the statistics."""
-        vars(self).update({name: {} for name in self._statistics})
-
-    def state_dict(self) -> dict[str, Any]:
-        """Return each statistic by column."""
-        return {name.lstrip("_"): dict(getattr(self, name)) for name in self._statistics}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Take back what `state_dict` gave."""
-        vars(self).update({name: dict(state[name.lstrip("_")]) for name in self._statistics})
 
     def _scaled(self, column: Column, origin: float, remainder: float, scale: float) -> Column:
         values = numbers_of(column)
@@ -82,25 +63,16 @@ class Normalize(_Scaling):
     stds: dict[str, float]
     _remainders: dict[str, float]  # What rounding to a float took from each mean.
     _statistics = ("means", "stds", "_remainders")
+    _summarize = staticmethod(lambda column: exact_sums(finite_numbers(column)))
+    _merge = staticmethod(lambda parts: sum(parts, ExactSums()))
 
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Any:
-        """Return each column's count, sum and sum of squares."""
-        return {
-            name: moments_of(finite_numbers(leaves_of(transformable[name])))
-            for name in col_selector.names
-        }
-
-    def merge_partials(self, partials: list[dict[str, Moments]]) -> dict[str, Moments]:
-        """Return the sums of several batches together."""
-        return {name: sum((p[name] for p in partials), Moments()) for name in partials[0]}
-
-    def fit_finalize(self, stats: dict[str, Moments]) -> None:
+    def fit_finalize(self, stats: dict[str, ExactSums]) -> None:
         """Keep the means and deviations."""
-        self.means = {name: float(moments.mean) for name, moments in stats.items()}
-        self.stds = {name: moments.deviation for name, moments in stats.items()}
+        self.means = {name: float(sums.mean) for name, sums in stats.items()}
+        self.stds = {name: sums.deviation for name, sums in stats.items()}
         self._remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
 
-    def _changed(self, name: str, column: Column) -> Column:
+    def _transform_values(self, name: str, column: Column) -> Column:
         remainder = self._remainders.get(name, 0.0)  # A mean that was assigned has none.
         return self._scaled(column, self.means[name], remainder, self.stds[name])
 
@@ -122,27 +94,15 @@ class NormalizeMinMax(_Scaling):
     mins: dict[str, float]
     maxs: dict[str, float]
     _statistics = ("mins", "maxs")
+    _summarize = staticmethod(lambda column: min_max(finite_numbers(column)))
+    _merge = staticmethod(merged_min_max)
 
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> _Extremes:
-        """Return each column's least and greatest value, if it has any."""
-        found = {n: finite_numbers(leaves_of(transformable[n])) for n in col_selector.names}
-        # Adding 0 turns a bool into a number, and -0.0 into 0.0.
-        return {
-            name: [values.min().item() + 0, values.max().item() + 0] if len(values) else []
-            for name, values in found.items()
-        }
-
-    def merge_partials(self, partials: list[_Extremes]) -> _Extremes:
-        """Return the extremes of several batches together."""
-        ends = {name: sorted(end for p in partials for end in p[name]) for name in partials[0]}
-        return {name: found[:1] + found[-1:] for name, found in ends.items()}
-
-    def fit_finalize(self, stats: _Extremes) -> None:
+    def fit_finalize(self, stats: dict[str, list[Any]]) -> None:
         """Keep the extremes."""
         self.mins = {name: min(ends, default=0) for name, ends in stats.items()}
         self.maxs = {name: max(ends, default=0) for name, ends in stats.items()}
 
-    def _changed(self, name: str, column: Column) -> Column:
+    def _transform_values(self, name: str, column: Column) -> Column:
         low, span = self.mins[name], self.maxs[name] - self.mins[name]
         if span == np.inf:  # Halves of the widest range still fit a float.
             column = Numbers(dtypes.float64, numbers_of(column) / 2, column.validity)

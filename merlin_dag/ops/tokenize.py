@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns, wrong_type
+from merlin_dag.ops.bases import BuiltIn, Columns, with_suffixed, wrong_type
 from merlin_dag.ops.facts import renumbered
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.arrow import offsets_of, to_numpy, validity_of
@@ -101,22 +101,17 @@ class Tokenize(BuiltIn):
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each column, and after it its mask if there is one."""
-        suffixes = ("", _MASK) if self.attention_mask else ("",)
-        mapping: dict[str, list[str]] = {}
-        for name in col_selector.names:
-            for output in (name + suffix for suffix in suffixes):
-                if mapping.setdefault(output, [name]) != [name]:
-                    raise ValueError(f"a mask would replace the column {output!r}; rename it")
-        return mapping
+        return with_suffixed(col_selector.names, _MASK if self.attention_mask else "")
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return lists of ids within the vocabulary, or their mask."""
         text = input_schema.first
         lengths = self.max_length if self.padding else (self._specials, self.max_length)
+        nested = text.is_list or text.shape.is_unknown
         ids = (
             renumbered(text, dtypes.int32, Tags.LIST, min=0, max=self._last_id)
             .with_shape(None if text.shape.is_unknown else (*text.shape, lengths))
-            .with_facts(allow_null_elements=text.allow_null_elements and not _is_scalar(text))
+            .with_facts(allow_null_elements=text.allow_null_elements and nested)
             .without_tags([Tags.CATEGORICAL, Tags.ID])
         )
         if col_name == text.name:
@@ -132,7 +127,7 @@ class Tokenize(BuiltIn):
                 outputs[name + suffix] = with_leaves(column, lambda _, lists=lists: lists)
         return outputs
 
-    def _objections(self, column: ColumnSchema) -> Iterable[Finding]:
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         if column.dtype not in (dtypes.string, dtypes.unknown):
             advice = "leave it out of the selection, or turn it into strings before this step"
             yield wrong_type(column, "but the step needs strings", advice)
@@ -142,10 +137,8 @@ class Tokenize(BuiltIn):
         texts = as_arrow(column)
         if texts.type not in (pa.string(), pa.null()):
             raise TypeError(f"`{name}` holds {texts.type}, but the step needs strings")
-        validity, distinct = (
-            validity_of(texts),
-            texts.drop_null().cast("string").dictionary_encode(),
-        )
+        validity = validity_of(texts)
+        distinct = texts.drop_null().cast("string").dictionary_encode()
         known, known_lengths = self._ids_of(distinct.dictionary)
         codes = to_numpy(distinct.indices)
         lengths = known_lengths[codes]
@@ -164,7 +157,7 @@ class Tokenize(BuiltIn):
         return {key: Lists(offsets, Numbers(dtypes.int32, v), validity) for key, v in items.items()}
 
     def _ids_of(self, texts: pa.Array) -> tuple[Array, Array]:
-        """Return all the ids in a row, and how many each text has."""
+        """Return the ids of all texts end to end, and how many each text has."""
         encoder = _encoder(self.tokenizer, self.max_length, self.truncation_side)
         ids, lengths = [np.zeros(0, np.int32)], []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -174,10 +167,6 @@ class Tokenize(BuiltIn):
             ids.append(np.fromiter(chain.from_iterable(lists), np.int32))
             lengths += [len(one) for one in lists]
         return np.concatenate(ids), np.array(lengths, np.int64)
-
-
-def _is_scalar(column: ColumnSchema) -> bool:
-    return not column.is_list and not column.shape.is_unknown
 
 
 def _library() -> Any:
@@ -235,7 +224,7 @@ def _side(what: str, given: str | None, tokenizer: Any, settings: dict[str, Any]
 
 @lru_cache(maxsize=8)
 def _encoder(text: str, max_length: int | None, side: str) -> Any:
-    """Return what encodes. It is built once a process, and never travels with the operator."""
+    """Return the tokenizer object. It is built once a process, and never pickled."""
     cut = {"max_length": max_length, "direction": side.title(), "strategy": "LongestFirst"}
     lengths = {"padding": None, "truncation": cut | {"stride": 0} if max_length else None}
     library, settings = _library(), json.dumps(_settings_of(text) | lengths)

@@ -9,29 +9,25 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector, Node, rebuilt
 from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.nodes.subgraph import Subgraph
 from merlin_dag.ops.bases import Columns
 from merlin_dag.plan.conversion import cast_column
 from merlin_schema import ColumnSchema, Schema
 
 
-class TransformWorkflow(Operator):
+class TransformWorkflow(Subgraph):
     """Applies a fitted workflow. Fitting the outer workflow leaves its statistics alone.
 
     Its nodes join the outer graph, as a subgraph called `name`.
     """
 
     def __init__(self, workflow: Any, name: str = "workflow") -> None:
-        graph, self.name = workflow.graph, name
-        if graph._plan is None or graph._plan.unfitted:
+        graph, plan = workflow.graph, workflow.graph._plan
+        if plan is None or plan.unfitted:
             raise ValueError("TransformWorkflow needs a workflow that has been fitted")
-        self._plan, self._output_node = graph._plan, rebuilt(graph.output_node, _frozen)
-
-    def create_node(self, parent: Node) -> Node:
-        """Return the workflow's nodes, reading from another's output."""
-        start = Node(parents=(parent,))
-        inputs = start >> WorkflowInputs(self._plan.root_schema, self._plan.program.inputs)
-        outputs = rebuilt(self._output_node, source=inputs)[self._plan.output_schema.column_names]
-        return self._without_dropped(Node(parents=(outputs,), subgraph=(self.name, start)))
+        inputs = Node(op=WorkflowInputs(plan.root_schema, plan.program.inputs))
+        outputs = rebuilt(graph.output_node, _frozen, source=inputs)
+        super().__init__(name, outputs[plan.output_schema.column_names])
 
 
 class WorkflowInputs(Operator):

@@ -1,27 +1,28 @@
-"""How often each value occurs: exact, and the same however the rows are split."""
+"""Exact value counts, which merge to the same result however the rows are split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.keys import Keys, Scalars, as_scalars, keys_of, values_of
-from merlin_dag.ops.kernels.grouping import order_of, starts_run
+from merlin_dag.ops.categorify.category_keys import Keys, Scalars, keys_of, values_of
+from merlin_dag.ops.kernels.grouping import distinct_rows
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, namespace_of, to_host
 from merlin_schema.arrays.devices import common_namespace, moved_to
 from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.sorting import differs_from_previous
 
 # A counter for every integer in the range beats sorting, up to this many counters for each key.
 _COUNTERS_PER_KEY = 4
 
 
 @dataclass(frozen=True)
-class Tally:
+class ValueCounts:
     """Distinct keys with their counts, on the host.
 
     Attributes:
@@ -35,63 +36,56 @@ class Tally:
     counts: Array
 
 
-def counted(columns: Sequence[Scalars], weights: Array | None = None) -> Tally:
-    """Return the tally of a column, or of the rows of several. Rows of just nulls are left out."""
+def counted(columns: Sequence[Scalars], weights: Array | None = None) -> ValueCounts:
+    """Count the values of a column, or the rows of several. Rows of just nulls are left out."""
     dtypes = tuple(column.dtype for column in columns)
     if len(columns) > 1:
-        if weights is None and (xp := common_namespace(columns)) is not np:
-            columns, weights = _distinct_rows(columns, xp)
+        if weights is None and common_namespace(columns) is not np:
+            rows, weights = distinct_rows(columns)  # Only these need leave the device.
+            columns = [as_scalars(moved_to(take(column, rows), np)) for column in columns]
         table = pa.table({str(i): _nullable_keys(column) for i, column in enumerate(columns)})
         some = np.any([to_numpy(keys.is_valid()) for keys in table.columns], axis=0)
         weights = np.ones(len(table), np.int64) if weights is None else weights
-        return Tally(dtypes, *_sum_rows(table.filter(from_numpy(some)), weights[some]))
+        return ValueCounts(dtypes, *_sum_rows(table.filter(from_numpy(some)), weights[some]))
     keys, valid = keys_of(columns[0]), columns[0].validity
     if valid is not None:
         keys = keys.filter(from_numpy(valid)) if isinstance(keys, pa.Array) else keys[valid]
         weights = None if weights is None else weights[valid]
     if isinstance(keys, pa.Array):
-        return Tally(dtypes, *_sum_bytes(keys, weights))
+        return ValueCounts(dtypes, *_sum_bytes(keys, weights))
     if weights is not None:
-        return Tally(dtypes, *_sum_integers([keys.astype(np.int64)], [weights]))
-    distinct, counts = map(to_host, _count_integers(keys))
-    return Tally(dtypes, distinct.astype(np.int64, copy=False), counts.astype(np.int64, copy=False))
+        return ValueCounts(dtypes, *_sum_integers([keys.astype(np.int64)], [weights]))
+    distinct, counts = (to_host(a).astype(np.int64, copy=False) for a in _count_integers(keys))
+    return ValueCounts(dtypes, distinct, counts)
 
 
-def merged(tallies: Sequence[Tally]) -> Tally:
-    """Return the sum of tallies that have the same dtypes."""
-    if len(tallies) == 1:
-        return tallies[0]
-    dtypes, keys = tallies[0].dtypes, [tally.keys for tally in tallies]
-    counts = [tally.counts for tally in tallies]
+def merged(parts: Sequence[ValueCounts]) -> ValueCounts:
+    """Return the sum of counts that have the same dtypes."""
+    if len(parts) == 1:
+        return parts[0]
+    dtypes, keys = parts[0].dtypes, [part.keys for part in parts]
+    counts = [part.counts for part in parts]
     if isinstance(keys[0], pa.Table):
-        return Tally(dtypes, *_sum_rows(pa.concat_tables(keys), np.concatenate(counts)))
+        return ValueCounts(dtypes, *_sum_rows(pa.concat_tables(keys), np.concatenate(counts)))
     if isinstance(keys[0], pa.Array):
-        return Tally(dtypes, *_sum_bytes(pa.concat_arrays(keys), np.concatenate(counts)))
-    return Tally(dtypes, *_sum_integers(keys, counts))
+        return ValueCounts(dtypes, *_sum_bytes(pa.concat_arrays(keys), np.concatenate(counts)))
+    return ValueCounts(dtypes, *_sum_integers(keys, counts))
 
 
-def ranked(tally: Tally, least: int = 0) -> tuple[list[pa.Array], Array]:
-    """Return values seen `least` times or more, and their counts: by falling count, then value."""
-    order = np.flatnonzero(tally.counts >= least)
-    if isinstance(tally.keys, np.ndarray):
-        counts = tally.counts[order]
+def ranked(seen: ValueCounts, min_count: int = 0) -> tuple[list[pa.Array], Array]:
+    """Return the values seen `min_count` times, and their counts, by falling count and value."""
+    order = np.flatnonzero(seen.counts >= min_count)
+    if isinstance(seen.keys, np.ndarray):
+        counts = seen.counts[order]
         # NumPy sorts 16 bits by radix, which is several times as fast.
         falling = ~counts.astype(np.uint16) if counts.max(initial=0) < 2**16 else -counts
         order = order[np.argsort(falling, kind="stable")]
-        return [values_of(tally.keys[order], tally.dtypes[0])], tally.counts[order]
-    keys = tally.keys if isinstance(tally.keys, pa.Table) else pa.table({"0": tally.keys})
-    table = keys.append_column("count", from_numpy(tally.counts)).take(from_numpy(order))
+        return [values_of(seen.keys[order], seen.dtypes[0])], seen.counts[order]
+    keys = seen.keys if isinstance(seen.keys, pa.Table) else pa.table({"0": seen.keys})
+    table = keys.append_column("count", from_numpy(seen.counts)).take(from_numpy(order))
     table = table.sort_by([("count", "descending"), *((n, "ascending") for n in keys.column_names)])
     members = (table[name].combine_chunks() for name in keys.column_names)
-    return list(map(_nullable_values, members, tally.dtypes)), to_numpy(table["count"])
-
-
-def _distinct_rows(columns: Sequence[Scalars], xp: Any) -> tuple[list[Scalars], Array]:
-    """Return each row once, and how often it occurs, so that no more need leave the device."""
-    order = order_of(columns)
-    starts = xp.flatnonzero(starts_run([take(column, order) for column in columns]))
-    counts = np.diff(to_host(starts), append=len(order))
-    return [as_scalars(moved_to(take(column, order[starts]), np)) for column in columns], counts
+    return list(map(_nullable_values, members, seen.dtypes)), to_numpy(table["count"])
 
 
 def _count_integers(keys: Array) -> tuple[Array, Array]:
@@ -122,7 +116,7 @@ def _sum_integers(parts: Sequence[Array], weights: Sequence[Array]) -> tuple[Arr
     keys = np.concatenate(parts)
     order = np.argsort(keys, kind="stable")  # It makes use of the runs that are sorted already.
     keys = keys[order]
-    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    starts = np.flatnonzero(differs_from_previous([keys]))
     return keys[starts], np.add.reduceat(np.concatenate(weights)[order], starts)
 
 

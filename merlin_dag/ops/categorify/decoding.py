@@ -1,25 +1,24 @@
 """The operator that turns codes back into values."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import Operator
+from merlin_dag.ops.bases import Elementwise
 from merlin_dag.ops.categorify.encoding import Categorify
 from merlin_dag.ops.categorify.options import Limits
 from merlin_dag.ops.categorify.vocabulary import Vocabulary
-from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
-from merlin_schema.arrays.column import Column, Numbers, is_on_device, to_host
+from merlin_schema.arrays.column import Column, is_on_device, to_host
 from merlin_schema.arrays.devices import DeviceCopies
-from merlin_schema.arrays.selection import take, with_leaves
+from merlin_schema.arrays.selection import take
 
 
-class Decategorify(Operator):
+class Decategorify(Elementwise):
     """Turns the codes that a fitted workflow gives back into values, also inside lists.
 
     Padding, null and unknown values become null, and a combination becomes a struct. Without a
@@ -29,12 +28,9 @@ class Decategorify(Operator):
         source: The workflow; or for each column, a table whose row `i` is the value of code `i`.
     """
 
-    data_form = "columns"
-    columnwise = True
-
     def __init__(self, source: Any) -> None:
         self.source = dict(source) if isinstance(source, Mapping) else _tables_of(source)
-        self._mirrors: dict[str, DeviceCopies] = {}
+        self._on_device: dict[str, DeviceCopies] = {}
 
     def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
         """Return the columns, unless one was asked for that has no codes."""
@@ -56,14 +52,12 @@ class Decategorify(Operator):
         column = super().compute_column_schema(col_name, input_schema).with_dtype(kind)
         return column.without_properties(["embedding_sizes", *Limits._fields])
 
-    def transform(self, col_selector: ColumnSelector, transformable: Any) -> dict[str, Column]:
-        """Return the values."""
-        columns = {name: transformable[name] for name in col_selector.names}
-        for name in columns.keys() & self.source.keys():
-            columns[name] = with_leaves(columns[name], partial(self._decoded, name))
-        return columns
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        return ()
 
-    def _decoded(self, name: str, column: Numbers) -> Column:
+    def _transform_values(self, name: str, column: Any) -> Column:
+        if name not in self.source:
+            return column
         table, codes = self.source[name], column.values
         if column.validity is not None:
             codes = codes * column.validity
@@ -71,9 +65,9 @@ class Decategorify(Operator):
             code = int(outside[0])
             raise ValueError(f"{name!r} has the code {code}, outside 0 to {len(table) - 1}")
         if is_on_device(codes) and table.num_columns == 1:
-            if name not in self._mirrors:
-                self._mirrors[name] = DeviceCopies(from_arrow(table[0]))
-            return take(self._mirrors[name].like(codes), codes.astype(np.int64))
+            if name not in self._on_device:
+                self._on_device[name] = DeviceCopies(from_arrow(table[0]))
+            return take(self._on_device[name].like(codes), codes.astype(np.int64))
         rows = table.take(from_numpy(to_host(codes)))
         values = [array.combine_chunks() for array in rows.columns]
         if len(values) == 1:
@@ -83,7 +77,7 @@ class Decategorify(Operator):
 
 
 def _tables_of(workflow: Any) -> dict[str, pa.Table]:
-    """The name of a column's domain leads to its vocabulary, also after a `Rename`."""
+    """Return each output's values by code. Its domain names the vocabulary, even if renamed."""
     if not hasattr(workflow, "graph"):
         raise TypeError(f"expected a fitted Workflow, not a {type(workflow).__name__}")
     operators, tables = workflow.graph.operators(Categorify), {}

@@ -3,9 +3,6 @@
 from typing import Any, TypeAlias
 
 from merlin_schema import Schema
-from merlin_schema.model.embeddings import embedding_sizes
-
-__all__ = ["embedding_sizes", "get_embedding_sizes"]
 
 Sizes: TypeAlias = dict[str, tuple[int, int]]
 

@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.categorify.counting import Tally, counted, merged
+from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.keys import as_scalars
 from merlin_dag.ops.categorify.learning import given_values, learned_values
-from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, refuse_others
+from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
     Output,
     check_imported,
@@ -23,6 +22,7 @@ from merlin_dag.ops.categorify.outputs import (
     outputs_of,
 )
 from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_io.discovery.location import PathLike
 from merlin_schema import ColumnSchema, DType, Schema, Tags
 from merlin_schema import dtype as as_dtype
@@ -32,7 +32,7 @@ from merlin_schema.arrays.selection import leaves_of, take, with_leaves
 from merlin_schema.model.embeddings import embedding_sizes
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.
-_Tallies: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], Tally]
+_Counted: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], ValueCounts]
 
 
 class Categorify(StatOperator):
@@ -73,7 +73,7 @@ class Categorify(StatOperator):
         single_table: bool = False,
         **unknown: Any,
     ) -> None:
-        refuse_others(unknown)
+        reject_unknown(unknown)
         self.freq_threshold = checked("freq_threshold", freq_threshold)
         self.max_size = checked("max_size", max_size)
         self.num_buckets = checked("num_buckets", num_buckets)
@@ -119,9 +119,10 @@ class Categorify(StatOperator):
             storage_options: Options for fsspec.
         """
         found = read_categories(folder, names, single_table, other_buckets, storage_options)
+        tables, num_buckets = found
         options = {"encode_type": encode_type, "name_sep": name_sep, "single_table": single_table}
-        op = cls(num_buckets=found.num_buckets, dtype=dtype, **options)  # type: ignore[arg-type]
-        op._keep(found.tables, list(found.tables))
+        op = cls(num_buckets=num_buckets, dtype=dtype, **options)  # type: ignore[arg-type]
+        op._assign_codes(tables, list(tables))
         op._imported = op._frozen = op.fitted = True
         return op
 
@@ -138,7 +139,7 @@ class Categorify(StatOperator):
         else:
             check_options(outputs, self._names_in_options())
         check_types(outputs, input_schema, self._vocabularies)
-        return Schema(self._described(output, input_schema) for output in outputs)
+        return Schema(self._output_column(output, input_schema) for output in outputs)
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> dict[str, Column]:
         """Return the codes."""
@@ -149,34 +150,34 @@ class Categorify(StatOperator):
             encoded[name] = with_leaves(first, encode)
         return encoded
 
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Tallies:
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Counted:
         """Return how often each value occurs in a batch."""
         partials = []
         for _, name, inputs in self._outputs(col_selector):
             if name not in self.vocabs:
-                tally = counted([as_scalars(leaves_of(transformable[n])) for n in inputs])
-                partials.append({(name, inputs if inputs[1:] else (name,), tally.dtypes): tally})
+                seen = counted([as_scalars(leaves_of(transformable[n])) for n in inputs])
+                partials.append({(name, inputs if inputs[1:] else (name,), seen.dtypes): seen})
         return self.merge_partials(partials)
 
-    def merge_partials(self, partials: list[_Tallies]) -> _Tallies:
+    def merge_partials(self, partials: list[_Counted]) -> _Counted:
         """Return the sums of the counts."""
-        keys = dict.fromkeys(key for tallies in partials for key in tallies)
+        keys = dict.fromkeys(key for part in partials for key in part)
         return {key: merged([part[key] for part in partials if key in part]) for key in keys}
 
-    def fit_finalize(self, stats: _Tallies) -> None:
+    def fit_finalize(self, stats: _Counted) -> None:
         """Number the values."""
-        self._keep(tables := self._extended({}, stats), list(tables))
+        self._assign_codes(tables := self._extended({}, stats), list(tables))
 
-    def update_finalize(self, stats: _Tallies) -> None:
+    def update_finalize(self, stats: _Counted) -> None:
         """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
         if self.single_table:
             raise ValueError("with single_table, new values would move other columns' codes")
-        self._keep(self._extended(self.state_dict(), stats))
+        self._assign_codes(self._extended(self.state_dict(), stats))
 
     def clear(self) -> None:
         """Forget the vocabularies that were learned."""
         if not self._imported:
-            self._keep({})
+            self._assign_codes({})
 
     def state_dict(self) -> dict[str, Any]:
         """Return each learned vocabulary by name, as a table of values in the order of codes.
@@ -198,7 +199,7 @@ class Categorify(StatOperator):
         placed = {name: entry for name, entry in state.items() if isinstance(entry, Mapping)}
         self._imported = any(entry["from_nvtabular"] for entry in placed.values())
         tables = state | {name: entry["values"] for name, entry in placed.items()}
-        self._keep(tables, sorted(placed, key=lambda name: placed[name]["place"]))
+        self._assign_codes(tables, sorted(placed, key=lambda name: placed[name]["place"]))
         self.fitted = True
 
     def _outputs(self, selector: ColumnSelector) -> list[Output]:
@@ -232,18 +233,20 @@ class Categorify(StatOperator):
             codes[codes < self._limits(name).reserved] += vocabulary.first - NULL
         return Numbers(self.dtype, codes)
 
-    def _extended(self, known: Mapping[str, pa.Table], stats: _Tallies) -> dict[str, pa.Table]:
-        by_name: dict[tuple[str, tuple[str, ...]], list[Tally]] = {}
-        for (name, columns, _), tally in stats.items():
-            by_name.setdefault((name, columns), []).append(tally)
+    def _extended(self, known: Mapping[str, pa.Table], stats: _Counted) -> dict[str, pa.Table]:
+        by_name: dict[tuple[str, tuple[str, ...]], list[ValueCounts]] = {}
+        for (name, columns, _), seen in stats.items():
+            by_name.setdefault((name, columns), []).append(seen)
         tables = dict(known)
-        for (name, columns), tallies in by_name.items():
+        for (name, columns), parts in by_name.items():
             old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
             limits = self._limits(name)
-            tables[name] = learned_values(tallies, old, limits.freq_threshold, limits.most_values)
+            tables[name] = learned_values(parts, old, limits.freq_threshold, limits.max_values)
         return tables
 
-    def _keep(self, learned: Mapping[str, pa.Table], last_names: Sequence[str] = ()) -> None:
+    def _assign_codes(
+        self, learned: Mapping[str, pa.Table], last_names: Sequence[str] = ()
+    ) -> None:
         vocabularies, before, tables = {}, 0, {**learned, **self.vocabs}
         for name in (*sorted(tables.keys() - last_names), *last_names):
             table = tables[name]
@@ -261,7 +264,7 @@ class Categorify(StatOperator):
         least = self._limits(name).reserved - NULL if self._imported and self.single_table else 0
         return max(vocabulary.first + max(len(vocabulary), least) for vocabulary in sharing)
 
-    def _described(self, output: Output, inputs: Schema) -> ColumnSchema:
+    def _output_column(self, output: Output, inputs: Schema) -> ColumnSchema:
         name, source = output.vocabulary, inputs[output.inputs[0]]
         properties: dict[str, Any] = self._limits(name)._asdict()
         properties["domain"] = {"min": 0, "name": name}

@@ -1,4 +1,4 @@
-"""NVTabular's `categories` folder, and the codes that it gives where ours would differ.
+"""Importing NVTabular's `categories` folder, and giving its codes where ours would differ.
 
 Each vocabulary is `unique.NAME.parquet`, a file or a folder of parts, whose pandas index holds the
 codes. `meta.NAME.parquet` counts the reserved codes, but a saved workflow has none of these.
@@ -6,32 +6,23 @@ codes. `meta.NAME.parquet` counts the reserved codes, but a saved workflow has n
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from merlin_dag.ops.categorify.keys import Scalars
+from merlin_dag.ops.categorify.category_keys import Scalars
 from merlin_dag.ops.categorify.learning import given_values
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
-from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.listing import list_level, list_tree
+from merlin_dag.ops.kernels.numbers import nan_as_null
+from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Location, PathLike, locate
-from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.formats.reader import UnreadableFileError
-from merlin_schema.arrays.column import Array, Numbers, namespace_of
+from merlin_schema.arrays.column import Array, namespace_of
 
 _FILE = re.compile(r"(unique|meta)\.(.+)\.parquet", re.DOTALL)
-_PART = re.compile(r"part\.([0-9]+)\.parquet")
+_PART = re.compile(r"part\.[0-9]+\.parquet")
 _FIRST = UNKNOWN + 1
-
-
-class Imported(NamedTuple):
-    """The vocabularies, in the order of their codes, and the buckets that come before those."""
-
-    tables: dict[str, pa.Table]
-    num_buckets: int | dict[str, int] | None
 
 
 class _Stored(NamedTuple):
@@ -45,8 +36,8 @@ def read_categories(
     single_table: bool,
     other_buckets: bool,
     storage_options: Mapping[str, Any] | None,
-) -> Imported:
-    """Return the vocabularies in a folder. The arguments are those of `from_nvtabular`."""
+) -> tuple[dict[str, pa.Table], int | dict[str, int] | None]:
+    """Return a folder's vocabularies in the order of their codes, and their `num_buckets`."""
     place = locate(folder, storage_options or {})
     files = _files_in(place)
     found = sorted({name for _, name in files})
@@ -70,25 +61,15 @@ def read_categories(
     if buckets not in (1, {}) and not other_buckets:
         raise _hashed(hashed, may_be_one_table=in_one_range and not single_table)
     tables = {name: table for name, (table, _) in stored.items()}
-    return Imported(tables, None if buckets in (1, {}) else buckets)
+    return tables, None if buckets in (1, {}) else buckets
 
 
 def nvtabular_codes(vocabulary: Vocabulary, columns: Sequence[Scalars]) -> Array:
     """Return `vocabulary.codes`, but take NaN for null, as pandas does, unless it has a code."""
-    codes, nulled = vocabulary.codes(columns), [_with_nan_as_null(column) for column in columns]
+    codes, nulled = vocabulary.codes(columns), list(map(nan_as_null, columns))
     if all(after is before for after, before in zip(nulled, columns, strict=True)):
         return codes
     return namespace_of(codes).where(codes == UNKNOWN, vocabulary.codes(nulled), codes)
-
-
-def _with_nan_as_null(column: Scalars) -> Scalars:
-    if not (isinstance(column, Numbers) and column.dtype.is_float):
-        return column
-    if (numbers := column.values == column.values).all():
-        return column
-    return replace(
-        column, validity=numbers if column.validity is None else numbers & column.validity
-    )
 
 
 def _hashed(buckets: Mapping[str, int], may_be_one_table: bool) -> ValueError:
@@ -104,39 +85,35 @@ def _hashed(buckets: Mapping[str, int], may_be_one_table: bool) -> ValueError:
     )
 
 
-def _files_in(folder: Location) -> dict[tuple[str, str], list[DataFile]]:
+def _files_in(folder: Location) -> dict[tuple[str, str], list[Location]]:
     """Return the files by their kind and their vocabulary, with parts in order."""
     try:
-        with folder.scrubbing():
-            top = {entry.parts[0] for entry in list_level(folder) if entry.parts}
+        place = folder.child("categories") if "categories" in _listing(folder) else folder
     except FileNotFoundError:
         raise FileNotFoundError(f"{folder.name} does not exist") from None
-    place = folder.child("categories") if "categories" in top else folder
-    files: dict[tuple[str, str], list[tuple[int, DataFile]]] = {}
-    entries = []
-    if "categories" in top or any(map(_FILE.fullmatch, top)):
-        with place.scrubbing():
-            entries = list_tree(place, lambda parts: bool(_FILE.fullmatch(parts[-1])))
-    for entry in entries:
-        named = entry.kind == "file" and entry.parts and _FILE.fullmatch(entry.parts[0])
-        part = len(entry.parts) == 2 and _PART.fullmatch(entry.parts[1])
-        if named and (part or len(entry.parts) == 1):
-            at = place.child("/".join(entry.parts))
-            file = DataFile(at.path, at.name, entry.size, at.filesystem)
-            files.setdefault((named[1], named[2]), []).append((int(part[1]) if part else 0, file))
+    files = {}
+    for name, kind in _listing(place).items():
+        if named := _FILE.fullmatch(name):
+            at = place.child(name)
+            inside = filter(_PART.fullmatch, _listing(at)) if kind == "folder" else ()
+            parts = sorted(inside, key=lambda part: int(part.split(".")[1]))
+            if found := [at] if kind == "file" else list(map(at.child, parts)):
+                files[named[1], named[2]] = found
     if not files:
         raise FileNotFoundError(
             f"{folder.name} has no unique.NAME.parquet files; give NVTabular's `categories` "
             "folder, or the folder that holds it"
         )
-    return {
-        key: [file for _, file in sorted(parts, key=lambda part: part[0])]
-        for key, parts in files.items()
-    }
+    return files
+
+
+def _listing(folder: Location) -> dict[str, str]:
+    with folder.scrubbing():
+        return {entry.parts[0]: entry.kind for entry in list_level(folder) if entry.parts}
 
 
 def _vocabulary(
-    name: str, files: Mapping[tuple[str, str], list[DataFile]], single_table: bool
+    name: str, files: Mapping[tuple[str, str], list[Location]], single_table: bool
 ) -> _Stored:
     parts = [(file, _read(file)) for file in files.get(("unique", name), ())]
     table, first = _joined(name, parts)
@@ -164,7 +141,7 @@ def _vocabulary(
     return _Stored(given_values(name, table), first)
 
 
-def _joined(name: str, parts: Sequence[tuple[DataFile, pa.Table]]) -> tuple[pa.Table, int | None]:
+def _joined(name: str, parts: Sequence[tuple[Location, pa.Table]]) -> tuple[pa.Table, int | None]:
     """Return the values in some parts, and the first one's code if that is stored."""
     if not parts:  # A column of just nulls leaves only its `meta` file.
         return pa.table({name: pa.nulls(0)}), None
@@ -190,7 +167,7 @@ def _index_of(table: pa.Table) -> list[Any]:
     return list((table.schema.pandas_metadata or {}).get("index_columns", ()))
 
 
-def _first_code(file: DataFile, table: pa.Table) -> int | None:
+def _first_code(file: Location, table: pa.Table) -> int | None:
     match _index_of(table):
         case [{"start": int(start), "stop": int(stop)}] if stop - start == len(table):
             return start
@@ -203,7 +180,7 @@ def _first_code(file: DataFile, table: pa.Table) -> int | None:
     raise ValueError(f"the index of {file.name} does not count its rows, so it has been edited")
 
 
-def _reserved(file: DataFile) -> tuple[int, int]:
+def _reserved(file: Location) -> tuple[int, int]:
     """Return the first code of the values, and their number."""
     for row in _read(file).to_pylist():
         match row:
@@ -212,12 +189,9 @@ def _reserved(file: DataFile) -> tuple[int, int]:
     raise ValueError(f"{file.name} does not count the codes, as NVTabular's does")
 
 
-def _read(file: DataFile) -> pa.Table:
+def _read(file: Location) -> pa.Table:
+    content = pa.BufferReader(file.read())
     try:
-        reader = ParquetReader(file)
-        schema = reader.arrow_schema
-        tables = [block.table for block in reader.blocks(schema.names)]
-    except UnreadableFileError as error:
-        raise ValueError(f"cannot read {file.name}: {error.message}") from None
-    whole = pa.concat_tables(tables) if tables else schema.empty_table()
-    return whole.replace_schema_metadata(schema.metadata)
+        return pq.ParquetFile(content).read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"cannot read {file.name}: {error}") from None

@@ -1,4 +1,4 @@
-"""From keys to codes. An index is built once, and then a batch costs only as much as its rows."""
+"""Indexes from keys to codes. Each is built once, so a batch costs only as much as its rows."""
 
 from bisect import bisect_left
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.keys import Keys
+from merlin_dag.ops.categorify.category_keys import Keys
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of

@@ -1,4 +1,4 @@
-"""Where a vocabulary's values come from: the user's list, or tallies of the data."""
+"""Building a vocabulary's values from the user's list, or from counts of the data."""
 
 import os
 from collections.abc import Mapping, Sequence, Set
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.ops.categorify.counting import Tally, counted, ranked
+from merlin_dag.ops.categorify.counting import ValueCounts, counted, ranked
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary, columns_of
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
@@ -41,26 +41,24 @@ def given_values(name: str, source: Any) -> pa.Table:
 
 
 def learned_values(
-    tallies: Sequence[Tally], known: pa.Table, least: int, most: int | None
+    parts: Sequence[ValueCounts], known: pa.Table, min_count: int, max_values: int | None
 ) -> pa.Table:
-    """Return the known values, then the commonest others that were seen `least` times or more.
+    """Return the known values, then the commonest others seen `min_count` times, up to a size.
 
-    Args:
-        tallies: One for each type that the values came in.
-        known: The values that have codes already.
-        least: The threshold.
-        most: The most values in all.
+    There is one of `parts` for each type that the values came in.
     """
-    tally, names = tallies[0], known.column_names
-    if len(tallies) > 1:
-        values, counts = zip(*map(ranked, tallies), strict=True)
+    seen, names = parts[0], known.column_names
+    if len(parts) > 1:
+        values, counts = zip(*map(ranked, parts), strict=True)
         together = _joined([pa.table(arrays, names) for arrays in values])
-        tally = counted(columns_of(together), np.concatenate(counts))
-    new = pa.table(ranked(tally, least)[0], names)
+        seen = counted(columns_of(together), np.concatenate(counts))
+    new = pa.table(ranked(seen, min_count)[0], names)
     if len(known):
         new = new.filter(from_numpy(Vocabulary(known).codes(columns_of(new)) == UNKNOWN))
-    if most is not None and len(known) + len(new) > most:  # A slice would hold on to them all.
-        new = new.take(from_numpy(np.arange(max(most - len(known), 0))))
+    if (
+        max_values is not None and len(known) + len(new) > max_values
+    ):  # A slice would hold on to them all.
+        new = new.take(from_numpy(np.arange(max(max_values - len(known), 0))))
     return _joined([known, new]) if len(known) else new
 
 

@@ -31,7 +31,7 @@ class Limits(NamedTuple):
         return UNKNOWN + (self.num_buckets or 1)
 
     @property
-    def most_values(self) -> int | None:
+    def max_values(self) -> int | None:
         """How many values may have a code of their own."""
         return self.max_size - self.reserved if self.max_size else None
 
@@ -61,7 +61,7 @@ def for_name(option: ByName, name: str | None) -> int:
     return option or 0
 
 
-def refuse_others(options: Mapping[str, Any]) -> None:
+def reject_unknown(options: Mapping[str, Any]) -> None:
     """Raise for any further keyword, and explain those that NVTabular had."""
     for option in options:
         if option not in _RETIRED:

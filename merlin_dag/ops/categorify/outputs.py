@@ -1,4 +1,4 @@
-"""Which vocabulary encodes which columns, and whether they suit it."""
+"""The outputs of `Categorify`, each with its vocabulary, and checks of their names and types."""
 
 import warnings
 from collections import Counter
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import refuse
-from merlin_dag.ops.categorify.keys import kind_of
+from merlin_dag.ops.bases import raise_errors
+from merlin_dag.ops.categorify.category_keys import kind_of
 from merlin_dag.ops.categorify.vocabulary import Vocabulary
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema import dtype as as_dtype
@@ -97,5 +97,4 @@ def check_types(
 
 
 def _refuse(rule: str, column: ColumnSchema, fault: str, advice: str) -> None:
-    finding = Finding(rule, column.name, f"`{column.name}` {fault}", advice)
-    refuse([finding])
+    raise_errors([Finding(rule, column.name, f"`{column.name}` {fault}", advice)])

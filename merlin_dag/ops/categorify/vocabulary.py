@@ -1,4 +1,4 @@
-"""Values in the order of their codes."""
+"""A vocabulary: values in the order of their codes, and the lookup of those codes."""
 
 import threading
 import uuid
@@ -9,8 +9,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.ops.categorify.category_keys import Scalars, keys_of, kind_of
 from merlin_dag.ops.categorify.indexes import Index, index_of
-from merlin_dag.ops.categorify.keys import Scalars, as_scalars, keys_of, kind_of
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_schema import DType, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
 from merlin_schema.arrays.column import Array, Numbers, is_on_device, namespace_of
@@ -24,7 +25,8 @@ _in_this_process: "WeakValueDictionary[str, Vocabulary]" = WeakValueDictionary()
 class Vocabulary:
     """Row `i` of a table has the code `first + i`. It never changes, so copies share its indexes.
 
-    A table of several columns holds combinations. A row of just nulls holds its code unused.
+    A table of several columns holds combinations. A row of just nulls reserves a code, but nulls
+    in the data still get `NULL`.
     """
 
     def __init__(self, table: pa.Table, first: int = UNKNOWN + 1) -> None:

@@ -1,1 +1,1 @@
-"""Work on the inner form of data that the operators share. Nothing here knows of graphs."""
+"""Computations on `Column`s that the operators share. Nothing here knows of graphs."""

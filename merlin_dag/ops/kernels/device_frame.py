@@ -1,4 +1,4 @@
-"""The little of a pandas frame that can be had on a device with just pandas' results.
+"""A stand-in for a pandas frame on CuPy arrays, limited to what gives pandas' exact results.
 
 A user's plain function is tried on it. Anything that it lacks raises, and the function gets pandas.
 """

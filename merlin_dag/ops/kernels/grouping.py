@@ -1,4 +1,4 @@
-"""Sorting rows into groups, and summing up each group. Strings are compared on the host."""
+"""Sorting rows into groups, and aggregating each group. Strings are compared on the host."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from merlin_dag.ops.kernels.numbers import numbers_of, present
+from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of, present
+from merlin_io.reshape.key_columns import sort_order
 from merlin_schema import DType, dtypes
 from merlin_schema.arrays.arrow import from_arrow, to_numpy
-from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
+from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.selection import repeat, run_sums, take
@@ -23,10 +25,7 @@ def order_of(rising: Sequence[Column], falling: Sequence[Column] = ()) -> Array:
     if (xp := common_namespace([*rising, *falling])) is not np:
         ways = [(column, False) for column in rising] + [(column, True) for column in falling]
         return order_by([key for way in ways for key in _sort_keys(*way, xp)])
-
-    from merlin_io.reshape.key_columns import sort_order
-
-    arrays = [as_arrow(_single(column)) for column in (*rising, *falling)]
+    arrays = [as_arrow(as_scalars(column)) for column in (*rising, *falling)]
     table = pa.table(arrays, [str(number) for number in range(len(arrays))])
     return sort_order(table, [True] * len(rising) + [False] * len(falling))
 
@@ -35,10 +34,8 @@ def starts_run(keys: Sequence[Column]) -> Array:
     """Return which rows differ from the one before. Null equals null, and NaN equals NaN."""
     xp = common_namespace(keys)
     starts = xp.arange(len(keys[0])) == 0
-    for key in map(_single, keys):
+    for key in map(as_scalars, keys):
         if isinstance(key, Strings):
-            import pyarrow.compute as pc
-
             strings = as_arrow(key)
             differs = to_numpy(pc.not_equal(strings[1:], strings[:-1]))
         else:
@@ -48,6 +45,13 @@ def starts_run(keys: Sequence[Column]) -> Array:
             differs = (differs & valid[1:] & valid[:-1]) | (valid[1:] != valid[:-1])
         starts[1:] |= xp.asarray(differs)
     return starts
+
+
+def distinct_rows(columns: Sequence[Column]) -> tuple[Array, Array]:
+    """Return the first row of each distinct combination of values, and how often that occurs."""
+    order = order_of(columns)
+    starts = common_namespace(columns).flatnonzero(starts_run([take(c, order) for c in columns]))
+    return order[starts], np.diff(to_host(starts), append=len(order))
 
 
 def sum_type(kind: DType) -> DType:
@@ -88,7 +92,7 @@ class Groups:
 
     def nunique(self) -> Column:
         """Return how many different values each group has."""
-        new = starts_run([Numbers(dtypes.int64, self._numbers), self._sorted])
+        new = starts_run([Numbers(dtypes.int64, self._group_ids), self._sorted])
         kept = present(self._sorted)
         counts = run_sums(new if kept is None else new & kept, self._starts, np.int32)
         return Numbers(dtypes.int32, counts)
@@ -118,25 +122,24 @@ class Groups:
 
     def mean(self) -> Column:
         """Return each group's mean."""
-        return self._rounded(self._sums(numbers_of(self._column)) / self._counts, least=1)
+        return self._as_float32(self._sums(numbers_of(self._column)) / self._counts, min_count=1)
 
     def median(self) -> Column:
         """Return the mean of each group's middle values."""
         values = numbers_of(self._sorted).astype(np.float64)
         low, high = self._xp.maximum(self._counts - 1, 0) // 2, self._counts // 2
-        return self._rounded(values[self._starts + low] / 2 + values[self._starts + high] / 2, 1)
+        return self._as_float32(values[self._starts + low] / 2 + values[self._starts + high] / 2, 1)
 
     def var(self) -> Column:
         """Return each group's sample variance."""
-        return self._rounded(self._variances, least=2)
+        return self._as_float32(self._variances, min_count=2)
 
     def std(self) -> Column:
         """Return each group's sample standard deviation."""
-        return self._rounded(self._xp.sqrt(self._variances), least=2)
+        return self._as_float32(self._xp.sqrt(self._variances), min_count=2)
 
     @cached_property
-    def _numbers(self) -> Array:
-        """Each row's group."""
+    def _group_ids(self) -> Array:
         return repeat(self._xp.arange(len(self._starts), dtype=np.int64), self._lengths)
 
     @cached_property
@@ -151,7 +154,7 @@ class Groups:
     @cached_property
     def _sorted(self) -> Column:
         """The values in order within each group, and then the missing ones."""
-        return take(self._column, order_of([Numbers(dtypes.int64, self._numbers), self._column]))
+        return take(self._column, order_of([Numbers(dtypes.int64, self._group_ids), self._column]))
 
     @cached_property
     def _variances(self) -> Array:
@@ -168,16 +171,16 @@ class Groups:
         weights = self._zeroed(values).astype(np.float64)
         if not len(weights):  # CuPy 13 refuses to count nothing.
             return weights
-        return self._xp.bincount(self._numbers, weights, len(self._starts))
+        return self._xp.bincount(self._group_ids, weights, len(self._starts))
 
     def _zeroed(self, values: Array) -> Array:
         return self._xp.where(self._kept, values, values.dtype.type(0))
 
-    def _rounded(self, values: Array, least: int) -> Column:
-        return Numbers(dtypes.float32, values.astype(np.float32), self._counts >= least)
+    def _as_float32(self, values: Array, min_count: int) -> Column:
+        return Numbers(dtypes.float32, values.astype(np.float32), self._counts >= min_count)
 
     def _extreme(self, better: np.ufunc, worse: np.ufunc, place: Array) -> Column:
-        column = _single(self._column)
+        column = as_scalars(self._column)
         if isinstance(column, Strings):
             return take(self._sorted, self._starts + place)
         if self._xp is not np:  # CuPy can only sum over runs.
@@ -190,7 +193,7 @@ class Groups:
 
 def _sort_keys(column: Column, falling: bool, xp: Any) -> list[Array]:
     """Return arrays on a device, without NaN, that sort as a column does."""
-    column = _single(column)
+    column = as_scalars(column)
     if isinstance(column, Strings) or common_namespace([column]) is np:
         order = order_of([], [column]) if falling else order_of([column])
         ranks = np.empty(len(column), np.int64)
@@ -207,9 +210,3 @@ def _sort_keys(column: Column, falling: bool, xp: Any) -> list[Array]:
     if column.validity is not None:
         absence += ~column.validity
     return [absence, xp.where(kept, values, values.dtype.type(0))]
-
-
-def _single(column: Column) -> Numbers | Strings:
-    if not isinstance(column, Numbers | Strings):
-        raise TypeError("lists and structs cannot be sorted or compared")
-    return column

@@ -1,11 +1,13 @@
-"""Finding the rows of a fixed table by their keys, as quickly for one key as for many."""
+"""A hash index for joins: the rows of a fixed table by key, as quick for one key as for many."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
+from merlin_schema.arrays.column import Array, Column, namespace_of, to_host
 from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.hashing import Words, hash_words, words_of
 from merlin_schema.arrays.selection import repeat, runs
@@ -15,7 +17,7 @@ class Lookup:
     """An index of key columns on the host. Keys are equal if their values are, in any width."""
 
     def __init__(self, keys: Sequence[Column]) -> None:
-        words = list(map(key_words, keys))
+        words = [words_of(as_scalars(key)) for key in keys]
         hashes = hash_words(words)
         distinct, counts = np.unique(hashes, return_counts=True)
         # A search may end after the last hash, where it finds no rows.
@@ -28,7 +30,7 @@ class Lookup:
 
         They are on a device if any of the keys is.
         """
-        words = list(map(key_words, keys))
+        words = [words_of(as_scalars(key)) for key in keys]
         hashes = hash_words(words)
         xp = namespace_of(hashes)
         known, starts, counts, rows = (array.like(hashes) for array in self._index)
@@ -43,20 +45,11 @@ class Lookup:
         return given, indexed
 
 
-def key_words(key: Column) -> Words:
-    """Return a column of single values in the form that is hashed and compared."""
-    if not isinstance(key, Numbers | Strings):
-        raise TypeError("lists and structs cannot be hashed")
-    return words_of(key)
-
-
 def _equal(ours: Words, our_rows: Array, theirs: Words, their_rows: Array) -> Array:
     """Return which pairs have equal values, and not only equal hashes."""
     kinds = _kinds(ours, our_rows)
     equal = (ours.body[our_rows] == theirs.body[their_rows]) & (kinds == _kinds(theirs, their_rows))
     if ours.text is not None and theirs.text is not None:
-        import pyarrow.compute as pc
-
         sides = (ours.text, our_rows), (theirs.text, their_rows)
         same = to_numpy(pc.equal(*(text.take(from_numpy(to_host(rows))) for text, rows in sides)))
         equal &= namespace_of(equal).asarray(same) | (kinds < 2**32)  # Null has no text to compare.

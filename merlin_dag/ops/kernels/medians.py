@@ -1,4 +1,4 @@
-"""A median in bounded memory, which no partitioning changes.
+"""A mergeable sketch for the median, in bounded memory. Partitioning does not change it.
 
 A sketch counts each distinct value. When there are too many, it cuts all values to the most
 significant bits that leave few enough. How many those are depends only on the set of values.

@@ -1,4 +1,4 @@
-"""Sums and sums of squares without any rounding, so that no order of adding changes them.
+"""Mean and deviation from exact sums, so that the order of adding does not change them.
 
 A block of values is cut into limbs: whole numbers of 19 bits, each with a power of two. Products
 of two limbs, summed over a block, stay within the 53 bits that float64 counts exactly. A device
@@ -24,15 +24,15 @@ _Limbs = list[tuple[Array, int]]
 
 
 @dataclass(frozen=True)
-class Moments:
+class ExactSums:
     """The count, sum and sum of squares of some numbers. They merge with `+`."""
 
     count: int = 0
     total: int = 0
     squares: int = 0
 
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
+    def __add__(self, other: "ExactSums") -> "ExactSums":
+        return ExactSums(
             self.count + other.count, self.total + other.total, self.squares + other.squares
         )
 
@@ -49,8 +49,8 @@ class Moments:
         return min(steps, int(sys.float_info.max) << _POINT) / (1 << _POINT)
 
 
-def moments_of(values: Array) -> Moments:
-    """Return the moments of an array of finite numbers."""
+def exact_sums(values: Array) -> ExactSums:
+    """Return the sums of an array of finite numbers."""
     total = squares = 0
     size = _DEVICE_BLOCK if is_on_device(values) else _BLOCK
     blocks = [values[start : start + size] for start in range(0, len(values), size)]
@@ -66,7 +66,7 @@ def moments_of(values: Array) -> Moments:
             for other, other_power in limbs[: place + 1]:
                 product = _sum(limb, other) * (1 if other is limb else 2)
                 squares += product << (power + other_power + 2 * _POINT)
-    return Moments(len(values), total, squares)
+    return ExactSums(len(values), total, squares)
 
 
 def _sum(limb: Array, factor: Array | None = None) -> int:

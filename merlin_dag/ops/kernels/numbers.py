@@ -1,7 +1,8 @@
-"""Numbers as operators meet them: in any type, with nulls, and as arguments."""
+"""Reading a column's values as numbers, and turning an argument into a typed constant."""
 
 import datetime
 import math
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -13,24 +14,34 @@ from merlin_schema import DType, dtype
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of
 from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.selection import leaves_of
 from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.values import parse_temporal
 
 _PLAIN = (ElementType.Int, ElementType.Float, ElementType.UInt, ElementType.Bool)
 
 
+def as_scalars(column: Column) -> Numbers | Strings:
+    """Return a column if its values can be keys: sorted, hashed and compared."""
+    if not isinstance(column, Numbers | Strings):
+        raise TypeError("lists and structs cannot be keys or categories, which are single values")
+    if column.dtype.element_type is ElementType.Unknown and not is_null_type(column):
+        raise TypeError("values of an unknown type cannot be keys or categories; cast them first")
+    return column
+
+
 def numbers_of(column: Column) -> Array:
     """Return a column's values as bools, integers or floats. Decimals become floats."""
     if isinstance(column, Numbers):
         family = column.dtype.element_type
-        if family in _PLAIN or is_untyped(column):
+        if family in _PLAIN or is_null_type(column):
             return column.values
         if family is ElementType.Decimal:
             return column.values.astype(np.float64) / 10.0 ** (column.dtype.scale or 0)
     raise TypeError(f"it takes numbers, not {getattr(column, 'dtype', 'struct')}")
 
 
-def is_untyped(column: Column) -> bool:
+def is_null_type(column: Column) -> bool:
     """Return whether a column is of Arrow's null type."""
     if not isinstance(column, Numbers) or column.dtype.element_type is not ElementType.Unknown:
         return False
@@ -45,8 +56,17 @@ def present(column: Column) -> Array | None:
     return numbers if column.validity is None else numbers & column.validity
 
 
+def nan_as_null(column: Any) -> Any:
+    """Return a column in which each NaN is null; the same object if it has no NaN."""
+    is_float = isinstance(column, Numbers) and column.dtype.is_float
+    if not is_float or (column.values == column.values).all():
+        return column
+    return replace(column, validity=present(column))
+
+
 def finite_numbers(column: Column) -> Array:
-    """Return the numbers that are not null, NaN or infinite."""
+    """Return the numbers, also inside lists, that are not null, NaN or infinite."""
+    column = leaves_of(column)
     values, kept = numbers_of(column), column.validity
     if values.dtype.kind == "f":
         finite = namespace_of(values).isfinite(values)
@@ -54,7 +74,19 @@ def finite_numbers(column: Column) -> Array:
     return values if kept is None or kept.all() else values.compress(kept)
 
 
-def plain(value: Any, argument: str) -> Any:
+def min_max(values: Array) -> list[Any]:
+    """Return the least and the greatest value as Python numbers, or `[]` without values."""
+    # Adding 0 turns a bool into a number, and -0.0 into 0.0.
+    return [values.min().item() + 0, values.max().item() + 0] if len(values) else []
+
+
+def merged_min_max(ranges: list[list[Any]]) -> list[Any]:
+    """Return the `min_max` of several batches together."""
+    ends = sorted(end for pair in ranges for end in pair)
+    return ends[:1] + ends[-1:]
+
+
+def scalar_argument(value: Any, argument: str) -> Any:
     """Return an argument as a single Python value, or raise an error that names it."""
     if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
         value = value.item()

@@ -1,4 +1,4 @@
-"""Functions that can be tried on a stand-in, since they cannot tell it from the real thing."""
+"""Telling from its bytecode whether a user's function can be called on a stand-in frame."""
 
 import dis
 from collections.abc import Callable

@@ -1,11 +1,11 @@
-"""Putting a constant in the place of some values."""
+"""Replacing some of a column's values with a constant."""
 
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.ops.kernels.numbers import constant, is_untyped
+from merlin_dag.ops.kernels.numbers import constant, is_null_type
 from merlin_schema import DType
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.devices import moved_to
@@ -17,7 +17,7 @@ def replaced(column: Column, kept: Array, value: Any) -> Column:
     if not isinstance(column, Numbers | Strings):
         raise TypeError(f"{value!r} cannot stand in for a list or a struct")
     fill = constant(value, column.dtype)
-    if is_untyped(column):
+    if is_null_type(column):
         return repeated(value, column.dtype, len(column), np)
     if isinstance(column, Numbers):
         assert isinstance(fill, Numbers)

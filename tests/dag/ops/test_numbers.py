@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from merlin_dag import Workflow, ops
 from merlin_dag.ops.kernels import medians
-from merlin_dag.ops.kernels.moments import moments_of
+from merlin_dag.ops.kernels.moments import exact_sums
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, dtypes
 
@@ -71,14 +71,14 @@ def test_the_widest_floats_and_decimals_are_scaled():
     | st.lists(st.booleans()).map(lambda values: np.array(values, bool))
 )
 def test_moments_are_exact(values):
-    moments, exact = moments_of(values), list(map(Fraction, values.tolist()))
+    moments, exact = exact_sums(values), list(map(Fraction, values.tolist()))
     assert Fraction(moments.total, 2**1200) == sum(exact)
     assert Fraction(moments.squares, 2**2400) == sum(value**2 for value in exact)
 
 
 @pytest.mark.parametrize("value", [2**63 - 1, -(2**57), 1 - 2.0**-53, 1 / 3])
 def test_moments_are_exact_when_every_block_is_as_full_as_can_be(value):
-    moments = moments_of(np.full(70_000, value))
+    moments = exact_sums(np.full(70_000, value))
     assert (moments.mean, moments.deviation) == (Fraction(value), 0)
 
 

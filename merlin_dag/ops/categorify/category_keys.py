@@ -11,15 +11,7 @@ import pyarrow as pa
 
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import string_buffers
-from merlin_schema.arrays.column import (
-    Array,
-    Column,
-    Lists,
-    Numbers,
-    Strings,
-    Structs,
-    namespace_of,
-)
+from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.model.dtype import ElementType
 
@@ -28,16 +20,6 @@ Keys: TypeAlias = Array  # NumPy or CuPy integers that fit int64, or an Arrow `l
 
 _SIGN = np.int64(-(2**63))
 _BELOW_SIGN = np.int64(2**63 - 1)
-
-
-def as_scalars(column: Column) -> Scalars:
-    """Return a column if its values can be categories."""
-    if isinstance(column, Lists | Structs):
-        raise TypeError(f"a category is a single value, and these are {type(column).__name__}")
-    untyped = column.dtype.element_type is ElementType.Unknown and len(column)
-    if untyped and (column.validity is None or column.validity.any()):
-        raise TypeError("values of an unknown type cannot be categories; cast them first")
-    return column
 
 
 def keys_of(column: Scalars) -> Keys:
