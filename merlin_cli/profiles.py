@@ -64,7 +64,7 @@ def redacted(profile: "Profile", console: Console) -> "Profile":
 
 def is_saved(path: str, options: Options) -> bool:
     """Return whether a path names a saved profile."""
-    from merlin_schema.profiling.storing import is_profile
+    from merlin_schema.profiling.storage import is_profile
 
     try:
         return is_file(path, options) and is_profile(path, options)

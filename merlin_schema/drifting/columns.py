@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from merlin_schema.drifting.measures import Draws, Pair, Reason
-from merlin_schema.drifting.verdicts import Measure, Verdicts
+from merlin_schema.drifting.distances import ColumnPair, Reason, Sizes
+from merlin_schema.drifting.results import Measure, Results
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import STRUCT, ElementType
 from merlin_schema.model.tags import Tags
@@ -18,8 +18,8 @@ _CATEGORIES = (ElementType.Bool, ElementType.String, ElementType.Binary)
 class ColumnComparer:
     """Compares columns under their limits on drift, or on skew, and records what it finds."""
 
-    def __init__(self, verdicts: Verdicts, skew: bool) -> None:
-        self._verdicts, self._skew = verdicts, skew
+    def __init__(self, results: Results, skew: bool) -> None:
+        self._results, self._skew = results, skew
         self._fact = "skew" if skew else "drift"
 
     def compare(
@@ -27,7 +27,7 @@ class ColumnComparer:
         base: Mapping[str, ColumnProfile],
         current: Mapping[str, ColumnProfile],
         declared: Iterable[ColumnSchema],
-        draws: Draws,
+        sizes: Sizes,
         prefix: str = "",
     ) -> None:
         """Compare the columns of two tables, or the fields of two structs."""
@@ -37,22 +37,22 @@ class ColumnComparer:
             if column.deprecated:
                 continue
             if name in base and name in current:
-                self._in_both(path, column, Pair(base[name], current[name], draws))
+                self._in_both(path, column, ColumnPair(base[name], current[name], sizes))
             else:
                 self._not_in_both(path, column, name in base, name in current)
 
-    def _in_both(self, path: str, column: ColumnSchema, pair: Pair) -> None:
+    def _in_both(self, path: str, column: ColumnSchema, pair: ColumnPair) -> None:
         limits = getattr(column, self._fact)
         if pair.dtype is None:
             fault, advice = f"`{path}` {pair.change_of_type}", "its values cannot be compared"
-            self._verdicts.note("warnings", Finding("drift.type", path, fault, advice))
+            self._results.warnings.append(Finding("drift.type", path, fault, advice))
         categorical = _is_categorical(column, pair)
         # A limit that the schema states on the values takes the place of the default measure.
         by_default = limits.l_infinity is None and limits.jensen_shannon is None
         if Tags.TIME in column.tags and not pair.current.dtype.is_temporal:
             by_default = False  # Dates move on by nature, also as strings or numbers.
         if limits.l_infinity is not None or (by_default and categorical):
-            self._judge(path, column, "l_infinity", pair.l_infinity())
+            self._check(path, column, "l_infinity", pair.l_infinity())
         lengths = pair.list_lengths()
         only_lengths = pair.dtype == STRUCT and isinstance(lengths, Measure)
         if (
@@ -60,14 +60,14 @@ class ColumnComparer:
         ) and not only_lengths:
             histogram = "shared" if by_default else limits.histogram
             found = pair.jensen_shannon(histogram, Tags.CATEGORICAL in column.tags)
-            self._judge(path, column, "jensen_shannon", found)
+            self._check(path, column, "jensen_shannon", found)
         if isinstance(lengths, Measure):
-            self._judge(path, column, "jensen_shannon", lengths)
-        self._judge(path, column, "null_fraction", pair.null_fraction())
-        self._kept_limits(path, column)
+            self._check(path, column, "jensen_shannon", lengths)
+        self._check(path, column, "null_fraction", pair.null_fraction())
+        self._unsupported_limits(path, column)
         if pair.dtype == pair.base.dtype == pair.current.dtype == STRUCT:
             sides = (pair.base.fields, pair.current.fields)
-            self.compare(*sides, column.fields, pair.value_draws, f"{path}.")
+            self.compare(*sides, column.fields, pair.value_sizes, f"{path}.")
         else:
             self._fields_unchecked(path, column, "is not a struct's field in both tables")
 
@@ -78,13 +78,13 @@ class ColumnComparer:
         if (was or now) and not (column.optional or by_environment):
             rule = "drift.column_removed" if was else "drift.column_added"
             advice = "if it may come and go, declare it optional"
-            self._verdicts.note("warnings", Finding(rule, path, f"`{path}` {reason}", advice))
+            self._results.warnings.append(Finding(rule, path, f"`{path}` {reason}", advice))
         self._unchecked(path, column, reason)
 
     def _unchecked(self, path: str, column: ColumnSchema, reason: Reason) -> None:
         for limit in LIMIT_NAMES:
-            self._judge(path, column, limit, reason)
-        self._kept_limits(path, column)
+            self._check(path, column, limit, reason)
+        self._unsupported_limits(path, column)
         self._fields_unchecked(path, column, reason)
 
     def _fields_unchecked(self, path: str, column: ColumnSchema, reason: Reason) -> None:
@@ -92,25 +92,25 @@ class ColumnComparer:
             if not field.deprecated:
                 self._unchecked(f"{path}.{field.name}", field, reason)
 
-    def _judge(self, path: str, column: ColumnSchema, limit: str, found: Measure | Reason) -> None:
+    def _check(self, path: str, column: ColumnSchema, limit: str, found: Measure | Reason) -> None:
         stated = getattr(getattr(column, self._fact), limit)
         location = column.origin.locate(f"{self._fact}.{limit}", self._fact)
         if isinstance(found, Measure):
-            self._verdicts.judge(path, found, stated, location)
+            self._results.check(path, found, stated, location)
         elif stated is not None:
             fault = f"`{path}` {found}, so its {limit} limit of {stated:g} was not checked"
             advice = "correct the data or the limit, or waive the rule for this column"
             finding = Finding(f"drift.{limit}", path, fault, advice, location=location)
-            self._verdicts.note("unchecked", finding)
+            self._results.unchecked.append(finding)
 
-    def _kept_limits(self, path: str, column: ColumnSchema) -> None:
+    def _unsupported_limits(self, path: str, column: ColumnSchema) -> None:
         for name in unevaluated_limits(column, self._skew):
             fault = f"`{path}` has a limit on {name}, which cannot be checked"
             advice, location = "use another limit, or waive it", column.origin.locate(self._fact)
             finding = Finding("constraint.unsupported", path, fault, advice, location=location)
-            self._verdicts.note("unchecked", finding)
+            self._results.unchecked.append(finding)
 
 
-def _is_categorical(column: ColumnSchema, pair: Pair) -> bool:
+def _is_categorical(column: ColumnSchema, pair: ColumnPair) -> bool:
     tagged = Tags.CATEGORICAL in column.tags or Tags.ID in column.tags
     return tagged or column.unique or pair.current.dtype.element_type in _CATEGORIES

@@ -9,16 +9,16 @@ import numpy as np
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.formatting import bytes_text
-from merlin_schema.drifting.aligning import aligned, quantile_buckets, standard_buckets
+from merlin_schema.drifting.tfdv_histograms import aligned, quantile_buckets, standard_buckets
 from merlin_schema.model.dtype import DType, is_text
-from merlin_schema.profiling.columns import ColumnProfile, summary_of
-from merlin_schema.profiling.keys import text_of
+from merlin_schema.profiling.columns import ColumnProfile, non_null_count, summary_of
+from merlin_schema.profiling.physical import text_of
 from merlin_schema.profiling.summary import Summary
 from merlin_schema.report import Bin
 
 _RANGES = 10
 _MOST_SINGLE_VALUES = 20
-_ODD = {"-inf": "negative_infinities", "inf": "positive_infinities", "NaN": "nans"}
+_NON_FINITE = {"-inf": "negative_infinities", "inf": "positive_infinities", "NaN": "nans"}
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Histograms:
     Attributes:
         shares: One row for the base and one for the current table, with a share for each bin.
         label: Gives the text for a bin, by its position.
-        doubt: The most that the change in a share can be off, where values are counted one by one.
+        error: The most that the change in a share can be off, where values are counted one by one.
     """
 
     shares: Array
     label: Callable[[int], str]
-    doubt: float = 0.0
+    error: float = 0.0
 
     def __len__(self) -> int:
         return int(self.shares.shape[1])
@@ -45,7 +45,7 @@ class Histograms:
 
     def bins(self) -> tuple[Bin, ...]:
         """Return every bin; or if they are many, those that moved most and the rest as one."""
-        if len(self) <= _MOST_SINGLE_VALUES + len(_ODD) and not self.doubt:
+        if len(self) <= _MOST_SINGLE_VALUES + len(_NON_FINITE) and not self.error:
             return tuple(map(self._bin, range(len(self))))
         change = np.abs(self.shares[1] - self.shares[0]).round(12)
         shown = [self._bin(at) for at in np.lexsort((-self.shares[1], -change))[:_RANGES]]
@@ -56,60 +56,72 @@ class Histograms:
         return Bin(self.label(at), *self.shares[:, at].tolist())
 
 
-class Values:
+class ValuePair:
     """The values of a column in two tables, in one dtype. Each side has at least one."""
 
     def __init__(self, base: ColumnProfile, current: ColumnProfile, dtype: DType) -> None:
         self._columns, self._dtype = (base, current), dtype
         summaries = (summary_of(base), summary_of(current))
-        self._sides = {i: summary.as_dtype(dtype) for i, summary in enumerate(summaries) if summary}
+        self._summaries = {
+            i: summary.as_dtype(dtype) for i, summary in enumerate(summaries) if summary
+        }
 
     def by_value(self) -> Histograms:
         """Return a bin for each value that is frequent on either side."""
         keys = self._all(lambda summary: summary.counts.keys)
         counts = np.zeros((2, len(keys)))
-        for side, summary in self._sides.items():
+        for side, summary in self._summaries.items():
             counts[side, np.searchsorted(keys, summary.counts.keys)] = summary.counts.seen
-        doubts = (s.counts.slack / total_of(self._columns[i]) for i, s in self._sides.items())
-        return self._with_odd(counts, lambda at: self._text(keys.item(at)), max(doubts, default=0))
+        errors = (
+            s.counts.slack / non_null_count(self._columns[i]) for i, s in self._summaries.items()
+        )
+        return self._normalized(
+            counts, lambda at: self._text(keys.item(at)), max(errors, default=0)
+        )
 
     def by_range(self) -> Histograms:
         """Return bins that hold equal shares of both sides together; for few values, one each."""
         keys = self._all(lambda summary: summary.weighted()[0])
-        if len(keys) <= _MOST_SINGLE_VALUES and not (single := self.by_value()).doubt:
+        if len(keys) <= _MOST_SINGLE_VALUES and not (single := self.by_value()).error:
             return single
         up_to = np.zeros((2, len(keys)))  # The values at or below each key.
-        for side, summary in self._sides.items():
+        for side, summary in self._summaries.items():
             own, shares = summary.weighted()
             below = np.cumsum([0, *shares.tolist()]) * summary.total
             up_to[side] = below[np.searchsorted(own, keys, "right")]
         ends = _ends_of_ranges((up_to / np.maximum(up_to[:, -1:], 1)).sum(axis=0))
-        moments = [summary.moments for summary in self._sides.values() if summary.moments]
+        moments = [summary.moments for summary in self._summaries.values() if summary.moments]
         low, high = min(side.low for side in moments), max(side.high for side in moments)
         labels = self._range_texts([low, *keys[ends[:-1]].tolist(), high])
-        return self._with_odd(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
+        return self._normalized(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
 
     def as_tfdv(self, histogram: str) -> Array:
         """Return the shares in TFDV's `standard` or `quantiles` histograms."""
         buckets = quantile_buckets if histogram == "quantiles" else standard_buckets
-        sides = [buckets(column, self._sides.get(i)) for i, column in enumerate(self._columns)]
+        sides = [buckets(column, self._summaries.get(i)) for i, column in enumerate(self._columns)]
         return aligned(sides, [column.nans for column in self._columns])
 
     def _all(self, keys_of: Callable[[Summary], Array]) -> Array:
-        return np.unique(np.concatenate([*map(keys_of, self._sides.values())] or [[]]))
+        return np.unique(np.concatenate([*map(keys_of, self._summaries.values())] or [[]]))
 
-    def _with_odd(self, counts: Array, label: Callable[[int], str], doubt: float = 0) -> Histograms:
+    def _normalized(
+        self, counts: Array, label: Callable[[int], str], error: float = 0
+    ) -> Histograms:
         """Return the shares, with a bin for NaN and for each infinity that occurs."""
-        odd = {text: [getattr(c, name) for c in self._columns] for text, name in _ODD.items()}
-        texts, usual = [text for text in odd if any(odd[text])], counts.shape[1]
-        counts = np.column_stack([counts, *(odd[text] for text in texts)])
-        shares = counts / [[total_of(column)] for column in self._columns]
-        return Histograms(shares, lambda at: label(at) if at < usual else texts[at - usual], doubt)
+        special = {
+            text: [getattr(c, name) for c in self._columns] for text, name in _NON_FINITE.items()
+        }
+        texts, finite = [text for text in special if any(special[text])], counts.shape[1]
+        counts = np.column_stack([counts, *(special[text] for text in texts)])
+        shares = counts / [[non_null_count(column)] for column in self._columns]
+        return Histograms(
+            shares, lambda at: label(at) if at < finite else texts[at - finite], error
+        )
 
     def _text(self, key: Any) -> str:
         if not is_text(self._dtype):
             return text_of(key, self._dtype)
-        texts = (summary.texts[key] for summary in self._sides.values() if key in summary.texts)
+        texts = (summary.texts[key] for summary in self._summaries.values() if key in summary.texts)
         return f'"{bytes_text(next(texts))}"'
 
     def _range_texts(self, edges: list[Any]) -> list[str]:
@@ -129,11 +141,6 @@ def divergence(shares: Array) -> float:
     held = shares > 0
     both = np.broadcast_to(shares.sum(axis=0), held.shape)
     return min(float((shares[held] * np.log2(2 * shares[held] / both[held])).sum() / 2), 1.0)
-
-
-def total_of(column: ColumnProfile) -> int:
-    """Return the number of values that are not null."""
-    return column.count + column.nans + column.negative_infinities + column.positive_infinities
 
 
 def _ends_of_ranges(up_to: Array) -> Array:

@@ -1,13 +1,20 @@
 """A schema from data: a new one, or an old one relaxed until the data meets it."""
 
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+import pyarrow as pa
+
+from merlin_schema.arrays.frames import named_columns, rereadable, to_arrow
+from merlin_schema.checking.in_memory import check
 from merlin_schema.inferring.guessing import guessed_schema
-from merlin_schema.inferring.tables import InMemory
+from merlin_schema.inferring.parts import Parts, T
 from merlin_schema.inferring.updating import updated, updated_by_profile
 from merlin_schema.model.arguments import require_schema
+from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile, profile
+from merlin_schema.report import Report
 
 __all__ = ["infer"]
 
@@ -30,4 +37,24 @@ def infer(data: Any, *, update: Schema | None = None) -> Schema:
     require_schema(update, "update")
     if isinstance(data, Profile):
         return updated_by_profile(update, data)
-    return updated(update, InMemory(data))
+    return updated(update, _InMemory(data))
+
+
+class _InMemory:
+    """A table, a frame or a dict of arrays, as a `Table`."""
+
+    def __init__(self, data: Any) -> None:
+        self._data = rereadable(data)
+        self._columns = dict(named_columns(self._data)[0])
+
+    def check(self, schema: Schema) -> Report:
+        return check(self._data, schema)
+
+    def profiles(self, schema: Schema, wanted: Collection[str]) -> dict[str, Parts]:
+        chosen = {name: values for name, values in self._columns.items() if name in wanted}
+        return {name: [column] for name, column in profile(chosen).columns.items()}
+
+    def scan(
+        self, column: ColumnSchema, function: Callable[[Iterable[pa.Table]], T]
+    ) -> Sequence[T]:
+        return [function([pa.table({column.name: to_arrow(self._columns[column.name])})])]

@@ -1,23 +1,38 @@
-"""The columns that a person would declare after a look at the data."""
+"""Heuristics that turn profiles into the columns that a person would declare."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
-from merlin_schema.inferring import extents
-from merlin_schema.inferring.calendars import cycle_of, moves_on, spells_dates
-from merlin_schema.inferring.names import Hint, entity_of, hint_of, lists_ids, words_of
-from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
+from merlin_schema.inferring import headroom
+from merlin_schema.inferring.names import (
+    Hint,
+    cycle_of,
+    entity_of,
+    hint_of,
+    keeps_growing,
+    lists_ids,
+    words_of,
+)
+from merlin_schema.inferring.parts import Parts, by_name, merged_or_none
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import ElementType, integer_limits, is_text
 from merlin_schema.model.embeddings import embedding_sizes
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.columns import is_untyped
 
 Facts = dict[str, Any]
 
+_YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_DATE = re.compile(
+    rf"{_YEAR}[-/]({_MONTH}|W\d\d|Q[1-4])([-/]{_DAY}([T /-]\d\d.*)?)?"
+    rf"|{_YEAR}{_MONTH}{_DAY}(T?\d\d\d*Z?)?"
+    rf"|\d\d?[-/.]\d\d?[-/.]{_YEAR}( \d\d?:.*)?"
+)
 _EARLIEST_EPOCH = 10**8  # 1973 in seconds. A smaller number under a name like `time` is a span.
 _FEW = 20
 _PROSE = 50  # Characters.
@@ -46,7 +61,7 @@ def with_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Sch
 def guessed(parts: Parts) -> ColumnSchema:
     """Return the column for these profiles."""
     name, nullable = parts[0].name, any(p.nulls for p in parts) or not any(p.rows for p in parts)
-    seen = whole(parts)
+    seen = merged_or_none(parts)
     # Profiles add up uint64 and int64 as decimals, but integers do not meet a decimal column.
     if seen is None or (seen.dtype.precision and any(part.dtype.is_integer for part in parts)):
         return _of_mixed_types(parts).with_facts(nullable=nullable)
@@ -62,14 +77,14 @@ def guessed(parts: Parts) -> ColumnSchema:
         facts["allow_infinity"] = bool(seen.negative_infinities or seen.positive_infinities)
     if seen.fields:
         facts["fields"] = _fields(parts)
-    shaped = seen.list_lengths or not is_blank(seen)
-    dims = (None, *map(extents.lengths, seen.list_lengths)) if shaped else None
+    shaped = seen.list_lengths or not is_untyped(seen)
+    dims = (None, *map(headroom.lengths, seen.list_lengths)) if shaped else None
     return ColumnSchema(name, tags, dtype=seen.dtype, dims=dims, nullable=nullable, **facts)
 
 
 def _of_mixed_types(parts: Parts) -> ColumnSchema:
     """Return a first try, which updating widens. Text may look like numbers in some files."""
-    typed = [part for part in parts if not is_blank(part)] or parts
+    typed = [part for part in parts if not is_untyped(part)] or parts
     depths = {len(part.list_lengths) for part in typed}
     dims = (None,) * (1 + depths.pop()) if len(depths) == 1 else None
     dtype = dtypes.string if any(p.dtype == dtypes.string for p in typed) else typed[0].dtype
@@ -83,7 +98,7 @@ def _fields(parts: Parts) -> list[ColumnSchema]:
 
 def _of_values(seen: ColumnProfile) -> Facts:
     hint, dtype = hint_of(seen.name), seen.dtype
-    if (dtype.is_integer or dtype == dtypes.string) and seen.count and spells_dates(seen):
+    if (dtype.is_integer or dtype == dtypes.string) and seen.count and _holds_dates(seen):
         return {"tags": [Tags.TIME]}
     if dtype.is_integer:
         hint = hint or (Hint.CATEGORY if seen.list_lengths and lists_ids(seen.name) else None)
@@ -102,6 +117,14 @@ def _of_values(seen: ColumnProfile) -> Facts:
     return {"tags": [Tags.EMBEDDING if is_embedding else Tags.CONTINUOUS]}
 
 
+def _holds_dates(seen: ColumnProfile) -> bool:
+    """Return whether strings or integers are dates, such as `2024-03-01` or 20240301."""
+    values = [value for value, _ in seen.frequent()]
+    if seen.dtype.is_integer:
+        values += [seen.min, seen.max]
+    return bool(values) and all(_DATE.fullmatch(str(value)) for value in values)
+
+
 def _is_epoch(seen: ColumnProfile, hint: Hint | None) -> bool:
     numbers = seen.count and seen.dtype.is_numeric
     return bool(hint is Hint.TIME and numbers and seen.quantile(0.9) >= _EARLIEST_EPOCH)
@@ -117,26 +140,26 @@ def _of_integers(seen: ColumnProfile, hint: Hint | None) -> Facts:
         return {"tags": [Tags.TIME]}
     indexable = seen.min >= 0 and seen.max < min(max(100 * distinct, _ANY_TABLE), 2**31)
     # A number for each row goes on counting tomorrow, and tells a model nothing.
-    serial = distinct >= 0.97 * seen.count > 1 and (extents.coverage(seen) > 0.9 or not indexable)
+    serial = distinct >= 0.97 * seen.count > 1 and (headroom.coverage(seen) > 0.9 or not indexable)
     if serial and hint is Hint.ID and not (indexable and {"user", "item"} & set(tags)):
         return {"tags": tags}
-    listed = extents.vocabulary(seen) if distinct <= _FEW else None
+    listed = headroom.vocabulary(seen) if distinct <= _FEW else None
     values = listed[0] if listed and listed[1] == 1 else None
-    codes = indexable and seen.min <= 3 and extents.coverage(seen) >= 0.5
+    codes = indexable and seen.min <= 3 and headroom.coverage(seen) >= 0.5
     if hint not in (Hint.ID, Hint.CATEGORY):
-        repeating = seen.count >= 2 * distinct and not extents.has_long_tail(seen)
+        repeating = seen.count >= 2 * distinct and not headroom.has_long_tail(seen)
         if hint in (Hint.AMOUNT, Hint.TIME) or not (repeating and (codes or values)):
-            counts = seen.min == 0 and not serial and extents.is_edge(seen, 0)
+            counts = seen.min == 0 and not serial and headroom.is_hard_bound(seen, 0)
             return {"tags": [Tags.CONTINUOUS], "min": 0 if counts else None}
     tags.append(Tags.CATEGORICAL)
     if last := cycle_of(seen.name) if hint is not Hint.ID else None:
         last = 6 if last == 7 and seen.min == 0 and seen.max < 7 else last  # Weekdays from 0.
         return _indices(tags, last, seen) if 0 <= seen.min <= seen.max <= last else {"tags": tags}
-    if moves_on(seen.name):
+    if keeps_growing(seen.name):
         return {"tags": tags}
-    if values and not codes and hint is not Hint.ID and not extents.has_long_tail(seen):
+    if values and not codes and hint is not Hint.ID and not headroom.has_long_tail(seen):
         return {"tags": tags, "allowed_values": values}
-    return _indices(tags, extents.greatest_id(seen), seen) if indexable else {"tags": tags}
+    return _indices(tags, headroom.greatest_id(seen), seen) if indexable else {"tags": tags}
 
 
 def _indices(tags: list[Any], greatest: int, seen: ColumnProfile) -> Facts:
@@ -150,8 +173,8 @@ def _of_strings(seen: ColumnProfile, hint: Hint | None) -> Facts:
     if tags:  # There will be new ids tomorrow, however few there are today.
         return {"tags": [*tags, Tags.CATEGORICAL] if repeating or len(tags) > 1 else tags}
     long = seen.string_lengths and seen.string_lengths.quantile(0.5) >= _PROSE
-    growing = moves_on(seen.name) or (seen.distinct or 0) < (cycle_of(seen.name) or 0)
-    listed = None if long or growing or hint is Hint.TEXT else extents.vocabulary(seen)
+    growing = keeps_growing(seen.name) or (seen.distinct or 0) < (cycle_of(seen.name) or 0)
+    listed = None if long or growing or hint is Hint.TEXT else headroom.vocabulary(seen)
     if listed:
         values, share = listed
         return {

@@ -1,7 +1,23 @@
-"""What a column's name says of its purpose."""
+"""What a column's name says of its purpose: an id, an amount, a part of a date."""
 
 import re
 from enum import Enum, auto
+
+# The greatest value of each part of a date. The first entry whose words are all in a name counts.
+_CYCLES = {
+    "minute": 59,
+    "hour": 23,
+    "weekday": 7,
+    "dayofweek": 7,
+    "dow": 7,
+    "day week": 7,
+    "day year": 366,
+    "day": 31,
+    "week": 53,
+    "month": 12,
+    "quarter": 4,
+}
+_EVER_NEW = {"batch", "build", "date", "ds", "dt", "partition", "release", "run", "version", "year"}
 
 
 class Hint(Enum):
@@ -59,3 +75,14 @@ def entity_of(name: str) -> str | None:
         case [("user" | "item" | "session") as entity, "id" | "ids"]:
             return entity
     return None
+
+
+def cycle_of(name: str) -> int | None:
+    """Return the greatest value of the part of a date that a name tells of: 12 for `month`."""
+    words = set(words_of(name))
+    return next((last for part, last in _CYCLES.items() if words >= set(part.split())), None)
+
+
+def keeps_growing(name: str) -> bool:
+    """Return whether a name such as `year` or `app_version` promises new values."""
+    return not _EVER_NEW.isdisjoint(words_of(name)[-1:])

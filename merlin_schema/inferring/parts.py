@@ -1,14 +1,20 @@
-"""A column's profiles: one for each group of files that give it one type."""
+"""What inference reads: a table that can be scanned again, and the profiles of its columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, TypeVar
 
-from merlin_schema import dtypes
+import pyarrow as pa
+
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.merging import merged
+from merlin_schema.report import Report
 
+# A column's profiles: one for each group of files that give it one type.
 Parts: TypeAlias = Sequence[ColumnProfile]
+T = TypeVar("T")
 
 
 def by_name(groups: Iterable[Mapping[str, ColumnProfile]]) -> dict[str, Parts]:
@@ -20,7 +26,7 @@ def by_name(groups: Iterable[Mapping[str, ColumnProfile]]) -> dict[str, Parts]:
     return found
 
 
-def whole(parts: Parts) -> ColumnProfile | None:
+def merged_or_none(parts: Parts) -> ColumnProfile | None:
     """Return the profile of all parts, or None if no one type holds their values."""
     try:
         return reduce(merged, parts)
@@ -28,6 +34,16 @@ def whole(parts: Parts) -> ColumnProfile | None:
         return None
 
 
-def is_blank(part: ColumnProfile) -> bool:
-    """Return whether a part has Arrow's null type, which meets every dtype."""
-    return part.dtype == dtypes.unknown and not part.count
+class Table(Protocol):
+    """Rows that can be gone through several times. A schema types those that are text."""
+
+    def check(self, schema: Schema) -> Report:
+        """Return every way in which the rows fail a schema."""
+
+    def profiles(self, schema: Schema, wanted: Collection[str]) -> dict[str, Parts]:
+        """Return the profiles of the wanted columns that are there, declared or not."""
+
+    def scan(
+        self, column: ColumnSchema, function: Callable[[Iterable[pa.Table]], T]
+    ) -> Sequence[T]:
+        """Return a function's result for each partition of one column."""

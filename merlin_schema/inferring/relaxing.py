@@ -1,4 +1,4 @@
-"""Moving one column's constraints just far enough for what its profiles show."""
+"""Relaxing one column's constraints just enough to admit what its profiles show."""
 
 import datetime
 import math
@@ -11,14 +11,15 @@ import numpy as np
 
 from merlin_schema.constraints.number_text import parse_number
 from merlin_schema.constraints.spans import comparable
-from merlin_schema.inferring.parts import Parts, is_blank, whole
-from merlin_schema.inferring.probing import rejected, unsuited
-from merlin_schema.inferring.widening import with_room_for_shape, with_room_for_type
+from merlin_schema.inferring.known_values import inapplicable_facts, rejected
+from merlin_schema.inferring.parts import Parts, merged_or_none
+from merlin_schema.inferring.widening import widened_dtype, widened_shape
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN, ElementType, is_text
 from merlin_schema.model.embeddings import cardinality_of
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.columns import is_untyped, non_null_count
 
 _DISTINCT_ERROR = 0.05  # More than a profile's estimate is off by.
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -44,17 +45,17 @@ _FACTS_OF_RULE = {
 def relaxed(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> ColumnSchema:
     """Return a column that admits what the profiles show. `failed` has a check's rules, if any."""
     for part in parts:
-        column = with_room_for_type(column, part, "column.type" in failed)
-        column = with_room_for_shape(column, part)
+        column = widened_dtype(column, part, "column.type" in failed)
+        column = widened_shape(column, part)
     for part in parts:
-        if not is_blank(part):
-            column = _without(column, *unsuited(column, part.dtype))
+        if not is_untyped(part):
+            column = _without(column, *inapplicable_facts(column, part.dtype))
         column = _with_range(column, part)
         column = column.with_facts(**_of_values(column, part))
     return _with_totals(with_values(column, parts), parts, failed)
 
 
-def surrendered(column: ColumnSchema, failed: Collection[str]) -> ColumnSchema:
+def without_failed_facts(column: ColumnSchema, failed: Collection[str]) -> ColumnSchema:
     """Return a column without the facts that these rules rest on."""
     facts = (fact for rule in failed for fact in _FACTS_OF_RULE.get(rule, ()))
     if (looser := _without(column, *facts)) != column:
@@ -86,13 +87,13 @@ def _with_range(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
         elif beyond := rejected(column, part, f"value.{end}"):
             extreme = getattr(part, end)
             if is_text(part.dtype):
-                numbers = sorted(_spelled_number(text, column) for text in beyond)
+                numbers = sorted(_parsed_number(text, column) for text in beyond)
                 extreme = numbers[-1 if side > 0 else 0]
             column = _with_bound(column, end, _as_bound(extreme, side, part))
     return column
 
 
-def _spelled_number(text: str | bytes, column: ColumnSchema) -> Decimal | int:
+def _parsed_number(text: str | bytes, column: ColumnSchema) -> Decimal | int:
     number = parse_number(text.encode() if isinstance(text, str) else text, column.parses_as)
     assert number is not None
     return int(number) if number.is_finite() and number == number.to_integral_value() else number
@@ -134,7 +135,7 @@ def _with_cardinality(column: ColumnSchema, rows: int) -> ColumnSchema:
 
 
 def _with_list(column: ColumnSchema, values: list[Any]) -> ColumnSchema:
-    """An embedding table that had a row for each value, or one to spare, still has."""
+    """Set the allowed values, and grow an embedding table that had a row for each of them."""
     longer = column.with_facts(allowed_values=values)
     rows, before = cardinality_of(column), len(column.allowed_values or ())
     if rows is None or rows < before:
@@ -153,12 +154,12 @@ def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
         "pattern": None if rejected(column, part, "value.pattern") else column.pattern,
     }
     if (lengths := part.string_lengths) and lengths.count:
-        facts |= stretched(column, "string_length", lengths.min, lengths.max)
+        facts |= widened_bounds(column, "string_length", lengths.min, lengths.max)
     return facts
 
 
-def stretched(holder: Any, noun: str, low: int, high: int) -> dict[str, int]:
-    """Return those of the facts `min_NOUN` and `max_NOUN` that must move to take in a span."""
+def widened_bounds(holder: Any, noun: str, low: int, high: int) -> dict[str, int]:
+    """Return those of the facts `min_NOUN` and `max_NOUN` that must move to include a range."""
     least, most = getattr(holder, f"min_{noun}"), getattr(holder, f"max_{noun}")
     return {
         **({f"min_{noun}": low} if least is not None and low < least else {}),
@@ -176,7 +177,7 @@ def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False)
         odd = {v: n for v, n in infinities.items() if n and v not in column.allowed_values}
         for value, count in (rejected(column, part, "value.allowed") | odd).items():
             new[value] = new.get(value, 0) + count
-    total = sum(p.count + p.nans + p.negative_infinities + p.positive_infinities for p in parts)
+    total = sum(map(non_null_count, parts))
     tolerated = not new or (total - sum(new.values())) / total >= column.min_allowed_fraction
     if tolerated and not known_to_fail:
         return column
@@ -204,7 +205,7 @@ def _with_totals(column: ColumnSchema, parts: Parts, failed: Collection[str]) ->
     facts: dict[str, Any] = {"min_non_null_count": min(column.min_non_null_count, filled)}
     if filled < rows and (not column.nullable or filled / rows < column.min_non_null_fraction):
         facts["min_non_null_fraction"] = 100 * filled // rows / 100
-    seen = whole(parts)
+    seen = merged_or_none(parts)
     repeats = seen and (seen.nans > 1 or any(count > 1 for _, count in seen.frequent(1)))
     if repeats or "value.unique" in failed:
         facts["unique"] = False
@@ -214,7 +215,7 @@ def _with_totals(column: ColumnSchema, parts: Parts, failed: Collection[str]) ->
         odd = (seen.nans, seen.negative_infinities, seen.positive_infinities)
         distinct = seen.distinct + sum(map(bool, odd))
         slack = 0 if seen.is_exact else math.ceil(distinct * _DISTINCT_ERROR)
-        sure = stretched(column, "distinct", distinct + slack, distinct - slack)
+        sure = widened_bounds(column, "distinct", distinct + slack, distinct - slack)
         if sure or "value.distinct" in failed:
-            facts |= stretched(column, "distinct", distinct - slack, distinct + slack)
+            facts |= widened_bounds(column, "distinct", distinct - slack, distinct + slack)
     return column.with_facts(**facts)

@@ -8,18 +8,23 @@ from functools import partial
 from merlin_schema.checking.tally import Path
 from merlin_schema.errors import ValidationError
 from merlin_schema.inferring.guessing import guessed, with_columns
-from merlin_schema.inferring.parts import Parts, by_name, is_blank, whole
-from merlin_schema.inferring.probing import strays
-from merlin_schema.inferring.relaxing import relaxed, stretched, surrendered, with_values
-from merlin_schema.inferring.tables import Table
+from merlin_schema.inferring.known_values import profile_unlisted
+from merlin_schema.inferring.parts import Parts, Table, by_name, merged_or_none
+from merlin_schema.inferring.relaxing import (
+    relaxed,
+    widened_bounds,
+    with_values,
+    without_failed_facts,
+)
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile
+from merlin_schema.profiling.columns import is_untyped
 from merlin_schema.report import Report
 
-_BEYOND_HELP = ("file.unreadable", "row.malformed", "column.duplicate")
+_FATAL_RULES = ("file.unreadable", "row.malformed", "column.duplicate")
 _GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_length"}
 
 
@@ -30,8 +35,8 @@ def updated(schema: Schema, table: Table) -> Schema:
         failed: dict[str, set[str]] = defaultdict(set)
         for finding in (*report.errors, *report.unchecked, *report.warnings):
             failed[finding.column].add(finding.rule)
-        if any(rule in rules for rules in failed.values() for rule in _BEYOND_HELP):
-            raise ValidationError(_only(report, _BEYOND_HELP))
+        if any(rule in rules for rules in failed.values() for rule in _FATAL_RULES):
+            raise ValidationError(_only(report, _FATAL_RULES))
         seen = table.profiles(schema, _involved(schema, failed)) if failed else {}
         looser = _Round(failed, table).schema(schema, seen, report.rows)
         if looser == schema:
@@ -68,7 +73,7 @@ class _Round:
     table: Table | None = None
 
     def schema(self, schema: Schema, seen: Mapping[str, Parts], rows: int) -> Schema:
-        looser = schema.with_facts(**stretched(schema, "rows", rows, rows))
+        looser = schema.with_facts(**widened_bounds(schema, "rows", rows, rows))
         for column in schema:
             looser[column.name] = self._column(column, column, (column.name,), seen)
         for fact in _GROUP_RULES:
@@ -89,22 +94,24 @@ class _Round:
             return column
         looser = relaxed(column, parts, failed)
         if "value.allowed" in failed and looser == column:
-            looser = self._with_strays(top, column, path)
-        if looser.fields and not all(map(is_blank, parts)):
+            looser = self._with_unlisted(top, column, path)
+        if looser.fields and not all(map(is_untyped, parts)):
             inner, declared = by_name(p.fields for p in parts), {f.name for f in looser.fields}
             fields = [self._column(top, one, (*path, one.name), inner) for one in looser.fields]
             new = (guessed(found) for name, found in inner.items() if name not in declared)
             looser = looser.with_facts(
                 fields=[*fields, *(f.with_facts(optional=True) for f in new)]
             )
-        looser = surrendered(column, failed) if looser == column else looser
+        looser = without_failed_facts(column, failed) if looser == column else looser
         return column if looser == column else without_ineffective_facts(looser)
 
-    def _with_strays(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
+    def _with_unlisted(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
         """A profile of many values misses the rare ones, so profile the failing values alone."""
         assert self.table is not None
-        found = [part for part in self.table.scan(top, partial(strays, column, path)) if part]
-        joined = whole(found) if found else None
+        found = [
+            part for part in self.table.scan(top, partial(profile_unlisted, column, path)) if part
+        ]
+        joined = merged_or_none(found) if found else None
         return with_values(column, [joined], True) if joined and joined.is_exact else column
 
     def _holds(self, schema: Schema, looser: Schema, fact: str, group: tuple[str, ...]) -> bool:

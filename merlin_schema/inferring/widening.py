@@ -1,4 +1,4 @@
-"""The least change of dtype and shape that lets in new data and keeps the old."""
+"""The least widening of dtype and shape that admits new data as well as the old."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,8 +7,7 @@ from merlin_schema import dtypes
 from merlin_schema.checking.matching import type_matches
 from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.constraints.spans import spans_within
-from merlin_schema.inferring.parts import is_blank
-from merlin_schema.inferring.probing import fits
+from merlin_schema.inferring.known_values import fits
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import (
     DType,
@@ -20,18 +19,19 @@ from merlin_schema.model.dtype import (
 )
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.profiling import ColumnProfile
-from merlin_schema.profiling.keys import key_step
+from merlin_schema.profiling.columns import is_untyped
+from merlin_schema.profiling.physical import key_step
 
 _MOST_DIGITS = 76
 
 
-def with_room_for_type(column: ColumnSchema, part: ColumnProfile, failed: bool) -> ColumnSchema:
+def widened_dtype(column: ColumnSchema, part: ColumnProfile, failed: bool) -> ColumnSchema:
     """Return the column with a dtype that a part meets. `failed` says that a check found otherwise.
 
     Of many values a profile knows only some, so a check may see digits that it does not.
     """
     declared, found = column.dtype, part.dtype
-    if is_blank(part) or declared in (found, dtypes.unknown):
+    if is_untyped(part) or declared in (found, dtypes.unknown):
         return column
     if type_matches(column, found, strict=False):
         unsure = failed and not part.is_exact and key_step(found) < key_step(declared)
@@ -54,8 +54,8 @@ def _wider(column: ColumnSchema, part: ColumnProfile) -> Iterator[DType]:
     if declared.is_integer and found.is_integer:
         families = dict.fromkeys((declared.element_type.value, "int"))
         widths = (dtype(f"{family}{bits}") for bits in (16, 32, 64) for family in families)
-        room = integer_limits(declared)
-        yield from (wide for wide in widths if spans_within(room, integer_limits(wide)))
+        span = integer_limits(declared)
+        yield from (wide for wide in widths if spans_within(span, integer_limits(wide)))
     elif declared.element_size and found.element_size:
         least = max(declared.element_size * (1 if declared.is_float else 2), 32)
         yield from (dtype(f"float{bits}") for bits in (32, 64) if bits >= min(least, 64))
@@ -74,10 +74,10 @@ def _opened(column: ColumnSchema, wider: DType) -> ColumnSchema:
     return column.with_dtype(wider).with_facts(open_width=True)
 
 
-def with_room_for_shape(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
+def widened_shape(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
     """Return the column with a shape that a part meets."""
     seen, declared = part.list_lengths, column.shape.list_dims
-    allowed = lengths_for(column, len(seen), is_blank(part))
+    allowed = lengths_for(column, len(seen), is_untyped(part))
     if allowed is not None and all(_holding(a, s) == a for a, s in zip(allowed, seen, strict=True)):
         return column
     rows = column.shape[0]

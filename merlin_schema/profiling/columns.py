@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.model.dtype import DType, ElementType, is_text
+from merlin_schema.model.dtype import UNKNOWN, DType
 from merlin_schema.model.values import as_fraction
-from merlin_schema.profiling.distinct import estimate
-from merlin_schema.profiling.keys import key_step, value_of
+from merlin_schema.profiling.physical import key_step, value_of
+from merlin_schema.profiling.sketches import hll_estimate
 from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
 
 
@@ -87,7 +87,7 @@ class ColumnProfile:
             return None if self.count else 0
         if summary.registers is None:
             return len(summary.counts.keys)
-        return min(round(estimate(summary.registers)), self.count)
+        return min(round(hll_estimate(summary.registers)), self.count)
 
     @property
     def value_counts(self) -> dict[Any, int] | None:
@@ -111,7 +111,7 @@ class ColumnProfile:
         ranked = sorted(
             zip(keys, seen, strict=True), key=lambda p: (-p[1], summary.texts.get(p[0], p[0]))
         )
-        return [(self._value(summary, key), count) for key, count in ranked[: max(limit, 0)]]
+        return [(summary.value(key), count) for key, count in ranked[: max(limit, 0)]]
 
     def quantile(self, fraction: float) -> Any:
         """Return the least value that this fraction of the values does not exceed.
@@ -152,15 +152,6 @@ class ColumnProfile:
             for start, end, count in zip(lows, highs, counts, strict=True)
         ]
 
-    def _value(self, summary: Summary, key: Any) -> Any:
-        if not is_text(self.dtype):
-            return value_of(key, self.dtype)
-        text = summary.texts[key]
-        text = text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + b"..."
-        return (
-            text if self.dtype.element_type is ElementType.Binary else text.decode(errors="replace")
-        )
-
     def __repr__(self) -> str:
         return f"<ColumnProfile {self.name!r}: {type_text(self)}, {self.rows:,} rows>"
 
@@ -168,6 +159,16 @@ class ColumnProfile:
 def summary_of(column: ColumnProfile) -> Summary | None:
     """Return the sketches behind a column's profile, which are not public."""
     return column._summary
+
+
+def is_untyped(column: ColumnProfile) -> bool:
+    """Return whether a column has Arrow's null type, which meets every dtype."""
+    return column.dtype == UNKNOWN and not column.count
+
+
+def non_null_count(column: ColumnProfile) -> int:
+    """Return the number of values that are not null, with NaN and the infinities."""
+    return column.count + column.nans + column.negative_infinities + column.positive_infinities
 
 
 def type_text(column: ColumnProfile) -> str:

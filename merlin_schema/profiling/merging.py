@@ -1,12 +1,13 @@
-"""Joining the profiles of two parts of a table."""
+"""Merging the profiles of two parts of a table."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import starmap, zip_longest
+from typing import Any
 
 from merlin_schema.model.dtype import UNKNOWN, DType, ElementType
-from merlin_schema.profiling.columns import ColumnProfile, summary_of, type_text
-from merlin_schema.profiling.keys import common_dtype
+from merlin_schema.profiling.columns import ColumnProfile, is_untyped, summary_of, type_text
+from merlin_schema.profiling.physical import common_dtype
 
 COUNTERS = (
     "rows",
@@ -44,11 +45,10 @@ def merged(one: ColumnProfile, other: ColumnProfile) -> ColumnProfile:
         summaries = [s.as_dtype(dtype) for s in map(summary_of, (one, other)) if s]
     except OverflowError:
         raise _mismatch(one, other) from None
-    lengths = zip_longest(one.list_lengths, other.list_lengths)
     return replace(
         one,
         dtype=dtype,
-        list_lengths=tuple(merged(a, b) if a and b else a or b for a, b in lengths),
+        list_lengths=tuple(starmap(_either, zip_longest(one.list_lengths, other.list_lengths))),
         string_lengths=_either(one.string_lengths, other.string_lengths),
         fields=merged_columns(one.fields, other.fields, (one.count, other.count)),
         _summary=sum(summaries[1:], summaries[0]) if summaries else None,
@@ -59,8 +59,7 @@ def merged(one: ColumnProfile, other: ColumnProfile) -> ColumnProfile:
 def shared_dtype(one: ColumnProfile, other: ColumnProfile) -> DType | None:
     """Return a dtype for the values of both, or None if they differ in kind or in depth."""
     for blank, typed in ((one, other), (other, one)):
-        is_untyped = blank.dtype == UNKNOWN and not blank.count  # Arrow's null type.
-        if is_untyped and len(blank.list_lengths) <= len(typed.list_lengths):
+        if is_untyped(blank) and len(blank.list_lengths) <= len(typed.list_lengths):
             return typed.dtype
     same_depth = len(one.list_lengths) == len(other.list_lengths)
     return common_dtype(one.dtype, other.dtype) if same_depth else None
@@ -70,7 +69,7 @@ def _absent(name: str, rows: int) -> ColumnProfile:
     return ColumnProfile(name, UNKNOWN, rows=rows, nulls=rows)
 
 
-def _either(one: ColumnProfile | None, other: ColumnProfile | None) -> ColumnProfile | None:
+def _either(one: ColumnProfile | None, other: ColumnProfile | None) -> Any:
     return merged(one, other) if one and other else one or other
 
 

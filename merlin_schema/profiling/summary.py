@@ -1,17 +1,15 @@
-"""All that a profile keeps of a column's values."""
+"""The sketches that a profile keeps of a column's finite values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.model.dtype import DType, is_text
-from merlin_schema.profiling.counts import Counts
-from merlin_schema.profiling.distinct import registers_of
-from merlin_schema.profiling.keys import converted, hashes_of, key_step
-from merlin_schema.profiling.moments import Moments
-from merlin_schema.profiling.quantiles import Sample
+from merlin_schema.profiling.physical import cast_keys, hashes_of, key_step, value_of
+from merlin_schema.profiling.sketches import FrequentItems, KllSketch, Moments, hll_registers
 
 LONGEST_TEXT = 256  # In bytes. One more is kept of a longer string, which shows that it was cut.
 
@@ -32,10 +30,10 @@ class Summary:
 
     dtype: DType
     total: int
-    counts: Counts
+    counts: FrequentItems
     moments: Moments | None = None
     registers: Array | None = None
-    sample: Sample | None = None
+    sample: KllSketch | None = None
     texts: Mapping[int, bytes] = field(default_factory=dict)
 
     @classmethod
@@ -43,7 +41,15 @@ class Summary:
         """Return the summary of ascending keys with their counts."""
         total = int(counts.sum())
         moments = None if is_text(dtype) else Moments.of(keys, counts, total)
-        return cls(dtype, total, Counts(keys, counts, counts), moments)._trimmed()
+        return cls(dtype, total, FrequentItems(keys, counts, counts), moments)._trimmed()
+
+    def value(self, key: Any) -> Any:
+        """Return the Python value of a key, with a long string cut short."""
+        if not is_text(self.dtype):
+            return value_of(key, self.dtype)
+        text = self.texts[key]
+        text = text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + b"..."
+        return text if self.dtype.name == "binary" else text.decode(errors="replace")
 
     def weighted(self) -> tuple[Array, Array]:
         """Return ascending keys, and the share of the values that each stands for."""
@@ -60,17 +66,17 @@ class Summary:
             return replace(self, dtype=dtype)
         old, moments = self.dtype, self.moments
         factor = float(key_step(old) / key_step(dtype))
-        low, high = converted(np.array([moments.low, moments.high], object), old, dtype).tolist()
+        low, high = cast_keys(np.array([moments.low, moments.high], object), old, dtype).tolist()
         offset = moments.offset + (moments.origin if dtype.is_float else 0)
-        counts = replace(self.counts, keys=converted(self.counts.keys, old, dtype))
+        counts = replace(self.counts, keys=cast_keys(self.counts.keys, old, dtype))
         return replace(
             self,
             dtype=dtype,
             # Adding nothing joins the keys that have become equal.
-            counts=counts + Counts(counts.keys[:0], counts.seen[:0], counts.credit[:0]),
+            counts=counts + FrequentItems(counts.keys[:0], counts.seen[:0], counts.credit[:0]),
             moments=Moments(low, high, offset * factor, moments.deviation * factor),
             sample=self.sample
-            and Sample(tuple(converted(level, old, dtype) for level in self.sample.levels)),
+            and KllSketch(tuple(cast_keys(level, old, dtype) for level in self.sample.levels)),
         )
 
     def __add__(self, other: "Summary") -> "Summary":
@@ -89,8 +95,8 @@ class Summary:
         if self.counts.slack:
             return self
         keys = self.counts.keys
-        sample = None if is_text(self.dtype) else Sample.of(keys, self.counts.seen)
-        return replace(self, registers=registers_of(hashes_of(keys, self.dtype)), sample=sample)
+        sample = None if is_text(self.dtype) else KllSketch.of(keys, self.counts.seen)
+        return replace(self, registers=hll_registers(hashes_of(keys, self.dtype)), sample=sample)
 
     def _trimmed(self) -> "Summary":
         counts = self.counts.trimmed()

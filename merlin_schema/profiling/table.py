@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
+from merlin_schema.profiling.batches import BATCH_VALUES, profile_batch
 from merlin_schema.profiling.columns import ColumnProfile
-from merlin_schema.profiling.measuring import BATCH_VALUES, measure
 from merlin_schema.profiling.merging import merged, merged_columns
-from merlin_schema.profiling.messages import to_message
-from merlin_schema.profiling.storing import read_profile, write_profile
+from merlin_schema.profiling.storage import read_profile, to_message, write_profile
 from merlin_schema.stores.small_files import Options, PathOrUrl
 from merlin_schema.text import counted
 from merlin_schema.views import view
@@ -106,7 +105,7 @@ def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
     """Return the profile of one Arrow column, a batch at a time."""
     batches = [array.slice(start, BATCH_VALUES) for start in range(0, len(array), BATCH_VALUES)]
     return reduce(
-        merged, (measure(name, from_arrow(b)) for b in batches or [pa.nulls(0, array.type)])
+        merged, (profile_batch(name, from_arrow(b)) for b in batches or [pa.nulls(0, array.type)])
     )
 
 

@@ -1,4 +1,4 @@
-"""How far tomorrow's values will reach, judged by how thinly today's end."""
+"""Estimating ranges and vocabularies with headroom for new data, from the density of the tails."""
 
 import math
 from typing import Any
@@ -14,21 +14,21 @@ _LONGEST_VOCABULARY = 256
 _SHORT_VOCABULARY = 10
 
 
-def is_edge(values: ColumnProfile, end: int) -> bool:
-    """Return whether the least or greatest integer is so common that nothing lies beyond it."""
+def is_hard_bound(values: ColumnProfile, end: int) -> bool:
+    """Return whether the least or greatest integer is so frequent that it looks like a limit."""
     summary = summary_of(values)
     seen = int(summary.counts.seen[summary.counts.keys == end].sum()) if summary else 0
-    usual = values.count / (values.distinct or 1)
-    return seen >= _OFTEN or (usual >= _SEVERAL and seen >= max(usual / 2, _SEVERAL))
+    mean = values.count / (values.distinct or 1)
+    return seen >= _OFTEN or (mean >= _SEVERAL and seen >= max(mean / 2, _SEVERAL))
 
 
 def lengths(seen: ColumnProfile) -> Dimension:
-    """Return the lengths that lists should have: fixed, or bounded where they were cut."""
+    """Return the lengths that lists should have: fixed, or bounded where they were truncated."""
     if not seen.count or not seen.max:
         return Dimension()
     if seen.min == seen.max:
         return Dimension(seen.min, seen.max)
-    low, high = (end if is_edge(seen, end) else None for end in (seen.min, seen.max))
+    low, high = (end if is_hard_bound(seen, end) else None for end in (seen.min, seen.max))
     return Dimension(low or 0, high)
 
 
@@ -38,8 +38,8 @@ def coverage(ids: ColumnProfile) -> float:
 
 
 def has_long_tail(ids: ColumnProfile) -> bool:
-    """Return whether whole numbers thin out towards their maximum, as counts do."""
-    if is_edge(ids, ids.max) or (coverage(ids) >= 0.95 and (ids.distinct or 0) > 200):
+    """Return whether integers grow sparse towards their maximum, as counts do."""
+    if is_hard_bound(ids, ids.max) or (coverage(ids) >= 0.95 and (ids.distinct or 0) > 200):
         return False
     share = _top_share(ids)
     near, far = ids.quantile(1 - share), ids.quantile(1 - 2 * share)
@@ -49,13 +49,13 @@ def has_long_tail(ids: ColumnProfile) -> bool:
 def greatest_id(ids: ColumnProfile) -> int:
     """Return a maximum for ids from 0 up, one less than a round number unless it is certain."""
     high: int = ids.max
-    if high == 1 or is_edge(ids, high):
+    if high == 1 or is_hard_bound(ids, high):
         return high
     share = _top_share(ids)
     top = high - ids.quantile(1 - share) + 1
     # Another sample passes the maximum by seven mean gaps about once in a thousand times.
-    room = max(int(7 * top / (share * ids.count)), top if has_long_tail(ids) else 0)
-    rows = high + room + 1
+    headroom = max(int(7 * top / (share * ids.count)), top if has_long_tail(ids) else 0)
+    rows = high + headroom + 1
     step: int = 10 ** max(len(str(rows)) - 2, 0)
     return int(-(-rows // step) * step - 1)
 

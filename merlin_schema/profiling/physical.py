@@ -1,4 +1,4 @@
-"""Keys: the numbers that stand for values in a summary.
+"""Keys: the physical numbers that stand for values in a summary.
 
 A number is its own key, a decimal loses its point, a time is a count of its unit, and the key of
 a string is its hash.
@@ -78,7 +78,7 @@ def _common_number(one: DType, other: DType) -> DType:
     return from_arrow_type(pa.decimal256(min(whole + scale, 76), scale))
 
 
-def converted(keys: Array, old: DType, new: DType) -> Array:
+def cast_keys(keys: Array, old: DType, new: DType) -> Array:
     """Return keys of the dtype `old` as those of `new`: a `common_dtype`, or any float.
 
     Raises:

@@ -1,4 +1,4 @@
-"""TFDV's histograms: each side has ten buckets of its own, which are then cut to the same edges."""
+"""TFDV's histograms: each table has ten buckets of its own, which are then aligned."""
 
 import math
 from collections import Counter, defaultdict

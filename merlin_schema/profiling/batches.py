@@ -1,6 +1,5 @@
 """Profiling one batch of one column."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -10,48 +9,40 @@ import numpy as np
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.selection import sliced, take
+from merlin_schema.arrays.sorting import differs_from_previous
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, dtype
 from merlin_schema.profiling.columns import ColumnProfile
-from merlin_schema.profiling.counts import run_starts, tallied
-from merlin_schema.profiling.keys import key_type
 from merlin_schema.profiling.merging import merged
+from merlin_schema.profiling.physical import key_type
+from merlin_schema.profiling.sketches import unique_counts
 from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
 
 BATCH_VALUES = 2**18
 _BATCH_BYTES = 2**24
 
 
-def measure(name: str, column: Column) -> ColumnProfile:
+def profile_batch(name: str, column: Column) -> ColumnProfile:
     """Return the profile of a column on the host."""
     rows, nulls, null_elements, lengths = len(column), _nulls(column), 0, []
     while isinstance(column, Lists):
-        lengths.append(_lengths(*tallied(_present(column.lengths, column))))
+        lengths.append(_lengths(*unique_counts(_present(column.lengths, column))))
         column = column.items
         null_elements += _nulls(column)
-    values = reduce(merged, (_of_values(name, piece) for piece in _pieces(column)))
+    values = reduce(merged, (_of_values(name, piece) for piece in _slices(column)))
     return replace(
         values, rows=rows, nulls=nulls, null_elements=null_elements, list_lengths=tuple(lengths)
     )
 
 
-def _pieces(column: Numbers | Strings | Structs) -> Iterator[Numbers | Strings | Structs]:
+def _slices(column: Numbers | Strings | Structs) -> list[Any]:
     """Cut the values of long lists, or long strings, so that the working memory stays small."""
     step = BATCH_VALUES
     if isinstance(column, Strings) and column.codes is None:
         step = min(step, _BATCH_BYTES * len(column) // (column.strings.nbytes + 1) + 1)
     if isinstance(column, Structs) or len(column) <= step:
-        yield column
-        return
-    for start in range(0, len(column), step):
-        span = slice(start, start + step)
-        validity = None if column.validity is None else column.validity[span]
-        if isinstance(column, Numbers):
-            yield Numbers(column.dtype, column.values[span], validity)
-        elif column.codes is None:
-            yield Strings(column.dtype, column.strings[span], None, validity)
-        else:
-            yield Strings(column.dtype, column.strings, column.codes[span], validity)
+        return [column]
+    return [sliced(column, at, min(at + step, len(column))) for at in range(0, len(column), step)]
 
 
 def _of_values(name: str, column: Numbers | Strings | Structs) -> ColumnProfile:
@@ -87,7 +78,7 @@ def _of_structs(column: Structs) -> dict[str, Any]:
     if column.validity is not None:
         present = np.flatnonzero(column.validity)
         fields = {name: take(field, present) for name, field in fields.items()}
-    profiles = {name: measure(name, field) for name, field in fields.items()}
+    profiles = {name: profile_batch(name, field) for name, field in fields.items()}
     return {"dtype": STRUCT, "count": len(column) - _nulls(column), "fields": profiles}
 
 
@@ -98,16 +89,16 @@ def _of_numbers(column: Numbers) -> dict[str, Any]:
     if values.dtype.itemsize < 4:  # NumPy sorts wider numbers faster.
         values = values.astype(np.float32 if column.dtype.is_float else np.int32)
     if not column.dtype.is_float:
-        return _of_keys(column.dtype, *tallied(values))
+        return _of_keys(column.dtype, *unique_counts(values))
     facts = {}
     if not (finite := np.isfinite(values)).all():
-        odd, values = values[~finite], values[finite]
+        non_finite, values = values[~finite], values[finite]
         facts = {
-            "nans": int(np.isnan(odd).sum()),
-            "negative_infinities": int(np.isneginf(odd).sum()),
-            "positive_infinities": int(np.isposinf(odd).sum()),
+            "nans": int(np.isnan(non_finite).sum()),
+            "negative_infinities": int(np.isneginf(non_finite).sum()),
+            "positive_infinities": int(np.isposinf(non_finite).sum()),
         }
-    keys, counts = tallied(values)
+    keys, counts = unique_counts(values)
     return facts | _of_keys(column.dtype, keys + 0.0, counts)  # The sum turns -0.0 into 0.0.
 
 
@@ -116,7 +107,7 @@ def _of_strings(column: Strings) -> dict[str, Any]:
     if codes is None:
         encoded = strings.dictionary_encode()
         strings, codes = encoded.dictionary, to_numpy(encoded.indices)
-    used, counts = tallied(_present(codes, column))
+    used, counts = unique_counts(_present(codes, column))
     strings = strings.take(from_numpy(used))
     offsets, data = string_buffers(strings)
     lengths = np.diff(offsets)
@@ -138,5 +129,5 @@ def _of_strings(column: Strings) -> dict[str, Any]:
 def _grouped(keys: Array, counts: Array) -> tuple[Array, Array, Array]:
     """Return the distinct keys in ascending order, their total counts, and a position of each."""
     order = np.argsort(keys)
-    starts = run_starts(keys := keys[order])
+    starts = np.flatnonzero(differs_from_previous([keys := keys[order]]))
     return keys[starts], np.add.reduceat(counts[order], starts), order[starts]

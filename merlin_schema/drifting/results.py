@@ -1,19 +1,15 @@
-"""Distances held against their limits, and gathered into a report."""
+"""Distances compared with their limits, and gathered into a report."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from merlin_schema.report import Bin, Coverage, Distance, Finding, Location, Report
 from merlin_schema.shares import moves
 
-Group: TypeAlias = Literal["errors", "warnings", "unchecked"]
-
 
 @dataclass(frozen=True)
 class Measure:
-    """One distance, before it is judged.
+    """One distance, before it is compared with a limit.
 
     Attributes:
         rule: The rule that it fails if it is too far.
@@ -21,7 +17,7 @@ class Measure:
         value: The distance.
         default: The limit that holds if the schema states none; None if nothing is too far.
         bins: The histograms, for people.
-        doubt: The most that `value` can be off, where that is known.
+        error: The most that `value` can be off, where that is known.
         on_shared_bins: The distance in `bins`, if `value` was measured in others.
     """
 
@@ -30,65 +26,51 @@ class Measure:
     value: float
     default: float | None
     bins: Sequence[Bin]
-    doubt: float = 0.0
+    error: float = 0.0
     on_shared_bins: float | None = None
 
 
-class Verdicts:
+class Results:
     """The findings and distances of one comparison, in the order that they are made."""
 
     def __init__(self) -> None:
-        self._findings: defaultdict[Group, list[Finding]] = defaultdict(list)
-        self._distances: list[Distance] = []
+        self.errors: list[Finding] = []
+        self.warnings: list[Finding] = []
+        self.unchecked: list[Finding] = []
+        self.distances: list[Distance] = []
 
-    def note(self, group: Group, finding: Finding) -> None:
-        """Record a finding."""
-        self._findings[group].append(finding)
-
-    def record(self, distance: Distance) -> None:
-        """Record a distance."""
-        self._distances.append(distance)
-
-    def judge(
+    def check(
         self, column: str, measure: Measure, stated: float | None, location: Location | None
     ) -> None:
         """Record a distance; with an error if it passes a stated limit, else perhaps a warning."""
         value = rounded(measure.value)
         limit = measure.default if stated is None else stated
-        self.record(Distance(measure.rule, column, value, limit, tuple(measure.bins)))
-        if limit is None or value + measure.doubt <= limit:
+        self.distances.append(Distance(measure.rule, column, value, limit, tuple(measure.bins)))
+        if limit is None or value + measure.error <= limit:
             return
-        shown, bound = _apart(value, limit)
+        shown, bound = _distinct_texts(value, limit)
         claim = f"the {measure.what} of `{column}` is {shown}"
-        if value - measure.doubt <= limit:
-            if stated is not None:
-                fault = (
-                    f"{claim} give or take {measure.doubt:.2g}, so may pass its limit of {bound}"
-                )
-                advice = "counts are estimates above 1,024 distinct values; move the limit"
-                self.note(
-                    "unchecked", Finding(measure.rule, column, fault, advice, location=location)
-                )
-            return
-        whose = "the default" if stated is None else "its"
-        fault = f"{claim}, above {whose} limit of {bound}"
-        if moved := moves(measure.bins):
-            fault += f": {', '.join(moved)}"
-        group: Group = "warnings" if stated is None else "errors"
-        place = None if stated is None else location
-        self.note(
-            group, Finding(measure.rule, column, fault, _advice(measure, stated), location=place)
-        )
+        if value - measure.error > limit:
+            fault = f"{claim}, above {'the default' if stated is None else 'its'} limit of {bound}"
+            if moved := moves(measure.bins):
+                fault += f": {', '.join(moved)}"
+            group, location = (self.warnings, None) if stated is None else (self.errors, location)
+            advice = _advice(measure, stated)
+            group.append(Finding(measure.rule, column, fault, advice, location=location))
+        elif stated is not None:
+            fault = f"{claim} give or take {measure.error:.2g}, so may pass its limit of {bound}"
+            advice = "counts are estimates above 1,024 distinct values; move the limit"
+            self.unchecked.append(Finding(measure.rule, column, fault, advice, location=location))
 
     def report(self, rows: int) -> Report:
         """Return all that was recorded, for a current table of so many rows."""
         return Report(
             rows,
-            errors=tuple(self._findings["errors"]),
-            warnings=tuple(self._findings["warnings"]),
-            unchecked=tuple(self._findings["unchecked"]),
+            errors=tuple(self.errors),
+            warnings=tuple(self.warnings),
+            unchecked=tuple(self.unchecked),
             coverage=Coverage(),
-            distances=tuple(self._distances),
+            distances=tuple(self.distances),
         )
 
 
@@ -109,7 +91,7 @@ def _advice(measure: Measure, stated: float | None) -> str:
     return "look for a fault upstream; if the change is real, retrain and take a new base"
 
 
-def _apart(value: float, limit: float) -> tuple[str, str]:
+def _distinct_texts(value: float, limit: float) -> tuple[str, str]:
     """Return two numbers with enough digits to tell them apart."""
     spellings = [(f"{value:.{digits}g}", f"{limit:.{digits}g}") for digits in range(3, 16)]
     return next((pair for pair in spellings if pair[0] != pair[1]), spellings[0])

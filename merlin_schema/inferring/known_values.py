@@ -1,6 +1,7 @@
-"""Running a column's own tests on the values that a profile knows, so verdicts are a check's."""
+"""Running a column's own value tests on the values that a profile knows, as a check would."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,8 @@ from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling import ColumnProfile
+from merlin_schema.profiling.batches import profile_batch
 from merlin_schema.profiling.columns import summary_of
-from merlin_schema.profiling.keys import value_of
-from merlin_schema.profiling.measuring import measure
 from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.summary import LONGEST_TEXT
 
@@ -39,7 +39,7 @@ def fits(dtype: DType, part: ColumnProfile) -> bool:
     return not (test and _rejected_by([test], part))
 
 
-def unsuited(column: ColumnSchema, found: DType) -> list[str]:
+def inapplicable_facts(column: ColumnSchema, found: DType) -> list[str]:
     """Return the stated facts that a check could not apply to values of this dtype."""
     facts = [] if is_text(found) else list(STRING_FACTS)
     if found in (dtypes.struct, dtypes.unknown):
@@ -53,7 +53,7 @@ def unsuited(column: ColumnSchema, found: DType) -> list[str]:
     return [fact for fact in facts if fact in column.stated_facts()]
 
 
-def strays(
+def profile_unlisted(
     column: ColumnSchema, path: Sequence[str], tables: Iterable[pa.Table]
 ) -> ColumnProfile | None:
     """Return the profile of the values at `path` that are not among a column's allowed ones."""
@@ -67,7 +67,7 @@ def strays(
         if isinstance(values, Structs) or values.dtype == dtypes.unknown or not len(values):
             continue
         tests = [test for test in _tests(column, values.dtype) if test.rule == "value.allowed"]
-        found = measure(column.name, take(values, np.flatnonzero(_failing(tests, values))))
+        found = profile_batch(column.name, take(values, np.flatnonzero(_failing(tests, values))))
         total = merged(total, found) if total else found
     return total
 
@@ -96,17 +96,8 @@ def _rejected_by(tests: list[ValueTest], part: ColumnProfile) -> dict[Any, int]:
         counts = {summary.moments.low: 1, summary.moments.high: 1, **counts}
         known = Numbers(part.dtype, np.array(list(counts), summary.counts.keys.dtype))
     else:
-        counts = {summary.texts[key]: count for key, count in counts.items()}
-        counts = {text: count for text, count in counts.items() if len(text) <= LONGEST_TEXT}
-        spelled = pa.large_string() if part.dtype == dtypes.string else pa.large_binary()
-        known = Strings(part.dtype, from_bytes(list(counts)).cast(spelled, safe=False))
-    if not counts:
-        return {}
-    pairs = zip(counts.items(), _failing(tests, known).tolist(), strict=True)
-    return {_value(key, part.dtype): count for (key, count), fails in pairs if fails}
-
-
-def _value(key: Any, dtype: DType) -> Any:
-    if not is_text(dtype):
-        return value_of(key, dtype)
-    return key.decode(errors="replace") if dtype == dtypes.string else key
+        counts = {key: n for key, n in counts.items() if len(summary.texts[key]) <= LONGEST_TEXT}
+        texts = from_bytes([summary.texts[key] for key in counts])
+        known = Strings(part.dtype, texts.cast(f"large_{part.dtype.name}", safe=False))
+    failing = _failing(tests, known).tolist() if counts else []
+    return {summary.value(key): count for key, count in compress(counts.items(), failing)}

@@ -1,35 +1,94 @@
-"""Profiles to and from the messages of `profile.proto`."""
+"""Profiles as files, and as the messages of `profile.proto`."""
 
 import math
+import os
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.limits import MAX_NESTING
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, is_text
 from merlin_schema.model.dtype import dtype as dtype_named
 from merlin_schema.profiling.columns import ColumnProfile, summary_of
-from merlin_schema.profiling.counts import Counts
-from merlin_schema.profiling.distinct import HIGHEST_RANK, REGISTERS
-from merlin_schema.profiling.keys import key_type
 from merlin_schema.profiling.merging import COUNTERS
-from merlin_schema.profiling.moments import Moments
-from merlin_schema.profiling.quantiles import Sample
+from merlin_schema.profiling.physical import key_type
+from merlin_schema.profiling.sketches import (
+    HIGHEST_RANK,
+    REGISTERS,
+    FrequentItems,
+    KllSketch,
+    Moments,
+)
 from merlin_schema.profiling.summary import Summary
+from merlin_schema.stores import small_files
+from merlin_schema.stores.small_files import Options, PathOrUrl
+from merlin_schema.text import without_credentials
 from merlin_schema.v1 import profile_pb2
 
+_FORMAT_VERSION = 1
+_SIGNATURE = "merlin-schema profile"
+_MAX_BYTES = 2**30
+_CHECKSUM_BYTES = 6
 _LIST_OF_KIND = {"i": "ints", "u": "unsigned", "f": "floats", "O": "digits"}
 
 
+def write_profile(message: profile_pb2.Profile, path: PathOrUrl, options: Options) -> None:
+    """Give a message its signature and checksum, and write it in one step."""
+    message.signature, message.format_version = _SIGNATURE, _FORMAT_VERSION
+    if message.ByteSize() + _CHECKSUM_BYTES > _MAX_BYTES:
+        raise ValueError("a stored profile may have at most 1 GiB; profile fewer columns at once")
+    body = message.SerializeToString(deterministic=True)
+    small_files.write(path, body + _checksum(body), options)
+
+
+def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, ColumnProfile]]:
+    """Return the rows and the columns of a saved profile."""
+    location = os.fsdecode(path)
+    name = without_credentials(location)
+    if not is_profile(location, options):
+        raise ValueError(
+            f"{name} is not a profile; `Profile.save` and `merlin-schema profile -o` write one"
+        )
+    content = small_files.content_of(location, options, _MAX_BYTES) or b""
+    try:
+        message = profile_pb2.Profile.FromString(content)
+    except DecodeError:
+        message = profile_pb2.Profile()
+    if message.format_version > _FORMAT_VERSION:
+        raise ValueError(
+            f"{name} has format version {message.format_version}, but the newest known is "
+            f"{_FORMAT_VERSION}; upgrade merlin-schema"
+        )
+    body, ending = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+    try:
+        if not message.format_version or ending != _checksum(body):
+            raise ValueError("it was cut short or changed after it was saved")
+        return message.rows, _columns(message.column)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"the profile {name} is damaged: {error}") from None
+
+
+def is_profile(location: str, options: Options) -> bool:
+    """Return whether a path or URL is a file that starts as a profile does."""
+    start = profile_pb2.Profile(signature=_SIGNATURE).SerializeToString()
+    return (small_files.content_of(location, options, len(start)) or b"").startswith(start)
+
+
+def _checksum(body: bytes) -> bytes:
+    return profile_pb2.Profile(checksum=zlib.crc32(body)).SerializeToString()
+
+
 def to_message(rows: int, columns: Mapping[str, ColumnProfile]) -> profile_pb2.Profile:
-    """Return the message for a table, without what marks it as a file."""
+    """Return the message for a table, without the signature and version of a file."""
     return profile_pb2.Profile(rows=rows, column=[_column_message(c) for c in columns.values()])
 
 
-def columns_from(messages: Iterable[profile_pb2.ColumnProfile]) -> dict[str, ColumnProfile]:
-    """Return the columns by name, or raise `ValueError` if the messages contradict themselves."""
+def _columns(messages: Iterable[profile_pb2.ColumnProfile]) -> dict[str, ColumnProfile]:
+    """Raises `ValueError` if the messages contradict themselves."""
     columns: dict[str, ColumnProfile] = {}
     for message in messages:
         if message.name in columns:
@@ -88,7 +147,7 @@ def _column(message: profile_pb2.ColumnProfile) -> ColumnProfile:
         dtype,
         list_lengths=tuple(map(_column, message.list_lengths)),
         string_lengths=_column(message.string_lengths) if has_lengths else None,
-        fields=columns_from(message.field),
+        fields=_columns(message.field),
         _summary=summary,
         **{name: getattr(message, name) for name in COUNTERS},
     )
@@ -117,10 +176,10 @@ def _summary(message: profile_pb2.ValueSummary, dtype: DType, total: int) -> Sum
     return Summary(
         dtype,
         total,
-        Counts(keys, seen, credit, message.slack),
+        FrequentItems(keys, seen, credit, message.slack),
         None if textual else Moments(*figures),
         registers if sketched else None,
-        Sample(levels) if sketched and not textual else None,
+        KllSketch(levels) if sketched and not textual else None,
         dict(zip(keys.tolist(), message.text, strict=False)),
     )
 
