@@ -4,7 +4,6 @@ fsspec names a copy by its path alone, and so serves old rows after an overwrite
 thread read a copy that another is still writing. So we keep our own copies in its folder.
 """
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -47,4 +46,6 @@ def cached_copy(filesystem: Any, path: str) -> str | None:
 
 
 def _digest(text: str) -> str:
+    import hashlib  # It loads OpenSSL, which a check of local files does not need.
+
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:32]

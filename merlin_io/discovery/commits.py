@@ -1,35 +1,34 @@
-"""What a folder's `.merlin` says: its last committed write, how far that got, and its schema."""
+"""Reading a folder's `.merlin`: its last commit, the files still staged, and its schema."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from merlin_io.discovery.data_file import SchemaFile
 from merlin_io.discovery.listing import Entry, list_tree
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.manifest import (
-    BOOKKEEPING,
+    METADATA_FOLDER,
     SCHEMA_FILES,
     Manifest,
+    manifest_number,
     manifest_path,
-    newest_number,
 )
 from merlin_schema.limits import MAX_SCHEMA_BYTES
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     """A folder's committed state.
 
     Attributes:
         folder: The dataset's folder.
         manifest: Its newest manifest. Folders from other tools have none.
-        waiting: The files that are committed but still staged, by the path that each is to get.
+        staged: The files that are committed but still staged, by the path that each is to get.
         schema_file: The schema that goes with this state.
     """
 
     folder: Location
     manifest: Manifest | None = None
-    waiting: Mapping[str, Entry] = field(default_factory=dict)
+    staged: Mapping[str, Entry] = {}
     schema_file: SchemaFile | None = None
 
     @property
@@ -39,46 +38,50 @@ class Commit:
 
     @property
     def pending_removals(self) -> Iterable[str]:
-        """The files that may still have to go. They all do before the last staged file moves."""
-        return self.manifest.removals if self.manifest and self.waiting else ()
+        """The files that may still need deleting. All are gone before the last one is moved."""
+        return self.manifest.removals if self.manifest and self.staged else ()
 
 
-def list_bookkeeping(folder: Location) -> list[Entry]:
+def list_metadata(folder: Location) -> list[Entry]:
     """Return what is in a folder's `.merlin` now."""
     try:
-        with folder.scrubbing():
-            return [e for e in list_tree(folder.child(BOOKKEEPING), lambda _: True) if e.parts]
+        return [e for e in list_tree(folder.child(METADATA_FOLDER), lambda _: True) if e.parts]
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
-def read_manifest(folder: Location, bookkeeping: list[Entry]) -> Manifest | None:
+def newest_number(metadata: Iterable[Entry]) -> int:
+    """Return the highest manifest number in a listing of `.merlin`, or 0."""
+    return max((manifest_number(e.parts[0]) for e in metadata if len(e.parts) == 1), default=0)
+
+
+def read_manifest(folder: Location, metadata: list[Entry]) -> Manifest | None:
     """Return the newest manifest in a listing of `.merlin`."""
-    if not (number := newest_number(bookkeeping)):
+    if not (number := newest_number(metadata)):
         return None
     file = folder.child(manifest_path(number))
     return Manifest.parse(file.read(), number, file.name)
 
 
-def waiting_files(manifest: Manifest, bookkeeping: list[Entry]) -> dict[str, Entry]:
+def staged_files(manifest: Manifest, metadata: list[Entry]) -> dict[str, Entry]:
     """Return a write's staged files by the path that each is to get. A link is not one of them."""
-    listed = {"/".join((BOOKKEEPING, *e.parts)): e for e in bookkeeping if not e.linked}
-    staged = {path: f"{manifest.staging}/{name}" for path, name in manifest.moves.items()}
-    return {path: listed[source] for path, source in staged.items() if source in listed}
+    listed = {"/".join((METADATA_FOLDER, *e.parts)): e for e in metadata if not e.linked}
+    sources = {path: f"{manifest.staging}/{name}" for path, name in manifest.moves.items()}
+    return {path: listed[source] for path, source in sources.items() if source in listed}
 
 
-def read_commit(folder: Location, bookkeeping: list[Entry], may_have_pbtxt: bool) -> Commit:
+def read_commit(folder: Location, metadata: list[Entry], may_have_pbtxt: bool) -> Commit:
     """Return a folder's state, given a listing of its `.merlin`."""
-    manifest = read_manifest(folder, bookkeeping)
-    waiting = waiting_files(manifest, bookkeeping) if manifest else {}
-    removed = set(Commit(folder, manifest, waiting).pending_removals)
-    in_place = (any(e.parts == ("schema.json",) for e in bookkeeping), may_have_pbtxt)
+    manifest = read_manifest(folder, metadata)
+    staged = staged_files(manifest, metadata) if manifest else {}
+    removed = set(Commit(folder, manifest, staged).pending_removals)
+    in_place = (any(e.parts == ("schema.json",) for e in metadata), may_have_pbtxt)
     schema_file = None
     for path, is_in_place in zip(SCHEMA_FILES, in_place, strict=True):
-        if not schema_file and (path in waiting or (is_in_place and path not in removed)):
-            source = "/".join((BOOKKEEPING, *waiting[path].parts)) if path in waiting else path
+        if not schema_file and (path in staged or (is_in_place and path not in removed)):
+            source = "/".join((METADATA_FOLDER, *staged[path].parts)) if path in staged else path
             schema_file = _schema_file(folder, path, source)
-    return Commit(folder, manifest, waiting, schema_file)
+    return Commit(folder, manifest, staged, schema_file)
 
 
 def _schema_file(folder: Location, path: str, source: str) -> SchemaFile | None:

@@ -1,4 +1,4 @@
-"""The lists and markers with which other tools say which files of a folder they committed."""
+"""The lists of committed files that Spark, Databricks, Hugging Face, Redshift and Merlin write."""
 
 import json
 import re
@@ -7,19 +7,19 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.listing import Parts
+from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.manifest import PART_NAME
-from merlin_io.discovery.merlin_folders import unlisted_files
 from merlin_io.discovery.side_files import is_parquet, is_unfinished
 from merlin_io.discovery.snapshot import Snapshot
 from merlin_io.discovery.table_formats import Table
-from merlin_io.discovery.table_logs import read_all
+from merlin_io.discovery.table_logs import matching, read_all
 
+_MERLIN_LIST = "_file_list.txt"
 _MAX_LIST_BYTES = 64 * 2**20
-_DATABRICKS_MARKER = re.compile(r"_(started|committed)_((?:vacuum)?[0-9]+)")
-_DATABRICKS_PART = re.compile(r"-tid-([0-9]+)-")
-_REDSHIFT_MANIFEST = re.compile(r"(.*)manifest(\.json)?")
-_REDSHIFT_PART = re.compile(r"[0-9]{3,}(_part_[0-9]+)?(\.\w+)*")
+_DATABRICKS_MARKER = r"_(started|committed)_((?:vacuum)?[0-9]+)"
+_DATABRICKS_PART = r"-tid-([0-9]+)-"
+_REDSHIFT_MANIFEST = r"(.*)manifest(\.json)?"
+_REDSHIFT_PART = r"[0-9]{3,}(_part_[0-9]+)?(\.\w+)*"
 
 
 class FileList(NamedTuple):
@@ -43,26 +43,24 @@ class FileList(NamedTuple):
 def file_lists(snapshot: Snapshot, found: Mapping[Parts, DataFile]) -> Iterator[FileList]:
     """Yield the lists that lie in a listing. `found` has those of its files that may be data."""
     folders = defaultdict(set)
-    for entry in snapshot.entries:
-        if entry.parts and entry.kind == "file":
-            folders[entry.parts[:-1]].add(entry.parts[-1])
+    for parts, entry in snapshot.entries.items():
+        if parts and entry.kind == "file":
+            folders[parts[:-1]].add(parts[-1])
     for folder, names in folders.items():
         if snapshot.pattern.may_match_below(folder):
+            at = snapshot.root.child(*folder)
             try:
-                yield from _databricks(snapshot, folder, names)
-                yield from _hugging_face(snapshot, folder, names, found)
-                yield from _redshift(snapshot, folder, names, found)
+                yield from _databricks(at, folder, names)
+                yield from _hugging_face(at, folder, names, found)
+                yield from _redshift(at, folder, names, found)
             except (TypeError, KeyError, AttributeError) as error:
                 raise ValueError(
-                    f"a list of the files in {snapshot.place(folder).name} is damaged ({error!r}); "
+                    f"a list of the files in {at.name} is damaged ({error!r}); "
                     "remove it to use the files as they lie"
                 ) from None
     yield FileList("a finished state", {parts for parts in found if is_unfinished(parts, found)})
-    unlisted = unlisted_files(snapshot) & found.keys()
-    with snapshot.root.scrubbing():
-        left = {parts for parts in unlisted if is_parquet(found[parts])}
-    advice = "delete them, or to read them too, give a glob"
-    yield FileList("the _file_list.txt of Merlin's last write", left, advice=advice)
+    if not snapshot.pattern.segments:  # A glob gets every match, in Merlin as here.
+        yield _merlin(snapshot, folders, found)
 
 
 def spark_sink(
@@ -74,13 +72,13 @@ def spark_sink(
     required = [(*at, *p[len(between) :]) for p in committed if p[: len(between)] == between]
     left = {parts for path, parts in inside.items() if path not in committed}
     name = f"the log of the Spark streaming sink {sink.folder.name}"
-    return FileList(name, {parts for parts in left if not is_ours(snapshot, parts)}, required)
+    return FileList(name, {parts for parts in left if not is_our_part(snapshot, parts)}, required)
 
 
-def is_ours(snapshot: Snapshot, parts: Parts) -> bool:
+def is_our_part(snapshot: Snapshot, parts: Parts) -> bool:
     """Return whether a file is a part of a dataset that we wrote."""
     name = (parts or snapshot.root.path.split("/"))[-1]
-    return bool(PART_NAME.fullmatch(name)) and snapshot.has_manifest_over(parts)
+    return bool(PART_NAME.fullmatch(name)) and snapshot.written_by(parts) is not None
 
 
 def _from_folder(urls: Collection[str], present: Collection[Parts]) -> set[Parts]:
@@ -97,43 +95,40 @@ def _from_folder(urls: Collection[str], present: Collection[Parts]) -> set[Parts
     return max(tails, key=lambda tail: len(tail.intersection(present)))
 
 
-def _databricks(snapshot: Snapshot, folder: Parts, names: set[str]) -> Iterator[FileList]:
+def _databricks(where: Location, folder: Parts, names: set[str]) -> Iterator[FileList]:
     """A write marks its start, and then lists the files that it added and removed."""
-    markers = [match for name in names if (match := _DATABRICKS_MARKER.fullmatch(name))]
-    if not markers:
+    if not (markers := matching(_DATABRICKS_MARKER, names)):
         return
-    place = snapshot.place(folder)
-    commits = [_parsed(c) for c in read_all(place, (m[0] for m in markers if m[1] == "committed"))]
+    commits = [_parsed(c) for c in read_all(where, (m[0] for m in markers if m[1] == "committed"))]
     added, removed = ({n for c in commits for n in c.get(key, ())} for key in ("added", "removed"))
     marked = {marker[2] for marker in markers}  # Old markers are deleted with the failed parts.
-    begun = {n for n in names if (part := _DATABRICKS_PART.search(n)) and part[1] in marked}
+    begun = {n for n in names if (part := re.search(_DATABRICKS_PART, n)) and part[1] in marked}
     left = {(*folder, name) for name in (begun - added) | removed}
-    yield FileList(f"the last commit that Databricks made to {place.name}", left)
+    yield FileList(f"the last commit that Databricks made to {where.name}", left)
 
 
 def _hugging_face(
-    snapshot: Snapshot, folder: Parts, names: set[str], found: Collection[Parts]
+    where: Location, folder: Parts, names: set[str], found: Collection[Parts]
 ) -> Iterator[FileList]:
     """`save_to_disk` lists splits and shards, and deletes none that an earlier save left."""
-    place = snapshot.place(folder)
-    if re.search("/datasets--[^/]+/blobs$", place.path) and folder:
+    if folder[-1:] == ("blobs",) and re.search("/datasets--[^/]+/blobs$", where.path):
         raise ValueError(
-            f"{place.parent.name} is a download cache of Hugging Face, which holds every "
+            f"{where.parent.name} is a download cache of Hugging Face, which holds every "
             "revision; name one folder of its snapshots/"
         )
     if "dataset_dict.json" in names:
         index = (*folder, "dataset_dict.json")
-        if splits := _read(snapshot, index).get("splits"):
+        if splits := _read(where.child(index[-1])).get("splits"):
             below = (p for p in found if p[:-2] == folder and len(p) > len(index))
             left = {p for p in below if p[-2] not in splits and p[-1].endswith(".arrow")}
             required = [(*folder, split, "state.json") for split in splits]
-            yield FileList(snapshot.place(index).name, left, required, [index])
-    state = _read(snapshot, (*folder, "state.json")) if "state.json" in names else {}
+            yield FileList(where.child(index[-1]).name, left, required, [index])
+    state = _read(where.child("state.json")) if "state.json" in names else {}
     if "_data_files" not in state and "dataset_info.json" not in names:
         return
     if any(value for key, value in state.items() if key.startswith("_indices")):
         raise ValueError(
-            f"{place.name} is a Hugging Face dataset with an indices file, which selects its "
+            f"{where.name} is a Hugging Face dataset with an indices file, which selects its "
             "rows; load it with datasets, and save it again"
         )
     shards = {file["filename"] for file in state.get("_data_files", ())}
@@ -144,19 +139,17 @@ def _hugging_face(
         stale = arrows - side
         side |= {"state.json", "dataset_info.json", *(n for n in names if n.startswith("tmp"))}
     others, listed, side_files = ([(*folder, n) for n in each] for each in (stale, shards, side))
-    yield FileList(place.child("state.json").name, others, listed, side_files)
+    yield FileList(where.child("state.json").name, others, listed, side_files)
 
 
 def _redshift(
-    snapshot: Snapshot, folder: Parts, names: set[str], found: Collection[Parts]
+    where: Location, folder: Parts, names: set[str], found: Collection[Parts]
 ) -> Iterator[FileList]:
     """`UNLOAD` lists the parts that have its prefix, and deletes none that an earlier one left."""
-    for match in filter(None, map(_REDSHIFT_MANIFEST.fullmatch, names)):
-        manifest, prefix = (*folder, match[0]), match[1]
-        entries = _read(snapshot, manifest).get("entries")
-        if not isinstance(entries, list) or not all(
-            type(e) is dict and "url" in e for e in entries
-        ):
+    for match in matching(_REDSHIFT_MANIFEST, names):
+        manifest, prefix = where.child(match[0]), match[1]
+        entries = _read(manifest).get("entries")
+        if type(entries) is not list or not all(type(e) is dict and "url" in e for e in entries):
             continue
         parts = {
             p[len(folder) :]
@@ -164,16 +157,52 @@ def _redshift(
             if p[: len(folder)] == folder
             and all("=" in name for name in p[len(folder) : -1])
             and p[-1].startswith(prefix)
-            and _REDSHIFT_PART.fullmatch(p[-1][len(prefix) :])
+            and re.fullmatch(_REDSHIFT_PART, p[-1][len(prefix) :])
         }
         # A manifest that was written for `COPY` may name files anywhere.
         listed = _from_folder([entry["url"] for entry in entries], parts) if parts else set()
         left, required = ([(*folder, *p) for p in group] for group in (parts - listed, listed))
-        yield FileList(snapshot.place(manifest).name, left, required, [manifest])
+        yield FileList(manifest.name, left, required, [(*folder, match[0])])
 
 
-def _read(snapshot: Snapshot, parts: Parts) -> dict[str, Any]:
-    return _parsed(snapshot.place(parts).read(_MAX_LIST_BYTES))
+def _merlin(
+    snapshot: Snapshot, folders: Mapping[Parts, set[str]], found: Mapping[Parts, DataFile]
+) -> FileList:
+    """Merlin overwrites without deleting, and reads only the files that its last write listed."""
+    lists = {
+        folder: _merlin_list(snapshot, folder)
+        for folder, names in folders.items()
+        if _MERLIN_LIST in names and snapshot.pattern.may_match_below(folder)
+        if not snapshot.written_by((*folder, _MERLIN_LIST))
+    }
+    left = set()
+    for parts, file in found.items() if lists else ():
+        folder = parts[:-1]
+        while folder and folder not in lists and "=" in folder[-1][1:]:
+            folder = folder[:-1]
+        if lists.get(folder) and parts not in lists[folder] and is_parquet(file):
+            left.add(parts)
+    advice = "delete them, or to read them too, give a glob"
+    return FileList(f"the {_MERLIN_LIST} of Merlin's last write", left, advice=advice)
+
+
+def _merlin_list(snapshot: Snapshot, folder: Parts) -> set[Parts]:
+    """Return the listed files; none if the list is cut short, or names a file that is gone.
+
+    The list has a count, then paths that start wherever the folder was when it was written.
+    """
+    text = snapshot.root.child(*folder, _MERLIN_LIST).read().decode("utf-8-sig", "replace")
+    count, *lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    paths = [line.split("/") for line in lines] if count == str(len(lines)) else []
+    for start in range(min(map(len, paths), default=0)):
+        listed = {(*folder, *path[start:]) for path in paths}
+        if all(p in snapshot.entries and snapshot.entries[p].kind == "file" for p in listed):
+            return listed
+    return set()
+
+
+def _read(file: Location) -> dict[str, Any]:
+    return _parsed(file.read(_MAX_LIST_BYTES))
 
 
 def _parsed(content: bytes) -> dict[str, Any]:

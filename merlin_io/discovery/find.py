@@ -1,4 +1,4 @@
-"""The data files that paths, folders, globs and URLs name."""
+"""Finding the data files that paths, folders, globs and URLs name."""
 
 import os
 import re
@@ -6,24 +6,18 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from merlin_io.discovery import side_files
 from merlin_io.discovery.commits import Commit
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.file_lists import FileList, file_lists, is_ours, spark_sink
-from merlin_io.discovery.listing import Entry, Parts, list_level
-from merlin_io.discovery.location import Location, PathLike, locate
+from merlin_io.discovery.file_lists import FileList, file_lists, is_our_part, spark_sink
+from merlin_io.discovery.listing import Entry, list_level
+from merlin_io.discovery.location import Location, Parts, PathLike, locate
 from merlin_io.discovery.patterns import split_glob
-from merlin_io.discovery.side_files import (
-    is_companion,
-    is_other_table,
-    is_parquet,
-    is_workflow_file,
-    without_notes,
-)
 from merlin_io.discovery.snapshot import Snapshot, take_snapshot
-from merlin_io.discovery.table_formats import SPARK_SINK, Table, TableFinder, spellings
+from merlin_io.discovery.table_formats import SPARK_SINK, Table, TableFinder
 from merlin_schema.text import printable
 
-_Found = list[tuple[DataFile, Entry]]
+_Files = dict[Parts, DataFile]
 
 _DIGITS = re.compile("([0-9]+)")
 _NAMES_SHOWN = 8
@@ -37,7 +31,7 @@ def find_files(
     Each path may be a file, a folder, a glob or an fsspec URL. Its files come in natural order
     (`part_2` before `part_10`). Folders and globs leave out side files, such as `_SUCCESS`, and
     parts that their engine has not committed; docs/folders.md has the rules. A file that is named
-    outright is taken, unless a table's log speaks against it. A write of ours that was committed
+    outright is taken, unless a table's log rules it out. A write of ours that was committed
     but not finished is seen as finished.
 
     Raises:
@@ -74,61 +68,60 @@ def _find(
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
     found = data_files(snapshot)
-    if sinks := _sinks(snapshot, found, tables):
+    if sinks := _spark_sinks(snapshot, found, tables):
         # The logs are read now. A stream that still runs may have finished files since the listing.
         found = data_files(snapshot := take_snapshot(root, pattern, known))
-        sinks = _sinks(snapshot, found, tables)
-    if found := _committed(snapshot, found, sinks):
-        _refuse_dead_files(snapshot, found, tables)
-        _notice_departures(snapshot)
-        return _without_strangers(snapshot, found)
-    content = _content(root, snapshot.entries)
-    raise FileNotFoundError(f"found no data files in {location.name}; {content}")
+        sinks = _spark_sinks(snapshot, found, tables)
+    if not (found := _committed(snapshot, found, sinks)):
+        content = _content(root, list(snapshot.entries.values()))
+        raise FileNotFoundError(f"found no data files in {location.name}; {content}")
+    _refuse_dead_files(snapshot, found, tables)
+    for commit in snapshot.all_commits:
+        if changed := _some(snapshot.changed_files(commit)):
+            warnings.warn(
+                f"{commit.folder.name} is read as it is now, but files that were written there "
+                f"have been removed or changed since: {changed}",
+                stacklevel=2,
+            )
+    return [(file, snapshot.entries[parts].target) for parts, file in _only_tables(snapshot, found)]
 
 
-def data_files(snapshot: Snapshot) -> list[tuple[DataFile, Entry]]:
-    """Return all that may be data in the listing of one folder, in natural order."""
+def data_files(snapshot: Snapshot) -> _Files:
+    """Return all that may be data in a snapshot, by its path from the root, in natural order."""
     pattern, entries = snapshot.pattern, snapshot.entries
-    chosen = [
-        entry
-        for entry in entries
+    matched = [
+        parts
+        for parts, entry in entries.items()
         if entry.kind != "folder"
-        and pattern.matches(entry.parts)
-        and not (entry.parts and is_companion(entry.parts[-1]))
+        and pattern.matches(parts)
+        and not (parts and side_files.is_side_file(parts[-1]))
     ]
-    listed = {entry.parts for entry in entries}
-    chosen = [entry for entry in chosen if not is_workflow_file(entry.parts, listed)] or (
-        chosen if pattern.segments else []  # A glob may well ask for just the vocabularies.
-    )
-    chosen.sort(key=lambda entry: _natural_order(entry.parts))
-    direct = {entry.target for entry in chosen if not entry.linked}
-    files: dict[object, DataFile] = {}
-    origins = {}
-    for entry in chosen:
+    chosen = [parts for parts in matched if not side_files.is_workflow_file(parts, entries)]
+    if pattern.segments and not chosen:  # A glob may well ask for just the vocabularies.
+        chosen = matched
+    direct = {entries[parts].target for parts in chosen if not entries[parts].linked}
+    distinct: dict[object, tuple[Parts, DataFile]] = {}
+    for entry in map(entries.__getitem__, sorted(chosen, key=_natural_order)):
         if entry.linked and entry.target in direct:
             continue
         file = snapshot.file(entry)
         if entry.kind == "device":
             raise ValueError(f"{file.name} is a pipe or a device; save its content to a file")
         # Links in two partitions to one file stand for different rows.
-        files.setdefault((entry.target, file.partition), file)
-        origins[file.path] = entry
-    return [(file, origins[file.path]) for file in without_notes(list(files.values()))]
+        distinct.setdefault((entry.target, file.partition), (entry.parts, file))
+    return side_files.without_metadata_json(dict(distinct.values()))
 
 
-def _sinks(snapshot: Snapshot, found: _Found, tables: TableFinder) -> list[FileList]:
+def _spark_sinks(snapshot: Snapshot, found: _Files, tables: TableFinder) -> list[FileList]:
     """Return the logs of the streaming sinks that a folder or glob reaches. Refuse other tables."""
-    files = [entry.parts for _, entry in found if entry.parts]
-    reached: list[tuple[Table, Parts, Parts]] = [
-        (table, at, ())
-        for at, table in tables.below(snapshot.root, snapshot.entries).items()
-        if snapshot.pattern.may_match_below(at)
-    ]
-    samples = {_kind_of(snapshot, parts): parts for parts in files}
-    for root in () if any(not at for _, at, _ in reached) else snapshot.spellings:
+    files = list(filter(None, found))
+    below = tables.below(snapshot.root, snapshot.entries, snapshot.pattern)
+    reached: list[tuple[Table, Parts, Parts]] = [(table, at, ()) for at, table in below.items()]
+    samples = {_path_shape(snapshot, parts): parts for parts in files}
+    for root in () if () in below else snapshot.aliases:
         for parts in samples.values():
-            if (table := tables.enclosing(root, parts)) and not _is_aside(snapshot, parts, table):
-                reached.append((table, (), table.path_to(root)))
+            if (table := tables.enclosing(root, parts)) and _belongs_to(table, snapshot, parts):
+                reached.append((table, (), table.folder.parts_to(root.path) or ()))
                 break
     for table, _, _ in reached:
         if table.format is not SPARK_SINK:
@@ -136,31 +129,29 @@ def _sinks(snapshot: Snapshot, found: _Found, tables: TableFinder) -> list[FileL
     return [spark_sink(snapshot, files, *sink) for sink in reached]
 
 
-def _kind_of(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
-    """Return what files have in common if one will do for all, in looking for a table above."""
-    folders = ("=" in name for name in parts[:-1])
-    return os.path.splitext(parts[-1])[1], is_ours(snapshot, parts), *folders
+def _path_shape(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
+    """Files with the same shape of path are in the same table above, so one is asked for all."""
+    folders = ["=" in name for name in parts[:-1]]
+    return os.path.splitext(parts[-1])[1], is_our_part(snapshot, parts), *folders
 
 
-def _is_aside(snapshot: Snapshot, parts: Parts, table: Table) -> bool:
-    """Return whether a file is ours, and not the table's: early releases wrote into tables."""
-    if not is_ours(snapshot, parts):
-        return False
-    folder = next(commit.folder for commit in snapshot.commits_over(parts) if commit.manifest)
+def _belongs_to(table: Table, snapshot: Snapshot, parts: Parts) -> bool:
+    """Return whether a file is the table's, and not ours: early releases wrote into tables."""
+    if not (is_our_part(snapshot, parts) and (commit := snapshot.written_by(parts))):
+        return True
     # A table that was converted from a dataset of ours has the same folder, and its files.
-    return table.format is SPARK_SINK or any(map(table.path_to, spellings(folder)))
+    is_below = any(table.folder.parts_to(alias.path) for alias in commit.folder.aliases())
+    return table.format is not SPARK_SINK and not is_below
 
 
-def _committed(snapshot: Snapshot, found: _Found, sinks: list[FileList]) -> _Found:
+def _committed(snapshot: Snapshot, found: _Files, sinks: list[FileList]) -> _Files:
     """Drop the files that their engine would not read, and refuse a table that lacks some."""
-    files = {entry.parts: file for file, entry in found}
-    present = {entry.parts for entry in snapshot.entries}
-    side_files = set[Parts]()
-    for listed in (*sinks, *file_lists(snapshot, dict(files))):
+    files, not_data = dict(found), set[Parts]()
+    for listed in (*sinks, *file_lists(snapshot, found)):
         lost = [
-            snapshot.place(parts).name
-            for parts in sorted(set(listed.required) - present)
-            if snapshot.pattern.matches(parts) and not snapshot.has_manifest_over(parts)
+            snapshot.root.child(*parts).name
+            for parts in sorted({p for p in listed.required if p not in snapshot.entries})
+            if snapshot.pattern.matches(parts) and not snapshot.written_by(parts)
         ]
         if lost:
             raise FileNotFoundError(
@@ -172,49 +163,35 @@ def _committed(snapshot: Snapshot, found: _Found, sinks: list[FileList]) -> _Fou
                 f"not read, for not being in {listed.name}: {_some(left)}; {listed.advice}",
                 stacklevel=2,
             )
-        side_files.update(listed.side_files)
-    # A glob may well ask for just the side files.
-    kept = files.keys() - side_files or (files.keys() if snapshot.pattern.segments else set())
-    return [(file, entry) for file, entry in found if entry.parts in kept]
+        not_data.update(listed.side_files)
+    kept = {parts: file for parts, file in files.items() if parts not in not_data}
+    return kept or (files if snapshot.pattern.segments else {})  # A glob may ask for side files.
 
 
-def _refuse_dead_files(snapshot: Snapshot, found: _Found, tables: TableFinder) -> None:
+def _refuse_dead_files(snapshot: Snapshot, found: _Files, tables: TableFinder) -> None:
     """Take a file that is named or linked outright only if its table holds all of its rows."""
-    for parts in (entry.parts for _, entry in found if entry.linked or not entry.parts):
-        for place in spellings(snapshot.place(parts)) if parts else snapshot.spellings:
-            if (table := tables.enclosing(place)) and not _is_aside(snapshot, parts, table):
-                table.refuse_unless_live(place)
+    for parts in (parts for parts in found if not parts or snapshot.entries[parts].linked):
+        for alias in snapshot.root.child(*parts).aliases() if parts else snapshot.aliases:
+            if (table := tables.enclosing(alias)) and _belongs_to(table, snapshot, parts):
+                table.refuse_unless_live(alias)
 
 
-def _without_strangers(
-    snapshot: Snapshot, found: list[tuple[DataFile, Entry]]
-) -> list[tuple[DataFile, str]]:
-    """Drop what lies in a folder that we wrote, and is no table: a model, say."""
+def _only_tables(snapshot: Snapshot, found: _Files) -> list[tuple[Parts, DataFile]]:
+    """Drop files that are no table, such as a model, from folders that we wrote."""
     kept, unknown = [], []
-    for file, entry in found:
-        commit = next((c for c in snapshot.commits_over(entry.parts) if c.manifest), None)
-        with snapshot.root.scrubbing():
-            is_data = not (commit and entry.parts) or is_other_table(file) or is_parquet(file)
-        if is_data:
-            kept.append((file, entry.target))
-        elif commit and commit.manifest:
-            path = file.path[len(commit.folder.child("").path) :]
+    for parts, file in found.items():
+        commit = snapshot.written_by(parts) if parts else None
+        if not commit or side_files.is_other_table(file) or side_files.is_parquet(file):
+            kept.append((parts, file))
+        elif commit.manifest:
+            path = "/".join(commit.folder.parts_to(file.path) or ())
             unknown += [] if path in commit.manifest.others else [file.name]
     if not kept:
-        raise FileNotFoundError(f"found no data files among {_some(f.name for f, _ in found)}")
+        names = _some(file.name for file in found.values())
+        raise FileNotFoundError(f"found no data files among {names}")
     if unknown:
         warnings.warn(f"not read, for not being Parquet: {_some(unknown)}", stacklevel=2)
     return kept
-
-
-def _notice_departures(snapshot: Snapshot) -> None:
-    for commit in filter(None, [*snapshot.commits.values(), snapshot.above]):
-        if paths := snapshot.departures(commit):
-            warnings.warn(
-                f"{commit.folder.name} is read as it is now, but files that were written there "
-                f"have been removed or changed since: {_some(paths)}",
-                stacklevel=2,
-            )
 
 
 def _some(names: Iterable[str]) -> str:
@@ -232,12 +209,11 @@ def _natural_order(parts: Parts) -> list[tuple[list[str | int], str]]:
 
 def _surroundings(missing: Location) -> str:
     """Describe the nearest folder above `missing` that exists."""
-    place = missing
-    while "http" not in place.protocols and place.parent.path not in ("", place.path):
-        place = place.parent
+    folder = missing
+    while not folder.is_http and folder.parent.path not in ("", folder.path):
+        folder = folder.parent
         try:
-            with place.scrubbing():
-                return f"; {_content(place, list_level(place))}"
+            return f"; {_content(folder, list_level(folder))}"
         except (FileNotFoundError, NotADirectoryError):
             continue
         except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""What lies below a folder, on a disk or in a store."""
+"""Listing a folder, on a disk or in a store."""
 
 import os
 import stat
@@ -6,27 +6,26 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.versions import disk_version, remote_version
 from merlin_schema.stores.remote import RemoteFiles
 
 # These list a whole prefix at once; the rest are asked folder by folder.
 _OBJECT_STORES = {"s3", "gs", "abfs", "oss"}
 
-Parts = tuple[str, ...]
 Kind = Literal["file", "folder", "device"]
 
 
 class Entry(NamedTuple):
-    """Something below the listed folder.
+    """A file or folder in a listing.
 
     Attributes:
-        parts: Its path from that folder. Empty if what was listed is itself a file.
+        parts: Its path from the listed folder. Empty if what was listed is itself a file.
         kind: A pipe or a socket counts as a device.
         size: Its length in bytes.
         target: Its path once links are resolved.
         linked: Whether a link below the listed folder leads to it.
-        version: What tells it from a later file at the same path.
+        version: Its size and ETag or modification time, which change when it is replaced.
         staged: Whether it still waits at `target` to be moved to its path.
     """
 
@@ -39,34 +38,42 @@ class Entry(NamedTuple):
     staged: bool = False
 
 
-def list_tree(root: Location, enter: Callable[[Parts], bool]) -> list[Entry]:
+def list_tree(root: Location, enter: Callable[[Parts], bool], verb: str = "read") -> list[Entry]:
     """Return the files and folders below `root`, as they are now.
 
-    Folders that `enter` refuses are listed, but their content need not be.
+    Folders that `enter` refuses are listed, but their content need not be. Errors say "cannot
+    `verb`", and hold no credentials.
 
     Raises:
         FileNotFoundError: There is nothing at `root`.
         OSError: A folder cannot be listed.
     """
-    if root.filesystem is None:
-        return _list_disk(root.path, enter)
-    remote = root.remote
-    try:
-        if remote.holds_objects and remote.protocols & _OBJECT_STORES:
-            return _list_prefix(remote, root)
-        info = remote.fresh().info(root.path)
-        if not remote.is_folder(root.path, info):
-            return [_remote_file((), root.path, info)]
-        return _without_markers(list(_walk_remote(remote, root.path, (), enter)))
-    finally:
-        remote.fresh()  # The user's own code shares the filesystem, and would trust this listing.
+    with root.scrubbing(verb):
+        if root.filesystem is None:
+            return _list_disk(root.path, enter)
+        remote = root.remote
+        try:
+            if remote.holds_objects and remote.protocols & _OBJECT_STORES:
+                return _list_prefix(remote, root)
+            info = remote.fresh().info(root.path)
+            if not remote.is_folder(root.path, info):
+                return [_remote_file((), root.path, info)]
+            return _without_markers(list(_walk_remote(remote, root.path, (), enter)))
+        finally:
+            remote.fresh()  # The user's code shares the filesystem, and would trust this listing.
 
 
 def list_level(folder: Location) -> list[Entry]:
-    """Return only what lies directly in `folder`, however much is below that."""
-    if folder.filesystem is None:
-        return _list_disk(folder.path, lambda _: False)
-    return _without_markers(list(_walk_remote(folder.remote, folder.path, (), lambda _: False)))
+    """Return only the direct children of `folder`, however much is below them."""
+    with folder.scrubbing():
+        if folder.filesystem is None:
+            return _list_disk(folder.path, lambda _: False)
+        return _without_markers(list(_walk_remote(folder.remote, folder.path, (), lambda _: False)))
+
+
+def list_names(folder: Location) -> list[str]:
+    """Return the sorted names of the direct children of `folder`."""
+    return sorted(entry.parts[0] for entry in list_level(folder) if entry.parts)
 
 
 def _list_disk(path: str, enter: Callable[[Parts], bool]) -> list[Entry]:
@@ -94,7 +101,7 @@ def _walk_disk(folder: Entry, above: Parts, enter: Callable[[Parts], bool]) -> I
         entry = Entry(parts, kind, size, target, linked or folder.linked, version)
         yield entry
         if kind == "folder" and enter(entry.parts):
-            leads_back = any(path.startswith(os.path.join(target, "")) for path in above)
+            leads_back = entry.linked and any(p.startswith(os.path.join(target, "")) for p in above)
             if not leads_back:
                 with suppress(FileNotFoundError):
                     yield from _walk_disk(entry, above, enter)

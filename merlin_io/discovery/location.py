@@ -1,4 +1,4 @@
-"""A path or URL, resolved to a filesystem and a place in it."""
+"""A path or URL, resolved to a filesystem and a path in it."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from merlin_schema.stores.remote import RemoteFiles, resolve, split_chain
 from merlin_schema.text import without_credentials, without_secrets
 
 PathLike = str | os.PathLike[str]
+Parts = tuple[str, ...]  # The segments of a relative path.
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 
@@ -32,15 +33,19 @@ class Location:
 
     @property
     def protocols(self) -> set[str]:
-        """The names that its store goes by, under any wrapper; none for the local disk."""
+        """The fsspec protocols of its store, under any wrapper; none for the local disk."""
         return set() if self.filesystem is None else self.remote.protocols
+
+    @property
+    def is_http(self) -> bool:
+        """Whether it is on a web server, which has no folders to list."""
+        return self.filesystem is not None and "http" in self.protocols
 
     @property
     def parent(self) -> "Location":
         """The folder above. That of a root is the root."""
         if self.filesystem is None:
-            path, name = Path(self.path).parent, Path(self.name).parent
-            return Location(path.as_posix(), name.as_posix())
+            return Location(os.path.dirname(self.path), os.path.dirname(self.name) or ".")
         inner, outer = split_chain(self.name)
         scheme, _, rest = inner.partition("://")
         return Location(
@@ -49,11 +54,28 @@ class Location:
             self.filesystem,
         )
 
-    def child(self, relative: str) -> "Location":
-        """Return what lies at the path `relative` below this folder."""
-        inner, outer = split_chain(self.name)
+    def child(self, *parts: str) -> "Location":
+        """Return the location at a relative path. No parts give this one."""
+        if not parts:
+            return self
+        (inner, outer), relative = split_chain(self.name), "/".join(parts)
         name = relative if inner == "." else _join(inner, relative) + outer
         return Location(_join(self.path, relative), name, self.filesystem)
+
+    def parts_to(self, path: str) -> Parts | None:
+        """Return `path` relative to this location, or None if it is neither here nor below."""
+        if path == self.path:
+            return ()
+        start = _join(self.path, "")
+        return tuple(path[len(start) :].split("/")) if path.startswith(start) else None
+
+    def aliases(self, resolved: str | None = None) -> list["Location"]:
+        """Return this location with its links `resolved`, and as it was named if that differs."""
+        if self.filesystem is not None:
+            return [self]
+        real = (resolved or os.path.realpath(self.path)).replace(os.sep, "/")
+        named = [] if real == self.path or ".." in self.path.split("/") else [self.path]
+        return [Location(path, path) for path in (real, *named)]
 
     def exists(self) -> bool:
         """Return whether there is a file or a folder here."""
@@ -70,7 +92,7 @@ class Location:
             return self.remote.read(self.path, limit)
 
     def scrubbing(self, verb: str = "read") -> AbstractContextManager[None]:
-        """Return `scrubbed_errors` for this place, with the secrets of its URL and its options."""
+        """Return `scrubbed_errors` for this location, which hides its credentials."""
         return scrubbed_errors(self.name, getattr(self.filesystem, "storage_options", {}), verb)
 
 
@@ -83,7 +105,9 @@ def locate(path: PathLike, storage_options: Mapping[str, Any]) -> Location:
         text = re.sub(r"^file://(localhost(?=/))?(/(?=[A-Za-z]:))?", "", text)
         text = text if os.path.lexists(text) else unquote(text)
     if not _URL.match(text):
-        return Location(Path(os.path.expanduser(text)).absolute().as_posix(), Path(text).as_posix())
+        named = Path(text)
+        expanded = Path(os.path.expanduser(text)) if text.startswith("~") else named
+        return Location(expanded.absolute().as_posix(), named.as_posix())
 
     name = without_credentials(text)
     try:

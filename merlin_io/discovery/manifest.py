@@ -2,28 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
-
-from merlin_io.discovery.listing import Entry
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 FORMAT_VERSION = 2
-BOOKKEEPING = ".merlin"
-SCHEMA_JSON, SCHEMA_PBTXT = f"{BOOKKEEPING}/schema.json", "schema.pbtxt"
+METADATA_FOLDER = ".merlin"
+SCHEMA_JSON, SCHEMA_PBTXT = f"{METADATA_FOLDER}/schema.json", "schema.pbtxt"
 SCHEMA_FILES = (SCHEMA_JSON, SCHEMA_PBTXT)
 PART_NAME = re.compile(r"part_[0-9]+\.parquet")
 
-_MANIFEST = re.compile(r"manifest-([1-9][0-9]{0,17})\.json")
-_STAGING = re.compile(r"staging-([1-9][0-9]{0,17})-[0-9a-f]{16}")
-_WRITE_ID = re.compile(r"[0-9a-f]{16}")
-_STAGED_NAME = re.compile(r"[a-z0-9-]+")
+_MANIFEST = r"manifest-([1-9][0-9]{0,17})\.json"
+_STAGING = r"staging-([1-9][0-9]{0,17})-[0-9a-f]{16}"
 _IN_FOLDER_NAME = r"(?:[\w %.~-]|[^\0-\x7f])"
-_PART = re.compile(rf"({_IN_FOLDER_NAME}+={_IN_FOLDER_NAME}*/)*{PART_NAME.pattern}", re.ASCII)
+_PART = rf"(?a)({_IN_FOLDER_NAME}+={_IN_FOLDER_NAME}*/)*{PART_NAME.pattern}"
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     """One committed write. Paths start in the dataset's folder.
 
     Attributes:
@@ -51,7 +45,7 @@ class Manifest:
         """Return the content of its file."""
         # The lowest version that will do, so that older releases can read most folders.
         version = 1 if all(path.isascii() and " " not in path for path in self.moves) else 2
-        fields = {"format_version": version, **asdict(self)}
+        fields = {"format_version": version, **self._asdict()}
         del fields["number"]
         return json.dumps(fields, indent=1).encode() + b"\n"
 
@@ -63,7 +57,7 @@ class Manifest:
             if not _is_count(version := fields["format_version"]) or not version:
                 raise ValueError(f"{version!r} is not a format version")
             if version <= FORMAT_VERSION:
-                return cls(number, **_vetted(fields))
+                return cls(number, **_validated(fields))
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(
@@ -77,49 +71,46 @@ class Manifest:
 
 def manifest_path(number: int) -> str:
     """Return where the manifest of a folder's n-th write lies."""
-    return f"{BOOKKEEPING}/manifest-{number}.json"
+    return f"{METADATA_FOLDER}/manifest-{number}.json"
 
 
 def staging_path(number: int, write_id: str) -> str:
     """Return where a write that means to be the n-th stages its files."""
-    return f"{BOOKKEEPING}/staging-{number}-{write_id}"
+    return f"{METADATA_FOLDER}/staging-{number}-{write_id}"
 
 
 def manifest_number(name: str) -> int:
     """Return the number in a manifest's name, or 0 for any other name."""
-    return int(match[1]) if (match := _MANIFEST.fullmatch(name)) else 0
+    return int(match[1]) if (match := re.fullmatch(_MANIFEST, name)) else 0
 
 
-def staging_number(name: str) -> int:
-    """Return the number in a staging folder's name, or 0 for any other name."""
-    return int(match[1]) if (match := _STAGING.fullmatch(name)) else 0
-
-
-def newest_number(bookkeeping: Iterable[Entry]) -> int:
-    """Return the highest manifest number in a listing of `.merlin`, or 0."""
-    return max((manifest_number(e.parts[0]) for e in bookkeeping if len(e.parts) == 1), default=0)
+def obsolete_names(names: Collection[str], number: int) -> list[str]:
+    """Return the staging folders and then the manifests that the n-th commit makes obsolete."""
+    # No write that staged its files for this number, or a lower one, can be committed any more.
+    stagings = (m[0] for n in names if (m := re.fullmatch(_STAGING, n)) and int(m[1]) <= number)
+    return sorted(stagings) + sorted(name for name in names if 0 < manifest_number(name) < number)
 
 
 def _is_count(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
-def _vetted(fields: Any) -> dict[str, Any]:
+def _validated(fields: Any) -> dict[str, Any]:
     kinds = {"writes": list, "files": dict, "moves": dict, "removals": list, "others": list}
     for key, kind in kinds.items():
         if not isinstance(fields[key], kind) or not all(isinstance(x, str) for x in fields[key]):
             raise TypeError(f"{key!r} has the wrong type")
     if not all(map(_is_count, fields["files"].values())):
         raise TypeError("'files' does not hold sizes")
-    if not fields["writes"] or not all(map(_WRITE_ID.fullmatch, fields["writes"])):
+    if not fields["writes"] or not all(re.fullmatch("[0-9a-f]{16}", w) for w in fields["writes"]):
         raise ValueError("'writes' does not hold IDs")
     # Nothing is done to `others`, and in a store their names may well have empty segments.
     for path in (*fields["files"], *fields["moves"], *fields["removals"]):
         if {"", ".", ".."} & set(path.split("/")):
             raise ValueError(f"the path {path!r} leaves the folder")
     for path, staged in fields["moves"].items():
-        is_part = _PART.fullmatch(path) and path in fields["files"]
-        if not (is_part or path in SCHEMA_FILES) or not _STAGED_NAME.fullmatch(staged):
+        is_part = re.fullmatch(_PART, path) and path in fields["files"]
+        if not (is_part or path in SCHEMA_FILES) or not re.fullmatch("[a-z0-9-]+", staged):
             raise ValueError(f"no write moves {staged!r} to {path!r}")
     if both := fields["moves"].keys() & set(fields["removals"]):
         raise ValueError(f"{min(both)!r} is both written and removed")

@@ -1,12 +1,11 @@
-"""Which paths below a folder a glob asks for, and what their folders say."""
+"""Matching paths against a glob, and parsing their `key=value` partition folders."""
 
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from merlin_io.discovery.listing import Parts
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.side_files import is_hidden
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -14,8 +13,7 @@ HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     """The segments of a glob. One that matches a folder takes all that the folder holds.
 
     So no segments stand for a whole folder. A hidden name matches only a segment that starts
@@ -26,14 +24,16 @@ class Pattern:
 
     def matches(self, parts: Parts) -> bool:
         """Return whether the file at `parts` is asked for."""
-        return len(self.segments) in self._progress(parts, folders=len(parts) - 1)
+        return len(self.segments) in self._matched_lengths(parts, folders=len(parts) - 1)
 
     def may_match_below(self, parts: Parts) -> bool:
         """Return whether the folder at `parts` is worth listing."""
-        return bool(self._progress(parts, folders=len(parts)))
+        return bool(self._matched_lengths(parts, folders=len(parts)))
 
-    def _progress(self, parts: Parts, folders: int) -> set[int]:
-        """Return each number of leading segments that `parts` can use up."""
+    def _matched_lengths(self, parts: Parts, folders: int) -> set[int]:
+        """Return each number of leading segments that can match `parts`."""
+        if not self.segments and not any(name.startswith(("_", ".")) for name in parts):
+            return {0}
         states = self._skipping_stars({0})
         for depth, name in enumerate(parts):
             hidden = is_hidden(name, folder=depth < folders)
@@ -58,7 +58,7 @@ class Pattern:
 
 def split_glob(location: Location) -> tuple[Location, Pattern]:
     """Return the folder where a glob starts, and the rest. A name that exists is no wildcard."""
-    if "http" in location.protocols:  # `?` starts a query there
+    if location.is_http:  # `?` starts a query there
         return location, Pattern()
     base, start, segments = location, 0, list[str]()
     while _WILDCARD.search(location.path) and location.parent.path != location.path:

@@ -1,7 +1,7 @@
-"""The files that lie beside data without being data.
+"""Telling side files, such as checksums, schemas and READMEs, from data files.
 
-Passing over data would let a check succeed on rows that it never saw. So a file is a companion
-only if it is known to be one, and every doubtful file is left for a reader to inspect.
+Skipping data would let a check succeed on rows that it never saw. So only known side files are
+skipped, and every doubtful file is left for a reader to inspect.
 """
 
 import json
@@ -10,43 +10,35 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.listing import Parts
+from merlin_io.discovery.location import Location, Parts
 from merlin_schema.stores.remote import split_chain
 
-_COMPANION = re.compile(
-    r"""
+# `re` compiles each at its first use. All of them at import would slow down every command.
+_SIDE_FILE = r"""(?xi)
       thumbs\.db | desktop\.ini | icon\r | ~\$.* | .*\$folder\$ | .*:zone\.identifier
     | .*\.(crc|md5|sha1|sha256|sha512) | (md5|sha1|sha256|sha512)sums(\.txt)?
     | (.*\.)?schema\.(json|pb|ini) | .*\.(pbtxt|textproto|txtpb|proto|avsc)
     | (readme|licen[cs]e|notice|copying|changelog|citation)(\.txt)?
     | [0-9a-f-]{36}(-manifest\.csv|(\.csv|\.txt)?\.metadata)  # Athena
     | .*\.(lock|md|rst|pdf|png|jpe?g|svg|py|ipynb|sh|ya?ml|toml|cff|dvc)
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_NOTE = re.compile(
-    r"""
+"""
+_METADATA_JSON = r"""(?xi)
     (.*[/._-])?
     ( config | expected | faults | infos? | manifest | meta | metadata | params | profile
     | report | schema([._-][^/]*)? | settings | state | statistics | stats | summary )
     \.json
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 _OTHER_SUFFIX = r"\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)"
-_TABLE = re.compile(rf".*{_OTHER_SUFFIX}(\.\w+)?", re.IGNORECASE)
+_TABLE = rf"(?i).*{_OTHER_SUFFIX}(\.\w+)?"
 # Dask calls whole files `0.part`, so the vaguer suffixes count only after that of a format.
-_UNFINISHED = re.compile(
-    rf"""
+_UNFINISHED = rf"""(?xi)
       .*\.(_copying_|crdownload|gstmp|incomplete|in-?progress(\.[\w-]+)?)
     | .*({_OTHER_SUFFIX}|\.json|\.parquet|\.pq)(\.\w+)?\.(download|filepart|part|partial|pending)
     | .*({_OTHER_SUFFIX}|\.json)(\.\w+)?\.tmp
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 _WORKFLOW_PART = re.compile(r"table-[0-9a-f]{32}\.parquet|schema-[0-9a-f]{32}\.pbtxt")
-_NVTABULAR_STATISTICS = re.compile(r"(unique|meta|cat_stats)\..+\.parquet|tmp\.uniques\..+")
-_MAX_NOTE_BYTES = 4 * 2**20
+_NVTABULAR_STATISTICS = r"(unique|meta|cat_stats)\..+\.parquet|tmp\.uniques\..+"
+_MAX_METADATA_BYTES = 4 * 2**20
 
 
 def is_hidden(name: str, *, folder: bool) -> bool:
@@ -54,16 +46,16 @@ def is_hidden(name: str, *, folder: bool) -> bool:
     return name.startswith(("_", ".")) and not (folder and "=" in name[1:])
 
 
-def is_companion(name: str) -> bool:
+def is_side_file(name: str) -> bool:
     """Return whether a file's name shows it to be a marker, checksum, schema or document."""
-    return _COMPANION.fullmatch(name) is not None
+    return re.fullmatch(_SIDE_FILE, name) is not None
 
 
 def is_unfinished(parts: Parts, files: Collection[Parts]) -> bool:
     """Return whether a file's name shows it to be a download or a copy that has not ended."""
     name = "".join(parts[-1:])
     is_draft = name.endswith(".tmp") and (*parts[:-1], name.removesuffix(".tmp")) in files
-    return is_draft or _UNFINISHED.fullmatch(name) is not None
+    return is_draft or re.fullmatch(_UNFINISHED, name) is not None
 
 
 def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:
@@ -76,7 +68,7 @@ def is_workflow_file(parts: Parts, listed: Collection[Parts]) -> bool:
     if name in ("workflow.pkl", "metadata.json"):
         return (*folder, "workflow.pkl") in listed
     return any(
-        above == "categories" and _NVTABULAR_STATISTICS.fullmatch(below)
+        above == "categories" and re.fullmatch(_NVTABULAR_STATISTICS, below)
         for above, below in pairwise(parts)
     )
 
@@ -88,33 +80,34 @@ def has_parquet_suffix(name: str) -> bool:
 
 def is_parquet(file: DataFile) -> bool:
     """Return whether a file's suffix, or else its start, says that it is Parquet."""
-    return has_parquet_suffix(file.name) or file.head(4) == b"PAR1"
+    if has_parquet_suffix(file.name):
+        return True
+    with Location(file.path, file.name, file.filesystem).scrubbing():
+        return file.head(4) == b"PAR1"
 
 
 def is_other_table(file: DataFile) -> bool:
     """Return whether a file's suffix says that it holds rows in another format than Parquet."""
-    return _TABLE.fullmatch(_base_name(file)) is not None
+    return re.fullmatch(_TABLE, _base_name(file)) is not None
 
 
-def without_notes(files: list[DataFile]) -> list[DataFile]:
+def without_metadata_json(files: dict[Parts, DataFile]) -> dict[Parts, DataFile]:
     """Drop JSON files that describe the data beside them, such as `stats.json`.
 
-    One row of JSON Lines looks the same inside. So a note has a name that notes have, holds a
-    single object, lies beside other data, and shares its name with no data file.
+    One row of JSON Lines looks the same inside. So such a file has a typical name, holds a single
+    object, lies beside other data, and shares its name with no data file.
     """
-    notes = {file.path for file in files if file.name[-5:].lower() == ".json" and _is_note(file)}
-    if not notes or len(notes) == len(files):
-        return files
-    data_names = {_base_name(file) for file in files if file.path not in notes}
-    return [file for file in files if _base_name(file) in data_names]
+    data_names = {_base_name(file) for file in files.values() if not _is_metadata_json(file)}
+    return {parts: file for parts, file in files.items() if _base_name(file) in data_names} or files
 
 
 def _base_name(file: DataFile) -> str:
     return file.path.rpartition("/")[2]
 
 
-def _is_note(file: DataFile) -> bool:
-    if file.size > _MAX_NOTE_BYTES or not _NOTE.fullmatch(_base_name(file)):
+def _is_metadata_json(file: DataFile) -> bool:
+    is_small_json = file.name[-5:].lower() == ".json" and file.size <= _MAX_METADATA_BYTES
+    if not is_small_json or not re.fullmatch(_METADATA_JSON, _base_name(file)):
         return False
     try:
         return isinstance(json.loads(file.head(file.size)), dict)

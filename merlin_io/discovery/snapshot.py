@@ -1,56 +1,59 @@
-"""A listing as it will be once every committed write has moved its files into place."""
+"""A listing as it will be once every committed write has moved its files into location."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
 
-from merlin_io.discovery.commits import Commit, list_bookkeeping, read_commit
+from merlin_io.discovery.commits import Commit, list_metadata, read_commit
 from merlin_io.discovery.data_file import DataFile, SchemaFile
-from merlin_io.discovery.listing import Entry, Parts, list_tree
-from merlin_io.discovery.location import Location
-from merlin_io.discovery.manifest import BOOKKEEPING, SCHEMA_PBTXT, manifest_number
+from merlin_io.discovery.listing import Entry, list_tree
+from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.manifest import METADATA_FOLDER, SCHEMA_PBTXT, manifest_number
 from merlin_io.discovery.patterns import Pattern, partition_of
 from merlin_io.discovery.side_files import has_parquet_suffix
-from merlin_io.discovery.table_formats import REVEALING_FOLDERS, spellings
+from merlin_io.discovery.table_formats import AMBIGUOUS_LOGS
 
 _ATTEMPTS = 5
 
 
-@dataclass(frozen=True)
 class Snapshot:
-    """What lies below a root, and the state of each dataset's folder that has a say in it.
+    """A consistent listing of a root, with the last commit of each dataset that overlaps it.
 
     Attributes:
         root: What was listed.
         pattern: What is asked for below it.
-        entries: The files and folders, less the content of any `.merlin`.
+        entries: The files and folders by their path from it, less the content of any `.merlin`.
         commits: The dataset folders at or below the root, by their path from it.
         above: The dataset folder that the root is a file or a `key=value` folder of.
+        aliases: The root with its links resolved, and as it was named if that differs.
     """
 
-    root: Location
-    pattern: Pattern
-    entries: list[Entry]
-    commits: dict[Parts, Commit]
-    above: Commit | None
-
-    def place(self, parts: Parts) -> Location:
-        """Return what lies at a path from the root."""
-        return self.root.child("/".join(parts)) if parts else self.root
-
-    @cached_property
-    def spellings(self) -> list[Location]:
-        """The root with its links resolved, and as it was named if that differs."""
-        return spellings(self.root)
+    def __init__(
+        self,
+        root: Location,
+        pattern: Pattern,
+        listed: list[Entry],
+        commits: dict[Parts, Commit],
+        above: Commit | None,
+    ) -> None:
+        self.root, self.pattern, self.commits, self.above = root, pattern, commits, above
+        self.entries = {e.parts: e for e in listed if METADATA_FOLDER not in e.parts[:-1]}
+        self.aliases = root.aliases(self.entries[()].target if () in self.entries else None)
+        self.all_commits = [*commits.values(), *filter(None, [above])]
+        for commit in self.all_commits:
+            self._apply(commit)
+        paths = (a.path.partition("?")[0] if root.is_http else a.path for a in self.aliases)
+        end = -1 if () in self.entries else None
+        folders = tuple(name for path in paths for name in path.split("/")[:end] if "=" in name)
+        self._outer_partition = tuple(dict(partition_of(folders)).items())  # The nearest wins.
 
     def file(self, entry: Entry) -> DataFile:
         """Return an entry as a file. One that is still staged goes by the name it will get."""
-        place = self.place(entry.parts)
+        location = self.root.child(*entry.parts)
         # No write goes over HTTP, where each mirror of a file may have its own ETag.
-        may_be_replaced = has_parquet_suffix(place.name) and "http" not in place.protocols
+        may_be_replaced = has_parquet_suffix(location.name) and not location.is_http
         return DataFile(
-            entry.target if entry.staged else place.path,
-            place.name,
+            entry.target if entry.staged else location.path,
+            location.name,
             entry.size,
             self.root.filesystem,
             partition_of(entry.parts[:-1]),
@@ -59,40 +62,40 @@ class Snapshot:
             self._outer_partition,
         )
 
-    @cached_property
-    def _outer_partition(self) -> tuple[tuple[str, str | None], ...]:
-        is_file = any(not entry.parts for entry in self.entries)
-        is_http = "http" in self.root.protocols
-        paths = (s.path.partition("?")[0] if is_http else s.path for s in self.spellings)
-        folders = (name for path in paths for name in path.split("/")[: -1 if is_file else None])
-        return tuple(dict(partition_of(tuple(folders))).items())  # The nearest folder wins.
+    def written_by(self, parts: Parts) -> Commit | None:
+        """Return the commit of the nearest folder above a file that we wrote, if there is one."""
+        return next((commit for commit in self._commits_over(parts) if commit.manifest), None)
 
-    def commits_over(self, parts: Parts) -> list[Commit]:
+    def changed_files(self, commit: Commit) -> Iterator[str]:
+        """Yield the files asked for that a commit wrote, but that are gone or have another size."""
+        for path, size in commit.manifest.files.items() if commit.manifest else ():
+            parts = self._from_root(commit, path)
+            if parts is None or not self.pattern.matches(parts):
+                continue
+            if parts not in self.entries or self.entries[parts].size != size:
+                yield path
+
+    def _apply(self, commit: Commit) -> None:
+        for path in commit.pending_removals:
+            if (parts := self._from_root(commit, path)) is not None:
+                self.entries.pop(parts, None)
+        for path, staged in commit.staged.items():
+            parts = self._from_root(commit, path)
+            if parts is not None and METADATA_FOLDER not in parts:
+                self.entries[parts] = staged._replace(parts=parts, staged=True)
+
+    def _from_root(self, commit: Commit, path: str) -> Parts | None:
+        return self.root.parts_to(commit.folder.child(path).path)
+
+    def _commits_over(self, parts: Parts) -> list[Commit]:
         """Return the dataset folders that hold a file, nearest first."""
-        found = (self.commits.get(parts[:depth]) for depth in reversed(range(len(parts))))
-        return [commit for commit in (*found, self.above) if commit]
-
-    def has_manifest_over(self, parts: Parts) -> bool:
-        """Return whether a file is in a folder that we wrote."""
-        return any(commit.manifest for commit in self.commits_over(parts))
-
-    def departures(self, commit: Commit) -> list[str]:
-        """Return the files asked for that a manifest lists, but that are gone or changed."""
-        sizes = {entry.parts: entry.size for entry in self.entries}
-        written = commit.manifest.files if commit.manifest else {}
-        placed = ((path, _from_root(self.root, commit, path)) for path in written)
-        return [
-            path
-            for path, parts in placed
-            if parts is not None
-            and self.pattern.matches(parts)
-            and sizes.get(parts) != written[path]
-        ]
+        depths = reversed(range(len(parts))) if self.commits else ()
+        return list(filter(None, [*(self.commits.get(parts[:d]) for d in depths), self.above]))
 
     def _schema_file(self, parts: Parts) -> SchemaFile | None:
         if (own := self.commits.get(())) and own.schema_file:
             return replace(own.schema_file, is_own=not self.pattern.segments)
-        for commit in self.commits_over(parts):
+        for commit in self._commits_over(parts):
             if commit.schema_file:
                 between = self.root.path[len(commit.folder.path) :] if commit is self.above else ""
                 folders = tuple(between.split("/"))[: None if parts else -1]
@@ -104,7 +107,7 @@ class Snapshot:
 def take_snapshot(
     root: Location, pattern: Pattern, known: dict[str, Commit] | None = None
 ) -> Snapshot:
-    """List `root`. With `known`, which remembers their states, the folders above it count too.
+    """List `root`. Given `known`, a cache of commits, a dataset that encloses it counts too.
 
     Raises:
         FileNotFoundError: There is nothing at `root`.
@@ -115,7 +118,8 @@ def take_snapshot(
     for _ in range(_ATTEMPTS):
         try:
             commits = dict(_commits(root, pattern, listed or []))
-            above = None if known is None or () in commits else _above(root, listed, known)
+            is_top = () in commits or root.is_http
+            above = None if known is None or is_top else _above(root, listed, known)
         except FileNotFoundError:  # A newer write has cleared the manifest that was listed.
             listed = _listed(root, pattern)
             continue
@@ -124,16 +128,17 @@ def take_snapshot(
             earlier, listed = listed, _listed(root, pattern)
             if _state(earlier, commits) != _state(listed, commits):
                 continue
-        entries = _followed(root, listed or [], [*commits.values(), *filter(None, [above])])
-        if listed is None and not entries:
+        snapshot = Snapshot(root, pattern, listed or [], commits, above)
+        if listed is None and not snapshot.entries:
             raise FileNotFoundError(root.name)
-        return _whole(Snapshot(root, pattern, entries, commits, above))
+        _refuse_lost_files(snapshot)
+        return snapshot
     raise OSError(f"{root.name} keeps changing, as another write is under way; try again")
 
 
 def _state(listed: list[Entry] | None, commits: dict[Parts, Commit]) -> set[Entry]:
     """Return the entries that a commit, or a step after it, would change."""
-    staged = {entry.target for commit in commits.values() for entry in commit.waiting.values()}
+    staged = {entry.target for commit in commits.values() for entry in commit.staged.values()}
     return {
         entry
         for entry in listed or ()
@@ -143,81 +148,52 @@ def _state(listed: list[Entry] | None, commits: dict[Parts, Commit]) -> set[Entr
 
 
 def _listed(root: Location, pattern: Pattern) -> list[Entry] | None:
+    def enter(folder: Parts) -> bool:
+        is_metadata = folder[-1] in AMBIGUOUS_LOGS or METADATA_FOLDER in folder
+        return is_metadata or pattern.may_match_below(folder)
+
     try:
-        with root.scrubbing():
-            return list_tree(root, partial(_is_worth_listing, pattern))
+        return list_tree(root, enter)
     except (FileNotFoundError, NotADirectoryError):
         return None
-
-
-def _is_worth_listing(pattern: Pattern, folder: Parts) -> bool:
-    is_bookkeeping = folder[-1] in REVEALING_FOLDERS or BOOKKEEPING in folder
-    return is_bookkeeping or pattern.may_match_below(folder)
 
 
 def _commits(
     root: Location, pattern: Pattern, listed: list[Entry]
 ) -> Iterator[tuple[Parts, Commit]]:
     with_pbtxt = {e.parts[:-1] for e in listed if e.parts[-1:] == (SCHEMA_PBTXT,)}
-    books: dict[Parts, list[Entry]] = {folder: [] for folder in with_pbtxt}
+    listings: dict[Parts, list[Entry]] = {folder: [] for folder in with_pbtxt}
     for entry in listed:
-        if BOOKKEEPING in entry.parts[:-1]:
-            at = entry.parts.index(BOOKKEEPING)
+        if METADATA_FOLDER in entry.parts[:-1]:
+            at = entry.parts.index(METADATA_FOLDER)
             inside = entry._replace(parts=entry.parts[at + 1 :])
-            books.setdefault(entry.parts[:at], []).append(inside)
-    for parts, bookkeeping in books.items():
+            listings.setdefault(entry.parts[:at], []).append(inside)
+    for parts, metadata in listings.items():
         if pattern.may_match_below(parts):
-            folder = root.child("/".join(parts)) if parts else root
-            yield parts, read_commit(folder, bookkeeping, parts in with_pbtxt)
+            yield parts, read_commit(root.child(*parts), metadata, parts in with_pbtxt)
 
 
 def _above(root: Location, listed: list[Entry] | None, known: dict[str, Commit]) -> Commit | None:
-    if "http" in root.protocols:  # It has no folders to look in.
-        return None
-    place = root
-    climbs = bool(listed and not listed[0].parts) or has_parquet_suffix(root.path)
-    while (climbs or "=" in place.path.rpartition("/")[2]) and place.parent.path != place.path:
-        place, climbs = place.parent, False
-        if place.name not in known:
+    at, is_file = root, bool(listed and not listed[0].parts) or has_parquet_suffix(root.path)
+    while (is_file or "=" in at.path.rpartition("/")[2]) and (parent := at.parent).path != at.path:
+        at, is_file = parent, False
+        if at.name not in known:
             try:
-                known[place.name] = read_commit(place, list_bookkeeping(place), True)
+                known[at.name] = read_commit(at, list_metadata(at), True)
             except PermissionError:  # One may be allowed to read a file, and nothing around it.
-                known[place.name] = Commit(place)
-        commit = known[place.name]
+                known[at.name] = Commit(at)
+        commit = known[at.name]
         if commit.manifest or (commit.schema_file and not commit.schema_file.problem):
             return commit
     return None
 
 
-def _followed(root: Location, listed: list[Entry], commits: list[Commit]) -> list[Entry]:
-    entries = {entry.parts: entry for entry in listed if BOOKKEEPING not in entry.parts[:-1]}
-    for commit in commits:
-        for path in commit.pending_removals:
-            if (parts := _from_root(root, commit, path)) is not None:
-                entries.pop(parts, None)
-        for path, staged in commit.waiting.items():
-            parts = _from_root(root, commit, path)
-            if parts is not None and BOOKKEEPING not in parts:
-                entries[parts] = staged._replace(parts=parts, staged=True)
-    return list(entries.values())
-
-
-def _whole(snapshot: Snapshot) -> Snapshot:
-    """Refuse an unfinished write that has lost a file, as an old one may lie in its place."""
-    for commit in filter(None, [*snapshot.commits.values(), snapshot.above]):
-        if commit.manifest and commit.waiting:
-            moves = commit.manifest.moves
-            if lost := [path for path in snapshot.departures(commit) if path in moves]:
-                raise OSError(
-                    f"a write to {commit.folder.name} was interrupted, and its file {lost[0]} "
-                    "has been lost since; remove the folder and write it again"
-                )
-    return snapshot
-
-
-def _from_root(root: Location, commit: Commit, path: str) -> Parts | None:
-    """Return a manifest's path as it is seen from the root, or None if it is not below it."""
-    full, start = commit.folder.child(path).path, root.child("").path
-    if full == root.path:
-        return ()
-    return tuple(full[len(start) :].split("/")) if full.startswith(start) else None
+def _refuse_lost_files(snapshot: Snapshot) -> None:
+    """Refuse an unfinished write that has lost a file, as an old one may lie in its location."""
+    for commit in snapshot.all_commits:
+        moves = commit.manifest.moves if commit.manifest and commit.staged else {}
+        if moves and (lost := [path for path in snapshot.changed_files(commit) if path in moves]):
+            raise OSError(
+                f"a write to {commit.folder.name} was interrupted, and its file {lost[0]} "
+                "has been lost since; remove the folder and write it again"
+            )

@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
-
-import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import list_level
@@ -31,7 +30,7 @@ class StoredSchema(NamedTuple):
 
 def shared_schema(files: Collection[SchemaFile | None]) -> StoredSchema | None:
     """Return the one schema that these files hold. None stands for data that has no such file."""
-    found = [(file, parsed(file)) for file in files if file]
+    found = [(file, parse_schema_file(file)) for file in files if file]
     if not found:
         return None
     first, schema = found[0]
@@ -45,7 +44,7 @@ def shared_schema(files: Collection[SchemaFile | None]) -> StoredSchema | None:
     return StoredSchema(schema, first.name, all(file and file.is_own for file in files))
 
 
-def parsed(file: SchemaFile) -> Schema:
+def parse_schema_file(file: SchemaFile) -> Schema:
     """Return the schema in a file, less the columns that the data at hand does not show."""
     if file.problem:
         raise OSError(file.problem)
@@ -74,25 +73,25 @@ def with_lost_types(schema: Schema, file: SchemaFile) -> Schema:
     # Merlin's keys are in every column that it writes, and our marker is in every one of ours.
     if file.folder is None or b"is_ragged" not in file.content or b"merlin_schema" in file.content:
         return schema
-    held, mended = _columns_in(file.folder), schema.copy()
+    in_parquet, mended = _columns_in(file.folder), schema.copy()
     for column in schema:
-        if column.name in held:
-            mended[column.name] = _mended(column, held[column.name])
+        if column.name in in_parquet:
+            mended[column.name] = _with_parquet_type(column, in_parquet[column.name])
     return mended
 
 
-def _mended(column: ColumnSchema, held: ColumnSchema) -> ColumnSchema:
-    if column.dtype == dtypes.unknown and held.dtype != dtypes.unknown:
+def _with_parquet_type(column: ColumnSchema, actual: ColumnSchema) -> ColumnSchema:
+    if column.dtype == dtypes.unknown and actual.dtype != dtypes.unknown:
         # Whether such a column is a list, Merlin guessed from its first row.
-        if len(column.shape.list_dims) != len(held.shape.list_dims):
-            column = column.with_shape(held.shape)
-        return column.with_dtype(held.dtype).with_facts(fields=held.fields)
+        if len(column.shape.list_dims) != len(actual.shape.list_dims):
+            column = column.with_shape(actual.shape)
+        return column.with_dtype(actual.dtype).with_facts(fields=actual.fields)
     any_list = [(dim.min, dim.max) for dim in column.shape.list_dims] == [(0, None)]
-    if any_list and not held.is_list and held.dtype != dtypes.unknown:
-        column = column.with_shape(held.shape)
-    lost_its_sign = column.dtype.is_integer and held.dtype.is_integer and not held.dtype.signed
-    if lost_its_sign and column.dtype.element_size == held.dtype.element_size:
-        return column.with_dtype(held.dtype)
+    if any_list and not actual.is_list and actual.dtype != dtypes.unknown:
+        column = column.with_shape(actual.shape)
+    lost_its_sign = column.dtype.is_integer and actual.dtype.is_integer and not actual.dtype.signed
+    if lost_its_sign and column.dtype.element_size == actual.dtype.element_size:
+        return column.with_dtype(actual.dtype)
     return column
 
 
@@ -100,15 +99,12 @@ def _columns_in(folder: Location) -> Schema:
     """Return the columns of the last write's summary, or else of the first part."""
     import pyarrow.parquet as pq  # Commands that open no data need not load it.
 
-    try:
-        with folder.scrubbing():
-            sizes = {e.parts[0]: e.size for e in list_level(folder) if e.kind == "file" and e.parts}
-            parts = [n for n in sizes if has_parquet_suffix(n) and not is_hidden(n, folder=False)]
-            if name := _SUMMARY if _SUMMARY in sizes else min(parts, default=None):
-                place = folder.child(name)
-                with DataFile(place.path, place.name, sizes[name], place.filesystem).open() as file:
-                    footer = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
-                    return Schema.from_arrow(footer.schema_arrow)
-    except (OSError, ValueError, pa.ArrowException):  # Reading the data will tell what is wrong.
-        pass
+    with suppress(OSError, ValueError):  # Reading the data will tell what is wrong.
+        sizes = {e.parts[0]: e.size for e in list_level(folder) if e.kind == "file" and e.parts}
+        parts = [n for n in sizes if has_parquet_suffix(n) and not is_hidden(n, folder=False)]
+        if name := _SUMMARY if _SUMMARY in sizes else min(parts, default=None):
+            at = folder.child(name)
+            with at.scrubbing(), DataFile(at.path, at.name, sizes[name], at.filesystem).open() as f:
+                footer = pq.ParquetFile(f, coerce_int96_timestamp_unit="us")
+                return Schema.from_arrow(footer.schema_arrow)
     return Schema()

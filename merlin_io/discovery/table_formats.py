@@ -1,15 +1,15 @@
-"""Tables whose log or catalog says which files count, and which of them a path is inside."""
+"""Detecting table formats, such as Delta Lake, whose log or catalog says which files are live."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from merlin_io.discovery import table_logs
-from merlin_io.discovery.listing import Entry, Parts, list_level
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.listing import list_names
+from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.patterns import Pattern
 from merlin_io.discovery.side_files import is_hidden
 
 _KEYS = "([^/]+=[^/]*/)*"
@@ -20,15 +20,14 @@ _ACID = "(base|(delete_)?delta_[0-9]{7})_[0-9]{7}(_v?[0-9]+)*"
 _DUCKLAKE = rf"ducklake-{_UUID}(-delete)?\.parquet"
 
 
-@dataclass(frozen=True)
-class TableFormat:
-    """How to tell one kind of table. The patterns are for paths from the table's folder.
+class TableFormat(NamedTuple):
+    """How to detect one kind of table. The patterns are for paths from the table's folder.
 
     Attributes:
         name: What messages call such a table.
         reader: What can read it.
-        log: The folder of its log. Without one, the paths of its data give it away.
-        sign: The pattern of a file or folder that only such a table has.
+        log: The folder of its log. Without one, its data paths identify it.
+        marker: The pattern of a file or folder that only such a table has.
         data: The pattern of its data files. Nobody looks for its log above other files.
         read_log: Returns the files that the log lists, as `table_logs` describes.
     """
@@ -36,7 +35,7 @@ class TableFormat:
     name: str
     reader: str
     log: str
-    sign: str
+    marker: str
     data: str
     read_log: Callable[[Location], Mapping[str, str]] | None = None
 
@@ -45,7 +44,7 @@ SPARK_SINK = TableFormat(
     name="a Spark streaming sink",
     reader="Spark",
     log="_spark_metadata",
-    sign="_spark_metadata",
+    marker="_spark_metadata",
     data=_KEYS + _NAME,
     read_log=table_logs.spark_sink_files,
 )
@@ -54,7 +53,7 @@ _FORMATS = (
         name="a Delta Lake table",
         reader="deltalake or Spark",
         log="_delta_log",
-        sign="_delta_log",
+        marker="_delta_log",
         # A random prefix, by default of two characters, may stand in for the partition folders.
         data=rf"(\w\w/|_change_data/)?{_KEYS}{_COLUMNAR}|{_NAME}/part-[0-9]+-{_UUID}{_NAME}",
         read_log=table_logs.delta_files,
@@ -63,7 +62,7 @@ _FORMATS = (
         name="an Iceberg table",
         reader="pyiceberg or Spark",
         log="metadata",
-        sign=rf"metadata/{_NAME}\.metadata\.json(\.gz)?",
+        marker=rf"metadata/{_NAME}\.metadata\.json(\.gz)?",
         data=f"(data/(.+/)?|{_KEYS}){_COLUMNAR}",  # A table migrated from Hive has no `data`.
         read_log=table_logs.iceberg_files,
     ),
@@ -71,7 +70,7 @@ _FORMATS = (
         name="a Hudi table",
         reader="Hudi",
         log=".hoodie",
-        sign=r"\.hoodie",
+        marker=r"\.hoodie",
         data=rf"{_KEYS}{_COLUMNAR}|.+/{table_logs.HUDI_BASE_FILE}",
         read_log=table_logs.hudi_files,
     ),
@@ -79,31 +78,30 @@ _FORMATS = (
         name="a Paimon table",
         reader="Paimon",
         log="snapshot",
-        sign="snapshot/snapshot-[0-9]+",
+        marker="snapshot/snapshot-[0-9]+",
         data=rf"{_KEYS}bucket-\w+/{_NAME}",
     ),
     TableFormat(
         name="a Lance table",
         reader="Lance",
         log="_versions",
-        sign=r"_versions/[0-9]+\.manifest",
+        marker=r"_versions/[0-9]+\.manifest",
         data=rf"data/{_NAME}\.lance",
     ),
     TableFormat("a Hive ACID table", "Hive", "", _ACID, f"{_KEYS}{_ACID}/{_NAME}"),
     TableFormat("a DuckLake table", "DuckDB", "", _DUCKLAKE, _KEYS + _DUCKLAKE),
     SPARK_SINK,
 )
-_ANY_SIGN = re.compile("(.*/)?(" + "|".join(format.sign for format in _FORMATS) + ")")
-# The folders that reveal a table only by what they hold.
-REVEALING_FOLDERS = {format.log for format in _FORMATS if "/" in format.sign}
+_ANY_MARKER = "(.*/)?(" + "|".join(format.marker for format in _FORMATS) + ")"
+# Log folders with ordinary names, such as `metadata`: only their content identifies a table.
+AMBIGUOUS_LOGS = {format.log for format in _FORMATS if "/" in format.marker}
 
 
-@dataclass(frozen=True)
 class Table:
     """A table, and the folder that holds it."""
 
-    format: TableFormat
-    folder: Location
+    def __init__(self, format: TableFormat, folder: Location) -> None:
+        self.format, self.folder = format, folder
 
     def __str__(self) -> str:
         return f"{self.folder.name} is {self.format.name}"
@@ -120,14 +118,9 @@ class Table:
         except (ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
             raise self.refusal(f"and its log is damaged ({error!r})") from None
 
-    def path_to(self, place: Location) -> Parts:
-        """Return the path from its folder to a place; empty unless the place is inside."""
-        start = self.folder.child("").path
-        return tuple(place.path[len(start) :].split("/")) if place.path.startswith(start) else ()
-
     def refuse_unless_live(self, file: Location) -> None:
         """Raise unless every row of a file is one of the table's, as it stands there."""
-        path = "/".join(self.path_to(file))
+        path = "/".join(self.folder.parts_to(file.path) or ())
         if self.format is SPARK_SINK:
             path = next((url for url in self.files if url.endswith(f"/{path}")), path)
         if obstacle := self.files.get(path, "was removed, or never committed"):
@@ -147,96 +140,87 @@ class TableFinder:
     def __init__(self) -> None:
         self._known: dict[tuple[int, str, str], Table | None] = {}
 
-    def enclosing(self, place: Location, below: Parts = ()) -> Table | None:
-        """Return the table above `place` in which that file, or the one `below` it, is data."""
-        for between in _paths_to(place):
+    def enclosing(self, location: Location, below: Parts = ()) -> Table | None:
+        """Return the table above `location` in which that file, or the one `below` it, is data."""
+        for between in _paths_to(location):
             path = "/".join((*between, *below))
-            if formats := [format for format in _FORMATS if re.fullmatch(format.data, path)]:
-                folder = _above(place, between)
+            if formats := [format for format, data in _data_patterns() if data.fullmatch(path)]:
+                folder = _above(location, between)
                 for table in filter(None, (self._at(folder, format) for format in formats)):
                     return table
         return None
 
-    def owning(self, place: Location) -> Table | None:
-        """Return the table above `place` whose engine may delete or miss what is put there."""
-        for between in _paths_to(place):
+    def owning(self, location: Location) -> Table | None:
+        """Return the table above `location` whose engine may delete or miss what is put there."""
+        for between in _paths_to(location):
             for format in (format for format in _FORMATS if format.log):
-                is_aside = is_hidden(between[0], folder=True) and between[0] != format.log
-                if not is_aside and (table := self._at(_above(place, between), format)):
+                is_ignored = is_hidden(between[0], folder=True) and between[0] != format.log
+                if not is_ignored and (table := self._at(_above(location, between), format)):
                     return table
-        return self.enclosing(place, ("part_0.parquet",))
+        return self.enclosing(location, ("part_0.parquet",))
 
-    def below(self, root: Location, entries: Iterable[Entry]) -> dict[Parts, Table]:
-        """Return the tables that a listing of `root` shows, by their path from it."""
+    def below(self, root: Location, paths: Iterable[Parts], pattern: Pattern) -> dict[Parts, Table]:
+        """Return the tables in a listing of `root` that a pattern reaches, by their path."""
         tables = {}
-        for parts in (e.parts for e in entries if _ANY_SIGN.fullmatch("/".join(e.parts[-2:]))):
+        for parts in (p for p in paths if p and re.fullmatch(_ANY_MARKER, "/".join(p[-2:]))):
             for format in _FORMATS:
-                length = format.sign.startswith(f"{format.log}/") + 1
-                if re.fullmatch(format.sign, "/".join(parts[-length:])):
-                    at = parts[:-length]
-                    table = Table(format, root.child("/".join(at)) if at else root)
+                length = format.marker.startswith(f"{format.log}/") + 1
+                if re.fullmatch(format.marker, "/".join(parts[-length:])):
+                    table = Table(format, root.child(*(at := parts[:-length])))
                     known = self._known.setdefault(_key(table.folder, format), table) or table
                     if at not in tables or format is not SPARK_SINK:  # It may have been converted.
                         tables[at] = known
-        return tables
+        return {at: table for at, table in tables.items() if pattern.may_match_below(at)}
 
     def _at(self, folder: Location, format: TableFormat) -> Table | None:
         if (key := _key(folder, format)) not in self._known:
-            self._known[key] = Table(format, folder) if _has_sign(folder, format) else None
+            self._known[key] = Table(format, folder) if _has_marker(folder, format) else None
         return self._known[key]
-
-
-def spellings(place: Location) -> list[Location]:
-    """Return a place with its links resolved, and as it was named if that is another path."""
-    if place.filesystem is not None:
-        return [place]
-    named = [] if ".." in place.path.split("/") else [place.path]
-    paths = dict.fromkeys([Path(os.path.realpath(place.path)).as_posix(), *named])
-    return [Location(path, path) for path in paths]
 
 
 def _key(folder: Location, format: TableFormat) -> tuple[int, str, str]:
     return id(folder.filesystem), folder.path, format.name
 
 
-def _paths_to(place: Location) -> list[Parts]:
-    """Return the path to a place from each folder above it, outermost first."""
-    if "http" in place.protocols:  # It has no folders to look in.
-        return []
-    parts = tuple(place.path.split("/"))
+@cache
+def _data_patterns() -> list[tuple[TableFormat, re.Pattern[str]]]:
+    return [(format, re.compile(format.data)) for format in _FORMATS]
+
+
+def _paths_to(location: Location) -> list[Parts]:
+    """Return the path to a location from each folder above it, outermost first."""
+    parts = () if location.is_http else tuple(location.path.split("/"))
     # The first part is empty, a drive or a bucket, except in an archive.
-    first = 0 if place.path and place.protocols & {"zip", "tar"} else 1
+    first = 0 if location.path and location.protocols & {"zip", "tar"} else 1
     return [parts[start:] for start in range(first, len(parts)) if parts[start]]
 
 
-def _above(place: Location, between: Parts) -> Location:
+def _above(location: Location, between: Parts) -> Location:
     for _ in between:
-        place = place.parent
-    return place
+        location = location.parent
+    return location
 
 
 def _exists(folder: Location) -> bool:
     """fsspec's `exists` would take a lost connection for absence."""
     if folder.filesystem is None:
         return os.path.isdir(folder.path)
-    folder.filesystem.invalidate_cache()
-    if "s3" in folder.protocols:  # That is one request, and `info` is two.
-        return bool(folder.filesystem.isdir(folder.path))
-    return bool(folder.filesystem.info(folder.path))
+    with folder.scrubbing():
+        folder.filesystem.invalidate_cache()
+        if "s3" in folder.protocols:  # That is one request, and `info` is two.
+            return bool(folder.filesystem.isdir(folder.path))
+        return bool(folder.filesystem.info(folder.path))
 
 
-def _has_sign(folder: Location, format: TableFormat) -> bool:
+def _has_marker(folder: Location, format: TableFormat) -> bool:
     if not format.log:
         return True
     log = folder.child(format.log)
     try:
-        with log.scrubbing():
-            if not _exists(log):
-                return False
-            if format.log not in REVEALING_FOLDERS:
-                return True
-            paths = ("/".join((format.log, *entry.parts)) for entry in list_level(log))
-            return any(re.fullmatch(format.sign, path) for path in paths)
+        return _exists(log) and (
+            format.log not in AMBIGUOUS_LOGS
+            or any(re.fullmatch(format.marker, f"{format.log}/{name}") for name in list_names(log))
+        )
     # One may be allowed to read a folder, and nothing around it.
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False

@@ -1,10 +1,9 @@
-"""The files that a table's log lists.
+"""Reading the live files from the log of a Delta, Iceberg or Hudi table, or of a Spark sink.
 
 Each function takes the table's folder, and returns the path of every live file from there. With
 the path comes the reason why that file, read alone, would not give the table's rows; or "".
 """
 
-import gzip
 import io
 import json
 import re
@@ -15,24 +14,24 @@ from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
-from merlin_io.discovery.listing import list_level, list_tree
+from merlin_io.discovery.listing import list_names, list_tree
 from merlin_io.discovery.location import Location
 
 HUDI_BASE_FILE = r"([^/]+)_[0-9]+-[0-9]+-[0-9]+_([0-9]{14,17})\.\w+"
 
 _READS_AT_ONCE = 16
-_DELTA_CHECKPOINT = re.compile(r"([0-9]{20})\.checkpoint(?:\.[0-9]{10}\.([0-9]{10}))?\.parquet")
+_DELTA_CHECKPOINT = r"([0-9]{20})\.checkpoint(?:\.[0-9]{10}\.([0-9]{10}))?\.parquet"
 _DELTA_COLUMNS = ["add.path", "add.deletionVector", "protocol", "metaData.configuration"]
 # Vectors and mapping count only where they are in use.
 _DELTA_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "vacuumProtocolCheck"}
-_ICEBERG_METADATA = re.compile(r"v?([0-9]+)([-.].*)?\.metadata\.json(\.gz)?")
+_ICEBERG_METADATA = r"v?([0-9]+)([-.].*)?\.metadata\.json(\.gz)?"
 _ICEBERG_DELETED = 2
-_HUDI_INSTANT = re.compile(r"([0-9]+)(?:_[0-9]+)?\.(.+)")
+_HUDI_INSTANT = r"([0-9]+)(?:_[0-9]+)?\.(.+)"
 _HUDI_TIMELINES = ((".hoodie",), (".hoodie", "timeline"))
 
 
 class UnsupportedTableError(Exception):
-    """No file of the table can be vouched for. The message goes on from "it is a table, and"."""
+    """No file of the table is safe to read alone. The message continues "X is a table, and"."""
 
 
 def read_all(folder: Location, names: Iterable[str]) -> Iterator[bytes]:
@@ -41,13 +40,18 @@ def read_all(folder: Location, names: Iterable[str]) -> Iterator[bytes]:
         yield from pool.map(lambda name: folder.child(name).read(), names)
 
 
+def matching(pattern: str, names: Iterable[str]) -> list[re.Match[str]]:
+    """Return the matches of those names that match in full."""
+    return list(filter(None, map(re.compile(pattern).fullmatch, names)))
+
+
 def spark_sink_files(table: Location) -> dict[str, str]:
     """Return the committed files. Their paths are whole, and may be from before a move."""
     log = table.child("_spark_metadata")
-    batches = _numbered(_names(log), r"([0-9]+)(\.compact)?")
+    batches = _numbered(list_names(log), r"([0-9]+)(\.compact)?")
     start = max((n for n, name in batches.items() if name.endswith(".compact")), default=0)
     files = {}
-    for content in read_all(log, _from(start, batches)):
+    for content in read_all(log, _from_number(start, batches)):
         version, *lines = content.splitlines()
         if version != b"v1":
             raise UnsupportedTableError(f"its log has the unknown version {version[:20]!r}")
@@ -81,15 +85,15 @@ def _delta_versions(log: Location) -> Iterator[list[dict[str, Any]]]:
     """Yield the actions of the last whole checkpoint, and then of each later commit."""
     import pyarrow.parquet as pq
 
-    names = _names(log)
+    names = list_names(log)
     checkpoints = defaultdict(list)
-    for match in filter(None, map(_DELTA_CHECKPOINT.fullmatch, names)):
+    for match in matching(_DELTA_CHECKPOINT, names):
         checkpoints[int(match[1]), int(match[2] or 1)].append(match[0])
     whole = ((at, parts) for (at, count), parts in checkpoints.items() if len(parts) == count)
     version, parts = max(whole, default=(-1, []))
     for content in read_all(log, parts):
         yield pq.ParquetFile(io.BytesIO(content)).read(_DELTA_COLUMNS).to_pylist()
-    for content in read_all(log, _from(version + 1, _numbered(names, r"([0-9]{20})\.json"))):
+    for content in read_all(log, _from_number(version + 1, _numbered(names, r"([0-9]{20})\.json"))):
         yield [json.loads(line) for line in content.splitlines() if line.strip()]
 
 
@@ -122,8 +126,10 @@ def iceberg_files(table: Location) -> dict[str, str]:
 
 def _iceberg_metadata(log: Location) -> Any:
     """Return the newest metadata. Which is current only a catalog knows, so a tie is refused."""
+    import gzip
+
     versions = defaultdict(list)
-    for match in filter(None, map(_ICEBERG_METADATA.fullmatch, _names(log))):
+    for match in matching(_ICEBERG_METADATA, list_names(log)):
         versions[int(match[1])].append(match[0])
     if not versions or len(newest := versions[max(versions)]) > 1:
         raise UnsupportedTableError("only its catalog tells which version is current")
@@ -143,10 +149,9 @@ def _iceberg_fields(node: Any) -> Iterator[tuple[int, str, bool]]:
 
 def hudi_files(table: Location) -> dict[str, str]:
     """Return the newest committed base file of each file group of a copy-on-write table."""
-    with table.scrubbing():
-        entries = list_tree(table, lambda at: at[0] != ".hoodie" or at in _HUDI_TIMELINES)
+    entries = list_tree(table, lambda at: at[0] != ".hoodie" or at in _HUDI_TIMELINES)
     timeline = (e.parts[-1] for e in entries if e.parts[:-1] in _HUDI_TIMELINES)
-    instants = [match.groups() for match in map(_HUDI_INSTANT.fullmatch, timeline) if match]
+    instants = [match.groups() for match in matching(_HUDI_INSTANT, timeline)]
     if b"MERGE_ON_READ" in table.child(".hoodie/hoodie.properties").read():
         raise UnsupportedTableError("it merges log files into its rows as it is read")
     if any(action == "replacecommit" for _, action in instants):
@@ -163,16 +168,11 @@ def hudi_files(table: Location) -> dict[str, str]:
     return {max(versions)[1]: "" for versions in groups.values()}
 
 
-def _names(folder: Location) -> list[str]:
-    with folder.scrubbing():
-        return sorted(entry.parts[0] for entry in list_level(folder) if entry.parts)
-
-
 def _numbered(names: Iterable[str], pattern: str) -> dict[int, str]:
-    return {int(match[1]): name for name in names if (match := re.fullmatch(pattern, name))}
+    return {int(match[1]): match[0] for match in matching(pattern, names)}
 
 
-def _from(start: int, log: dict[int, str]) -> list[str]:
+def _from_number(start: int, log: dict[int, str]) -> list[str]:
     """Return the names of a log's entries from a number on, none of which may be missing."""
     numbers = sorted(number for number in log if number >= start)
     for expected, number in enumerate(numbers, start):

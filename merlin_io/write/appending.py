@@ -1,4 +1,4 @@
-"""What new rows must be like to join the rows that a folder holds."""
+"""Checking that appended rows suit the schema and the partitioning that a folder has."""
 
 from collections.abc import Mapping, Sequence
 
@@ -19,7 +19,7 @@ def is_placeholder(data: Mapping[str, DataFile]) -> bool:
     return len(data) == 1 and not any(ParquetReader(*data.values()).group_rows)
 
 
-def refuse_other_layout(data: Mapping[str, DataFile], partition_on: Sequence[str]) -> None:
+def refuse_other_partitioning(data: Mapping[str, DataFile], partition_on: Sequence[str]) -> None:
     """Raise unless the files lie in folders for just these columns, in this order."""
     for file in data.values():
         if (keys := [key for key, _ in file.partition]) != list(partition_on):
@@ -28,7 +28,7 @@ def refuse_other_layout(data: Mapping[str, DataFile], partition_on: Sequence[str
             )
 
 
-def fitted(table: LazyTable, schema: Schema, folder: str) -> LazyTable:
+def cast_to_stored(table: LazyTable, schema: Schema, folder: str) -> LazyTable:
     """Return new rows in the columns and types of the schema that is stored in `folder`."""
     refusal = f"cannot add to {folder}, as its schema does not describe the new rows"
     found = Schema.from_arrow(table.arrow_schema)

@@ -1,8 +1,9 @@
-"""What a folder holds before a write: the dataset, what describes it, and what is not ours."""
+"""What a folder holds before a write: the data files, their side files, and foreign files."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from posixpath import dirname
+from typing import NamedTuple
 
 from merlin_io.discovery.commits import Commit
 from merlin_io.discovery.data_file import DataFile
@@ -12,7 +13,7 @@ from merlin_io.discovery.location import Location
 from merlin_io.discovery.patterns import Pattern
 from merlin_io.discovery.side_files import is_other_table, is_parquet
 from merlin_io.discovery.snapshot import take_snapshot
-from merlin_io.discovery.table_formats import Table, TableFinder, spellings
+from merlin_io.discovery.table_formats import Table, TableFinder
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.reader import UnreadableFileError
 
@@ -24,15 +25,14 @@ _MARKER = re.compile(r"_SUCCESS|_(started|committed)_(vacuum)?[0-9]+")
 _CHECKSUM = re.compile(r"\.?(.+)\.crc")
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(NamedTuple):
     """A folder's committed state. Paths start in the folder.
 
     Attributes:
         commit: Its last write and its schema.
         data: The dataset's Parquet files, in order.
         others: Files that a reader has to be told are not data, such as a model.
-        unclear: Why it is not clear what belongs to the dataset, if it is not.
+        ambiguity: Why it is not clear what belongs to the dataset, if it is not.
         paths: Every file.
         leftovers: Those of the data files that another tool's list rules out, with its name.
     """
@@ -40,23 +40,23 @@ class Contents:
     commit: Commit
     data: dict[str, DataFile]
     others: list[str]
-    unclear: str
+    ambiguity: str
     paths: set[str]
-    leftovers: Mapping[str, str] = field(default_factory=dict)
+    leftovers: Mapping[str, str]
 
     def next_part_number(self) -> int:
         """Return the number after that of every `part_N.parquet`."""
         matches = filter(None, map(_OUR_NAME.fullmatch, self.data))
         return max((int(match[1]) for match in matches), default=-1) + 1
 
-    def sidecars(self, replaced: Collection[str]) -> list[str]:
+    def stale_side_files(self, replaced: Collection[str]) -> list[str]:
         """Return other tools' files that are stale after a write that replaces these."""
-        remaining = {_folder(path) for path in self.data if path not in replaced}
-        emptied = ({*map(_folder, replaced), ""} if replaced else set()) - remaining
+        remaining = {dirname(path) for path in self.data if path not in replaced}
+        emptied = ({*map(dirname, replaced), ""} if replaced else set()) - remaining
         stale = {path for path in self.paths if path in _SUMMARIES}
         for path in self.paths:
             name = path.rpartition("/")[2]
-            if _folder(path) in emptied and (name in _SUMMARIES or _MARKER.fullmatch(name)):
+            if dirname(path) in emptied and (name in _SUMMARIES or _MARKER.fullmatch(name)):
                 stale.add(path)
         gone = {*stale, *replaced}
         return sorted(stale | {path for path in self.paths if _checksummed(path) in gone})
@@ -65,7 +65,7 @@ class Contents:
 def refuse_if_inside_table(folder: Location) -> None:
     """Raise if a folder, which need not exist, is part of a table that has a log."""
     tables = TableFinder()
-    for table in filter(None, map(tables.owning, spellings(folder))):
+    for table in filter(None, map(tables.owning, folder.aliases())):
         raise _refusal(folder, table)
 
 
@@ -81,62 +81,56 @@ def contents_of(folder: Location) -> Contents:
     try:
         snapshot = take_snapshot(folder, Pattern())
     except FileNotFoundError:
-        return Contents(Commit(folder), {}, [], "", set())
-    if any(not entry.parts for entry in snapshot.entries):
+        return Contents(Commit(folder), {}, [], "", set(), {})
+    if () in snapshot.entries:
         raise NotADirectoryError(f"{folder.name} is a file, and a dataset is written as a folder")
     commit = snapshot.commits.get((), Commit(folder))
-    for parts, table in TableFinder().below(folder, snapshot.entries).items():
-        if snapshot.pattern.may_match_below(parts):
-            raise _refusal(folder, table)
-    files = {entry.parts: file for file, entry in data_files(snapshot)}
+    for table in TableFinder().below(folder, snapshot.entries, snapshot.pattern).values():
+        raise _refusal(folder, table)
+    files = data_files(snapshot)
     found = {"/".join(parts): file for parts, file in files.items()}
-    with folder.scrubbing():
-        data = {path: file for path, file in found.items() if is_parquet(file)}
+    data = {path: file for path, file in found.items() if is_parquet(file)}
     rest = {path: file for path, file in found.items() if path not in data}
     nested = [c.folder for parts, c in snapshot.commits.items() if parts and c.manifest]
     reasons = [
-        *(f"{place.name} is a dataset of its own" for place in nested),
+        *(f"{inner.name} is a dataset of its own" for inner in nested),
         *(f"{file.name} is a table, but not Parquet" for file in rest.values() if _has_rows(file)),
-        *(f"{data[p].name} is in a folder that is not `key=value`" for p in data if _is_aside(p)),
+        *(f"{data[p].name} is in a folder that is not `key=value`" for p in data if _is_nested(p)),
     ]
     written = commit.manifest.files if commit.manifest else {}
-    unclear = reasons[0] if reasons else _odd_one_out(data, written)
-    paths = {"/".join(entry.parts) for entry in snapshot.entries if entry.kind == "file"}
+    ambiguity = reasons[0] if reasons else _unrelated_file(data, written)
+    paths = {"/".join(parts) for parts, entry in snapshot.entries.items() if entry.kind == "file"}
     ruled_out = {"/".join(p): of.name for of in file_lists(snapshot, files) for p in of.leftovers}
     leftovers = {path: name for path, name in ruled_out.items() if path in data}
-    return Contents(commit, data, list(rest), unclear, paths, leftovers)
+    return Contents(commit, data, list(rest), ambiguity, paths, leftovers)
 
 
 def _has_rows(file: DataFile) -> bool:
     return is_other_table(file) or bool(_PART_NAME.fullmatch(file.name.rpartition("/")[2]))
 
 
-def _is_aside(path: str) -> bool:
+def _is_nested(path: str) -> bool:
     return any("=" not in folder[1:] for folder in path.split("/")[:-1])
 
 
-def _odd_one_out(data: dict[str, DataFile], written: Collection[str]) -> str:
+def _unrelated_file(data: dict[str, DataFile], written: Collection[str]) -> str:
     """Name a Parquet file, such as a vocabulary, that is not a part and is not shaped like one."""
     # Only where no manifest names the parts do we have to go by their names.
     parts = data.keys() & written or set(filter(_PART_NAME.fullmatch, data))
     if len(parts) == len(data):
         return ""
     sample = [*sorted(parts)[:1], *(path for path in data if path not in parts)]
-    columns = list(_columns(data[path] for path in sample))
-    odd = (file for file, names in columns if names != columns[0][1])
-    return next((f"{f.name} has other columns than {columns[0][0].name}" for f in odd), "")
+    first, *others = (data[path] for path in sample)
+    expected = _columns(first)
+    odd = (file for file in others if _columns(file) != expected)
+    return next((f"{file.name} has other columns than {first.name}" for file in odd), "")
 
 
-def _columns(files: Iterable[DataFile]) -> Iterable[tuple[DataFile, set[str]]]:
-    for file in files:
-        try:
-            yield file, set(ParquetReader(file).arrow_schema.names)
-        except UnreadableFileError:  # It is unlike any file that can be read.
-            yield file, set()
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0]
+def _columns(file: DataFile) -> set[str]:
+    try:
+        return set(ParquetReader(file).arrow_schema.names)
+    except UnreadableFileError:  # It is unlike any file that can be read.
+        return set()
 
 
 def _checksummed(path: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Rows sorted into `key=value` folders, whose names read back as exactly their values."""
+"""Hive partitioning: `key=value` folders whose names read back as exactly their values."""
 
 import re
 import sys
@@ -56,7 +56,7 @@ class HiveFolders:
             cells = (array.slice(order[start], 1) for array in values)
             yield "/".join(map(self._name, self.keys, cells)), rows.slice(start, stop - start)
 
-    def respelled(self, file: DataFile) -> str | None:
+    def canonical_folder(self, file: DataFile) -> str | None:
         """Return our name for the folder of a file, which another tool may spell otherwise."""
         with suppress(ValueError):
             return "/".join(self._name(key, self._read(key, text)) for key, text in file.partition)
@@ -91,15 +91,15 @@ class HiveFolders:
         return cast_table(block.table, self._types, [key])[key].combine_chunks()
 
 
-def refuse_case_twins(new: Iterable[str], old: Iterable[str]) -> None:
+def refuse_case_collisions(new: Iterable[str], old: Iterable[str]) -> None:
     """Raise if a new folder would be one with another, on a disk that ignores case."""
     seen = {_folded(folder): folder for folder in old}
     for folder in new:
-        if (twin := seen.setdefault(_folded(folder), folder)) != folder:
-            raise ValueError(f"this disk ignores case, so it cannot tell {folder} from {twin}")
+        if (other := seen.setdefault(_folded(folder), folder)) != folder:
+            raise ValueError(f"this disk ignores case, so it cannot tell {folder} from {other}")
 
 
-def notice_empty_values(folders: Iterable[str]) -> None:
+def warn_of_empty_values(folders: Iterable[str]) -> None:
     """Warn of the one value that Spark cannot read from a folder, however it is spelled."""
     pairs = (pair for folder in folders for pair in partition_of(tuple(folder.split("/"))))
     for key in sorted({key for key, text in pairs if text == ""}):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from merlin_io.formats.parquet.logical_types import for_parquet, refuse_unwritable
-from merlin_io.tables.casting import cast_table
+from merlin_io.tables.casting import cast_table, types_of
 from merlin_io.write.hive_folders import HiveFolders
 from merlin_io.write.transaction import Staging
 from merlin_schema.model.logical_types import logical_field
@@ -55,9 +55,8 @@ class FileWriter:
         staged: list[StagedFile] = []
         for table in rechunked(tables, None, SORTING_BYTES):
             for folder, rows in self.folders.split(table):
-                staged.append(
-                    self._write(f"{label}-{len(staged)}", folder, self._row_groups([rows]))
-                )
+                name = f"{label}-{len(staged)}"
+                staged.append(self._write(name, folder, self._row_groups([rows])))
         return staged
 
     def write_empty(self) -> StagedFile:
@@ -86,7 +85,7 @@ class FileWriter:
                 with store.folder.scrubbing("write"):
                     writer.close()
             size = file.tell()
-        self.staging.keep(name)
+        self.staging.discard_if_aborted(name)
         return StagedFile(name, folder, size)
 
 
@@ -97,10 +96,10 @@ def stored_types(found: pa.Schema, compression: str) -> pa.Schema:
     for field in found:
         refuse_unwritable(field)
     types = pa.schema(f if logical_field(f) else (f.name, _stored_type(f.type)) for f in found)
-    if problem := _problem(pa.schema([("probe", pa.int8())]), compression):
+    if problem := _write_error(pa.schema([("probe", pa.int8())]), compression):
         raise ValueError(f"cannot write Parquet with compression={compression!r}: {problem}")
-    if _problem(types, "none"):
-        field = next(field for field in types if _problem(pa.schema([field]), "none"))
+    if _write_error(types, "none"):
+        field = next(field for field in types if _write_error(pa.schema([field]), "none"))
         raise ValueError(f"Parquet cannot hold column {field.name!r}, which is {field.type}")
     return types
 
@@ -114,14 +113,14 @@ def rechunked(tables: Iterable[pa.Table], rows: int | None, size: int | None) ->
         while len(table):
             limits = [rows - held_rows] if rows else []
             limits += [max(int((size - held_bytes) / row_bytes), 1)] if size else []
-            room = min(limits)
-            held.append(table.slice(0, room))
+            space = min(limits)
+            held.append(table.slice(0, space))
             held_rows += len(held[-1])
             held_bytes += len(held[-1]) * row_bytes
-            if len(held[-1]) == room:
+            if len(held[-1]) == space:
                 yield pa.concat_tables(held)
                 held, held_rows, held_bytes = [], 0, 0.0
-            table = table.slice(min(room, len(table)))
+            table = table.slice(min(space, len(table)))
     if held:
         yield pa.concat_tables(held)
 
@@ -140,7 +139,7 @@ def _stored_type(kind: pa.DataType) -> pa.DataType:
 
 
 def _stored(table: pa.Table, types: pa.Schema) -> pa.Table:
-    stored = cast_table(table, dict(zip(types.names, types.types, strict=True)), types.names)
+    stored = cast_table(table, types_of(types), types.names)
     for index, (name, column) in enumerate(zip(types.names, stored.columns, strict=True)):
         if column.type != table[name].type and any(map(_has_null_parent, column.chunks)):
             # A null that was a fixed-size list still spans items, which Parquet's writer refuses.
@@ -157,7 +156,7 @@ def _has_null_parent(array: pa.Array) -> bool:
     return bool(children) and (array.null_count > 0 or any(map(_has_null_parent, children)))
 
 
-def _problem(types: pa.Schema, compression: str) -> str:
+def _write_error(types: pa.Schema, compression: str) -> str:
     try:
         pq.write_table(
             _stored(types.empty_table(), types), pa.BufferOutputStream(), compression=compression

@@ -1,4 +1,4 @@
-"""The few changes that a write makes to a folder, on a disk or in a store.
+"""The file operations of a write, on a local disk or an fsspec filesystem.
 
 Paths start in the dataset's folder. Whatever removes or moves a file does nothing if the file is
 gone, because two writers may finish the same write at once.
@@ -19,8 +19,10 @@ import pyarrow as pa
 
 from merlin_io.discovery.listing import list_tree
 from merlin_io.discovery.location import Location
-from merlin_io.discovery.manifest import BOOKKEEPING
+from merlin_io.discovery.manifest import METADATA_FOLDER
 from merlin_schema.stores.remote import RemoteFiles
+
+__all__ = ["Store", "store_for"]
 
 _REQUESTS_AT_ONCE = 16
 _UPLOAD_BYTES = 16 * 2**20
@@ -87,15 +89,13 @@ class Disk(Store):
     """A folder on the local disk. Each step is on the disk before the next one starts."""
 
     def make_folder(self, path: str) -> None:
-        """Make a folder and those above it."""
         folder = Path(self._at(path))
-        missing = [place for place in (folder, *folder.parents) if not place.exists()]
+        missing = [target for target in (folder, *folder.parents) if not target.exists()]
         os.makedirs(folder, exist_ok=True)
         _sync_folders(map(str, missing))
 
     @contextmanager
     def creating(self, path: str) -> Iterator[Any]:
-        """Give a new file to write to, which is durable once the block ends."""
         with self.folder.scrubbing("write"):
             file = pa.OSFile(self._at(path), "wb")
         with file:
@@ -105,12 +105,10 @@ class Disk(Store):
             os.fsync(written.fileno())
 
     def put(self, path: str, content: bytes) -> None:
-        """Write a small file."""
         with self.creating(path) as file, self.folder.scrubbing("write"):
             file.write(content)
 
     def publish(self, staged: str, path: str) -> None:
-        """Make a staged file appear at `path` in one step, or fail if something is there."""
         source, target = self._at(staged), self._at(path)
         _sync_folders([source])
         try:
@@ -122,7 +120,6 @@ class Disk(Store):
         _sync_folders([target])
 
     def move(self, moves: Mapping[str, str]) -> None:
-        """Move each file to its new path, replacing what is there."""
         for staged, path in moves.items():
             self.make_folder(path.rpartition("/")[0])
             try:
@@ -133,7 +130,6 @@ class Disk(Store):
         _sync_folders(map(self._at, moves.values()))
 
     def remove(self, paths: Sequence[str], staging: str) -> None:
-        """Remove files for the write that owns `staging`."""
         # The next write clears `staging`, so a writer that has stalled here can take no more.
         for index, path in enumerate(paths):
             with suppress(FileNotFoundError):
@@ -141,38 +137,33 @@ class Disk(Store):
         _sync_folders(map(self._at, paths))
 
     def clear(self, path: str) -> None:
-        """Remove a file, or a folder with all that it holds."""
-        place = self._at(path)
-        while os.path.lexists(place):
+        target = self._at(path)
+        while os.path.lexists(target):
             try:
-                is_folder = os.path.isdir(place) and not os.path.islink(place)
-                shutil.rmtree(place) if is_folder else os.remove(place)
+                is_folder = os.path.isdir(target) and not os.path.islink(target)
+                shutil.rmtree(target) if is_folder else os.remove(target)
             except OSError as error:  # Another thread or writer may be at work in it.
                 if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                     raise
 
     def prune(self, folders: Iterable[str]) -> None:
-        """Remove those of these folders that are empty, in this order."""
         for folder in folders:
             with suppress(OSError):
                 os.rmdir(self._at(folder))
 
     def ignores_case(self) -> bool:
-        """Return whether names that differ only in case are one name here."""
-        return self.exists(BOOKKEEPING.upper())
+        return self.exists(METADATA_FOLDER.upper())
 
 
 class Remote(Store):
     """A folder in an fsspec filesystem."""
 
     def make_folder(self, path: str) -> None:
-        """Make a folder and those above it."""
         with self._files() as files:
             files.make_folder(self._at(path))
 
     @contextmanager
     def creating(self, path: str) -> Iterator[Any]:
-        """Give a new file to write to, which is durable once the block ends."""
         with self._files() as files:
             file = files.fresh().open(self._at(path), "wb", block_size=_UPLOAD_BYTES)
             file.__enter__()  # Some filesystems keep a file only if it was used as a context.
@@ -183,17 +174,14 @@ class Remote(Store):
                 file.__exit__(None, None, None)
 
     def put(self, path: str, content: bytes) -> None:
-        """Write a small file."""
         with self._files() as files:
             files.put(self._at(path), content)
 
     def publish(self, staged: str, path: str) -> None:
-        """Make a staged file appear at `path` in one step, or fail if something is there."""
         with self._files() as files:
             files.publish(self._at(staged), self._at(path))
 
     def move(self, moves: Mapping[str, str]) -> None:
-        """Move each file to its new path, replacing what is there."""
 
         def move_one(files: RemoteFiles, staged: str) -> None:
             files.make_folder(self._at(moves[staged].rpartition("/")[0]))
@@ -207,7 +195,6 @@ class Remote(Store):
         self._for_each(move_one, moves)
 
     def remove(self, paths: Sequence[str], staging: str) -> None:
-        """Remove files for the write that owns `staging`."""
 
         def remove_one(files: RemoteFiles, path: str) -> None:
             files.remove(self._at(path))
@@ -218,17 +205,13 @@ class Remote(Store):
             self._for_each(remove_one, paths)
 
     def clear(self, path: str) -> None:
-        """Remove a file, or a folder with all that it holds."""
-        place = self.folder.child(path)
         with suppress(FileNotFoundError):
-            with self._files():
-                entries = list_tree(place, lambda _: True)
+            entries = list_tree(self.folder.child(path), lambda _: True, "write")
             self._for_each(RemoteFiles.remove, [e.target for e in entries if e.kind == "file"])
             if all(entry.parts for entry in entries):
                 self.prune([path])
 
     def prune(self, folders: Iterable[str]) -> None:
-        """Remove those of these folders that are empty, in this order."""
         for folder in folders:
             with suppress(OSError, ValueError), self._files() as files:
                 files.remove_if_empty(self._at(folder))

@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from merlin_io.discovery.commits import Commit, list_bookkeeping, read_manifest, waiting_files
+from merlin_io.discovery.commits import (
+    Commit,
+    list_metadata,
+    newest_number,
+    read_manifest,
+    staged_files,
+)
 from merlin_io.discovery.listing import Entry, list_tree
 from merlin_io.discovery.manifest import (
-    BOOKKEEPING,
+    METADATA_FOLDER,
     SCHEMA_JSON,
     Manifest,
-    manifest_number,
     manifest_path,
-    newest_number,
-    staging_number,
+    obsolete_names,
     staging_path,
 )
 from merlin_io.write.stores import Store
@@ -23,17 +27,17 @@ _WRITES_REMEMBERED = 32
 
 
 class Staging(NamedTuple):
-    """The folder where one write's files wait. It can be sent to a worker."""
+    """The staging folder of one write. It can be sent to a worker."""
 
     store: Store
     path: str
 
     @property
     def marker(self) -> str:
-        """A file that is there for as long as the write wants more files."""
+        """A file that exists until the write is aborted or cleaned up."""
         return f"{self.path}/open"
 
-    def keep(self, name: str) -> None:
+    def discard_if_aborted(self, name: str) -> None:
         """Call this when a file is done. A task may outlive its write, and must leave nothing."""
         if not self.store.exists(self.marker):
             self.store.clear(f"{self.path}/{name}")
@@ -41,7 +45,7 @@ class Staging(NamedTuple):
 
 
 class Transaction:
-    """One write on top of the state `base`. Leaving its block without `commit` undoes it."""
+    """One write on top of the state `base`. Leaving its block without `commit` rolls it back."""
 
     def __init__(self, store: Store, base: Commit) -> None:
         self._store, self._base = store, base
@@ -50,7 +54,7 @@ class Transaction:
         self.staging = Staging(store, staging_path(self._number, self._id))
 
     def __enter__(self) -> Self:
-        self._made = [path for path in (BOOKKEEPING, "") if not self._store.exists(path)]
+        self._made = [path for path in (METADATA_FOLDER, "") if not self._store.exists(path)]
         try:
             self._store.make_folder(self.staging.path)
             self._store.put(self.staging.marker, b"")
@@ -67,14 +71,9 @@ class Transaction:
             self._store.clear(self.staging.marker)
             self._store.clear(self.staging.path)
             self._store.prune(self._made)
-            overtaken = newest_number(list_bookkeeping(self._store.folder)) >= self._number
+            overtaken = newest_number(list_metadata(self._store.folder)) >= self._number
         if overtaken and isinstance(error, OSError):
             raise self._conflict() from None
-
-    def settle_base(self) -> None:
-        """Finish the write before this one. Until now, the rows to write may have come from it."""
-        if self._base.manifest:
-            finish(self._store, self._base.manifest)
 
     def commit(
         self,
@@ -88,10 +87,10 @@ class Transaction:
         writes = [self._id, *earlier][:_WRITES_REMEMBERED]
         manifest = Manifest(self._number, writes, files, moves, removals, others)
         store.put(draft := f"{self.staging.path}/manifest", manifest.to_bytes())
-        bookkeeping = list_bookkeeping(store.folder)
-        if newest_number(bookkeeping) != self._base.number:
+        metadata = list_metadata(store.folder)
+        if newest_number(metadata) != self._base.number:
             raise self._conflict()
-        staged = waiting_files(manifest, bookkeeping)
+        staged = staged_files(manifest, metadata)
         for path in moves:
             if path not in staged or staged[path].size != files.get(path, staged[path].size):
                 raise OSError(f"{path} did not arrive whole in {store.folder.name}")
@@ -114,9 +113,9 @@ class Transaction:
     def _is_committed(self) -> bool:
         folder = self._store.folder
         while True:
-            bookkeeping = list_bookkeeping(folder)
+            metadata = list_metadata(folder)
             with suppress(FileNotFoundError):  # A newer one has replaced it since the listing.
-                manifest = read_manifest(folder, bookkeeping)
+                manifest = read_manifest(folder, metadata)
                 return manifest is not None and self._id in manifest.writes
 
     def _conflict(self) -> OSError:
@@ -128,11 +127,10 @@ class Transaction:
 
 def finish(store: Store, manifest: Manifest) -> None:
     """Do what is left of a committed write. It may be interrupted, and repeated, at any point."""
-    bookkeeping = list_bookkeeping(store.folder)
-    waiting = waiting_files(manifest, bookkeeping)
-    if waiting:
+    metadata = list_metadata(store.folder)
+    if waiting := staged_files(manifest, metadata):
         moves = {f"{manifest.staging}/{manifest.moves[path]}": path for path in waiting}
-        found = along(store, [*manifest.removals, *waiting])
+        found = entries_along(store, [*manifest.removals, *waiting])
         removals = [p for p in manifest.removals if p in found and found[p].kind == "file"]
         # The schema goes first, as `load(folder)` does not look at the manifest.
         store.move({staged: path for staged, path in moves.items() if path == SCHEMA_JSON})
@@ -140,19 +138,14 @@ def finish(store: Store, manifest: Manifest) -> None:
         store.move({staged: path for staged, path in moves.items() if path != SCHEMA_JSON})
         emptied = {folder for path in manifest.removals for folder in folders_above(path)}
         store.prune(sorted(emptied & found.keys(), reverse=True))
-    # No write that staged its files for this number, or a lower one, can be committed any more.
-    names = {entry.parts[0] for entry in bookkeeping}
-    stagings = sorted(name for name in names if 0 < staging_number(name) <= manifest.number)
-    manifests = sorted(name for name in names if 0 < manifest_number(name) < manifest.number)
-    for name in (*stagings, *manifests):
-        store.clear(f"{BOOKKEEPING}/{name}")
+    for name in obsolete_names({entry.parts[0] for entry in metadata}, manifest.number):
+        store.clear(f"{METADATA_FOLDER}/{name}")
 
 
-def along(store: Store, paths: Sequence[str]) -> dict[str, Entry]:
+def entries_along(store: Store, paths: Sequence[str]) -> dict[str, Entry]:
     """Return what is in the folders that lead to these paths, none of which may be a link."""
     wanted = {folder for path in paths for folder in folders_above(path)}
-    with store.folder.scrubbing():
-        listed = list_tree(store.folder, lambda parts: "/".join(parts) in wanted)
+    listed = list_tree(store.folder, lambda parts: "/".join(parts) in wanted)
     entries = {"/".join(entry.parts): entry for entry in listed}
     for folder in sorted(wanted & entries.keys()):
         if entries[folder].linked:

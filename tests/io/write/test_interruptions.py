@@ -165,7 +165,7 @@ def test_a_task_that_outlives_its_write_leaves_nothing(memory):
     staging = transaction.Staging(Remote(locate(memory.url, {})), ".merlin/staging-1-0")
     staging.store.put(f"{staging.path}/3", b"late")
     with pytest.raises(FileNotFoundError, match="given up"):
-        staging.keep("3")
+        staging.discard_if_aborted("3")
     assert memory.names() == []
 
 
