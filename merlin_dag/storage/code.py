@@ -1,4 +1,4 @@
-"""Functions and classes by their import paths. Only what the caller allows is imported."""
+"""How a saved workflow names functions and classes. Only what the caller allows is imported."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -6,20 +6,32 @@ from functools import reduce
 from importlib import import_module
 from typing import Any
 
+from merlin_dag import ops
+from merlin_dag.nodes.operator import Operator
+from merlin_dag.ops.transform_workflow import WorkflowInputs
+
+# These are saved by name, and loaded without being allowed.
+BUILTINS: dict[str, type[Operator]] = {
+    kind.__name__: kind
+    for kind in (Operator, WorkflowInputs, *(getattr(ops, name) for name in ops.__all__))
+    if isinstance(kind, type) and issubclass(kind, Operator)
+}
+_PUBLIC_MODULES = ("merlin_schema", "merlin_io", "merlin_dag", "merlin_dag.ops")
+
 
 def path_of(code: Any) -> str:
-    """Return where a function or class says that it is defined, as `module:QualifiedName`."""
+    """Return the import path of a function or class, as `module:QualifiedName`."""
     is_ufunc = type(code).__name__ == "ufunc"  # Older NumPy gives these no module.
     module = getattr(code, "__module__", "numpy" if is_ufunc else "")
-    return f"{module}:{getattr(code, '__qualname__', getattr(code, '__name__', ''))}"
+    return _public(f"{module}:{getattr(code, '__qualname__', getattr(code, '__name__', ''))}")
 
 
 def is_importable(code: Any) -> bool:
     """Return whether another process can find this very object by its path."""
     module, _, name = path_of(code).partition(":")
-    found = reduce(
-        lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module)
-    )
+    found = sys.modules.get(module)
+    for part in name.split("."):
+        found = getattr(found, part, None)
     return found is code and module != "__main__"
 
 
@@ -32,16 +44,16 @@ class Permissions:
     """
 
     def __init__(self, allow: Any, functions: Mapping[str, Callable[..., Any]] | None) -> None:
-        listed = (
-            list(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]
-        )
-        self._names = {item.replace(":", ".") for item in listed if isinstance(item, str)}
+        several = isinstance(allow, Iterable) and not isinstance(allow, str)
+        listed = list(allow) if several else [allow]
+        names = (item.replace(":", ".").rsplit(".", 1) for item in listed if isinstance(item, str))
+        self._names = {_public(":".join(parts)).replace(":", ".") for parts in names}
         self._objects = {path_of(item): item for item in listed if not isinstance(item, str)}
         self.functions = dict(functions or {})
 
     def require(self, paths: Iterable[str], labels: Iterable[str], folder: str) -> None:
         """Raise one error that lists everything that is not allowed or not supplied."""
-        refused = sorted({path.replace(":", ".") for path in paths if not self._allows(path)})
+        refused = sorted({p.replace(":", ".") for p in map(_public, paths) if not self._allows(p)})
         lacking = sorted(set(labels).difference(self.functions))
         needs = [f"allow={refused}"] * bool(refused) + [functions_argument(lacking)] * bool(lacking)
         if needs:
@@ -52,7 +64,7 @@ class Permissions:
 
     def imported(self, path: str) -> Any:
         """Return the function or class at an allowed path."""
-        if path in self._objects:
+        if (path := _public(path)) in self._objects:
             return self._objects[path]
         module, _, name = path.partition(":")
         if module.endswith(".__main__"):
@@ -76,3 +88,12 @@ class Permissions:
 def functions_argument(labels: Iterable[str]) -> str:
     """Return the argument of `load` that supplies these functions, as a user would type it."""
     return "functions={" + ", ".join(f"{label!r}: ..." for label in labels) + "}"
+
+
+def _public(path: str) -> str:
+    """Return one of our own names under the module that exports it, as inner modules may move."""
+    module, _, name = path.partition(":")
+    for public in _PUBLIC_MODULES if module.partition(".")[0] in _PUBLIC_MODULES else ():
+        if name.partition(".")[0] in sys.modules[public].__all__:
+            return f"{public}:{name}"
+    return path

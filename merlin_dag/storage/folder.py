@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from google.protobuf import json_format
 
 from merlin_io.discovery.listing import list_level
-from merlin_io.discovery.location import PathLike, locate, scrubbed_errors
+from merlin_io.discovery.location import PathLike, locate
 from merlin_schema import Schema
 from merlin_schema.dialects import dumps, loads
 from merlin_schema.stores import small_files
@@ -30,41 +30,36 @@ _FROM_NVTABULAR = (
 
 
 class Folder:
-    """Reads a workflow's files, or gathers them and then writes them all."""
+    """Reads a workflow's files, or stages them in memory and then writes them all."""
 
     def __init__(self, path: PathLike, storage_options: Mapping[str, Any] | None) -> None:
         self._path, self._options = os.fsdecode(path), storage_options or {}
         self._location = locate(path, self._options)
-        self._gathered: dict[str, bytes] = {}
-
-    @property
-    def name(self) -> str:
-        """What messages call the folder."""
-        return self._location.name
+        self.name = self._location.name
+        self._staged: dict[str, bytes] = {}
 
     def put_table(self, table: pa.Table) -> str:
-        """Gather a table, and return its file's name."""
+        """Stage a table, and return its file's name."""
         # Parquet changes some types, such as times in seconds, so they are also stored exactly.
         types = table.schema.remove_metadata().serialize().to_pybytes().hex()
-        pq.write_table(
-            table.replace_schema_metadata({_EXACT_TYPES: types}), sink := pa.BufferOutputStream()
-        )
+        sink = pa.BufferOutputStream()
+        pq.write_table(table.replace_schema_metadata({_EXACT_TYPES: types}), sink)
         return self._put("table", "parquet", sink.getvalue().to_pybytes())
 
     def put_schema(self, schema: Schema) -> str:
-        """Gather a schema, and return its file's name."""
+        """Stage a schema, and return its file's name."""
         return self._put("schema", "pbtxt", dumps(schema, "text", "native"))
 
     def commit(self, graph: workflow_pb2.Workflow) -> None:
-        """Write the gathered files, then the graph, then remove an earlier save's files."""
+        """Write the staged files, then the graph, then remove an earlier save's files."""
         names = self._names()
         if GRAPH_FILE in names and b'"format_version"' not in self._read(GRAPH_FILE):
             raise FileExistsError(f"{self.name} has a {GRAPH_FILE} that is not a saved workflow")
         fields = json_format.MessageToDict(graph, preserving_proto_field_name=True)
         text = json.dumps(fields, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
-        for name, data in {**self._gathered, GRAPH_FILE: text.encode()}.items():
+        for name, data in {**self._staged, GRAPH_FILE: text.encode()}.items():
             small_files.write(small_files.joined(self._path, name), data, self._options)
-        for name in names.difference(self._gathered):
+        for name in names.difference(self._staged):
             if _OWN_FILE.fullmatch(name):
                 self._remove(name)
 
@@ -105,7 +100,7 @@ class Folder:
         return ValueError(f"the workflow in {self.name} is damaged: {cause}")
 
     def _put(self, kind: str, suffix: str, data: bytes) -> str:
-        self._gathered[name := f"{kind}-{_digest(data)}.{suffix}"] = data
+        self._staged[name := f"{kind}-{_digest(data)}.{suffix}"] = data
         return name
 
     def _verified(self, name: str) -> bytes:
@@ -125,13 +120,13 @@ class Folder:
         return self._location.child(name).read()
 
     def _names(self) -> set[str]:
-        with suppress(FileNotFoundError), scrubbed_errors(self.name, self._options):
+        with suppress(FileNotFoundError), self._location.scrubbing():
             return {entry.parts[0] for entry in list_level(self._location) if entry.parts}
         return set()
 
     def _remove(self, name: str) -> None:
         file = self._location.child(name)
-        with suppress(FileNotFoundError), scrubbed_errors(file.name, self._options):
+        with suppress(FileNotFoundError), file.scrubbing():
             (file.remote.remove if file.filesystem else os.remove)(file.path)
 
 

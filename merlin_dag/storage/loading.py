@@ -1,13 +1,13 @@
-"""Loading a graph."""
+"""Loading a graph from a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.node import ColumnSelector, Node, in_order
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.plan.errors import ErrorContext
-from merlin_dag.storage.builtins import BUILTINS
-from merlin_dag.storage.code import Permissions
+from merlin_dag.storage.code import BUILTINS, Permissions
 from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.values import restored, selector_from, within
 from merlin_schema import Schema
@@ -29,11 +29,8 @@ def load_graph(folder: Folder, permissions: Permissions) -> Graph:
     nodes: list[Node] = []
     for number, stored in enumerate(message.node):
         with ErrorContext(f"node {number}"):
-            op = (
-                _operator(stored.operator, folder, permissions)
-                if stored.HasField("operator")
-                else None
-            )
+            has_op = stored.HasField("operator")
+            op = _operator(stored.operator, folder, permissions) if has_op else None
             nodes.append(_node(stored, op, nodes, folder))
     if not nodes:
         raise folder.damaged("it has no nodes")
@@ -78,19 +75,17 @@ def _node(
 
 
 def _operator(stored: pb.WorkflowOperator, folder: Folder, permissions: Permissions) -> Operator:
-    kind = (
-        permissions.imported(stored.import_path)
-        if stored.import_path
-        else BUILTINS.get(stored.builtin)
-    )
+    def values(messages: Mapping[str, pb.StoredValue]) -> dict[str, Any]:
+        return {name: restored(messages[name], folder, permissions) for name in sorted(messages)}
+
+    path = stored.import_path
+    kind = permissions.imported(path) if path else BUILTINS.get(stored.builtin)
     if kind is None:
         raise ValueError(f"this release has no operator {stored.builtin!r}; upgrade merlin-schema")
     if not (isinstance(kind, type) and issubclass(kind, Operator)):
-        raise TypeError(f"{stored.import_path} is not an Operator")
-    op = kind(**{name: restored(v, folder, permissions) for name, v in stored.argument.items()})
+        raise TypeError(f"{path} is not an Operator")
+    op = kind(**values(stored.argument))
     if stored.fitted and isinstance(op, StatOperator):
-        op.load_state_dict(
-            {n: restored(v, folder, permissions) for n, v in sorted(stored.state.items())}
-        )
+        op.load_state_dict(values(stored.state))
         op.fitted, op._frozen = True, stored.frozen
     return op

@@ -1,4 +1,4 @@
-"""Saving a graph."""
+"""Saving a graph to a folder."""
 
 import inspect
 import warnings
@@ -11,8 +11,7 @@ from merlin_dag.graph import Graph
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.plan.errors import ErrorContext
-from merlin_dag.storage.builtins import BUILTINS
-from merlin_dag.storage.code import functions_argument, path_of
+from merlin_dag.storage.code import BUILTINS, functions_argument, path_of
 from merlin_dag.storage.folder import FORMAT_VERSION, Folder
 from merlin_dag.storage.values import selector_message, stored
 from merlin_schema.model.messages import column_to_message

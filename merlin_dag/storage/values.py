@@ -74,11 +74,10 @@ def stored(value: Any, folder: Folder, label_for: Callable[[Any], str]) -> Store
             fields = {"tensor": StoredTensor(table=table, shape=value.shape)}
         case _ if _is_dtype(value):
             fields = {"dtype": column_to_message(ColumnSchema("", dtype=dtype(value)))}
+        case _ if callable(value) and is_importable(value):
+            fields = {"import_path": path_of(value)}
         case _ if callable(value):
-            importable = is_importable(value)
-            fields = (
-                {"import_path": path_of(value)} if importable else {"supplied": label_for(value)}
-            )
+            fields = {"supplied": label_for(value)}
         case _:
             raise TypeError(f"a {type(value).__name__} cannot be stored")
     return StoredValue(**fields)
@@ -143,13 +142,12 @@ def selector_message(selector: ColumnSelector) -> Selector:
 def selector_from(message: Selector) -> ColumnSelector:
     """Return the selector that a message describes."""
     groups = [list(group.column) for group in message.group]
-    return ColumnSelector(
-        "*" if message.wildcard else list(message.name), groups, list(message.tag)
-    )
+    names = "*" if message.wildcard else list(message.name)
+    return ColumnSelector(names, groups, list(message.tag))
 
 
 def _would_change(value: Any) -> bool:
-    """Return whether a value resembles one that can be stored, but means more."""
+    """Return whether a value would lose meaning in storage, as a masked array or an enum would."""
     match value:
         case np.ma.MaskedArray() | np.timedelta64():
             return True
@@ -167,7 +165,6 @@ def _would_change(value: Any) -> bool:
 
 
 def _is_dtype(value: Any) -> bool:
-    is_class = isinstance(value, type) and (
-        issubclass(value, np.generic) or value in _PYTHON_DTYPES
-    )
-    return is_class or isinstance(value, DType | np.dtype | pa.DataType)
+    if isinstance(value, type):
+        return issubclass(value, np.generic) or value in _PYTHON_DTYPES
+    return isinstance(value, DType | np.dtype | pa.DataType)

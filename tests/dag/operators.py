@@ -59,5 +59,10 @@ class Center(StatOperator):
         self.means = state["means"]
 
 
+class Holder(Operator):
+    def __init__(self, value):
+        self.value = value
+
+
 def negated(column):
     return -column

@@ -11,14 +11,9 @@ import pytest
 from merlin_dag import ColumnSelector, Operator, Subgraph, Workflow, ops
 from merlin_schema import Schema, Tags, dtypes
 from merlin_schema.stores import small_files
-from tests.dag.operators import Center, Prefix, negated
+from tests.dag.operators import Center, Holder, Prefix, negated
 
 TABLE = pa.table({"a": [1, 2, 6], "b": [1, 1, 2], "s": ["b", "a", "b"]})
-
-
-class Holder(Operator):
-    def __init__(self, value):
-        self.value = value
 
 
 def files(folder):
