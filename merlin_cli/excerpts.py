@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from merlin_cli.outcome import Excerpt
-from merlin_schema.dialects.encodings.characters import decoded
+from merlin_schema.charsets import decode
 from merlin_schema.limits import MAX_SCHEMA_BYTES
 from merlin_schema.report import Report
 from merlin_schema.text import without_credentials
@@ -35,7 +35,7 @@ def _lines(file: str, content: bytes | None) -> list[str]:
     try:
         if not os.path.isfile(file) or os.path.getsize(file) > MAX_SCHEMA_BYTES:
             return []
-        text = decoded(Path(file).read_bytes() if content is None else content, "replace")
+        text = decode(Path(file).read_bytes() if content is None else content, "replace")
     except OSError:
         return []
     return [] if "\0" in text else text.split("\n")

@@ -9,6 +9,7 @@ from merlin_cli.credentials import storage_option
 from merlin_cli.discovery import module_names, suggestion
 from merlin_cli.status import UsageError
 from merlin_schema.catalogue import RULES
+from merlin_schema.dialects import DIALECTS
 
 _DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
 _TEXT_FLAGS: dict[str, dict[str, Any]] = {
@@ -58,6 +59,12 @@ def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on-warning", action="store_true", help="exit with status 1 on warnings too"
     )
+
+
+def add_dialect_flag(parser: argparse.ArgumentParser, default: str) -> None:
+    """Add `--dialect`. The metavar keeps argparse from listing plug-ins until it has to."""
+    help = f"one of %(choices)s; by default, {default}"
+    parser.add_argument("--dialect", metavar="NAME", choices=DIALECTS, help=help)
 
 
 def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:

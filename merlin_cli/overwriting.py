@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
 from merlin_cli.status import UsageError
-from merlin_schema import Schema
-from merlin_schema.dialects import save
-from merlin_schema.dialects.encodings.characters import decoded
+from merlin_schema import Report, Schema
+from merlin_schema.charsets import decode
+from merlin_schema.dialects import saving
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 
@@ -41,10 +41,10 @@ def lost_comments(source: SchemaFile) -> list[str]:
     return [lost] if has_comments(source.content) else []
 
 
-def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> None:
-    """Save a schema, or raise `UsageError`."""
+def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> Report:
+    """Save a schema and report the facts that its dialect loses, or raise `UsageError`."""
     with writing(path):
-        save(schema, path, dialect, storage_options)
+        return Report(warnings=tuple(saving.write(schema, path, dialect, storage_options)))
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def _old_content(path: str, storage_options: Options) -> bytes:
 
 def has_comments(content: bytes) -> bool:
     """Return whether a schema file has comments that a person wrote."""
-    text = decoded(content, "replace")
+    text = decode(content, "replace")
     binary = re.search(r"[\x00-\x08]", text)
     comments = (match[1] for match in _STRING_OR_COMMENT.finditer(text) if match[1])
     return not binary and any(not comment.startswith(_EDITOR_HINTS) for comment in comments)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from merlin_schema import dtypes
 from merlin_schema import render as _render  # noqa: F401 - registers the views
 from merlin_schema.checking.in_memory import check, validate
-from merlin_schema.dialects import dumps, load, loads, save
+from merlin_schema.dialects import Dialect, dumps, load, loads, save
 from merlin_schema.errors import SchemaError, SchemaWarning, ValidationError
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.promises import validate_schemas
@@ -47,6 +47,7 @@ __all__ = [
     "Coverage",
     "DType",
     "DefaultShapes",
+    "Dialect",
     "Dimension",
     "Distance",
     "Domain",

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
+from merlin_schema.text import one_of
+
 Entry = TypeVar("Entry")
 
 
@@ -36,9 +38,7 @@ class Registry(Generic[Entry]):
     def __getitem__(self, name: str) -> Entry:
         """Return an entry. Raise `ValueError` if it is unknown, or its plug-in does not load."""
         if name not in self:
-            *others, last = map(repr, self)
-            known = f"{', '.join(others)} or {last}" if others else last
-            raise ValueError(f"the {self._noun} is {known}, not {name!r}")
+            raise ValueError(f"the {self._noun} is {one_of(map(repr, self))}, not {name!r}")
         if name not in self._loaded:
             self._loaded[name] = cast(Entry, self._load(name))
         return self._loaded[name]

@@ -56,3 +56,9 @@ def _secrets(value: Any, *, is_secret: bool) -> Iterator[str]:
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, as in `1 row` and `8,000 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def one_of(choices: Iterable[str]) -> str:
+    """Return choices as a phrase, as in `a, b or c`."""
+    *others, last = dict.fromkeys(choices)
+    return f"{', '.join(others)} or {last}" if others else last

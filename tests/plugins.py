@@ -11,3 +11,9 @@ def install(folder, monkeypatch, package, group, entries, code):
     (folder / package / f"{package}.py").write_text(code)
     monkeypatch.syspath_prepend(folder / package)
     monkeypatch.setenv("PYTHONPATH", str(folder / package), prepend=":")
+
+
+def forget(registry):
+    """Make a registry look for plug-ins again."""
+    vars(registry).pop("_plugins", None)
+    registry._loaded.clear()

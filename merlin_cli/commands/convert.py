@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="IN", help="a schema file, or a dataset's folder")
     add("target", metavar="OUT", help="the file to write: .pbtxt, .json or .pb")
-    add("--dialect", choices=("native", "tfmd"), help="by default, the dialect of IN")
+    flags.add_dialect_flag(parser, "that of IN")
     add("--force", action="store_true", help="replace OUT, whatever it holds")
     flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
@@ -42,6 +42,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if not arguments.force:
         spare_comments(target, storage_options)
         spare_file(target, storage_options, unless_it_holds=schema)
-    write_schema(schema, target, dialect, storage_options)
+    report += write_schema(schema, target, dialect, storage_options)
     outcome = Outcome(report, Status.OK, tuple(summary), excerpts, judged=False)
     return console.report(outcome, arguments.format)

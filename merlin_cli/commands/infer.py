@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import merlin_schema
 from merlin_cli import flags
@@ -11,15 +12,13 @@ from merlin_cli.console import Console
 from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile, open_dataset, reading
 from merlin_cli.outcome import Outcome
-from merlin_cli.overwriting import has_comments, lost_comments, spare_file, write_schema
+from merlin_cli.overwriting import has_comments, lost_comments, spare_file, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
 from merlin_cli.progress import with_progress
 from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
-from merlin_schema.stores.remote import split_chain
-from merlin_schema.text import counted, without_credentials
-
-_SUFFIXES = (".pbtxt", ".json", ".pb")
+from merlin_schema.dialects.saving import encoding_of
+from merlin_schema.text import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs; or saved profiles")
     add("-o", dest="target", metavar="SCHEMA", help="the .pbtxt, .json or .pb to write; - prints")
     add("--update", metavar="SCHEMA", help="relax this schema; in place, unless there is -o")
-    add("--dialect", choices=("native", "tfmd"), help="native, or with --update that schema's")
+    flags.add_dialect_flag(parser, "native, or with --update that schema's")
     add("--force", action="store_true", help="replace a file, even one with comments")
     flags.add_scheduler_flag(parser)
     flags.add_storage_flag(parser)
@@ -46,15 +45,18 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         source = SchemaFile.read(arguments.update, options) if arguments.update else None
         old = source.parse() if source else None
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
+        dialect = arguments.dialect or (Schema() if old is None else old).origin.dialect
         if target != "-":
-            _check_target(target, source if in_place else None, arguments)
+            _check_target(target, dialect, source if in_place else None, arguments)
         schema = _inferred(arguments.paths, old, arguments)
     except InputError as error:
         console.complain(error.outcome, arguments.format)
         return Status.COULD_NOT_CHECK
-    dialect = arguments.dialect or schema.origin.dialect
     if target == "-":
-        console.write(dumps(schema, arguments.format, dialect).decode())
+        try:
+            console.write(dumps(schema, arguments.format, dialect).decode())
+        except ValueError as error:  # A plug-in's dialect may lack that encoding.
+            raise UsageError(str(error)) from None
         if old is not None:
             console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
         return Status.OK
@@ -67,11 +69,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             f"{target} has comments, which would be lost; make these changes by hand, "
             "save to another file with -o, or pass --force"
         )
-    write_schema(schema, target, dialect, options)
+    lost = write_schema(schema, target, dialect, options)
     summary = [f"Wrote {counted(len(schema), 'column')} to {target}, in the {dialect} dialect."]
     summary += lost_comments(source) if source else []
     saved = SchemaFile.read(target, options).parse()  # For the lines that findings point at.
-    return console.report(_outcome(old, saved, summary), arguments.format)
+    outcome = _outcome(old, saved, summary)
+    return console.report(replace(outcome, report=outcome.report + lost), arguments.format)
 
 
 def _check_printing(arguments: argparse.Namespace) -> None:
@@ -90,12 +93,14 @@ def _is_same(one: str, other: str) -> bool:
     return one == other or os.path.realpath(one) == os.path.realpath(other)
 
 
-def _check_target(path: str, updating: SchemaFile | None, arguments: argparse.Namespace) -> None:
+def _check_target(
+    path: str, dialect: str, updating: SchemaFile | None, arguments: argparse.Namespace
+) -> None:
     """Refuse a bad target now, not after a long pass over the data."""
     if updating and updating.belongs_to:
         raise UsageError(f"{updating.path} belongs to a {updating.belongs_to}; name a file with -o")
-    if not split_chain(without_credentials(path))[0].lower().endswith(_SUFFIXES):
-        raise UsageError(f"cannot tell the encoding of {path}: end it in .pbtxt, .json or .pb")
+    with writing(path):
+        encoding_of(path, dialect)
     if not updating and not arguments.force:
         spare_file(path, flags.storage_options(arguments))
 

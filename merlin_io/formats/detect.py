@@ -8,7 +8,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
 from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_schema import Schema
-from merlin_schema.dialects.encodings.characters import wide_encoding
+from merlin_schema.charsets import wide_encoding
 
 if TYPE_CHECKING:
     from merlin_io.formats.text.options import TextOptions
@@ -146,7 +146,7 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         path = path.with_suffix("")
     suffix = path.suffix[1:]
     claimed = _SUFFIXES.get(suffix)
-    text = head.decode(wide_encoding(head) or "utf-8-sig", "replace")
+    text = head.decode(wide_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
     binary = _NOT_IN_TEXT.search(text) is not None
     for format, signature in _SIGNATURES.items():
         # A header may start with the same letters, as `ORCID,name` does.

@@ -1,16 +1,16 @@
 """Loading a schema."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from merlin_schema.dialects import native, parsing
-from merlin_schema.dialects.source import Source
-from merlin_schema.dialects.tfmd import reading
-from merlin_schema.errors import SchemaWarning
+from merlin_schema.dialects.dialect import DIALECTS
+from merlin_schema.errors import SchemaError, SchemaWarning
+from merlin_schema.model.origin import Origin
 from merlin_schema.model.schema import Schema
+from merlin_schema.report import Finding
 from merlin_schema.stores import small_files
-from merlin_schema.v1 import schema_pb2
+from merlin_schema.text import without_credentials
 
 _MOST_WARNINGS = 5
 
@@ -18,8 +18,8 @@ _MOST_WARNINGS = 5
 def load(path: small_files.PathOrUrl, storage_options: Mapping[str, Any] | None = None) -> Schema:
     """Return the schema in a file, or the one that is stored with a dataset.
 
-    The file's content decides its encoding and its dialect. A `SchemaWarning` names any field
-    that a `tfmd` file has and the dialect does not.
+    The file's content decides its encoding and its dialect. A `SchemaWarning` names what is
+    dropped, such as an unknown field of a `tfmd` file.
 
     Args:
         path: A file or a dataset's folder, as a path or any fsspec URL.
@@ -29,28 +29,51 @@ def load(path: small_files.PathOrUrl, storage_options: Mapping[str, Any] | None 
         FileNotFoundError: There is no such file, or the folder has no schema.
         SchemaError: The file does not parse, or says what no schema can hold.
     """
-    return _warned(read(*small_files.read(path, storage_options)))
+    schema, dropped = read(*small_files.read(path, storage_options))
+    warn_of(dropped)
+    return schema
 
 
 def loads(content: bytes | str, name: str = "") -> Schema:
     """Return the schema in a file's content, as `load` does. Findings call the file `name`."""
-    return _warned(read(content.encode() if isinstance(content, str) else content, name))
-
-
-def read(content: bytes, name: str) -> Schema:
-    """Return the schema in a file's content, without issuing warnings."""
-    source = Source(name)
-    message = parsing.parse(content, source)
-    if isinstance(message, schema_pb2.Schema):
-        return native.read(message, source)
-    return reading.read(message, source)
-
-
-def _warned(schema: Schema) -> Schema:
-    dropped = [f for f in schema.origin.findings if f.rule == "schema.unknown_field"]
-    if dropped:
-        shown = dropped[:_MOST_WARNINGS]
-        lines = [f"{f.location}: {f.message}{f' ({f.help})' if f.help else ''}" for f in shown]
-        lines += [f"and {len(dropped) - len(shown):,} more"] if shown != dropped else []
-        warnings.warn("\n".join(lines), SchemaWarning, stacklevel=3)
+    schema, dropped = read(content.encode() if isinstance(content, str) else content, name)
+    warn_of(dropped)
     return schema
+
+
+def read(content: bytes, name: str) -> tuple[Schema, list[Finding]]:
+    """Return the schema that the first dialect can read, and what that dropped.
+
+    If none can, raise the error of the last one that took the file for its own.
+    """
+    errors, tried = [], []
+    for dialect_name, dialect in DIALECTS.items():
+        if dialect.read in tried:  # Dialects may share a reader.
+            continue
+        tried.append(dialect.read)
+        try:
+            found = dialect.read(content, name)
+        except SchemaError as error:
+            errors.append(error)
+            continue
+        if found is None:
+            continue
+        schema, lost = found
+        unknown = [f for f in schema.origin.findings if f.rule == "schema.unknown_field"]
+        if dialect_name not in DIALECTS.builtin:  # A plug-in cannot make an `Origin`.
+            origin = Origin(without_credentials(name), dialect=dialect_name, findings=tuple(lost))
+            schema = schema.with_facts(origin=origin)
+        return schema, [*unknown, *lost]
+    raise errors[-1]
+
+
+def warn_of(dropped: Sequence[Finding]) -> None:
+    """Issue one `SchemaWarning` for these findings, at the line that called the public function."""
+    lines = [
+        f"{f'{f.location}: ' if f.location else ''}{f.message}{f' ({f.help})' if f.help else ''}"
+        for f in dropped[:_MOST_WARNINGS]
+    ]
+    if len(dropped) > len(lines):
+        lines.append(f"and {len(dropped) - len(lines):,} more")
+    if lines:
+        warnings.warn("\n".join(lines), SchemaWarning, stacklevel=3)

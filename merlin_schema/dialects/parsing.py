@@ -4,7 +4,8 @@ import json
 import re
 from typing import NoReturn, TypeAlias
 
-from merlin_schema.dialects.encodings import binary, characters, json_text, text
+from merlin_schema import charsets
+from merlin_schema.dialects.encodings import binary, json_text, text
 from merlin_schema.dialects.encodings.binding import Binder, fields_of, suggestion
 from merlin_schema.dialects.encodings.nodes import Block, Items, Node, Value
 from merlin_schema.dialects.json_schema import structural_errors
@@ -53,6 +54,10 @@ def parse(data: bytes, source: Source) -> SchemaMessage:
     return message
 
 
+def _is_binary(data: bytes) -> bool:
+    return not charsets.wide_encoding(data) and charsets.looks_binary(data)
+
+
 def _wrong_kind(kind: str, source: Source) -> NoReturn:
     source.refuse("schema.not_a_schema", f"this is {kind}, not a schema file", _WHAT_TO_GIVE)
 
@@ -63,7 +68,7 @@ def _from_binary(data: bytes, source: Source) -> SchemaMessage | None:
     if not isinstance(message, SchemaMessage):
         return None
     unknown = binary.drop_unknown(message)
-    if unknown and not characters.looks_binary(data):
+    if unknown and not _is_binary(data):
         return None  # Short text can happen to parse.
     native = isinstance(message, schema_pb2.Schema)
     if isinstance(message, schema_pb2.Schema) and message.HasField("format_version"):
@@ -77,7 +82,7 @@ def _from_binary(data: bytes, source: Source) -> SchemaMessage | None:
 
 def _from_characters(data: bytes, source: Source) -> SchemaMessage:
     try:
-        source.text = characters.decoded(data)
+        source.text = charsets.decode(data)
     except UnicodeError:
         source.refuse("schema.syntax", "the file's UTF-16 or UTF-32 text is cut short or damaged")
     is_json = bool(_JSON_START.match(source.text))
@@ -115,7 +120,7 @@ def _evident_columns(content: str, is_json: bool) -> int:
 def _name_other_kinds(data: bytes, source: Source) -> None:
     """Refuse by name a file whose syntax is wrong because it was never a schema's text."""
     afresh = Source(source.name)
-    if characters.looks_binary(data):
+    if _is_binary(data):
         fault = "this binary file is cut short, damaged, nested too deeply, or not a schema"
         afresh.refuse("schema.syntax", fault, _WHAT_TO_GIVE)
     if re.match(r"\s*+\{.*\}\s*?\n\s*+\{", source.text):

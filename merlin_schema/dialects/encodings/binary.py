@@ -35,8 +35,3 @@ def _unknown(message: Message) -> Iterator[tuple[str, int]]:
         if field.message_type:
             for part in entries(field, value):
                 yield from _unknown(part)
-
-
-def write(message: Message) -> bytes:
-    """Return a message's bytes, the same each time."""
-    return message.SerializeToString(deterministic=True)

@@ -1,0 +1,35 @@
+"""What a dialect is, and the registry of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from merlin_schema.model.schema import Schema
+from merlin_schema.registry import Registry
+from merlin_schema.report import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """A language for schema files. An entry point in the group `merlin_schema.dialects` adds one.
+
+    `read` and `write` also return a finding for each fact that they could not carry over.
+
+    Attributes:
+        encodings: The name of each encoding by its suffix, as in `{".yaml": "yaml"}`.
+        read: Takes a file's bytes and name, and returns `(schema, findings)`. It returns None for
+            a file in another language, and raises `SchemaError` for a faulty one in its own.
+        write: Takes a schema and the name of an encoding, and returns `(content, findings)`.
+    """
+
+    encodings: Mapping[str, str]
+    read: Callable[[bytes, str], tuple[Schema, Sequence[Finding]] | None]
+    write: Callable[[Schema, str], tuple[bytes, Sequence[Finding]]]
+
+
+DIALECTS: Registry[Dialect] = Registry(
+    "merlin_schema.dialects",
+    {
+        "native": "merlin_schema.dialects.protobuf:NATIVE",
+        "tfmd": "merlin_schema.dialects.protobuf:TFMD",
+    },
+)
