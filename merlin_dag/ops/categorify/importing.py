@@ -108,8 +108,7 @@ def _files_in(folder: Location) -> dict[tuple[str, str], list[Location]]:
 
 
 def _listing(folder: Location) -> dict[str, str]:
-    with folder.scrubbing():
-        return {entry.parts[0]: entry.kind for entry in list_level(folder) if entry.parts}
+    return {entry.parts[0]: entry.kind for entry in list_level(folder) if entry.parts}
 
 
 def _vocabulary(
