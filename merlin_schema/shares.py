@@ -1,12 +1,10 @@
-"""Shares as text, the same in messages and on pages."""
+"""Fractions as percentages, the same in messages and on pages."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from merlin_schema.report import Bin
+from merlin_schema.report import Bin
 
-_MOVES_NAMED = 3
+_CHANGES_NAMED = 3
 
 
 def share_text(share: float) -> str:
@@ -18,15 +16,15 @@ def share_text(share: float) -> str:
     return f"{share * 100:,.{2 if abs(share) < 0.01 else 1}f}".rstrip("0").rstrip(".") + "%"
 
 
-def moves(bins: Iterable["Bin"]) -> list[str]:
+def largest_changes(bins: Iterable[Bin]) -> list[str]:
     """Return a phrase for each of the bins whose shares changed most."""
     ranked = sorted(bins, key=lambda part: (-_change(part), -part.current))
     return [
         f"{part.label} went from {share_text(part.base)} to {share_text(part.current)}"
-        for part in ranked[:_MOVES_NAMED]
+        for part in ranked[:_CHANGES_NAMED]
         if _change(part)
     ]
 
 
-def _change(part: "Bin") -> float:
+def _change(part: Bin) -> float:
     return round(abs(part.current - part.base), 12)

@@ -1,1 +1,1 @@
-"""The inner form of data, and the seam where other libraries' tables become it."""
+"""The inner form of data (Arrow's layout on NumPy or CuPy), its kernels and conversions."""

@@ -63,7 +63,7 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
 
 
 def unwrapped(array: pa.Array) -> pa.Array:
-    """Return the values of an extension type, with runs spelled out. Tensors are nested lists."""
+    """Return the plain values of an extension or run-end type. Tensors become nested lists."""
     if isinstance(array.type, pa.FixedShapeTensorType):
         return _nested_lists(transposed(array.storage, array.type), array.type)
     if isinstance(array.type, pa.Bool8Type):

@@ -15,7 +15,7 @@ from merlin_schema.arrays.selection import concatenated, sliced
 class Batch:
     """Named columns. It has rows even if it has no columns.
 
-    It is cut as an Arrow table is, by the same names, so partitions can hold either.
+    It has Arrow's `select` and `slice`, so partitions can hold either.
     """
 
     columns: dict[str, Column]
@@ -55,7 +55,7 @@ class Batch:
 
 
 def joined_batches(batches: Sequence[Batch]) -> Batch:
-    """Return batches with the same columns end to end."""
+    """Concatenate batches that have the same columns."""
     filled = [batch for batch in batches if batch.rows] or batches[:1]
     if len(filled) == 1:
         return filled[0]

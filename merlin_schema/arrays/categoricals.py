@@ -1,4 +1,4 @@
-"""The order of a column's values, where its logical type has one of its own."""
+"""Ordered categoricals: their categories, and the ranks that sort and compare their values."""
 
 import numpy as np
 import pyarrow as pa
@@ -78,8 +78,8 @@ def ranks(values: pa.Array | pa.ChunkedArray, categories: pa.Array, name: str) -
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     found = positions(values, categories)
     if found.null_count > values.null_count:
-        stranger = values.filter(found.is_null()).drop_null()[0].as_py()
-        raise ValueError(f"{stranger!r} is not among the ordered categories of column {name!r}")
+        unknown = values.filter(found.is_null()).drop_null()[0].as_py()
+        raise ValueError(f"{unknown!r} is not among the ordered categories of column {name!r}")
     return found
 
 
@@ -91,7 +91,7 @@ def positions(values: pa.Array, categories: pa.Array) -> pa.Array:
     if isinstance(values, pa.StructArray):  # Such as the intervals of `pandas.cut`.
         keys = [np.zeros(len(values), np.int64), np.zeros(len(categories), np.int64)]
         for ours, theirs in zip(values.flatten(), categories.flatten(), strict=True):
-            codes = (pc.add(positions(side, theirs), 1) for side in (ours, theirs))
+            codes = (pc.add(positions(array, theirs), 1) for array in (ours, theirs))
             keys = [k * (len(theirs) + 1) + to_numpy(c) for k, c in zip(keys, codes, strict=True)]
         values, categories = map(from_numpy, keys)
     return pc.index_in(values.cast(categories.type), categories)

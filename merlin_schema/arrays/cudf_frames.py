@@ -45,7 +45,7 @@ def from_series(series: Any) -> Column | pa.ChunkedArray:
         return pa.chunked_array([_in_arrow(series)])
     # pandas' own dtype has the zone, and its Arrow dtype has it inside. The values are in UTC.
     zone = getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)
-    return _read(column, from_arrow_type(pa.timestamp(kind.unit, str(zone)) if zone else kind))
+    return _from_plc(column, from_arrow_type(pa.timestamp(kind.unit, str(zone)) if zone else kind))
 
 
 def to_frame(table: Batch | pa.Table) -> Any:
@@ -80,7 +80,7 @@ def _in_arrow(series: Any) -> pa.Array:
     return pa.nulls(len(array), kind) if is_untyped else array.cast(kind)
 
 
-def _read(column: Any, leaf: DType) -> Column:
+def _from_plc(column: Any, leaf: DType) -> Column:
     validity = _view(plc.unary.is_valid(column), bool) if column.null_count() else None
     if column.type().id() != plc.TypeId.LIST:
         return Numbers(
@@ -88,14 +88,16 @@ def _read(column: Any, leaf: DType) -> Column:
         )
     lists, first = column.list_view(), column.offset()
     if not column.size():  # It need not have any offsets.
-        return Lists(cupy.zeros(1, np.int64), _read(plc.copying.empty_like(lists.child()), leaf))
+        return Lists(
+            cupy.zeros(1, np.int64), _from_plc(plc.copying.empty_like(lists.child()), leaf)
+        )
     stored = _ARROW_TYPES[lists.offsets().type().id().name]
     offsets = _view(lists.offsets(), f"int{stored.bit_width}")[first : first + column.size() + 1]
-    read = Lists(offsets - offsets[:1], _read(lists.get_sliced_child(), leaf), validity)
-    if validity is None or not read.lengths[~validity].any():
-        return read
-    offsets, kept = runs(read.offsets[:-1], read.lengths * validity)  # A null list spans items.
-    return Lists(offsets, take(read.items, kept), validity)
+    result = Lists(offsets - offsets[:1], _from_plc(lists.get_sliced_child(), leaf), validity)
+    if validity is None or not result.lengths[~validity].any():
+        return result
+    offsets, kept = runs(result.offsets[:-1], result.lengths * validity)  # A null list spans items.
+    return Lists(offsets, take(result.items, kept), validity)
 
 
 def _view(column: Any, storage: Any) -> Array:
@@ -118,7 +120,7 @@ def _series(name: str, column: Column) -> Any:
         and leaves.dtype.element_type not in (ElementType.Date, ElementType.Time)
     ):
         return _from_arrow(name, as_arrow(column))
-    series = cudf.Series.from_pylibcudf(_written(column))
+    series = cudf.Series.from_pylibcudf(_to_plc(column))
     return _in_zone(series, column.dtype.zone if isinstance(column, Numbers) else None)
 
 
@@ -133,14 +135,14 @@ def _in_zone(series: Any, zone: str | None) -> Any:
     return series.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else series
 
 
-def _written(column: Any) -> Any:
+def _to_plc(column: Any) -> Any:
     mask, nulls = None, 0
     if column.validity is not None:
         mask, nulls = plc.transform.bools_to_mask(_flat(column.validity, bool, pa.bool_()))
     if isinstance(column, Lists):
         if len(column.items) >= 2**31:
             raise ValueError("a batch holds 2^31 list items or more; use smaller partitions")
-        children = [_flat(column.offsets, np.int32, pa.int32()), _written(column.items)]
+        children = [_flat(column.offsets, np.int32, pa.int32()), _to_plc(column.items)]
         kind = plc.DataType(plc.TypeId.LIST)
         return plc.Column(kind, len(column), None, mask, nulls, 0, children)
     kind, storage = column.dtype.to_arrow, column.values.dtype

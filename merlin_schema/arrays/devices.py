@@ -31,20 +31,19 @@ def array_moved_to(array: Array, xp: Any) -> Array:
 
 def moved_to(column: Column, xp: Any) -> Column:
     """Return a column on the host for NumPy, and for CuPy on the device if that can hold it."""
-    if common_namespace([column]) is xp or not _suits_device(column):
+    if common_namespace([column]) is xp or not _fits_device(column):
         return column
     return with_arrays(column, lambda array: array_moved_to(array, xp))
 
 
-def _suits_device(column: Column) -> bool:
-    """Return whether a device can hold a column."""
+def _fits_device(column: Column) -> bool:
     while isinstance(column, Lists):
         column = column.items
     return isinstance(column, Numbers) and column.dtype.element_type not in _HOST_ONLY
 
 
 def with_arrays(column: Column, change: Callable[[Array], Array]) -> Column:
-    """Return a column that suits a device, with `change` of each of its arrays."""
+    """Return a column that a device can hold, with `change` of each of its arrays."""
     validity = None if column.validity is None else change(column.validity)
     if isinstance(column, Lists):
         return Lists(change(column.offsets), with_arrays(column.items, change), validity)

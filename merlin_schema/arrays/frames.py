@@ -1,4 +1,4 @@
-"""The seam where Arrow, pandas, Polars and cuDF tables and dicts of arrays become columns.
+"""Converting Arrow, pandas, Polars and cuDF tables and dicts of arrays to columns.
 
 Libraries are recognised through `sys.modules`, so asking about one imports nothing.
 """
@@ -52,7 +52,7 @@ def is_from(data: Any, module: str, name: str) -> bool:
 
 
 def device_library(data: Any) -> Literal["cudf", "cupy"] | None:
-    """Return whose kind of table `data` is, if any of it is on a device."""
+    """Return the GPU library that holds `data`, if any of it is on a device."""
     if isinstance(data, Mapping):
         has_devices = "cupy" in sys.modules or "torch" in sys.modules
         return "cupy" if has_devices and any(map(_stays_on_device, data.values())) else None
@@ -113,7 +113,7 @@ def converted(values: Any) -> Column | pa.ChunkedArray:
         from merlin_schema.arrays.cudf_frames import from_series
 
         return from_series(values)
-    values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
+    values = _from_torch(values)
     if is_on_device(values) or (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
         return _from_numbers(values)
     return to_arrow(values)
@@ -143,7 +143,7 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
             to_host(values.offsets), to_arrow(values.values).combine_chunks()
         )
         return pa.chunked_array([lists])
-    values = to_host(_from_torch(values) if is_from(values, "torch", "Tensor") else values)
+    values = to_host(_from_torch(values))
     try:
         array = _to_arrow(values)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:
@@ -189,6 +189,9 @@ def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def _from_torch(tensor: Any) -> Any:
+    """Return a torch tensor as a NumPy or CuPy array, and anything else as it is."""
+    if not is_from(tensor, "torch", "Tensor"):
+        return tensor
     tensor = tensor.detach()
     tensor = tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor
     if _stays_on_device(tensor):  # Not yet run on a GPU.
@@ -218,8 +221,7 @@ class _Ragged:
     """A list column that a dict holds as values and offsets."""
 
     def __init__(self, name: str, values: Any, offsets: Any) -> None:
-        offsets = _from_torch(offsets) if is_from(offsets, "torch", "Tensor") else offsets
-        values = _from_torch(values) if is_from(values, "torch", "Tensor") else values
+        values, offsets = _from_torch(values), _from_torch(offsets)
         offsets = offsets if is_on_device(offsets) else np.asarray(offsets)
         self.values, self.offsets = values, array_moved_to(offsets, namespace_of(values))
         if not _are_offsets(self.offsets, len(values)):

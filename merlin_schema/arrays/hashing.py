@@ -163,13 +163,13 @@ def _bytes_words(strings: pa.Array) -> Words:
     lengths = np.diff(offsets).astype(np.int64, copy=False)
     counts = (lengths + 7) // 8
     firsts = offsets_of(counts)
-    place = np.arange(firsts[-1]) - np.repeat(firsts[:-1], counts)
+    index = np.arange(firsts[-1]) - np.repeat(firsts[:-1], counts)
     padded = np.concatenate([data[offsets[0] :], np.zeros(8, np.uint8)])
     at_each_byte = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    words = at_each_byte[np.repeat(offsets[:-1] - offsets[0], counts) + 8 * place]
+    words = at_each_byte[np.repeat(offsets[:-1] - offsets[0], counts) + 8 * index]
     cut = np.flatnonzero(lengths % 8)
     kept_bits = (8 * (lengths[cut] % 8)).astype(np.uint64)
     words[firsts[cut + 1] - 1] &= (np.uint64(1) << kept_bits) - np.uint64(1)
     sums = np.zeros(len(words) + 1, np.uint64)
-    np.cumsum(mix(words + (place + 1).astype(np.uint64) * GOLDEN), out=sums[1:])
+    np.cumsum(mix(words + (index + 1).astype(np.uint64) * GOLDEN), out=sums[1:])
     return Words((lengths + _BYTES).astype(np.uint64), np.diff(sums[firsts]), strings)

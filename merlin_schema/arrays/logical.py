@@ -22,7 +22,7 @@ def restored(table: pa.Table, types: pa.Schema) -> pa.Table:
         if (logical := logical_field(types.field(name))) is not None:
             values = table.column(at)
             chunks = [_restored(c, logical) for c in values.chunks or [pa.nulls(0, values.type)]]
-            table = table.set_column(at, _holding(logical, chunks[0]), pa.chunked_array(chunks))
+            table = table.set_column(at, _field_for(logical, chunks[0]), pa.chunked_array(chunks))
     return table
 
 
@@ -42,12 +42,12 @@ def _restored(values: pa.Array, field: pa.Field) -> pa.Array:
     values = pa.concat_arrays([values])  # Or a slice would bring along all that it was cut from.
     inner = values.flatten() if isinstance(values, pa.StructArray) else [values.values]
     children = list(map(_restored, inner, fields))
-    outer = with_children(kind, list(map(_holding, fields, children)))
+    outer = with_children(kind, list(map(_field_for, fields, children)))
     buffers = values.buffers()[: outer.num_buffers]
     return pa.Array.from_buffers(outer, len(values), buffers, children=children)
 
 
-def _holding(field: pa.Field, values: pa.Array) -> pa.Field:
+def _field_for(field: pa.Field, values: pa.Array) -> pa.Field:
     held = field.with_type(values.type)
     return without_categories(held) if isinstance(values, pa.DictionaryArray) else held
 

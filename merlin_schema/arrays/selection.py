@@ -55,7 +55,7 @@ def repeat(values: Array, counts: Array) -> Array:
 
 
 def run_sums(values: Array, starts: Array, dtype: Any = None) -> Array:
-    """Return the sums of whole numbers from each start to the next. No run is empty."""
+    """Return segmented sums of integers, from each start to the next. No segment is empty."""
     if (xp := namespace_of(values)) is np:
         return np.add.reduceat(values, starts, dtype=dtype)
     passed = xp.zeros(len(values) + 1, dtype or values.dtype)
@@ -81,7 +81,7 @@ def sliced(column: Column, start: int, stop: int) -> Column:
 
 
 def concatenated(columns: Sequence[Column]) -> Column:
-    """Return columns of one type end to end, on a device if any is."""
+    """Concatenate columns of one type, on a device if any of them is."""
     xp = common_namespace(columns)
     parts: list[Any] = [moved_to(column, xp) for column in columns]
     first, validity = parts[0], None
@@ -95,7 +95,7 @@ def concatenated(columns: Sequence[Column]) -> Column:
         return Structs(fields, sum(map(len, parts)), validity)
     if isinstance(first, Strings):
         wide = f"large_{first.dtype.name}"
-        strings = pa.concat_arrays([_spelled_out(part).cast(wide) for part in parts])
+        strings = pa.concat_arrays([_decoded(part).cast(wide) for part in parts])
         return Strings(first.dtype, strings, None, validity)
     shifts = accumulate((len(part.items) for part in parts), initial=0)
     ends = [p.offsets[1:].astype(np.int64) + shift for p, shift in zip(parts, shifts, strict=False)]
@@ -103,7 +103,7 @@ def concatenated(columns: Sequence[Column]) -> Column:
     return Lists(offsets, concatenated([part.items for part in parts]), validity)
 
 
-def _spelled_out(column: Strings) -> pa.Array:
+def _decoded(column: Strings) -> pa.Array:
     if column.codes is None:
         return column.strings
     codes = pa.py_buffer(column.codes.astype(np.int64))

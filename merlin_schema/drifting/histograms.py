@@ -86,9 +86,7 @@ class ValuePair:
             return single
         up_to = np.zeros((2, len(keys)))  # The values at or below each key.
         for side, summary in self._summaries.items():
-            own, shares = summary.weighted()
-            below = np.cumsum([0, *shares.tolist()]) * summary.total
-            up_to[side] = below[np.searchsorted(own, keys, "right")]
+            up_to[side] = summary.cdf(keys) * summary.total
         ends = _ends_of_ranges((up_to / np.maximum(up_to[:, -1:], 1)).sum(axis=0))
         moments = [summary.moments for summary in self._summaries.values() if summary.moments]
         low, high = min(side.low for side in moments), max(side.high for side in moments)

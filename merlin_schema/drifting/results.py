@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merlin_schema.report import Bin, Coverage, Distance, Finding, Location, Report
-from merlin_schema.shares import moves
+from merlin_schema.shares import largest_changes
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Results:
         claim = f"the {measure.what} of `{column}` is {shown}"
         if value - measure.error > limit:
             fault = f"{claim}, above {'the default' if stated is None else 'its'} limit of {bound}"
-            if moved := moves(measure.bins):
+            if moved := largest_changes(measure.bins):
                 fault += f": {', '.join(moved)}"
             group, location = (self.warnings, None) if stated is None else (self.errors, location)
             advice = _advice(measure, stated)

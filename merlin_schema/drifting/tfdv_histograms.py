@@ -29,9 +29,7 @@ def standard_buckets(column: ColumnProfile, summary: Summary | None) -> Buckets:
         edges: list[Any] = [low + (high - low) * i / _BUCKETS for i in range(_BUCKETS + 1)]
         if summary.dtype.is_float:
             edges = [*map(float, edges)]
-        keys, shares = summary.weighted()
-        lasts = np.array(edges if summary.dtype.is_float else [*map(math.floor, edges)], keys.dtype)
-        up_to = np.cumsum([0, *shares])[np.searchsorted(keys, lasts[1:], "right")]
+        up_to = summary.cdf(edges[1:] if summary.dtype.is_float else [*map(math.floor, edges[1:])])
         counts = np.diff(up_to, prepend=0) * summary.total
         for bucket, count in zip(pairwise(edges), counts.tolist(), strict=True):
             buckets[bucket] += count

@@ -144,8 +144,7 @@ class ColumnProfile:
         else:
             lows = list(range(int(low), int(high) + 1, int(high - low) // bins + 1))
             highs = [*(start - 1 for start in lows[1:]), high]
-        keys, shares = self._summary.weighted()
-        below = np.cumsum([0, *shares])[np.searchsorted(keys, np.array(lows, keys.dtype))]
+        below = self._summary.cdf(lows, "left")
         counts = np.diff([*(round(share * self.count) for share in below), self.count]).tolist()
         return [
             (value_of(start, self.dtype), value_of(end, self.dtype), count)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Summary:
             self.sample.weighted() if self.sample else (self.counts.keys, self.counts.seen)
         )
         return keys, weights / weights.sum(dtype=float)
+
+    def cdf(self, points: Any, side: Literal["left", "right"] = "right") -> Array:
+        """Return the share of the values up to each point: with it, or on the `left` without."""
+        keys, shares = self.weighted()
+        return np.cumsum([0, *shares])[np.searchsorted(keys, np.array(points, keys.dtype), side)]
 
     def as_dtype(self, dtype: DType) -> "Summary":
         """Return the summary of the same values in a wider dtype, or rounded to a float."""

@@ -10,7 +10,7 @@ from merlin_schema.render.distances import distance_figure
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Content, Markup, tag
 from merlin_schema.report import Distance, Finding, Report
-from merlin_schema.shares import moves
+from merlin_schema.shares import largest_changes
 from merlin_schema.text import counted
 
 _VERDICTS = {"ok": "Passed", "error": "Failed", "unchecked": "Could not check", "done": "Done"}
@@ -106,7 +106,7 @@ def _tally(report: Report) -> Iterator[Markup]:
 
 
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:
-    moved = {d.rule: moves(d.bins) for d in column.distances if d.value > (d.limit or 0)}
+    moved = {d.rule: largest_changes(d.bins) for d in column.distances if d.value > (d.limit or 0)}
     findings = [_finding(level, f, moved.get(f.rule, []), excerpts) for level, f in column.findings]
     distances = [distance_figure(distance) for distance in column.distances]
     body = tag("div.body", (tag("div", part) for part in (findings, distances) if part))

@@ -8,7 +8,7 @@ if find_spec("hypothesis") is None:
         "pip install 'merlin-schema[hypothesis]'"
     )
 
-from merlin_schema.strategies.contracts import columns, schemas
+from merlin_schema.strategies.for_schemas import columns, schemas
 from merlin_schema.strategies.rows import tables
 
 __all__ = ["columns", "schemas", "tables"]

@@ -1,4 +1,4 @@
-"""What one row holds in a column: a leaf, a list, a dict for a struct, or None."""
+"""Strategies for one cell: a scalar, a list, a struct as a dict, or None."""
 
 from collections.abc import Sequence
 from itertools import cycle, islice
@@ -14,7 +14,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.sampling.domains import array_of, with_nulls
 from merlin_schema.sampling.generators import struct_array
-from merlin_schema.strategies.leaves import leaves, now_and_then
+from merlin_schema.strategies.scalars import scalars, with_edge_cases
 
 _DRAWN_ITEMS = 6  # A longer list repeats its first items, since each draw takes time.
 _REACHED_LENGTH = 1_000
@@ -60,7 +60,7 @@ def _level(column: ColumnSchema, level: int) -> st.SearchStrategy[Any]:
         return _lists(_items(column, level + 1), dims[level])
     if column.dtype == dtypes.struct:
         return st.fixed_dictionaries({field.name: cells(field) for field in column.fields})
-    return leaves(column)
+    return scalars(column)
 
 
 def _items(column: ColumnSchema, level: int) -> st.SearchStrategy[Any]:
@@ -84,4 +84,4 @@ def _repeated(items: list[Any], length: int) -> list[Any]:
 
 
 def _or_null(values: st.SearchStrategy[Any], nullable: bool) -> st.SearchStrategy[Any]:
-    return now_and_then(values, None) if nullable else values
+    return with_edge_cases(values, None) if nullable else values

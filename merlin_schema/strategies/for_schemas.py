@@ -1,4 +1,4 @@
-"""Schemas that pass lint, and that a small table can meet."""
+"""Strategies for schemas that pass lint, and that a small table can meet."""
 
 import datetime
 from collections.abc import Mapping, Sequence
@@ -34,6 +34,7 @@ _PATTERNS = (
     r"(?s).?",
 )
 _NAMES = ("a", "b", "c", "item_id", "price", "with space", "dotted.name", "é", 'a "b"', "<b>")
+_ANY_NAME = st.sampled_from(_NAMES) | st.text(min_size=1, max_size=6)
 _LENGTHS = (None, (1, 4), 2, (0, 2), (1, None), 1, (0, 20))
 _TAGS = (Tags.USER, Tags.ITEM, Tags.CONTEXT, Tags.TARGET, "own tag")
 _TIMES = datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1)
@@ -76,7 +77,8 @@ def columns(
         names = draw(st.lists(st.sampled_from(_NAMES), min_size=1, max_size=3, unique=True))
         inner, left = None if set(chosen) == {dtype} else chosen, depth - levels
         facts["fields"] = [draw(columns(name=n, dtypes=inner, max_depth=left)) for n in names]
-    column = ColumnSchema(draw(_names()) if name is None else name, dtype=dtype, dims=dims, **facts)
+    name = draw(_ANY_NAME) if name is None else name
+    column = ColumnSchema(name, dtype=dtype, dims=dims, **facts)
     options = _facts(column)
     weighted = [fact for fact in options for _ in range(4 if fact in _COMMON_FACTS else 1)]
     for fact in dict.fromkeys(draw(st.lists(st.sampled_from(weighted), max_size=6))):
@@ -130,10 +132,6 @@ def _can_be_met(schema: Schema) -> bool:
         return False
 
 
-def _names() -> st.SearchStrategy[str]:
-    return st.sampled_from(_NAMES) | st.text(min_size=1, max_size=6)
-
-
 def _facts(column: ColumnSchema) -> Facts:
     """Return the facts that suit a column. A dict stands for several that go together."""
     dtype = column.dtype
@@ -161,7 +159,7 @@ def _facts(column: ColumnSchema) -> Facts:
         facts["open_width"] = st.just(True)
     if dtype.is_float:
         facts |= dict.fromkeys(("allow_nan", "allow_infinity"), st.just(False))
-        facts["float32_bounds"] = _ranges(st.floats(-1e4, 1e4)).map(_as_float32)
+        facts["float32_bounds"] = _ranges(st.floats(-1e4, 1e4), float32_bounds=True)
     if is_text(dtype):
         facts["pattern"] = st.sampled_from(_PATTERNS)
         facts |= {"min_string_length": st.integers(0, 6), "max_string_length": st.integers(0, 20)}
@@ -173,14 +171,10 @@ def _facts(column: ColumnSchema) -> Facts:
     return facts
 
 
-def _as_float32(bounds: dict[str, Any]) -> dict[str, Any]:
-    return {**bounds, "float32_bounds": True}
-
-
-def _ranges(values: st.SearchStrategy[Any]) -> st.SearchStrategy[dict[str, Any]]:
+def _ranges(values: st.SearchStrategy[Any], **facts: Any) -> st.SearchStrategy[dict[str, Any]]:
     def bounds(ends: list[Any], stated: tuple[str, ...]) -> dict[str, Any]:
         both = {"min": min(ends), "max": max(ends)}
-        return {end: both[end] if end in stated else None for end in both}
+        return {end: both[end] if end in stated else None for end in both} | facts
 
     stated = st.sampled_from([("min", "max"), ("min",), ("max",)])
     return st.builds(bounds, st.lists(values, min_size=2, max_size=2), stated)

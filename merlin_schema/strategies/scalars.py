@@ -1,4 +1,4 @@
-"""Single values of a column, as it stores them: bytes, floats, or counts of the dtype's step."""
+"""Strategies for single values as stored: bytes, floats, or counts of the dtype's step."""
 
 import math
 from contextlib import suppress
@@ -22,12 +22,12 @@ from merlin_schema.sampling.strings import allowed_strings, automaton_for, passi
 _LENGTHS = 12
 _LONG = 200
 _LISTED = 100
-_USUAL_TURNS = 4
-_ODD_NUMBERS = (b"-0", b"+1", b" 1", b"007", b"%d" % (2**63 - 1), b"1e-3", b"nan", b"-inf")
-_ODD_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600", "\U0010ffff")
+_NORMAL_WEIGHT = 4
+_EDGE_NUMBERS = (b"-0", b"+1", b" 1", b"007", b"%d" % (2**63 - 1), b"1e-3", b"nan", b"-inf")
+_EDGE_TEXT = ("", " ", "\n", "\x00", "NA", '"', "e\u0301", "\u202e", "\U0001f600", "\U0010ffff")
 
 
-def leaves(column: ColumnSchema) -> st.SearchStrategy[Any]:
+def scalars(column: ColumnSchema) -> st.SearchStrategy[Any]:
     """Return the values that a column's rules allow, which may be none."""
     allows_unlisted = column.allowed_values is None or column.min_allowed_fraction < 1
     free = _free(column) if allows_unlisted else st.nothing()
@@ -36,18 +36,18 @@ def leaves(column: ColumnSchema) -> st.SearchStrategy[Any]:
         free = (
             _among(_bytes(allowed_strings(column)) if textual else allowed_numbers(column)) | free
         )
-    return now_and_then(free, math.nan) if column.dtype.is_float and column.allow_nan else free
+    return with_edge_cases(free, math.nan) if column.dtype.is_float and column.allow_nan else free
 
 
-def now_and_then(values: st.SearchStrategy[Any], *edges: Any) -> st.SearchStrategy[Any]:
-    """Return the values, and sometimes an edge in place of one.
+def with_edge_cases(values: st.SearchStrategy[Any], *edges: Any) -> st.SearchStrategy[Any]:
+    """Return the values, and sometimes an edge case in place of one.
 
     A value is drawn either way. That keeps the shape of the draws, which makes shrinking quick.
     """
     if values.is_empty:
         return st.sampled_from(edges)
-    turns = st.integers(0, _USUAL_TURNS + len(edges) - 1)
-    return st.builds(lambda value, turn: (*[value] * _USUAL_TURNS, *edges)[turn], values, turns)
+    choices = st.integers(0, _NORMAL_WEIGHT + len(edges) - 1)
+    return st.builds(lambda value, at: (*[value] * _NORMAL_WEIGHT, *edges)[at], values, choices)
 
 
 def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
@@ -58,7 +58,7 @@ def _free(column: ColumnSchema) -> st.SearchStrategy[Any]:
     if low > high:
         return st.nothing()
     if dtype.is_float:
-        return now_and_then(_finite_floats(dtype, low, high), low, high)
+        return with_edge_cases(_finite_floats(dtype, low, high), low, high)
     # Draws beyond the range land on its ends, and can shrink away from them as any number does.
     beyond = (high - low) // 2
     return st.integers(low - beyond, high + beyond).map(lambda n: min(max(n, low), high))
@@ -78,11 +78,11 @@ def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:
     if holds_numbers(column) or least > _LONG:
         domain = string_domain(column, 1)
         ends = {*range(min(domain.size, _LISTED)), *range(domain.size)[-1:]}
-        usual = _among(_bytes(domain.take(np.array(sorted(ends), np.uint64))) if ends else [])
+        normal = _among(_bytes(domain.take(np.array(sorted(ends), np.uint64))) if ends else [])
         if not column.parses_as:
-            return usual
-        odd_numbers = from_bytes(list(_ODD_NUMBERS)).cast(column.dtype.to_arrow)
-        return usual | _among(_bytes(passing(column, odd_numbers)))
+            return normal
+        edges = from_bytes(list(_EDGE_NUMBERS)).cast(column.dtype.to_arrow)
+        return normal | _among(_bytes(passing(column, edges)))
     if column.pattern is not None:
         automata = [automaton_for(column, plain=True)]
         with suppress(ValueError):  # It may have too many states, though the plain one has not.
@@ -91,8 +91,8 @@ def _strings(column: ColumnSchema) -> st.SearchStrategy[bytes]:
     longest = [] if most is None or most > _LONG else [b"a" * most]
     if column.dtype == dtypes.binary:
         return st.binary(min_size=least, max_size=most) | _among(longest)
-    odd = [text.encode() for text in _ODD_TEXT if Dimension(least, most).allows(len(text))]
-    return st.text(min_size=least, max_size=most).map(str.encode) | _among(odd + longest)
+    edges = [text.encode() for text in _EDGE_TEXT if Dimension(least, most).allows(len(text))]
+    return st.text(min_size=least, max_size=most).map(str.encode) | _among(edges + longest)
 
 
 def _matches(automaton: Automaton, least: int, most: int | None) -> st.SearchStrategy[bytes]:
