@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from merlin_cli.status import UsageError
+from merlin_cli.outcome import UsageError
 
 _CONNECT_SECONDS = 5
 

@@ -1,17 +1,18 @@
-"""Where the command's words go."""
+"""Writing a command's results and notes."""
 
 import errno
 import os
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TextIO
 
 from merlin_cli import renderers
 from merlin_cli.credentials import Redactor
-from merlin_cli.discovery import load_module
-from merlin_cli.outcome import Outcome
+from merlin_cli.excerpts import excerpts_for
+from merlin_cli.modules import load_module
+from merlin_cli.outcome import Outcome, Status, UsageError
 from merlin_cli.output_file import check_output, write_output
-from merlin_cli.status import Status, UsageError
 from merlin_schema.text import printable
 
 
@@ -20,6 +21,7 @@ class Console:
 
     def __init__(self, redact: Redactor) -> None:
         self.redact = redact
+        self.schema_contents: dict[str, bytes] = {}  # By path, for excerpts.
         self._output: str | None = None
 
     def send_results_to(
@@ -33,17 +35,22 @@ class Console:
     def report(self, outcome: Outcome, format_name: str) -> Status:
         """Write an outcome as the result, and return its status."""
         colour = self._output is None and _takes_colour(sys.stdout)
-        render = load_module(renderers, format_name).render
-        self.write(render(self.redact(outcome), colour))
+        self.write(self._render(outcome, format_name, colour))
         return outcome.status
 
-    def complain(self, outcome: Outcome, format_name: str) -> Status:
-        """Give the findings that took the place of a result: to people, or else as a report."""
+    def complain(self, outcome: Outcome, format_name: str = "text") -> Status:
+        """Write findings that take the place of a result. As text, they go to standard error."""
         if format_name != "text":
             return self.report(outcome, format_name)
-        render = load_module(renderers, format_name).render
-        _send(sys.stderr, render(self.redact(outcome), _takes_colour(sys.stderr)))
+        _send(sys.stderr, self._render(outcome, format_name, _takes_colour(sys.stderr)))
         return outcome.status
+
+    def _render(self, outcome: Outcome, format_name: str, colour: bool) -> str:
+        why = ["Warnings count as failures, because of --fail-on-warning."]
+        summary = [*(why if outcome.fails_on_warnings else ()), *outcome.summary]
+        excerpts = excerpts_for(outcome.report, self.schema_contents)
+        shown = self.redact(replace(outcome, summary=summary, excerpts=excerpts))
+        return str(load_module(renderers, format_name).render(shown, colour))
 
     def write(self, text: str) -> None:
         """Write a result that is already escaped and free of credentials."""

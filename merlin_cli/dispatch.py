@@ -10,8 +10,10 @@ from typing import NoReturn
 from merlin_cli import commands
 from merlin_cli.console import Console
 from merlin_cli.credentials import Redactor
-from merlin_cli.discovery import load_module, module_names, suggestion
-from merlin_cli.status import Status, UsageError
+from merlin_cli.flags import suggestion
+from merlin_cli.inputs import InputError
+from merlin_cli.modules import load_module, module_names
+from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 
 _PROGRAM = "merlin-schema"
 _STATUSES = "Exit status: 0 ok, 1 errors found, 2 could not check."
@@ -71,7 +73,12 @@ def _run(argv: list[str], console: Console) -> Status:
             allow_abbrev=False,  # A new flag must not break a script that shortened an old one.
         )
         command.add_arguments(parser)
-        return Status(command.run(parser.parse(argv[1:]), console))
+        arguments = parser.parse(argv[1:])
+        try:
+            return Status(command.run(arguments, console))
+        except InputError as error:
+            failure = Outcome(error.report, status_of(error.report))
+            return console.complain(failure, arguments.format)
     if argv[:1] == ["--version"]:
         from importlib.metadata import version
 

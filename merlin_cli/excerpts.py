@@ -2,27 +2,35 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from merlin_cli.outcome import Excerpt
 from merlin_schema.charsets import decode
 from merlin_schema.limits import MAX_SCHEMA_BYTES
-from merlin_schema.report import Report
+from merlin_schema.report import Report, by_severity
 from merlin_schema.text import without_credentials
 
 _WIDTH = 100
 
 
-def excerpts_for(report: Report, read: Mapping[str, bytes] | None = None) -> dict[str, Excerpt]:
+@dataclass(frozen=True)
+class Excerpt:
+    """A shortened line, split where a finding points. `before` is empty if that is all of it."""
+
+    before: str
+    after: str
+
+
+def excerpts_for(report: Report, contents: Mapping[str, bytes]) -> dict[str, Excerpt]:
     """Return the text at each finding's location, where that is a line of a local file.
 
-    `read` has the content that files were checked with. After an interrupted write, a dataset's
-    schema is not yet at its path.
+    `contents` has files as they were read. One may have been replaced since, and after an
+    interrupted write a dataset's schema is not yet at its path.
     """
-    lines_of = cache(lambda file: _lines(file, (read or {}).get(file)))
+    lines_of = cache(lambda file: _lines(file, contents.get(file)))
     excerpts = {}
-    for finding in (*report.errors, *report.unchecked, *report.warnings):
+    for _, finding in by_severity(report):
         place = finding.location
         if place and place.line and place.line <= len(lines := lines_of(place.file)):
             excerpt = _cut(lines[place.line - 1], place.column)

@@ -1,36 +1,28 @@
 """The flags that several commands share."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from merlin_cli import renderers
 from merlin_cli.credentials import storage_option
-from merlin_cli.discovery import module_names, suggestion
-from merlin_cli.status import UsageError
+from merlin_cli.modules import module_names
+from merlin_cli.outcome import UsageError
 from merlin_schema.catalogue import RULES
 from merlin_schema.dialects import DIALECTS
 
 _DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
+_LIST: dict[str, Any] = {"metavar": "A,B", "type": lambda text: text.split(","), "action": "extend"}
 _TEXT_FLAGS: dict[str, dict[str, Any]] = {
     "sep": {"metavar": "CHAR", "help": "the character between cells, or `tab`"},
     "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1251"},
     "decimal": {"metavar": "CHAR", "help": "the decimal mark: `.` or `,`"},
     "thousands": {"metavar": "CHAR", "help": "the mark between thousands; empty for none"},
     "header": {"action": argparse.BooleanOptionalAction, "help": "whether a row names the columns"},
-    "names": {
-        "metavar": "A,B",
-        "type": lambda text: text.split(","),
-        "action": "extend",
-        "help": "the columns' names, in the file's order",
-    },
+    "names": _LIST | {"help": "the columns' names, in the file's order"},
     "skip_lines": {"metavar": "N", "type": int, "help": "the lines above the table"},
-    "null_values": {
-        "metavar": "A,B",
-        "type": lambda text: text.split(","),
-        "action": "extend",
-        "help": "the texts that mean null, in place of the usual spellings",
-    },
+    "null_values": _LIST | {"help": "the texts that mean null, in place of the usual spellings"},
     "date_format": {
         "metavar": "FORMAT",
         "help": "day-first, month-first, a strptime format, unix-s, unix-ms, unix-us, unix-ns "
@@ -86,8 +78,11 @@ def add_storage_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    """Add the flags on how data files are written, which `reading_options` reads."""
+def add_data_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:
+    """Add the flags of a command that reads data, among them those for `reading_options`."""
+    add_scheduler_flag(parser)
+    add_storage_flag(parser)
+    add_output_flags(parser, formats)
     group = parser.add_argument_group("data files", "What is not given is detected.")
     group.add_argument("--data-format", choices=_DATA_FORMATS, help="the format of every file")
     for name, settings in _TEXT_FLAGS.items():
@@ -109,6 +104,12 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(str(error)) from None
     return {"engine": arguments.data_format, "storage_options": storage_options(arguments), **text}
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return a question that offers the nearest known name, or nothing if none is near."""
+    near = get_close_matches(name, list(known), n=1)
+    return f"did you mean `{near[0]}`?" if near else ""
 
 
 def rule_id(text: str) -> str:

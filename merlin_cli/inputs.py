@@ -8,15 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from merlin_cli import flags
-from merlin_cli.discovery import suggestion
-from merlin_cli.excerpts import excerpts_for
-from merlin_cli.outcome import Outcome, status_of
+from merlin_cli.flags import suggestion
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
 from merlin_schema.dialects import loads
 from merlin_schema.stores import small_files
+from merlin_schema.stores.small_files import Options
 from merlin_schema.text import without_credentials
 
 if TYPE_CHECKING:
@@ -33,13 +32,8 @@ class InputError(Exception):
     """An input is missing, unreadable or not a schema. `report` says which and why."""
 
     def __init__(self, report: Report) -> None:
-        super().__init__(str(report))
+        super().__init__(report)
         self.report = report
-
-    @property
-    def outcome(self) -> Outcome:
-        """The outcome of a command that ends here."""
-        return Outcome(self.report, status_of(self.report), excerpts=excerpts_for(self.report))
 
 
 @dataclass(frozen=True)
@@ -49,10 +43,10 @@ class SchemaFile:
     content: bytes
     path: str
     belongs_to: Literal["dataset", "workflow"] | None = None
-    mend: Callable[[Schema], Schema] | None = None
+    restore_types: Callable[[Schema], Schema] | None = None
 
     @classmethod
-    def read(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+    def read(cls, path: str, storage_options: Options) -> "SchemaFile":
         """Return a file, a dataset's schema or a workflow's inputs, or raise `InputError`."""
         with reading([path]):
             if (content := small_files.content_of(path, storage_options)) is None:
@@ -62,7 +56,7 @@ class SchemaFile:
             return cls(content, path)
 
     @classmethod
-    def _of_folder(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+    def _of_folder(cls, path: str, storage_options: Options) -> "SchemaFile":
         from merlin_io.discovery.stored_schema import committed_schema_file, with_lost_types
 
         if stored := committed_schema_file(path, storage_options):
@@ -74,7 +68,7 @@ class SchemaFile:
         raise small_files.without_schema(path)
 
     @classmethod
-    def _of_workflow(cls, path: str, storage_options: dict[str, Any] | None) -> "SchemaFile":
+    def _of_workflow(cls, path: str, storage_options: Options) -> "SchemaFile":
         """No operator is built, so none of the workflow's code is needed or imported."""
         from merlin_dag.storage.folder import Folder
 
@@ -93,7 +87,7 @@ class SchemaFile:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", SchemaWarning)  # They are findings too.
                 schema = loads(self.content, self.path)
-                return self.mend(schema) if self.mend else schema
+                return self.restore_types(schema) if self.restore_types else schema
         except SchemaError as error:
             raise InputError(error.report) from None
 

@@ -1,10 +1,23 @@
-"""What a command found, ready for any renderer."""
+"""How a command ends: its exit status, and its findings, ready for any renderer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
-from merlin_cli.status import Status
-from merlin_schema.report import Finding, Report
+from merlin_cli.excerpts import Excerpt
+from merlin_schema.report import Report
+
+
+class Status(IntEnum):
+    """The exit statuses. A higher one outranks a lower one."""
+
+    OK = 0
+    ERRORS = 1
+    COULD_NOT_CHECK = 2
+
+
+class UsageError(Exception):
+    """The command cannot do what it was asked. The message says why, in one line."""
 
 
 @dataclass(frozen=True)
@@ -15,39 +28,20 @@ class Outcome:
         report: The findings.
         status: The exit status.
         summary: Sentences on what was done, to go under the findings.
-        excerpts: The lines of schema files that findings point at, by `str(location)`.
-        judged: Whether the command checked something, and so has a verdict to give.
+        has_verdict: Whether the command checked something, and so passed or failed.
+        excerpts: The schema lines that findings point at, by `str(location)`. `Console` adds them.
     """
 
     report: Report
     status: Status
-    summary: tuple[str, ...] = ()
-    excerpts: Mapping[str, "Excerpt"] = field(default_factory=dict)
-    judged: bool = True
+    summary: Sequence[str] = ()
+    has_verdict: bool = True
+    excerpts: Mapping[str, Excerpt] = field(default_factory=dict)
 
     @property
     def fails_on_warnings(self) -> bool:
         """Whether warnings alone make the run fail."""
         return self.status is Status.ERRORS and self.report.ok
-
-    def findings(self) -> Iterator[tuple[str, Finding]]:
-        """Yield each finding that is not waived with its severity, the most serious first."""
-        yield from (("unchecked", finding) for finding in self.report.unchecked)
-        yield from (("error", finding) for finding in self.report.errors)
-        yield from (("warning", finding) for finding in self.report.warnings)
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    """A line of a schema file, cut to a readable length.
-
-    Attributes:
-        before: The text up to the place that is meant; empty if the whole line is.
-        after: The rest.
-    """
-
-    before: str
-    after: str
 
 
 def status_of(report: Report, fail_on_warning: bool = False) -> Status:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from merlin_cli.inputs import InputError, SchemaFile
-from merlin_cli.status import UsageError
+from merlin_cli.outcome import UsageError
 from merlin_schema.stores import small_files
 
 _SCHEMAS_AND_PROFILES = (".pb", ".pbtxt")
@@ -32,7 +32,7 @@ def check_output(output: str, inputs: Iterable[str], is_schema: bool) -> None:
             f"--output is for the report, and {output} is no name for one; "
             "to save what infer, profile or sample makes, use -o"
         )
-    if os.path.isfile(output) and (held := _precious_content(output, is_schema)):
+    if os.path.isfile(output) and (held := _protected_content(output, is_schema)):
         raise UsageError(f"--output is for the report, and would overwrite {held} in {output}")
 
 
@@ -72,7 +72,7 @@ def _is_part_of(path: str, output: str) -> bool:
     return False
 
 
-def _precious_content(path: str, is_schema: bool) -> str | None:
+def _protected_content(path: str, is_schema: bool) -> str | None:
     with suppress(InputError):
         if not is_schema and len(SchemaFile.read(path, None).parse()):
             return "the schema"

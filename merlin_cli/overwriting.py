@@ -6,45 +6,47 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
-from merlin_cli.status import UsageError
+from merlin_cli.outcome import UsageError
 from merlin_schema import Report, Schema
 from merlin_schema.charsets import decode
 from merlin_schema.dialects import saving
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
+from merlin_schema.text import counted
 
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(#.*)""")
 _EDITOR_HINTS = ("# proto-file:", "# proto-message:")
 
 
-def spare_comments(path: str, storage_options: Options) -> None:
-    """Raise `UsageError` if writing here would replace a file that has comments."""
-    if has_comments(_old_content(path, storage_options)):
-        raise UsageError(
-            f"{path} has comments, which would be lost; choose another name, or pass --force"
-        )
-
-
-def spare_file(path: str, storage_options: Options, unless_it_holds: Schema | None = None) -> None:
-    """Raise `UsageError` if writing here would replace a file that is not empty."""
-    if not (content := _old_content(path, storage_options)):
-        return
-    with suppress(InputError):
-        if unless_it_holds is not None and SchemaFile(content, path).parse() == unless_it_holds:
-            return
-    raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
-
-
-def lost_comments(source: SchemaFile) -> list[str]:
-    """Return a sentence if a schema that is written anew came from a file with comments."""
-    lost = f"The comments in {source.path} were not carried over."
-    return [lost] if has_comments(source.content) else []
-
-
-def write_schema(schema: Schema, path: str, dialect: str, storage_options: Options) -> Report:
-    """Save a schema and report the facts that its dialect loses, or raise `UsageError`."""
+def refuse_overwriting(path: str, storage_options: Options, unless: Schema | None = None) -> None:
+    """Raise `UsageError` if a file is here, `unless` it holds that schema and no comments."""
     with writing(path):
-        return Report(warnings=tuple(saving.write(schema, path, dialect, storage_options)))
+        try:
+            content = small_files.read(path, storage_options)[0]
+        except FileNotFoundError:
+            return
+    if unless is not None:
+        if has_comments(content):
+            raise UsageError(
+                f"{path} has comments, which would be lost; choose another name, or pass --force"
+            )
+        with suppress(InputError):
+            if SchemaFile(content, path).parse() == unless:
+                return
+    if content:
+        raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
+
+
+def write_schema(
+    schema: Schema, path: str, dialect: str, storage_options: Options, source: SchemaFile | None
+) -> tuple[Report, list[str]]:
+    """Save a schema, or raise `UsageError`. Return the facts that were lost, and a summary."""
+    with writing(path):
+        lost = saving.write(schema, path, dialect, storage_options)
+    summary = [f"Wrote {counted(len(schema), 'column')} to {path}, in the {dialect} dialect."]
+    if source and has_comments(source.content):
+        summary.append(f"The comments in {source.path} were not carried over.")
+    return Report(warnings=tuple(lost)), summary
 
 
 @contextmanager
@@ -56,14 +58,6 @@ def writing(path: str) -> Iterator[None]:
         yield
     except (OSError, ValueError, ImportError) as error:
         raise UsageError(f"cannot write {path}: {reason_for(error)}") from None
-
-
-def _old_content(path: str, storage_options: Options) -> bytes:
-    with writing(path):
-        try:
-            return small_files.read(path, storage_options)[0]
-        except FileNotFoundError:
-            return b""
 
 
 def has_comments(content: bytes) -> bool:

@@ -3,23 +3,19 @@
 import argparse
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.progress import with_progress
-from merlin_schema import ColumnSchema, Schema
+from merlin_schema import ColumnSchema, Profile, Schema
+from merlin_schema.profiling.columns import with_text_changed
+from merlin_schema.profiling.storage import is_profile
 from merlin_schema.stores.small_files import Options, is_file
 
-if TYPE_CHECKING:
-    from merlin_schema import Profile
 
-
-def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> "Profile":
+def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> Profile:
     """Return the profile of all the rows at these paths, or raise `InputError`."""
-    from merlin_schema import Profile
-
     options = flags.storage_options(arguments)
     saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
@@ -31,14 +27,13 @@ def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> "Profile"
 
 
 def with_outer_columns(
-    profile: "Profile", path: str, other: "Profile", schema: Schema, arguments: argparse.Namespace
-) -> "Profile":
+    profile: Profile, path: str, other: Profile, schema: Schema, arguments: argparse.Namespace
+) -> Profile:
     """Return a path's profile with the declared columns that `key=value` folders above it give.
 
     Only those that the other side has are added, or any two days would differ in their `day`.
     """
     from merlin_io.discovery.find import find_files
-    from merlin_schema import Profile
 
     options, columns = flags.storage_options(arguments), dict(profile.columns)
     lacking = [column for column in other if column.name in schema and column.name not in profile]
@@ -54,18 +49,13 @@ def with_outer_columns(
     return Profile(profile.rows, columns)
 
 
-def redacted(profile: "Profile", console: Console) -> "Profile":
+def redacted(profile: Profile, console: Console) -> Profile:
     """Return a profile for showing, whose names and strings hold no credentials."""
-    from merlin_schema import Profile
-    from merlin_schema.profiling.columns import with_text_changed
-
     return Profile(profile.rows, with_text_changed(profile.columns, console.redact))
 
 
 def is_saved(path: str, options: Options) -> bool:
     """Return whether a path names a saved profile."""
-    from merlin_schema.profiling.storage import is_profile
-
     try:
         return is_file(path, options) and is_profile(path, options)
     except (OSError, ValueError, ImportError):  # Opening it as data will say what is wrong.

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from merlin_cli.status import UsageError
+from merlin_cli.outcome import UsageError
 
 
 def content_at(revision: str, path: str) -> bytes | None:
@@ -15,14 +15,14 @@ def content_at(revision: str, path: str) -> bytes | None:
         return None
     entry = _output(folder, "ls-tree", "-z", commit, "--", name)
     if not entry:
-        return _before_renaming(commit, folder, name)
+        return _content_before_renaming(commit, folder, name)
     mode, _, blob = entry.partition(b"\t")[0].decode().split()
     if not mode.startswith("100"):
         raise UsageError(f"{path} was a link or a folder at {revision}, not a file")
     return _output(folder, "cat-file", "blob", blob)
 
 
-def _before_renaming(commit: str, folder: str, name: str) -> bytes | None:
+def _content_before_renaming(commit: str, folder: str, name: str) -> bytes | None:
     """Moving a file must not hide the changes that were made with the move."""
     wanted = _output(folder, "rev-parse", "--show-prefix").removesuffix(b"\n") + os.fsencode(name)
     listed = _output(folder, "diff-index", "-z", "-M", "--diff-filter=R", commit, "--")
@@ -36,7 +36,7 @@ def _before_renaming(commit: str, folder: str, name: str) -> bytes | None:
 def _commit(revision: str, folder: str, path: str) -> str | None:
     """Return the commit's hash, or None for `HEAD` before the first commit."""
     if (inside := _git(folder, "rev-parse", "--git-dir")).returncode:
-        raise UsageError(f"--against needs {path} to be in a git repository: {_complaint(inside)}")
+        raise UsageError(f"--against needs {path} to be in a git repository: {_reason(inside)}")
     if revision and not revision.startswith(("-", "^")):  # An option, and a negation.
         # In two steps, since a suffix would become part of a search such as `:/words`.
         named = _git(folder, "rev-parse", "--verify", "--quiet", revision).stdout.decode().strip()
@@ -52,7 +52,7 @@ def _commit(revision: str, folder: str, path: str) -> str | None:
 
 def _output(folder: str, *arguments: str) -> bytes:
     if (result := _git(folder, *arguments)).returncode:
-        raise UsageError(f"git {arguments[0]} failed: {_complaint(result)}")
+        raise UsageError(f"git {arguments[0]} failed: {_reason(result)}")
     return result.stdout
 
 
@@ -70,5 +70,5 @@ def _git(folder: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         raise UsageError(f"--against needs git, which could not be run: {error.strerror}") from None
 
 
-def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+def _reason(result: subprocess.CompletedProcess[bytes]) -> str:
     return result.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")

@@ -196,3 +196,9 @@ class Report:
 
     def __str__(self) -> str:
         return view("report_text", self)
+
+
+def by_severity(report: Report) -> list[tuple[str, Finding]]:
+    """Return each finding that is not waived with its severity, the most serious first."""
+    groups = {"unchecked": report.unchecked, "error": report.errors, "warning": report.warnings}
+    return [(severity, finding) for severity, findings in groups.items() for finding in findings]

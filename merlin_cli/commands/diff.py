@@ -5,12 +5,9 @@ from collections.abc import Iterator
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.discovery import suggestion
-from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile
-from merlin_cli.outcome import Outcome, status_of
+from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.revisions import content_at
-from merlin_cli.status import Status, UsageError
 from merlin_schema import Report
 from merlin_schema.diffing import diff
 from merlin_schema.diffing.harm import KINDS
@@ -47,11 +44,11 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     console.send_results_to(arguments.output, paths)
     storage_options = flags.storage_options(arguments)
     changes, failures = Report(), Report()
-    summary, contents = [], {}
+    summary = []
     for path in paths[1:] if revision is None else dict.fromkeys(paths):
         try:
             new = SchemaFile.read(path, storage_options)
-            contents[new.path], schema = new.content, new.parse()
+            console.schema_contents[new.path], schema = new.content, new.parse()
             if revision is None:
                 old = SchemaFile.read(paths[0], storage_options)
             elif (content := content_at(revision, new.path)) is not None:
@@ -68,12 +65,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     # An input that could not be opened is never waived: nothing was compared in its place.
     report = changes.ignoring(arguments.ignore) + failures
     status = status_of(report, arguments.fail_on_warning) if failures.ok else Status.COULD_NOT_CHECK
-    if status is Status.ERRORS and report.ok:
-        summary.append("Warnings count as failures, because of --fail-on-warning.")
     if not failures.ok:
         summary.append("What could not be read was not compared.")
-    outcome = Outcome(report, status, tuple(summary), excerpts_for(report, contents))
-    return console.report(outcome, arguments.format)
+    return console.report(Outcome(report, status, summary), arguments.format)
 
 
 def _tally(report: Report) -> Iterator[str]:
@@ -88,6 +82,6 @@ def _kinds(text: str) -> list[str]:
     kinds = [kind.strip() for kind in text.split(",")]
     for kind in kinds:
         if kind not in KINDS:
-            advice = suggestion(kind, KINDS) or "choose among data, code and model"
+            advice = flags.suggestion(kind, KINDS) or "choose among data, code and model"
             raise argparse.ArgumentTypeError(f"`{kind}` is not a kind of break; {advice}")
     return kinds

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.status import Status
+from merlin_cli.outcome import Status
 from merlin_schema.catalogue import RULES, Rule
 
 

@@ -9,16 +9,13 @@ import merlin_schema
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile, open_dataset, reading
-from merlin_cli.outcome import Outcome
-from merlin_cli.overwriting import has_comments, lost_comments, spare_file, write_schema, writing
+from merlin_cli.outcome import Outcome, Status, UsageError, status_of
+from merlin_cli.overwriting import has_comments, refuse_overwriting, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
 from merlin_cli.progress import with_progress
-from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
 from merlin_schema.dialects.saving import encoding_of
-from merlin_schema.text import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--update", metavar="SCHEMA", help="relax this schema; in place, unless there is -o")
     flags.add_dialect_flag(parser, "native, or with --update that schema's")
     add("--force", action="store_true", help="replace a file, even one with comments")
-    flags.add_scheduler_flag(parser)
-    flags.add_storage_flag(parser)
-    flags.add_output_flags(parser)
-    flags.add_reading_flags(parser)
+    flags.add_data_flags(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
@@ -50,7 +44,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             _check_target(target, dialect, source if in_place else None, arguments)
         schema = _inferred(arguments.paths, old, arguments)
     except InputError as error:
-        console.complain(error.outcome, arguments.format)
+        console.complain(Outcome(error.report, status_of(error.report)), arguments.format)
         return Status.COULD_NOT_CHECK
     if target == "-":
         try:
@@ -58,20 +52,18 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         except ValueError as error:  # A plug-in's dialect may lack that encoding.
             raise UsageError(str(error)) from None
         if old is not None:
-            console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
+            console.complain(_outcome(old, schema, ["Nothing was saved."]))
         return Status.OK
     if in_place and schema == old and dialect == schema.origin.dialect:
         summary = [f"The data meets {target}, which is unchanged."]
         return console.report(_outcome(old, schema, summary), arguments.format)
     if in_place and not arguments.force and source and has_comments(source.content):
-        console.complain(_outcome(old, schema, ["Nothing was saved."]), "text")
+        console.complain(_outcome(old, schema, ["Nothing was saved."]))
         raise UsageError(
             f"{target} has comments, which would be lost; make these changes by hand, "
             "save to another file with -o, or pass --force"
         )
-    lost = write_schema(schema, target, dialect, options)
-    summary = [f"Wrote {counted(len(schema), 'column')} to {target}, in the {dialect} dialect."]
-    summary += lost_comments(source) if source else []
+    lost, summary = write_schema(schema, target, dialect, options, source)
     saved = SchemaFile.read(target, options).parse()  # For the lines that findings point at.
     outcome = _outcome(old, saved, summary)
     return console.report(replace(outcome, report=outcome.report + lost), arguments.format)
@@ -102,7 +94,7 @@ def _check_target(
     with writing(path):
         encoding_of(path, dialect)
     if not updating and not arguments.force:
-        spare_file(path, flags.storage_options(arguments))
+        refuse_overwriting(path, flags.storage_options(arguments))
 
 
 def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace) -> Schema:
@@ -126,4 +118,4 @@ def _outcome(old: Schema | None, new: Schema, summary: list[str]) -> Outcome:
         report = Report(warnings=lint(new).warnings)
     else:
         report = merlin_schema.diff(old, new, breaking=())
-    return Outcome(report, Status.OK, tuple(summary), excerpts_for(report), judged=False)
+    return Outcome(report, Status.OK, summary, has_verdict=False)

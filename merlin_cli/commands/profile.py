@@ -5,10 +5,9 @@ import argparse
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError
+from merlin_cli.outcome import Status, UsageError
 from merlin_cli.overwriting import writing
 from merlin_cli.profiles import is_saved, profile_at, redacted
-from merlin_cli.status import Status, UsageError
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 
@@ -19,10 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", metavar="PATH", nargs="+", help="files, folders, globs or URLs; or saved profiles")
     add("-o", dest="target", metavar="PROFILE", help="save the profile to this file or URL")
     add("--force", action="store_true", help="overwrite PROFILE even if it is not a profile")
-    flags.add_scheduler_flag(parser)
-    flags.add_storage_flag(parser)
-    flags.add_output_flags(parser, ("html", "json", "text"))
-    flags.add_reading_flags(parser)
+    flags.add_data_flags(parser, ("html", "json", "text"))
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
@@ -31,11 +27,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     console.send_results_to(arguments.output, [*arguments.paths, *filter(None, [target])])
     if target is not None:
         _check_target(target, options, arguments.force)
-    try:
-        with connected(arguments.scheduler):
-            profile = profile_at(arguments.paths, arguments)
-    except InputError as error:
-        return console.complain(error.outcome, arguments.format)
+    with connected(arguments.scheduler):
+        profile = profile_at(arguments.paths, arguments)
     if target is not None:
         with writing(target):
             profile.save(target, options)

@@ -7,9 +7,8 @@ from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaFile, reason_for
-from merlin_cli.outcome import Outcome
+from merlin_cli.outcome import Outcome, Status, UsageError
 from merlin_cli.progress import with_progress
-from merlin_cli.status import Status, UsageError
 from merlin_schema import Report, lint
 from merlin_schema.text import counted
 
@@ -45,13 +44,10 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if target == "-":
         raise UsageError("a sample goes to a file or a folder, not to standard output")
     console.send_results_to(arguments.output, [arguments.schema, target])
-    try:
-        file = SchemaFile.read(arguments.schema, storage_options)
-        schema = file.parse()
-        if errors := lint(schema).errors:
-            raise InputError(Report(errors=errors))
-    except InputError as error:
-        return console.complain(error.outcome, arguments.format)
+    file = SchemaFile.read(arguments.schema, storage_options)
+    schema = file.parse()
+    if errors := lint(schema).errors:
+        raise InputError(Report(errors=errors))
     if arguments.force and _resolved(file.path) == _resolved(f"{target}/schema.pbtxt"):
         raise UsageError(f"replacing {target} would remove {file.path}; choose another folder")
     try:
@@ -65,10 +61,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
                 lambda _: write_sample(sampler, target, arguments.force, storage_options),
             )
     except (OSError, ValueError, ImportError) as error:
-        raise UsageError(_refusal(target, error, arguments.force)) from None
+        raise UsageError(_write_failure(target, error, arguments.force)) from None
     size = f"{counted(sampler.rows, 'row')} of {counted(len(sampler.columns), 'column')}"
     summary = (*sampler.notes, f"Wrote {size} to {target}.")
-    return console.report(Outcome(Report(), Status.OK, summary, judged=False), arguments.format)
+    return console.report(
+        Outcome(Report(), Status.OK, summary, has_verdict=False), arguments.format
+    )
 
 
 def _rows(text: str) -> int:
@@ -84,7 +82,7 @@ def _resolved(path: str) -> str:
     return os.path.normpath(path) if "://" in path else os.path.realpath(os.path.expanduser(path))
 
 
-def _refusal(target: str, error: Exception, forced: bool) -> str:
+def _write_failure(target: str, error: Exception, forced: bool) -> str:
     reason = reason_for(error)
     if isinstance(error, FileExistsError) and not forced and not error.errno:
         reason, _, advice = reason.partition("; pass mode=")

@@ -5,9 +5,8 @@ import json
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.discovery import suggestion
-from merlin_cli.inputs import InputError, SchemaFile
-from merlin_cli.status import Status
+from merlin_cli.inputs import SchemaFile
+from merlin_cli.outcome import Status
 from merlin_schema.dialects import dumps
 from merlin_schema.model.tags import tag_name
 from merlin_schema.text import counted
@@ -31,14 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Write the columns as a table, or as a native schema in JSON."""
     console.send_results_to(arguments.output, [arguments.schema], arguments.format == "json")
-    try:
-        schema = SchemaFile.read(arguments.schema, flags.storage_options(arguments)).parse()
-    except InputError as error:
-        return console.complain(error.outcome, arguments.format)
+    schema = SchemaFile.read(arguments.schema, flags.storage_options(arguments)).parse()
     for tag in arguments.tag:
         if not schema.select_by_tag(tag):
             used = sorted({tag_name(used) for column in schema for used in column.tags})
-            advice = suggestion(tag, used) or f"the tags in use are: {', '.join(used) or 'none'}"
+            advice = (
+                flags.suggestion(tag, used) or f"the tags in use are: {', '.join(used) or 'none'}"
+            )
             console.note(f"note: no column is tagged `{tag}`; {advice}")
     if noticed := schema.origin.findings:
         console.note(f"note: {counted(len(noticed), 'warning')}; see `merlin-schema validate`")

@@ -7,11 +7,9 @@ from dataclasses import astuple, replace
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.excerpts import excerpts_for
 from merlin_cli.inputs import InputError, SchemaFile, open_dataset
-from merlin_cli.outcome import Outcome, status_of
+from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.progress import with_progress
-from merlin_cli.status import Status, UsageError
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.near_names import NearNames
@@ -35,10 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--environment", metavar="NAME", help="require only the columns of this environment")
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_verdict_flags(parser)
-    flags.add_scheduler_flag(parser)
-    flags.add_storage_flag(parser)
-    flags.add_output_flags(parser)
-    flags.add_reading_flags(parser)
+    flags.add_data_flags(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
@@ -56,12 +51,11 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
-    contents: dict[str, bytes] = {}
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
             file = SchemaFile.read(path, storage_options)
-            contents[file.path] = file.content
+            console.schema_contents[file.path] = file.content
             if not data and file.belongs_to == "dataset":
                 data = [path]
             if not data and arguments.quarantine is not None:
@@ -72,7 +66,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             if data:
                 report = _check(data, schema, arguments)
                 reports.append(
-                    _of_inputs(report, schema) if file.belongs_to == "workflow" else report
+                    _only_inputs(report, schema) if file.belongs_to == "workflow" else report
                 )
         except InputError as error:
             failures.append(_pointing_to_data(error.report))
@@ -81,15 +75,14 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     status = max(status, status_of(report, arguments.fail_on_warning))
     summary = (
-        *_summary(report, status),
+        _summary(report),
         *_quarantined(arguments, written=not failures),
-        *_mistyped(arguments.ignore, report, declared),
+        *_misspelt_waivers(arguments.ignore, report, declared),
     )
-    excerpts = excerpts_for(report, contents)
-    return console.report(Outcome(report, status, summary, excerpts), arguments.format)
+    return console.report(Outcome(report, status, summary), arguments.format)
 
 
-def _mistyped(waivers: Sequence[str], report: Report, declared: set[str]) -> Iterator[str]:
+def _misspelt_waivers(waivers: Sequence[str], report: Report, declared: set[str]) -> Iterator[str]:
     """Point out each waiver that misses a finding only by the spelling of its column."""
     findings = (*report.errors, *report.unchecked, *report.warnings)
     known = declared | {finding.column for finding in (*findings, *report.waived)}
@@ -141,13 +134,13 @@ def _quarantined(arguments: argparse.Namespace, written: bool) -> Iterator[str]:
         return
     from merlin_io import Dataset
 
-    for side in ("valid", "invalid"):
-        folder = small_files.joined(arguments.quarantine, side)
+    for kind in ("valid", "invalid"):
+        folder = small_files.joined(arguments.quarantine, kind)
         rows = Dataset(folder, storage_options=flags.storage_options(arguments)).num_rows
-        yield f"Wrote {counted(rows, f'{side} row')} to {folder}."
+        yield f"Wrote {counted(rows, f'{kind} row')} to {folder}."
 
 
-def _of_inputs(report: Report, schema: Schema) -> Report:
+def _only_inputs(report: Report, schema: Schema) -> Report:
     """Drop the findings on other columns than a workflow's inputs, since it never reads them."""
     fields = tuple(f"{column.name}." for column in schema if column.fields)
 
@@ -167,21 +160,14 @@ def _total(reports: Sequence[Report]) -> Report:
     return replace(sum(reports, Report()), rows=rows, coverage=coverage)
 
 
-def _summary(report: Report, status: Status) -> Iterator[str]:
-    if status is Status.ERRORS and report.ok:
-        yield "Warnings count as failures, because of --fail-on-warning."
+def _summary(report: Report) -> str:
     if (coverage := report.coverage) is None:
-        yield "No data was checked." + (" To check some, add --data PATH." if report.ok else "")
-    elif not report.rows and _unreadable_files(report) >= coverage.files > 0:
-        yield "No data was checked."
-    else:
-        yield (
-            f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}: "
-            f"{counted(coverage.chunks_proved, 'column chunk')} proved from metadata, "
-            f"{coverage.chunks_read:,} read."
-        )
-
-
-def _unreadable_files(report: Report) -> int:
-    findings = (*report.unchecked, *report.waived)
-    return sum(finding.rule == "file.unreadable" for finding in findings)
+        return "No data was checked." + (" To check some, add --data PATH." if report.ok else "")
+    unreadable = sum(f.rule == "file.unreadable" for f in (*report.unchecked, *report.waived))
+    if not report.rows and unreadable >= coverage.files > 0:
+        return "No data was checked."
+    return (
+        f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}: "
+        f"{counted(coverage.chunks_proved, 'column chunk')} proved from metadata, "
+        f"{coverage.chunks_read:,} read."
+    )

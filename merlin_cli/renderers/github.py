@@ -6,7 +6,7 @@ from pathlib import Path
 
 from merlin_cli.outcome import Outcome
 from merlin_cli.renderers.text import closing_lines, finding_lines
-from merlin_schema.report import Finding
+from merlin_schema.report import Finding, by_severity
 from merlin_schema.text import printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -16,7 +16,9 @@ _TITLE_LENGTH = 255
 
 def render(outcome: Outcome, colour: bool) -> str:
     """Return a workflow command for each finding, the most serious first, then the verdict."""
-    lines = [_annotation(severity, finding, outcome) for severity, finding in outcome.findings()]
+    lines = [
+        _annotation(severity, finding, outcome) for severity, finding in by_severity(outcome.report)
+    ]
     # The runner obeys `::` at the start of a line, and its older `##[` anywhere in one.
     lines += [f"merlin-schema: {line}" for line in closing_lines(outcome)]
     return "".join(line.replace("##[", r"##\x5b") + "\n" for line in lines)

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from merlin_cli.outcome import Outcome
+from merlin_cli.outcome import Outcome, Status
 from merlin_cli.renderers.text import closing_lines, finding_lines
-from merlin_cli.status import Status
-from merlin_schema.report import Finding
+from merlin_schema.report import Finding, by_severity
 from merlin_schema.text import printable
 
 _SUITE = "merlin-schema"
@@ -37,7 +36,7 @@ def render(outcome: Outcome, colour: bool) -> str:
 def _findings(outcome: Outcome) -> Iterator[Element]:
     warning = "failure" if outcome.fails_on_warnings else _PASSED
     results = {"unchecked": "error", "error": "failure", "warning": warning}
-    for severity, finding in outcome.findings():
+    for severity, finding in by_severity(outcome.report):
         yield _finding(finding, results[severity], finding_lines(severity, finding, outcome))
     for finding in outcome.report.waived:
         yield _finding(finding, "skipped", finding_lines("waived", finding, outcome))
@@ -54,7 +53,7 @@ def _finding(finding: Finding, result: str, lines: Iterable[str]) -> Element:
 
 def _distances(outcome: Outcome) -> Iterator[Element]:
     """These share their names with the findings they may become, so that viewers keep a history."""
-    found = {(f.rule, f.column) for _, f in outcome.findings()}
+    found = {(f.rule, f.column) for _, f in by_severity(outcome.report)}
     found |= {(f.rule, f.column) for f in outcome.report.waived}
     for moved in outcome.report.distances:
         if moved.limit is not None and (moved.rule, moved.column) not in found:

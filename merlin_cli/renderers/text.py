@@ -1,11 +1,10 @@
 """A report for people: each finding with its evidence and help, then a tally."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from merlin_cli.outcome import Outcome
-from merlin_cli.status import Status
+from merlin_cli.outcome import Outcome, Status
+from merlin_schema.render.alignment import display_width
 from merlin_schema.report import Finding, Report
 from merlin_schema.text import counted, printable
 
@@ -22,11 +21,7 @@ _VERDICTS = {
     Status.ERRORS: ("error", "Failed"),
     Status.COULD_NOT_CHECK: ("unchecked", "Could not check"),
 }
-_BROKEN = {
-    "data": "data already written",
-    "code": "code that reads it",
-    "model": "a trained model",
-}
+_BROKEN = {"data": "data already written", "code": "code that reads it", "model": "a trained model"}
 _LABEL_WIDTH = 8
 
 Paint = Callable[[str, str], str]
@@ -81,8 +76,7 @@ def _schema_lines(finding: Finding, outcome: Outcome) -> Iterator[str]:
     if excerpt := outcome.excerpts.get(str(place)):
         yield f"| {excerpt.before}{excerpt.after}"
         if excerpt.before:
-            wide = sum(unicodedata.east_asian_width(c) in "WF" for c in excerpt.before)
-            yield f"| {' ' * (len(printable(excerpt.before)) + wide)}^"
+            yield f"| {' ' * display_width(printable(excerpt.before))}^"
 
 
 def _data_lines(finding: Finding) -> Iterator[str]:
@@ -98,7 +92,7 @@ def _data_lines(finding: Finding) -> Iterator[str]:
 def closing_lines(outcome: Outcome, paint: Paint = _plain) -> Iterator[str]:
     """Yield the verdict, and what was done and waived. Every line is printable."""
     report = outcome.report
-    if outcome.judged:
+    if outcome.has_verdict:
         style, verdict = _VERDICTS[outcome.status]
         yield f"{paint(style, verdict)}: {_tally(report)}."
     yield from map(printable, outcome.summary)

@@ -1,7 +1,7 @@
 """The page of a check, a diff or a drift: the verdict, then a card for each column."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +9,7 @@ from merlin_schema.render import charts
 from merlin_schema.render.distances import distance_figure
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Content, Markup, tag
-from merlin_schema.report import Distance, Finding, Report
+from merlin_schema.report import Distance, Finding, Report, by_severity
 from merlin_schema.shares import largest_changes
 from merlin_schema.text import counted
 
@@ -33,7 +33,7 @@ def report_page(
 
     Args:
         report: What to show.
-        verdict: `ok`, `error`, `unchecked`, or `done` if nothing was judged; by default, as the
+        verdict: `ok`, `error`, `unchecked`, or `done` if nothing was checked; by default, as the
             report has it.
         summary: Sentences on what was done.
         excerpts: The lines of schema files that findings point at, by `str(location)`.
@@ -60,28 +60,22 @@ def report_page(
     return document(_kind(report), _VERDICTS[verdict], header, sections)
 
 
-def _groups(report: Report) -> dict[str, tuple[Finding, ...]]:
-    return {
-        "unchecked": report.unchecked,
-        "error": report.errors,
-        "warning": report.warnings,
-        "waived": report.waived,
-    }
+def _findings(report: Report) -> list[tuple[str, Finding]]:
+    return [*by_severity(report), *(("waived", finding) for finding in report.waived)]
 
 
 def _columns(report: Report) -> dict[str, _Column]:
     """Gather what is known of each column, with its most serious finding first."""
     columns: dict[str, _Column] = defaultdict(_Column)
-    for severity, findings in _groups(report).items():
-        for finding in findings:
-            columns[finding.column].findings.append((severity, finding))
+    for severity, finding in _findings(report):
+        columns[finding.column].findings.append((severity, finding))
     for distance in report.distances:
         columns[distance.column].distances.append(distance)
     return columns
 
 
 def _kind(report: Report) -> str:
-    if any(f.rule.startswith("change.") for group in _groups(report).values() for f in group):
+    if any(f.rule.startswith("change.") for _, f in _findings(report)):
         return "diff"
     return "drift" if report.distances else "check" if report.coverage else "report"
 
@@ -98,11 +92,10 @@ def _summary(report: Report) -> Iterator[str]:
 
 
 def _tally(report: Report) -> Iterator[Markup]:
-    for severity, findings in _groups(report).items():
-        if count := len(findings):
-            is_noun = severity in ("error", "warning")
-            text = counted(count, severity) if is_noun else f"{count:,} {severity}"
-            yield tag(f"li.badge.{severity}", text)
+    for severity, count in Counter(severity for severity, _ in _findings(report)).items():
+        is_noun = severity in ("error", "warning")
+        text = counted(count, severity) if is_noun else f"{count:,} {severity}"
+        yield tag(f"li.badge.{severity}", text)
 
 
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from merlin_cli import commands
-from merlin_cli.discovery import load_module, module_names
-from merlin_cli.status import Status
+from merlin_cli.modules import load_module, module_names
+from merlin_cli.outcome import Status
 from merlin_conformance import plugin
 from merlin_schema.catalogue import RULES
 

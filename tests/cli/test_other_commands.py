@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from merlin_cli import commands, reference
-from merlin_cli.discovery import module_names
+from merlin_cli.modules import module_names
 from merlin_schema import diff, drift
 from merlin_schema.catalogue import RULES
 from merlin_schema.dialects import load
