@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from google.protobuf import json_format
 
-from merlin_io.discovery.listing import list_level
+from merlin_io.discovery.listing import list_names
 from merlin_io.discovery.location import PathLike, locate
 from merlin_schema import Schema
 from merlin_schema.dialects import dumps, loads
@@ -120,8 +120,8 @@ class Folder:
         return self._location.child(name).read()
 
     def _names(self) -> set[str]:
-        with suppress(FileNotFoundError), self._location.scrubbing():
-            return {entry.parts[0] for entry in list_level(self._location) if entry.parts}
+        with suppress(FileNotFoundError):
+            return set(list_names(self._location))
         return set()
 
     def _remove(self, name: str) -> None:

@@ -9,13 +9,13 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
 from merlin_io.discovery.listing import list_names, list_tree
 from merlin_io.discovery.location import Location
+from merlin_io.execute.executor import map_on_threads
 
 HUDI_BASE_FILE = r"([^/]+)_[0-9]+-[0-9]+-[0-9]+_([0-9]{14,17})\.\w+"
 
@@ -36,8 +36,7 @@ class UnsupportedTableError(Exception):
 
 def read_all(folder: Location, names: Iterable[str]) -> Iterator[bytes]:
     """Yield the content of small files in a folder, which are fetched together."""
-    with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        yield from pool.map(lambda name: folder.child(name).read(), names)
+    return map_on_threads(lambda name: folder.child(name).read(), names, _READS_AT_ONCE)
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[re.Match[str]]:

@@ -1,8 +1,7 @@
-"""The arrays that each column becomes. Whatever cannot be fed is refused here, before any read."""
+"""The dtype, shape and padding of each column's arrays. Bad ones are refused before any read."""
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +20,7 @@ from merlin_schema.model.dtype import (
 )
 from merlin_schema.model.shapes import Dimension
 
-_INSTEAD = {
+_ADVICE = {
     ElementType.String: "encode it as numbers",
     ElementType.Binary: "encode it as numbers",
     ElementType.Struct: "make columns of its fields",
@@ -36,9 +35,8 @@ class Axis(NamedTuple):
     fit: Literal["exact", "padded", "cut"]
 
 
-@dataclass(frozen=True)
-class ArraySpec:
-    """How one column is fed.
+class ArraySpec(NamedTuple):
+    """The arrays that one column becomes in a batch.
 
     Attributes:
         ragged: Whether the outermost lists come as values and offsets.
@@ -98,22 +96,22 @@ def _spec(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> Arr
     is_flat = 0 < len(dims) < len(column.shape.list_dims)
     shape = column.shape.min[1:] if is_flat else tuple(axis.size for axis in axes)
     given, pad_value = _fill_for(name, held, options.fill), None
-    fill = _own_null(dtype, options.framework)
+    fill = _native_null(dtype, options.framework)
     if given is not None:
-        fill = _fitted(given, "fill", name, held, dtype)
+        fill = _as_scalar(given, "fill", name, held, dtype)
     if any(axis.fit != "exact" for axis in axes):
         blank = is_text(held) and not isinstance(options.pad_value, str | bytes)
         padding = held.to_python() if blank else options.pad_value
-        pad_value = _fitted(padding, "pad_value", name, held, dtype)
+        pad_value = _as_scalar(padding, "pad_value", name, held, dtype)
     return ArraySpec(name, dtype, ragged, axes, shape, fill, given is not None, pad_value)
 
 
 def _array_type(name: str, held: DType, framework: str) -> np.dtype[Any]:
     family = held.element_type
-    if family in _INSTEAD and not (is_text(held) and framework in ("numpy", "tensorflow")):
+    if family in _ADVICE and not (is_text(held) and framework in ("numpy", "tensorflow")):
         raise ValueError(
             f"column {name!r} holds {held} values, which cannot be fed to {framework}; "
-            f"{_INSTEAD[family]}, or leave it out with columns="
+            f"{_ADVICE[family]}, or leave it out with columns="
         )
     if held.is_temporal and framework != "numpy":
         return np.dtype(np.int64)
@@ -159,14 +157,14 @@ def _fill_for(name: str, held: DType, fill: Any) -> Any:
     return fill if isinstance(fill, str | bytes) == is_text(held) else None
 
 
-def _own_null(dtype: np.dtype[Any], framework: str) -> Any:
+def _native_null(dtype: np.dtype[Any], framework: str) -> Any:
     """Return the value by which an array holds a null itself, if it has one."""
     if dtype.kind in "fmM":
         return np.array(math.nan if dtype.kind == "f" else "NaT", dtype)
     return np.array(None, object) if dtype.kind == "O" and framework == "numpy" else None
 
 
-def _fitted(value: Any, option: str, name: str, held: DType, dtype: np.dtype[Any]) -> Any:
+def _as_scalar(value: Any, option: str, name: str, held: DType, dtype: np.dtype[Any]) -> Any:
     """Return `value` as an array of `dtype`. Floats may round; nothing else may change."""
     plain: Any = value.item() if isinstance(value, np.bool_ | np.integer | np.floating) else value
     if dtype.kind == "O":

@@ -19,17 +19,17 @@ class Packed(NamedTuple):
     """A batch's bytes, and each array's first byte, shape and type."""
 
     data: Array
-    places: dict[str, tuple[int, tuple[int, ...], np.dtype[Any]]]
+    offsets: dict[str, tuple[int, tuple[int, ...], np.dtype[Any]]]
 
 
 def packed(arrays: Arrays) -> Packed:
     """Return arrays as one buffer on the host."""
     sizes = [(array.nbytes // _ALIGNMENT + 1) * _ALIGNMENT for array in arrays.values()]
-    data, places = np.empty(sum(sizes), np.uint8), {}
+    data, offsets = np.empty(sum(sizes), np.uint8), {}
     for (key, array), start in zip(arrays.items(), accumulate(sizes, initial=0), strict=False):
         np.ndarray(array.shape, array.dtype, data, start)[...] = array
-        places[key] = start, array.shape, array.dtype
-    return Packed(data, places)
+        offsets[key] = start, array.shape, array.dtype
+    return Packed(data, offsets)
 
 
 def to_device(batch: Packed) -> Arrays:
@@ -39,5 +39,5 @@ def to_device(batch: Packed) -> Arrays:
     memory = cupy.asarray(batch.data).data
     return {
         key: cupy.ndarray(shape, dtype, memory + start)
-        for key, (start, shape, dtype) in batch.places.items()
+        for key, (start, shape, dtype) in batch.offsets.items()
     }

@@ -15,7 +15,7 @@ class TensorFlowBatches(Batches):
     """Batches whose epoch moves on with each pass, since `model.fit` never sets one."""
 
     def _epoch_after_pass(self) -> int:
-        return self._place.epoch + 1
+        return self._position.epoch + 1
 
 
 def to_tensors(arrays: Arrays) -> Arrays:

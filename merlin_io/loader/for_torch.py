@@ -17,7 +17,7 @@ from merlin_io.loader.to_arrays import Arrays
 from merlin_schema.arrays.column import is_on_device
 
 _MOST_WORKERS = 1024
-# The shared words: a place, whether workers have taken it, and which have in the present pass.
+# The shared state: a position, whether workers have taken it, and which have in the present pass.
 _SEED, _EPOCH, _BATCH, _TAKEN, _STARTED = range(5)
 
 
@@ -32,7 +32,7 @@ def to_tensors(arrays: Arrays) -> Arrays:
 class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
     """Batches that a `DataLoader`'s workers take turns to make, so that the order is unchanged.
 
-    Persistent workers keep their copy of this object, so the place is in shared memory.
+    Persistent workers keep their copy of this object, so the position is in shared memory.
     """
 
     def __init__(
@@ -49,32 +49,32 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
 
     def __iter__(self) -> Generator[Any, None, None]:
         if (worker := get_worker_info()) is None:
-            if self._pass is None and 0 < len(self) == self._place.batch:
+            if self._pass is None and 0 < len(self) == self._position.batch:
                 return self._past_the_end()
             return self._without_workers()
         if any(partition.uses_device for partition in self._reading.partitions):
             raise ValueError("a loader's workers cannot share data on a GPU; pass num_workers=0")
         if worker.num_workers > _MOST_WORKERS:
             raise ValueError(f"a loader can have at most {_MOST_WORKERS} workers")
-        self._settle_in_worker()
-        words = self._words()
-        place = Position(*words[:_TAKEN].tolist())
-        # A resumed place is for one pass. The last worker to have seen it takes it away.
-        words[_TAKEN] = words[_STARTED + worker.id] = 1
-        if words[_STARTED:][: worker.num_workers].all():
-            words[_BATCH] = words[_STARTED:] = 0
-        place.batch += worker.id
-        self._own, self._resumed = self._resumed or place, None
-        return self._counted(self._own, worker.num_workers)
+        self._reconnect_after_fork()
+        shared = self._shared_state()
+        position = Position(*shared[:_TAKEN].tolist())
+        # A resumed position is for one pass. The last worker to have seen it takes it away.
+        shared[_TAKEN] = shared[_STARTED + worker.id] = 1
+        if shared[_STARTED:][: worker.num_workers].all():
+            shared[_BATCH] = shared[_STARTED:] = 0
+        position.batch += worker.id
+        self._own, self._resumed = self._resumed or position, None
+        return self._iterate(self._own, worker.num_workers)
 
     def state_dict(self, consumed: int | None = None) -> dict[str, Any]:
-        """Return the place in the run. Under loader workers, `consumed` must be given.
+        """Return the position in the run. Under loader workers, `consumed` must be given.
 
-        In a worker, where torchdata's `StatefulDataLoader` calls it, it is that worker's place.
+        In a worker, where torchdata's `StatefulDataLoader` calls it, it is that worker's position.
         """
         if consumed is None and self._own and (worker := get_worker_info()):
             return self._state_at(self._own) | {"workers": worker.num_workers}
-        if consumed is None and self._pass is None and self._words()[_TAKEN]:
+        if consumed is None and self._pass is None and self._shared_state()[_TAKEN]:
             raise ValueError(
                 "a loader's workers fetch ahead, so only the loop knows how far it has come; "
                 "pass the number of this epoch's batches that are done as consumed="
@@ -83,12 +83,12 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass go on from a `state_dict`, which must come from the same plan."""
-        place = self._place_in(state)
+        position = self._position_in(state)
         if "workers" not in state:
-            self._epoch_before_load = self._place.epoch
-            self._go(place)
+            self._epoch_before_load = self._position.epoch
+            self._seek(position)
         elif state["workers"] == getattr(get_worker_info(), "num_workers", 0):
-            self._resumed = place
+            self._resumed = position
         else:
             raise ValueError(f"the state is from a loader with {state['workers']} workers")
 
@@ -97,28 +97,28 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
         self._shared.share_memory_()
 
     def _without_workers(self) -> Generator[Any, None, None]:
-        words = self._words()
-        self._place.batch, words[_BATCH] = int(words[_BATCH]), 0
+        shared = self._shared_state()
+        self._position.batch, shared[_BATCH] = int(shared[_BATCH]), 0
         yield from super().__iter__()
 
     def _past_the_end(self) -> Generator[Any, None, None]:
         """torchdata loads a finished epoch after `set_epoch`, and drops its pass without a step."""
-        if self._epoch_before_load > self._place.epoch:
-            self._move(self._epoch_before_load)
+        if self._epoch_before_load > self._position.epoch:
+            self._start_epoch(self._epoch_before_load)
         else:
-            self._pass, self._words()[_BATCH] = self._place, 0
-        return self._counted(Position(0, 0, len(self)), 1)
+            self._pass, self._shared_state()[_BATCH] = self._position, 0
+        return self._iterate(Position(0, 0, len(self)), 1)
 
-    def _go(self, place: Position) -> None:
-        super()._go(place)
-        words = self._words()
-        words[_TAKEN:] = 0
-        words[:_TAKEN] = np.array([place.seed, place.epoch, place.batch], np.uint64)
+    def _seek(self, position: Position) -> None:
+        super()._seek(position)
+        shared = self._shared_state()
+        shared[_TAKEN:] = 0
+        shared[:_TAKEN] = np.array([position.seed, position.epoch, position.batch], np.uint64)
 
-    def _words(self) -> Any:
+    def _shared_state(self) -> Any:
         return self._shared.numpy().view(np.uint64)
 
-    def _settle_in_worker(self) -> None:
+    def _reconnect_after_fork(self) -> None:
         """A fork copies connections, to an object store or a cluster, but not their threads."""
         parts = list(self._reading.partitions)
         if not all(part.is_standalone for part in parts):

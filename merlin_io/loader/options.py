@@ -1,4 +1,4 @@
-"""What a user can ask of batches."""
+"""The options of `Dataset.batches`."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from merlin_schema.model.shapes import as_count
 Framework: TypeAlias = Literal["numpy", "torch", "cupy", "tensorflow"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class BatchOptions:
     """The arguments of `Dataset.batches`, checked."""
 
@@ -33,17 +33,13 @@ class BatchOptions:
 
     def __post_init__(self) -> None:
         # NumPy's integers become Python's, which cannot overflow in the plan.
-        plain = {
-            **{
-                n: as_positive(getattr(self, n), n) for n in ("batch_size", "global_size", "window")
-            },
-            **{n: _as_flag(getattr(self, n), n) for n in ("shuffle", "drop_last", "labels")},
-            "global_rank": as_count(self.global_rank, "global_rank"),
-            "seed": None if self.seed is None else as_seed(self.seed, "seed"),
-            "pad": _as_pad(self.pad),
-        }
-        for name, value in plain.items():
-            object.__setattr__(self, name, value)
+        for name in ("batch_size", "global_size", "window"):
+            setattr(self, name, as_positive(getattr(self, name), name))
+        for name in ("shuffle", "drop_last", "labels"):
+            setattr(self, name, _as_flag(getattr(self, name), name))
+        self.global_rank = as_count(self.global_rank, "global_rank")
+        self.seed = None if self.seed is None else as_seed(self.seed, "seed")
+        self.pad = _as_pad(self.pad)
         if self.framework not in get_args(Framework):
             known = ", ".join(get_args(Framework))
             raise ValueError(f"framework must be one of {known}, not {self.framework!r}")

@@ -16,9 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.execute.executor import Executor
-from merlin_io.loader.batch_plan import BatchPlan, Piece, Window
-from merlin_io.loader.order import permutation
-from merlin_io.loader.to_arrays import owned
+from merlin_io.loader.batch_plan import BatchPlan, Piece, Window, permutation
+from merlin_io.loader.to_arrays import writable
 from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.batch import Batch
@@ -150,7 +149,7 @@ def _gathered(tables: list[pa.Table], window: Window, is_fresh: bool) -> tuple[p
     """Return the rows of the window's batches, in their order and in memory of their own."""
     table = joined(tables)
     if window.seed is None:
-        return owned(table.slice(window.batches[0].start), is_fresh), window
+        return writable(table.slice(window.batches[0].start), is_fresh), window
     if isinstance(table, Batch):
         xp = common_namespace(table.columns.values())
         order = permutation(len(table), window.seed, xp)

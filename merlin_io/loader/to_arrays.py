@@ -1,4 +1,4 @@
-"""Tables as writable NumPy arrays.
+"""Converting tables to batches of writable NumPy arrays.
 
 The arrays are views of Arrow's buffers, whose pool reuses memory where NumPy would ask the system
 for new pages for every batch. A batch on a device gives CuPy arrays, each with memory of its own.
@@ -22,7 +22,7 @@ from merlin_schema.arrays.selection import repeat
 Arrays: TypeAlias = dict[str, Array]
 
 
-def owned(table: pa.Table, is_fresh: bool = False) -> pa.Table:
+def writable(table: pa.Table, is_fresh: bool = False) -> pa.Table:
     """Return a table in one chunk that may be written to. One that `is_fresh` may need no copy."""
     if isinstance(table, Batch):  # Nothing writes to it.
         return table
@@ -40,7 +40,7 @@ def _has_own_values(column: pa.ChunkedArray) -> bool:
 
 
 def batch_arrays(specs: Sequence[ArraySpec], table: pa.Table, sizes: Sequence[int]) -> list[Arrays]:
-    """Return a table as batches of these sizes. They take over its memory: see `owned`."""
+    """Return a table as batches of these sizes. They take over its memory: see `writable`."""
     bounds = list(pairwise(accumulate(sizes, initial=0)))
     batches: list[Arrays] = [{} for _ in sizes]
     columns, is_shared = columns_of(table), isinstance(table, Batch)

@@ -1,9 +1,8 @@
-"""What a merge's arguments mean: which rows stay, and the result's columns."""
+"""Planning a merge: its keys, the unmatched rows that it keeps, and the result's columns."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -16,8 +15,7 @@ Keys: TypeAlias = str | Iterable[str] | None
 _HOWS = ("inner", "left", "right", "outer", "cross")
 
 
-@dataclass(frozen=True)
-class Side:
+class JoinSide(NamedTuple):
     """One table in a join.
 
     Attributes:
@@ -31,13 +29,12 @@ class Side:
     keeps_unmatched: bool
 
 
-@dataclass(frozen=True)
-class Join:
-    """Two sides. Keys with one name on both are `shared`: they become one column."""
+class Join(NamedTuple):
+    """A join of two tables. Keys with one name on both are `shared`: they become one column."""
 
     how: str
-    left: Side
-    right: Side
+    left: JoinSide
+    right: JoinSide
     shared: Sequence[str]
     arrow_schema: pa.Schema
 
@@ -73,8 +70,8 @@ class Join:
                 raise ValueError(f"the merge would have two columns {name!r}; give other suffixes")
         return cls(
             how,
-            Side(left_keys, left_names, how in ("left", "outer")),
-            Side(right_keys, right_names, how in ("right", "outer")),
+            JoinSide(left_keys, left_names, how in ("left", "outer")),
+            JoinSide(right_keys, right_names, how in ("right", "outer")),
             shared,
             pa.schema(fields),
         )

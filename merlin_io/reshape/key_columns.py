@@ -49,7 +49,7 @@ def sort_order(keys: pa.Table, ascending: Sequence[bool]) -> Array:
     return to_numpy(pc.sort_indices(table, order)).astype(np.int64)
 
 
-def matches(left: Sequence[Any], right: Sequence[Any]) -> tuple[Array, Array]:
+def matching_rows(left: Sequence[Any], right: Sequence[Any]) -> tuple[Array, Array]:
     """Return the left and the right row of each pair with equal keys, in no fixed order."""
     ours, theirs = _comparable(left), _comparable(right)
     # Where only one side has bytes, the kinds already tell those values from the other side's.

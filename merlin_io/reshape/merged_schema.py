@@ -1,19 +1,19 @@
-"""The schema of a merge: all that both sides state, but for what the join may break."""
+"""The schema of a merge: both sides' constraints, less those that the join may break."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from merlin_io.reshape.join import Join, Side
+from merlin_io.reshape.join import Join, JoinSide
 from merlin_schema import ColumnSchema, Schema, dtype
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 # Facts that say what a column is for, and so hold wherever its values come from.
-_NOTES = ("description", "domain_name", "drift", "skew", "tfmd_fields")
+_ANNOTATIONS = ("description", "domain_name", "drift", "skew", "tfmd_fields")
 _LOOSER = {"min": min, "max": max, "min_string_length": min, "max_string_length": max}
 
 
-class _Fate(NamedTuple):
-    """What may happen to one side's rows: to be left out, to be repeated, or to gain null rows."""
+class _RowEffect(NamedTuple):
+    """Whether a join may drop one side's rows, repeat them, or pad that side with null rows."""
 
     dropped: bool
     repeated: bool
@@ -22,22 +22,25 @@ class _Fate(NamedTuple):
 
 def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     """Return a schema that the join meets whenever both sides meet theirs."""
-    fates = _fate(join.left, left, join.right, right), _fate(join.right, right, join.left, left)
-    sides = list(zip((join.left, join.right), (left, right), fates, strict=True))
+    effects = (
+        _row_effect(join.left, left, join.right, right),
+        _row_effect(join.right, right, join.left, left),
+    )
+    sides = list(zip((join.left, join.right), (left, right), effects, strict=True))
     columns = {
-        side.names[column.name]: _weakened(column, fate).with_name(side.names[column.name])
-        for side, schema, fate in sides
+        side.names[column.name]: _weakened(column, effect).with_name(side.names[column.name])
+        for side, schema, effect in sides
         for column in schema
     }
     for name in join.shared:
-        columns[name] = _shared_key(join, left[name], right[name], fates)
-    facts = right.stated_facts() | left.stated_facts() | _row_counts(join, left, right, fates)
+        columns[name] = _shared_key(join, left[name], right[name], effects)
+    facts = right.stated_facts() | left.stated_facts() | _row_counts(join, left, right, effects)
     facts |= {"min_row_ratio": None, "max_row_ratio": None}
     facts["default_environments"] = left.default_environments + right.default_environments
     facts["unique_keys"] = [
         [side.names[name] for name in key]
-        for side, schema, fate in sides
-        for key in _still_unique(join, side, schema, fate)
+        for side, schema, effect in sides
+        for key in _still_unique(join, side, schema, effect)
     ]
     facts["equal_lengths"] = [
         [side.names[name] for name in group]
@@ -48,7 +51,9 @@ def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     return Schema([columns[name] for name in join.arrow_schema.names], **facts)
 
 
-def _fate(side: Side, schema: Schema, other: Side, other_schema: Schema) -> _Fate:
+def _row_effect(
+    side: JoinSide, schema: Schema, other: JoinSide, other_schema: Schema
+) -> _RowEffect:
     # Uniqueness says nothing of nulls, and those match each other.
     never_null = {
         theirs
@@ -56,47 +61,44 @@ def _fate(side: Side, schema: Schema, other: Side, other_schema: Schema) -> _Fat
         if not (schema[ours].nullable and other_schema[theirs].nullable)
     }
     unique = [*other_schema.unique_keys, *([c.name] for c in other_schema if c.unique)]
-    return _Fate(
+    return _RowEffect(
         dropped=not side.keeps_unmatched,
         repeated=not any(map(never_null.issuperset, unique)),
         padded=other.keeps_unmatched,
     )
 
 
-def _weakened(column: ColumnSchema, fate: _Fate) -> ColumnSchema:
-    if not any(fate):
+def _weakened(column: ColumnSchema, effect: _RowEffect) -> ColumnSchema:
+    if not any(effect):
         return column
-    inside = fate._replace(padded=False)  # A null struct's fields are not counted.
+    inside = effect._replace(padded=False)  # A null struct's fields are not counted.
     lost: dict[str, Any] = {"fields": [_weakened(field, inside) for field in column.fields]}
     if not column.shape.is_unknown:
         lost["dims"] = (None, *column.shape.list_dims)
-    if fate.dropped:
+    if effect.dropped:
         lost |= {"min_non_null_count": None, "min_distinct": None}
-    if fate.repeated:
+    if effect.repeated:
         lost["unique"] = None
-    if fate.padded or column.nullable:
+    if effect.padded or column.nullable:
         lost["min_non_null_fraction"] = None
-    if (fate.dropped or fate.repeated) and column.min_allowed_fraction < 1:
+    if (effect.dropped or effect.repeated) and column.min_allowed_fraction < 1:
         lost["min_allowed_fraction"] = 0.0  # The list stays, as it is also the vocabulary.
     return column.with_facts(**lost)
 
 
 def _shared_key(
-    join: Join, left: ColumnSchema, right: ColumnSchema, fates: Sequence[_Fate]
+    join: Join, left: ColumnSchema, right: ColumnSchema, effects: Sequence[_RowEffect]
 ) -> ColumnSchema:
     alone = len(join.left.keys) == 1
-    ours, theirs = (
-        _weakened(c, fate._replace(padded=False))
-        for c, fate in zip((left, right), fates, strict=True)
-    )
+    ours, theirs = map(_weakened, (left, right), (e._replace(padded=False) for e in effects))
     if join.how == "left":
-        column = _combined(_notes_of(theirs), ours)
+        column = _combined(_annotations_of(theirs), ours)
     elif join.how == "right":
-        column = _combined(_notes_of(ours), theirs)
+        column = _combined(_annotations_of(ours), theirs)
     elif join.how == "inner":
         column = _combined(theirs, ours)
     else:
-        column = _either(ours, theirs, dtype(join.arrow_schema.field(left.name).type))
+        column = _union(ours, theirs, dtype(join.arrow_schema.field(left.name).type))
     # Nulls may multiply, but a single key's values do not if each side has them once.
     unique = (alone and left.unique and right.unique) or (column.unique and join.how != "outer")
     return without_ineffective_facts(
@@ -104,16 +106,16 @@ def _shared_key(
     )
 
 
-def _notes_of(column: ColumnSchema) -> ColumnSchema:
-    notes = {fact: getattr(column, fact) for fact in _NOTES}
-    return ColumnSchema(column.name, column.tags, column.free_properties, **notes)
+def _annotations_of(column: ColumnSchema) -> ColumnSchema:
+    annotations = {fact: getattr(column, fact) for fact in _ANNOTATIONS}
+    return ColumnSchema(column.name, column.tags, column.free_properties, **annotations)
 
 
 def _combined(weaker: ColumnSchema, stronger: ColumnSchema) -> ColumnSchema:
     return (Schema([weaker]) + Schema([stronger])).first
 
 
-def _either(left: ColumnSchema, right: ColumnSchema, held: Any) -> ColumnSchema:
+def _union(left: ColumnSchema, right: ColumnSchema, held: Any) -> ColumnSchema:
     """Return a column for the values of both."""
     ours, theirs = left.stated_facts(), right.stated_facts()
     facts = {fact: value for fact, value in ours.items() if theirs.get(fact) == value}
@@ -137,26 +139,30 @@ def _either(left: ColumnSchema, right: ColumnSchema, held: Any) -> ColumnSchema:
     facts |= {} if same else {"open_width": None}
     dims = None if left.shape.is_unknown and right.shape.is_unknown else (None,)
     both = ColumnSchema(left.name, dtype=left.dtype if same else held, dims=dims, **facts)
-    return _combined(_combined(_notes_of(right), _notes_of(left)), both)
+    return _combined(_combined(_annotations_of(right), _annotations_of(left)), both)
 
 
-def _still_unique(join: Join, side: Side, schema: Schema, fate: _Fate) -> Iterator[Sequence[str]]:
-    for key in schema.unique_keys if not fate.repeated else ():
+def _still_unique(
+    join: Join, side: JoinSide, schema: Schema, effect: _RowEffect
+) -> Iterator[Sequence[str]]:
+    for key in schema.unique_keys if not effect.repeated else ():
         # The other side's own rows bring values to the shared keys, which only all keys tell apart.
-        gains_rows = fate.padded and set(key) <= set(join.shared)
+        gains_rows = effect.padded and set(key) <= set(join.shared)
         if side.names.keys() >= set(key) and not (gains_rows and set(key) != set(side.keys)):
             yield key
 
 
-def _row_counts(join: Join, left: Schema, right: Schema, fates: Sequence[_Fate]) -> dict[str, Any]:
+def _row_counts(
+    join: Join, left: Schema, right: Schema, effects: Sequence[_RowEffect]
+) -> dict[str, Any]:
     if join.how == "cross":
         return {
             "min_rows": _product(left.min_rows, right.min_rows),
             "max_rows": _product(left.max_rows, right.max_rows),
         }
-    sides = list(zip((left, right), fates, strict=True))
-    least = [schema.min_rows for schema, fate in sides if not fate.dropped]
-    most = [schema.max_rows for schema, fate in sides if not (fate.repeated or fate.padded)]
+    sides = list(zip((left, right), effects, strict=True))
+    least = [schema.min_rows for schema, effect in sides if not effect.dropped]
+    most = [schema.max_rows for schema, effect in sides if not (effect.repeated or effect.padded)]
     return {
         "min_rows": max((rows for rows in least if rows is not None), default=None),
         "max_rows": min((rows for rows in most if rows is not None), default=None),

@@ -1,4 +1,4 @@
-"""The rows of a merge."""
+"""Executing a merge, as a broadcast join or a shuffled hash join."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.reshape.exchange import Shipment, exchanged
-from merlin_io.reshape.join import Join, Side
-from merlin_io.reshape.key_columns import matches
+from merlin_io.reshape.exchange import ExchangeInput, exchange_tasks
+from merlin_io.reshape.join import Join, JoinSide
+from merlin_io.reshape.key_columns import matching_rows
 from merlin_io.reshape.shuffling import by_hash
 from merlin_io.tables.casting import cast_table
 from merlin_io.tables.computed import computed
@@ -35,8 +35,8 @@ def merged(join: Join, left: LazyTable, right: LazyTable, npartitions: int | Non
 
     def partitions() -> list[Partition]:
         names, count = join.arrow_schema.names, len(left.partitions)
-        is_lookup = len(right.partitions) == 1 and not (asked or join.right.keeps_unmatched)
-        if is_lookup or join.how == "cross":
+        is_broadcast = len(right.partitions) == 1 and not (asked or join.right.keeps_unmatched)
+        if is_broadcast or join.how == "cross":
             alone = all(part.is_standalone for part in (*left.partitions, *right.partitions))
             return computed(names, count, partial(_broadcast, join, left, right), not alone)
         count = asked or max(count, len(right.partitions))
@@ -50,9 +50,9 @@ def merged_kind(join: Join, left: FrameKind, right: FrameKind) -> FrameKind:
     ours = left.renamed(join.left.names, gain_nulls=join.right.keeps_unmatched)
     theirs = right.renamed(join.right.names, gain_nulls=join.left.keeps_unmatched)
     dtypes = {**ours.pandas_dtypes, **theirs.pandas_dtypes}
-    givers = {"right": [right], "outer": [left, right]}.get(join.how, [left])
+    key_sources = {"right": [right], "outer": [left, right]}.get(join.how, [left])
     for name in join.shared:
-        sources = [kind.pandas_dtypes.get(name, (None, None)) for kind in givers]
+        sources = [kind.pandas_dtypes.get(name, (None, None)) for kind in key_sources]
         # One side's dtype need not hold the other's values: think of categories, or of nulls.
         dtypes[name] = sources[0] if sources[0] == sources[-1] else (None, None)
     return replace(left, pandas_dtypes=dtypes)
@@ -67,20 +67,20 @@ def _broadcast(join: Join, left: LazyTable, right: LazyTable, columns: Sequence[
 def _shuffled(
     join: Join, left: LazyTable, right: LazyTable, count: int, columns: Sequence[str]
 ) -> list[Any]:
-    shipments = [
-        Shipment(table, _needed(side, columns), partial(by_hash, side.keys, count))
+    inputs = [
+        ExchangeInput(table, _needed(side, columns), partial(by_hash, side.keys, count))
         for table, side in ((left, join.left), (right, join.right))
     ]
-    return exchanged(shipments, count, partial(_joined, join, columns))
+    return exchange_tasks(inputs, count, partial(_joined, join, columns))
 
 
-def _needed(side: Side, columns: Sequence[str]) -> list[str]:
+def _needed(side: JoinSide, columns: Sequence[str]) -> list[str]:
     wanted = set(columns)
     return also_reading(side.keys, [old for old, new in side.names.items() if new in wanted])
 
 
 def _joined(join: Join, columns: Sequence[str], left: pa.Table, right: pa.Table) -> pa.Table:
-    left_rows, right_rows = _pairs(join, left, right)
+    left_rows, right_rows = _row_pairs(join, left, right)
     if not columns:
         return table_of_rows(len(left_rows))
     types = dict(zip(join.arrow_schema.names, join.arrow_schema.types, strict=True))
@@ -101,7 +101,7 @@ def _joined(join: Join, columns: Sequence[str], left: pa.Table, right: pa.Table)
     return pa.table([arrays[name] for name in columns], list(columns))
 
 
-def _pairs(join: Join, left: pa.Table, right: pa.Table) -> tuple[Array, Array]:
+def _row_pairs(join: Join, left: pa.Table, right: pa.Table) -> tuple[Array, Array]:
     """Return each result row's left and right row, in the order of the left and then the right.
 
     A right join is in the order of the right side, as in pandas.
@@ -109,7 +109,7 @@ def _pairs(join: Join, left: pa.Table, right: pa.Table) -> tuple[Array, Array]:
     if join.how == "cross":
         return np.divmod(np.arange(len(left) * len(right), dtype=np.int64), len(right) or 1)
     keys = left.select(join.left.keys).columns, right.select(join.right.keys).columns
-    ours, theirs = matches(*keys)
+    ours, theirs = matching_rows(*keys)
     if join.left.keeps_unmatched:
         ours, theirs = _with_unmatched(ours, theirs, len(left))
     if join.right.keeps_unmatched:
@@ -124,5 +124,7 @@ def _pairs(join: Join, left: pa.Table, right: pa.Table) -> tuple[Array, Array]:
 def _with_unmatched(rows: Array, others: Array, count: int) -> tuple[Array, Array]:
     matched = np.zeros(count, bool)
     matched[rows[rows != _NO_ROW]] = True
-    lone = np.flatnonzero(~matched)
-    return np.concatenate([rows, lone]), np.concatenate([others, np.full(len(lone), _NO_ROW)])
+    unmatched = np.flatnonzero(~matched)
+    return np.concatenate([rows, unmatched]), np.concatenate(
+        [others, np.full(len(unmatched), _NO_ROW)]
+    )

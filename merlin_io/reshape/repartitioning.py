@@ -1,4 +1,4 @@
-"""Cutting a table's rows anew, in their order."""
+"""Repartitioning a table, or taking its first rows, without changing their order."""
 
 from functools import partial
 from itertools import pairwise

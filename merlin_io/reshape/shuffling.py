@@ -1,4 +1,4 @@
-"""Shuffling, grouping and sorting: where each row goes, and its place there."""
+"""Shuffling, grouping and sorting: the partition that each row goes to, and its order there."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.reshape.exchange import Shipment, exchanged
+from merlin_io.reshape.exchange import ExchangeInput, exchange_tasks
 from merlin_io.reshape.key_columns import as_keys, key_hashes, row_hashes, sort_order
 from merlin_io.tables.computed import computed
 from merlin_io.tables.lazy_table import LazyTable
@@ -22,17 +22,14 @@ _SAMPLES_PER_DESTINATION = 1000
 
 
 class _Order(NamedTuple):
-    """The keys, and which way each is sorted. Without `ascending`, rows keep their order.
-
-    A key that has `categories` is sorted as those are.
-    """
+    """Sort keys, some with ordered `categories`. Without `ascending`, rows keep their order."""
 
     keys: list[str]
     ascending: list[bool] | None
     categories: Mapping[str, pa.Array | None] = {}
 
-    def of(self, table: pa.Table) -> Array:
-        """Return a table's rows in this order."""
+    def indices(self, table: pa.Table) -> Array:
+        """Return the indices that sort a table."""
         keys = table.select(self.keys)
         for at, name in enumerate(self.keys):
             if (categories := self.categories.get(name)) is not None:
@@ -40,20 +37,26 @@ class _Order(NamedTuple):
         return sort_order(keys, self.ascending or ())
 
 
+# Makes the partitioner for some number of output partitions.
+_Strategy = Callable[[LazyTable, _Order, int], Any]
+
+
 def shuffled(table: LazyTable, seed: int, npartitions: int | None) -> LazyTable:
     """Return a table sorted by the hash of each row's number."""
     seed, types = as_seed(seed), table.arrow_schema
     name = "_" + max(types.names, key=len, default="")  # Longer than any other, so it is free.
 
-    def drawn() -> list[Partition]:
+    def partitions() -> list[Partition]:
         return [
-            Mapped(part, partial(_with_draws, name, seed, first), partial(_without, name), True)
+            Mapped(
+                part, partial(_with_random_key, name, seed, first), partial(_without, name), True
+            )
             for part, first in zip(table.partitions, table.first_rows(), strict=True)
         ]
 
-    with_draws = LazyTable(types.append(pa.field(name, pa.uint64())), drawn)
-    moved = _moved(with_draws, _Order([name], [True]), _draw_route, npartitions)
-    return LazyTable(types, lambda: moved.partitions)
+    keyed = LazyTable(types.append(pa.field(name, pa.uint64())), partitions)
+    result = _exchanged(keyed, _Order([name], [True]), _random_partitioner, npartitions)
+    return LazyTable(types, lambda: result.partitions)
 
 
 def shuffled_by_keys(
@@ -62,8 +65,7 @@ def shuffled_by_keys(
     """Return a table with equal keys in one partition, and if `adjacent` next to each other."""
     names = as_keys(keys, table.arrow_schema, "keys")
     order = _Order(names, [True] * len(names) if adjacent else None)
-    moved = _moved(table, order, _hash_route, npartitions)
-    return LazyTable(moved.arrow_schema, lambda: moved.partitions, partitioned_by=names)
+    return _exchanged(table, order, _hash_partitioner, npartitions)
 
 
 def sorted_by_keys(
@@ -71,11 +73,13 @@ def sorted_by_keys(
 ) -> LazyTable:
     """Return a table in the order of its keys."""
     names = as_keys(keys, table.arrow_schema, "keys")
-    ways = list(ascending) if isinstance(ascending, list | tuple) else [ascending] * len(names)
-    if len(ways) != len(names) or not all(way in (True, False) for way in ways):
+    directions = (
+        list(ascending) if isinstance(ascending, list | tuple) else [ascending] * len(names)
+    )
+    if len(directions) != len(names) or not all(up in (True, False) for up in directions):
         raise ValueError(f"ascending is a bool, or a list of one for each key, not {ascending!r}")
     categories = {name: own_order(table.arrow_schema.field(name)) for name in names}
-    return _moved(table, _Order(names, ways, categories), _range_route, npartitions)
+    return _exchanged(table, _Order(names, directions, categories), _range_partitioner, npartitions)
 
 
 def by_hash(keys: Sequence[str], count: int, table: pa.Table) -> Array:
@@ -83,64 +87,65 @@ def by_hash(keys: Sequence[str], count: int, table: pa.Table) -> Array:
     return key_hashes(table, keys) % np.uint64(count)
 
 
-def _moved(
-    table: LazyTable, order: _Order, route: Callable[..., Any], npartitions: int | None
+def _exchanged(
+    table: LazyTable, order: _Order, strategy: _Strategy, npartitions: int | None
 ) -> LazyTable:
     asked = None if npartitions is None else as_positive(npartitions, "npartitions")
 
     def partitions() -> list[Partition]:
         count = asked or len(table.partitions)
-        tasks = partial(_tasks, table, order, route, count)
+        tasks = partial(_tasks, table, order, strategy, count)
         return computed(table.arrow_schema.names, count, tasks, together=True)
 
-    return LazyTable(table.arrow_schema, partitions)
+    keys = order.keys if strategy is _hash_partitioner else ()
+    return LazyTable(table.arrow_schema, partitions, partitioned_by=keys)
 
 
 def _tasks(
-    table: LazyTable, order: _Order, route: Callable[..., Any], count: int, columns: Sequence[str]
+    table: LazyTable, order: _Order, strategy: _Strategy, count: int, columns: Sequence[str]
 ) -> list[Any]:
-    shipment = Shipment(table, also_reading(order.keys, columns), route(table, order, count))
-    return exchanged([shipment], count, partial(_arranged, order, columns))
+    rows = ExchangeInput(table, also_reading(order.keys, columns), strategy(table, order, count))
+    return exchange_tasks([rows], count, partial(_sorted, order, columns))
 
 
-def _arranged(order: _Order, columns: Sequence[str], table: pa.Table) -> pa.Table:
+def _sorted(order: _Order, columns: Sequence[str], table: pa.Table) -> pa.Table:
     if order.ascending is None or not columns:
         return table.select(columns)
-    return table.select(columns).take(order.of(table))
+    return table.select(columns).take(order.indices(table))
 
 
-def _hash_route(_: LazyTable, order: _Order, count: int) -> Any:
+def _hash_partitioner(_: LazyTable, order: _Order, count: int) -> Any:
     return partial(by_hash, order.keys, count)
 
 
-def _draw_route(_: LazyTable, order: _Order, count: int) -> Any:
+def _random_partitioner(_: LazyTable, order: _Order, count: int) -> Any:
     starts = np.array([2**64 * i // count for i in range(1, count)], np.uint64)
-    return partial(_by_draw, order.keys[0], starts)
+    return partial(_by_random_key, order.keys[0], starts)
 
 
-def _by_draw(name: str, starts: Array, table: pa.Table) -> Array:
+def _by_random_key(name: str, starts: Array, table: pa.Table) -> Array:
     return np.searchsorted(starts, table[name].to_numpy(), side="right")
 
 
-def _with_draws(
+def _with_random_key(
     name: str, seed: int, first: int, table: pa.Table, start: int, columns: Sequence[str]
 ) -> pa.Table:
-    draws = from_numpy(row_hashes(first + start, len(table), seed))
-    return table.append_column(name, draws).select(columns)
+    keys = from_numpy(row_hashes(first + start, len(table), seed))
+    return table.append_column(name, keys).select(columns)
 
 
 def _without(name: str, columns: Sequence[str]) -> list[str]:
     return [column for column in columns if column != name]
 
 
-def _range_route(table: LazyTable, order: _Order, count: int) -> Any:
+def _range_partitioner(table: LazyTable, order: _Order, count: int) -> Any:
     """Return a task that samples the keys, to find ranges with about as many rows in each."""
     each = max(_SAMPLES_PER_DESTINATION * count // len(table.partitions), 100)
     samples = [
         task(partial(_sample, each, index), part.delayed(order.keys))
         for index, part in enumerate(table.partitions)
     ]
-    return task(partial(_ranges, order, count), samples)
+    return task(partial(_boundaries, order, count), samples)
 
 
 def _sample(size: int, seed: int, keys: pa.Table) -> tuple[pa.Table, Array]:
@@ -151,10 +156,10 @@ def _sample(size: int, seed: int, keys: pa.Table) -> tuple[pa.Table, Array]:
     return keys.take(rows), np.full(size, len(keys) / size)
 
 
-def _ranges(order: _Order, count: int, samples: list[tuple[pa.Table, Array]]) -> Any:
+def _boundaries(order: _Order, count: int, samples: list[tuple[pa.Table, Array]]) -> Any:
     keys = joined(sample for sample, _ in samples)
     if len(keys):
-        rows = order.of(keys)
+        rows = order.indices(keys)
         passed = np.concatenate([weights for _, weights in samples])[rows].cumsum()
         keys = keys.take(rows[np.searchsorted(passed, passed[-1] * np.arange(1, count) / count)])
     return partial(_by_range, order, keys)
@@ -162,7 +167,7 @@ def _ranges(order: _Order, count: int, samples: list[tuple[pa.Table, Array]]) ->
 
 def _by_range(order: _Order, ends: pa.Table, table: pa.Table) -> Array:
     """Return how many ranges end before each row, by sorting the ends in among the rows."""
-    rows = order.of(joined([table.select(order.keys), ends]))
+    rows = order.indices(joined([table.select(order.keys), ends]))
     destinations = np.empty(len(rows), np.int64)
     destinations[rows] = np.cumsum(rows >= len(table))
     return destinations[: len(table)]

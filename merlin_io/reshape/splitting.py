@@ -1,4 +1,4 @@
-"""Dealing rows into parts. A rule gives each row one part, so they are disjoint and complete."""
+"""Splitting a table, as into train and test. Each row is assigned to exactly one part."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -20,8 +20,8 @@ from merlin_schema.arrays.column import Array
 from merlin_schema.model.arguments import as_seed
 
 
-class _Rule(NamedTuple):
-    """`part_of` takes some rows and the first one's number, which counts only without `columns`."""
+class _Splitter(NamedTuple):
+    """`part_of` assigns rows to parts: by `columns`, or else from the first row's number."""
 
     parts: int
     columns: Sequence[str]
@@ -41,34 +41,36 @@ def split(
     types = table.arrow_schema
     if fractions is not None and by is None and values is None and at is None:
         keys = [] if key is None else as_keys(key, types, "key")
-        rule = _by_hash(_as_shares(fractions), keys, as_seed(seed))
+        splitter = _by_hash(_as_fractions(fractions), keys, as_seed(seed))
     elif fractions is None and key is None and by is not None and (values is None) != (at is None):
         name, *others = as_keys(by, types, "by")
         if others:
             raise ValueError(f"by names one column, not {by!r}")
         field = types.field(name)
-        rule = _at_points(field, at) if values is None else _on_values(field, values)
+        splitter = _at_points(field, at) if values is None else _on_values(field, values)
     else:
         raise ValueError("give fractions, perhaps with key=; or by= with either values= or at=")
-    return [LazyTable(types, partial(_partitions, table, rule, i)) for i in range(rule.parts)]
-
-
-def _partitions(table: LazyTable, rule: _Rule, part: int) -> list[Partition]:
-    firsts = [0] * len(table.partitions) if rule.columns else table.first_rows()
-    inputs = partial(also_reading, rule.columns)
     return [
-        Mapped(partition, partial(_rows_of, rule, part, first), inputs, False, keeps_fresh=True)
+        LazyTable(types, partial(_partitions, table, splitter, i)) for i in range(splitter.parts)
+    ]
+
+
+def _partitions(table: LazyTable, splitter: _Splitter, part: int) -> list[Partition]:
+    firsts = [0] * len(table.partitions) if splitter.columns else table.first_rows()
+    inputs = partial(also_reading, splitter.columns)
+    return [
+        Mapped(partition, partial(_rows_of, splitter, part, first), inputs, False, keeps_fresh=True)
         for partition, first in zip(table.partitions, firsts, strict=True)
     ]
 
 
 def _rows_of(
-    rule: _Rule, part: int, first: int, table: pa.Table, start: int, columns: Sequence[str]
+    splitter: _Splitter, part: int, first: int, table: pa.Table, start: int, columns: Sequence[str]
 ) -> pa.Table:
-    return kept_rows(table.select(columns), rule.part_of(table, first + start) == part)
+    return kept_rows(table.select(columns), splitter.part_of(table, first + start) == part)
 
 
-def _as_shares(fractions: Any) -> list[Fraction]:
+def _as_fractions(fractions: Any) -> list[Fraction]:
     listed = list(fractions) if _is_list(fractions) else [fractions]
     if not all(isinstance(share, Real) and 0 <= float(share) <= 1 for share in listed):
         raise ValueError(f"fractions must be numbers from 0 to 1, not {fractions!r}")
@@ -81,17 +83,19 @@ def _as_shares(fractions: Any) -> list[Fraction]:
     return shares
 
 
-def _by_hash(shares: list[Fraction], keys: list[str], seed: int) -> _Rule:
+def _by_hash(shares: list[Fraction], keys: list[str], seed: int) -> _Splitter:
     ends = [int(share * 2**64) for share in accumulate(shares[:-1]) if share < 1]
-    return _Rule(len(shares), keys, partial(_drawn, np.array(ends, np.uint64), keys, seed))
+    return _Splitter(
+        len(shares), keys, partial(_hashed_part, np.array(ends, np.uint64), keys, seed)
+    )
 
 
-def _drawn(ends: Array, keys: list[str], seed: int, table: pa.Table, first: int) -> Array:
+def _hashed_part(ends: Array, keys: list[str], seed: int, table: pa.Table, first: int) -> Array:
     hashes = key_hashes(table, keys, seed) if keys else row_hashes(first, len(table), seed)
     return np.searchsorted(ends, hashes, side="right")
 
 
-def _on_values(field: pa.Field, values: Any) -> _Rule:
+def _on_values(field: pa.Field, values: Any) -> _Splitter:
     groups = [list(v) if _is_list(v) else [v] for v in (values if _is_list(values) else [values])]
     if not any(groups):
         raise ValueError("values must hold at least one value")
@@ -101,18 +105,18 @@ def _on_values(field: pa.Field, values: Any) -> _Rule:
     if len(set(points)) < len(points) or len(with_null) > 1:
         raise ValueError(f"a value is given for two parts in {groups}")
     null_part = with_null[0] if with_null else len(groups)
-    return _Rule(len(groups) + 1, [field.name], partial(_first_met, conditions, null_part))
+    return _Splitter(len(groups) + 1, [field.name], partial(_first_match, conditions, null_part))
 
 
-def _at_points(field: pa.Field, at: Any) -> _Rule:
+def _at_points(field: pa.Field, at: Any) -> _Splitter:
     conditions = [Condition(field, "<", [point]) for point in (at if _is_list(at) else [at])]
     points = [point for condition in conditions for point in condition.points if point == point]
     if not 0 < len(points) == len(conditions) or any(a >= b for a, b in pairwise(points)):
         raise ValueError(f"at must be one point, or several in rising order, not {at!r}")
-    return _Rule(len(points) + 1, [field.name], partial(_first_met, conditions, len(points)))
+    return _Splitter(len(points) + 1, [field.name], partial(_first_match, conditions, len(points)))
 
 
-def _first_met(conditions: list[Condition], null_part: int, table: pa.Table, _: int) -> Array:
+def _first_match(conditions: list[Condition], null_part: int, table: pa.Table, _: int) -> Array:
     values = table[conditions[0].column]
     parts = np.where(to_numpy(values.is_null()), null_part, len(conditions))
     for part, condition in reversed(list(enumerate(conditions))):

@@ -9,7 +9,6 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ import pyarrow as pa
 from merlin_io.discovery.listing import list_tree
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.manifest import METADATA_FOLDER
+from merlin_io.execute.executor import map_on_threads
 from merlin_schema.stores.remote import RemoteFiles
 
 __all__ = ["Store", "store_for"]
@@ -218,9 +218,9 @@ class Remote(Store):
 
     def _for_each(self, action: Callable[[RemoteFiles, str], None], paths: Iterable[str]) -> None:
         with self._files() as files:
-            workers = _REQUESTS_AT_ONCE if files.backend.async_impl else 1
-            with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(partial(action, files), paths))
+            threads = _REQUESTS_AT_ONCE if files.backend.async_impl else 1
+            # No request may still be under way when a failure is reported.
+            list(map_on_threads(partial(action, files), paths, threads, joins=True))
 
     @contextmanager
     def _files(self) -> Iterator[RemoteFiles]:

@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from merlin_io import Dataset
-from merlin_io.loader.batch_plan import BatchPlan
+from merlin_io.loader.batch_plan import BatchPlan, derived_seed, permutation
 from merlin_io.loader.options import BatchOptions
-from merlin_io.loader.order import derived, permutation
 
 GOLDEN = 0x9E3779B97F4A7C15
 
@@ -39,7 +38,7 @@ def plain_permutation(count, seed):
 
 @pytest.mark.parametrize("seed", [0, 1, 2**32, 2**64 - 1])
 def test_orders_agree_with_plain_python(seed):
-    assert derived(seed, 3, 2**40) == plain_derived(seed, 3, 2**40)
+    assert derived_seed(seed, 3, 2**40) == plain_derived(seed, 3, 2**40)
     for count in (0, 1, 2, 255, 256, 1000):
         assert permutation(count, seed).tolist() == plain_permutation(count, seed)
         assert permutation(count, seed).dtype == np.int64
