@@ -9,8 +9,8 @@ from merlin_cli.inputs import InputError, SchemaFile
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.revisions import content_at
 from merlin_schema import Report
+from merlin_schema.constraints.descriptions import BREAKS
 from merlin_schema.diffing import diff
-from merlin_schema.diffing.harm import KINDS
 from merlin_schema.text import counted
 
 
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             else:
                 summary.append(f"{new.path} is new since {revision}.")
                 continue
-            report = diff(old.parse(), schema, breaking=arguments.breaking or KINDS)
+            report = diff(old.parse(), schema, breaking=arguments.breaking or BREAKS)
         except InputError as error:
             failures += error.report
             continue
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
 def _tally(report: Report) -> Iterator[str]:
     findings = (*report.errors, *report.warnings)
     yield counted(len(findings), "change") if findings else "no changes"
-    for kind in KINDS:
+    for kind in BREAKS:
         if count := sum(kind in finding.breaks for finding in findings):
             yield f"{count:,} breaking {kind}"
 
@@ -81,7 +81,7 @@ def _tally(report: Report) -> Iterator[str]:
 def _kinds(text: str) -> list[str]:
     kinds = [kind.strip() for kind in text.split(",")]
     for kind in kinds:
-        if kind not in KINDS:
-            advice = flags.suggestion(kind, KINDS) or "choose among data, code and model"
+        if kind not in BREAKS:
+            advice = flags.suggestion(kind, BREAKS) or "choose among data, code and model"
             raise argparse.ArgumentTypeError(f"`{kind}` is not a kind of break; {advice}")
     return kinds

@@ -1,6 +1,7 @@
 """What is left of a contract after an operator, so that output always meets its own schema."""
 
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.constraints import constraints_of
 
 # These say where a column is expected and how it is watched, and nothing about its values.
 _ABOUT_USE = ("description", "in_environments", "not_in_environments")
@@ -21,18 +22,12 @@ def for_new_values(column: ColumnSchema) -> ColumnSchema:
 
 def for_other_rows(column: ColumnSchema, may_repeat: bool = False) -> ColumnSchema:
     """Return a column with the rules that hold for any choice of its rows."""
-    tolerant = column.min_allowed_fraction < 1
-    return column.with_facts(
-        nullable=column.nullable,
-        min_non_null_count=None,
-        min_distinct=None,
-        min_allowed_fraction=None,
-        allowed_values=None if tolerant else column.allowed_values,
-        unique=column.unique and not may_repeat,
-        fields=[for_other_rows(field, may_repeat) for field in column.fields],
-    )
+    lost = (fact for c in constraints_of(column) for fact in c.lost_in_subset(may_repeat))
+    fields = [for_other_rows(field, may_repeat) for field in column.fields]
+    return column.with_facts(**dict.fromkeys(lost), fields=fields)
 
 
 def for_some_rows(schema: Schema) -> Schema:
     """Return a schema with the rules that hold for any subset of its rows."""
-    return Schema(map(for_other_rows, schema), **schema.stated_facts() | {"min_rows": None})
+    lost = (fact for c in constraints_of(schema) for fact in c.lost_in_subset(may_repeat=False))
+    return Schema(map(for_other_rows, schema), **schema.stated_facts() | dict.fromkeys(lost))

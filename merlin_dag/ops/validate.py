@@ -1,6 +1,6 @@
 """Checking data in passing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,21 +13,10 @@ from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.plan.conversion import for_check
 from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
 from merlin_schema.arrays.batch import Batch
+from merlin_schema.constraints import all_constraints, constraints_of
+from merlin_schema.constraints.bounds import Bounds
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.arguments import require_schema
-
-_ABOUT_ONE_VALUE = (
-    "allowed_values",
-    "pattern",
-    "min_string_length",
-    "max_string_length",
-    "parses_as",
-    "min_non_null_fraction",
-    "allow_null_elements",
-    "allow_nan",
-    "allow_infinity",
-)
-_RANGE = ("min", "max", "float32_bounds")
 
 
 class _Contract(ColumnSelector):
@@ -83,10 +72,11 @@ class Validate(BuiltIn):
             return column
         # A fact without effect was never tested, and the other side's facts may give it one.
         column, rules = without_ineffective_facts(column), without_ineffective_facts(rules)
-        met = for_other_rows(rules).stated_facts()
-        facts = {fact: met[fact] for fact in _ABOUT_ONE_VALUE if fact in met}
-        if "min" in met or "max" in met:
-            facts |= {fact: met.get(fact) for fact in _RANGE}
+        rules = for_other_rows(rules)
+        met = {fact for c in constraints_of(rules) if not c.spanning_facts for fact in c.stated}
+        facts = {fact: value for fact, value in rules.stated_facts().items() if fact in met}
+        if Bounds.of(rules):
+            facts |= {fact: getattr(rules, fact) for fact in (*Bounds.facts, *Bounds.options)}
         return column.with_facts(**facts)
 
     def validate_schemas(
@@ -129,24 +119,9 @@ class Validate(BuiltIn):
 
 
 def _unsettled(schema: Schema) -> Iterator[Finding]:
-    facts = [f for f in ("min_rows", "max_rows", "unique_keys") if f in schema.stated_facts()]
-    for column, fact in (*(("", fact) for fact in facts), *_whole_table_facts(schema)):
+    facts = ((path, fact) for path, c in all_constraints(schema) for fact in c.spanning_facts)
+    for path, fact in dict.fromkeys(facts):
+        column = ".".join(path)
         message = f"`{fact}` of {f'`{column}`' if column else 'the table'} is not checked"
         advice = "single batches cannot prove it; use Dataset.check, or take it out of the schema"
         yield Finding("constraint.unsupported", column, f"{message} across batches", advice)
-
-
-def _whole_table_facts(
-    columns: Iterable[ColumnSchema], prefix: str = ""
-) -> Iterator[tuple[str, str]]:
-    for column in columns:
-        stated = {
-            "unique": column.unique,
-            "min_distinct": bool(column.min_distinct),
-            "max_distinct": column.max_distinct is not None,
-            "min_non_null_count": bool(column.min_non_null_count),
-            "min_non_null_fraction": 0 < column.min_non_null_fraction < 1,
-            "min_allowed_fraction": 0 < column.min_allowed_fraction < 1,
-        }
-        yield from ((prefix + column.name, fact) for fact in stated if stated[fact])
-        yield from _whole_table_facts(column.fields, f"{prefix}{column.name}.")

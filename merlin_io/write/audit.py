@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from merlin_io.checking.partitions import PartitionsOutcome, next_block
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema import ColumnSchema, Schema, ValidationError
-from merlin_schema.checking.column_plan import is_keyed
+from merlin_schema import Schema, ValidationError
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Tally
+from merlin_schema.constraints import all_constraints
 
 
 class Audit(PartitionsOutcome):
@@ -50,11 +50,6 @@ def tallied(
 
 def whole_table_columns(schema: Schema) -> list[str]:
     """Return the columns with a rule that new rows cannot be held to without the old ones."""
-    keys = {name for key in schema.unique_keys for name in key}
-    return [column.name for column in schema if column.name in keys or _spans_rows(column)]
-
-
-def _spans_rows(column: ColumnSchema) -> bool:
-    shares = (column.min_non_null_fraction, column.min_allowed_fraction)
-    counted = column.min_non_null_count or any(0 < share < 1 for share in shares)
-    return bool(counted) or is_keyed(column) or any(map(_spans_rows, column.fields))
+    spanning = ((path, c) for path, c in all_constraints(schema) if c.spanning_facts)
+    names = {name for path, constraint in spanning for name in path[:1] or constraint.columns}
+    return [name for name in schema.column_names if name in names]

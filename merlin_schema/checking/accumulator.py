@@ -7,12 +7,10 @@ from typing import Self
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking import key_sets
-from merlin_schema.checking.column_plan import is_keyed
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
-from merlin_schema.checking.table_plan import group_subject
+from merlin_schema.checking.table_plan import group_subject, key_count
 from merlin_schema.checking.tally import Key, Subject, Tally
-from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 
@@ -29,8 +27,7 @@ class CheckAccumulator:
         self._schema = schema
         self._key_sets: dict[Key, key_sets.KeySet] = {}
         self._cleanup = ExitStack()
-        keyed = sum(map(is_keyed, columns_by_path(schema).values()))
-        self._budget = key_sets.MEMORY_BYTES // min(max(1, keyed + len(schema.unique_keys)), 64)
+        self._budget = key_sets.MEMORY_BYTES // min(max(1, key_count(schema)), 64)
 
     def __enter__(self) -> Self:
         return self

@@ -1,10 +1,15 @@
 """From the counts of a whole table to its findings, in a stable order."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from merlin_schema.catalogue import RULES
 from merlin_schema.checking.tally import WHOLE_FILE, Path, Subject, Tally, Violations
-from merlin_schema.checking.wording import Evidence, wording
+from merlin_schema.checking.wording import structure_wording
+from merlin_schema.constraints import KIND_OF_RULE, constraints_of
+from merlin_schema.constraints.constraint import Constraint
+from merlin_schema.constraints.descriptions import Evidence, Totals
+from merlin_schema.constraints.nulls import NonNullShare
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
@@ -15,37 +20,41 @@ _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 
 def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     """Return the report on a table whose every part is in `tally`."""
-    columns = columns_by_path(schema)
-    faults = {s: fault for s, fault in tally.violations.items() if _fails(s, fault, columns, tally)}
-    faults = {
-        subject: Violations() for subject in _faults_of_totals(schema, columns, tally)
-    } | faults
-    positions = {path: position for position, path in enumerate(columns)}
+    owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
+    violations = dict.fromkeys(_failed_totals(owners, tally), Violations()) | tally.violations
+    positions = {path: position for position, path in enumerate(owners)}
 
     def order(subject: Subject) -> tuple[object, ...]:
-        position = positions.get(subject.path, len(positions)) if subject.path else -1
+        position = positions.get(subject.path, len(positions))
         return position, subject.path, _RULE_ORDER[subject.rule], subject.detail
 
     lists: dict[str, list[Finding]] = {"error": [], "warning": [], "unchecked": []}
     for file, (cause, advice) in sorted(tally.unreadable.items()):
         message, example = f"{files[file]} could not be read: {cause}", Example(files[file])
         lists["unchecked"].append(Finding("file.unreadable", "", message, advice, 0, (example,)))
-    for subject in sorted(faults, key=order):
-        fault, column = faults[subject], columns.get(subject.path)
-        message, advice, facts = wording(
-            Evidence(subject, fault, schema, column, tally, len(files))
-        )
+    for subject in sorted(violations, key=order):
+        (path, rule, detail), failed = subject, violations[subject]
+        owner, name, totals = owners.get(path, schema), ".".join(path), _totals(tally, path)
+        first = failed.examples[0].value if failed.examples else ""
+        evidence = Evidence(f"`{name}`", rule, detail, first, failed.rows, totals)
+        constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
+        if constraint is None:
+            in_files = f" in {failed.files:,} of {len(files):,} files" if len(files) > 1 else ""
+            message, advice, fact = structure_wording(evidence, owner, in_files)
+        elif constraint.tolerates(failed.values, totals):
+            continue
+        else:
+            message, advice, fact = constraint.wording(evidence)
         examples = tuple(
             Example(
                 files[file] if files else "", None if row == WHOLE_FILE else row, seen, line or None
             )
-            for file, row, seen, line in fault.examples
+            for file, row, seen, line in failed.examples
             if files or seen or row != WHOLE_FILE
         )
-        location = (column or schema).origin.locate(*facts)
-        name = ".".join(subject.path)
-        lists[_severity(subject, schema, column, tally)].append(
-            Finding(subject.rule, name, message, advice, fault.rows, examples, location)
+        location = owner.origin.locate(fact, *(constraint.facts if constraint and not fact else ()))
+        lists[_severity(subject, schema, constraint, tally)].append(
+            Finding(rule, name, message, advice, failed.rows, examples, location)
         )
     return Report(
         tally.rows,
@@ -58,60 +67,36 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
 
 def has_too_many_nulls(column: ColumnSchema, path: Path, tally: Tally) -> bool:
     """Return whether a column's share of rows that are not null is too low."""
-    cells, nulls = tally.counts[path, "cells"], tally.counts[path, "nulls"]
-    if not nulls:
-        return False
-    return not column.nullable or (cells - nulls) / cells < column.min_non_null_fraction
+    return not NonNullShare(column).tolerates(0, _totals(tally, path))
 
 
-def _fails(
-    subject: Subject, fault: Violations, columns: dict[Path, ColumnSchema], tally: Tally
-) -> bool:
-    """Return whether the counted failures are more than the schema tolerates."""
-    if subject.rule == "value.null":
-        return has_too_many_nulls(columns[subject.path], subject.path, tally)
-    if subject.rule == "value.allowed" and (values := tally.counts[subject.path, "values"]):
-        return (values - fault.values) / values < columns[subject.path].min_allowed_fraction
-    return True
+def _totals(tally: Tally, path: Path) -> Totals:
+    return Totals(tally.rows, *(tally.counts.get((path, name), 0) for name in Totals._fields[1:]))
 
 
-def _faults_of_totals(
-    schema: Schema, columns: dict[Path, ColumnSchema], tally: Tally
-) -> Iterator[Subject]:
-    yield from _outside((), "table.rows", tally.rows, schema.min_rows, schema.max_rows)
+def _failed_totals(owners: dict[Path, Any], tally: Tally) -> Iterator[Subject]:
+    """Yield what only the end of a check shows: counts past their limits, and rules left out."""
     if not tally.rows and not tally.unreadable:
         yield Subject((), "table.empty")
-    yield from (Subject((), "constraint.unsupported", name) for name in unevaluated(schema))
-    for path, column in columns.items():
-        if path not in tally.seen:
+    for path, owner in owners.items():
+        if path and path not in tally.seen:
             continue
-        filled = tally.counts[path, "cells"] - tally.counts[path, "nulls"]
-        yield from _outside(path, "value.count", filled, column.min_non_null_count, None)
-        if Subject(path, "constraint.unsupported", "unique") not in tally.violations:
-            distinct, low, high = (
-                tally.counts[path, "distinct"],
-                column.min_distinct,
-                column.max_distinct,
-            )
-            yield from _outside(path, "value.distinct", distinct, low, high)
-        yield from (Subject(path, "constraint.unsupported", name) for name in unevaluated(column))
+        for constraint in constraints_of(owner):
+            if not constraint.counts or not (end := constraint.failed_end(_totals(tally, path))):
+                continue
+            uncounted = Subject(path, "constraint.unsupported", "unique") in tally.violations
+            if not (uncounted and constraint.counts == "keys"):
+                yield Subject(path, constraint.rules[0], end)
+        yield from (Subject(path, "constraint.unsupported", name) for name in unevaluated(owner))
 
 
-def _outside(path: Path, rule: str, count: int, low: int | None, high: int | None) -> list[Subject]:
-    if low is not None and count < low:
-        return [Subject(path, rule, "min")]
-    return [Subject(path, rule, "max")] if high is not None and count > high else []
-
-
-def _severity(subject: Subject, schema: Schema, column: ColumnSchema | None, tally: Tally) -> str:
+def _severity(
+    subject: Subject, schema: Schema, constraint: Constraint[Any] | None, tally: Tally
+) -> str:
     if subject.rule == "column.undeclared":
         return "warning" if schema.allow_undeclared else "error"
     # The rows of an unreadable file might have made up a count or a share.
-    short_of_share = column is not None and (
-        (subject.rule == "value.null" and column.nullable)
-        or (subject.rule == "value.allowed" and column.min_allowed_fraction < 1)
-    )
-    short_of_count = subject.detail == "min" and subject.rule != "constraint.unsupported"
-    if tally.unreadable and (short_of_share or short_of_count):
+    is_short = constraint and (subject.detail == "min" or constraint.counts in ("nulls", "values"))
+    if tally.unreadable and constraint and constraint.spanning_facts and is_short:
         return "unchecked"
     return RULES[subject.rule].severity

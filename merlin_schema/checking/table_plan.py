@@ -1,4 +1,4 @@
-"""A schema's rules, made ready for the columns that the data has."""
+"""A schema's constraints, compiled for the columns that the data has."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -8,18 +8,19 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.block import Block
-from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings
-from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings
 from merlin_schema.arrays.formatting import value_text
-from merlin_schema.checking.column_plan import Policy, is_keyed, plan_columns
+from merlin_schema.checking.column_plan import PlanOptions, plan_columns
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Subject, Tally
+from merlin_schema.constraints import all_constraints, constraints_of
+from merlin_schema.constraints.constraint import ColumnGroup
 from merlin_schema.linting.presence import is_in_environment, is_required, require_environment
 from merlin_schema.model.arguments import require_schema
-from merlin_schema.model.column import ColumnSchema, columns_by_path
+from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import shortened
 
@@ -34,20 +35,17 @@ class TablePlan:
         tied: The columns that rules on several columns need, in one batch.
     """
 
-    def __init__(self, schema: Schema, fields: Sequence[pa.Field], policy: Policy) -> None:
-        self.columns, self._problems = plan_columns(schema, fields, policy)
-        self._keys = [key for key in schema.unique_keys if self._usable(schema, key, lists=False)]
-        present = (
-            [name for name in group if name in self.columns or name not in schema]
-            for group in schema.equal_lengths
-        )
+    def __init__(self, schema: Schema, fields: Sequence[pa.Field], options: PlanOptions) -> None:
+        self.columns, self._problems = plan_columns(schema, fields, options)
+        absent = schema.keys() - self.columns.keys()
+        groups = (c for c in constraints_of(schema) if isinstance(c, ColumnGroup))
         self._groups = {
-            declared: names
-            for declared, names in zip(schema.equal_lengths, present, strict=True)
-            if len(names) > 1 and self._usable(schema, tuple(names), lists=True)
+            group: names
+            for group in groups
+            if (names := group.inputs(absent)) and self._can_test(group, names)
         }
         self._paths = {path for plan in self.columns.values() for path in plan.paths()}
-        self.tied = {name for names in (*self._keys, *self._groups.values()) for name in names}
+        self.tied = {name for names in self._groups.values() for name in names}
 
     def start_file(self, tally: Tally, file: int) -> None:
         """Count what one file's columns and types show to be wrong."""
@@ -68,32 +66,22 @@ class TablePlan:
         for name, data in batch.items():
             present = _check_parsed(name, unparsed[name], recorder) if name in unparsed else None
             self.columns[name].check(data, recorder, present)
-        for key in self._keys:
-            if not batch.keys() >= set(key):
-                continue
-            columns = [c for name in key if isinstance(c := batch[name], Numbers | Strings)]
-            paths = tuple((name,) for name in key)
-            recorder.tally.keys.append(
-                (Key(paths, composite=True), key_table(columns, recorder, True))
-            )
-        for declared, names in self._groups.items():
+        for group, names in self._groups.items():
             if batch.keys() >= set(names):
-                lists = {name: batch[name] for name in names}
-                _check_equal_lengths(group_subject("list.equal_length", declared), lists, recorder)
+                _check_group(group, {name: batch[name] for name in names}, recorder)
 
-    def _usable(self, schema: Schema, names: tuple[str, ...], lists: bool) -> bool:
+    def _can_test(self, group: ColumnGroup, names: tuple[str, ...]) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
-        subject = Subject((), "constraint.unsupported", "equal_lengths" if lists else "unique_keys")
+        subject = Subject((), "constraint.unsupported", group.facts[0])
         for name in names:
             plan = self.columns.get(name)
-            if name not in schema:
+            if name not in group.owner:
                 self._problems.append((subject, f"{name!r} is not a declared column"))
-            elif plan and plan.suits_group(lists):
+            elif plan and group.accepts(plan.found):
                 continue
             elif plan and not plan.is_mistyped:
-                needed = "a list" if lists else "a single value"
-                self._problems.append((subject, f"{name!r} does not hold {needed} in each row"))
-            elif schema[name].deprecated:
+                self._problems.append((subject, f"{name!r} does not hold {group.cell} in each row"))
+            elif group.owner[name].deprecated:
                 self._problems.append((subject, f"{name!r} is deprecated, so it is not read"))
             return False
         return True
@@ -114,22 +102,27 @@ class Checker:
     @cached_property
     def has_keys(self) -> bool:
         """Whether some rule compares values from different batches."""
-        return bool(self.schema.unique_keys) or any(
-            map(is_keyed, columns_by_path(self.schema).values())
-        )
+        return bool(key_count(self.schema))
 
     def plan(self, found: pa.Schema, widths: Widths = Widths.ALL) -> TablePlan:
         """Return the plan for data with these columns, in a format with these `widths`."""
         for known, known_widths, plan in self._plans:
             if known_widths is widths and known.equals(found):
                 return plan
-        policy = Policy(self.strict_dtypes and widths is not Widths.NONE, widths, self._is_required)
-        plan = TablePlan(self.schema, list(found), policy)
+        options = PlanOptions(
+            self.strict_dtypes and widths is not Widths.NONE, widths, self._is_required
+        )
+        plan = TablePlan(self.schema, list(found), options)
         self._plans = [(found, widths, plan), *self._plans[: _PLANS_KEPT - 1]]
         return plan
 
     def _is_required(self, column: ColumnSchema) -> bool:
         return is_required(column) and is_in_environment(column, self.schema, self.environment)
+
+
+def key_count(schema: Schema) -> int:
+    """Return how many columns and composite keys a check must remember every value of."""
+    return len({(path, c.columns) for path, c in all_constraints(schema) if c.counts == "keys"})
 
 
 def group_subject(rule: str, names: Collection[str]) -> Subject:
@@ -147,20 +140,11 @@ def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | 
     return ~failed
 
 
-def _check_equal_lengths(subject: Subject, lists: Mapping[str, Column], recorder: Recorder) -> None:
-    """Count the rows whose lists differ in length. A null list has the length 0."""
-    lengths = {
-        name: data.lengths if isinstance(data, Lists) else np.zeros(len(data), np.int64)
-        for name, data in lists.items()
-    }
-    xp = common_namespace(lists.values())
-    lengths = {name: xp.asarray(array) for name, array in lengths.items()}
-    first, second, *others = lengths.values()
-    mask = first != second
-    for other in others:
-        mask |= first != other
-
-    def show(at: int) -> str:
-        return ", ".join(f"{name}: {int(array[at])}" for name, array in lengths.items())
-
-    recorder.record(subject, recorder.failures(mask, show))
+def _check_group(group: ColumnGroup, batch: Mapping[str, Column], recorder: Recorder) -> None:
+    if group.counts == "keys":
+        columns = [data for data in batch.values() if isinstance(data, Numbers | Strings)]
+        key = Key(tuple((name,) for name in batch), composite=True)
+        recorder.tally.keys.append((key, key_table(columns, recorder, True)))
+    else:
+        subject = group_subject(group.rules[0], group.columns)
+        recorder.record(subject, recorder.failures(*group.failing_rows(batch)))

@@ -2,15 +2,36 @@
 
 import contextlib
 import datetime
+import math
 import zoneinfo
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from merlin_schema import dtypes
+from merlin_schema.constraints.thresholds import threshold
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import ElementType, integer_limits
-from merlin_schema.model.value_text import bound_text, span_text
 from merlin_schema.model.values import kind_of
 
 Span = tuple[Any, Any]
+
+
+_VALUE_KINDS = {
+    ElementType.Bool: {"bool"},
+    ElementType.String: {"string"},
+    ElementType.Binary: {"binary", "string"},
+    ElementType.Date: {"date"},
+    ElementType.Time: {"time"},
+    ElementType.DateTime: {"date", "timestamp"},
+    ElementType.Duration: {"duration"},
+}
+
+
+def is_above(low: Any, high: Any) -> bool:
+    """Return whether both ends are stated, and the wrong way round."""
+    return low is not None and high is not None and bool(low > high)
 
 
 def spans_within(inner: Span, outer: Span) -> bool:
@@ -22,8 +43,7 @@ def spans_within(inner: Span, outer: Span) -> bool:
 
 def spans_overlap(one: Span, other: Span) -> bool:
     """Return whether two ranges share a value."""
-    ends = ((one[0], other[1]), (other[0], one[1]))
-    return all(low is None or high is None or low <= high for low, high in ends)
+    return not (is_above(one[0], other[1]) or is_above(other[0], one[1]))
 
 
 def comparable(value: Any, column: ColumnSchema) -> Any:
@@ -43,22 +63,72 @@ def comparable(value: Any, column: ColumnSchema) -> Any:
     return value
 
 
-def implied_span(column: ColumnSchema, kind: str) -> Span:
-    """Return the tightest range of this kind that bounds, allowed values and width imply."""
-    spans = [(comparable(column.min, column), comparable(column.max, column))]
+def read_for(value: Any, column: ColumnSchema, other: ColumnSchema) -> Any:
+    """Return what a value that `column` states means for data that meets `other`."""
+    untyped = column.dtype == dtypes.unknown and not other.dtype.zone
+    return comparable(value, other if untyped else column)
+
+
+def dtype_span(column: ColumnSchema) -> Span:
+    """Return the range that an integer column's width sets."""
+    exact = column.dtype.is_integer and not column.open_width
+    return integer_limits(column.dtype) if exact else (None, None)
+
+
+def numeric_bounds(column: ColumnSchema) -> list[Any]:
+    """Return a column's two bounds, with an infinity for each that is not a number."""
+    ends = ((column.min, -math.inf), (column.max, math.inf))
+    return [end if end is not None and kind_of(end) == "number" else far for end, far in ends]
+
+
+def implied_span(column: ColumnSchema, kind: str, rounded: bool = False) -> Span:
+    """Return a range of this kind that holds all that bounds, allowed values and width admit.
+
+    With `rounded`, it need only hold them once they are rounded to float32.
+    """
+    stated = comparable(column.min, column), comparable(column.max, column)
+    spans = [float32_edges(column, not rounded) if column.float32_bounds else stated]
     if column.allowed_values and column.min_allowed_fraction == 1:
         listed = [comparable(value, column) for value in column.allowed_values]
-        spans.append((min(listed), max(listed)))
-    if column.dtype.is_integer and not column.open_width:
-        spans.append(integer_limits(column.dtype))
+        low, high = min(listed), max(listed)
+        if kind_of(low) == "number" and (column.dtype.is_float or column.dtype == dtypes.unknown):
+            low, high = min(_roundings(low)), max(_roundings(high))
+        spans.append((low, high))
     lows, highs = (
         [end for end in ends if end is not None and kind_of(end) == kind]
-        for ends in zip(*spans, strict=True)
+        for ends in zip(*spans, dtype_span(column), strict=True)
     )
     return max(lows, default=None), min(highs, default=None)
 
 
-def range_text(column: ColumnSchema) -> str:
-    """Return a column's stated range, as in `0..9`."""
-    ends = (column.min, column.max)
-    return span_text(*(None if end is None else bound_text(column, end) for end in ends))
+def _roundings(allowed: Any) -> list[Any]:
+    """A check rounds an allowed number to the width of the data's floats, whichever that is."""
+    with np.errstate(over="ignore"):
+        floats = [float(np.dtype(width).type(float(Decimal(allowed)))) for width in "efd"]
+    return [allowed, *filter(math.isfinite, floats)]
+
+
+def float32_edges(column: ColumnSchema, outer: bool) -> Span:
+    """Return exact bounds just within, or else just outside, all that rounds into the range."""
+
+    def edge(bound: Any, side: int) -> float | None:
+        if bound is None:
+            return None
+        if math.isinf(bound):  # Large finite numbers round to it too.
+            largest = math.copysign(np.finfo(np.float32).max, bound)
+            return largest if outer and bound * side < 0 else float(bound)
+        last = float(threshold(bound, dtypes.float64, side, True, None))
+        return math.nextafter(last, side * math.inf) if outer else last
+
+    return edge(column.min, -1), edge(column.max, 1)
+
+
+def value_kinds(column: ColumnSchema) -> set[str]:
+    """Return the kinds of value, as `kind_of` names them, that a column's dtype can hold."""
+    dtype = column.dtype
+    kinds = {"number"} if dtype.is_numeric else _VALUE_KINDS.get(dtype.element_type, set())
+    if dtype.zone:
+        return kinds | {"zoned timestamp"}
+    if column.open_width and not dtype.is_float:
+        return kinds | {"bool" if dtype.is_integer else "binary"}
+    return kinds

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from merlin_schema import dtypes
-from merlin_schema.diffing.columns import COLUMN_RULES
+from merlin_schema.catalogue import changes
+from merlin_schema.constraints.descriptions import BREAKS, Harm, to_data
+from merlin_schema.diffing.columns import Rules
 from merlin_schema.diffing.facts import Holder, changed_facts
-from merlin_schema.diffing.harm import KINDS, Harm, to_data
-from merlin_schema.diffing.tables import Rules, Tables
+from merlin_schema.diffing.tables import Tables
 from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
@@ -17,7 +18,7 @@ from merlin_schema.report import Finding, Location, Report
 _PLACES = {"levels": "shape", "lengths": "shape", "embedding_sizes": "properties"}
 
 
-def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = KINDS) -> Report:
+def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = BREAKS) -> Report:
     """Return every change between two schemas, each with whom it `breaks`.
 
     The report is empty exactly when the schemas are equal.
@@ -31,7 +32,7 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = KINDS) -> 
     require_schema(old, "old")
     require_schema(new, "new")
     counted = {breaking} if isinstance(breaking, str) else set(breaking)
-    if unknown := counted - set(KINDS):
+    if unknown := counted - set(BREAKS):
         raise ValueError(f"a change breaks data, code or model, not {min(map(repr, unknown))}")
     tables = Tables(old, new)
     findings = [
@@ -52,7 +53,6 @@ def _of_columns(
     before, after = _members(old), _members(new)
     added = NearNames([name for name in after if name not in before])
     opaque = isinstance(old, ColumnSchema) and old.dtype == dtypes.struct and not before
-    rules = tables.presence_rules | COLUMN_RULES
     for name, now in after.items():
         path, was = prefix + name, before.get(name)
         if was is None:
@@ -61,8 +61,8 @@ def _of_columns(
             yield _finding("change.column_added", path, message, harms, now.origin.locate())
         elif was != now:
             dormant = unchecked or was.deprecated or now.deprecated
-            judged = () if unchecked else ("change.presence",) if dormant else None
-            yield from _of_facts(was, now, path, rules, judged)
+            harmful = () if unchecked else ("change.presence",) if dormant else None
+            yield from _of_facts(was, now, path, tables.column_rules, harmful)
             yield from _of_columns(was, now, f"{path}.", tables, dormant)
     for name, was in before.items():
         if name not in after:
@@ -78,18 +78,19 @@ def _members(holder: Holder) -> dict[str, ColumnSchema]:
 
 
 def _of_facts(
-    old: Holder, new: Holder, path: str, rules: Rules, judged: tuple[str, ...] | None = None
+    old: Holder, new: Holder, path: str, rules: Rules, harmful: tuple[str, ...] | None = None
 ) -> Iterator[Finding]:
-    """Compare the facts of two tables or columns. If rules are `judged`, no other does harm."""
+    """Compare the facts of two tables or columns. Only `harmful` rules, if named, do harm."""
     changed = changed_facts(old, new)
     unknown = changed.keys() - {fact for facts, _ in rules.values() for fact in facts}
     subject = "the table" if isinstance(new, Schema) else f"`{path}`"
-    for rule, (facts, judge) in rules.items():
+    for rule in (entry.id for entry in changes.RULES if entry.id in rules):
+        facts, harms_of = rules[rule]
         strange = unknown if rule == "change.other" else ()
         if named := [fact for fact in changed if fact in facts or fact in strange]:
-            # A fact that has no judge yet is taken to be a constraint.
-            harms = [*judge(old, new), *(to_data() for _ in strange)]
-            harms = harms if judged is None or rule in judged else []
+            # A fact that falls under no rule yet is taken to be a constraint.
+            harms = [*harms_of(old, new), *(to_data() for _ in strange)]
+            harms = harms if harmful is None or rule in harmful else []
             message = f"{subject}: {'; '.join(changed[fact] for fact in named)}"
             location = new.origin.locate(*(_PLACES.get(fact, fact) for fact in named))
             yield _finding(rule, path, message, harms, location)
@@ -99,6 +100,6 @@ def _finding(
     rule: str, path: str, message: str, harms: Iterable[Harm], location: Location | None
 ) -> Finding:
     distinct = list(dict.fromkeys(harms))
-    breaks = tuple(kind for kind in KINDS if any(kind in harm.kinds for harm in distinct))
+    breaks = tuple(kind for kind in BREAKS if any(kind in harm.breaks for harm in distinct))
     advice = "; ".join(harm.advice for harm in distinct)
     return Finding(rule, path, message, advice, location=location, breaks=breaks)

@@ -1,44 +1,44 @@
 """Whom a change breaks when that depends on the whole table: its facts, and what must be there."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
-from merlin_schema import dtypes
-from merlin_schema.diffing.columns import counts, nobody, uninterpreted
-from merlin_schema.diffing.harm import CODE, Harm, Harms, to_data, to_readers
-from merlin_schema.linting.groups import implies_equal_lengths, implies_key
+from merlin_schema.constraints import TABLE_KINDS, constraints_of
+from merlin_schema.constraints.descriptions import to_data, to_readers
+from merlin_schema.diffing.columns import (
+    COLUMN_RULES,
+    Harms,
+    Rules,
+    constraint_rules,
+    nobody,
+    uninterpreted,
+)
 from merlin_schema.linting.presence import environments_of, is_in_environment, is_required
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 
-Rules = dict[str, tuple[tuple[str, ...], Callable[[Any, Any], Harms]]]
-
 
 class Tables:
-    """Two versions of a schema, with the judges that need to see both whole."""
+    """Two versions of a schema, with the rules that need to see both whole."""
 
     def __init__(self, old: Schema, new: Schema) -> None:
         self.old, self.new = old, new
 
     @property
     def table_rules(self) -> Rules:
-        """The rule that each fact of the table falls under, with its judge."""
-        return {
+        """The rule that each fact of the table falls under, with what gives its harms."""
+        return constraint_rules(TABLE_KINDS) | {
             "change.environment": (("default_environments", "environments"), self._defaults),
-            "change.unique": (("unique_keys",), _keys),
-            "change.rows": (("min_rows", "max_rows"), counts("rows")),
             "change.undeclared": (("allow_undeclared",), _undeclared),
-            "change.equal_lengths": (("equal_lengths",), _equal_lengths),
             "change.drift": (("min_row_ratio", "max_row_ratio"), nobody),
             "change.metadata": (("name", "version", "description"), nobody),
             "change.other": (("tfmd_fields",), uninterpreted),
         }
 
-    @property
-    def presence_rules(self) -> Rules:
-        """The same for the facts that say whether a column must be there."""
-        return {
+    @cached_property
+    def column_rules(self) -> Rules:
+        """The same for a column's facts, with those that say whether it must be there."""
+        return COLUMN_RULES | {
             "change.presence": (("optional", "deprecated"), self._presence),
             "change.environment": (("in_environments", "not_in_environments"), self._environments),
         }
@@ -51,19 +51,22 @@ class Tables:
     def _keyed(self) -> set[str]:
         return {name for key in self.new.unique_keys for name in key}
 
+    @cached_property
+    def _grouped(self) -> set[str]:
+        return {name for constraint in constraints_of(self.new) for name in constraint.columns}
+
     def added(self, column: ColumnSchema, to_opaque_struct: bool) -> Harms:
-        """Judge a new column."""
+        """Yield the harms of a new column."""
         if to_opaque_struct:
             yield to_data("existing data may have any fields in this struct")
         elif is_required(column):
             yield to_data("existing data lacks it, so make it optional until it is filled in")
 
     def removed(self, column: ColumnSchema, among_declared: bool) -> Harms:
-        """Judge a lost column. A struct that has no declared field left may hold any."""
+        """Yield the harms of a lost column. A struct with no declared field left may hold any."""
         if among_declared and not self.new.allow_undeclared:
             yield to_data("existing data has it, and undeclared columns are forbidden")
-        grouped = any(column.name in group for group in self.new.equal_lengths)
-        if self.old.get(column.name) is column and (grouped or column.name in self._keyed):
+        if self.old.get(column.name) is column and column.name in self._grouped:
             yield to_data("a key or group still names it")
         if not column.deprecated:
             yield to_readers("deprecate it first, until nothing reads it")
@@ -112,27 +115,3 @@ class Tables:
 def _undeclared(old: Schema, new: Schema) -> Harms:
     if not new.allow_undeclared:
         yield to_data()
-
-
-def _keys(old: Schema, new: Schema) -> Harms:
-    def held(key: tuple[str, ...]) -> bool:
-        return implies_key(old, key) and all(_can_be_keyed(old.get(n), new.get(n)) for n in key)
-
-    if not all(key in old.unique_keys or held(key) for key in new.unique_keys):
-        yield to_data()
-    if not all(implies_key(new, key) for key in old.unique_keys):
-        yield Harm((CODE,), "code may rely on the old key, as a join does")
-
-
-def _can_be_keyed(old: ColumnSchema | None, new: ColumnSchema | None) -> bool:
-    if old is None or new is None or old.deprecated or new.deprecated:
-        return False
-    single = not old.shape.is_unknown and not old.is_list
-    return single and old.dtype not in (dtypes.struct, dtypes.unknown)
-
-
-def _equal_lengths(old: Schema, new: Schema) -> Harms:
-    if not all(implies_equal_lengths(old, group) for group in new.equal_lengths):
-        yield to_data()
-    if not all(implies_equal_lengths(new, group) for group in old.equal_lengths):
-        yield Harm((CODE,), "code may rely on the lists lining up")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from merlin_schema.constraints import KIND_OF_RULE
 from merlin_schema.constraints.number_text import parse_number
 from merlin_schema.constraints.spans import comparable
 from merlin_schema.inferring.known_values import inapplicable_facts, rejected
@@ -26,19 +27,11 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 
 # What goes when a rule still fails and no profile shows how far to move it.
 _FACTS_OF_RULE = {
+    **{rule: (*kind.facts, *kind.options) for rule, kind in KIND_OF_RULE.items()},
     "value.parse": ("parses_as", "min", "max"),
     "value.min": ("min",),
     "value.max": ("max",),
-    "value.allowed": ("allowed_values", "min_allowed_fraction"),
-    "value.pattern": ("pattern",),
-    "value.length": ("min_string_length", "max_string_length"),
-    "value.null": ("min_non_null_fraction",),
-    "value.count": ("min_non_null_count",),
-    "value.nan": ("allow_nan",),
-    "value.infinity": ("allow_infinity",),
-    "value.unique": ("unique",),
-    "value.distinct": ("min_distinct", "max_distinct"),
-    "list.null_element": ("allow_null_elements",),
+    "list.length": (),
 }
 
 

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from merlin_schema.constraints.lists import layouts_of
-from merlin_schema.constraints.spans import spans_overlap, spans_within
+from merlin_schema.constraints import constraints_of
+from merlin_schema.constraints.descriptions import Gap
+from merlin_schema.constraints.lists import ListLengths
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
-from merlin_schema.linting.groups import implies_equal_lengths, implies_key
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.near_names import NearNames
-from merlin_schema.linting.promised_values import Gap, value_gaps
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
-from merlin_schema.model.shapes import Shape
 from merlin_schema.model.tags import tag_name
-from merlin_schema.model.value_text import span_text
 from merlin_schema.report import Finding, Report
 
 
@@ -46,7 +43,11 @@ def validate_schemas(
     warnings: list[Finding] = []
     for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):
         (errors if contradicted else warnings).append(finding)
-    warnings += _table_findings(ancestors_schema, input_schema)
+    for constraint in constraints_of(input_schema):
+        if not constraint.follows_from(ancestors_schema):
+            gap = constraint.gap(ancestors_schema)
+            message = f"the step needs {gap.needed}, but upstream {gap.promised}"
+            warnings.append(Finding(gap.rule, "", message, gap.help))
     report = Report(errors=(*errors, *lint(output_schema).errors), warnings=tuple(warnings))
     if not report.ok:
         raise ValidationError(report)
@@ -90,7 +91,6 @@ def _gaps(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Iterator[G
         given = f"tags it {given}" if given else "gives it no tags"
         advice = "add the tag upstream, or give the step another column"
         yield Gap("promise.tags", "tags", f"tagged {', '.join(lacking)}", given, advice, True)
-    yield from _shape_gaps(promise, need)
     verdict = dtype_verdict(promise, need, strict)
     if verdict is not Verdict.GUARANTEED:
         yield _type_gap(promise, need, strict, verdict is Verdict.CONTRADICTED)
@@ -98,8 +98,11 @@ def _gaps(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Iterator[G
         names = ", ".join(f"`{field.name}`" for field in need.fields)
         advice = "declare the struct's fields upstream"
         yield Gap("column.type", "fields", f"with the fields {names}", "states none", advice)
-    if verdict is not Verdict.CONTRADICTED:  # Values of the wrong type have nothing more to say.
-        yield from value_gaps(promise, need)
+    # Values of the wrong type have nothing more to say, but their lists have.
+    mistyped = verdict is Verdict.CONTRADICTED
+    for constraint in ListLengths.of(need) if mistyped else constraints_of(need):
+        if not constraint.follows_from(promise):
+            yield constraint.gap(promise)
 
 
 def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradicted: bool) -> Gap:
@@ -112,52 +115,3 @@ def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradic
         advice = "state the dtype upstream"
     needed = f"as {'exactly ' if strict else ''}{need.dtype}"
     return Gap("column.type", "dtype", needed, given, advice, contradicted)
-
-
-def _shape_gaps(promise: ColumnSchema, need: ColumnSchema) -> Iterator[Gap]:
-    if need.shape.is_unknown:
-        return
-    needed = f"as {_shape_text(need.shape)}"
-    if promise.shape.is_unknown:
-        yield Gap("column.shape", "shape", needed, "states no shape", "state the shape upstream")
-        return
-    # For each layout that upstream may give: its axes, paired with those of the need's layout.
-    pairings = [
-        [
-            [((a.min, a.max), (b.min, b.max)) for a, b in zip(offer, want, strict=True)]
-            for want in layouts_of(need)
-            if len(want) == len(offer)
-        ]
-        for offer in layouts_of(promise)
-    ]
-    matched = [axes for pairing in pairings for axes in pairing]
-    given = f"gives {_shape_text(promise.shape)}"
-    if not all(spans_within(*axis) for axes in matched for axis in axes):
-        possible = any(all(spans_overlap(*axis) for axis in axes) for axes in matched)
-        advice = "slice or pad the lists before this step"
-        yield Gap("promise.length", "shape", needed, given, advice, not possible)
-    elif not all(pairings):
-        given += ", which may also come flat" if pairings[0] else ""
-        advice = "reshape it before this step, or give the step another column"
-        yield Gap("column.shape", "shape", needed, given, advice, not matched)
-
-
-def _shape_text(shape: Shape) -> str:
-    return str(shape) if shape.is_list else "a scalar"
-
-
-def _table_findings(promise: Schema, need: Schema) -> Iterator[Finding]:
-    unmet = []
-    rows = need.min_rows or 0, need.max_rows
-    if not spans_within((promise.min_rows or 0, promise.max_rows), rows):
-        unmet.append(f"{span_text(*rows)} rows")
-    for key in need.unique_keys:
-        if not implies_key(promise, key):
-            unmet.append(f"({', '.join(key)}) to be unique")
-    for group in need.equal_lengths:
-        if not implies_equal_lengths(promise, group):
-            unmet.append(f"({', '.join(group)}) to have equal lengths")
-    for needed in unmet:
-        message = f"the step needs {needed}, but upstream does not promise that"
-        advice = "state it upstream, or check the data before this step"
-        yield Finding("promise.constraint", "", message, advice)

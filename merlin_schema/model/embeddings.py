@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.tags import Tags
 
 
 def embedding_sizes(cardinality: int) -> dict[str, int]:
@@ -16,3 +17,9 @@ def cardinality_of(column: ColumnSchema) -> float | None:
     sizes = column.free_properties.get("embedding_sizes")
     rows = sizes.get("cardinality") if isinstance(sizes, Mapping) else None
     return rows if type(rows) in (int, float) and rows == rows else None
+
+
+def holds_ids(column: ColumnSchema) -> bool:
+    """Return whether a model would look a column's values up in an embedding table."""
+    tagged = Tags.CATEGORICAL in column.tags or Tags.ID in column.tags
+    return tagged or "embedding_sizes" in column.free_properties

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -53,3 +53,8 @@ def stated_facts(holder: Any) -> dict[str, Any]:
     state = vars(holder)
     names = defaults_of(holder.__class__)
     return {name: state[name] for name in names if name in state and name != "origin"}
+
+
+def stated_among(holder: Any, names: Iterable[str]) -> list[str]:
+    """Return those of some facts that `holder` states."""
+    return list(filter(vars(holder).__contains__, names))

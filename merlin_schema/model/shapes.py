@@ -200,3 +200,8 @@ class Shape:
         if self.is_unknown:
             return "any"
         return f"list[{', '.join(map(str, self.list_dims))}]" if self.is_list else "scalar"
+
+
+def is_scalar(shape: Shape) -> bool:
+    """Return whether a shape rules out lists, which an unknown one does not."""
+    return not (shape.is_unknown or shape.is_list)

@@ -3,10 +3,10 @@
 import html
 from collections.abc import Iterable, Iterator, Sequence
 
+from merlin_schema.constraints import constraints_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import tag_name
-from merlin_schema.model.value_text import bound_text, span_text, values_text
 from merlin_schema.model.values import stated_limits
 from merlin_schema.render.alignment import aligned
 from merlin_schema.text import printable
@@ -47,33 +47,8 @@ def _rows(columns: Iterable[ColumnSchema], prefix: str = "") -> Iterator[Sequenc
 
 
 def _constraints(column: ColumnSchema) -> Iterator[str]:
-    if column.parses_as:
-        yield f"parses as {column.parses_as}"
-    if (column.min, column.max) != (None, None):
-        ends = (
-            None if end is None else bound_text(column, end) for end in (column.min, column.max)
-        )
-        yield span_text(*ends)
-    if column.allowed_values is not None:
-        share = column.min_allowed_fraction
-        among = "one of" if share == 1 else f"{share * 100:g}% among"
-        yield f"{among} {values_text(column.allowed_values) or 'no values'}"
-    if column.pattern is not None:
-        yield f"matches {column.pattern}"
-    for label, low, high in (
-        ("length", column.min_string_length, column.max_string_length),
-        ("distinct", column.min_distinct, column.max_distinct),
-    ):
-        if (low, high) != (None, None):
-            yield f"{label} {span_text(low, high)}"
-    share = column.min_non_null_fraction
+    yield from filter(None, map(str, constraints_of(column)))
     for stated, text in (
-        (share, "not null" if share == 1 else f"{share * 100:g}% not null"),
-        (column.min_non_null_count, f"at least {column.min_non_null_count} not null"),
-        (not column.allow_null_elements, "no null elements"),
-        (not column.allow_nan, "no NaN"),
-        (not column.allow_infinity, "no infinity"),
-        (column.unique, "unique"),
         (column.optional, "optional"),
         (column.deprecated, "deprecated"),
         (column.in_environments, f"in {', '.join(column.in_environments)}"),

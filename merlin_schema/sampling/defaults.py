@@ -7,10 +7,10 @@ from fractions import Fraction
 from typing import Any
 
 from merlin_schema import dtypes
+from merlin_schema.constraints import STRING_FACTS
 from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.linting.lint import lint
 from merlin_schema.linting.presence import is_in_environment, require_environment
-from merlin_schema.linting.suitability import STRING_FACTS
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, Strings
-from merlin_schema.checking.string_tests import string_tests
+from merlin_schema.constraints import constraints_of, value_tests
+from merlin_schema.constraints.allowed import AllowedValues
 from merlin_schema.constraints.number_text import holds_numbers
+from merlin_schema.constraints.thresholds import UnsuitableError
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.sampling import defaults
 from merlin_schema.sampling.domains import MAX_ENUMERATED, Domain, Enumerated, array_of
@@ -82,10 +84,13 @@ def allowed_strings(column: ColumnSchema) -> pa.Array:
 
 def passing(column: ColumnSchema, strings: pa.Array) -> pa.Array:
     """Return the strings that meet a column's rules, apart from its allowed values."""
-    for fact, build in string_tests(column, column.dtype):
-        if fact != "allowed_values" and len(strings):
-            failing = build().failing(Strings(column.dtype, strings))
-            strings = strings if failing is None else strings.filter(from_numpy(~failing))
+    others = [c for c in constraints_of(column) if not isinstance(c, AllowedValues)]
+    tests, unsuited = value_tests(others, column.dtype)
+    if unsuited:
+        raise UnsuitableError(next(iter(unsuited.values())))
+    for test in tests.values():
+        if len(strings) and (failing := test.failing(Strings(column.dtype, strings))) is not None:
+            strings = strings.filter(from_numpy(~failing))
     return strings
 
 

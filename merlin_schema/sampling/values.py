@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
-from merlin_schema.arrays.column import Array, Numbers, Strings
-from merlin_schema.checking.number_tests import number_tests
-from merlin_schema.checking.string_tests import string_tests
+from merlin_schema.arrays.column import Array
+from merlin_schema.constraints.allowed import AllowedValues
 from merlin_schema.constraints.thresholds import UnsuitableError
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import is_text
@@ -167,8 +166,6 @@ def _unlisted(column: ColumnSchema, count: int) -> pa.Array:
     values = domain.take(permuted(domain.size, positions(0, min(count, domain.size)), 0))
     if not len(values):
         return values
-    tests = string_tests if is_text(column.dtype) else number_tests
-    data = from_arrow(values)
-    assert isinstance(data, Numbers | Strings)
-    failing = dict(tests(column, column.dtype))["allowed_values"]().failing(data)
+    test = AllowedValues(column).value_test("allowed_values", column.dtype)
+    failing = test.failing(from_arrow(values))
     return values[:0] if failing is None else values.filter(from_numpy(failing))

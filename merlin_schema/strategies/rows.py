@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.checking.in_memory import check
-from merlin_schema.model.column import ColumnSchema, columns_by_path
+from merlin_schema.constraints import all_constraints
+from merlin_schema.constraints.uniqueness import Unique
+from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
 from merlin_schema.sampling.capacity import least_part
@@ -59,8 +61,12 @@ class _Tables:
         self._samplers = {least: sampler}
         self._schema, self._columns, self._groups = sampler.schema, sampler.columns, sampler.groups
         self._keys = [*sampler.keys, *((n,) for n, c in self._columns.items() if c.unique)]
-        paths = columns_by_path(self._columns.values())
-        self._needs_check = any(_spans_rows(c, len(path) > 1) for path, c in paths.items())
+        # Drawn rows never repeat a single value, but may break any other rule that spans rows.
+        single = {(name,) for name, column in self._columns.items() if not column.is_list}
+        self._needs_check = any(
+            constraint.spanning_facts and not (isinstance(constraint, Unique) and path in single)
+            for path, constraint in all_constraints(Schema(self._columns))
+        )
 
     def strategy(self, most: int) -> st.SearchStrategy[pa.Table]:
         most = min(most, most if self._schema.max_rows is None else self._schema.max_rows)
@@ -149,13 +155,6 @@ class _Tables:
         for _ in tied:
             failing = failing.union(*(names for names in tied if names & failing))
         return failing
-
-
-def _spans_rows(column: ColumnSchema, is_field: bool) -> bool:
-    """Return whether drawn rows may break a rule on the whole column, though none repeats."""
-    shares = 0 < column.min_non_null_fraction < 1 or column.min_allowed_fraction < 1
-    counts = column.min_non_null_count or column.min_distinct or column.max_distinct is not None
-    return bool(shares or counts or (column.unique and (column.is_list or is_field)))
 
 
 def _mark(cell: Any) -> str:

@@ -13,8 +13,8 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from merlin_schema import dtypes
+from merlin_schema.constraints import STRING_FACTS, unsuited_facts
 from merlin_schema.dialects.tfmd.meaning import Facts
-from merlin_schema.linting.suitability import STRING_FACTS, unsuited_facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.messages import FORMAT_VERSION, shortest_float32

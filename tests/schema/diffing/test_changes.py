@@ -4,7 +4,6 @@ import pytest
 
 from merlin_schema import ColumnSchema, Schema, diff, loads
 from merlin_schema.catalogue import changes
-from merlin_schema.diffing.columns import COLUMN_RULES
 from merlin_schema.diffing.tables import Tables
 from merlin_schema.model.facts import defaults_of
 
@@ -17,7 +16,7 @@ def column(name="a", **facts):
 
 def test_every_rule_is_in_the_catalogue_and_every_fact_has_one():
     tables = Tables(Schema(), Schema())
-    of_columns = COLUMN_RULES | tables.presence_rules
+    of_columns = tables.column_rules
     used = {*of_columns, *tables.table_rules, "change.column_added", "change.column_removed"}
     assert used == {rule.id for rule in changes.RULES}
     for owner, rules in ((ColumnSchema, of_columns), (Schema, tables.table_rules)):
