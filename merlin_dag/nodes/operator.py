@@ -130,7 +130,7 @@ class Operator(metaclass=_OperatorClass):
         return self._without_dropped(Node(op=self, parents=(parent,), dependencies=reads))
 
     def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
-        """Return the outputs for columns of CuPy arrays, if they can be had without a frame."""
+        """Return the outputs for columns of CuPy arrays, or None if that takes a pandas frame."""
         return None
 
     def _logical_types(

@@ -68,7 +68,7 @@ class ListSlice(BuiltIn):
         longest = _UNBOUNDED if lengths.max is None else lengths.max
         least = min(len(range(n)[self._first : self._last]) for n in (lengths.min, longest))
         most = min((n for n in (lengths.max, self._width) if n is not None), default=None)
-        dims = (rows, (least, least if lengths.is_fixed else most), *inner)
+        dims: Any = (rows, (least, least if lengths.is_fixed else most), *inner)
         output = for_other_rows(column).with_facts(allow_flat=False)
         return output.with_shape(dims).with_tags(Tags.LIST)
 

@@ -15,7 +15,7 @@ from merlin_schema import ColumnSchema, Schema, validate_schemas
 
 
 @dataclass(frozen=True)
-class _Output:
+class _NodeOutput:
     """A node's output.
 
     `sources` and `rows_from` are as in a `Step`. `lost` columns are made from removed inputs.
@@ -56,8 +56,8 @@ class Compiler:
     def compile(self, nodes: Sequence[Node]) -> Plan:
         """Return the plan for nodes in order, the last of which is the output."""
         root, lost = as_read(self.root_schema), frozenset(self.removed)
-        self._root = _Output(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
-        self._views: dict[Node, _Output] = {}
+        self._root = _NodeOutput(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
+        self._views: dict[Node, _NodeOutput] = {}
         self._steps: dict[int, Step] = {}
         self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
         for number, node in enumerate(nodes):
@@ -87,7 +87,7 @@ class Compiler:
         view = self._views[node]
         return view.schema.excluding_by_name(view.lost)
 
-    def _view(self, node: Node, number: int, name: str) -> _Output:
+    def _view(self, node: Node, number: int, name: str) -> _NodeOutput:
         given = _joined([self._views[parent] for parent in node.parents] or [self._root])
         _require(node.selector.names, given.schema)
         selector = node.selector
@@ -112,7 +112,7 @@ class Compiler:
             [names] if node.grouped else [g for g in selector.grouped_names if isinstance(g, tuple)]
         )
         kept = (tuple(name for name in group if name not in gone) for group in groups)
-        return _Output(
+        return _NodeOutput(
             given.schema.select_by_name(names),
             {name: given.sources[name] for name in names},
             given.rows_from,
@@ -122,8 +122,8 @@ class Compiler:
         )
 
     def _applied(
-        self, node: Node, number: int, name: str, given: _Output, selector: ColumnSelector
-    ) -> _Output:
+        self, node: Node, number: int, name: str, given: _NodeOutput, selector: ColumnSelector
+    ) -> _NodeOutput:
         op, extras = node.op, self._dependencies(node, given)
         selector = op.compute_selector(given.schema, selector)
         ancestors = _joined([given, *extras])
@@ -153,9 +153,9 @@ class Compiler:
             step, lost = _without_inputs(step, ancestors.lost)
         self._steps[number] = step
         rows_from = given.rows_from if op.keeps_rows else number
-        return _Output(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
+        return _NodeOutput(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
 
-    def _dependencies(self, node: Node, given: _Output) -> list[_Output]:
+    def _dependencies(self, node: Node, given: _NodeOutput) -> list[_NodeOutput]:
         """A column that is named comes from the parent if that has it, and else from the data."""
         views = []
         for dependency in node.dependencies:
@@ -175,7 +175,9 @@ class Compiler:
                 sources = {name: view.sources[name] for name in names}
                 lost = view.lost.intersection(names)
                 views.append(
-                    _Output(view.schema.select_by_name(names), sources, given.rows_from, lost=lost)
+                    _NodeOutput(
+                        view.schema.select_by_name(names), sources, given.rows_from, lost=lost
+                    )
                 )
         return views
 
@@ -192,7 +194,7 @@ class Compiler:
             self._guessed[number] = self._guessed[number].difference(certain)
 
 
-def _refuse_shadowed(selector: ColumnSelector, given: _Output, ancestors: _Output) -> None:
+def _refuse_shadowed(selector: ColumnSelector, given: _NodeOutput, ancestors: _NodeOutput) -> None:
     own = (name for name in selector.names if name in given.sources)
     if hidden := [name for name in own if ancestors.sources[name] != given.sources[name]]:
         raise ValueError(
@@ -206,11 +208,11 @@ def _require(names: Iterable[str], available: Schema) -> None:
         validate_schemas(available, Schema(missing), Schema())
 
 
-def _joined(views: Sequence[_Output]) -> _Output:
+def _joined(views: Sequence[_NodeOutput]) -> _NodeOutput:
     if len(views) == 1:
         return views[0]
     winners = {name: view for view in views for name in view.sources}
-    return _Output(
+    return _NodeOutput(
         Schema(view.schema[name] for name, view in winners.items()),
         {name: view.sources[name] for name, view in winners.items()},
         views[0].rows_from,

@@ -60,8 +60,8 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
 
 
 def _pass(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> Any:
-    projections, library = [step.projection for step in steps], kind.library
-    table, remaining, projections = after_shuffles(table, plan.steps, projections, library)
+    inputs, library = [step.projection for step in steps], kind.library
+    table, remaining, projections = after_shuffles(table, plan.steps, inputs, library)
     program = Program(remaining, projections)
     # The operators may hold large vocabularies. As the result of a task they reach a worker once.
     summary = task(partial(_Summary, program, steps, library))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from merlin_schema.arrays.column import Array, namespace_of
 
 
@@ -24,3 +26,22 @@ def differs_from_previous(arrays: Sequence[Array]) -> Array:
     for array in arrays:
         differs[1:] |= array[1:] != array[:-1]
     return differs
+
+
+def unique_counts(values: Array) -> tuple[Array, Array]:
+    """Return the distinct values in ascending order with their counts, faster than `np.unique`."""
+    # CuPy's `bincount` keeps all the counters once for each block of threads.
+    if (xp := namespace_of(values)) is not np:
+        return tuple(xp.unique(values, return_counts=True))
+    if values.dtype.kind in "iu" and values.dtype != np.uint64 and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low <= len(values):
+            counts = np.bincount(np.subtract(values, low, dtype=np.int64))
+            found = np.flatnonzero(counts != 0)
+            return found + low, counts[found]
+    ordered = np.sort(values)
+    starts = np.flatnonzero(differs_from_previous([ordered]))
+    counts = np.empty(len(starts), np.int64)
+    np.subtract(starts[1:], starts[:-1], out=counts[:-1])
+    counts[-1:] = len(values) - starts[-1:]
+    return ordered[starts], counts

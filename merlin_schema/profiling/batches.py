@@ -10,12 +10,11 @@ from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Strings, Structs
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.arrays.selection import sliced, take
-from merlin_schema.arrays.sorting import differs_from_previous
+from merlin_schema.arrays.sorting import differs_from_previous, unique_counts
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType, dtype
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.merging import merged
 from merlin_schema.profiling.physical import key_type
-from merlin_schema.profiling.sketches import unique_counts
 from merlin_schema.profiling.summary import LONGEST_TEXT, Summary
 
 BATCH_VALUES = 2**18

@@ -59,22 +59,6 @@ class FrequentItems:
         return FrequentItems(keys[starts], seen, credit, self.slack + other.slack)
 
 
-def unique_counts(values: Array) -> tuple[Array, Array]:
-    """Return the distinct values in ascending order with their counts, faster than `np.unique`."""
-    if values.dtype.kind == "i" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if high - low < len(values) // 2:
-            counts = np.bincount(np.subtract(values, low, dtype=np.int64))
-            found = np.flatnonzero(counts)
-            return found + low, counts[found]
-    ordered = np.sort(values)
-    starts = np.flatnonzero(differs_from_previous([ordered]))
-    counts = np.empty(len(starts), np.int64)
-    np.subtract(starts[1:], starts[:-1], out=counts[:-1])
-    counts[-1:] = len(values) - starts[-1:]
-    return ordered[starts], counts
-
-
 @dataclass(frozen=True)
 class Moments:
     """Extremes, mean and deviation of one value or more, without overflow or cancellation.

@@ -1,4 +1,4 @@
-"""Values of any type as keys, which are integers or bytes.
+"""Order-preserving keys, integers or bytes, for values of any type.
 
 Two values of one dtype have equal keys exactly when they are the same category, and keys sort as
 their values do. All NaNs are one category, which sorts last, and -0.0 is 0.0.
@@ -74,7 +74,7 @@ def kind_of(dtype: DType) -> str | None:
 
 
 def _mirrored(bits: Array) -> Array:
-    """The bits of negative floats count the wrong way. Doing this twice changes nothing."""
+    """Map the bits of floats to integers that sort as the floats do, or back."""
     return bits ^ ((bits >> 63) & _BELOW_SIGN)
 
 

@@ -12,10 +12,10 @@ from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
-from merlin_schema.arrays.column import Array, namespace_of, to_host
+from merlin_schema.arrays.column import Array, to_host
 from merlin_schema.arrays.devices import common_namespace, moved_to
 from merlin_schema.arrays.selection import take
-from merlin_schema.arrays.sorting import differs_from_previous
+from merlin_schema.arrays.sorting import differs_from_previous, unique_counts
 
 # A counter for every integer in the range beats sorting, up to this many counters for each key.
 _COUNTERS_PER_KEY = 4
@@ -55,7 +55,7 @@ def counted(columns: Sequence[Scalars], weights: Array | None = None) -> ValueCo
         return ValueCounts(dtypes, *_sum_bytes(keys, weights))
     if weights is not None:
         return ValueCounts(dtypes, *_sum_integers([keys.astype(np.int64)], [weights]))
-    distinct, counts = (to_host(a).astype(np.int64, copy=False) for a in _count_integers(keys))
+    distinct, counts = (to_host(a).astype(np.int64, copy=False) for a in unique_counts(keys))
     return ValueCounts(dtypes, distinct, counts)
 
 
@@ -86,20 +86,6 @@ def ranked(seen: ValueCounts, min_count: int = 0) -> tuple[list[pa.Array], Array
     table = table.sort_by([("count", "descending"), *((n, "ascending") for n in keys.column_names)])
     members = (table[name].combine_chunks() for name in keys.column_names)
     return list(map(_nullable_values, members, seen.dtypes)), to_numpy(table["count"])
-
-
-def _count_integers(keys: Array) -> tuple[Array, Array]:
-    xp = namespace_of(keys)
-    if not len(keys):
-        return keys, keys
-    low, high = int(keys.min()), int(keys.max())
-    # CuPy's `bincount` keeps all the counters once for each block of threads.
-    if high - low > len(keys) or xp is not np:
-        distinct, counts = xp.unique(keys, return_counts=True)
-        return distinct, counts
-    counts = np.bincount(np.subtract(keys, np.int64(low), dtype=np.int64))
-    seen = np.flatnonzero(counts != 0)
-    return seen + np.int64(low), counts[seen]
 
 
 def _sum_integers(parts: Sequence[Array], weights: Sequence[Array]) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from merlin_dag.ops.categorify.options import Limits
 from merlin_dag.ops.categorify.vocabulary import Vocabulary
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
-from merlin_schema.arrays.column import Column, is_on_device, to_host
+from merlin_schema.arrays.column import is_on_device, to_host
 from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.selection import take
 
@@ -55,7 +55,7 @@ class Decategorify(Elementwise):
     def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         return ()
 
-    def _transform_values(self, name: str, column: Any) -> Column:
+    def _transform_values(self, name: str, column: Any) -> Any:
         if name not in self.source:
             return column
         table, codes = self.source[name], column.values

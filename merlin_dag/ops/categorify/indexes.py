@@ -16,12 +16,12 @@ from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.hashing import words_of
 
 _SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
-_FEW = 256  # So few keys cost less than the overhead of a cleverer way.
+_FEW = 256  # For so few keys, the simplest search is the quickest.
 _SEARCHED_SINGLY = 16  # For so few strings, a binary search in Python is the quickest.
 
 
 class Index(Protocol):
-    """Knows the code of each of some keys."""
+    """A map from keys to codes."""
 
     def find(self, keys: Keys) -> Array:
         """Return each key's code, on the device that the keys are on."""
@@ -38,7 +38,7 @@ def index_of(keys: Keys, codes: Array, missing: int) -> Index:
 
 
 class _Dense:
-    """A slot for every integer in the range, and one at each end for all the others."""
+    """A direct-address table: a slot for each integer in range, and one at each end for others."""
 
     def __init__(self, keys: Array, codes: Array, missing: int) -> None:
         # This subtraction and those in `find` may wrap round, and still no two keys share a slot.
@@ -89,7 +89,10 @@ class _Sparse:
 
 
 class _Bytes:
-    """Arrow hashes all known keys anew for each batch, which pays only if the batch is as large."""
+    """Strings: a binary search for a few, `index_in` for many, and else an index of their hashes.
+
+    `index_in` hashes all known keys for each batch, which pays only if the batch is as large.
+    """
 
     def __init__(self, keys: pa.Array, codes: Array, missing: int) -> None:
         self._keys, self._codes = keys, np.append(codes, codes.dtype.type(missing))
@@ -99,13 +102,13 @@ class _Bytes:
             return self._codes[[self._searched(key or b"") for key in keys.to_pylist()]]
         if len(self._keys) <= len(keys) + _FEW:
             return self._codes[_places(keys, self._keys)]
-        index, hidden = self._by_fingerprint
+        index, colliding = self._by_fingerprint
         places = index.find(_fingerprints(keys))
         alike = self._keys.take(from_numpy(np.maximum(places, 0)))
         places = np.where(to_numpy(pc.equal(alike, keys)), places, -1)
-        if len(hidden):
-            among = _places(keys, self._keys.take(from_numpy(hidden)))
-            places = np.where((places < 0) & (among >= 0), hidden[among], places)
+        if len(colliding):
+            among = _places(keys, self._keys.take(from_numpy(colliding)))
+            places = np.where((places < 0) & (among >= 0), colliding[among], places)
         return self._codes[places]
 
     def _searched(self, key: bytes) -> int:
@@ -124,7 +127,7 @@ class _Bytes:
 
     @cached_property
     def _by_fingerprint(self) -> tuple[Index, Array]:
-        """The index of places, and the places of keys whose fingerprint an earlier one has."""
+        """The index from hashes to positions, and the positions of the keys that collide."""
         prints, firsts = np.unique(_fingerprints(self._keys), return_index=True)
         return _Sparse(prints, firsts, -1), np.delete(np.arange(len(self._keys)), firsts)
 

@@ -57,7 +57,7 @@ def check_imported(outputs: Sequence[Output], imported: Collection[str]) -> None
 
 
 def check_options(outputs: Sequence[Output], names_in_options: Iterable[str]) -> None:
-    """Raise for options under the name of a group's member, and warn of those for no column."""
+    """Raise for an option keyed by a group's member, and warn of one keyed by no column."""
     vocabulary_of = {output.name: output.vocabulary for output in outputs}
     names = set(vocabulary_of.values())
     for name in names_in_options:

@@ -120,7 +120,7 @@ def _in_type(values: pa.Array, wanted: DType) -> tuple[Scalars, Array]:
 
 
 def _shared(token: str, table: pa.Table, first: int) -> Vocabulary:
-    """All tasks on a worker get one object, so it holds and indexes the values once."""
+    """Unpickle to one object for each process, so that a worker indexes the values once."""
     arrived = Vocabulary(table, first)
     arrived._token = token
     return _in_this_process.setdefault(token, arrived)

@@ -15,7 +15,7 @@ from merlin_dag.ops.kernels.numbers import present
 from merlin_schema import dtype
 from merlin_schema.arrays.column import Array, Column, Numbers, is_on_device, namespace_of
 
-# What a frame has under these names is no column, and can be computed with all the same.
+# On a pandas frame these names are attributes, even if a column has the same name.
 _FRAME_VALUES = ("T", "columns", "dtypes", "empty", "index", "ndim", "shape", "size", "values")
 
 
@@ -28,7 +28,7 @@ def _both(one: Array | None, other: Array | None) -> Array | None:
 
 
 def _holds(kind: np.dtype[Any], number: int) -> bool:
-    """Releases of pandas and NumPy differ in what they make of a number beyond a column's type."""
+    """Return whether an integer fits a type. If not, releases of pandas and NumPy disagree."""
     return kind.kind not in "iu" or np.iinfo(kind).min <= number <= np.iinfo(kind).max
 
 
@@ -120,7 +120,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Rows:
+class FilteredFrame:
     """What `frame[mask]` gives."""
 
     _mask: Array
@@ -131,8 +131,8 @@ class Frame:
     """Columns by item or by attribute.
 
     Args:
-        columns: The columns. Only bools and numbers on a device can be had.
-        nan_is_null: Whether columns with NaN can be had, which pandas would keep apart from null.
+        columns: The columns. Only bools and numbers on a device can be read.
+        nan_is_null: Whether to allow columns with NaN, which pandas would keep apart from null.
     """
 
     __iter__ = __bool__ = _refuse
@@ -140,9 +140,9 @@ class Frame:
     def __init__(self, columns: Mapping[str, Column], nan_is_null: bool) -> None:
         self._columns, self._nan_is_null = columns, nan_is_null
 
-    def __getitem__(self, key: Any) -> Series | Rows:
+    def __getitem__(self, key: Any) -> Series | FilteredFrame:
         if isinstance(key, Series):
-            return Rows(mask_of(key))
+            return FilteredFrame(mask_of(key))
         column = self._columns[key]
         if not isinstance(column, Numbers) or column.dtype.is_temporal:
             _refuse()
@@ -158,16 +158,16 @@ class Frame:
             values if validity is None else namespace_of(values).where(validity, values, nan)
         )
 
-    def __getattr__(self, name: str) -> Series | Rows:
+    def __getattr__(self, name: str) -> Series | FilteredFrame:
         pandas_frame = getattr(sys.modules.get("pandas"), "DataFrame", None)
         if name in _FRAME_VALUES or hasattr(pandas_frame, name):
             _refuse()  # pandas would not give the column.
         return self[name]
 
 
-def mask_of(chosen: Series | Rows) -> Array:
+def mask_of(chosen: Series | FilteredFrame) -> Array:
     """Return which rows are chosen. Null means no."""
-    if isinstance(chosen, Rows):
+    if isinstance(chosen, FilteredFrame):
         return chosen._mask
     if chosen._values.dtype != bool:
         _refuse()

@@ -13,7 +13,7 @@ import numpy as np
 
 from merlin_schema.arrays.column import Array, namespace_of, to_host
 from merlin_schema.arrays.selection import run_sums
-from merlin_schema.arrays.sorting import differs_from_previous
+from merlin_schema.arrays.sorting import differs_from_previous, unique_counts
 
 MAX_DISTINCT = 2**16
 _ALL_BITS = 64
@@ -29,7 +29,7 @@ class Sketch(NamedTuple):
 
 def sketch_of(values: Array) -> Sketch:
     """Return the sketch of an array of finite numbers. The sketch is on the host."""
-    distinct, counts = namespace_of(values).unique(values, return_counts=True)
+    distinct, counts = unique_counts(values)
     wide = {"f": np.float64, "u": np.uint64}.get(values.dtype.kind, np.int64)
     return _shrunk(distinct.astype(wide) + wide(0), counts, _ALL_BITS)  # -0.0 becomes 0.0.
 
