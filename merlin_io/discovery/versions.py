@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-# What filesystems call a file's version, best first. Listings and single look-ups both give these.
-_VERSION_KEYS = ("ETag", "etag", "mtime", "modificationTime", "modify", "Last-Modified", "created")
+from merlin_schema.stores.remote import VERSION_KEYS
 
 
 def disk_version(status: os.stat_result) -> str:
@@ -21,5 +20,5 @@ def remote_version(info: Mapping[str, Any]) -> str:
 
 def version_mark(info: Mapping[str, Any]) -> str:
     """Return a file's ETag or time of change, or "" if its store gives neither."""
-    mark = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
+    mark = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
     return str(mark.timestamp() if isinstance(mark, datetime) else mark).replace('"', "")

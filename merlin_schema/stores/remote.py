@@ -6,14 +6,21 @@ recursive, and a cache may answer for the store. docs/stores.md lists what we re
 
 import errno
 import os
+import posixpath
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
+
+_Info = dict[str, Any]
 
 # The seconds to wait before each look at a store that may be busy.
 _PAUSES = (0, 0.05, 0.2, 0.5, 1, 2, 4)
+_COMPARED_BYTES = 16 * 2**20
+# What filesystems call a file's version, best first. Listings and single look-ups both give these.
+VERSION_KEYS = ("ETag", "etag", "mtime", "modificationTime", "modify", "Last-Modified", "created")
 _INNER_CACHE = re.compile(r"(?<=::)(simplecache|filecache|blockcache|cached)(?:://)?::(?!http)")
 
 
@@ -65,12 +72,21 @@ class RemoteFiles:
         """Whether it is an object store: it has no folders, and a put is atomic."""
         return bool(self.backend.async_impl) or "memory" in self.protocols
 
+    def backend_path(self, path: str) -> str:
+        """Return a path as the backend knows it, with the roots of `dir::` wrappers before it."""
+        wrapper = self.filesystem
+        while wrapper is not self.backend:
+            if "dir" in type(wrapper).protocol:
+                path = posixpath.join(wrapper.path, path.lstrip("/")).rstrip("/")
+            wrapper = wrapper.fs
+        return path
+
     def fresh(self) -> Any:
         """Return the filesystem with no cached listing, which would hide other writers' changes."""
         self.backend.invalidate_cache()  # Given a path, adlfs would keep the folder's listing.
         return self.filesystem
 
-    def info(self, path: str) -> dict[str, Any] | None:
+    def info(self, path: str) -> _Info | None:
         """Return what fsspec says of a path, or None if nothing is there."""
         try:  # fsspec's `exists` would take a refusal or a lost connection for absence.
             return dict(self.fresh().info(path))
@@ -88,12 +104,12 @@ class RemoteFiles:
                 return any(name != path for name in self.objects(path))
         return False
 
-    def children(self, path: str) -> list[dict[str, Any]]:
+    def children(self, path: str) -> list[_Info]:
         """Return what fsspec says of each thing in a folder. Some stores list the folder too."""
         listed = self.fresh().ls(path, detail=True)
         return [info for info in listed if info["name"].strip("/") != path.strip("/")]
 
-    def objects(self, path: str) -> dict[str, dict[str, Any]]:
+    def objects(self, path: str) -> dict[str, _Info]:
         """Return what fsspec says of each object at or below a path, from one listing."""
         # Asked to find an object, be it only a folder's marker, adlfs gives nothing but its name.
         if "abfs" in self.protocols and (info := self.info(path)) and info["type"] == "file":
@@ -141,7 +157,7 @@ class RemoteFiles:
     def put(self, path: str, data: bytes) -> None:
         """Write a small file that nobody reads yet, and confirm that it is whole."""
         self.fresh().pipe_file(path, data)
-        self._confirm_size(path, len(data))
+        self._confirm(path, len(data))
 
     def write(self, path: str, data: bytes) -> None:
         """Write a small file, so that a failure leaves the old one whole."""
@@ -171,14 +187,14 @@ class RemoteFiles:
 
     def move(self, source: str, target: str) -> None:
         """Move a file over what is at `target`. Nothing is deleted until it has arrived."""
-        size = self.fresh().info(source)["size"]
+        size, old = self.fresh().info(source)["size"], self.info(target)
         if not self._can_rename:
             self.filesystem.cp_file(source, target)
-            self._confirm_size(target, size)
+            self._confirm(target, size, lambda new: self._is_copy(source, target, old, new))
             with suppress(FileNotFoundError):
                 self.filesystem.rm_file(source)
             return
-        if (old := self.info(target)) and old["type"] == "directory":  # HDFS would move into it.
+        if old and old["type"] == "directory":  # HDFS would move into it.
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), target)
         try:
             self._rename(source, target)
@@ -186,7 +202,7 @@ class RemoteFiles:
             if not (old and self.info(source)):
                 raise
             self._replace_in_two_steps(source, target)
-        self._confirm_size(target, size)
+        self._confirm(target, size)
 
     def remove(self, path: str) -> None:
         """Remove a file, if it is there."""
@@ -225,9 +241,17 @@ class RemoteFiles:
         with suppress(Exception):  # The move is done, and must not be reported as failed.
             self.remove(aside)
 
-    def _confirm_size(self, path: str, size: int) -> None:
+    def _is_copy(self, source: str, target: str, old: _Info | None, new: _Info) -> bool:
+        """Tell a copy from the file of the same size that it was to replace."""
+        keys = ("size", "LastModified", *VERSION_KEYS)  # S3 keeps the ETag of the same content.
+        if old is None or any(old.get(key) != new.get(key) for key in keys):
+            return True
+        spans = pairwise([*range(0, new["size"], _COMPARED_BYTES), new["size"]])
+        return all(self.read_range(source, *s) == self.read_range(target, *s) for s in spans)
+
+    def _confirm(self, path: str, size: int, is_new: Callable[[_Info], bool] = bool) -> None:
         for _ in _attempts(self.holds_objects):  # Azure answers before a copy is done.
-            if (info := self.info(path)) and info["size"] == size:
+            if (info := self.info(path)) and info["size"] == size and is_new(info):
                 return
         raise OSError(f"{path} did not arrive whole")
 

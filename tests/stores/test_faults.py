@@ -117,6 +117,17 @@ def test_a_copy_or_a_delete_without_effect_loses_no_row(on_memory, monkeypatch, 
     assert read(on_memory) == [7, 8, 9]
 
 
+def test_a_copy_without_effect_is_told_from_an_old_file_of_its_size(
+    on_memory, monkeypatch, no_pauses
+):
+    write(on_memory, [1])
+    monkeypatch.setattr(MemoryFileSystem, "cp_file", lambda *_: None)
+    write(on_memory, [1])  # The same bytes are in place already.
+    with pytest.raises(OSError, match=r"is committed.*did not arrive"):
+        write(on_memory, [8])
+    assert read(on_memory) == [8]
+
+
 def test_a_copy_that_ends_late_is_waited_for(on_memory, monkeypatch):
     """Azure makes an empty blob, answers, and fills it in later."""
     copy, pending = MemoryFileSystem.cp_file, []
