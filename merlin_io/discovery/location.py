@@ -72,7 +72,13 @@ class Location:
     def aliases(self, resolved: str | None = None) -> list["Location"]:
         """Return this location with its links `resolved`, and as it was named if that differs."""
         if self.filesystem is not None:
-            return [self]
+            remote = self.remote
+            if remote.filesystem is remote.backend or self.is_http:
+                return [self]
+            path = remote.backend_path(self.path)  # `dir::` hides the folders above its root.
+            if "file" in remote.protocols:
+                return Location(path, path).aliases()
+            return [Location(path, remote.backend.unstrip_protocol(path), remote.backend)]
         real = (resolved or os.path.realpath(self.path)).replace(os.sep, "/")
         named = [] if real == self.path or ".." in self.path.split("/") else [self.path]
         return [Location(path, path) for path in (real, *named)]

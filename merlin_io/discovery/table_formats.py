@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from merlin_io.discovery import table_logs
-from merlin_io.discovery.listing import list_names
+from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.patterns import Pattern
 from merlin_io.discovery.side_files import is_hidden
@@ -30,6 +30,7 @@ class TableFormat(NamedTuple):
         marker: The pattern of a file or folder that only such a table has.
         data: The pattern of its data files. Nobody looks for its log above other files.
         read_log: Returns the files that the log lists, as `table_logs` describes.
+        content: A pattern that the start of the marker holds, if other files may have its name.
     """
 
     name: str
@@ -38,6 +39,7 @@ class TableFormat(NamedTuple):
     marker: str
     data: str
     read_log: Callable[[Location], Mapping[str, str]] | None = None
+    content: bytes = b""
 
 
 SPARK_SINK = TableFormat(
@@ -62,9 +64,10 @@ _FORMATS = (
         name="an Iceberg table",
         reader="pyiceberg or Spark",
         log="metadata",
-        marker=rf"metadata/{_NAME}\.metadata\.json(\.gz)?",
+        marker=rf"metadata/(v?[0-9]+|{_UUID})([-.]{_NAME})?\.metadata\.json(\.gz)?",
         data=f"(data/(.+/)?|{_KEYS}){_COLUMNAR}",  # A table migrated from Hive has no `data`.
         read_log=table_logs.iceberg_files,
+        content=b'^[^{]|"(format-version|table-uuid|last-column-id)"',  # It may be gzipped.
     ),
     TableFormat(
         name="a Hudi table",
@@ -80,6 +83,7 @@ _FORMATS = (
         log="snapshot",
         marker="snapshot/snapshot-[0-9]+",
         data=rf"{_KEYS}bucket-\w+/{_NAME}",
+        content=b'"schemaId"',
     ),
     TableFormat(
         name="a Lance table",
@@ -167,6 +171,8 @@ class TableFinder:
                 length = format.marker.startswith(f"{format.log}/") + 1
                 if re.fullmatch(format.marker, "/".join(parts[-length:])):
                     table = Table(format, root.child(*(at := parts[:-length])))
+                    if format.log in AMBIGUOUS_LOGS and not self._at(table.folder, format):
+                        continue
                     known = self._known.setdefault(_key(table.folder, format), table) or table
                     if at not in tables or format is not SPARK_SINK:  # It may have been converted.
                         tables[at] = known
@@ -219,8 +225,18 @@ def _has_marker(folder: Location, format: TableFormat) -> bool:
     try:
         return _exists(log) and (
             format.log not in AMBIGUOUS_LOGS
-            or any(re.fullmatch(format.marker, f"{format.log}/{name}") for name in list_names(log))
+            or any(_is_marker(log, e.parts, format) for e in list_level(log) if e.kind == "file")
         )
     # One may be allowed to read a folder, and nothing around it.
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
+
+
+def _is_marker(log: Location, name: Parts, format: TableFormat) -> bool:
+    if not re.fullmatch(format.marker, "/".join((format.log, *name))):
+        return False
+    try:  # One that is blank or cannot be read may be a table's.
+        start = log.child(*name).read(2**16) if format.content else b""
+    except OSError:
+        return True
+    return not start.strip(b"{} \n") or bool(re.search(format.content, start))

@@ -282,3 +282,38 @@ def test_parents_may_be_forbidden_but_a_failure_to_look_is_no_answer(bucket, mon
     else:
         with pytest.raises(OSError, match="_delta_log"):
             bucket.open("t/day=1")
+
+
+@pytest.mark.parametrize("root", ["", "/t"])
+def test_a_dir_wrapper_does_not_hide_a_table(folder, root):
+    delta(folder)
+    base = folder.url if "://" in folder.url else f"file://{folder.url}"
+    below = "/t/day=a".removeprefix(root).lstrip("/")
+    options = {"storage_options": {base.partition(":")[0]: folder.options}}
+    before = folder.names()
+    for path in (below, f"{below}/old.parquet"):
+        with pytest.raises(ValueError, match="/t is a Delta Lake table"):
+            Dataset(f"dir://{path}::{base}{root}", **options)
+    with pytest.raises(ValueError, match=r"cannot write to .*/t is a Delta Lake table"):
+        Dataset({"x": [5]}).to_parquet(f"dir://{below}::{base}{root}", mode="overwrite", **options)
+    assert folder.names() == before
+    live = f"{below}/new one.parquet"
+    assert Dataset(f"dir://{live}::{base}{root}", **options).num_rows == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "metadata/clicks.metadata.json",
+        "metadata/v1.metadata.json",
+        "snapshot/snapshot-1",
+        "snapshot/snapshot-1/notes.txt",
+        "_versions/1.manifest/notes.txt",
+    ],
+)
+def test_a_name_like_that_of_a_log_does_not_make_a_table(disk, name):
+    disk.put(f"project/{name}", b'{"owner": "me"}')
+    disk.put_rows("project/data/raw/p.parquet", 1)
+    disk.write("project/runs/7", {"x": [2]})
+    assert disk.values("project/data/raw", "project/runs/7") == [1, 2]
+    assert disk.values("project/**/*.parquet") == [1, 2]
