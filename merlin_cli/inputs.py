@@ -37,7 +37,7 @@ class InputError(Exception):
 
 
 @dataclass(frozen=True)
-class SchemaFile:
+class SchemaInput:
     """A schema file that has been read. For a folder, `path` is the file inside it."""
 
     content: bytes
@@ -46,7 +46,7 @@ class SchemaFile:
     restore_types: Callable[[Schema], Schema] | None = None
 
     @classmethod
-    def read(cls, path: str, storage_options: Options) -> "SchemaFile":
+    def read(cls, path: str, storage_options: Options) -> "SchemaInput":
         """Return a file, a dataset's schema or a workflow's inputs, or raise `InputError`."""
         with reading([path]):
             if (content := small_files.content_of(path, storage_options)) is None:
@@ -56,7 +56,7 @@ class SchemaFile:
             return cls(content, path)
 
     @classmethod
-    def _of_folder(cls, path: str, storage_options: Options) -> "SchemaFile":
+    def _of_folder(cls, path: str, storage_options: Options) -> "SchemaInput":
         from merlin_io.discovery.stored_schema import committed_schema_file, with_lost_types
 
         if stored := committed_schema_file(path, storage_options):
@@ -68,7 +68,7 @@ class SchemaFile:
         raise small_files.without_schema(path)
 
     @classmethod
-    def _of_workflow(cls, path: str, storage_options: Options) -> "SchemaFile":
+    def _of_workflow(cls, path: str, storage_options: Options) -> "SchemaInput":
         """No operator is built, so none of the workflow's code is needed or imported."""
         from merlin_dag.storage.folder import Folder
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from merlin_cli.inputs import InputError, SchemaFile
+from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import UsageError
 from merlin_schema.stores import small_files
 
@@ -74,7 +74,7 @@ def _is_part_of(path: str, output: str) -> bool:
 
 def _protected_content(path: str, is_schema: bool) -> str | None:
     with suppress(InputError):
-        if not is_schema and len(SchemaFile.read(path, None).parse()):
+        if not is_schema and len(SchemaInput.read(path, None).parse()):
             return "the schema"
     head = _head(path)
     # A shell of Windows saves what it is sent as UTF-16.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from merlin_cli.inputs import InputError, SchemaFile, reason_for
+from merlin_cli.inputs import InputError, SchemaInput, reason_for
 from merlin_cli.outcome import UsageError
 from merlin_schema import Report, Schema
 from merlin_schema.charsets import decode
@@ -31,14 +31,14 @@ def refuse_overwriting(path: str, storage_options: Options, unless: Schema | Non
                 f"{path} has comments, which would be lost; choose another name, or pass --force"
             )
         with suppress(InputError):
-            if SchemaFile(content, path).parse() == unless:
+            if SchemaInput(content, path).parse() == unless:
                 return
     if content:
         raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
 
 
 def write_schema(
-    schema: Schema, path: str, dialect: str, storage_options: Options, source: SchemaFile | None
+    schema: Schema, path: str, dialect: str, storage_options: Options, source: SchemaInput | None
 ) -> tuple[Report, list[str]]:
     """Save a schema, or raise `UsageError`. Return the facts that were lost, and a summary."""
     with writing(path):

@@ -4,7 +4,7 @@ import argparse
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.inputs import SchemaFile
+from merlin_cli.inputs import SchemaInput
 from merlin_cli.outcome import Outcome, Status
 from merlin_cli.overwriting import refuse_overwriting, write_schema
 from merlin_schema import Report
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     source, target = arguments.source, arguments.target
     storage_options = flags.storage_options(arguments)
     console.send_results_to(arguments.output, [source, target])
-    file = SchemaFile.read(source, storage_options)
+    file = SchemaInput.read(source, storage_options)
     schema = file.parse()
     console.schema_contents[file.path] = file.content  # OUT may be IN.
     if not arguments.force:

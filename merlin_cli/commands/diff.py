@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaFile
+from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.revisions import content_at
 from merlin_schema import Report
@@ -47,12 +47,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     summary = []
     for path in paths[1:] if revision is None else dict.fromkeys(paths):
         try:
-            new = SchemaFile.read(path, storage_options)
+            new = SchemaInput.read(path, storage_options)
             console.schema_contents[new.path], schema = new.content, new.parse()
             if revision is None:
-                old = SchemaFile.read(paths[0], storage_options)
+                old = SchemaInput.read(paths[0], storage_options)
             elif (content := content_at(revision, new.path)) is not None:
-                old = SchemaFile(content, f"{revision}:{new.path}")
+                old = SchemaInput(content, f"{revision}:{new.path}")
             else:
                 summary.append(f"{new.path} is new since {revision}.")
                 continue

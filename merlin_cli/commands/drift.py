@@ -6,7 +6,7 @@ import merlin_schema
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaFile
+from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import Outcome, Status, status_of
 from merlin_cli.profiles import profile_at, with_outer_columns
 from merlin_schema import Report, Schema
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     schema = Schema()
     try:
         if arguments.schema is not None:
-            file = SchemaFile.read(arguments.schema, flags.storage_options(arguments))
+            file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
             schema, console.schema_contents[file.path] = file.parse(), file.content
         with connected(arguments.scheduler):
             base, current = (profile_at([path], arguments) for path in sides)

@@ -9,7 +9,7 @@ import merlin_schema
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaFile, open_dataset, reading
+from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.overwriting import has_comments, refuse_overwriting, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         _check_printing(arguments)
     console.send_results_to(arguments.output, [*arguments.paths, target, arguments.update or "-"])
     try:
-        source = SchemaFile.read(arguments.update, options) if arguments.update else None
+        source = SchemaInput.read(arguments.update, options) if arguments.update else None
         old = source.parse() if source else None
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
         dialect = arguments.dialect or (Schema() if old is None else old).origin.dialect
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             "save to another file with -o, or pass --force"
         )
     lost, summary = write_schema(schema, target, dialect, options, source)
-    saved = SchemaFile.read(target, options).parse()  # For the lines that findings point at.
+    saved = SchemaInput.read(target, options).parse()  # For the lines that findings point at.
     outcome = _outcome(old, saved, summary)
     return console.report(replace(outcome, report=outcome.report + lost), arguments.format)
 
@@ -86,7 +86,7 @@ def _is_same(one: str, other: str) -> bool:
 
 
 def _check_target(
-    path: str, dialect: str, updating: SchemaFile | None, arguments: argparse.Namespace
+    path: str, dialect: str, updating: SchemaInput | None, arguments: argparse.Namespace
 ) -> None:
     """Refuse a bad target now, not after a long pass over the data."""
     if updating and updating.belongs_to:

@@ -6,7 +6,7 @@ import os
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaFile, reason_for
+from merlin_cli.inputs import InputError, SchemaInput, reason_for
 from merlin_cli.outcome import Outcome, Status, UsageError
 from merlin_cli.progress import with_progress
 from merlin_schema import Report, lint
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if target == "-":
         raise UsageError("a sample goes to a file or a folder, not to standard output")
     console.send_results_to(arguments.output, [arguments.schema, target])
-    file = SchemaFile.read(arguments.schema, storage_options)
+    file = SchemaInput.read(arguments.schema, storage_options)
     schema = file.parse()
     if errors := lint(schema).errors:
         raise InputError(Report(errors=errors))

@@ -5,7 +5,7 @@ import json
 
 from merlin_cli import flags
 from merlin_cli.console import Console
-from merlin_cli.inputs import SchemaFile
+from merlin_cli.inputs import SchemaInput
 from merlin_cli.outcome import Status
 from merlin_schema.dialects import dumps
 from merlin_schema.model.tags import tag_name
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Write the columns as a table, or as a native schema in JSON."""
     console.send_results_to(arguments.output, [arguments.schema], arguments.format == "json")
-    schema = SchemaFile.read(arguments.schema, flags.storage_options(arguments)).parse()
+    schema = SchemaInput.read(arguments.schema, flags.storage_options(arguments)).parse()
     for tag in arguments.tag:
         if not schema.select_by_tag(tag):
             used = sorted({tag_name(used) for column in schema for used in column.tags})

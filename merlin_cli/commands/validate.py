@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaFile, open_dataset
+from merlin_cli.inputs import InputError, SchemaInput, open_dataset
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.progress import with_progress
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
-            file = SchemaFile.read(path, storage_options)
+            file = SchemaInput.read(path, storage_options)
             console.schema_contents[file.path] = file.content
             if not data and file.belongs_to == "dataset":
                 data = [path]

@@ -1,11 +1,11 @@
-"""Making columns and schemas from what a file states, with a finding for each contradiction."""
+"""Building columns and schemas from parsed facts, with a finding for each invalid one."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from merlin_schema.dialects.source import FieldPath, Source, quoted
+from merlin_schema.dialects.source import FieldPath, SourceFile, quoted
 from merlin_schema.limits import MAX_NESTING
 from merlin_schema.linting.lint import lint
 from merlin_schema.model.column import ColumnSchema
@@ -16,27 +16,27 @@ _RULES = {"dtype": "schema.dtype", "tags": "schema.conflicting_tags"}
 
 
 @dataclass(frozen=True)
-class Place:
+class Definition:
     """Where a file defines a column, or with the defaults the whole table.
 
     Attributes:
         source: The file.
-        path: The definition's message.
+        path: The field path of its message.
         column: The column as findings name it: `a.b` for a struct's field.
         depth: How many structs are around it.
     """
 
-    source: Source
+    source: SourceFile
     path: FieldPath = ()
     column: str = ""
     depth: int = -1
 
-    def inside(self, path: FieldPath, name: str) -> "Place":
-        """Return the place of a column that is defined within this one."""
+    def inside(self, path: FieldPath, name: str) -> "Definition":
+        """Return the definition of a column inside this one."""
         if self.depth >= MAX_NESTING:
             self.source.refuse_nesting(self.path + path)
         column = f"{self.column}.{name}" if self.depth >= 0 else name
-        return Place(self.source, self.path + path, column, self.depth + 1)
+        return Definition(self.source, self.path + path, column, self.depth + 1)
 
     def note(self, rule: str, fault: str, advice: str = "", at: FieldPath | None = None) -> None:
         """Record a finding about the definition, or about the field of it that is `at`."""
@@ -53,34 +53,38 @@ class Place:
             rule = "schema.range"
         self.note(rule, f": {fault}", advice, at)
 
-    def origin(self, places: Mapping[str, FieldPath], **more: Any) -> Origin:
-        """Return the origin of the definition, given where its facts stand."""
-        lines = {fact: line for fact, path in places.items() if (line := self.source.line(path))}
+    def origin(self, paths: Mapping[str, FieldPath], **more: Any) -> Origin:
+        """Return the origin of the definition, given the field path of each fact."""
+        lines = {fact: line for fact, path in paths.items() if (line := self.source.line(path))}
         return Origin(self.source.name, self.source.line(self.path), lines, **more)
 
 
 def make_column(
-    place: Place, facts: dict[str, Any], places: Mapping[str, FieldPath], **origin: Any
+    definition: Definition, facts: dict[str, Any], paths: Mapping[str, FieldPath], **origin: Any
 ) -> ColumnSchema | None:
     """Return the column with these facts, or None after recording each one that cannot hold."""
     if "name" not in facts:
-        place.source.note("schema.invalid_value", "a column has no name", "add one", place.path)
+        definition.source.note(
+            "schema.invalid_value", "a column has no name", "add one", definition.path
+        )
         return None
     try:
-        column = ColumnSchema(**facts, origin=place.origin(places, **origin))
+        column = ColumnSchema(**facts, origin=definition.origin(paths, **origin))
     except (TypeError, ValueError) as error:
-        for fact, cause in (_causes(facts) or {"": error}).items():
+        for fact, cause in (_failing_facts(facts) or {"": error}).items():
             reason = str(cause).removeprefix(f"column {facts['name']!r}: ")
-            place.reject(ValueError(reason), fact, places.get("shape" if fact == "dims" else fact))
+            definition.reject(
+                ValueError(reason), fact, paths.get("shape" if fact == "dims" else fact)
+            )
         return None
     for tag, count in Counter(facts.get("tags", ())).items():
         if count > 1:
             fault = f" has the tag {quoted(tag)} more than once"
-            place.note("schema.repeated_tag", fault, "keep one", places.get("tags"))
+            definition.note("schema.repeated_tag", fault, "keep one", paths.get("tags"))
     return column
 
 
-def _causes(facts: Mapping[str, Any]) -> dict[str, Exception]:
+def _failing_facts(facts: Mapping[str, Any]) -> dict[str, Exception]:
     """Return the facts that fail on their own, so that one run reports them all."""
     causes: dict[str, Exception] = {}
     context = {"name": facts["name"]}
@@ -95,42 +99,44 @@ def _causes(facts: Mapping[str, Any]) -> dict[str, Exception]:
     return causes
 
 
-def distinct(defined: Iterable[tuple[Place, ColumnSchema | None]]) -> list[ColumnSchema]:
+def without_duplicates(
+    defined: Iterable[tuple[Definition, ColumnSchema | None]],
+) -> list[ColumnSchema]:
     """Return the first column of each name, and record the later ones."""
     columns: dict[str, ColumnSchema] = {}
-    for place, column in defined:
+    for definition, column in defined:
         if column is None or (first := columns.setdefault(column.name, column)) is column:
             continue
         where = f" on line {first.origin.line}" if first.origin.line else ""
         if first == column:
-            place.note("schema.repeated_column", f" repeats its definition{where}", "keep one")
+            definition.note("schema.repeated_column", f" repeats its definition{where}", "keep one")
         else:
             fault = f" has another, different definition{where}"
-            place.note("schema.duplicate_column", fault, "remove or rename one of them")
+            definition.note("schema.duplicate_column", fault, "remove or rename one of them")
     return list(columns.values())
 
 
 def make_schema(
-    source: Source,
+    source: SourceFile,
     columns: list[ColumnSchema],
     facts: Mapping[str, Any],
-    places: Mapping[str, FieldPath],
+    paths: Mapping[str, FieldPath],
     dialect: str,
 ) -> Schema:
     """Return the schema, or raise `SchemaError` with every finding and the lint of the rest."""
-    table, sound = Place(source), {}
+    table, valid = Definition(source), {}
     for fact, value in facts.items():
         try:
             Schema(**{fact: value})
-            sound[fact] = value
+            valid[fact] = value
         except (TypeError, ValueError) as error:
-            table.reject(error, at=places.get(fact))
-    origin = table.origin(places, dialect=dialect)
+            table.reject(error, at=paths.get(fact))
+    origin = table.origin(paths, dialect=dialect)
     if not source.errors:
-        return Schema(columns, origin=replace(origin, findings=tuple(source.warnings)), **sound)
+        return Schema(columns, origin=replace(origin, findings=tuple(source.warnings)), **valid)
     # A group that names a rejected column is not at fault.
     rejected = {finding.column for finding in source.errors} - {column.name for column in columns}
-    rest = lint(Schema([*columns, *rejected], origin=origin, **sound) - Schema(list(rejected)))
+    rest = lint(Schema([*columns, *rejected], origin=origin, **valid) - Schema(list(rejected)))
     source.errors += rest.errors
     source.warnings += rest.warnings
-    raise source.refusal()
+    raise source.error()

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from google.protobuf.message import Message
 
-from merlin_schema.dialects.assembly import Place, distinct, make_column, make_schema
-from merlin_schema.dialects.source import FieldPath, Source
+from merlin_schema.dialects.assembly import Definition, make_column, make_schema, without_duplicates
+from merlin_schema.dialects.source import FieldPath, SourceFile
 from merlin_schema.dialects.tfmd.spelling import shortest_spelling
 from merlin_schema.model import messages
 from merlin_schema.model.column import ColumnSchema
@@ -32,29 +32,31 @@ _COLUMN_FACTS: dict[FieldPath, str] = {
 }
 
 
-def read(message: schema_pb2.Schema, source: Source) -> Schema:
+def read(message: schema_pb2.Schema, source: SourceFile) -> Schema:
     """Return the schema that a message describes."""
     source.limit_columns(len(message.column))
-    columns = _columns(message.column, "column", Place(source))
-    places = source.places((), _TABLE_FACTS)
-    return make_schema(source, columns, messages.table_facts(message), places, "native")
+    columns = _columns(message.column, "column", Definition(source))
+    paths = source.paths((), _TABLE_FACTS)
+    return make_schema(source, columns, messages.table_facts(message), paths, "native")
 
 
-def _columns(listed: Iterable[schema_pb2.Column], field: str, outer: Place) -> list[ColumnSchema]:
-    placed = ((outer.inside((field, i), one.name), one) for i, one in enumerate(listed))
-    return distinct((place, _column(one, place)) for place, one in placed)
+def _columns(
+    listed: Iterable[schema_pb2.Column], field: str, outer: Definition
+) -> list[ColumnSchema]:
+    defined = ((outer.inside((field, i), one.name), one) for i, one in enumerate(listed))
+    return without_duplicates((definition, _column(one, definition)) for definition, one in defined)
 
 
-def _column(message: schema_pb2.Column, place: Place) -> ColumnSchema | None:
-    fields = _columns(message.field, "field", place)
+def _column(message: schema_pb2.Column, definition: Definition) -> ColumnSchema | None:
+    fields = _columns(message.field, "field", definition)
     try:
         facts = messages.column_facts(message) | {"fields": fields}
     except ValueError as error:
-        place.reject(error)
+        definition.reject(error)
         return None
-    places = place.source.places(place.path, _COLUMN_FACTS)
+    paths = definition.source.paths(definition.path, _COLUMN_FACTS)
     spelling = message.tfmd_spelling.SerializeToString(deterministic=True)
-    return make_column(place, facts, places, tfmd_spelling=spelling)
+    return make_column(definition, facts, paths, tfmd_spelling=spelling)
 
 
 def write(schema: Schema) -> schema_pb2.Schema:

@@ -1,4 +1,4 @@
-"""From a file's bytes to its message. The content decides the encoding and the dialect."""
+"""Parsing a native or tfmd file to its message. The content decides the encoding and dialect."""
 
 import json
 import re
@@ -7,9 +7,9 @@ from typing import NoReturn, TypeAlias
 from merlin_schema import charsets
 from merlin_schema.dialects.encodings import binary, json_text, text
 from merlin_schema.dialects.encodings.binding import Binder, fields_of, suggestion
-from merlin_schema.dialects.encodings.nodes import Block, Items, Node, Value
-from merlin_schema.dialects.json_schema import structural_errors
-from merlin_schema.dialects.source import FieldPath, Source, quoted
+from merlin_schema.dialects.encodings.nodes import AstNode, Fields, Items, Value
+from merlin_schema.dialects.json_errors import structural_errors
+from merlin_schema.dialects.source import FieldPath, SourceFile, quoted
 from merlin_schema.errors import SchemaError
 from merlin_schema.limits import MAX_COLUMNS, MAX_SCHEMA_BYTES
 from merlin_schema.model.messages import FORMAT_VERSION
@@ -37,20 +37,20 @@ _TRANSFORM_FIELDS = {"fixedShape", "parsingOptions"}
 _WHAT_TO_GIVE = "give a schema in protobuf's text, JSON or binary form, such as schema.pbtxt"
 
 
-def parse(data: bytes, source: Source) -> SchemaMessage:
+def parse(data: bytes, source: SourceFile) -> SchemaMessage:
     """Return the message in a file, or raise `SchemaError` with all that is wrong in its syntax."""
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
-            _wrong_kind(kind, source)
+            _refuse_kind(kind, source)
     if len(data) > MAX_SCHEMA_BYTES:
         source.refuse(
             "schema.limit", f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB"
         )
     message = _from_binary(data, source)
     if message is None:
-        message = _from_characters(data, source)
+        message = _from_text(data, source)
     if source.errors:
-        raise source.refusal()
+        raise source.error()
     return message
 
 
@@ -58,11 +58,11 @@ def _is_binary(data: bytes) -> bool:
     return not charsets.wide_encoding(data) and charsets.looks_binary(data)
 
 
-def _wrong_kind(kind: str, source: Source) -> NoReturn:
+def _refuse_kind(kind: str, source: SourceFile) -> NoReturn:
     source.refuse("schema.not_a_schema", f"this is {kind}, not a schema file", _WHAT_TO_GIVE)
 
 
-def _from_binary(data: bytes, source: Source) -> SchemaMessage | None:
+def _from_binary(data: bytes, source: SourceFile) -> SchemaMessage | None:
     found = (binary.parse(kind, data) for kind in (Tfmd.Schema, schema_pb2.Schema))
     message = next((message for message in found if message is not None), None)
     if not isinstance(message, SchemaMessage):
@@ -80,22 +80,22 @@ def _from_binary(data: bytes, source: Source) -> SchemaMessage | None:
     return message
 
 
-def _from_characters(data: bytes, source: Source) -> SchemaMessage:
+def _from_text(data: bytes, source: SourceFile) -> SchemaMessage:
     try:
         source.text = charsets.decode(data)
     except UnicodeError:
         source.refuse("schema.syntax", "the file's UTF-16 or UTF-32 text is cut short or damaged")
     is_json = bool(_JSON_START.match(source.text))
-    source.limit_columns(_evident_columns(source.text, is_json))
+    source.limit_columns(_count_columns(source.text, is_json))
     try:
         document = json_text.parse(source) if is_json else text.parse(source)
     except SchemaError:
-        _name_other_kinds(data, source)
+        _refuse_other_kinds(data, source)
         raise
-    if not isinstance(document, Block):
-        _wrong_kind("a JSON list", source)
+    if not isinstance(document, Fields):
+        _refuse_kind("a JSON list", source)
     # Editors use `$schema` to find the JSON Schema.
-    fields = Block(node for node in document if node.name != "$schema")
+    fields = Fields(node for node in document if node.name != "$schema")
     message = _dialect(fields, source)
     native = isinstance(message, schema_pb2.Schema)
     Binder(source, is_json=is_json, strict=native).fill(message, fields)
@@ -104,7 +104,7 @@ def _from_characters(data: bytes, source: Source) -> SchemaMessage:
     return message
 
 
-def _evident_columns(content: str, is_json: bool) -> int:
+def _count_columns(content: str, is_json: bool) -> int:
     """Return a quick count of columns, so that a file with too many is refused before parsing."""
     if content.count("{") <= MAX_COLUMNS:
         return 0
@@ -117,24 +117,24 @@ def _evident_columns(content: str, is_json: bool) -> int:
         return 0  # Parsing will say what is wrong.
 
 
-def _name_other_kinds(data: bytes, source: Source) -> None:
+def _refuse_other_kinds(data: bytes, source: SourceFile) -> None:
     """Refuse by name a file whose syntax is wrong because it was never a schema's text."""
-    afresh = Source(source.name)
+    afresh = SourceFile(source.name)
     if _is_binary(data):
         fault = "this binary file is cut short, damaged, nested too deeply, or not a schema"
         afresh.refuse("schema.syntax", fault, _WHAT_TO_GIVE)
     if re.match(r"\s*+\{.*\}\s*?\n\s*+\{", source.text):
-        _wrong_kind("a JSON Lines file", afresh)
+        _refuse_kind("a JSON Lines file", afresh)
     in_blocks = re.search(r"(?m)^\s*+\w++ *+:? *+[{<] *+(?:$|\w++ *+[:{])", source.text[:4096])
     if _YAML_LINE.search(source.text[:4096]) and not (in_blocks or _JSON_START.match(source.text)):
-        _wrong_kind("a YAML file", afresh)
+        _refuse_kind("a YAML file", afresh)
     if _HEADER_ROW.match(source.text) and not _JSON_START.match(source.text):
-        _wrong_kind("a CSV file or another table of text", afresh)
+        _refuse_kind("a CSV file or another table of text", afresh)
     if re.match(r"\s*+<[?!\w]", source.text):
-        _wrong_kind("an HTML or XML file", afresh)
+        _refuse_kind("an HTML or XML file", afresh)
 
 
-def _dialect(fields: Block, source: Source) -> SchemaMessage:
+def _dialect(fields: Fields, source: SourceFile) -> SchemaMessage:
     """Return an empty message of the dialect that these top-level fields are in."""
     if not fields:
         source.refuse("schema.empty", "the file is empty", "write at least one column", 0)
@@ -167,10 +167,10 @@ def _dialect(fields: Block, source: Source) -> SchemaMessage:
         return Tfmd.Schema()
     if not names.isdisjoint(native.keys() - tfmd.keys()):
         return schema_pb2.Schema()
-    raise _refusal_of(next(node for node in fields if node.name not in tfmd), source)
+    raise _unknown_field_error(next(node for node in fields if node.name not in tfmd), source)
 
 
-def _refusal_of(stray: Node, source: Source) -> SchemaError:
+def _unknown_field_error(stray: AstNode, source: SourceFile) -> SchemaError:
     """Refuse a file with no columns: a mere warning would leave a schema that allows anything."""
     near = (suggestion(stray.name, kind.DESCRIPTOR) for kind in (Tfmd.Schema, schema_pb2.Schema))
     name = quoted(stray.name)
@@ -180,18 +180,18 @@ def _refusal_of(stray: Node, source: Source) -> SchemaError:
     else:
         fault = f"this is not a schema file: it has {name}, and no `column` or `feature`"
         source.note("schema.not_a_schema", fault, _WHAT_TO_GIVE, stray.at)
-    return source.refusal()
+    return source.error()
 
 
-def _each(node: Node) -> list[Value]:
+def _each(node: AstNode) -> list[Value]:
     return [item.value for item in node.value] if isinstance(node.value, Items) else [node.value]
 
 
 def _names(value: Value) -> set[str]:
-    return {node.name for node in value} if isinstance(value, Block) else set()
+    return {node.name for node in value} if isinstance(value, Fields) else set()
 
 
-def _check_version(version: int | str, source: Source, at: int | None) -> None:
+def _check_version(version: int | str, source: SourceFile, at: int | None) -> None:
     if not re.fullmatch(r"[0-9]{1,9}", str(version)) or int(version) == FORMAT_VERSION:
         return
     if not int(version):
@@ -200,7 +200,7 @@ def _check_version(version: int | str, source: Source, at: int | None) -> None:
     source.refuse("schema.version", fault, "upgrade merlin-schema", at)
 
 
-def _add_structural_errors(document: Block, source: Source) -> None:
+def _add_structural_errors(document: Fields, source: SourceFile) -> None:
     """Add the mistakes that the format's JSON Schema finds, so that editors and we agree."""
     try:
         mistakes = structural_errors(json.loads(source.text))
@@ -215,11 +215,11 @@ def _add_structural_errors(document: Block, source: Source) -> None:
             source.note("schema.syntax", fault, at=at)
 
 
-def _find(document: Block, path: FieldPath) -> tuple[int, list[int]]:
+def _find(document: Fields, path: FieldPath) -> tuple[int, list[int]]:
     """Return the offset of the value at a JSON path, and those of the values right inside it."""
-    node = Node("", document, 0)
+    node = AstNode("", document, 0)
     for step in path:
-        assert isinstance(node.value, Block | Items)
+        assert isinstance(node.value, Fields | Items)
         by_name = (inner for inner in reversed(node.value) if inner.name == step)
         node = node.value[step] if isinstance(step, int) else next(by_name)
-    return node.at, [inner.at for inner in node.value] if isinstance(node.value, Block) else []
+    return node.at, [inner.at for inner in node.value] if isinstance(node.value, Fields) else []

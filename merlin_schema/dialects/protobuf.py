@@ -7,7 +7,7 @@ from google.protobuf.message import Message
 from merlin_schema.dialects import native, parsing
 from merlin_schema.dialects.dialect import Dialect
 from merlin_schema.dialects.encodings import json_text, text
-from merlin_schema.dialects.source import Source
+from merlin_schema.dialects.source import SourceFile
 from merlin_schema.dialects.tfmd import reading, writing
 from merlin_schema.model.schema import Schema
 from merlin_schema.v1 import schema_pb2
@@ -18,7 +18,7 @@ def _read(content: bytes, name: str) -> tuple[Schema, tuple[()]]:
 
     So its diagnosis stands for a file that no other dialect claims.
     """
-    source = Source(name)
+    source = SourceFile(name)
     message = parsing.parse(content, source)
     if isinstance(message, schema_pb2.Schema):
         return native.read(message, source), ()

@@ -1,4 +1,4 @@
-"""A schema file while it is being read: where its fields stand, and what is wrong with it."""
+"""A schema file while it is being read: the position of each field, and the findings so far."""
 
 import bisect
 import re
@@ -19,7 +19,7 @@ _LONGEST_QUOTE = 60
 _MOST_ERRORS = 1000
 
 
-class Source:
+class SourceFile:
     """One file's name, text and findings. A binary file has no text, and so no lines."""
 
     def __init__(self, name: str) -> None:
@@ -38,13 +38,13 @@ class Source:
         offset = self.offsets.get(path)
         return None if offset is None else bisect.bisect(self._line_starts, offset)
 
-    def places(self, path: FieldPath, fields: Mapping[FieldPath, str]) -> dict[str, FieldPath]:
-        """Return where facts stand below `path`, given the fact that each field states."""
+    def paths(self, path: FieldPath, fields: Mapping[FieldPath, str]) -> dict[str, FieldPath]:
+        """Return the field path of each fact below `path`, given the facts of each field."""
         stated = (field for field in fields if path + field in self.offsets)
         return {fact: path + field for field in stated for fact in fields[field].split()}
 
     def locate(self, at: int | FieldPath | None) -> Location:
-        """Return the place of an offset in the text, or of a field."""
+        """Return the line and column of an offset in the text, or of a field."""
         offset = self.offsets.get(at) if isinstance(at, tuple) else at
         if offset is None:
             return Location(self.name)
@@ -67,14 +67,14 @@ class Source:
         if len(self.errors) == _MOST_ERRORS:
             stop = f"reading stopped after {_MOST_ERRORS:,} errors"
             self.errors.append(Finding("schema.limit", "", stop, location=finding.location))
-            raise self.refusal()
+            raise self.error()
 
     def refuse(
         self, rule: str, message: str, advice: str = "", at: int | FieldPath | None = None
     ) -> NoReturn:
         """Record an error that reading cannot get past, and raise all that was found."""
         self.note(rule, message, advice, at, error=True)
-        raise self.refusal() from None
+        raise self.error() from None
 
     def refuse_nesting(self, at: int | FieldPath | None) -> NoReturn:
         """Refuse a file that is nested too deeply."""
@@ -87,7 +87,7 @@ class Source:
         if count > MAX_COLUMNS:
             self.refuse("schema.limit", f"a schema may have at most {MAX_COLUMNS:,} columns")
 
-    def refusal(self) -> SchemaError:
+    def error(self) -> SchemaError:
         """Return the exception that carries the findings so far."""
         return SchemaError(Report(errors=_in_order(self.errors), warnings=_in_order(self.warnings)))
 
@@ -97,6 +97,6 @@ def _in_order(findings: list[Finding]) -> tuple[Finding, ...]:
 
 
 def quoted(text: str) -> str:
-    """Return a piece of a file, fit for a message."""
+    """Return a piece of a file in backticks, shortened and without credentials."""
     shown = printable(without_credentials(text)[:_LONGEST_QUOTE])
     return f"`{shown}{'...' if len(text) > _LONGEST_QUOTE else ''}`"

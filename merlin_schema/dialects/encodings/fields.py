@@ -1,4 +1,4 @@
-"""Questions about a message's fields, answered alike by every supported protobuf."""
+"""Field descriptors, read in the same way under every supported version of protobuf."""
 
 from collections.abc import Iterable
 from typing import Any

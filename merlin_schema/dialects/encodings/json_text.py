@@ -13,8 +13,15 @@ from google.protobuf.message import Message
 
 from merlin_schema.dialects.encodings import structs
 from merlin_schema.dialects.encodings.fields import is_map, is_repeated
-from merlin_schema.dialects.encodings.nodes import MAX_BRACKETS, Block, Items, Node, Value, Word
-from merlin_schema.dialects.source import Source
+from merlin_schema.dialects.encodings.nodes import (
+    MAX_BRACKETS,
+    AstNode,
+    Fields,
+    Items,
+    Unquoted,
+    Value,
+)
+from merlin_schema.dialects.source import SourceFile
 from merlin_schema.model.messages import shortest_float32
 
 # Only valid JSON gets here, so commas and colons need no attention.
@@ -23,7 +30,7 @@ _DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 _WIDE_INTS = (FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64)
 
 
-def parse(source: Source) -> Value:
+def parse(source: SourceFile) -> Value:
     """Return the value that a file holds. The first mistake in its syntax refuses it."""
     try:
         json.loads(source.text, parse_int=str)
@@ -53,19 +60,19 @@ def _advice(text: str, error: json.JSONDecodeError) -> str:
 
 
 def _value(
-    first: re.Match[str], tokens: Iterator[re.Match[str]], source: Source, depth: int
+    first: re.Match[str], tokens: Iterator[re.Match[str]], source: SourceFile, depth: int
 ) -> Value:
     token = first[0]
     if token[0] == '"':
         return _string(token)
     if token not in "{[":
-        return None if token == "null" else Word(token)
+        return None if token == "null" else Unquoted(token)
     if depth > MAX_BRACKETS:
         source.refuse_nesting(first.start())
-    nodes = Block() if token == "{" else Items()
+    nodes = Fields() if token == "{" else Items()
     while (match := next(tokens))[0] not in "}]":
         name, start = (_string(match[0]), next(tokens)) if token == "{" else ("", match)
-        nodes.append(Node(name, _value(start, tokens, source, depth + 1), match.start()))
+        nodes.append(AstNode(name, _value(start, tokens, source, depth + 1), match.start()))
     return nodes
 
 

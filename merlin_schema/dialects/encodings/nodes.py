@@ -1,17 +1,16 @@
-"""What the text and the JSON encodings both parse into."""
+"""The syntax tree of the text and the JSON encodings."""
 
 from typing import NamedTuple, TypeAlias
 
 # Deeper than any schema within the limits, and far below Python's limit on recursion.
 MAX_BRACKETS = 180
-STRUCT_URL = "type.googleapis.com/google.protobuf.Struct"
 
 
-class Word(str):
+class Unquoted(str):
     """A value without quotes: a number, a bool or the name of an enum's member."""
 
 
-class Node(NamedTuple):
+class AstNode(NamedTuple):
     """A field or an item of a list, with its offset in the text.
 
     A quoted value is `bytes` in the text encoding and `str` in JSON. JSON's null is None.
@@ -22,12 +21,12 @@ class Node(NamedTuple):
     at: int
 
 
-class Block(list[Node]):
+class Fields(list[AstNode]):
     """The fields between braces."""
 
 
-class Items(list[Node]):
+class Items(list[AstNode]):
     """The values between square brackets."""
 
 
-Value: TypeAlias = Block | Items | Word | str | bytes | None
+Value: TypeAlias = Fields | Items | Unquoted | str | bytes | None

@@ -8,7 +8,7 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from merlin_schema.dialects.encodings.nodes import Block, Items, Value, Word
+from merlin_schema.dialects.encodings.nodes import Fields, Items, Unquoted, Value
 from merlin_schema.dialects.source import quoted
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]{1,4})?", re.IGNORECASE)
@@ -30,7 +30,7 @@ def scalar(field: Any, value: Value) -> Any:
     # JSON may quote numbers and the names of an enum's members.
     word = value if isinstance(value, str) else ""
     if kind == field.CPPTYPE_BOOL:
-        if isinstance(word, Word) and word.lower() in _BOOLS:
+        if isinstance(word, Unquoted) and word.lower() in _BOOLS:
             return _BOOLS[word.lower()]
         raise ValueError("true or false")
     if kind in (field.CPPTYPE_FLOAT, field.CPPTYPE_DOUBLE):
@@ -44,24 +44,24 @@ def scalar(field: Any, value: Value) -> Any:
 
 def described(value: Value) -> str:
     """Return what a file holds in some place, for a message."""
-    if isinstance(value, Block | Items):
+    if isinstance(value, Fields | Items):
         return "a list" if isinstance(value, Items) else "a block in braces"
-    if value is None or isinstance(value, Word):
+    if value is None or isinstance(value, Unquoted):
         return quoted(value or "null")
     return quoted(f'"{value.decode(errors="replace") if isinstance(value, bytes) else value}"')
 
 
 def plain(value: Value) -> Any:
     """Return JSON as Python's values, with every number as a float."""
-    if isinstance(value, Block):
+    if isinstance(value, Fields):
         return {node.name: plain(node.value) for node in value}
     if isinstance(value, Items):
         return [plain(node.value) for node in value]
-    return json.loads(value, parse_int=float) if isinstance(value, Word) else value
+    return json.loads(value, parse_int=float) if isinstance(value, Unquoted) else value
 
 
 def _string(value: Value) -> str:
-    if isinstance(value, Word) or not isinstance(value, bytes | str):
+    if isinstance(value, Unquoted) or not isinstance(value, bytes | str):
         raise ValueError("a string in quotes")
     try:
         return (value if isinstance(value, bytes) else value.encode()).decode()
@@ -91,7 +91,7 @@ def _integer(word: str, least: int, most: int) -> int:
     number: int | Decimal
     if re.fullmatch(r"-?(?:0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16})", word):
         number = int(word, 0)
-    elif isinstance(word, Word) and re.fullmatch(r"-?0[0-7]{1,22}", word):
+    elif isinstance(word, Unquoted) and re.fullmatch(r"-?0[0-7]{1,22}", word):
         number = int(word, 8)
     elif _NUMBER.fullmatch(word) and Decimal(word) == Decimal(word).to_integral_value():
         number = Decimal(word)

@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf import any_pb2, struct_pb2
 
-from merlin_schema.dialects.encodings.nodes import STRUCT_URL
+_STRUCT_URL = "type.googleapis.com/google.protobuf.Struct"
 
 
 def holds_struct(packed: any_pb2.Any) -> bool:
@@ -17,7 +17,7 @@ def pack(values: Mapping[str, Any], into: any_pb2.Any) -> None:
     """Store a JSON object in an `Any`."""
     struct = struct_pb2.Struct()
     struct.update(values)
-    into.type_url, into.value = STRUCT_URL, struct.SerializeToString(deterministic=True)
+    into.type_url, into.value = _STRUCT_URL, struct.SerializeToString(deterministic=True)
 
 
 def unpack(packed: any_pb2.Any) -> dict[str, Any]:

@@ -8,8 +8,15 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from merlin_schema.dialects.encodings.fields import entries, is_repeated
-from merlin_schema.dialects.encodings.nodes import MAX_BRACKETS, Block, Items, Node, Value, Word
-from merlin_schema.dialects.source import Source, quoted
+from merlin_schema.dialects.encodings.nodes import (
+    MAX_BRACKETS,
+    AstNode,
+    Fields,
+    Items,
+    Unquoted,
+    Value,
+)
+from merlin_schema.dialects.source import SourceFile, quoted
 from merlin_schema.model.messages import shortest_float32
 
 _TOKEN = re.compile(
@@ -31,13 +38,13 @@ _BYTES = [_ESCAPES.get(b, chr(b) if 0x20 <= b < 0x7F else f"\\{b:03o}") for b in
 _WIDTH = 100
 
 
-def parse(source: Source) -> Block:
+def parse(source: SourceFile) -> Fields:
     """Return the fields of a file. The first mistake in its syntax refuses it."""
     return _Parser(source).block("", None, 0)
 
 
 class _Parser:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._tokens = _TOKEN.finditer(source.text)
         self._advance()
@@ -67,10 +74,10 @@ class _Parser:
             advice = "a comment starts with #"
         self._source.refuse("schema.syntax", f"expected {what}, found {found}", advice, self._at)
 
-    def block(self, closer: str, opened: int | None, depth: int) -> Block:
+    def block(self, closer: str, opened: int | None, depth: int) -> Fields:
         if depth > MAX_BRACKETS:
             self._source.refuse_nesting(opened)
-        fields = Block()
+        fields = Fields()
         while self._token != closer:
             if not self._token:
                 self._expected(f"the `{closer}` for line {self._source.locate(opened).line}")
@@ -78,7 +85,7 @@ class _Parser:
             if not self._take(":") and self._token not in ("{", "<", "["):
                 self._expected(f"`:` or `{{` after {quoted(name)}")
             listed = self._take("[")
-            fields.append(Node(name, self._items(depth) if listed else self._value(depth), at))
+            fields.append(AstNode(name, self._items(depth) if listed else self._value(depth), at))
             if self._token in (",", ";"):
                 self._advance()
         return fields
@@ -101,7 +108,7 @@ class _Parser:
         items = Items()
         while not self._take("]"):
             at = self._at
-            items.append(Node("", self._value(depth), at))
+            items.append(AstNode("", self._value(depth), at))
             if not self._take(",") and self._token != "]":
                 self._expected("`,` or `]`")
         return items
@@ -112,7 +119,7 @@ class _Parser:
         if self._kind == "string":
             return b"".join(self._strings())
         if self._kind == "word":
-            value = Word("".join(token.split()))
+            value = Unquoted("".join(token.split()))
         elif token in _CLOSERS:
             self._advance()
             value = self.block(_CLOSERS[token], at, depth + 1)

@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 
 from merlin_schema import dtypes
 from merlin_schema.constraints import STRING_FACTS, unsuited_facts
-from merlin_schema.dialects.tfmd.meaning import Facts
+from merlin_schema.dialects.tfmd.to_facts import Facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.messages import FORMAT_VERSION, shortest_float32
@@ -59,7 +59,7 @@ class NewerMarkerError(ValueError):
 
 
 def exact_facts(column: ColumnSchema) -> Facts:
-    """Return a column's facts in the form that `meaning` gives them."""
+    """Return a column's facts in the form that `to_facts` gives them."""
     facts = column.stated_facts()
     facts.pop("fields", None)
     facts |= {"name": column.name, "tags": column.tags, "properties": column.free_properties}
@@ -114,7 +114,7 @@ def refined(facts: Facts, marker: Any, kind: type[Tfmd.Feature | Tfmd.Schema]) -
     facts = dict(facts)
     for name in sorted(held):
         _set(facts, name, entries[name], _COLUMN_FACTS if kind is Tfmd.Feature else _TABLE_FACTS)
-    for name in _overruled(facts, held, retyped="dtype" in entries.keys() - held):
+    for name in _incompatible_facts(facts, held, retyped="dtype" in entries.keys() - held):
         del facts[name]
     if "tfmd_fields" in held:
         try:
@@ -130,17 +130,17 @@ def refined(facts: Facts, marker: Any, kind: type[Tfmd.Feature | Tfmd.Schema]) -
     return facts
 
 
-def _overruled(facts: Facts, held: Collection[str], *, retyped: bool) -> set[str]:
+def _incompatible_facts(facts: Facts, held: Collection[str], *, retyped: bool) -> set[str]:
     """Return the facts from the marker that cannot stand beside an edited type or bound."""
     ours = {name for name in _TYPED_FACTS if name in held and name in facts}
-    overruled = set()
+    incompatible = set()
     if any(end in facts and end not in held for end in ("min", "max")):
         # The standard fields hold only numbers, and both bounds are of one kind.
-        overruled = {end for end in ours & {"min", "max"} if kind_of(facts[end]) != "number"}
+        incompatible = {end for end in ours & {"min", "max"} if kind_of(facts[end]) != "number"}
     if retyped:
         typed: Facts = {name: facts[name] for name in ("dtype", "open_width") if name in facts}
-        overruled |= {name for name in ours if not _suits(typed, name, facts[name])}
-    return overruled
+        incompatible |= {name for name in ours if not _suits(typed, name, facts[name])}
+    return incompatible
 
 
 def _suits(typed: Facts, name: str, value: Any) -> bool:

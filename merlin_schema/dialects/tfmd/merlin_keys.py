@@ -12,9 +12,9 @@ from merlin_schema.model.shapes import Shape
 from merlin_schema.v1.tfmd_pb2 import Tfmd
 
 MARKER = "merlin_schema"
-BOOKKEEPING = ("_dims", "is_list", "is_ragged", "dtype_item_size")
+MERLIN_KEYS = ("_dims", "is_list", "is_ragged", "dtype_item_size")
 # A free property with one of these names can only be in the marker.
-_RESERVED = (MARKER, *BOOKKEEPING, "@type")
+_RESERVED = (MARKER, *MERLIN_KEYS, "@type")
 
 
 def take_extras(annotation: Tfmd.Annotation) -> dict[str, Any]:

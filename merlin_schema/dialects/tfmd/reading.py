@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from merlin_schema.dialects.assembly import Place, distinct, make_column, make_schema
-from merlin_schema.dialects.source import FieldPath, Source, quoted
-from merlin_schema.dialects.tfmd import marker
-from merlin_schema.dialects.tfmd.meaning import SHAREABLE, Facts, copied, feature_facts, table_facts
+from merlin_schema.dialects.assembly import Definition, make_column, make_schema, without_duplicates
+from merlin_schema.dialects.source import FieldPath, SourceFile, quoted
+from merlin_schema.dialects.tfmd import marker, to_facts
 from merlin_schema.dialects.tfmd.merlin_keys import MARKER, take_extras
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
@@ -63,23 +62,20 @@ _COLUMN_FACTS: dict[FieldPath, str] = {
 }
 
 
-def read(message: Tfmd.Schema, source: Source) -> Schema:
-    """Return the schema that a message describes. The message is used up."""
+def read(message: Tfmd.Schema, source: SourceFile) -> Schema:
+    """Return the schema that a message describes. This modifies the message."""
     source.limit_columns(len(message.feature))
     reader = _Reader(message, source)
-    columns = reader.columns(message.feature, ("feature",), Place(source))
+    columns = reader.columns(message.feature, ("feature",), Definition(source))
     message.ClearField("feature")
-    for kind in SHAREABLE:
-        unused = [copied(d) for d in getattr(message, kind) if d.name not in reader.used_domains]
-        message.ClearField(kind)
-        getattr(message, kind).extend(unused)
-    facts: Facts = {}
+    to_facts.drop_domains(message, reader.used_domains)
+    facts: to_facts.Facts = {}
     try:
         entry = _take_marker(message)
-        facts = marker.refined(table_facts(message), entry, Tfmd.Schema)
+        facts = marker.refined(to_facts.table_facts(message), entry, Tfmd.Schema)
     except (TypeError, ValueError, RecursionError) as error:
-        _reject(Place(source), error)
-    return make_schema(source, columns, facts, source.places((), _TABLE_FACTS), "tfmd")
+        _reject(Definition(source), error)
+    return make_schema(source, columns, facts, source.paths((), _TABLE_FACTS), "tfmd")
 
 
 def _take_marker(message: Tfmd.Schema) -> Any:
@@ -92,16 +88,18 @@ def _take_marker(message: Tfmd.Schema) -> Any:
     return None
 
 
-def _reject(place: Place, error: Exception) -> None:
+def _reject(definition: Definition, error: Exception) -> None:
     if isinstance(error, marker.NewerMarkerError):
-        place.source.refuse("schema.version", str(error), "upgrade merlin-schema", place.path)
+        definition.source.refuse(
+            "schema.version", str(error), "upgrade merlin-schema", definition.path
+        )
     if isinstance(error, RecursionError):
-        place.source.refuse_nesting(place.path)
-    place.reject(error)
+        definition.source.refuse_nesting(definition.path)
+    definition.reject(error)
 
 
 def _domain_without_effect(
-    feature: Tfmd.Feature, facts: Facts, *, marked: bool
+    feature: Tfmd.Feature, facts: to_facts.Facts, *, marked: bool
 ) -> tuple[str, str] | None:
     """Return the fault and the advice for a domain that TFDV would apply, and we do not."""
     kind = feature.WhichOneof("domain_info")
@@ -116,10 +114,10 @@ def _domain_without_effect(
 
 
 class _Reader:
-    def __init__(self, message: Tfmd.Schema, source: Source) -> None:
+    def __init__(self, message: Tfmd.Schema, source: SourceFile) -> None:
         self.used_domains: set[str] = set()
         self._shared: dict[str, tuple[str, int, Any]] = {}
-        for kind in SHAREABLE:
+        for kind in to_facts.SHARED_DOMAINS:
             for index, domain in enumerate(getattr(message, kind)):
                 first = self._shared.setdefault(domain.name, (kind, index, domain))
                 if domain.name and (first[0] != kind or first[2] != domain):
@@ -128,40 +126,46 @@ class _Reader:
                     source.note("schema.duplicate_domain", fault, advice, (kind, index))
 
     def columns(
-        self, features: Iterable[Tfmd.Feature], path: FieldPath, outer: Place
+        self, features: Iterable[Tfmd.Feature], path: FieldPath, outer: Definition
     ) -> list[ColumnSchema]:
-        placed = ((outer.inside((*path, i), one.name), one) for i, one in enumerate(features))
-        return distinct((place, self._column(one, place)) for place, one in placed)
+        defined = ((outer.inside((*path, i), one.name), one) for i, one in enumerate(features))
+        return without_duplicates(
+            (definition, self._column(one, definition)) for definition, one in defined
+        )
 
-    def _column(self, feature: Tfmd.Feature, place: Place) -> ColumnSchema | None:
-        fields = self.columns(feature.struct_domain.feature, ("struct_domain", "feature"), place)
+    def _column(self, feature: Tfmd.Feature, definition: Definition) -> ColumnSchema | None:
+        fields = self.columns(
+            feature.struct_domain.feature, ("struct_domain", "feature"), definition
+        )
         if feature.HasField("struct_domain"):
             feature.struct_domain.ClearField("feature")
         shared = feature.HasField("domain") and feature.domain in self._shared
-        domain_path = (*place.path, feature.WhichOneof("domain_info") or "")
+        domain_path = (*definition.path, feature.WhichOneof("domain_info") or "")
         if shared:
             self.used_domains.add(feature.domain)
             kind, index, domain = self._shared[feature.domain]
             getattr(feature, kind).CopyFrom(domain)
             domain_path = (kind, index)
-        places = place.source.places(domain_path, _DOMAIN_FACTS)
-        places |= place.source.places(place.path, _COLUMN_FACTS)
+        paths = definition.source.paths(domain_path, _DOMAIN_FACTS)
+        paths |= definition.source.paths(definition.path, _COLUMN_FACTS)
         try:
             extras = take_extras(feature.annotation)
-            facts = marker.refined(feature_facts(feature, extras), extras.get(MARKER), Tfmd.Feature)
+            facts = marker.refined(
+                to_facts.feature_facts(feature, extras), extras.get(MARKER), Tfmd.Feature
+            )
         except (TypeError, ValueError, RecursionError) as error:
-            _reject(place, error)
+            _reject(definition, error)
             return None
-        if idle := _domain_without_effect(feature, facts, marked=MARKER in extras):
-            place.note("schema.no_effect", *idle, domain_path)
+        if no_effect := _domain_without_effect(feature, facts, marked=MARKER in extras):
+            definition.note("schema.no_effect", *no_effect, domain_path)
         for kind in ("int_domain", "float_domain") if "parses_as" in facts else ():
             if not getattr(feature, kind).is_categorical:
                 feature.ClearField(kind)  # As a spelling, the domain would outlive `parses_as`.
         spelling = TfmdSpelling(feature=feature, shared_domain=shared).SerializeToString()
         column = make_column(
-            place, facts | {"fields": fields}, places, dialect="tfmd", tfmd_spelling=spelling
+            definition, facts | {"fields": fields}, paths, dialect="tfmd", tfmd_spelling=spelling
         )
         if column and extras.get("is_ragged") and column.is_list and not column.is_ragged:
             fault = f" is marked as ragged, but its shape is {column.shape}"
-            place.note("schema.ragged_fixed", fault, "the length counts", places.get("shape"))
+            definition.note("schema.ragged_fixed", fault, "the length counts", paths.get("shape"))
         return column

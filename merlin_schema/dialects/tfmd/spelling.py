@@ -1,4 +1,4 @@
-"""Saying a column's facts the way its file did, for as long as that still means the same."""
+"""Keeping the fields that a file used for a fact, such as `shape` and not `value_count`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 from google.protobuf.message import Message
 
 from merlin_schema.dialects.tfmd import marker
-from merlin_schema.dialects.tfmd.meaning import copied, feature_facts
+from merlin_schema.dialects.tfmd.from_facts import plain_feature
 from merlin_schema.dialects.tfmd.merlin_keys import MARKER, extras_of, take_extras
-from merlin_schema.dialects.tfmd.wording import plain_feature
+from merlin_schema.dialects.tfmd.to_facts import copied, feature_facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.v1.schema_pb2 import TfmdSpelling
 from merlin_schema.v1.tfmd_pb2 import Tfmd
@@ -16,7 +16,7 @@ from merlin_schema.v1.tfmd_pb2 import Tfmd
 _NOTES = ("tag", "comment")
 
 
-class Wording:
+class SpelledFeature:
     """A column's standard fields, in its file's spelling where that holds.
 
     Attributes:
@@ -37,7 +37,7 @@ class Wording:
         spelling = TfmdSpelling.FromString(column.origin.tfmd_spelling)
         self.shared_domain = spelling.shared_domain
         self.respelled: list[str] = []
-        parts = list(_unusual(spelling.feature, self.feature, keep_domain=bool(column.fields)))
+        parts = list(_differing(spelling.feature, self.feature, keep_domain=bool(column.fields)))
         if parts and not self._respell(spelling.feature, parts) and len(parts) > 1:
             for part in parts:
                 self._respell(spelling.feature, [part])
@@ -47,18 +47,18 @@ class Wording:
 
     def _respell(self, spelled: Tfmd.Feature, parts: list[str]) -> bool:
         """Take over some fields, unless that moves a fact to anything but its exact value."""
-        trial = copied(self.feature)
-        _copy_parts(spelled, trial, parts)
+        candidate = copied(self.feature)
+        _copy_parts(spelled, candidate, parts)
         try:
-            reading = self._reading(trial)
+            reading = self._reading(candidate)
         except (TypeError, ValueError):
             return False
         moved = marker.differing(reading, self.standard) & marker.differing(reading, self.exact)
-        if trial.HasField("bool_domain"):  # Other readers take it to forbid NaN.
+        if candidate.HasField("bool_domain"):  # Other readers take it to forbid NaN.
             moved.discard("allow_nan")
         if moved:
             return False
-        self.feature, self.standard = trial, reading
+        self.feature, self.standard = candidate, reading
         self.respelled += parts
         return True
 
@@ -67,17 +67,17 @@ def shortest_spelling(column: ColumnSchema) -> TfmdSpelling:
     """Return only what a native file needs so that converting it back gives the same fields."""
     if not column.origin.tfmd_spelling:
         return TfmdSpelling()
-    wording = Wording(column)
-    spelling = TfmdSpelling(shared_domain=wording.shared_domain)
+    spelled = SpelledFeature(column)
+    spelling = TfmdSpelling(shared_domain=spelled.shared_domain)
     # The order of tags is not worth a line, nor is a tag that `is_categorical` already states.
-    plain_tags = set(wording.feature.annotation.tag) <= set(wording.exact["tags"])
-    parts = [part for part in wording.respelled if part != "tag" or not plain_tags]
+    plain_tags = set(spelled.feature.annotation.tag) <= set(spelled.exact["tags"])
+    parts = [part for part in spelled.respelled if part != "tag" or not plain_tags]
     if parts:
-        _copy_parts(wording.feature, spelling.feature, parts)
+        _copy_parts(spelled.feature, spelling.feature, parts)
     return spelling
 
 
-def _unusual(spelled: Tfmd.Feature, plain: Tfmd.Feature, *, keep_domain: bool) -> Iterable[str]:
+def _differing(spelled: Tfmd.Feature, plain: Tfmd.Feature, *, keep_domain: bool) -> Iterable[str]:
     for field, value in spelled.ListFields():
         name = field.name
         is_domain = field.containing_oneof and field.containing_oneof.name == "domain_info"
@@ -94,15 +94,15 @@ def _unusual(spelled: Tfmd.Feature, plain: Tfmd.Feature, *, keep_domain: bool) -
 
 def _copy_parts(source: Tfmd.Feature, target: Tfmd.Feature, parts: Iterable[str]) -> None:
     for name in parts:
-        giver, taker = (
+        donor, recipient = (
             (source.annotation, target.annotation) if name in _NOTES else (source, target)
         )
-        value = getattr(giver, name)
-        taker.ClearField(name)
+        value = getattr(donor, name)
+        recipient.ClearField(name)
         if isinstance(value, Message):
-            getattr(taker, name).SetInParent()
-            getattr(taker, name).CopyFrom(value)
+            getattr(recipient, name).SetInParent()
+            getattr(recipient, name).CopyFrom(value)
         elif isinstance(value, int | str):
-            setattr(taker, name, value)
+            setattr(recipient, name, value)
         else:
-            getattr(taker, name).extend(value)
+            getattr(recipient, name).extend(value)

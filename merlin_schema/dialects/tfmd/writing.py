@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from merlin_schema.dialects.tfmd import marker
-from merlin_schema.dialects.tfmd.meaning import SHAREABLE, copied, table_facts
+from merlin_schema.dialects.tfmd.from_facts import plain_table
 from merlin_schema.dialects.tfmd.merlin_keys import MARKER, put_extras
-from merlin_schema.dialects.tfmd.spelling import Wording
-from merlin_schema.dialects.tfmd.wording import plain_table
+from merlin_schema.dialects.tfmd.spelling import SpelledFeature
+from merlin_schema.dialects.tfmd.to_facts import SHARED_DOMAINS, copied, drop_domains, table_facts
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import undefined_domain
@@ -19,11 +19,8 @@ def write(schema: Schema) -> Tfmd.Schema:
     message = plain_table(schema.stated_facts())
     # A name that something else refers to, or has taken, cannot be given to a shared domain.
     shared: dict[str | None, Any] = dict.fromkeys(_undefined(schema))
-    for kind in SHAREABLE:
-        unused = [copied(domain) for domain in getattr(message, kind) if domain.name not in shared]
-        message.ClearField(kind)
-        getattr(message, kind).extend(unused)
-    shared |= {domain.name: None for kind in SHAREABLE for domain in getattr(message, kind)}
+    drop_domains(message, shared)
+    shared |= {domain.name: None for kind in SHARED_DOMAINS for domain in getattr(message, kind)}
     exact, standard = marker.encoded(schema.stated_facts()), marker.encoded(table_facts(message))
     if exact != standard or not schema:  # Without columns or a marker, the file would be empty.
         put_extras({MARKER: marker.marker_for(exact, standard)}, message.annotation)
@@ -38,12 +35,12 @@ def _undefined(columns: Iterable[ColumnSchema]) -> Iterable[str | None]:
 
 
 def _feature(column: ColumnSchema, top: Tfmd.Schema, shared: dict[str | None, Any]) -> Tfmd.Feature:
-    wording = Wording(column)
-    feature = wording.feature
-    entry = marker.marker_for(wording.exact, wording.standard)
-    put_extras(wording.extras | {MARKER: entry}, feature.annotation)
+    spelled = SpelledFeature(column)
+    feature = spelled.feature
+    entry = marker.marker_for(spelled.exact, spelled.standard)
+    put_extras(spelled.extras | {MARKER: entry}, feature.annotation)
     kind = feature.WhichOneof("domain_info")
-    if wording.shared_domain and kind in SHAREABLE and getattr(feature, kind).HasField("name"):
+    if spelled.shared_domain and kind in SHARED_DOMAINS and getattr(feature, kind).HasField("name"):
         domain = getattr(feature, kind)
         if domain.name not in shared:
             shared[domain.name] = copied(domain)

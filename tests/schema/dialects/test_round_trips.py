@@ -12,7 +12,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2 as official
 
 from merlin_schema import ColumnSchema, Schema, SchemaError
 from merlin_schema.dialects import dumps, load, loads, save
-from merlin_schema.dialects.json_schema import structural_errors
+from merlin_schema.dialects.json_errors import structural_errors
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.v1 import schema_pb2
 from tests.strategies import schemas

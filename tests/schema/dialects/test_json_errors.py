@@ -7,7 +7,7 @@ from google.protobuf import descriptor_pb2, json_format
 from jsonschema import Draft202012Validator
 
 from merlin_schema.dialects import dumps, load
-from merlin_schema.dialects.json_schema import structural_errors
+from merlin_schema.dialects.json_errors import structural_errors
 from merlin_schema.v1 import schema_pb2
 
 Field = descriptor_pb2.FieldDescriptorProto
@@ -92,7 +92,7 @@ def test_editors_can_explain_every_native_field():
 
 
 def test_what_we_write_is_accepted():
-    schema = load(Path(__file__).parents[2] / "examples" / "orders" / "schema.pbtxt")
+    schema = load(Path(__file__).parents[3] / "examples" / "orders" / "schema.pbtxt")
     assert structural_errors(json.loads(dumps(schema, "json"))) == []
 
 

@@ -1,4 +1,4 @@
-"""Facts in the standard fields, as nearly as those can hold them."""
+"""Writing facts in the standard fields, as nearly as those can hold them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,14 +24,14 @@ def plain_feature(column: ColumnSchema) -> Tfmd.Feature:
     """Return the feature for a column, without Merlin's keys, the marker or a struct's fields."""
     notes = {"tag": [tag_name(tag) for tag in column.tags]}
     notes["comment"] = [column.description] if column.description else []
-    leeway = column.min_allowed_fraction
+    min_mass = column.min_allowed_fraction
     distinct = {"min": column.min_distinct, "max": column.max_distinct}
     fields: dict[str, Any] = {
         "type": _TYPES.get(column.dtype.element_type),
         "annotation": notes,
         "presence": _presence(column),
         "deprecated": column.deprecated or None,
-        "distribution_constraints": {"min_domain_mass": leeway} if leeway < 1 else None,
+        "distribution_constraints": {"min_domain_mass": min_mass} if min_mass < 1 else None,
         "unique_constraints": _if_any(distinct),
         "drift_comparator": _comparator(column.drift),
         "skew_comparator": _comparator(column.skew),

@@ -1,15 +1,16 @@
 """What the standard fields and Merlin's keys state, as arguments of `ColumnSchema` and `Schema`.
 
-Each function takes what it understands out of a copy of the message. What remains is kept.
+Each function removes the fields that it reads from a copy of the message. The remainder becomes
+the fact `tfmd_fields`, so that saving keeps it.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
 
-from merlin_schema.dialects.tfmd.merlin_keys import BOOKKEEPING, MARKER, with_ints
+from merlin_schema.dialects.tfmd.merlin_keys import MARKER, MERLIN_KEYS, with_ints
 from merlin_schema.model.values import DriftLimits
 from merlin_schema.v1.tfmd_pb2 import Tfmd
 
@@ -17,7 +18,7 @@ Facts: TypeAlias = dict[str, Any]
 _Dim: TypeAlias = tuple[Any, Any]
 M = TypeVar("M", bound=Message)
 
-SHAREABLE = ("string_domain", "float_domain", "int_domain")
+SHARED_DOMAINS = ("string_domain", "float_domain", "int_domain")
 
 _PARSES_AS = {"int_domain": "int64", "float_domain": "float32"}
 _ANY_LENGTH: _Dim = (0, None)
@@ -32,10 +33,18 @@ _CONTAINERS = {
 
 
 def copied(message: M) -> M:
-    """Return a message that shares nothing with this one."""
+    """Return a deep copy of a message."""
     twin = type(message)()
     twin.CopyFrom(message)
     return twin
+
+
+def drop_domains(schema: Tfmd.Schema, names: Container[str]) -> None:
+    """Remove the shared domains with these names."""
+    for domains in (getattr(schema, kind) for kind in SHARED_DOMAINS):
+        for index in reversed(range(len(domains))):
+            if domains[index].name in names:
+                del domains[index]
 
 
 def feature_facts(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:
@@ -48,7 +57,7 @@ def feature_facts(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:
     facts = {
         "name": _take(rest, "name"),
         "description": description or None,
-        "properties": {k: v for k, v in extras.items() if k not in (*BOOKKEEPING, MARKER)},
+        "properties": {k: v for k, v in extras.items() if k not in (*MERLIN_KEYS, MARKER)},
         **_domain(rest, extras),
         **_type(rest, extras, is_struct=feature.HasField("struct_domain")),
         **_shape(rest, extras, tagged="list" in map(str.lower, tags)),
@@ -199,7 +208,7 @@ def _domain(feature: Tfmd.Feature, extras: Mapping[str, Any]) -> Facts:
             "allow_nan": False if _take(domain, "disallow_nan") else None,
             "allow_infinity": False if _take(domain, "disallow_inf") else None,
         }
-    elif low is None and (high or 0) > 0 and MARKER not in extras and extras.keys() & BOOKKEEPING:
+    elif low is None and (high or 0) > 0 and MARKER not in extras and extras.keys() & MERLIN_KEYS:
         low = 0  # Merlin's writer leaves zeros out.
     return facts | {"min": low, "max": high}
 
