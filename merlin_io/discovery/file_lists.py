@@ -14,6 +14,7 @@ from merlin_io.discovery.snapshot import Snapshot
 from merlin_io.discovery.table_formats import Table
 from merlin_io.discovery.table_logs import matching, read_all
 
+_MAY_BE_LIST = re.compile(r"^_|manifest$|\.json$")  # Most folders need no closer look.
 _MERLIN_LIST = "_file_list.txt"
 _MAX_LIST_BYTES = 64 * 2**20
 _DATABRICKS_MARKER = r"_(started|committed)_((?:vacuum)?[0-9]+)"
@@ -47,7 +48,8 @@ def file_lists(snapshot: Snapshot, found: Mapping[Parts, DataFile]) -> Iterator[
         if parts and entry.kind == "file":
             folders[parts[:-1]].add(parts[-1])
     for folder, names in folders.items():
-        if snapshot.pattern.may_match_below(folder):
+        may_have_list = folder[-1:] == ("blobs",) or any(map(_MAY_BE_LIST.search, names))
+        if may_have_list and snapshot.pattern.may_match_below(folder):
             at = snapshot.root.child(*folder)
             try:
                 yield from _databricks(at, folder, names)
@@ -78,7 +80,7 @@ def spark_sink(
 def is_our_part(snapshot: Snapshot, parts: Parts) -> bool:
     """Return whether a file is a part of a dataset that we wrote."""
     name = (parts or snapshot.root.path.split("/"))[-1]
-    return bool(PART_NAME.fullmatch(name)) and snapshot.written_by(parts) is not None
+    return bool(snapshot.written_by(parts) and PART_NAME.fullmatch(name))
 
 
 def _from_folder(urls: Collection[str], present: Collection[Parts]) -> set[Parts]:

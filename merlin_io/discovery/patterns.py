@@ -10,6 +10,7 @@ from merlin_io.discovery.side_files import is_hidden
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
+_MAY_BE_HIDDEN = re.compile("^[_.]|/[_.]")
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
@@ -32,7 +33,7 @@ class Pattern(NamedTuple):
 
     def _matched_lengths(self, parts: Parts, folders: int) -> set[int]:
         """Return each number of leading segments that can match `parts`."""
-        if not self.segments and not any(name.startswith(("_", ".")) for name in parts):
+        if not self.segments and not _MAY_BE_HIDDEN.search("/".join(parts)):
             return {0}
         states = self._skipping_stars({0})
         for depth, name in enumerate(parts):

@@ -64,7 +64,10 @@ class Snapshot:
 
     def written_by(self, parts: Parts) -> Commit | None:
         """Return the commit of the nearest folder above a file that we wrote, if there is one."""
-        return next((commit for commit in self._commits_over(parts) if commit.manifest), None)
+        for commit in self._commits_over(parts):
+            if commit.manifest:
+                return commit
+        return None
 
     def changed_files(self, commit: Commit) -> Iterator[str]:
         """Yield the files asked for that a commit wrote, but that are gone or have another size."""
@@ -89,8 +92,10 @@ class Snapshot:
 
     def _commits_over(self, parts: Parts) -> list[Commit]:
         """Return the dataset folders that hold a file, nearest first."""
-        depths = reversed(range(len(parts))) if self.commits else ()
-        return list(filter(None, [*(self.commits.get(parts[:d]) for d in depths), self.above]))
+        if not self.commits:
+            return self.all_commits
+        found = (self.commits.get(parts[:depth]) for depth in reversed(range(len(parts))))
+        return [commit for commit in (*found, self.above) if commit]
 
     def _schema_file(self, parts: Parts) -> SchemaFile | None:
         if (own := self.commits.get(())) and own.schema_file:

@@ -37,13 +37,13 @@ def as_dataset(
         rows: The rows in every batch, if all are full.
         arrange: Gives a dict of tensors its final form.
     """
-    specs = {}
+    signature = {}
     for spec in specs:
         shape = None if spec.ragged else rows, *spec.shape
-        specs[spec.keys[0]] = tf.TensorSpec(shape, _dtype(spec.dtype))
+        signature[spec.keys[0]] = tf.TensorSpec(shape, _dtype(spec.dtype))
         if spec.ragged:
-            specs[spec.keys[1]] = tf.TensorSpec([rows and rows + 1], tf.int64)
-    passes = tf.data.Dataset.from_generator(batches.__iter__, output_signature=specs)
+            signature[spec.keys[1]] = tf.TensorSpec([rows and rows + 1], tf.int64)
+    passes = tf.data.Dataset.from_generator(batches.__iter__, output_signature=signature)
     passes = passes.map(tf.autograph.experimental.do_not_convert(lambda batch: arrange(batch)))
 
     def load_state_dict(state: Mapping[str, Any]) -> Any:
