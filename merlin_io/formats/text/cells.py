@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from merlin_io.formats.text.column_types import text_type
 from merlin_io.formats.text.conventions import Conventions, Style
 from merlin_io.formats.text.inference import complete_nested_type, infer_types
-from merlin_io.formats.text.nested import build, load_cell
+from merlin_io.formats.text.nested import load_cell, to_array
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import parse_scalars, without_nulls
-from merlin_io.formats.text.strings import among, any_true, lost, matching, only, without
-from merlin_io.formats.text.widening import text_type
-from merlin_schema import ColumnSchema, dtypes
+from merlin_io.formats.text.strings import any_true, is_in, matching, null_where, unparsed
+from merlin_schema import ColumnSchema
 
 _PLAIN_NUMBER = r"-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?"
 _FLAT_NUMBERS = rf"\[\s*({_PLAIN_NUMBER}((,\s*|\s+){_PLAIN_NUMBER})*\s*)?\]"
@@ -39,32 +39,20 @@ def parse_cells(
         arrow = infer_types(lambda: [sample], [column.name], conventions)[column.name]
     elif pa.types.is_nested(arrow):
         arrow = complete_nested_type(column, sample.values(), conventions)
-    return parse_as(sample[column.name], arrow, style_of(column.name, column, conventions))
-
-
-def style_of(name: str, column: ColumnSchema | None, conventions: Conventions) -> Style:
-    """Return how to read a column, which the schema may not declare."""
-    if column is None or column.dtype == dtypes.unknown:
-        return Style(name, conventions, inferred=True)
-    return Style(name, conventions, bools_are_ints=column.open_width)
-
-
-def with_decimal_point(style: Style) -> Style:
-    """Return the style for numbers in JSON and in lists, which know no local conventions."""
-    conventions = style.conventions.with_options(decimal=".", thousands="")
-    return replace(style, conventions=conventions)
+    return parse_as(sample[column.name], arrow, Style.of(column.name, column, conventions))
 
 
 def parse_as(cells: pa.Array, arrow: pa.DataType, style: Style) -> tuple[pa.Array, pa.Array | None]:
     """Return cells as values of a type, and those that did not parse, if any."""
     cells = without_nulls(cells, arrow, style)
     if pa.types.is_nested(arrow):
-        values = _parse_nested(cells, arrow, with_decimal_point(style))
+        plain = replace(style, conventions=style.conventions.with_decimal_point())
+        values = _parse_nested(cells, arrow, plain)
     else:
         values = parse_scalars(cells, arrow, style)
     if values.null_count == cells.null_count:
         return values, None
-    return values, only(cells, lost(cells, values))
+    return values, unparsed(cells, values)
 
 
 def drop_rows(values: pa.Array, rows: set[int]) -> pa.Array:
@@ -88,13 +76,13 @@ def _parse_nested(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array
         if not lists.values.null_count:
             return lists
     texts = cells.to_pylist()
-    return drop_rows(*build([text and load_cell(text, arrow) for text in texts], arrow, style))
+    return drop_rows(*to_array([text and load_cell(text, arrow) for text in texts], arrow, style))
 
 
 def _split_numbers(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
     """Parse flat lists of plain numbers without leaving Arrow."""
     inner = pc.ascii_trim(pc.replace_substring(cells, ",", " "), "[] \t\r\n\f")
-    words = pc.ascii_split_whitespace(without(inner, among(inner, [""])))
+    words = pc.ascii_split_whitespace(null_where(inner, is_in(inner, [""])))
     values = parse_scalars(words.values, arrow.value_type, style)
     return pa.Array.from_buffers(
         arrow, len(cells), [pc.is_valid(cells).buffers()[1], words.buffers()[1]], children=[values]

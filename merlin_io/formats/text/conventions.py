@@ -1,18 +1,18 @@
-"""What a file's cells tell about its decimal mark, and about its order of day and month."""
+"""Detecting a file's locale from its cells: the decimal mark, and the order of day and month."""
 
 import copy
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.options import DATE_ORDERS, TextOptions
-from merlin_io.formats.text.strings import content, matching
+from merlin_io.formats.text.strings import matching, raw_bytes
+from merlin_schema import ColumnSchema, dtypes
 
 Samples = Callable[[], Iterable[Mapping[str, pa.Array]]]
 OTHER_MARK = {".": ",", ",": "."}
@@ -61,12 +61,12 @@ class Conventions:
         sep: str = ",",
     ) -> None:
         self.options, self.sep, self._declared = options, sep, declared
-        self._marks, self._orders = _Poll(samples, self._mark), _Poll(samples, self._order)
+        self._marks, self._orders = (_Vote(samples, self._mark), _Vote(samples, self._order))
 
-    def with_options(self, **stated: Any) -> "Conventions":
-        """Return a copy in which more is stated, and which shares what was worked out."""
-        other = copy.copy(self)
-        other.options = replace(self.options, **stated)
+    def with_decimal_point(self) -> "Conventions":
+        """Return a copy for numbers in JSON and in lists, which follow no locale."""
+        other = copy.copy(self)  # It shares what was worked out.
+        other.options = replace(self.options, decimal=".", thousands="")
         return other
 
     def decimal_mark(self, column: str, search: bool = True) -> str | None:
@@ -84,7 +84,7 @@ class Conventions:
         whole = arrow is not None and pa.types.is_integer(arrow)
         if arrow and not (whole or pa.types.is_floating(arrow) or pa.types.is_decimal(arrow)):
             return None
-        text = content(cells)
+        text = raw_bytes(cells)
         if b"." not in text and b"," not in text:
             return None
         if arrow is None and _count(cells, r"[^A-Za-z]*|.*\d[eE].*") * 2 <= len(cells.drop_null()):
@@ -99,10 +99,10 @@ class Conventions:
             votes[mark] = _count(cells, f"[-+\N{MINUS SIGN}]?({'|'.join(signs)})") if signs else 0
         mark = max(votes, key=votes.__getitem__)
         # One stray "1,5" must not turn every "1.234" beside it into thousands.
-        rivals = votes[OTHER_MARK[mark]]
+        against = votes[OTHER_MARK[mark]]
         if mark == "," and self.sep != ";":
-            rivals += _count(cells, r"[-+]?\d{1,3}\.\d{3}")
-        return mark if votes[mark] > rivals else None
+            against += _count(cells, r"[-+]?\d{1,3}\.\d{3}")
+        return mark if votes[mark] > against else None
 
     def _order(self, column: str, cells: pa.Array) -> str | None:
         arrow = self._declared.get(column)
@@ -138,9 +138,16 @@ class Style:
         """What the user stated."""
         return self.conventions.options
 
+    @classmethod
+    def of(cls, name: str, column: ColumnSchema | None, conventions: Conventions) -> "Style":
+        """Return how to read a column, which the schema may not declare."""
+        if column is None or column.dtype == dtypes.unknown:
+            return cls(name, conventions, inferred=True)
+        return cls(name, conventions, bools_are_ints=column.open_width)
+
 
 @dataclass(frozen=True)
-class _Answers:
+class _Winners:
     by_column: Mapping[str, str]
     unanimous: str | None
 
@@ -148,32 +155,32 @@ class _Answers:
         return self.by_column.get(column, self.unanimous)
 
 
-class _Poll:
-    """Each column's answer to one question."""
+class _Vote:
+    """Detects one convention for each column: from the first sample, or else from them all."""
 
-    def __init__(self, samples: Samples, ask: Callable[[str, pa.Array], str | None]) -> None:
-        self._samples, self._ask = samples, ask
+    def __init__(self, samples: Samples, detect: Callable[[str, pa.Array], str | None]) -> None:
+        self._samples, self._detect = samples, detect
 
     def result(self, column: str, search: bool) -> str | None:
         found = self._at_start.of(column)
         return found or (self._anywhere.of(column) if search else None)
 
     @cached_property
-    def _at_start(self) -> _Answers:
-        return self._answers(itertools.islice(self._samples(), 1))
+    def _at_start(self) -> _Winners:
+        return self._detect_in(itertools.islice(self._samples(), 1))
 
     @cached_property
-    def _anywhere(self) -> _Answers:
-        return self._answers(self._samples())
+    def _anywhere(self) -> _Winners:
+        return self._detect_in(self._samples())
 
-    def _answers(self, samples: Iterable[Mapping[str, pa.Array]]) -> _Answers:
+    def _detect_in(self, samples: Iterable[Mapping[str, pa.Array]]) -> _Winners:
         answers: dict[str, str] = {}
         for sample in samples:
             for column, cells in sample.items():
-                if column not in answers and (answer := self._ask(column, cells)):
+                if column not in answers and (answer := self._detect(column, cells)):
                     answers[column] = answer
         distinct = set(answers.values()) - {YEAR_FIRST}
-        return _Answers(answers, distinct.pop() if len(distinct) == 1 else None)
+        return _Winners(answers, distinct.pop() if len(distinct) == 1 else None)
 
 
 def _fraction(mark: str) -> str:

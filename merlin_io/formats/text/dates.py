@@ -8,10 +8,16 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_io.formats.text.clock import CLOCK, DAY, NANOSECONDS, clock_time
 from merlin_io.formats.text.conventions import AmbiguousCellError, Style
-from merlin_io.formats.text.options import DATE_COUNTS, DATE_ORDERS, spelled
-from merlin_io.formats.text.strings import lost, map_distinct, matching, only
+from merlin_io.formats.text.options import DATE_COUNTS, DATE_ORDERS, pass_either
+from merlin_io.formats.text.strings import (
+    keep_matching,
+    keep_where,
+    map_distinct,
+    matching,
+    parse_rest,
+)
+from merlin_io.formats.text.times import CLOCK, DAY, NANOSECONDS, clock_time
 
 # Only days that exist, as one bad cell would fail Arrow's cast. 29 February takes the slow path.
 _ISO_DAY = r"-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
@@ -66,10 +72,10 @@ def parse_dates(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
     if not arrow.tz:
         return iso.cast(arrow)
     zoned = matching(iso, f".{{13,}}{_ISO_ZONE}")
-    instants = only(iso, zoned).cast(arrow)
+    instants = keep_where(iso, zoned).cast(arrow)
     if style.inferred or instants.null_count == iso.null_count:
         return instants
-    readings = only(iso, pc.invert(zoned)).cast(pa.timestamp(arrow.unit))
+    readings = keep_where(iso, pc.invert(zoned)).cast(pa.timestamp(arrow.unit))
     return pc.coalesce(instants, _in_zone(readings, arrow))
 
 
@@ -84,14 +90,13 @@ def _in_zone(readings: pa.Array, arrow: pa.DataType) -> pa.Array:
         pc.assume_timezone(readings, arrow.tz, ambiguous=choice, nonexistent=choice)
         for choice in ("earliest", "latest")
     )
-    return only(early, pc.equal(early, late))
+    return keep_where(early, pc.equal(early, late))
 
 
 def _as_iso(cells: pa.Array, pattern: str, arrow: pa.DataType, style: Style) -> pa.Array:
     rewrite = partial(_rewritten, arrow=arrow, style=style)
     if style.options.date_format in (None, *DATE_ORDERS):
-        iso = only(cells, matching(cells, pattern))
-        return pc.coalesce(iso, map_distinct(only(cells, lost(cells, iso)), rewrite, pa.string()))
+        return parse_rest(keep_matching(cells, pattern), cells, rewrite)
     return map_distinct(cells, rewrite, pa.string())
 
 
@@ -176,10 +181,10 @@ def _day_and_month(first: int, second: int, text: str, style: Style) -> tuple[in
     if first == second or max(first, second) > 12 or min(first, second) == 0:
         return max(first, second), min(first, second)
     if order is not None:
-        raise ValueError("a stray cell among ISO dates is a finding, not a doubt about the file")
+        raise ValueError("a stray cell among ISO dates is a finding, not an ambiguity")
     raise AmbiguousCellError(
         f"{text!r} in column {style.column!r} may start with the day or with the month, "
         "and no other date tells which",
-        f"pass {spelled('date_format', 'day-first')} or {spelled('date_format', 'month-first')}",
+        pass_either("date_format", "day-first", "month-first"),
         text,
     )

@@ -8,7 +8,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import count_line_ends
-from merlin_io.formats.text.options import spelled
+from merlin_io.formats.text.options import option_text
 from merlin_schema import charsets
 
 _PIECE_BYTES = 2**20
@@ -31,7 +31,7 @@ def utf8_pieces(file: DataFile, encoding: str | None) -> Iterator[bytes]:
         expected = encoding or "UTF-8 or Western European (cp1252) text throughout"
         raise UnreadableFileError(
             f"the file is not {expected}: line {line} has the bytes {bad}",
-            f"name its encoding, as in {spelled('encoding', 'cp1251')}, or save it as UTF-8",
+            f"name its encoding, as in {option_text('encoding', 'cp1251')}, or save it as UTF-8",
         ) from None
     finally:
         raw.close()
@@ -46,7 +46,7 @@ def _refuse_binary(text: bytes) -> None:
     if charsets.looks_binary(text, strays=True):
         raise UnreadableFileError(
             "the file holds binary data, not text",
-            f"if it is text, name its encoding, as in {spelled('encoding', 'utf-16-le')}",
+            f"if it is text, name its encoding, as in {option_text('encoding', 'utf-16-le')}",
         )
 
 

@@ -10,20 +10,20 @@ import pyarrow.compute as pc
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
-from merlin_io.formats.text.cells import parse_as, style_of
+from merlin_io.formats.text.cells import parse_as
 from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks
+from merlin_io.formats.text.column_types import text_type
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
+from merlin_io.formats.text.csv_chunks import CsvChunk
+from merlin_io.formats.text.csv_layout import CsvLayout, detect_layout
+from merlin_io.formats.text.csv_records import CsvTokenizer
 from merlin_io.formats.text.dates import arrow_reads
 from merlin_io.formats.text.decoding import utf8_pieces
 from merlin_io.formats.text.inference import complete_nested_type, infer_types
-from merlin_io.formats.text.layout import Layout, detect_layout
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.options import TextOptions
-from merlin_io.formats.text.records import Splitter
 from merlin_io.formats.text.scalars import is_text
-from merlin_io.formats.text.splitting import Rows
 from merlin_io.formats.text.strings import any_true, table_of
-from merlin_io.formats.text.widening import text_type
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block, MalformedRow
 
@@ -60,14 +60,14 @@ class DelimitedReader:
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory."""
-        styles = {name: style_of(name, self._column(name), self._conventions) for name in columns}
+        styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
         direct = {self._positions[name]: self._direct_type(styles[name]) for name in columns}
-        untidy = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
-        read = partial(self._block, styles=styles, direct=direct, untidy=untidy)
+        slow_path = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
+        read = partial(self._block, styles=styles, direct=direct, slow_path=slow_path)
         return map_on_threads(read, self._rows(self._block_bytes))
 
     @cached_property
-    def _layout(self) -> Layout:
+    def _layout(self) -> CsvLayout:
         pieces = utf8_pieces(self._file, self._options.encoding)
         return detect_layout(pieces, self._schema, self._options)
 
@@ -109,11 +109,11 @@ class DelimitedReader:
                 types[name] = complete_nested_type(column, cells, self._conventions)
         return types
 
-    def _rows(self, size: int) -> Iterator[Rows]:
-        layout, splitter = self._layout, Splitter(self._layout.sep)
+    def _rows(self, size: int) -> Iterator[CsvChunk]:
+        layout, tokenizer = self._layout, CsvTokenizer(self._layout.sep)
         pieces = utf8_pieces(self._file, self._options.encoding)
-        for chunk in cut_into_chunks(pieces, size, splitter.measure, layout.offset, layout.line):
-            yield Rows(chunk, layout, splitter)
+        for chunk in cut_into_chunks(pieces, size, tokenizer.measure, layout.offset, layout.line):
+            yield CsvChunk(chunk, layout, tokenizer)
 
     def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         # Wide tables need more bytes for the same evidence, and for the work on each column to pay.
@@ -136,15 +136,15 @@ class DelimitedReader:
 
     def _block(
         self,
-        rows: Rows,
+        rows: CsvChunk,
         styles: Mapping[str, Style],
         direct: Mapping[int, pa.DataType],
-        untidy: Event,
+        slow_path: Event,
     ) -> Block:
         malformed: list[MalformedRow] = []
-        cells = None if untidy.is_set() else self._directly(rows, direct)
+        cells = None if slow_path.is_set() else self._directly(rows, direct)
         if cells is None:
-            untidy.set()
+            slow_path.set()
             cells, malformed = rows.texts(list(direct) or [0])
         values, unparsed = {}, {}
         for name, style in styles.items():
@@ -161,7 +161,7 @@ class DelimitedReader:
         length = len(next(iter(cells.values())))
         return Block(table_of(values, length), unparsed, malformed, rows.line_of)
 
-    def _restore_empty_strings(self, rows: Rows, values: dict[str, pa.Array]) -> None:
+    def _restore_empty_strings(self, rows: CsvChunk, values: dict[str, pa.Array]) -> None:
         """Every empty cell was read as null. A second look tells which of them had quotes."""
         names = {
             self._positions[name]: name
@@ -171,7 +171,9 @@ class DelimitedReader:
         for at, empty in rows.empty_strings(list(names)).items():
             values[names[at]] = pc.coalesce(values[names[at]], empty.cast(self._types[names[at]]))
 
-    def _directly(self, rows: Rows, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array] | None:
+    def _directly(
+        self, rows: CsvChunk, types: Mapping[int, pa.DataType]
+    ) -> dict[int, pa.Array] | None:
         if all(arrow == pa.string() for arrow in types.values()):
             return None
         cells = rows.typed(types)

@@ -1,4 +1,4 @@
-"""The types of columns that no schema gives a type."""
+"""Type inference, for the columns that no schema gives a type."""
 
 import itertools
 import re
@@ -7,11 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.formats.text.column_types import (
+    element_type,
+    in_lists,
+    read_type,
+    text_type,
+    type_of,
+    unified,
+)
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Samples, Style
-from merlin_io.formats.text.json_types import joined, reconciled, type_of
-from merlin_io.formats.text.nested import Word, load_cell
+from merlin_io.formats.text.nested import ListItem, load_cell
 from merlin_io.formats.text.scalars import parse_scalars, without_nulls
-from merlin_io.formats.text.widening import element_type, text_type
 from merlin_schema import ColumnSchema
 
 _LIST_SAMPLES = 32
@@ -47,7 +53,7 @@ def infer_types(
                     continue
                 if name not in choices:
                     choices[name] = _candidates(cells[0].as_py(), style)
-                while choices[name] and not _holds(choices[name][0], cells, style):
+                while choices[name] and not _parses_as(choices[name][0], cells, style):
                     del choices[name][0]
                     again = again or (index > 0 and bool(choices[name]))
     return {
@@ -74,28 +80,26 @@ def complete_nested_type(
     if pa.types.is_struct(element):
         seen = pa.null()
         for values in loaded:
-            seen = joined(seen, type_of([value for value in values if type(value) is not str]))
-        return reconciled(seen, column)
+            seen = unified(seen, type_of([value for value in values if type(value) is not str]))
+        return read_type(seen, column)
     depth = len(column.shape.list_dims)
     if pa.types.is_null(element):
-        words = (pa.array(list(_words(values)), pa.string()) for values in loaded)
+        words = (pa.array(list(_list_items(values)), pa.string()) for values in loaded)
         samples = [{column.name: part} for part in itertools.islice(words, _LIST_SAMPLES)]
-        plain = conventions.with_options(decimal=".", thousands="")
+        plain = conventions.with_decimal_point()
         element = infer_types(lambda: samples, [column.name], plain)[column.name]
     elif first := next((value for values in loaded for value in values if value), None):
         depth = 0  # The values may come flat, and the first one shows whether they do.
         while type(first) is list:
             first, depth = (first and first[0]) or None, depth + 1
-    for _ in range(depth):
-        element = pa.list_(element)
-    return element
+    return in_lists(element, depth)
 
 
-def _words(values: list[Any]) -> Iterator[str]:
+def _list_items(values: list[Any]) -> Iterator[str]:
     for value in values:
         if type(value) is list:
-            yield from _words(value)
-        elif isinstance(value, Word):
+            yield from _list_items(value)
+        elif isinstance(value, ListItem):
             yield value
 
 
@@ -107,8 +111,8 @@ def _candidates(first: str, style: Style) -> list[pa.DataType]:
     return stated
 
 
-def _holds(arrow: pa.DataType, cells: pa.Array, style: Style) -> bool:
+def _parses_as(arrow: pa.DataType, cells: pa.Array, style: Style) -> bool:
     try:
         return not parse_scalars(cells, arrow, style).null_count
     except AmbiguousCellError:
-        return not pa.types.is_integer(arrow)  # Whoever reads the column hears of the doubt.
+        return not pa.types.is_integer(arrow)  # Reading the column raises it again.

@@ -16,7 +16,8 @@ from pyarrow import json as arrow_json
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.formats.text.cells import drop_rows, style_of, with_decimal_point
+from merlin_io.formats.text import column_types
+from merlin_io.formats.text.cells import drop_rows
 from merlin_io.formats.text.chunks import (
     BLOCK_BYTES,
     SAMPLE_BYTES,
@@ -29,15 +30,7 @@ from merlin_io.formats.text.chunks import (
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
 from merlin_io.formats.text.decoding import utf8_pieces
 from merlin_io.formats.text.json_array import array_chunks
-from merlin_io.formats.text.json_types import (
-    joined,
-    leaves,
-    reconciled,
-    too_deep,
-    type_of,
-    with_leaves,
-)
-from merlin_io.formats.text.nested import build, dump_json, load_json
+from merlin_io.formats.text.nested import dump_json, load_json, to_array
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
@@ -55,11 +48,11 @@ _LONG_INTEGER = r"[:,\[]\s*-?[0-9]{19,}\s*[,\]}]"
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _FirstPass:
     """What one pass over the file found: its keys, and the chunks that Arrow must not read."""
 
     record: pa.DataType
-    untidy: frozenset[int]
+    slow_path: frozenset[int]
 
 
 class JsonLinesReader:
@@ -88,16 +81,15 @@ class JsonLinesReader:
     @cached_property
     def arrow_schema(self) -> pa.Schema:
         """The keys that any record has, in the order that they first appear."""
-        seen = self._survey.record
-        return pa.schema([(key.name, reconciled(key.type, self._column(key.name))) for key in seen])
+        seen = self._first_pass.record
+        return pa.schema(
+            [(key.name, column_types.read_type(key.type, self._column(key.name))) for key in seen]
+        )
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory."""
         wanted = pa.schema([self.arrow_schema.field(name) for name in columns])
-        styles = {
-            name: with_decimal_point(style_of(name, self._column(name), self._conventions))
-            for name in columns
-        }
+        styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
         read = partial(self._block, wanted=wanted, styles=styles)
         return map_on_threads(read, enumerate(self._chunks(self._block_bytes)))
 
@@ -119,15 +111,15 @@ class JsonLinesReader:
                 yield Chunk(kept, skip + 1, chunk.regular)
 
     @cached_property
-    def _survey(self) -> _Survey:
+    def _first_pass(self) -> _FirstPass:
         self._refuse_other_json()
-        record, untidy = pa.struct([]), set()
-        surveys = map_on_threads(_survey_chunk, self._chunks(self._block_bytes))
-        for index, (seen, tidy) in enumerate(surveys):
-            record = joined(record, seen)
-            if not tidy:
-                untidy.add(index)
-        return _Survey(record, frozenset(untidy))
+        record, slow_path = pa.struct([]), set()
+        scanned = map_on_threads(_scan_chunk, self._chunks(self._block_bytes))
+        for index, (seen, by_arrow) in enumerate(scanned):
+            record = column_types.unified(record, seen)
+            if not by_arrow:
+                slow_path.add(index)
+        return _FirstPass(record, frozenset(slow_path))
 
     def _refuse_other_json(self) -> None:
         lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
@@ -150,10 +142,11 @@ class JsonLinesReader:
         dated = {
             field.name: leaf
             for field in self.arrow_schema
-            for leaf in leaves(field.type)
+            for leaf in column_types.leaves(field.type)
             if pa.types.is_temporal(leaf)
         }
-        return Conventions(self._options, partial(self._samples, list(dated)), dated)
+        samples = partial(self._samples, list(dated))
+        return Conventions(self._options, samples, dated).with_decimal_point()
 
     def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         for chunk in self._chunks(SAMPLE_BYTES):
@@ -167,7 +160,7 @@ class JsonLinesReader:
         self, numbered: tuple[int, Chunk], wanted: pa.Schema, styles: Mapping[str, Style]
     ) -> Block:
         index, chunk = numbered
-        if index not in self._survey.untidy and not self._options.null_values:
+        if index not in self._first_pass.slow_path and not self._options.null_values:
             table = _read_directly(chunk.data, wanted, styles)
             if table is not None:
                 return Block(table, line_of=chunk.line_at)
@@ -176,7 +169,7 @@ class JsonLinesReader:
         for field in wanted:
             values = [record.get(field.name) for record in records]
             try:
-                array, bad = build(values, field.type, styles[field.name])
+                array, bad = to_array(values, field.type, styles[field.name])
             except AmbiguousCellError as error:
                 raise error.at_line(lines[error.row_in(values)]) from None
             columns[field.name] = drop_rows(array, bad)
@@ -204,7 +197,7 @@ def _load(chunk: Chunk) -> tuple[list[dict[str, Any]], list[int], list[Malformed
         except ValueError as error:
             malformed.append(MalformedRow(line, record_text(data), str(error)))
         except RecursionError:
-            raise too_deep() from None
+            raise column_types.too_deep() from None
         else:
             records.append(record)
             lines.append(line)
@@ -218,17 +211,17 @@ def _strings(value: Any) -> list[str]:
     return [value] if type(value) is str else []
 
 
-def _survey_chunk(chunk: Chunk) -> tuple[pa.DataType, bool]:
+def _scan_chunk(chunk: Chunk) -> tuple[pa.DataType, bool]:
     """Return the type of a chunk's records, and whether Arrow can read them."""
     lines = _count_object_lines(chunk.data)
     table = _read(chunk.data, None) if lines else None
-    tidy = table is not None and table.num_rows == lines
-    if table is not None and tidy:
+    by_arrow = table is not None and table.num_rows == lines
+    if table is not None and by_arrow:
         seen = pa.struct(table.schema)
         # Arrow takes an integer beyond 64 bits for a float, and some strings for timestamps.
-        if pa.float64() not in leaves(seen) or not search(chunk.data, _LONG_INTEGER):
-            return with_leaves(seen, _as_written), True
-    return type_of(_load(chunk)[0]), False
+        if pa.float64() not in column_types.leaves(seen) or not search(chunk.data, _LONG_INTEGER):
+            return column_types.with_leaves(seen, _json_type), True
+    return column_types.type_of(_load(chunk)[0]), False
 
 
 def _count_object_lines(data: bytes) -> int:
@@ -261,7 +254,7 @@ def _read(data: bytes, schema: pa.Schema | None) -> pa.Table | None:
         return None
 
 
-def _as_written(leaf: pa.DataType) -> pa.DataType:
+def _json_type(leaf: pa.DataType) -> pa.DataType:
     """Return the type of the JSON values that stand for a type."""
     if pa.types.is_floating(leaf):
         return pa.float64()
@@ -273,9 +266,11 @@ def _read_directly(data: bytes, wanted: pa.Schema, styles: Mapping[str, Style]) 
     """Return the table if Arrow reads every value in it, else None."""
     if not wanted.names:
         return table_of({}, data.count(b"\n"))
-    if any(pa.types.is_nested(f.type) and pa.null() in leaves(f.type) for f in wanted):
+    if any(pa.types.is_nested(f.type) and pa.null() in column_types.leaves(f.type) for f in wanted):
         return None  # Arrow miscounts the nulls in a list of nothing else.
-    table = _read(data, pa.schema([(f.name, with_leaves(f.type, _as_written)) for f in wanted]))
+    table = _read(
+        data, pa.schema([(f.name, column_types.with_leaves(f.type, _json_type)) for f in wanted])
+    )
     if table is None:
         return None
     try:

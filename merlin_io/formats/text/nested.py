@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from merlin_io.formats.text.conventions import Style
 from merlin_io.formats.text.options import DATE_COUNTS
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
-from merlin_io.formats.text.strings import lost
+from merlin_io.formats.text.strings import unparsed
 from merlin_schema import limits
 
 _TOKEN = re.compile(
@@ -32,7 +32,7 @@ class Number(str):
     """A JSON number, kept as it was written so that no digit is lost."""
 
 
-class Word(str):
+class ListItem(str):
     """An element of a list in a cell, which may spell a value of any type."""
 
 
@@ -93,7 +93,7 @@ def _load_list(text: str, phrases: bool = False) -> list[Any]:
             and kind == last == "bare"
             and not _NUMPY_GAPS.fullmatch(text, start, match.end())
         ):
-            stack[-1][-1] = Word(text[start : match.end()])
+            stack[-1][-1] = ListItem(text[start : match.end()])
         elif kind != "comma":
             start = match.start(kind)
             stack[-1].append(_element(match[kind]))
@@ -103,50 +103,50 @@ def _load_list(text: str, phrases: bool = False) -> list[Any]:
     return list(stack[0][0])
 
 
-def _element(token: str) -> Word | None:
+def _element(token: str) -> ListItem | None:
     if token == "...":
         raise ValueError("NumPy left elements out")
     if not token.startswith(("'", '"')):
-        return None if token in _LIST_NULLS else Word(token)
+        return None if token in _LIST_NULLS else ListItem(token)
     inner = token[1:-1]
     if "\\" in inner:
         inner = inner.encode("latin-1", "backslashreplace").decode("unicode_escape")
         inner = inner.encode("utf-16", "surrogatepass").decode("utf-16")
-    return Word(inner)
+    return ListItem(inner)
 
 
-def build(values: Sequence[Any], arrow: pa.DataType, style: Style) -> tuple[pa.Array, set[int]]:
+def to_array(values: Sequence[Any], arrow: pa.DataType, style: Style) -> tuple[pa.Array, set[int]]:
     """Return the values as an array, and the indices of those with a part that is not its type."""
     if pa.types.is_list(arrow):
         rows = [value if type(value) is list else () for value in values]
-        flat, failed = build([*itertools.chain.from_iterable(rows)], arrow.value_type, style)
+        flat, failed = to_array([*itertools.chain.from_iterable(rows)], arrow.value_type, style)
         offsets = pa.array(itertools.accumulate(map(len, rows), initial=0), pa.int32())
-        missing, bad = _others(values, list)
+        missing, bad = _wrong_type(values, list)
         array = pa.ListArray.from_arrays(offsets, flat, arrow, mask=missing)
         owners = [index for index, row in enumerate(rows) for _ in row] if failed else []
         return array, bad.union(owners[index] for index in failed)
     if pa.types.is_struct(arrow):
-        missing, bad = _others(values, dict)
+        missing, bad = _wrong_type(values, dict)
         children = []
         for field in arrow:
             inner = [value.get(field.name) if type(value) is dict else None for value in values]
-            child, failed = build(inner, field.type, style)
+            child, failed = to_array(inner, field.type, style)
             children.append(child)
             bad |= failed
         if not children:
             return pa.array([{} if type(value) is dict else None for value in values], arrow), bad
         return pa.StructArray.from_arrays(children, fields=list(arrow), mask=missing), bad
-    return _build_scalars(values, arrow, style)
+    return _scalar_array(values, arrow, style)
 
 
-def _others(values: Sequence[Any], expected: type) -> tuple[pa.Array, set[int]]:
+def _wrong_type(values: Sequence[Any], expected: type) -> tuple[pa.Array, set[int]]:
     """Return a mask of the values of another type, and the indices of those that are not null."""
     other = [type(value) is not expected for value in values]
     bad = {index for index, value in enumerate(values) if other[index] and value is not None}
     return pa.array(other, pa.bool_()), bad
 
 
-def _build_scalars(
+def _scalar_array(
     values: Sequence[Any], arrow: pa.DataType, style: Style
 ) -> tuple[pa.Array, set[int]]:
     accepted, nulls = _accepted(arrow, style), style.options.null_values or ()
@@ -167,22 +167,22 @@ def _build_scalars(
     if not is_text(arrow) and not pa.types.is_floating(arrow):
         cells = without_nulls(cells, arrow, style)
     parsed = parse_scalars(cells, arrow, style)
-    return parsed, bad.union(pc.indices_nonzero(lost(cells, parsed)).to_pylist())
+    return parsed, bad.union(pc.indices_nonzero(unparsed(cells, parsed).is_valid()).to_pylist())
 
 
 def _accepted(arrow: pa.DataType, style: Style) -> tuple[type, ...]:
     """Return the kinds of value that can stand for a type."""
     types = pa.types
     if types.is_boolean(arrow):
-        return Word, bool
+        return ListItem, bool
     if types.is_integer(arrow) and style.bools_are_ints:
-        return Word, Number, bool
+        return ListItem, Number, bool
     if types.is_integer(arrow) or types.is_floating(arrow):
-        return Word, Number
+        return ListItem, Number
     counted = types.is_temporal(arrow) and style.options.date_format in DATE_COUNTS
     if counted or types.is_decimal(arrow) or types.is_duration(arrow):
-        return Word, Number, str
-    return Word, str
+        return ListItem, Number, str
+    return ListItem, str
 
 
 def load_cell(text: str, arrow: pa.DataType) -> Any:

@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.text.conventions import OTHER_MARK, AmbiguousCellError, Style
-from merlin_io.formats.text.options import spelled
+from merlin_io.formats.text.options import pass_either
 from merlin_io.formats.text.strings import (
     any_true,
-    content,
-    lost,
+    keep_matching,
     map_distinct,
     matching,
-    only,
-    without,
+    null_where,
+    parse_rest,
+    raw_bytes,
 )
 
 _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
@@ -32,8 +32,8 @@ def parse_integers(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Arra
     """Return whole numbers, which never pass through a float."""
     cells = _plain(cells, style, whole=True)
     if style.inferred:
-        cells = only(cells, matching(cells, "0|-?[1-9][0-9]*"))
-    digits, text = cells, content(cells)
+        cells = keep_matching(cells, "0|-?[1-9][0-9]*")
+    digits, text = cells, raw_bytes(cells)
     if b"." in text:  # pandas writes integers so, once their column has a null.
         digits = pc.if_else(pc.ends_with(cells, ".0"), _before_point(cells), cells)
     if b"x" not in text and b"X" not in text:  # Arrow reads 0xFFFFFFFFFFFFFFFF as -1.
@@ -42,25 +42,24 @@ def parse_integers(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Arra
         except pa.ArrowInvalid:
             pass
     signed = pa.types.is_signed_integer(arrow)
-    values = only(digits, matching(digits, "-?" * signed + "[0-9]{1,18}")).cast(arrow)
+    values = keep_matching(digits, "-?" * signed + "[0-9]{1,18}").cast(arrow)
     span = range(-(2**63), 2**63) if signed else range(2**64)
-    rest = only(cells, lost(cells, values))
-    return pc.coalesce(values, map_distinct(rest, partial(_integer, span=span), arrow))
+    return parse_rest(values, cells, partial(_integer, span=span))
 
 
 def parse_floats(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
     """Return floats. A finite number that is too large for the type does not parse."""
     cells = _plain(cells, style, whole=False)
     if style.inferred:  # Codes with leading zeros, phone numbers and long ids are not floats.
-        cells = without(cells, matching(cells, r"\+.*|-?0[0-9].*|-?[0-9]{16,}"))
+        cells = null_where(cells, matching(cells, r"\+.*|-?0[0-9].*|-?[0-9]{16,}"))
     try:
         values = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        values = only(cells, matching(cells, f"{_NUMBER}|{_INFINITY}|{_NAN}")).cast(pa.float64())
+        values = keep_matching(cells, f"{_NUMBER}|{_INFINITY}|{_NAN}").cast(pa.float64())
     values = values.cast(arrow, safe=False)
     if any_true(infinite := is_infinite(values)):
         overflowed = pc.and_not(infinite, matching(cells, _INFINITY))
-        return without(values.cast(pa.float64()), overflowed).cast(arrow, safe=False)
+        return null_where(values.cast(pa.float64()), overflowed).cast(arrow, safe=False)
     return values
 
 
@@ -76,9 +75,8 @@ def parse_decimals(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Arra
     if not 0 <= arrow.scale < arrow.precision:  # `coalesce` would change a negative scale.
         return map_distinct(cells, exactly, arrow)
     fraction = rf"(\.[0-9]{{1,{arrow.scale}}})?" if arrow.scale else ""
-    usual = matching(cells, f"-?[0-9]{{1,{arrow.precision - arrow.scale}}}{fraction}")
-    values = only(cells, usual).cast(arrow)
-    return pc.coalesce(values, map_distinct(only(cells, lost(cells, values)), exactly, arrow))
+    usual = keep_matching(cells, f"-?[0-9]{{1,{arrow.precision - arrow.scale}}}{fraction}")
+    return parse_rest(usual.cast(arrow), cells, exactly)
 
 
 def _before_point(cells: pa.Array) -> pa.Array:
@@ -87,7 +85,7 @@ def _before_point(cells: pa.Array) -> pa.Array:
 
 def _plain(cells: pa.Array, style: Style, whole: bool) -> pa.Array:
     """Return the numbers with a decimal point, and with nothing between their thousands."""
-    text = content(cells)
+    text = raw_bytes(cells)
     if _MINUS.encode() in text:
         cells = pc.replace_substring(cells, _MINUS, "-")
     mark = _decimal_mark(cells, style, whole) if b"." in text or b"," in text else "."
@@ -104,7 +102,7 @@ def _plain(cells: pa.Array, style: Style, whole: bool) -> pa.Array:
         if any_true(grouped):
             cells = pc.if_else(grouped, pc.replace_substring_regex(cells, between, ""), cells)
     if mark == ",":
-        cells = pc.replace_substring(without(cells, pc.match_substring(cells, ".")), ",", ".")
+        cells = pc.replace_substring(null_where(cells, pc.match_substring(cells, ".")), ",", ".")
     return cells
 
 
@@ -116,14 +114,14 @@ def _decimal_mark(cells: pa.Array, style: Style, whole: bool) -> str:
     sep = style.conventions.sep
     if sep == "," and whole and not style.inferred:
         return "."
-    doubtful = matching(cells, rf"[-+]?[1-9]\d{{0,2}}[{'.,' if sep == ';' else ','}]\d{{3}}")
-    if not any_true(doubtful):
+    ambiguous = matching(cells, rf"[-+]?[1-9]\d{{0,2}}[{'.,' if sep == ';' else ','}]\d{{3}}")
+    if not any_true(ambiguous):
         return "."
-    cell = cells.filter(doubtful)[0].as_py()
+    cell = cells.filter(ambiguous)[0].as_py()
     raise AmbiguousCellError(
         f"{cell!r} in column {style.column!r} may be {cell[:-4]}{cell[-3:]} or a fraction, "
         "and no other number tells which",
-        f"pass {spelled('decimal', '.')} or {spelled('decimal', ',')}",
+        pass_either("decimal", ".", ","),
         cell,
     )
 

@@ -1,4 +1,4 @@
-"""What a user can state about a text file, in place of detection."""
+"""The options for reading a text file, which override detection."""
 
 import codecs
 import datetime
@@ -54,12 +54,17 @@ class TextOptions:
             raise ValueError(f"decimal and thousands cannot both be {self.decimal!r}")
 
 
-def spelled(name: str, value: str | int) -> str:
+def option_text(name: str, value: str | int) -> str:
     """Return an option as a keyword argument and as a flag, for a message."""
     if isinstance(value, bool):
         return f"{name}={value} ({_flag(name if value else f'no_{name}')})"
     typed = value if str(value).replace("-", "").isalnum() else repr(value)
     return f"{name}={value!r} ({_flag(name)} {typed})"
+
+
+def pass_either(name: str, *values: str | int) -> str:
+    """Return the advice to settle an ambiguity with one of an option's values."""
+    return f"pass {' or '.join(option_text(name, value) for value in values)}"
 
 
 def _flag(name: str) -> str:

@@ -1,15 +1,15 @@
-"""Cells that hold one value each, as any type."""
+"""Parsing cells that hold one value each, as any type."""
 
 from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_io.formats.text.clock import parse_durations, parse_times
 from merlin_io.formats.text.conventions import Style
 from merlin_io.formats.text.dates import parse_dates
 from merlin_io.formats.text.numbers import parse_decimals, parse_floats, parse_integers
-from merlin_io.formats.text.strings import among, has_empty, has_padding, only, without
+from merlin_io.formats.text.strings import has_empty, has_padding, is_in, keep_where, null_where
+from merlin_io.formats.text.times import parse_durations, parse_times
 
 NULLS = (
     *("", "NA", "N/A", "n/a", "N/a", "na", "#N/A", "<NA>", "NaT", "\\N"),
@@ -38,7 +38,7 @@ def without_nulls(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array
         nulls = ("", *(stated or ()))
     else:
         nulls = NULLS if pa.types.is_floating(arrow) or style.inferred else NULLS + _NANS
-    return without(cells, among(cells, nulls))
+    return null_where(cells, is_in(cells, nulls))
 
 
 def parse_scalars(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
@@ -68,5 +68,5 @@ def parse_scalars(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array
 
 def _parse_bools(cells: pa.Array, words_only: bool) -> pa.Array:
     lower = pc.ascii_lower(cells)
-    true, false = (among(lower, words[:1] if words_only else words) for words in (TRUE, FALSE))
-    return only(true, pc.or_(true, false))
+    true, false = (is_in(lower, words[:1] if words_only else words) for words in (TRUE, FALSE))
+    return keep_where(true, pc.or_(true, false))

@@ -1,4 +1,4 @@
-"""Small steps on arrays of strings. Only `map_distinct` makes PyArrow load pandas."""
+"""Kernels for arrays of strings. Only `map_distinct` makes PyArrow load pandas."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -33,27 +33,32 @@ def matching(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
 
 
-def among(cells: pa.Array, texts: Sequence[str]) -> pa.Array:
+def is_in(cells: pa.Array, texts: Sequence[str]) -> pa.Array:
     """Return a mask of the cells that equal one of the texts."""
     return pc.is_in(cells, value_set=string_array([text.encode() for text in texts]))
 
 
-def only(values: pa.Array, mask: pa.Array) -> pa.Array:
+def keep_where(values: pa.Array, mask: pa.Array) -> pa.Array:
     """Return the values, with null wherever the mask is not true."""
     return pc.if_else(mask, values, pa.nulls(1, values.type)[0])
 
 
-def without(values: pa.Array, mask: pa.Array) -> pa.Array:
+def null_where(values: pa.Array, mask: pa.Array) -> pa.Array:
     """Return the values, with null wherever the mask is true."""
-    return only(values, pc.invert(mask)) if any_true(mask) else values
+    return keep_where(values, pc.invert(mask)) if any_true(mask) else values
 
 
-def lost(cells: pa.Array, values: pa.Array) -> pa.Array:
-    """Return a mask of the cells that are not null, but whose values are."""
-    return pc.and_(cells.is_valid(), values.is_null())
+def keep_matching(cells: pa.Array, pattern: str) -> pa.Array:
+    """Return the cells, with null for each that an RE2 pattern does not match in full."""
+    return keep_where(cells, matching(cells, pattern))
 
 
-def content(cells: pa.Array) -> bytes:
+def unparsed(cells: pa.Array, values: pa.Array) -> pa.Array:
+    """Return the cells whose values are null, with null in place of the others."""
+    return keep_where(cells, values.is_null())
+
+
+def raw_bytes(cells: pa.Array) -> bytes:
     """Return the cells' bytes, joined. Null cells may add some, so this only rules things out."""
     offsets, codes = string_buffers(cells)
     return bytes(codes[offsets[0] :].data)
@@ -90,3 +95,8 @@ def map_distinct(cells: pa.Array, convert: Callable[[str], Any], arrow: pa.DataT
     if all(value is None for value in converted):
         return pa.nulls(len(cells), arrow)
     return pa.array(converted, arrow).take(encoded.indices)
+
+
+def parse_rest(values: pa.Array, cells: pa.Array, convert: Callable[[str], Any]) -> pa.Array:
+    """Return the values, with the cells that Arrow left unparsed converted in Python."""
+    return pc.coalesce(values, map_distinct(unparsed(cells, values), convert, values.type))

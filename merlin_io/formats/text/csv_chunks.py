@@ -1,4 +1,4 @@
-"""A chunk of delimited text as columns: by Arrow if it is tidy, else record by record."""
+"""A chunk of CSV as columns: by Arrow's reader where that can be trusted, else record by record."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from merlin_io.formats.text.chunks import Chunk, arrow_input, count_line_ends, record_text
-from merlin_io.formats.text.layout import Layout
-from merlin_io.formats.text.records import Record, Splitter
+from merlin_io.formats.text.csv_layout import CsvLayout
+from merlin_io.formats.text.csv_records import CsvTokenizer, Record
 from merlin_io.formats.text.scalars import FALSE, NULLS, TRUE
 from merlin_io.formats.text.strings import (
-    among,
-    content,
     has_empty,
     has_padding,
-    only,
+    is_in,
+    keep_where,
+    raw_bytes,
     search,
     string_array,
 )
@@ -27,13 +27,13 @@ from merlin_schema.text import counted
 _PART_BYTES = 2**14
 
 
-class Rows:
+class CsvChunk:
     """The rows in one chunk. Columns go by their position."""
 
-    def __init__(self, chunk: Chunk, layout: Layout, splitter: Splitter) -> None:
-        self._chunk, self._layout, self._splitter = chunk, layout, splitter
+    def __init__(self, chunk: Chunk, layout: CsvLayout, tokenizer: CsvTokenizer) -> None:
+        self._chunk, self._layout, self._tokenizer = chunk, layout, tokenizer
         self._width = len(layout.names)
-        self._tidy_rows: int | None = None
+        self._arrow_rows: int | None = None
 
     def typed(self, types: Mapping[int, pa.DataType]) -> dict[int, pa.Array] | None:
         """Return columns as Arrow reads them, or None if it fails or cannot be trusted."""
@@ -48,9 +48,9 @@ class Rows:
             columns = self._read({**types, **dict.fromkeys(spare, pa.string())})
         except pa.ArrowInvalid:
             return None
-        if any(content(columns.pop(index)) for index in spare):
+        if any(raw_bytes(columns.pop(index)) for index in spare):
             return None
-        padding = self._splitter.padding.decode()
+        padding = self._tokenizer.padding.decode()
         for index, cells in columns.items():
             if cells.type == pa.string() and has_padding(cells):
                 if self._has_quoted_padding:
@@ -60,15 +60,15 @@ class Rows:
             blank = f"[{padding}\\x{ord(self._layout.sep):02x}]+"
             if search(data, rf"(^|[\r\n]){blank}[\r\n]"):
                 return None
-        self._tidy_rows = len(next(iter(columns.values())))
+        self._arrow_rows = len(next(iter(columns.values())))
         return columns
 
     def texts(self, positions: Sequence[int]) -> tuple[dict[int, pa.Array], list[MalformedRow]]:
         """Return columns as text, and the records that are not rows."""
         if (columns := self.typed(dict.fromkeys(positions, pa.string()))) is not None:
             return columns, []
-        if self._sifted:
-            rest, removed = self._sifted
+        if self._without_ragged:
+            rest, removed = self._without_ragged
             columns, others = rest.texts(positions)
             return columns, sorted([*removed, *others], key=lambda row: row.line or 0)
         if self._is_split:
@@ -85,33 +85,29 @@ class Rows:
 
     def empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
         """Return columns that are null but for each `""`, or nothing if there is no such cell."""
-        edge = rf"[\r\n \t\x{ord(self._layout.sep):02x}]"
-        if (
-            positions
-            and b'"' in self._chunk.data
-            and search(self._chunk.data, f'(^|{edge})""{edge}')
-        ):
+        data, edge = self._chunk.data, rf"[\r\n \t\x{ord(self._layout.sep):02x}]"
+        if positions and b'"' in data and search(data, f'(^|{edge})""{edge}'):
             return self._empty_strings(positions)
         return {}
 
     def _empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
-        if self._tidy_rows is not None:
+        if self._arrow_rows is not None:
             columns = self._read(dict.fromkeys(positions, pa.string()), bare_is_null=True)
-            return {at: only(cells, among(cells, [""])) for at, cells in columns.items()}
-        if self._sifted:
-            return self._sifted[0]._empty_strings(positions)
+            return {at: keep_where(cells, is_in(cells, [""])) for at, cells in columns.items()}
+        if self._without_ragged:
+            return self._without_ragged[0]._empty_strings(positions)
         if self._is_split:
             parts = [part._empty_strings(positions) for part in self._parts]
             return {at: pa.concat_arrays([cells[at] for cells in parts]) for at in positions}
-        sound = (record for record in self._records() if not self._problem(record))
-        rows = list(map(self._splitter.written_cells, sound))
+        valid = (record for record in self._records() if not self._problem(record))
+        rows = list(map(self._tokenizer.written_cells, valid))
         blanks = string_array([b""] * len(rows))
         written = {at: string_array([row[at] for row in rows]) for at in positions}
-        return {at: only(blanks, among(cells, ['""'])) for at, cells in written.items()}
+        return {at: keep_where(blanks, is_in(cells, ['""'])) for at, cells in written.items()}
 
     def line_of(self, row: int) -> int:
         """Return the line where a row starts."""
-        if self._tidy_rows == count_line_ends(self._chunk.data):
+        if self._arrow_rows == count_line_ends(self._chunk.data):
             return self._chunk.line + row
         for part in self._parts[:-1]:
             if row < part._count:
@@ -120,14 +116,14 @@ class Rows:
         return self._parts[-1]._lines[row]
 
     @cached_property
-    def _sifted(self) -> tuple["Rows", list[MalformedRow]] | None:
+    def _without_ragged(self) -> tuple["CsvChunk", list[MalformedRow]] | None:
         """The chunk with empty lines for records of the wrong width, so that Arrow can read it."""
         if not self._chunk.regular or self._width == 1 or self._layout.spare:
             return None
         data, line = self._chunk.data, self._chunk.line
         kept, removed, position = [], [], 0
-        for start, end in self._splitter.misfits(data, self._width):
-            record = next(self._splitter.records(data[start:end]))
+        for start, end in self._tokenizer.wrong_widths(data, self._width):
+            record = next(self._tokenizer.records(data[start:end]))
             kept.append(data[position:start])
             line += count_line_ends(kept[-1])
             if not record.is_blank and (problem := self._problem(record)):
@@ -138,26 +134,26 @@ class Rows:
         if not kept:
             return None
         chunk = Chunk(b"".join([*kept, data[position:]]), self._chunk.line, regular=True)
-        return Rows(chunk, self._layout, self._splitter), removed
+        return CsvChunk(chunk, self._layout, self._tokenizer), removed
 
     @property
     def _is_split(self) -> bool:
         return len(self._chunk.data) > 4 * _PART_BYTES and len(self._parts) > 1
 
     @cached_property
-    def _parts(self) -> list["Rows"]:
-        """Smaller chunks, so that one untidy record sends only its neighbours the slow way."""
+    def _parts(self) -> list["CsvChunk"]:
+        """Smaller chunks, so that an irregular record slows down only its neighbours."""
         data, line = self._chunk.data, self._chunk.line
         size = max(_PART_BYTES, 256 * self._width)
         parts, start, end = [], 0, 0
         while start < len(data):
             end = data.find(b"\n", end + max(size, end - start)) + 1 or len(data)
-            length, regular = self._splitter.measure(data[start:end])
+            length, regular = self._tokenizer.measure(data[start:end])
             if end == len(data):
                 length, regular = end - start, regular and length == end - start
             if length:
                 chunk = Chunk(data[start : start + length], line, regular)
-                parts.append(Rows(chunk, self._layout, self._splitter))
+                parts.append(CsvChunk(chunk, self._layout, self._tokenizer))
                 line += count_line_ends(chunk.data)
                 start = end = start + length
         return parts
@@ -200,13 +196,13 @@ class Rows:
 
     @cached_property
     def _has_quoted_padding(self) -> bool:
-        data, padding = self._chunk.data, f"[{self._splitter.padding.decode()}]"
+        data, padding = self._chunk.data, f"[{self._tokenizer.padding.decode()}]"
         edge = rf"[\r\n\x{ord(self._layout.sep):02x}]"
         return b'"' in data and search(data, f'(^|{edge})"{padding}|{padding}"{edge}')
 
     def _records(self) -> Iterator[Record]:
         """Yield the records, without blank ones unless they are the nulls of a single column."""
-        for record in self._splitter.records(self._chunk.data, self._chunk.line):
+        for record in self._tokenizer.records(self._chunk.data, self._chunk.line):
             if self._width == 1 or not record.is_blank:
                 yield record
 

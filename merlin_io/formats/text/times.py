@@ -37,12 +37,12 @@ _PART = rf"({_AMOUNT}) ?([a-z\N{{MICRO SIGN}}]++),? ?"
 
 def parse_times(cells: pa.Array, arrow: pa.DataType) -> pa.Array:
     """Return times of day, written as `13:05`, `13:05:09.25` or `1:05 PM`."""
-    return _counted(cells, arrow, _time)
+    return _in_units(cells, arrow, _time)
 
 
 def parse_durations(cells: pa.Array, arrow: pa.DataType) -> pa.Array:
     """Return durations. A bare number counts the type's unit, which is how Arrow writes them."""
-    return _counted(cells, arrow, lambda text: _duration(text, NANOSECONDS[arrow.unit]))
+    return _in_units(cells, arrow, lambda text: _duration(text, NANOSECONDS[arrow.unit]))
 
 
 def clock_time(match: re.Match[str]) -> int:
@@ -56,7 +56,7 @@ def clock_time(match: re.Match[str]) -> int:
     return seconds * 10**9 + int((match["fraction"] or "").ljust(9, "0"))
 
 
-def _counted(
+def _in_units(
     cells: pa.Array, arrow: pa.DataType, read: Callable[[str], Fraction | int]
 ) -> pa.Array:
     def count(text: str) -> int | None:

@@ -1,4 +1,4 @@
-"""The types that JSON values have, and how they meet the declared ones."""
+"""The Arrow types that text is read as: declared, found in JSON values, or both."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -7,12 +7,37 @@ import pyarrow as pa
 
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.nested import Number
-from merlin_io.formats.text.widening import element_type
-from merlin_schema import ColumnSchema, limits
+from merlin_schema import ColumnSchema, dtypes, limits
 
 # Stands for values of several kinds. JSON has no bytes, so nothing else has this type.
 MIXED = pa.binary()
 _NUMBERS = (pa.int64(), pa.uint64(), pa.float64())
+
+
+def text_type(column: ColumnSchema) -> pa.DataType:
+    """Return the type of a column. Lists may have any length, so that it can be reported."""
+    return in_lists(element_type(column), len(column.shape.list_dims))
+
+
+def element_type(column: ColumnSchema) -> pa.DataType:
+    """Return a column's leaf type; Arrow's null type if the dtype is unknown.
+
+    Integers and decimals are widened, so that a value that does not fit can be reported.
+    Floats keep their width, so that they are rounded as they would be in Parquet.
+    """
+    arrow = column.dtype.to_arrow
+    if column.fields:
+        return pa.struct([(field.name, text_type(field)) for field in column.fields])
+    if column.dtype.is_integer and column.dtype != dtypes.uint64:
+        return pa.int64()
+    if pa.types.is_decimal128(arrow):
+        return pa.decimal128(38, arrow.scale)
+    return pa.decimal256(76, arrow.scale) if pa.types.is_decimal256(arrow) else arrow
+
+
+def in_lists(arrow: pa.DataType, depth: int) -> pa.DataType:
+    """Return a type inside `depth` levels of lists."""
+    return pa.list_(in_lists(arrow, depth - 1)) if depth else arrow
 
 
 def too_deep() -> UnreadableFileError:
@@ -53,18 +78,18 @@ def _number_type(numbers: Sequence[str]) -> pa.DataType:
     return pa.uint64() if unsigned else MIXED
 
 
-def joined(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+def unified(one: pa.DataType, other: pa.DataType) -> pa.DataType:
     """Return the type that holds the values of both."""
     if one == other or pa.types.is_null(other):
         return one
     if pa.types.is_null(one):
         return other
     if pa.types.is_list(one) and pa.types.is_list(other):
-        return pa.list_(joined(one.value_type, other.value_type))
+        return pa.list_(unified(one.value_type, other.value_type))
     if pa.types.is_struct(one) and pa.types.is_struct(other):
         fields = {field.name: field.type for field in one}
         for field in other:
-            fields[field.name] = joined(fields.get(field.name, pa.null()), field.type)
+            fields[field.name] = unified(fields.get(field.name, pa.null()), field.type)
         return _struct(fields.items())
     if one in _NUMBERS and other in _NUMBERS:
         return max(one, other, key=_NUMBERS.index)
@@ -79,7 +104,7 @@ def _struct(fields: Iterable[tuple[str, pa.DataType]]) -> pa.DataType:
 
 
 def with_leaves(arrow: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
-    """Return a type with the same lists and structs, around changed types of single values."""
+    """Return a type with the same lists and structs, around changed leaf types."""
     if pa.types.is_list(arrow):
         return pa.list_(with_leaves(arrow.value_type, change))
     if pa.types.is_struct(arrow):
@@ -88,7 +113,7 @@ def with_leaves(arrow: pa.DataType, change: Callable[[pa.DataType], pa.DataType]
 
 
 def leaves(arrow: pa.DataType, depth: int = 0) -> set[pa.DataType]:
-    """Return the types of the single values within a type."""
+    """Return the leaf types: those inside all lists and structs."""
     if not pa.types.is_nested(arrow):
         return {arrow}
     if depth > limits.MAX_NESTING:
@@ -97,8 +122,8 @@ def leaves(arrow: pa.DataType, depth: int = 0) -> set[pa.DataType]:
     return set().union(*(leaves(child, depth + 1) for child in inner))
 
 
-def reconciled(seen: pa.DataType, column: ColumnSchema | None) -> pa.DataType:
-    """Return the type to read: the file's lists and keys, around the declared single values.
+def read_type(seen: pa.DataType, column: ColumnSchema | None) -> pa.DataType:
+    """Return the type to read: the file's lists and keys, around the declared leaf types.
 
     So a wrong shape or a missing field is found as it would be in Parquet.
     """
@@ -111,10 +136,8 @@ def reconciled(seen: pa.DataType, column: ColumnSchema | None) -> pa.DataType:
         depth = max(depth, len(column.shape.list_dims))
     arrow = element_type(column)
     if pa.types.is_null(arrow):
-        arrow = reconciled(seen, None)
+        arrow = read_type(seen, None)
     elif pa.types.is_struct(arrow) and pa.types.is_struct(seen):
         declared = {field.name: field for field in column.fields}
-        arrow = pa.struct([(f.name, reconciled(f.type, declared.get(f.name))) for f in seen])
-    for _ in range(depth):
-        arrow = pa.list_(arrow)
-    return arrow
+        arrow = pa.struct([(f.name, read_type(f.type, declared.get(f.name))) for f in seen])
+    return in_lists(arrow, depth)

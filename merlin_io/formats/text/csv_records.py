@@ -28,7 +28,7 @@ class Record(NamedTuple):
         return self.cells is not None and not any(self.cells) and b'"' not in self.text
 
 
-class Splitter:
+class CsvTokenizer:
     """Splits text at one separator."""
 
     def __init__(self, sep: str) -> None:
@@ -48,7 +48,7 @@ class Splitter:
         self._standard = compiled(record, cell)
         self._backslashed = compiled(*grammar(_BACKSLASH_QUOTED))
         self._line = re.compile(rb"([^\r\n]*+)" + _LINE_END)
-        self._sound_records = re.compile(rb"(?:%s(?:\r\n|\r|\n))*+" % record)
+        self._valid_records = re.compile(rb"(?:%s(?:\r\n|\r|\n))*+" % record)
         self._open_record = re.compile(rb"(?:%s%s)*+%s%s\Z" % (cell, gap, pad, _QUOTED))
 
     def records(self, data: bytes, line: int = 1) -> Iterator[Record]:
@@ -87,12 +87,12 @@ class Splitter:
             ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
             outside = ends[np.searchsorted(quotes, ends) % 2 == 0]
             return int(outside[-1]) + 1 if len(outside) else 0, True
-        start = _end(self._sound_records, data, 0)
+        start = _end(self._valid_records, data, 0)
         while start < len(data) and not self._open_record.match(data, start):
-            start = _end(self._sound_records, data, _end(self._line, data, start))
+            start = _end(self._valid_records, data, _end(self._line, data, start))
         return start, False
 
-    def misfits(self, data: bytes, width: int) -> list[tuple[int, int]]:
+    def wrong_widths(self, data: bytes, width: int) -> list[tuple[int, int]]:
         """Return the spans of the records with another number of cells. Quotes must be regular."""
         codes = np.frombuffer(data, np.uint8)
         is_mark = (codes == ord(self.sep)) | (codes == ord("\n")) | (codes == ord("\r"))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import SAMPLE_BYTES, Chunk, count_line_ends, cut_into_chunks
-from merlin_io.formats.text.options import TextOptions, spelled
-from merlin_io.formats.text.records import Splitter
+from merlin_io.formats.text.csv_records import CsvTokenizer
+from merlin_io.formats.text.options import TextOptions, option_text, pass_either
 from merlin_schema import Schema, dtypes, limits
 from merlin_schema.text import counted
 
@@ -27,7 +27,7 @@ _VALUE = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     """How to find a file's cells.
 
     Attributes:
@@ -63,40 +63,42 @@ class _Row(NamedTuple):
         return any(map(_VALUE.fullmatch, self.cells))
 
 
-def detect_layout(pieces: Iterable[bytes], schema: Schema | None, options: TextOptions) -> Layout:
+def detect_layout(
+    pieces: Iterable[bytes], schema: Schema | None, options: TextOptions
+) -> CsvLayout:
     """Return the layout of a file, from its first lines."""
     head, offset = _head(pieces, options.skip_lines or 0)
     start, stated = 0, options.sep
     if hint := re.match(rb'"?sep=([\t -/:-@|~^])"?[,;\t]*(\r\n|\r|\n)', head.data, re.IGNORECASE):
         start, stated = hint.end(), stated or hint[1].decode()
     known = [*(options.names or (schema.column_names if schema else ()))]
-    candidates = [stated] if stated else [s for s in _SEPARATORS if s.encode() in head.data]
-    if not stated and len(candidates) < len(_SEPARATORS):  # Perhaps there is only one column.
-        candidates.append(next(s for s in reversed(_SEPARATORS) if s not in candidates))
+    seps = [stated] if stated else [s for s in _SEPARATORS if s.encode() in head.data]
+    if not stated and len(seps) < len(_SEPARATORS):  # Perhaps there is only one column.
+        seps.append(next(s for s in reversed(_SEPARATORS) if s not in seps))
     line = head.line + bool(hint)
-    readings = [_Reading(sep, head.data[start:], line, known, options) for sep in candidates]
-    reading = max(readings, key=_Reading.plausibility)
-    if not reading.rows:
+    candidates = [_Candidate(sep, head.data[start:], line, known, options) for sep in seps]
+    best = max(candidates, key=_Candidate.plausibility)
+    if not best.rows:
         raise UnreadableFileError("the file has no header and no rows", "write it again")
-    if reading.width > limits.MAX_COLUMNS:
+    if best.width > limits.MAX_COLUMNS:
         raise UnreadableFileError(f"the file has more than {limits.MAX_COLUMNS:,} columns")
-    names, spare, skipped = reading.columns(schema)
+    names, spare, skipped = best.columns(schema)
     first_line = head.line + count_line_ends(head.data[: start + skipped])
     if options.null_values is None:
-        empty = _has_empty_strings(head.data[start + skipped :], Splitter(reading.sep), len(names))
+        empty = _has_empty_strings(head.data[start + skipped :], CsvTokenizer(best.sep), len(names))
     else:
         empty = "" not in options.null_values
-    return Layout(reading.sep, names, spare, offset + start + skipped, first_line, empty)
+    return CsvLayout(best.sep, names, spare, offset + start + skipped, first_line, empty)
 
 
-def _has_empty_strings(data: bytes, splitter: Splitter, width: int) -> bool:
+def _has_empty_strings(data: bytes, tokenizer: CsvTokenizer, width: int) -> bool:
     """Writers spell null as `""` only if they quote all but numbers, or the row has one cell."""
     # To Python's writer, a NumPy array is a number too.
     return width > 1 and any(
         not cell.startswith((b'"', b"[")) and not _BARE_NUMBER.fullmatch(cell)
-        for record in itertools.islice(splitter.records(data), _QUOTING_ROWS)
+        for record in itertools.islice(tokenizer.records(data), _QUOTING_ROWS)
         if not record.is_blank and len(record.cells or ()) >= width
-        for cell in splitter.written_cells(record)[:width]
+        for cell in tokenizer.written_cells(record)[:width]
     )
 
 
@@ -120,7 +122,7 @@ def _head(pieces: Iterable[bytes], skip: int) -> tuple[Chunk, int]:
     return Chunk(data, skip + 1, regular=False), offset
 
 
-class _Reading:
+class _Candidate:
     """The first rows, as one separator splits them."""
 
     def __init__(
@@ -128,14 +130,14 @@ class _Reading:
     ) -> None:
         self.sep, self._known, self._options = sep, known, options
         self._folded = set(map(_folded, known))
-        splitter = Splitter(sep)
-        records = (record for record in splitter.records(data, line) if not record.is_blank)
+        tokenizer = CsvTokenizer(sep)
+        records = (record for record in tokenizer.records(data, line) if not record.is_blank)
         most = limits.MAX_COLUMNS + 1  # Enough to refuse the file, which then takes no longer.
         self.rows = [
             _Row(
                 [
                     cell.decode()
-                    for cell in (record.cells or record.text.split(splitter.sep))[:most]
+                    for cell in (record.cells or record.text.split(tokenizer.sep))[:most]
                 ],
                 record.line,
                 record.end,
@@ -149,7 +151,7 @@ class _Reading:
         self._top = self._find_top() if self.rows else 0
 
     def plausibility(self) -> tuple[float, ...]:
-        """Rank this reading against those of other separators."""
+        """Return a key that ranks this separator against the others."""
         if not self.rows:
             return (-1,)
         top, rows = self.rows[self._top], self.rows[self._top :]
@@ -157,8 +159,8 @@ class _Reading:
         even = sum(len(row.cells) == width and not row.is_broken for row in rows)
         values = sum(bool(_VALUE.fullmatch(cell)) for row in rows[:5] for cell in row.cells[:50])
         fits = self.width == len(self._known)
-        sound = not top.is_broken
-        return self._matches(top), sound, width > 1, even / len(rows), fits, -self._top, values > 0
+        valid = not top.is_broken
+        return self._matches(top), valid, width > 1, even / len(rows), fits, -self._top, values > 0
 
     def columns(self, schema: Schema | None) -> tuple[tuple[str | None, ...], int, int]:
         """Return the names, the number of spare cells, and the bytes before the first row."""
@@ -184,7 +186,7 @@ class _Reading:
                     f"the row at line {top.line} has {counted(usual, 'cell')}, and there are "
                     f"{counted(len(names), 'name')} for them",
                     "name every column with names=[...] (--names), or if that row is the header, "
-                    f"pass {spelled('header', True)}",
+                    f"pass {option_text('header', True)}",
                 )
         spare = max(len(top.cells), usual if used <= len(names) else 0, len(names)) - len(names)
         if has_header:
@@ -205,7 +207,7 @@ class _Reading:
                 raise UnreadableFileError(
                     f"line {row.line} looks like a row, but the header is at line {header.line}",
                     "move the header to the top, or pass over what is above it with "
-                    + spelled("skip_lines", header.line - 1),
+                    + option_text("skip_lines", header.line - 1),
                 )
 
     def _matches(self, row: _Row) -> int:
@@ -266,7 +268,7 @@ class _Reading:
         raise UnreadableFileError(
             f"cannot tell whether line {top.line}, {self.sep.join(top.cells)[:80]!r}, "
             "is a header or a row",
-            f"pass {spelled('header', True)} or {spelled('header', False)}",
+            pass_either("header", True, False),
         )
 
 
