@@ -376,8 +376,7 @@ class Dataset:
             check=check,
             write_pbtxt=write_pbtxt,
         )
-        table = self._table().without_logical_types(options.dtypes)
-        write_parquet(table, self.schema.copy(), output_path, options, storage_options)
+        write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
 
     def batches(
         self,

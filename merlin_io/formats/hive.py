@@ -12,6 +12,10 @@ from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import from_bytes, from_numpy
 from merlin_schema.arrays.block import Block
 from merlin_schema.model.arrow import arrow_type
+from merlin_schema.model.logical_types import fields_from_text, plain_field
+
+# In a file's metadata: the logical types of its partition keys, which folders cannot spell.
+KEY_TYPES = b"merlin_schema.partition_types"
 
 
 def folder_values(file: DataFile, schema: Schema | None) -> list[tuple[str, str | None]]:
@@ -30,8 +34,11 @@ class PartitionColumns:
             if name not in own.names
         }
         self.arrow_schema = own
+        stored = (own.metadata or {}).get(KEY_TYPES) if self._cells else None
+        logical = {field.name: field for field in fields_from_text(stored)} if stored else {}
         for name, (value, _) in self._cells.items():
-            self.arrow_schema = self.arrow_schema.append(pa.field(name, value.type))
+            field = plain_field(logical.get(name, pa.field(name, value.type)), value.type)
+            self.arrow_schema = self.arrow_schema.append(field)
 
     def __contains__(self, name: str) -> bool:
         return name in self._cells

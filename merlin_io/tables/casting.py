@@ -5,6 +5,7 @@ Only rounding is allowed: to a float, and from a float to a decimal.
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.model.dtype import is_list_type, unwrap_arrow_type
 from merlin_schema.model.logical_types import (
     children_of,
+    is_uuid,
     plain_field,
     plain_type,
     type_as_declared,
@@ -50,11 +52,14 @@ def conformed(table: LazyTable, schema: Schema, across_kinds: bool = False) -> L
     keys = table.partitioned_by if same_keys else ()
     if types == found:
         return LazyTable(target, lambda: table.partitions, keys)
-    cast, inputs = partial(_cast_part, types), partial(_among, set(found))
+    spelled = {
+        f.name for f in table.arrow_schema if types.get(f.name) == pa.string() and is_uuid(f)
+    }
+    cast, inputs = partial(_cast_part, types, spelled), partial(_among, set(found))
     return LazyTable(
         target,
         lambda: [
-            Mapped(p, cast, inputs, True, keeps_fresh=True, takes_batches=True)
+            Mapped(p, cast, inputs, True, keeps_fresh=True, takes_batches=not spelled)
             for p in table.partitions
         ],
         keys,
@@ -256,8 +261,15 @@ def _nested(leaf: pa.DataType, sizes: Sequence[int | None]) -> pa.DataType:
 
 
 def _cast_part(
-    types: Mapping[str, pa.DataType], table: pa.Table, _: int, columns: Sequence[str]
+    types: Mapping[str, pa.DataType],
+    uuids: set[str],
+    table: pa.Table,
+    _: int,
+    columns: Sequence[str],
 ) -> pa.Table:
+    for name in uuids.intersection(columns):
+        text = pa.array([v and str(UUID(bytes=v)) for v in table[name].to_pylist()], pa.string())
+        table = table.set_column(table.column_names.index(name), name, text)
     if isinstance(table, Batch):
         return cast_batch(table, types, columns, types)
     return cast_table(table, types, columns, declared=types)

@@ -90,5 +90,6 @@ def _named(field: pa.Field) -> str:
         return f"ordered as {categories[:8].to_pylist()}"
     if (name := extension_name(field)) is None:
         return str(field.type)
-    kind = field.type
+    if isinstance(kind := field.type, pa.FixedShapeTensorType):
+        return str(kind)
     return f"{name}[{kind.freq}]" if hasattr(kind, "freq") else name

@@ -19,6 +19,7 @@ from merlin_io.tables.casting import cast_table
 from merlin_schema import Schema
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.block import Block
+from merlin_schema.model.logical_types import is_uuid
 
 _MAX_NAME_BYTES = 255
 _ASCII = re.compile("[\0-\x7f]+")
@@ -40,6 +41,8 @@ class HiveFolders:
         for key, kind in self._types.items():
             if pa.types.is_nested(kind) or not key:
                 raise ValueError(f"cannot partition on {key!r}: it must be a named scalar column")
+            if is_uuid(found.field(key)):
+                raise ValueError(f"to partition on a UUID, pass dtypes={{{key!r}: 'string'}}")
         if len(self._types) < len(keys):
             raise ValueError(f"partition_on names a column twice: {self.keys}")
         if len(keys) == len(found):

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from merlin_io.formats.hive import KEY_TYPES
 from merlin_io.formats.parquet.logical_types import for_parquet, refuse_unwritable
 from merlin_io.tables.casting import cast_table, types_of
 from merlin_io.write.hive_folders import HiveFolders
 from merlin_io.write.transaction import Staging
-from merlin_schema.model.logical_types import logical_field
+from merlin_schema.model.logical_types import fields_as_text, logical_field
 
 ROW_GROUP_ROWS = 2**20
 ROW_GROUP_BYTES = 128 * 2**20
@@ -72,9 +73,11 @@ class FileWriter:
         store = self.staging.store
         in_folder = self.folders.keys if self.folders and folder else []
         types = pa.schema([field for field in self.types if field.name not in in_folder])
+        keys = [key for name in in_folder if (key := logical_field(self.types.field(name)))]
+        notes = {KEY_TYPES: fields_as_text(keys)} if keys else None
         with store.creating(f"{self.staging.path}/{name}") as file:
             with store.folder.scrubbing("write"):
-                empty = _stored(types.empty_table(), types)
+                empty = _stored(types.empty_table(), types).replace_schema_metadata(notes)
                 writer = pq.ParquetWriter(file, empty.schema, compression=self.compression)
             try:
                 for group in groups:  # Errors from reading the rows must stay as they are.

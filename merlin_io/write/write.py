@@ -206,7 +206,7 @@ def _cast(table: LazyTable, schema: Schema, options: WriteOptions) -> tuple[Lazy
             raise ValueError(f"{argument} names {unknown}, which the dataset does not have")
     for name, dtype in options.dtypes.items():
         schema[name] = _retyped(schema[name], dtype)
-    table = conformed(table, schema, across_kinds=True)
+    table = conformed(table, schema, across_kinds=True).without_logical_types(options.dtypes)
     for column in schema[list(options.partition_on)]:  # A folder's name cannot tell its type.
         found = dtypes.dtype(table.arrow_schema.field(column.name).type).without_shape
         if found not in (column.dtype, dtypes.unknown):

@@ -105,7 +105,9 @@ def common_categories(one: pa.Array | None, other: pa.Array | None) -> pa.Array 
     found = positions(_plain(few), many)
     if not found.null_count and _is_sorted(found):
         return many
-    if _is_sorted(few) and _is_sorted(many):
+    # Words may be in the order of the alphabet by chance, as a single one always is.
+    are_apart = pa.types.is_string(few.type) and found.null_count == len(few)
+    if _is_sorted(few) and _is_sorted(many) and not are_apart:
         return pa.concat_arrays([few, many]).unique().sort()
     return None
 

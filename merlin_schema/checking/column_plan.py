@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import from_arrow_type, is_text, unwrap_arrow_type
-from merlin_schema.model.logical_types import type_as_declared
+from merlin_schema.model.logical_types import is_uuid, type_as_declared
 from merlin_schema.model.tfmd_fields import unsuited_domains
 
 # The columns under which pandas and Dask store a frame's index if it has no name.
@@ -79,7 +80,7 @@ class ColumnPlan:
             self.is_mistyped, seen = True, "list of " * depth + found.name
             self.problems.append((Subject(self.path, "column.shape"), seen))
 
-        constraints = constraints_of(column)
+        constraints = constraints_of(_with_uuid_bytes(column) if is_uuid(field) else column)
         self._counts = {constraint.counts for constraint in constraints}
         self._never_null = not field.nullable and not parent
         self._list_tests = [t for c in constraints if depth for t in c.list_tests(self.found)]
@@ -224,3 +225,14 @@ def plan_columns(
         problems.append((Subject((*parent, name), "column.missing"), near.nearest(name) or ""))
     problems += [(Subject((*parent, name), "column.undeclared"), "") for name in undeclared]
     return plans, problems
+
+
+def _with_uuid_bytes(column: ColumnSchema) -> ColumnSchema:
+    """Return a column whose allowed values are bytes, if they are all the text of UUIDs."""
+    from uuid import UUID
+
+    with suppress(TypeError, ValueError):
+        listed: Any = column.allowed_values
+        texts = [value.decode() if isinstance(value, bytes) else str(value) for value in listed]
+        return column.with_facts(allowed_values=[UUID(text).bytes for text in texts])
+    return column

@@ -79,6 +79,11 @@ def extension_name(field: pa.Field) -> str | None:
     return (field.metadata or {}).get(_EXTENSION, b"").decode(errors="replace") or None
 
 
+def is_uuid(field: pa.Field) -> bool:
+    """Return whether a column holds UUIDs, in their logical type or as plain values."""
+    return extension_name(logical_field(field) or field) == "arrow.uuid"
+
+
 def is_ordered(field: pa.Field) -> bool:
     """Return whether a field is an ordered categorical. Its values need not be encoded."""
     return bool(getattr(field.type, "ordered", False)) or _CATEGORIES in (field.metadata or {})
@@ -96,7 +101,7 @@ def logical_parts(field: pa.Field) -> Iterator[pa.Field]:
 def logical_field(field: pa.Field) -> pa.Field | None:
     """Return a column in its logical type, or None if it has only a plain one."""
     if stored := (field.metadata or {}).get(_LOGICAL):
-        return pa.ipc.read_schema(pa.py_buffer(stored)).field(0).with_name(field.name)
+        return fields_from_text(stored).field(0).with_name(field.name)
     return field if any(logical_parts(field)) else None
 
 
@@ -111,7 +116,17 @@ def marked(plain: pa.Field, logical: pa.Field) -> pa.Field:
     """Return a plain field that remembers the form in which its values are to leave."""
     if logical.equals(plain, check_metadata=True):
         return plain
-    return plain.with_metadata({_LOGICAL: bytes(pa.schema([logical.with_name("")]).serialize())})
+    return plain.with_metadata({_LOGICAL: fields_as_text([logical.with_name("")])})
+
+
+def fields_as_text(fields: Sequence[pa.Field]) -> bytes:
+    """Return fields as a value for a file's metadata, which other readers expect to be text."""
+    return base64.b64encode(pa.schema(fields).serialize())
+
+
+def fields_from_text(text: bytes) -> pa.Schema:
+    """Return what `fields_as_text` was given."""
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
 
 
 def overlaid(plain: pa.Field, logical: pa.Field) -> pa.Field:

@@ -326,3 +326,49 @@ def test_an_orc_timestamp_past_the_limit_is_named(tmp_path):
     assert (Dataset(path).num_rows, column(Dataset(path, columns="n"), "n")) == (1, [1])
     with pytest.raises(ValueError, match="'x' has a timestamp outside the years 1677 to 2262"):
         column(Dataset(path))
+
+
+@pytest.mark.parametrize("name", ["sizes", "countdown", "period"])
+@pytest.mark.filterwarnings("error")
+def test_a_partition_key_keeps_its_logical_type(name, tmp_path):
+    frame = pd.DataFrame({"x": PANDAS[name], "n": range(3)})
+    frame.loc[2, "x"] = None
+    for mode in ("error", "append"):
+        Dataset(frame).to_parquet(tmp_path, partition_on="x", mode=mode)
+    data = Dataset(tmp_path)
+    assert data.check().ok
+    expected = frame["x"].repeat(2).sort_values(ignore_index=True)
+    pd.testing.assert_series_equal(data.sort_by_keys("x").compute()["x"], expected)
+    if name == "sizes":
+        assert column(Dataset(tmp_path, filters=[("x", ">", "S")])) == ["L", "L"]
+
+
+def test_a_uuid_is_written_as_its_text_on_request(tmp_path):
+    data = Dataset(pa.table({"x": LOGICAL["uuid"], "n": range(4)}))
+    with pytest.raises(ValueError, match=r"a UUID, pass dtypes=\{'x': 'string'\}"):
+        data.to_parquet(tmp_path, partition_on="x")
+    data.to_parquet(tmp_path, partition_on="x", dtypes={"x": "string"})
+    assert column(Dataset(tmp_path).sort_by_keys("n")) == [u and str(u) for u in column(data)]
+
+
+def test_allowed_values_may_name_uuids_as_text():
+    table = table_of(LOGICAL["uuid"])
+    for allowed, errors in ((UUIDS, []), (UUIDS[:1], [("value.allowed", "x")])):
+        schema = Schema([ColumnSchema("x", dtype="binary", allowed_values=list(map(str, allowed)))])
+        assert rules(check(table, schema)) == rules(Dataset(table).check(schema)) == errors
+
+
+def test_files_without_a_category_in_common_have_no_order(tmp_path):
+    for size in "SL":
+        frame = pd.DataFrame({"x": pd.Categorical([size], ordered=True)})
+        frame.to_parquet(tmp_path / f"{size}.parquet")
+    with pytest.warns(UserWarning, match="no order"), pytest.raises(ValueError, match="agree"):
+        Dataset(tmp_path).sort_by_keys("x")
+
+
+def test_tensors_of_two_shapes_are_refused_with_their_shapes(tmp_path):
+    for at, shape in enumerate([(1, 2, 3), (1, 3, 2)]):
+        tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.zeros(shape))
+        pq.write_table(table_of(tensors), tmp_path / f"{at}.parquet")
+    with pytest.raises(ValueError, match=r"shape=\[2,3\].* but .*shape=\[3,2\]"):
+        Dataset(tmp_path).head()
