@@ -2,8 +2,8 @@
 
 import copy
 from abc import ABCMeta
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Literal, Self
 
 import pyarrow as pa
@@ -132,6 +132,10 @@ class Operator(metaclass=_OperatorClass):
     def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
         """Return the outputs for columns of CuPy arrays, or None if that takes a pandas frame."""
         return None
+
+    def _frame_code(self, col_selector: ColumnSelector) -> Callable[[Any], Any] | None:
+        """Return the user's own code, if the operator has any that takes a pandas frame."""
+        return partial(self.transform, col_selector) if self.data_form == "frame" else None
 
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]

@@ -1,7 +1,9 @@
 """Filling nulls and NaN."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
@@ -11,9 +13,11 @@ from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, is_null_type, present, scalar_argument
 from merlin_dag.ops.kernels.replacing import replaced
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
+from merlin_schema.arrays.categoricals import has_own_order
 from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import with_leaves
+from merlin_schema.model.logical_types import categories_of, with_categories
 
 _FLAG = "_filled"
 
@@ -81,6 +85,16 @@ class FillMissing(_Filling):
 
     def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         return check_fits(column, self.fill_val, "fill_val")
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        def filled(field: pa.Field) -> pa.Field:  # A new category has no place in the order.
+            known = categories_of(field)
+            is_known = known is not None and self.fill_val in known.to_pylist()
+            return field if is_known else with_categories(field, None)
+
+        return {name: filled(field) for name, field in given.items() if has_own_order(field)}
 
 
 class FillMedian(_Filling, ColumnStatistics):

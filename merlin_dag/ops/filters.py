@@ -53,6 +53,9 @@ class Filter(BuiltIn):
         rows = xp.asarray(self._chosen(columns, count)) if mask is None else xp.flatnonzero(mask)
         return {name: take(column, rows) for name, column in columns.items()}
 
+    def _frame_code(self, col_selector: ColumnSelector) -> Callable[[Any], Any]:
+        return self.f
+
     def _chosen(self, columns: Columns, rows: int) -> Array:
         frame = _frame(columns, rows)
         with naming_columns(frame, "select any other that it needs"):

@@ -19,8 +19,9 @@ from merlin_dag.ops.bases import (
 )
 from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
+from merlin_dag.plan.column_types import order_refusal
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
-from merlin_schema.arrays.categoricals import own_order
+from merlin_schema.arrays.categoricals import has_own_order, own_order
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import take
 from merlin_schema.model.values import as_names
@@ -129,11 +130,8 @@ class Groupby(BuiltIn):
         outputs = list(self._outputs(col_selector)) if given else []
         compared = {*self.sort_cols, *(name for _, name, kind in outputs if kind in _OF_ORDER)}
         for name in sorted(compared & given.keys()):
-            if (order := own_order(given[name].with_name(name))) is not None:
-                raise ValueError(
-                    f"`{name}` is an ordered categorical, but the step would order it by value; "
-                    f"first encode it with Categorify(vocabs={{{name!r}: {order.to_pylist()}}})"
-                )
+            if has_own_order(given[name]) or own_order(given[name].with_name(name)) is not None:
+                raise order_refusal(name, given[name])
         moved = {key: key for key in self.groupby_cols}
         moved |= {output: name for output, name, kind in outputs if kind in _OF_OWN_VALUES}
         return {output: given[name] for output, name in moved.items() if name in given}

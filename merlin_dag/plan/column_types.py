@@ -11,7 +11,7 @@ from merlin_io.tables.casting import (
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import column_from_arrow
-from merlin_schema.model.logical_types import logical_field, marked, overlaid
+from merlin_schema.model.logical_types import categories_of, logical_field, marked, overlaid
 
 
 def is_untyped(column: ColumnSchema) -> bool:
@@ -66,4 +66,13 @@ def with_logical_types(plain: pa.Schema, logical: Mapping[str, pa.Field]) -> pa.
     """Return plain outputs, marked with their `logical_outputs`."""
     return pa.schema(
         marked(f, overlaid(f, logical[f.name])) if f.name in logical else f for f in plain
+    )
+
+
+def order_refusal(name: str, logical: pa.Field) -> ValueError:
+    """Return the error for a step that would compare an ordered categorical's plain values."""
+    order = "[...]" if (found := categories_of(logical)) is None else found.to_pylist()
+    return ValueError(
+        f"`{name}` is an ordered categorical, but the step would order it by value; "
+        f"first encode it with Categorify(vocabs={{{name!r}: {order}}})"
     )

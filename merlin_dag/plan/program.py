@@ -1,5 +1,6 @@
 """The steps of a plan, and running one batch through them."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +11,14 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.plan.column_types import logical_fields
+from merlin_dag.plan.column_types import logical_fields, order_refusal
 from merlin_dag.plan.conversion import batch_of, for_check, to_data_form
 from merlin_dag.plan.errors import ErrorContext
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema, validate
 from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.categoricals import has_own_order
 from merlin_schema.arrays.frames import is_from
 
 DATA = -1  # As a source: the batch that the program is given.
@@ -82,6 +84,22 @@ class Step:
     def verify(self, output: Batch) -> None:
         """Raise `ValidationError` unless its output meets the output schema."""
         verify(output, self._batch_schema, self.name)
+
+    def refuse_order_by_value(self, logical: Mapping[str, pa.Field]) -> None:
+        """Raise if the user's code compares an ordered categorical, which it gets as plain values.
+
+        The code is tried on no rows of an unordered categorical, which pandas refuses to compare.
+        """
+        for name, field in logical.items():
+            if not has_own_order(field) or not (code := self.op._frame_code(self.selector)):
+                continue
+            try:
+                empty = batch_of(self.input_schema.to_arrow().empty_table(), self.input_schema)
+                frame = to_data_form(empty, "frame", self.input_schema, "pandas")
+                code(frame.astype({name: "category"}))
+            except Exception as error:
+                if re.search("Unordered Categoricals|Categorical is not ordered", str(error)):
+                    raise order_refusal(name, field) from None
 
     def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
         """Return the step with fewer columns."""
@@ -185,6 +203,7 @@ class Program:
 
         for number, step in self.steps.items():
             with ErrorContext(step.name):
+                step.refuse_order_by_value(given(step))
                 known[number] = step.op._logical_types(step.selector, given(step))
         return given(self.projections[0])
 

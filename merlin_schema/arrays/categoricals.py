@@ -73,6 +73,12 @@ def own_order(field: pa.Field) -> pa.Array | None:
     return None if _is_sorted(categories) else categories
 
 
+def has_own_order(logical: pa.Field) -> bool:
+    """Return whether a field is an ordered categorical whose values would sort wrongly."""
+    categories = categories_of(logical)
+    return is_ordered(logical) and (categories is None or not _is_sorted(categories))
+
+
 def ranks(values: pa.Array | pa.ChunkedArray, categories: pa.Array, name: str) -> pa.Array:
     """Return the position of each value among the categories, and null for null."""
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

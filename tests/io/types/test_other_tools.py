@@ -372,3 +372,28 @@ def test_tensors_of_two_shapes_are_refused_with_their_shapes(tmp_path):
         pq.write_table(table_of(tensors), tmp_path / f"{at}.parquet")
     with pytest.raises(ValueError, match=r"shape=\[2,3\].* but .*shape=\[3,2\]"):
         Dataset(tmp_path).head()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        ops.Filter(lambda frame: frame[frame["x"] > "S"]),
+        ops.Filter(lambda frame: frame["x"].between("S", "M")),
+        ops.UDF(lambda sizes: sizes >= "M"),
+        ops.UDF(lambda sizes: sizes == sizes.max()),
+        ops.Groupby("k", aggs="max"),
+    ],
+)
+@pytest.mark.parametrize("before", [ops.AddTags(["a"]), ops.FillMissing("S"), ops.FillMissing("?")])
+def test_no_step_compares_an_ordered_categorical_by_value(before, step):
+    frame = pd.DataFrame({"k": "a", "x": PANDAS["sizes"]})
+    for data in (frame, Dataset(frame)):
+        with pytest.raises(ValueError, match=r"`x` is an ordered categorical.*Categorify"):
+            Workflow(["k", "x"] >> before >> step).fit_transform(data)
+
+
+def test_steps_that_need_no_order_take_an_ordered_categorical():
+    frame = pd.DataFrame({"n": range(3), "x": pd.Categorical(["L", None, "M"], SIZES, True)})
+    kept = ops.Filter(lambda frame: (frame["n"] < 2) & ((frame["x"] + "!") != "M!"))
+    workflow = Workflow((["x"] >> ops.FillMissing("S")) + "n" >> kept)
+    assert column(workflow.fit_transform(Dataset(frame)).sort_by_keys("x")) == ["S", "L"]
