@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from merlin_schema.text import SECRET_NAME, masked, without_credentials
+from merlin_schema.text import SECRET_NAME, masked, secrets_in, without_credentials
 
 _SENSITIVE = re.compile(f"{SECRET_NAME.pattern}|user", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
@@ -71,14 +71,6 @@ def _secrets(argv: Sequence[str]) -> Iterator[str]:
         stray = re.fullmatch(r"[\w-]+", key) and _SENSITIVE.search(key)
         if flagged or (stray and not os.path.exists(argument)):
             try:
-                yield from _texts(storage_option(argument)[1])
+                yield from secrets_in(storage_option(argument)[1], is_secret=True)
             except argparse.ArgumentTypeError:
                 yield value
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

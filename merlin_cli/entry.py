@@ -12,7 +12,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
     try:
         if argv is None:
-            return _as_the_whole_process()
+            return _run_as_process()
         from merlin_cli.dispatch import dispatch
 
         return dispatch(list(argv))
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os._exit(_INTERRUPTED)  # A normal exit would wait for every worker thread.
 
 
-def _as_the_whole_process() -> int:
+def _run_as_process() -> int:
     # Imports make many objects and no garbage. Searching them for cycles, while they load and
     # again at exit, would be a large part of a short check.
     gc.disable()

@@ -1,4 +1,4 @@
-"""The file of `--output`. A report never takes the place of a table or a schema."""
+"""The file of `--output`. A report never overwrites a table or a schema."""
 
 import errno
 import glob

@@ -23,7 +23,7 @@ def content_at(revision: str, path: str) -> bytes | None:
 
 
 def _content_before_renaming(commit: str, folder: str, name: str) -> bytes | None:
-    """Moving a file must not hide the changes that were made with the move."""
+    """Return a renamed file's old content, so that a move hides no change."""
     wanted = _output(folder, "rev-parse", "--show-prefix").removesuffix(b"\n") + os.fsencode(name)
     listed = _output(folder, "diff-index", "-z", "-M", "--diff-filter=R", commit, "--")
     fields = listed.split(b"\0")  # For each file: modes and hashes, the old path, the new path.

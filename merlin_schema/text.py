@@ -31,7 +31,7 @@ def without_credentials(text: str) -> str:
 
 def without_secrets(text: str, storage_options: Mapping[str, Any]) -> str:
     """Return `text` without the credentials of any URL in it, or of these options."""
-    return masked(without_credentials(text), _secrets(storage_options, is_secret=False))
+    return masked(without_credentials(text), secrets_in(storage_options))
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:
@@ -42,13 +42,14 @@ def masked(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-def _secrets(value: Any, *, is_secret: bool) -> Iterator[str]:
+def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
+    """Yield the strings under keys that name a secret; with `is_secret`, all strings."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from _secrets(inner, is_secret=is_secret or bool(SECRET_NAME.search(str(key))))
+            yield from secrets_in(inner, is_secret=is_secret or bool(SECRET_NAME.search(str(key))))
     elif isinstance(value, list | tuple):
         for inner in value:
-            yield from _secrets(inner, is_secret=is_secret)
+            yield from secrets_in(inner, is_secret=is_secret)
     elif is_secret and isinstance(value, str):
         yield value
 

@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
 
 
 def _check_printing(arguments: argparse.Namespace) -> None:
-    """A printed schema takes the place of the report. `--output` is easily taken for `-o`."""
+    """Refuse the report's flags when the schema is printed. `--output` is easily taken for `-o`."""
     if arguments.output not in (None, "-"):
         raise UsageError(
             f"--output is for the report; to save the schema, use -o {arguments.output}"
@@ -113,7 +113,7 @@ def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Name
 
 
 def _outcome(old: Schema | None, new: Schema, summary: list[str]) -> Outcome:
-    """Changes were asked for, so none of them is an error."""
+    """Return the lint of a new schema, or the changes to an old one as warnings."""
     if old is None:
         report = Report(warnings=lint(new).warnings)
     else:

@@ -52,7 +52,7 @@ def _finding(finding: Finding, result: str, lines: Iterable[str]) -> Element:
 
 
 def _distances(outcome: Outcome) -> Iterator[Element]:
-    """These share their names with the findings they may become, so that viewers keep a history."""
+    """Yield passing cases, named as the findings they may become so that viewers keep a history."""
     found = {(f.rule, f.column) for _, f in by_severity(outcome.report)}
     found |= {(f.rule, f.column) for f in outcome.report.waived}
     for moved in outcome.report.distances:

@@ -42,7 +42,7 @@ def loads(content: bytes | str, name: str = "") -> Schema:
 
 
 def read(content: bytes, name: str) -> tuple[Schema, list[Finding]]:
-    """Return the schema that the first dialect can read, and what that dropped.
+    """Return the schema from the first dialect that can read the file, and what it dropped.
 
     If none can, raise the error of the last one that took the file for its own.
     """
@@ -69,10 +69,10 @@ def read(content: bytes, name: str) -> tuple[Schema, list[Finding]]:
 
 def warn_of(dropped: Sequence[Finding]) -> None:
     """Issue one `SchemaWarning` for these findings, at the line that called the public function."""
-    lines = [
-        f"{f'{f.location}: ' if f.location else ''}{f.message}{f' ({f.help})' if f.help else ''}"
-        for f in dropped[:_MOST_WARNINGS]
-    ]
+    lines = []
+    for finding in dropped[:_MOST_WARNINGS]:
+        place = f"{finding.location}: " if finding.location else ""
+        lines.append(place + finding.message + (f" ({finding.help})" if finding.help else ""))
     if len(dropped) > len(lines):
         lines.append(f"and {len(dropped) - len(lines):,} more")
     if lines:

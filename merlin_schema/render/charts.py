@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from merlin_schema.render.markup import Markup, tag
+from merlin_schema.report import Distance
 from merlin_schema.shares import share_text
 
 MOST_BARS = 6  # So few values say more as labelled bars than as a histogram.
 _HEIGHT = 100
 _UNCUT_LABEL = 12  # A narrow card may show only the start of a longer one.
 _LEGEND = ("Base", "Current")
+_DISTANCE_NAMES = {
+    "drift.jensen_shannon": "Jensen-Shannon",
+    "drift.l_infinity": "L-infinity",
+    "drift.list_length": "List lengths",
+    "drift.null_fraction": "Null share",
+    "drift.rows": "Change in rows",
+}
 
 
 class Share(NamedTuple):
@@ -86,6 +94,33 @@ def bars(shares: Sequence[Share]) -> Markup:
     return tag("div", tag("ul.bars", rows), None if is_whole else _figures(shares))
 
 
+def distance_figure(distance: Distance) -> Markup:
+    """Return a figure with the distance as its caption."""
+    name, limit = _DISTANCE_NAMES.get(distance.rule, distance.rule), distance.limit
+    shares = [Share(part.label, part.current, part.base) for part in distance.bins]
+    if shares and distance.rule == "drift.null_fraction":
+        name, shares = f"{name} {' → '.join(shares[0].percents)}", []
+    is_over = limit is not None and distance.value > limit
+    text = share_text if distance.rule == "drift.rows" else _number
+    bound = "no limit" if limit is None else f"{'over ' * is_over}limit {text(limit)}"
+    value = tag("span.over" if is_over else "span", tag("b", text(distance.value)), " ", bound)
+    return tag(
+        "figure", tag("figcaption", tag("span", name), value), _distance_chart(distance, shares)
+    )
+
+
+def _distance_chart(distance: Distance, shares: list[Share]) -> Markup | None:
+    if not shares:
+        return None
+    if distance.rule == "drift.l_infinity" or shares[0].label.startswith('"'):  # Categories.
+        return bars(sorted(shares, key=lambda share: -max(share.current, share.base or 0)))
+    return bars(shares) if len(shares) <= MOST_BARS else histogram(shares)
+
+
+def _number(value: float) -> str:
+    return "<0.0001" if 0 < value < 1e-4 else f"{value:.2g}" if value < 0.01 else f"{value:.3g}"
+
+
 def _figures(shares: Sequence[Share]) -> Markup:
     names = ("Value", *(("Share",) if shares[0].base is None else _LEGEND))
     rows = (
@@ -113,5 +148,5 @@ def _greatest(shares: Sequence[Share]) -> float:
 
 
 def _scaled(share: float, top: float) -> int:
-    """A share above 0 never vanishes."""
+    """Return a bar's length, which is at least 1 for any share above 0."""
     return max(1, round(_HEIGHT * share / top)) if share > 0 else 0

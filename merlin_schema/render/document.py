@@ -67,7 +67,7 @@ def notebook_frame(page: str) -> str:
 
 
 def _filter() -> Markup:
-    """It is hidden until the script is there to run it."""
+    """Return the search box, which stays hidden unless the script runs."""
     label = "Filter by column, rule or type"
     field = tag("input", type="search", aria_label=label, placeholder=label, spellcheck="false")
     return tag("div", field, tag("output"), id="filter", role="search", hidden="")

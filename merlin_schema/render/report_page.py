@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from merlin_schema.render import charts
-from merlin_schema.render.distances import distance_figure
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Content, Markup, tag
 from merlin_schema.report import Distance, Finding, Report, by_severity
@@ -101,7 +100,7 @@ def _tally(report: Report) -> Iterator[Markup]:
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:
     moved = {d.rule: largest_changes(d.bins) for d in column.distances if d.value > (d.limit or 0)}
     findings = [_finding(level, f, moved.get(f.rule, []), excerpts) for level, f in column.findings]
-    distances = [distance_figure(distance) for distance in column.distances]
+    distances = [charts.distance_figure(distance) for distance in column.distances]
     body = tag("div.body", (tag("div", part) for part in (findings, distances) if part))
     words = [word for level, f in column.findings for word in (level, f.rule, *_broken(f))]
     return card(severity if name else f"{severity}.wide", name, None, body, words)

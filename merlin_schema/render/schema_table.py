@@ -21,7 +21,7 @@ def schema_text(schema: Schema) -> str:
 
 
 def schema_html(schema: Schema) -> str:
-    """Return the same table as HTML."""
+    """Return the table of `schema_text` as HTML."""
 
     def row(cells: Sequence[str], tag: str) -> str:
         escaped = (html.escape(printable(cell)) for cell in cells)

@@ -146,15 +146,6 @@ class Style:
         return cls(name, conventions, bools_are_ints=column.open_width)
 
 
-@dataclass(frozen=True)
-class _Winners:
-    by_column: Mapping[str, str]
-    unanimous: str | None
-
-    def of(self, column: str) -> str | None:
-        return self.by_column.get(column, self.unanimous)
-
-
 class _Vote:
     """Detects one convention for each column: from the first sample, or else from them all."""
 
@@ -162,25 +153,28 @@ class _Vote:
         self._samples, self._detect = samples, detect
 
     def result(self, column: str, search: bool) -> str | None:
-        found = self._at_start.of(column)
-        return found or (self._anywhere.of(column) if search else None)
+        found = self._at_start.get(column) or self._at_start.get(None)
+        if found or not search:
+            return found
+        return self._anywhere.get(column) or self._anywhere.get(None)
 
     @cached_property
-    def _at_start(self) -> _Winners:
+    def _at_start(self) -> dict[str | None, str]:
         return self._detect_in(itertools.islice(self._samples(), 1))
 
     @cached_property
-    def _anywhere(self) -> _Winners:
+    def _anywhere(self) -> dict[str | None, str]:
         return self._detect_in(self._samples())
 
-    def _detect_in(self, samples: Iterable[Mapping[str, pa.Array]]) -> _Winners:
-        answers: dict[str, str] = {}
+    def _detect_in(self, samples: Iterable[Mapping[str, pa.Array]]) -> dict[str | None, str]:
+        """Return each column's answer, and under None the one that they all agree on."""
+        answers: dict[str | None, str] = {}
         for sample in samples:
             for column, cells in sample.items():
                 if column not in answers and (answer := self._detect(column, cells)):
                     answers[column] = answer
         distinct = set(answers.values()) - {YEAR_FIRST}
-        return _Winners(answers, distinct.pop() if len(distinct) == 1 else None)
+        return answers | {None: distinct.pop()} if len(distinct) == 1 else answers
 
 
 def _fraction(mark: str) -> str:

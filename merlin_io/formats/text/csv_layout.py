@@ -92,7 +92,8 @@ def detect_layout(
 
 
 def _has_empty_strings(data: bytes, tokenizer: CsvTokenizer, width: int) -> bool:
-    """Writers spell null as `""` only if they quote all but numbers, or the row has one cell."""
+    """Return whether `""` is an empty string: not if the writer quotes all but numbers."""
+    # Such a writer spells null so, as does any writer in a row of one cell.
     # To Python's writer, a NumPy array is a number too.
     return width > 1 and any(
         not cell.startswith((b'"', b"[")) and not _BARE_NUMBER.fullmatch(cell)

@@ -5,7 +5,7 @@ the fact `tfmd_fields`, so that saving keeps it.
 """
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
@@ -39,7 +39,7 @@ def copied(message: M) -> M:
     return twin
 
 
-def drop_domains(schema: Tfmd.Schema, names: Container[str]) -> None:
+def drop_domains(schema: Tfmd.Schema, names: Collection[str | None]) -> None:
     """Remove the shared domains with these names."""
     for domains in (getattr(schema, kind) for kind in SHARED_DOMAINS):
         for index in reversed(range(len(domains))):
