@@ -68,11 +68,13 @@ def _find(
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
     found = data_files(snapshot)
-    if sinks := _spark_sinks(snapshot, found, tables):
-        # The logs are read now. A stream that still runs may have finished files since the listing.
-        found = data_files(snapshot := take_snapshot(root, pattern, known))
-        sinks = _spark_sinks(snapshot, found, tables)
-    if not (found := _committed(snapshot, found, sinks)):
+    if snapshot.entries.keys() != {()}:  # A file that is named outright is on no list.
+        if sinks := _spark_sinks(snapshot, found, tables):
+            # The logs are read now. A running stream may have finished files since the listing.
+            found = data_files(snapshot := take_snapshot(root, pattern, known))
+            sinks = _spark_sinks(snapshot, found, tables)
+        found = _committed(snapshot, found, sinks)
+    if not found:
         content = _content(root, list(snapshot.entries.values()))
         raise FileNotFoundError(f"found no data files in {location.name}; {content}")
     _refuse_dead_files(snapshot, found, tables)

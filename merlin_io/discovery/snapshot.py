@@ -1,4 +1,4 @@
-"""A listing as it will be once every committed write has moved its files into location."""
+"""A listing as it will be once every committed write has moved its files into place."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -194,7 +194,7 @@ def _above(root: Location, listed: list[Entry] | None, known: dict[str, Commit])
 
 
 def _refuse_lost_files(snapshot: Snapshot) -> None:
-    """Refuse an unfinished write that has lost a file, as an old one may lie in its location."""
+    """Refuse an unfinished write that has lost a file, as an old one may lie in its place."""
     for commit in snapshot.all_commits:
         moves = commit.manifest.moves if commit.manifest and commit.staged else {}
         if moves and (lost := [path for path in snapshot.changed_files(commit) if path in moves]):

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.location import PathLike, locate
@@ -12,11 +13,11 @@ from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.sizes import as_positive
 from merlin_io.write import appending
 from merlin_io.write.audit import Audit, whole_table_columns
 from merlin_io.write.contents import Contents, contents_of, refuse_if_inside_table
 from merlin_io.write.hive_folders import HiveFolders, refuse_case_collisions, warn_of_empty_values
-from merlin_io.write.options import WriteOptions
 from merlin_io.write.part_files import FileWriter, StagedFile, stored_types
 from merlin_io.write.stage import parquet_table, stage
 from merlin_io.write.stores import Store, store_for
@@ -26,9 +27,41 @@ from merlin_schema.dialects import dumps, loads
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.stores.remote import split_chain
 
-__all__ = ["WriteOptions", "refuse_if_filled", "write_parquet"]
-
 _STAGED_NAMES = {SCHEMA_JSON: "schema-json", SCHEMA_PBTXT: "schema-pbtxt"}
+Mode = Literal["error", "overwrite", "overwrite_partitions", "append"]
+
+
+@dataclass
+class WriteOptions:
+    """The arguments of `Dataset.to_parquet`, which describes them."""
+
+    mode: Mode = "error"
+    output_files: int | None = None
+    row_group_size: int | None = None
+    dtypes: Mapping[str, Any] = field(default_factory=dict)
+    partition_on: Sequence[str] = ()
+    compression: str = "snappy"
+    check: bool = False
+    write_pbtxt: bool = False
+
+    def __post_init__(self) -> None:
+        if self.mode not in get_args(Mode):
+            modes = ", ".join(map(repr, get_args(Mode)))
+            raise ValueError(f"mode must be one of {modes}, not {self.mode!r}")
+        for name in ("output_files", "row_group_size"):
+            if getattr(self, name) is not None:
+                setattr(self, name, as_positive(getattr(self, name), name))
+        if not isinstance(self.dtypes, Mapping):
+            raise TypeError(f"dtypes maps column names to types; it cannot be {self.dtypes!r}")
+        if self.partition_on and self.output_files:
+            raise ValueError("with partition_on the values decide the files; drop output_files")
+        if self.mode == "overwrite_partitions" and not self.partition_on:
+            raise ValueError("mode='overwrite_partitions' needs partition_on")
+
+    @property
+    def keeps_data(self) -> bool:
+        """Whether rows that the folder holds may stay."""
+        return self.mode in ("append", "overwrite_partitions")
 
 
 def write_parquet(
@@ -40,7 +73,7 @@ def write_parquet(
 ) -> None:
     """Write a table and its schema to a folder, as `Dataset.to_parquet` describes."""
     table, schema = _cast(table, schema, options)
-    write = _Write(_store_at(output_path, storage_options), table, schema, options)
+    write = _DatasetWrite(_store_at(output_path, storage_options), table, schema, options)
     with ExitStack() as stack:
         write.run(stack)
 
@@ -52,7 +85,7 @@ def refuse_if_filled(output_path: PathLike, storage_options: Mapping[str, Any] |
         raise FileExistsError(f"{folder.name} holds data; remove it, or name another folder")
 
 
-class _Write:
+class _DatasetWrite:
     """One write. Making it plans the write and changes no data, and `run` carries it out."""
 
     def __init__(
