@@ -11,7 +11,7 @@ from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.manifest import PART_NAME
 from merlin_io.discovery.side_files import is_parquet, is_unfinished
 from merlin_io.discovery.snapshot import Snapshot
-from merlin_io.discovery.table_formats import Table
+from merlin_io.discovery.table_formats import DetectedTable
 from merlin_io.discovery.table_logs import matching, read_all
 
 _MAY_BE_LIST = re.compile(r"^_|manifest$|\.json$")  # Most folders need no closer look.
@@ -66,7 +66,11 @@ def file_lists(snapshot: Snapshot, found: Mapping[Parts, DataFile]) -> Iterator[
 
 
 def spark_sink(
-    snapshot: Snapshot, found: Collection[Parts], sink: Table, at: Parts = (), between: Parts = ()
+    snapshot: Snapshot,
+    found: Collection[Parts],
+    sink: DetectedTable,
+    at: Parts = (),
+    between: Parts = (),
 ) -> FileList:
     """Return the log of a sink that is `at` a path of the listing, or `between` above its root."""
     inside = {(*between, *parts[len(at) :]): parts for parts in found if parts[: len(at)] == at}

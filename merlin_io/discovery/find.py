@@ -14,7 +14,7 @@ from merlin_io.discovery.listing import Entry, list_level
 from merlin_io.discovery.location import Location, Parts, PathLike, locate
 from merlin_io.discovery.patterns import split_glob
 from merlin_io.discovery.snapshot import Snapshot, take_snapshot
-from merlin_io.discovery.table_formats import SPARK_SINK, Table, TableFinder
+from merlin_io.discovery.table_formats import SPARK_SINK, DetectedTable, TableFinder
 from merlin_schema.text import printable
 
 _Files = dict[Parts, DataFile]
@@ -118,7 +118,9 @@ def _spark_sinks(snapshot: Snapshot, found: _Files, tables: TableFinder) -> list
     """Return the logs of the streaming sinks that a folder or glob reaches. Refuse other tables."""
     files = list(filter(None, found))
     below = tables.below(snapshot.root, snapshot.entries, snapshot.pattern)
-    reached: list[tuple[Table, Parts, Parts]] = [(table, at, ()) for at, table in below.items()]
+    reached: list[tuple[DetectedTable, Parts, Parts]] = [
+        (table, at, ()) for at, table in below.items()
+    ]
     samples = {_path_shape(snapshot, parts): parts for parts in files}
     for root in () if () in below else snapshot.aliases:
         for parts in samples.values():
@@ -137,7 +139,7 @@ def _path_shape(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
     return os.path.splitext(parts[-1])[1], is_our_part(snapshot, parts), *folders
 
 
-def _belongs_to(table: Table, snapshot: Snapshot, parts: Parts) -> bool:
+def _belongs_to(table: DetectedTable, snapshot: Snapshot, parts: Parts) -> bool:
     """Return whether a file is the table's, and not ours: early releases wrote into tables."""
     if not (is_our_part(snapshot, parts) and (commit := snapshot.written_by(parts))):
         return True

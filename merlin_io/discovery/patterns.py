@@ -14,7 +14,7 @@ _MAY_BE_HIDDEN = re.compile("^[_.]|/[_.]")
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
-class Pattern(NamedTuple):
+class Glob(NamedTuple):
     """The segments of a glob. One that matches a folder takes all that the folder holds.
 
     So no segments stand for a whole folder. A hidden name matches only a segment that starts
@@ -57,10 +57,10 @@ class Pattern(NamedTuple):
         return states
 
 
-def split_glob(location: Location) -> tuple[Location, Pattern]:
+def split_glob(location: Location) -> tuple[Location, Glob]:
     """Return the folder where a glob starts, and the rest. A name that exists is no wildcard."""
     if location.is_http:  # `?` starts a query there
-        return location, Pattern()
+        return location, Glob()
     base, start, segments = location, 0, list[str]()
     while _WILDCARD.search(location.path) and location.parent.path != location.path:
         segment = location.path.rpartition("/")[2]
@@ -72,7 +72,7 @@ def split_glob(location: Location) -> tuple[Location, Pattern]:
         location = location.parent
         if wild:
             base, start = location, len(segments)
-    return base, Pattern(tuple(segment for segment in reversed(segments[:start]) if segment))
+    return base, Glob(tuple(segment for segment in reversed(segments[:start]) if segment))
 
 
 def partition_of(folders: Parts) -> tuple[tuple[str, str | None], ...]:

@@ -8,7 +8,7 @@ from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import Entry, list_tree
 from merlin_io.discovery.location import Location, Parts
 from merlin_io.discovery.manifest import METADATA_FOLDER, SCHEMA_PBTXT, manifest_number
-from merlin_io.discovery.patterns import Pattern, partition_of
+from merlin_io.discovery.patterns import Glob, partition_of
 from merlin_io.discovery.side_files import has_parquet_suffix
 from merlin_io.discovery.table_formats import AMBIGUOUS_LOGS
 
@@ -30,7 +30,7 @@ class Snapshot:
     def __init__(
         self,
         root: Location,
-        pattern: Pattern,
+        pattern: Glob,
         listed: list[Entry],
         commits: dict[Parts, Commit],
         above: Commit | None,
@@ -110,7 +110,7 @@ class Snapshot:
 
 
 def take_snapshot(
-    root: Location, pattern: Pattern, known: dict[str, Commit] | None = None
+    root: Location, pattern: Glob, known: dict[str, Commit] | None = None
 ) -> Snapshot:
     """List `root`. Given `known`, a cache of commits, a dataset that encloses it counts too.
 
@@ -152,7 +152,7 @@ def _state(listed: list[Entry] | None, commits: dict[Parts, Commit]) -> set[Entr
     }
 
 
-def _listed(root: Location, pattern: Pattern) -> list[Entry] | None:
+def _listed(root: Location, pattern: Glob) -> list[Entry] | None:
     def enter(folder: Parts) -> bool:
         is_metadata = folder[-1] in AMBIGUOUS_LOGS or METADATA_FOLDER in folder
         return is_metadata or pattern.may_match_below(folder)
@@ -163,9 +163,7 @@ def _listed(root: Location, pattern: Pattern) -> list[Entry] | None:
         return None
 
 
-def _commits(
-    root: Location, pattern: Pattern, listed: list[Entry]
-) -> Iterator[tuple[Parts, Commit]]:
+def _commits(root: Location, pattern: Glob, listed: list[Entry]) -> Iterator[tuple[Parts, Commit]]:
     with_pbtxt = {e.parts[:-1] for e in listed if e.parts[-1:] == (SCHEMA_PBTXT,)}
     listings: dict[Parts, list[Entry]] = {folder: [] for folder in with_pbtxt}
     for entry in listed:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Location, PathLike, locate
-from merlin_io.discovery.patterns import Pattern
+from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import has_parquet_suffix, is_hidden
 from merlin_io.discovery.snapshot import take_snapshot
 from merlin_schema import ColumnSchema, Schema, dtypes
@@ -57,7 +57,7 @@ def committed_schema_file(
 ) -> SchemaFile | None:
     """Return the schema that goes with a folder's data, even after a write was killed."""
     # This pattern keeps the listing to the folder's top.
-    snapshot = take_snapshot(locate(folder, storage_options or {}), Pattern(("*.parquet",)))
+    snapshot = take_snapshot(locate(folder, storage_options or {}), Glob(("*.parquet",)))
     file = snapshot.commits[()].schema_file if () in snapshot.commits else None
     if file and file.problem:
         raise OSError(file.problem)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from merlin_io.discovery import table_logs
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Location, Parts
-from merlin_io.discovery.patterns import Pattern
+from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_hidden
 
 _KEYS = "([^/]+=[^/]*/)*"
@@ -101,7 +101,7 @@ _ANY_MARKER = "(.*/)?(" + "|".join(format.marker for format in _FORMATS) + ")"
 AMBIGUOUS_LOGS = {format.log for format in _FORMATS if "/" in format.marker}
 
 
-class Table:
+class DetectedTable:
     """A table, and the folder that holds it."""
 
     def __init__(self, format: TableFormat, folder: Location) -> None:
@@ -142,9 +142,9 @@ class TableFinder:
     """Looks for tables above paths, and asks the store about each folder only once."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, str, str], Table | None] = {}
+        self._known: dict[tuple[int, str, str], DetectedTable | None] = {}
 
-    def enclosing(self, location: Location, below: Parts = ()) -> Table | None:
+    def enclosing(self, location: Location, below: Parts = ()) -> DetectedTable | None:
         """Return the table above `location` in which that file, or the one `below` it, is data."""
         for between in _paths_to(location):
             path = "/".join((*between, *below))
@@ -154,7 +154,7 @@ class TableFinder:
                     return table
         return None
 
-    def owning(self, location: Location) -> Table | None:
+    def owning(self, location: Location) -> DetectedTable | None:
         """Return the table above `location` whose engine may delete or miss what is put there."""
         for between in _paths_to(location):
             for format in (format for format in _FORMATS if format.log):
@@ -163,14 +163,16 @@ class TableFinder:
                     return table
         return self.enclosing(location, ("part_0.parquet",))
 
-    def below(self, root: Location, paths: Iterable[Parts], pattern: Pattern) -> dict[Parts, Table]:
+    def below(
+        self, root: Location, paths: Iterable[Parts], pattern: Glob
+    ) -> dict[Parts, DetectedTable]:
         """Return the tables in a listing of `root` that a pattern reaches, by their path."""
         tables = {}
         for parts in (p for p in paths if p and re.fullmatch(_ANY_MARKER, "/".join(p[-2:]))):
             for format in _FORMATS:
                 length = format.marker.startswith(f"{format.log}/") + 1
                 if re.fullmatch(format.marker, "/".join(parts[-length:])):
-                    table = Table(format, root.child(*(at := parts[:-length])))
+                    table = DetectedTable(format, root.child(*(at := parts[:-length])))
                     if format.log in AMBIGUOUS_LOGS and not self._at(table.folder, format):
                         continue
                     known = self._known.setdefault(_key(table.folder, format), table) or table
@@ -178,9 +180,11 @@ class TableFinder:
                         tables[at] = known
         return {at: table for at, table in tables.items() if pattern.may_match_below(at)}
 
-    def _at(self, folder: Location, format: TableFormat) -> Table | None:
+    def _at(self, folder: Location, format: TableFormat) -> DetectedTable | None:
         if (key := _key(folder, format)) not in self._known:
-            self._known[key] = Table(format, folder) if _has_marker(folder, format) else None
+            self._known[key] = (
+                DetectedTable(format, folder) if _has_marker(folder, format) else None
+            )
         return self._known[key]
 
 

@@ -32,7 +32,7 @@ _ROWS_AT_ONCE = 16_384
 _CHUNK_ORDER, _FIRST_ROW, _ROW_ORDER = range(3)
 
 
-class Piece(NamedTuple):
+class RowRange(NamedTuple):
     """A partition's rows from `start` to `stop`, of a read that goes on to `end` in its lane."""
 
     partition: int
@@ -43,9 +43,9 @@ class Piece(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Pieces end to end, the seed that shuffles their rows if any, and each batch's rows then."""
+    """Row ranges end to end, the seed that shuffles them if any, and then each batch's rows."""
 
-    pieces: list[Piece]
+    pieces: list[RowRange]
     seed: int | None
     batches: list[range]
 
@@ -98,7 +98,7 @@ class BatchPlan:
             for chunks, own in zip(ranges, batches, strict=True)
         ]
 
-    def _ordered(self, seed: int) -> list[Piece]:
+    def _ordered(self, seed: int) -> list[RowRange]:
         if not self._options.shuffle:
             return self._chunks
         order = permutation(len(self._chunks), derived_seed(seed, _CHUNK_ORDER))
@@ -111,10 +111,10 @@ class BatchPlan:
         return tail + head
 
     def _stream(
-        self, chunks: list[Piece], own: range, wanted: range, seed: int
+        self, chunks: list[RowRange], own: range, wanted: range, seed: int
     ) -> Iterator[Window]:
         options = self._options
-        pieces: Iterable[Piece] = [piece._replace(end=piece.stop) for piece in chunks]
+        pieces: Iterable[RowRange] = [piece._replace(end=piece.stop) for piece in chunks]
         if options.shuffle:
             size = _ceil_div(self._per_window, self.streams)
             pieces = _interleaved(pieces, _ceil_div(size * options.batch_size, _LANES))
@@ -183,22 +183,22 @@ def _shard(total: int, options: BatchOptions) -> tuple[int, range]:
 
 def _chunks(
     lengths: Sequence[int], cuts: Sequence[Sequence[int] | None], options: BatchOptions
-) -> list[Piece]:
+) -> list[RowRange]:
     """Return the runs of rows that are read together. Rows in memory are cut up to be shuffled."""
     total = sum(lengths)
     fine = min(total, options.window) // _MEMORY_CHUNKS_PER_WINDOW
     step = max(1, fine, total // _MOST_MEMORY_CHUNKS) if options.shuffle else total + 1
     return [
-        Piece(partition, start, stop, stop)
+        RowRange(partition, start, stop, stop)
         for partition, (rows, inner) in enumerate(zip(lengths, cuts, strict=True))
         for start, stop in pairwise([0, *(range(0, rows, step) if inner is None else inner), rows])
         if start < stop
     ]
 
 
-def _cut(pieces: Iterable[Piece], bounds: Iterable[tuple[int, int]]) -> Iterator[list[Piece]]:
+def _cut(pieces: Iterable[RowRange], bounds: Iterable[tuple[int, int]]) -> Iterator[list[RowRange]]:
     """Yield the parts of `pieces` between each pair of rows. The pairs ascend, without overlap."""
-    rest, piece, passed = iter(pieces), Piece(0, 0, 0, 0), 0
+    rest, piece, passed = iter(pieces), RowRange(0, 0, 0, 0), 0
     for start, stop in bounds:
         parts = []
         while start < stop:
@@ -211,7 +211,7 @@ def _cut(pieces: Iterable[Piece], bounds: Iterable[tuple[int, int]]) -> Iterator
         yield parts
 
 
-def _interleaved(chunks: Iterable[Piece], step: int) -> Iterator[Piece]:
+def _interleaved(chunks: Iterable[RowRange], step: int) -> Iterator[RowRange]:
     """Yield `step` rows from each lane in turn. A lane whose chunk is used up takes the next."""
     waiting = iter(chunks)
     lanes = deque(chunk._replace(lane=lane) for lane, chunk in enumerate(islice(waiting, _LANES)))

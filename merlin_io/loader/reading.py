@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.execute.executor import Executor
-from merlin_io.loader.batch_plan import BatchPlan, Piece, Window, permutation
+from merlin_io.loader.batch_plan import BatchPlan, RowRange, Window, permutation
 from merlin_io.loader.to_arrays import writable
 from merlin_io.tables.partitions import Partition, joined
 from merlin_schema.arrays.arrow import from_numpy
@@ -99,7 +99,7 @@ class _Cursor:
     """One read of a partition, which is decoded a table ahead of the rows that are taken."""
 
     def __init__(
-        self, partition: Partition, columns: Sequence[str], first: Piece, pool: Executor
+        self, partition: Partition, columns: Sequence[str], first: RowRange, pool: Executor
     ) -> None:
         self._first, self._pool = first, pool
         self._tables = _read(partition, columns, first.start, first.end)
@@ -107,10 +107,10 @@ class _Cursor:
         self._reached = first.start
         self._next: Future[pa.Table] | None = pool.submit(next, self._tables)
 
-    def reads(self, piece: Piece) -> bool:
+    def reads(self, piece: RowRange) -> bool:
         return (piece.partition, piece.end) == (self._first.partition, self._first.end)
 
-    def take(self, piece: Piece) -> Iterator[pa.Table]:
+    def take(self, piece: RowRange) -> Iterator[pa.Table]:
         start = piece.start
         while start < piece.stop:
             while self._held is None or self._reached <= start:

@@ -10,10 +10,10 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import file_lists
 from merlin_io.discovery.find import data_files
 from merlin_io.discovery.location import Location
-from merlin_io.discovery.patterns import Pattern
+from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_other_table, is_parquet
 from merlin_io.discovery.snapshot import take_snapshot
-from merlin_io.discovery.table_formats import Table, TableFinder
+from merlin_io.discovery.table_formats import DetectedTable, TableFinder
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.reader import UnreadableFileError
 
@@ -69,7 +69,7 @@ def refuse_if_inside_table(folder: Location) -> None:
         raise _refusal(folder, table)
 
 
-def _refusal(folder: Location, table: Table) -> ValueError:
+def _refusal(folder: Location, table: DetectedTable) -> ValueError:
     return ValueError(
         f"cannot write to {folder.name}: {table}, and its log would not record the change; "
         f"write to another folder, or with {table.format.reader}"
@@ -79,7 +79,7 @@ def _refusal(folder: Location, table: Table) -> ValueError:
 def contents_of(folder: Location) -> Contents:
     """Return what a folder holds now. It need not exist."""
     try:
-        snapshot = take_snapshot(folder, Pattern())
+        snapshot = take_snapshot(folder, Glob())
     except FileNotFoundError:
         return Contents(Commit(folder), {}, [], "", set(), {})
     if () in snapshot.entries:

@@ -22,13 +22,13 @@ from merlin_io.discovery.manifest import METADATA_FOLDER
 from merlin_io.execute.executor import map_on_threads
 from merlin_schema.stores.remote import RemoteFiles
 
-__all__ = ["Store", "store_for"]
+__all__ = ["FolderStore", "store_for"]
 
 _REQUESTS_AT_ONCE = 16
 _UPLOAD_BYTES = 16 * 2**20
 
 
-class Store(ABC):
+class FolderStore(ABC):
     """A dataset's folder, which can be sent to a worker."""
 
     def __init__(self, folder: Location) -> None:
@@ -85,7 +85,7 @@ class Store(ABC):
         return self.folder.child(path).path if path else self.folder.path
 
 
-class Disk(Store):
+class Disk(FolderStore):
     """A folder on the local disk. Each step is on the disk before the next one starts."""
 
     def make_folder(self, path: str) -> None:
@@ -155,7 +155,7 @@ class Disk(Store):
         return self.exists(METADATA_FOLDER.upper())
 
 
-class Remote(Store):
+class Remote(FolderStore):
     """A folder in an fsspec filesystem."""
 
     def make_folder(self, path: str) -> None:
@@ -228,7 +228,7 @@ class Remote(Store):
             yield self.folder.remote
 
 
-def store_for(folder: Location) -> Store:
+def store_for(folder: Location) -> FolderStore:
     """Return the store that holds a folder."""
     if folder.filesystem is None or folder.remote.is_local:
         return Disk(Location(folder.path, folder.name))

@@ -21,7 +21,7 @@ from merlin_io.discovery.manifest import (
     obsolete_names,
     staging_path,
 )
-from merlin_io.write.stores import Store
+from merlin_io.write.stores import FolderStore
 
 _WRITES_REMEMBERED = 32
 
@@ -29,7 +29,7 @@ _WRITES_REMEMBERED = 32
 class Staging(NamedTuple):
     """The staging folder of one write. It can be sent to a worker."""
 
-    store: Store
+    store: FolderStore
     path: str
 
     @property
@@ -47,7 +47,7 @@ class Staging(NamedTuple):
 class Transaction:
     """One write on top of the state `base`. Leaving its block without `commit` rolls it back."""
 
-    def __init__(self, store: Store, base: Commit) -> None:
+    def __init__(self, store: FolderStore, base: Commit) -> None:
         self._store, self._base = store, base
         self._id, self._number = os.urandom(8).hex(), base.number + 1
         self._may_be_committed = False
@@ -125,7 +125,7 @@ class Transaction:
         )
 
 
-def finish(store: Store, manifest: Manifest) -> None:
+def finish(store: FolderStore, manifest: Manifest) -> None:
     """Do what is left of a committed write. It may be interrupted, and repeated, at any point."""
     metadata = list_metadata(store.folder)
     if waiting := staged_files(manifest, metadata):
@@ -142,7 +142,7 @@ def finish(store: Store, manifest: Manifest) -> None:
         store.clear(f"{METADATA_FOLDER}/{name}")
 
 
-def entries_along(store: Store, paths: Sequence[str]) -> dict[str, Entry]:
+def entries_along(store: FolderStore, paths: Sequence[str]) -> dict[str, Entry]:
     """Return what is in the folders that lead to these paths, none of which may be a link."""
     wanted = {folder for path in paths for folder in folders_above(path)}
     listed = list_tree(store.folder, lambda parts: "/".join(parts) in wanted)

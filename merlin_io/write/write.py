@@ -20,7 +20,7 @@ from merlin_io.write.contents import Contents, contents_of, refuse_if_inside_tab
 from merlin_io.write.hive_folders import HiveFolders, refuse_case_collisions, warn_of_empty_values
 from merlin_io.write.part_files import FileWriter, StagedFile, stored_types
 from merlin_io.write.stage import parquet_table, stage
-from merlin_io.write.stores import Store, store_for
+from merlin_io.write.stores import FolderStore, store_for
 from merlin_io.write.transaction import Transaction, entries_along, finish, folders_above
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.dialects import dumps, loads
@@ -89,7 +89,7 @@ class _DatasetWrite:
     """One write. Making it plans the write and changes no data, and `run` carries it out."""
 
     def __init__(
-        self, store: Store, table: LazyTable, schema: Schema, options: WriteOptions
+        self, store: FolderStore, table: LazyTable, schema: Schema, options: WriteOptions
     ) -> None:
         self._store, self._options, self._given_schema = store, options, schema
         self._before = before = self._writable_contents()
@@ -226,7 +226,7 @@ class _DatasetWrite:
         transaction.commit(files, moves, removals, now.others)
 
 
-def _store_at(path: PathLike, storage_options: Mapping[str, Any] | None) -> Store:
+def _store_at(path: PathLike, storage_options: Mapping[str, Any] | None) -> FolderStore:
     store = store_for(locate(path, storage_options or {}))
     refuse_if_inside_table(store.folder)
     return store
