@@ -6,10 +6,7 @@ from merlin_schema import Finding, Report, ValidationError
 
 
 class ErrorContext:
-    """Puts a name before the message of an error in its block. The error keeps its type.
-
-    It surrounds every step of every request, and a class is cheaper than `contextmanager`.
-    """
+    """Puts a name before the message of an error in its block. The error keeps its type."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -18,12 +15,15 @@ class ErrorContext:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not isinstance(error, Exception):
-            return
+        if isinstance(error, Exception):
+            self.add_to(error)
+
+    def add_to(self, error: Exception) -> None:
+        """Name an error that was caught."""
         if isinstance(error, ValidationError):
             error.report = _prefixed(error.report, self._name)
             error.args = (str(error.report),)
-        elif kind in (ValueError, TypeError, RuntimeError) and len(error.args) == 1:
+        elif type(error) in (ValueError, TypeError, RuntimeError) and len(error.args) == 1:
             error.args = (f"{self._name}: {error}",)
         else:
             error.add_note(f"in {self._name}")

@@ -64,7 +64,7 @@ class Step:
 
     def run(self, batch: Batch, library: str) -> Batch:
         """Return its output, in the types of the output schema."""
-        with ErrorContext(self.name):
+        try:  # Unlike `with`, this adds nothing to the time for a single row.
             result = self.op._on_cupy(self.selector, batch.columns) if library == "cupy" else None
             if result is None:
                 result = self.op.transform(self.selector, self.given(batch, library))
@@ -79,6 +79,9 @@ class Step:
                     f"it got {batch.rows:,} rows and gave {output.rows:,}; "
                     "an operator that changes the rows must set keeps_rows = False"
                 )
+        except Exception as error:
+            ErrorContext(self.name).add_to(error)
+            raise
         return uploaded(output) if library in ON_DEVICE else output
 
     def verify(self, output: Batch) -> None:

@@ -9,13 +9,13 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.ops.kernels.numbers import Scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import string_buffers
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.model.dtype import ElementType
 
-Scalars: TypeAlias = Numbers | Strings
 Keys: TypeAlias = Array  # NumPy or CuPy integers that fit int64, or an Arrow `large_binary` array.
 
 _SIGN = np.int64(-(2**63))

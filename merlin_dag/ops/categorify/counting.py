@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.category_keys import Keys, Scalars, keys_of, values_of
+from merlin_dag.ops.categorify.category_keys import Keys, keys_of, values_of
 from merlin_dag.ops.kernels.grouping import distinct_rows
-from merlin_dag.ops.kernels.numbers import as_scalars
+from merlin_dag.ops.kernels.numbers import Scalars, as_scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, to_host

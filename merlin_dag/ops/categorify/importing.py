@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from merlin_dag.ops.categorify.category_keys import Scalars
 from merlin_dag.ops.categorify.learning import given_values
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
-from merlin_dag.ops.kernels.numbers import nan_as_null
+from merlin_dag.ops.kernels.numbers import Scalars, nan_as_null
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Location, PathLike, locate
 from merlin_schema.arrays.column import Array, namespace_of

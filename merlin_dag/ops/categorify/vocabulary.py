@@ -9,9 +9,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.ops.categorify.category_keys import Scalars, keys_of, kind_of
+from merlin_dag.ops.categorify.category_keys import keys_of, kind_of
 from merlin_dag.ops.categorify.indexes import Index, index_of
-from merlin_dag.ops.kernels.numbers import as_scalars
+from merlin_dag.ops.kernels.numbers import Scalars, as_scalars
 from merlin_schema import DType, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
 from merlin_schema.arrays.column import Array, Numbers, is_on_device, namespace_of

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +18,14 @@ from merlin_schema.arrays.selection import leaves_of
 from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.values import parse_temporal
 
+Scalars: TypeAlias = Numbers | Strings
+
 _PLAIN = (ElementType.Int, ElementType.Float, ElementType.UInt, ElementType.Bool)
 
 
-def as_scalars(column: Column) -> Numbers | Strings:
+def as_scalars(column: Column) -> Scalars:
     """Return a column if its values can be keys: sorted, hashed and compared."""
-    if not isinstance(column, Numbers | Strings):
+    if not isinstance(column, Scalars):
         raise TypeError("lists and structs cannot be keys or categories, which are single values")
     if column.dtype.element_type is ElementType.Unknown and not is_null_type(column):
         raise TypeError("values of an unknown type cannot be keys or categories; cast them first")
