@@ -1,6 +1,6 @@
 """Checking data in passing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,12 +11,14 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.selection import Selection
 from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.plan.conversion import for_check
-from merlin_schema import ColumnSchema, Finding, Report, Schema, dtypes, validate
+from merlin_schema import ColumnSchema, Finding, Report, Schema, dtype, dtypes, validate
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.constraints import all_constraints, constraints_of
 from merlin_schema.constraints.bounds import Bounds
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.arguments import require_schema
+from merlin_schema.model.dtype import ElementType
+from merlin_schema.model.logical_types import SPARK_INT96, is_int96
 
 
 class _Contract(ColumnSelector):
@@ -110,7 +112,28 @@ class Validate(BuiltIn):
         return columns
 
     def _rules(self, incoming: Schema) -> Schema:
-        return incoming if self.schema is None else self.schema
+        if self.schema is None:
+            return incoming
+        rules = self.schema.copy()  # Only the data shows whether instants are Spark's INT96.
+        for column in incoming.select_by_name(self._zoneless):
+            if column.dtype == dtype(SPARK_INT96.storage_type):
+                rules[column.name] = rules[column.name].with_dtype(column.dtype)
+        return rules
+
+    @property
+    def _zoneless(self) -> list[str]:
+        clocks = (c for c in self.schema or () if c.dtype.element_type is ElementType.DateTime)
+        return [column.name for column in clocks if not column.dtype.zone]
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        rules = getattr(col_selector, "schema", Schema())
+        for column in rules.select_by_name(self._zoneless):
+            if column.dtype.zone and not (column.name in given and is_int96(given[column.name])):
+                declared = Schema([column.with_dtype("timestamp[us]")])
+                self._validate(Schema([column]).to_arrow().empty_table(), for_some_rows(declared))
+        return super()._logical_types(col_selector, given)
 
     def _validate(self, table: pa.Table | Batch, rules: Any) -> Report:
         return validate(

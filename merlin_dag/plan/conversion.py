@@ -24,7 +24,7 @@ from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.dicts import as_arrays, has_no_nulls
 from merlin_schema.arrays.export import as_arrow, as_table
 from merlin_schema.arrays.frames import converted, named_columns
-from merlin_schema.model.logical_types import logical_field, require_readable
+from merlin_schema.model.logical_types import SPARK_INT96, logical_field, require_readable
 
 
 def batch_of(data: Any, schema: Schema, fill_absent: bool = False) -> Batch:
@@ -41,8 +41,10 @@ def input_of(data: Any, schema: Schema) -> tuple[Batch, pa.Schema]:
     fields = list(data.schema) if isinstance(data, pa.Table | pa.RecordBatch) else []
     typed = {field.name: field for field in fields if field.name in held}
     for name, values in held.items():
-        if isinstance(values, pa.ChunkedArray):
-            typed.setdefault(name, pa.field(name, values.type))
+        if isinstance(values, pa.ChunkedArray) and (
+            name not in typed or values.type == SPARK_INT96
+        ):
+            typed[name] = pa.field(name, values.type)
     logical = pa.schema(logical_fields(typed.values()).values())
     table = pa.table([held[name] for name in logical.names], schema=logical)
     return _in_types(held, rows, schema), plain_fields(table)

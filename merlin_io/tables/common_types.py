@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from merlin_schema.arrays.categoricals import common_categories
+from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.logical_types import (
     SPARK_INT96,
     categories_of,
@@ -15,6 +16,7 @@ from merlin_schema.model.logical_types import (
     logical_field,
     marked,
     plain_field,
+    type_as_declared,
     with_categories,
     with_children,
 )
@@ -79,6 +81,9 @@ def _common_field(known: pa.Field, new: pa.Field, first: str, part: str) -> pa.F
         return plain
 
     if (kind := common_type(known.type, new.type)) is None:
+        for one, other in ((known, new), (new, known)):  # One may hold the other's storage.
+            if type_as_declared(one, column_from_arrow(other)) == other.type:
+                return other
         raise ValueError(contrast(known, new))
     plain = pa.field(new.name, kind)
     sides = [logical_field(field) or field for field in (known, new)]

@@ -13,7 +13,7 @@ from merlin_io.tables.partitions import uploaded
 from merlin_schema import Schema
 from merlin_schema.arrays.dicts import as_arrays
 from merlin_schema.arrays.logical import restored
-from merlin_schema.model.logical_types import is_ordered, logical_parts
+from merlin_schema.model.logical_types import INT96_ATTR, is_int96, is_ordered, logical_parts
 
 ON_DEVICE = ("cudf", "cupy")
 
@@ -86,7 +86,10 @@ class FrameKind:
 
         columns = zip(table.column_names, table.schema.types, logical.columns, strict=True)
         series = {name: self._series(name, plain, values, pd) for name, plain, values in columns}
-        return pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=False)
+        frame = pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=False)
+        if types and (from_spark := [f.name for f in logical.schema if is_int96(f)]):
+            frame.attrs[INT96_ATTR] = from_spark
+        return frame
 
     def _series(self, name: str, plain: pa.DataType, values: pa.ChunkedArray, pd: Any) -> Any:
         arrow_type, before = self.pandas_dtypes.get(name, (None, None))

@@ -12,6 +12,8 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.write.stage import parquet_table
 from merlin_schema import Schema, dtypes
 from merlin_schema.checking.matching import type_matches
+from merlin_schema.model.column import column_from_arrow
+from merlin_schema.model.logical_types import type_as_declared
 
 
 def is_placeholder(data: Mapping[str, DataFile]) -> bool:
@@ -36,8 +38,9 @@ def cast_to_stored(table: LazyTable, schema: Schema, folder: str) -> LazyTable:
         raise ValueError(f"{refusal}: it does not declare {undeclared}")
     if absent := [c.name for c in schema if c.name not in found and not may_be_absent(c)]:
         raise ValueError(f"{refusal}: it requires {absent}")
-    for new in found:
-        declared = schema[new.name]
+    for field in table.arrow_schema:
+        declared = schema[field.name]
+        new = column_from_arrow(pa.field(field.name, type_as_declared(field, declared)))
         if new.dtype != dtypes.unknown and not type_matches(declared, new.dtype, strict=False):
             raise ValueError(f"{refusal}: {new.name!r} is {declared.dtype}, not {new.dtype}")
     try:

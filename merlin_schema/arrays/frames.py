@@ -4,7 +4,7 @@ Libraries are recognised through `sys.modules`, so asking about one imports noth
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -28,6 +28,7 @@ from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.selection import leaves_of
 from merlin_schema.model.dtype import dtype
+from merlin_schema.model.logical_types import INT96_ATTR, SPARK_INT96, is_int96
 
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
 
@@ -90,7 +91,8 @@ def named_columns(data: Any, index: bool = True) -> tuple[list[tuple[str, Any]],
         return list(data.columns.items()), data.rows
     if is_from(data, "pandas", "DataFrame") or is_from(data, "cudf", "DataFrame"):
         frame = with_index_as_columns(data) if index else data
-        return [(str(name), series) for name, series in frame.items()], len(data)
+        named = [(str(name), series) for name, series in frame.items()]
+        return _with_int96(named, getattr(data, "attrs", {}).get(INT96_ATTR, ())), len(data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if is_from(data, "polars", "DataFrame"):
@@ -100,7 +102,18 @@ def named_columns(data: Any, index: bool = True) -> tuple[list[tuple[str, Any]],
             f"expected a table, a frame or a dict of arrays, not a {type(data).__name__}; "
             "for files and Dask frames use merlin_io.Dataset"
         )
-    return list(zip(data.schema.names, data.columns, strict=True)), data.num_rows
+    named = list(zip(data.schema.names, data.columns, strict=True))
+    return _with_int96(named, [f.name for f in data.schema if f.metadata and is_int96(f)]), len(
+        data
+    )
+
+
+def _with_int96(named: list[tuple[str, Any]], names: Collection[str]) -> list[tuple[str, Any]]:
+    """Give the columns that `Dataset` read from Spark's INT96 that type again."""
+    for at, (name, values) in enumerate(named) if names else ():
+        if name in names and (array := to_arrow(values)).type == SPARK_INT96.storage_type:
+            named[at] = name, SPARK_INT96.wrap_array(array)
+    return named
 
 
 def converted(values: Any) -> Column | pa.ChunkedArray:

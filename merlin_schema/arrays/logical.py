@@ -22,7 +22,9 @@ def restored(table: pa.Table, types: pa.Schema) -> pa.Table:
         if (logical := logical_field(types.field(name))) is not None:
             values = table.column(at)
             chunks = [_restored(c, logical) for c in values.chunks or [pa.nulls(0, values.type)]]
-            table = table.set_column(at, _field_for(logical, chunks[0]), pa.chunked_array(chunks))
+            # Spark's timestamps leave as plain instants, with a note for schemas without a zone.
+            field = types.field(name) if logical.type == SPARK_INT96 else logical
+            table = table.set_column(at, _field_for(field, chunks[0]), pa.chunked_array(chunks))
     return table
 
 

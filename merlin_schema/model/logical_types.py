@@ -20,6 +20,7 @@ from merlin_schema.model.dtype import (
 
 # Spark's timestamps are instants, though the INT96 that it stores them in has no zone.
 SPARK_INT96 = pa.opaque(pa.timestamp("us", "UTC"), "INT96", "spark")
+INT96_ATTR = "merlin_schema.spark_int96"  # In a pandas frame's `attrs`: the columns that were so.
 
 _LOGICAL = b"merlin_schema.logical_type"
 _CATEGORIES = b"merlin_schema.categories"
@@ -82,6 +83,12 @@ def extension_name(field: pa.Field) -> str | None:
 def is_uuid(field: pa.Field) -> bool:
     """Return whether a column holds UUIDs, in their logical type or as plain values."""
     return extension_name(logical_field(field) or field) == "arrow.uuid"
+
+
+def is_int96(field: pa.Field) -> bool:
+    """Return whether a column holds Spark's timestamps, and has not been cast since."""
+    is_instant = field.type in (SPARK_INT96, SPARK_INT96.storage_type)
+    return is_instant and (logical_field(field) or field).type == SPARK_INT96
 
 
 def is_ordered(field: pa.Field) -> bool:
@@ -176,7 +183,8 @@ def without_categories(field: pa.Field) -> pa.Field:
 
 def type_as_declared(field: pa.Field, column: ColumnSchema) -> pa.DataType:
     """Return the type to hold a column against. A schema may declare a logical type's storage."""
-    if (logical := logical_field(field)) is None:
+    logical = logical_field(field)
+    if logical is None or (logical.type == SPARK_INT96 and not is_int96(field)):
         return field.type
     declared = plain_type(_as_declared(logical.type, column))
     return field.type if declared == plain_type(logical.type) else declared

@@ -98,6 +98,19 @@ def open_workflow(path):
     }
 
 
+def open_int96(path):
+    """Return what the contract, the dataset and the workflow make of Spark's timestamps."""
+    data, contract = Dataset(path / "spark.parquet"), load(path / "contract.pbtxt")
+    data.to_parquet(path / "dataset", mode="append")
+    validating = Workflow(["at"] >> ops.Validate(contract))
+    return {
+        "checks": [Dataset(rows).check(contract).ok for rows in (data, data.compute())],
+        "validated": validating.fit_transform(data).num_rows,
+        "appended": _contents(path / "dataset", []),
+        "codes": list(Workflow.load(path / "workflow").transform(data.compute())["at"]),
+    }
+
+
 def open_nvtabular(path):
     """Return the stored output, and the workflow's output for new rows."""
     workflow = nvtabular.Workflow.load(str(path / "workflow"))
@@ -146,6 +159,7 @@ OPENERS = {
     "checks": open_check,
     "profiles": open_profile,
     "workflows": open_workflow,
+    "int96": open_int96,
     "nvtabular": open_nvtabular,
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from origins import require_origin
 from samples import CITIES, EVENTS, FUNCTIONS, KEYS, PROFILED, TOKENIZER, visits
 
@@ -100,6 +101,24 @@ def store_workflows(folder):
     assert built_in - saved == {"TransformWorkflow"}, f"no workflow has {built_in - saved}"
 
 
+def store_int96(folder):
+    """Store timestamps as Spark does, and a contract, a dataset and a workflow made from them."""
+    sink, spark = pa.BufferOutputStream(), {"org.apache.spark.sql.parquet.row.metadata": "{}"}
+    table = EVENTS.select(["at"]).replace_schema_metadata(spark)
+    with pq.ParquetWriter(
+        sink, table.schema, use_deprecated_int96_timestamps=True, store_schema=False
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(spark)
+    folder.mkdir(parents=True)
+    content = bytes(sink.getvalue()).replace(b"parquet-cpp-arrow", b"parquet-mr (mock)")
+    (folder / "spark.parquet").write_bytes(content)
+    data = Dataset(folder / "spark.parquet")
+    save(data.infer(), folder / "contract.pbtxt")
+    data.to_parquet(folder / "dataset")
+    Workflow(["at"] >> ops.Categorify()).fit(data).save(folder / "workflow")
+
+
 def store_nvtabular(folder):
     """Store a workflow and its output through Merlin's own names."""
     node = (["user", "item"] >> nvtabular.ops.Categorify()) + (["price"] >> nvtabular.ops.LogOp())
@@ -155,6 +174,7 @@ if __name__ == "__main__":
     store_checks(target / "checks" / "orders", checkout)
     store_profiles(target / "profiles")
     store_workflows(target / "workflows")
+    store_int96(target / "int96" / "spark")
     store_nvtabular(target / "nvtabular" / "recipe")
     files = sum(path.is_file() for path in target.rglob("*"))
     print(f"Stored {files} files with {require_origin(checkout)}")

@@ -19,7 +19,7 @@ from merlin_io import Dataset
 from merlin_io.discovery.find import find_files
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.tables.device_parquet import decodable
-from merlin_schema import ColumnSchema, Schema, check, infer, load
+from merlin_schema import ColumnSchema, Schema, ValidationError, check, infer, load
 from tests.io.types.samples import LOGICAL, SIZES, UUIDS, ordered, table_of
 
 WORN = ["L", "S", "M"]
@@ -259,6 +259,38 @@ def test_sparks_timestamps_are_instants(corpus, tmp_path):
         assert rules(data.quarantine(tmp_path / str(at), contract, scan=True)) == []
         for rows in (Dataset(data, schema=contract[["ts"]]), Dataset(tmp_path / str(at) / "valid")):
             assert rows.to_arrow()["ts"].type == contract["ts"].dtype.to_arrow
+
+
+def test_a_schema_without_a_zone_takes_sparks_timestamps_everywhere(corpus, tmp_path):
+    path = corpus / "spark/default-timestamps"
+    data = Dataset(path, columns=["ts"])
+    least = ColumnSchema("ts", dtype="timestamp[us]", min=dt.datetime(2024, 3, 1))
+    zoneless = Dataset(data, schema=(contract := Schema([least])))
+    zoneless.to_parquet(tmp_path / "old")
+    data.to_parquet(tmp_path / "new")
+    encode = Workflow(["ts"] >> ops.Categorify()).fit(zoneless)
+    codes = column(encode.transform(zoneless), "ts")
+    validate = Workflow(["ts"] >> ops.Validate(contract))
+    for rows in (data, data.compute(), data.to_arrow(), Dataset(tmp_path / "new")):
+        assert Dataset(rows).check(contract).ok
+        assert isinstance(rows, Dataset) or check(rows, contract).ok
+        assert column(Dataset(encode.transform(rows)), "ts") == codes
+        assert Dataset(validate.fit_transform(rows)).num_rows == len(codes)
+        Dataset(rows).to_parquet(tmp_path / "old", mode="append")
+    both = Dataset([tmp_path / "old", path], columns=["ts"])
+    assert column(both, "ts") == column(zoneless, "ts") * 6
+    assert infer(data.compute())["ts"] == data.infer()["ts"]
+    instants = pa.table({"ts": data.to_arrow()["ts"]})
+    assert rules(check(instants, contract)) == [("column.type", "ts")]
+    with pytest.raises(ValidationError, match=r"column\.type"):
+        validate.fit_transform(instants)
+
+
+def test_a_bool8_is_appended_to_a_folder_of_its_storage(tmp_path):
+    flags = LOGICAL["bool8"][2:]
+    Dataset(table_of(flags.storage)).to_parquet(tmp_path)
+    Dataset(table_of(flags)).to_parquet(tmp_path, mode="append")
+    assert column(Dataset(tmp_path)) == [1] * 4
 
 
 def test_int96_from_another_writer_has_no_zone(tmp_path):
