@@ -19,11 +19,11 @@ from merlin_schema.constraints import constraints_of, value_tests
 from merlin_schema.constraints.batch_tests import FoundType, ValueTest, is_comparable
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.lists import lengths_for
-from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import from_arrow_type, is_text, unwrap_arrow_type
 from merlin_schema.model.logical_types import is_uuid, type_as_declared
 from merlin_schema.model.tfmd_fields import unsuited_domains
+from merlin_schema.near_names import NearNames
 
 # The columns under which pandas and Dask store a frame's index if it has no name.
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -142,7 +142,9 @@ class ColumnPlan:
         elif len(data):
             self._check_values(data, recorder)
 
-    def _check_lists(self, data: Column, recorder: Recorder) -> tuple[Column, Recorder]:
+    def _check_lists(
+        self, data: Column, recorder: Recorder
+    ) -> tuple[Numbers | Strings | Structs, Recorder]:
         """Test each level of lists. Return the innermost items, and their recorder."""
         failures: dict[str, list[Failures | None]] = {test.rule: [] for test in self._list_tests}
         level = 0

@@ -18,9 +18,9 @@ from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Subject, Tally
 from merlin_schema.constraints import all_constraints, constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
-from merlin_schema.linting.presence import is_in_environment, is_required, require_environment
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.environments import is_in_environment, is_required, require_environment
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import shortened
 

@@ -49,7 +49,8 @@ def value_tests(
     constraints: Iterable[Constraint[ColumnSchema]], found: DType
 ) -> tuple[dict[str, ValueTest], dict[str, str]]:
     """Return the tests for values of type `found` by rule, and why a fact has none by fact."""
-    tests, unsuited = {}, {}
+    tests: dict[str, ValueTest] = {}
+    unsuited: dict[str, str] = {}
     for constraint in constraints:
         if not constraint.applies_to(found):
             unsuited |= dict.fromkeys(constraint.stated, f"it does not apply to {found} values")

@@ -98,7 +98,7 @@ class Constraint(Generic[Owner]):
 
     def gap(self, promise: Owner) -> Gap:
         """Return what `validate_schemas` says of a promise that it does not follow from."""
-        raise NotImplementedError
+        return Gap("promise.constraint", self.facts[0], f"with {self}")
 
     def harms_of_loss(self, new: Owner) -> Iterable[Harm]:
         """Return what breaks in code and models that rely on it, when `new` replaces its owner."""

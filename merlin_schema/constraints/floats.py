@@ -7,7 +7,7 @@ from merlin_schema import dtypes
 from merlin_schema.arrays.column import namespace_of
 from merlin_schema.constraints.batch_tests import ValueTest
 from merlin_schema.constraints.constraint import Constraint
-from merlin_schema.constraints.descriptions import Evidence, Gap, Wording, to_readers
+from merlin_schema.constraints.descriptions import Evidence, Wording, to_readers
 from merlin_schema.constraints.number_text import number_test
 from merlin_schema.constraints.spans import numeric_bounds
 from merlin_schema.model.column import ColumnSchema
@@ -45,9 +45,6 @@ class NoNaN(_FloatConstraint):
     def follows_from(self, other: ColumnSchema) -> bool:
         return not (other.allow_nan and _has_floats(other))
 
-    def gap(self, promise: ColumnSchema) -> Gap:
-        return Gap("promise.constraint", "allow_nan", "without NaN")
-
     def __str__(self) -> str:
         return "no NaN"
 
@@ -74,9 +71,6 @@ class NoInfinity(_FloatConstraint):
     def follows_from(self, other: ColumnSchema) -> bool:
         unbounded = math.inf in map(abs, numeric_bounds(other))
         return not (other.allow_infinity and _has_floats(other) and unbounded)
-
-    def gap(self, promise: ColumnSchema) -> Gap:
-        return Gap("promise.constraint", "allow_infinity", "without infinity")
 
     def __str__(self) -> str:
         return "no infinity"

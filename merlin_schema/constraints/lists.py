@@ -15,7 +15,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension, Shape, is_scalar
 
-Layout = tuple[Dimension, ...]  # The lengths of each level of lists, outermost first.
+ListDims = tuple[Dimension, ...]  # The lengths of each level of lists, outermost first.
 
 
 class ListLengths(Constraint[ColumnSchema]):
@@ -113,7 +113,7 @@ class EqualLengths(ColumnGroup):
         return "without two columns that are checked" if checked < 2 else None
 
 
-def layouts_of(column: ColumnSchema) -> list[Layout]:
+def layouts_of(column: ColumnSchema) -> list[ListDims]:
     """Return the list axes that a column's rows may have: as declared, then flat."""
     dims = column.shape.list_dims
     layouts = [dims]
@@ -138,7 +138,9 @@ def lengths_for(column: ColumnSchema, depth: int, all_null: bool) -> list[Dimens
 
 
 def are_among(
-    layouts: list[Layout], others: list[Layout], fit: Callable[[Span, Span], bool] = spans_within
+    layouts: list[ListDims],
+    others: list[ListDims],
+    fit: Callable[[Span, Span], bool] = spans_within,
 ) -> bool:
     """Return whether each layout is as deep as one of `others`, with lengths that `fit` there."""
     by_depth = {len(other): other for other in others}

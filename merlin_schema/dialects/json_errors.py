@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from merlin_schema.linting.near_names import NearNames
+from merlin_schema.near_names import NearNames
 from merlin_schema.text import printable, without_credentials
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The rule that each fact of a column falls under, and whom a change of it breaks."""
+"""The rule that each fact falls under, and whether its change breaks data, code or models."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -8,7 +8,7 @@ from merlin_schema import dtypes
 from merlin_schema.constraints import COLUMN_KINDS, Kind
 from merlin_schema.constraints.descriptions import CODE, MODEL, Harm, to_data, to_readers
 from merlin_schema.constraints.lists import are_among, layouts_of
-from merlin_schema.diffing.admitting import admits_type
+from merlin_schema.diffing.type_changes import admits_type
 from merlin_schema.linting.casts import is_a_width_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import Dimension
@@ -98,7 +98,7 @@ def uninterpreted(old: Any, new: Any) -> Harms:
         yield to_data("nothing shows that existing data meets these constraints")
 
 
-def nobody(old: Any, new: Any) -> Harms:
+def harmless(old: Any, new: Any) -> Harms:
     """Yield no harm, for facts that no check, code or model depends on."""
     return iter(())
 
@@ -110,7 +110,7 @@ COLUMN_RULES: Rules = constraint_rules(COLUMN_KINDS) | {
     "change.length": (("lengths",), _length),
     "change.tags": (("tags",), _tags),
     "change.embedding": (("embedding_sizes", "domain_name"), _embedding),
-    "change.drift": (("drift", "skew"), nobody),
-    "change.metadata": (("description", "properties"), nobody),
+    "change.drift": (("drift", "skew"), harmless),
+    "change.metadata": (("description", "properties"), harmless),
     "change.other": (("tfmd_fields",), uninterpreted),
 }

@@ -6,12 +6,12 @@ from merlin_schema import dtypes
 from merlin_schema.catalogue import changes
 from merlin_schema.constraints.descriptions import BREAKS, Harm, to_data
 from merlin_schema.diffing.columns import Rules
-from merlin_schema.diffing.facts import Holder, changed_facts
-from merlin_schema.diffing.tables import Tables
-from merlin_schema.linting.near_names import NearNames
+from merlin_schema.diffing.phrases import Owner, changed_facts
+from merlin_schema.diffing.tables import SchemaPair
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
+from merlin_schema.near_names import NearNames
 from merlin_schema.report import Finding, Location, Report
 
 # The names under which files keep the lines of the facts that are split or renamed here.
@@ -34,10 +34,10 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = BREAKS) ->
     counted = {breaking} if isinstance(breaking, str) else set(breaking)
     if unknown := counted - set(BREAKS):
         raise ValueError(f"a change breaks data, code or model, not {min(map(repr, unknown))}")
-    tables = Tables(old, new)
+    pair = SchemaPair(old, new)
     findings = [
-        *_of_facts(old, new, "", tables.table_rules),
-        *_of_columns(old, new, "", tables, unchecked=False),
+        *_of_facts(old, new, "", pair.table_rules),
+        *_of_columns(old, new, "", pair, unchecked=False),
     ]
     return Report(
         errors=tuple(finding for finding in findings if counted.intersection(finding.breaks)),
@@ -47,7 +47,7 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = BREAKS) ->
 
 
 def _of_columns(
-    old: Holder, new: Holder, prefix: str, tables: Tables, unchecked: bool
+    old: Owner, new: Owner, prefix: str, pair: SchemaPair, unchecked: bool
 ) -> Iterator[Finding]:
     """Compare the columns of two tables, or the fields of two structs."""
     before, after = _members(old), _members(new)
@@ -56,29 +56,29 @@ def _of_columns(
     for name, now in after.items():
         path, was = prefix + name, before.get(name)
         if was is None:
-            harms = () if unchecked else tables.added(now, opaque)
+            harms = () if unchecked else pair.added(now, opaque)
             message = f"`{path}` was added"
             yield _finding("change.column_added", path, message, harms, now.origin.locate())
         elif was != now:
             dormant = unchecked or was.deprecated or now.deprecated
             harmful = () if unchecked else ("change.presence",) if dormant else None
-            yield from _of_facts(was, now, path, tables.column_rules, harmful)
-            yield from _of_columns(was, now, f"{path}.", tables, dormant)
+            yield from _of_facts(was, now, path, pair.column_rules, harmful)
+            yield from _of_columns(was, now, f"{path}.", pair, dormant)
     for name, was in before.items():
         if name not in after:
             path, declared = prefix + name, isinstance(new, Schema) or bool(after)
-            harms = () if unchecked else tables.removed(was, declared)
+            harms = () if unchecked else pair.removed(was, declared)
             near = added.nearest(name)
             message = f"`{path}` was removed" + (f", or renamed `{prefix}{near}`" if near else "")
             yield _finding("change.column_removed", path, message, harms, new.origin.locate())
 
 
-def _members(holder: Holder) -> dict[str, ColumnSchema]:
-    return {c.name: c for c in (holder if isinstance(holder, Schema) else holder.fields)}
+def _members(owner: Owner) -> dict[str, ColumnSchema]:
+    return {c.name: c for c in (owner if isinstance(owner, Schema) else owner.fields)}
 
 
 def _of_facts(
-    old: Holder, new: Holder, path: str, rules: Rules, harmful: tuple[str, ...] | None = None
+    old: Owner, new: Owner, path: str, rules: Rules, harmful: tuple[str, ...] | None = None
 ) -> Iterator[Finding]:
     """Compare the facts of two tables or columns. Only `harmful` rules, if named, do harm."""
     changed = changed_facts(old, new)

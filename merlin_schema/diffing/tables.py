@@ -1,4 +1,4 @@
-"""Whom a change breaks when that depends on the whole table: its facts, and what must be there."""
+"""The changes that depend on the whole table: its facts, and which columns must be present."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -10,15 +10,15 @@ from merlin_schema.diffing.columns import (
     Harms,
     Rules,
     constraint_rules,
-    nobody,
+    harmless,
     uninterpreted,
 )
-from merlin_schema.linting.presence import environments_of, is_in_environment, is_required
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.environments import environments_of, is_in_environment, is_required
 from merlin_schema.model.schema import Schema
 
 
-class Tables:
+class SchemaPair:
     """Two versions of a schema, with the rules that need to see both whole."""
 
     def __init__(self, old: Schema, new: Schema) -> None:
@@ -30,8 +30,8 @@ class Tables:
         return constraint_rules(TABLE_KINDS) | {
             "change.environment": (("default_environments", "environments"), self._defaults),
             "change.undeclared": (("allow_undeclared",), _undeclared),
-            "change.drift": (("min_row_ratio", "max_row_ratio"), nobody),
-            "change.metadata": (("name", "version", "description"), nobody),
+            "change.drift": (("min_row_ratio", "max_row_ratio"), harmless),
+            "change.metadata": (("name", "version", "description"), harmless),
             "change.other": (("tfmd_fields",), uninterpreted),
         }
 

@@ -8,7 +8,6 @@ from merlin_schema.constraints import constraints_of, unsuited_facts
 from merlin_schema.constraints.constraint import SWAP, ColumnGroup
 from merlin_schema.constraints.descriptions import Flaw
 from merlin_schema.constraints.spans import is_above
-from merlin_schema.linting.near_names import NearNames
 from merlin_schema.linting.no_effect import ineffective_facts
 from merlin_schema.linting.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.model.arguments import require_schema
@@ -16,6 +15,7 @@ from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import has_version_comparator, undefined_domain
+from merlin_schema.near_names import NearNames
 from merlin_schema.report import Finding, Report
 
 _REMOVE = "state what it needs, or remove it"

@@ -8,11 +8,11 @@ from merlin_schema.constraints.lists import ListLengths
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.lint import lint
-from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import tag_name
+from merlin_schema.near_names import NearNames
 from merlin_schema.report import Finding, Report
 
 

@@ -5,8 +5,8 @@ import re
 import zoneinfo
 from functools import cache, lru_cache
 
-from merlin_schema.linting.near_names import NearNames
 from merlin_schema.model.tags import Tags
+from merlin_schema.near_names import NearNames
 
 _TAGS = {tag.value.replace("_", ""): tag for tag in Tags}
 _SHORT = 4  # One letter more or less makes another word of a tag as short as `time`.

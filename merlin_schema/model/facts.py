@@ -12,14 +12,14 @@ Converter: TypeAlias = Callable[[Any, str], Any]
 
 
 @cache
-def defaults_of(owner: type) -> dict[str, Any]:
+def defaults_of(cls: type) -> dict[str, Any]:
     """Return a dataclass's keyword facts with their defaults, in the order of their declaration."""
-    facts = dataclasses.fields(owner)
+    facts = dataclasses.fields(cls)
     return {fact.name: fact.default for fact in facts if fact.default is not dataclasses.MISSING}
 
 
 def checked_facts(
-    owner: type,
+    cls: type,
     facts: Mapping[str, Any],
     converters: Mapping[str, Converter],
     other_arguments: Collection[str] = (),
@@ -28,12 +28,12 @@ def checked_facts(
 
     An unknown name may be a slip for a fact, or for one of the owner's `other_arguments`.
     """
-    defaults, checked = defaults_of(owner), {}
+    defaults, checked = defaults_of(cls), {}
     for name, value in facts.items():
         if name not in defaults:
             near = difflib.get_close_matches(name, [*defaults, *other_arguments], n=1)
             hint = f"did you mean {near[0]!r}?" if near else f"they are {', '.join(defaults)}"
-            raise TypeError(f"{name!r} is not among the facts of a {owner.__name__}; {hint}")
+            raise TypeError(f"{name!r} is not among the facts of a {cls.__name__}; {hint}")
         if value is None:
             continue
         if isinstance(value, np.bool_):
@@ -48,13 +48,13 @@ def checked_facts(
     return checked
 
 
-def stated_facts(holder: Any) -> dict[str, Any]:
-    """Return the facts that `checked_facts` kept for `holder`. Its origin is not a fact."""
-    state = vars(holder)
-    names = defaults_of(holder.__class__)
+def stated_facts(owner: Any) -> dict[str, Any]:
+    """Return the facts that `checked_facts` kept for `owner`. Its origin is not a fact."""
+    state = vars(owner)
+    names = defaults_of(owner.__class__)
     return {name: state[name] for name in names if name in state and name != "origin"}
 
 
-def stated_among(holder: Any, names: Iterable[str]) -> list[str]:
-    """Return those of some facts that `holder` states."""
-    return list(filter(vars(holder).__contains__, names))
+def stated_among(owner: Any, names: Iterable[str]) -> list[str]:
+    """Return those of some facts that `owner` states."""
+    return list(filter(vars(owner).__contains__, names))

@@ -29,19 +29,19 @@ _JUDGED_BY_PART = {"int_domain", *(n.partition(".")[0] for n in _NOT_CONSTRAINTS
 _SHARED_DOMAINS = {"string_domain", "float_domain", "int_domain"}
 
 
-def unevaluated(holder: ColumnSchema | Schema) -> list[str]:
+def unevaluated(owner: ColumnSchema | Schema) -> list[str]:
     """Return the names of the kept fields that constrain data in a way that we cannot check.
 
     A schema gives its own fields, not those of its columns.
     """
-    if not holder.tfmd_fields:
+    if not owner.tfmd_fields:
         return []
     from merlin_schema.v1.tfmd_pb2 import Tfmd
 
-    if isinstance(holder, Schema):
-        return list(_constraints(Tfmd.Schema.FromString(holder.tfmd_fields), _SHARED_DOMAINS))
-    kept = Tfmd.Feature.FromString(holder.tfmd_fields)
-    typed = [] if holder.dtype == UNKNOWN else unsuited_domains(holder, holder.dtype)
+    if isinstance(owner, Schema):
+        return list(_constraints(Tfmd.Schema.FromString(owner.tfmd_fields), _SHARED_DOMAINS))
+    kept = Tfmd.Feature.FromString(owner.tfmd_fields)
+    typed = [] if owner.dtype == UNKNOWN else unsuited_domains(owner, owner.dtype)
     return [*_constraints(kept, set()), *typed]
 
 
@@ -59,17 +59,17 @@ def unsuited_domains(column: ColumnSchema, dtype: DType) -> list[str]:
     return [name for name in names if kept.HasField(name) and not getattr(kept, name).ListFields()]
 
 
-def unevaluated_limits(holder: ColumnSchema | Schema, skew: bool) -> list[str]:
+def unevaluated_limits(owner: ColumnSchema | Schema, skew: bool) -> list[str]:
     """Return the names of the kept fields that limit drift, or skew, in a way we cannot check."""
-    if not holder.tfmd_fields:
+    if not owner.tfmd_fields:
         return []
     from merlin_schema.v1.tfmd_pb2 import Tfmd
 
-    if isinstance(holder, Schema):
-        kept = Tfmd.Schema.FromString(holder.tfmd_fields).dataset_constraints
+    if isinstance(owner, Schema):
+        kept = Tfmd.Schema.FromString(owner.tfmd_fields).dataset_constraints
         is_limited = not skew and kept.num_examples_drift_comparator.ListFields()
         return ["num_examples_drift_comparator"] if is_limited else []
-    feature = Tfmd.Feature.FromString(holder.tfmd_fields)
+    feature = Tfmd.Feature.FromString(owner.tfmd_fields)
     comparator = feature.skew_comparator if skew else feature.drift_comparator
     return ["normalized_abs_difference"] if comparator.HasField("normalized_abs_difference") else []
 

@@ -7,13 +7,13 @@ from fractions import Fraction
 from typing import Any
 
 from merlin_schema import dtypes
-from merlin_schema.constraints import STRING_FACTS
+from merlin_schema.constraints import STRING_FACTS, all_constraints
 from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.linting.lint import lint
-from merlin_schema.linting.presence import is_in_environment, require_environment
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType
+from merlin_schema.model.environments import is_in_environment, require_environment
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
@@ -25,6 +25,12 @@ _YEAR = tuple((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for y
 _CLASSES = (Tags.CLASSIFICATION, Tags.MULTI_CLASS, Tags.MULTI_CLASS_CLASSIFICATION)
 _DTYPE_OF_KIND = {"zoned timestamp": "timestamp[us, UTC]"}
 _CROWDED_ROW = 200  # Values. Beyond this, inner lists stay short so that nesting cannot explode.
+# The kinds of constraint that samples meet, each by its first rule. Any other is refused by name.
+_MET = {
+    *("table.rows", "table.unique", "list.length", "list.null_element", "list.equal_length"),
+    *("value.parse", "value.null", "value.count", "value.min", "value.allowed", "value.pattern"),
+    *("value.length", "value.nan", "value.infinity", "value.unique", "value.distinct"),
+}
 
 
 def sampled_columns(schema: Schema, environment: str | None) -> dict[str, ColumnSchema]:
@@ -33,6 +39,10 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
     if errors := lint(schema).errors:
         raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
     require_environment(schema, environment)
+    for path, constraint in all_constraints(schema):
+        if constraint.rules[0] not in _MET:
+            whose = f"`{printable('.'.join(path))}`" if path else "the table"
+            raise ValueError(f"cannot sample: no sampler meets `{constraint.facts[0]}` of {whose}")
 
     def definite(
         columns: Iterable[ColumnSchema], as_list: Mapping[str, bool]

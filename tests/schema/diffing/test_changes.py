@@ -1,11 +1,16 @@
 """What `diff` does beyond the contract, whose cases are in the conformance kit."""
 
+import difflib
+import itertools
+import sys
+
 import pytest
 
 from merlin_schema import ColumnSchema, Schema, diff, loads
 from merlin_schema.catalogue import changes
-from merlin_schema.diffing.tables import Tables
+from merlin_schema.diffing.tables import SchemaPair
 from merlin_schema.model.facts import defaults_of
+from merlin_schema.near_names import NearNames
 
 IDS, TEXT = {"tags": ["categorical"], "min": 0}, {"dtype": "string"}
 
@@ -15,11 +20,11 @@ def column(name="a", **facts):
 
 
 def test_every_rule_is_in_the_catalogue_and_every_fact_has_one():
-    tables = Tables(Schema(), Schema())
-    of_columns = tables.column_rules
-    used = {*of_columns, *tables.table_rules, "change.column_added", "change.column_removed"}
+    pair = SchemaPair(Schema(), Schema())
+    of_columns = pair.column_rules
+    used = {*of_columns, *pair.table_rules, "change.column_added", "change.column_removed"}
     assert used == {rule.id for rule in changes.RULES}
-    for owner, rules in ((ColumnSchema, of_columns), (Schema, tables.table_rules)):
+    for owner, rules in ((ColumnSchema, of_columns), (Schema, pair.table_rules)):
         judged = {fact for facts, _ in rules.values() for fact in facts}
         assert defaults_of(owner).keys() - judged <= {"origin", "fields"}
 
@@ -51,3 +56,37 @@ def test_messages_say_what_changed_and_point_into_the_new_file():
         ("new.pbtxt:5", "`a`: nullable went from true to false"),
         ("new.pbtxt", "`userId` was removed, or renamed `user_id`"),
     ]
+
+
+def calls_to_diff_renamed(count):
+    """Return how many functions, built-in ones too, a diff calls when every column is renamed."""
+    old, new = ([f"{side}_feature_{i}" for i in range(count)] for side in ("old", "new"))
+    groups = [new[at : at + 2] for at in range(0, count, 10)]
+    schemas, calls = (Schema(old), Schema(new, equal_lengths=groups)), itertools.count()
+    sys.setprofile(lambda *_: next(calls))
+    try:
+        diff(*schemas)
+    finally:
+        sys.setprofile(None)
+    return next(calls)
+
+
+def test_the_work_on_renamed_columns_grows_with_their_number(monkeypatch):
+    monkeypatch.setattr(difflib, "get_close_matches", lambda *_, **__: [])
+    assert calls_to_diff_renamed(5000) < 10.5 * calls_to_diff_renamed(500)
+
+
+def test_fuzzy_comparisons_of_names_do_not_grow_with_the_columns(monkeypatch):
+    def compared(count):
+        seen = []
+        monkeypatch.setattr(difflib, "get_close_matches", lambda _, among, **__: seen.extend(among))
+        diff(*(Schema([f"{side}{i}" for i in range(count)]) for side in "ab"))
+        return len(seen)
+
+    assert 0 < compared(20_000) <= 1.5 * compared(5000)
+
+
+@pytest.mark.parametrize("typo", ["xustomer_id", "customer_ix"])
+def test_a_near_name_is_found_among_many(typo):
+    others = [f"{letter}{i}{letter}" for letter in "adz" for i in range(1500)]
+    assert NearNames([*others, "customer_id"]).nearest(typo) == "customer_id"

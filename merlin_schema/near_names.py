@@ -1,11 +1,13 @@
-"""The name that somebody probably meant."""
+"""Suggestions for a misspelled name: "did you mean ...?"."""
 
+import bisect
 import difflib
 from collections.abc import Iterable
 from functools import cached_property
 
-# Each search reads every name, so a cap keeps a report on a wide schema linear in its columns.
+# A fuzzy comparison is slow, so these caps make their number independent of a schema's width.
 _MAX_SEARCHES = 10
+_NEIGHBOURS = 1000  # On each side of a name. Among no more names than this, all are compared.
 
 
 class NearNames:
@@ -24,9 +26,21 @@ class NearNames:
         letters = _letters(name)
         if letters not in self._by_letters and self._searches < _MAX_SEARCHES:
             self._searches += 1
-            close = difflib.get_close_matches(letters, self._by_letters, n=1, cutoff=0.75)
+            close = difflib.get_close_matches(letters, self._neighbours(letters), n=1, cutoff=0.75)
             letters = close[0] if close else letters
         return self._by_letters.get(letters)
+
+    @cached_property
+    def _sorted(self) -> dict[int, list[str]]:
+        return {step: sorted(name[::step] for name in self._by_letters) for step in (1, -1)}
+
+    def _neighbours(self, letters: str) -> set[str]:
+        """Return the names that share the longest beginnings with this one, or endings."""
+        near: set[str] = set()
+        for step, names in self._sorted.items():
+            at = bisect.bisect(names, letters[::step])
+            near.update(name[::step] for name in names[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS])
+        return near
 
 
 def _letters(name: str) -> str:

@@ -1,4 +1,7 @@
-"""Whether a check against a new dtype passes every value of the old column."""
+"""Whether a check against a new dtype passes every value of the old column.
+
+`validate_schemas` asks another question of dtypes, in `linting/casts.py`: whether a cast is safe.
+"""
 
 import datetime
 from decimal import Decimal

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from merlin_schema.linting.presence import environments_of
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.environments import environments_of
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.properties import canonical
 from merlin_schema.model.schema import Schema
@@ -15,12 +15,12 @@ from merlin_schema.model.value_text import bound_text, values_text
 from merlin_schema.model.values import DriftLimits, format_value, kind_of
 from merlin_schema.text import shortened
 
-Holder = ColumnSchema | Schema
+Owner = ColumnSchema | Schema
 
 _SHAPE_FACTS = ("levels", "lengths")
 
 
-def changed_facts(old: Holder, new: Holder) -> dict[str, str]:
+def changed_facts(old: Owner, new: Owner) -> dict[str, str]:
     """Return a phrase for each fact that differs. Columns and fields are not among the facts."""
     was, now = _facts(old), _facts(new)
     names = [name for name in was if _key(name, was[name]) != _key(name, now[name])]
@@ -35,20 +35,20 @@ def changed_facts(old: Holder, new: Holder) -> dict[str, str]:
     return phrases
 
 
-def _facts(holder: Holder) -> dict[str, Any]:
-    owner: type = type(holder)
-    facts = {name: getattr(holder, name) for name in defaults_of(owner)}
+def _facts(owner: Owner) -> dict[str, Any]:
+    cls: type = type(owner)
+    facts = {name: getattr(owner, name) for name in defaults_of(cls)}
     del facts["origin"]
-    if isinstance(holder, Schema):
+    if isinstance(owner, Schema):
         return facts
     del facts["fields"]
-    properties, dims = dict(holder.free_properties), holder.shape.dims or ()
+    properties, dims = dict(owner.free_properties), owner.shape.dims or ()
     return {
-        "dtype": holder.dtype,
+        "dtype": owner.dtype,
         "levels": len(dims),
         "lengths": dims[1:],
         "batch_size": dims[0] if dims else Dimension(),
-        "tags": tuple(map(tag_name, holder.tags)),
+        "tags": tuple(map(tag_name, owner.tags)),
         "embedding_sizes": {k: properties.pop(k) for k in ["embedding_sizes"] if k in properties},
         "properties": properties,
         **facts,
