@@ -4,6 +4,7 @@ from merlin_io.dataset import Dataset
 from merlin_io.execute import devices
 from merlin_io.execute.clusters import Distributed, Serial, compute_dask_object, global_dask_client
 from merlin_io.execute.devices import device_count
+from merlin_io.formats.registry import Format
 
 HAS_GPU: bool
 """Whether a GPU is visible. It is worked out on first use."""
@@ -12,6 +13,7 @@ __all__ = [
     "HAS_GPU",
     "Dataset",
     "Distributed",
+    "Format",
     "Serial",
     "compute_dask_object",
     "device_count",

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from merlin_io.checking.running import Progress
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
+from merlin_io.jobs.check import Progress, check
 from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -17,7 +17,6 @@ from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
 from merlin_schema.arrays.logical import restored
-from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Names
@@ -36,7 +35,7 @@ class Dataset:
         path_or_source: A file, folder, glob or fsspec URL, or a list of them; an Arrow table; a
             pandas, Polars, cuDF, Dask or dask-cudf frame; a dict of arrays; or another dataset.
         engine: The files' format, if their content and suffix should not decide: `parquet`,
-            `arrow`, `orc`, `avro`, `csv` or `jsonl`.
+            `arrow`, `orc`, `avro`, `csv`, `jsonl`, or a plug-in's.
         schema: By default the one stored in the folder, else the data's own types.
         columns: Keep only these columns.
         filters: Keep only the rows that meet all conditions of a list such as
@@ -150,7 +149,8 @@ class Dataset:
             progress: Called with the bytes of files that are done, and their total.
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment)
-        return _about(self._source.check(checker, scan, progress), self._columns)
+        fragments = self._source.fragments(checker.schema, trust_statistics=not scan)
+        return _about(check(fragments, checker, not scan, progress), self._columns)
 
     def quarantine(
         self,
@@ -171,23 +171,23 @@ class Dataset:
             FileExistsError: One of the two holds data already.
             ValidationError: Something is unchecked, so nothing was written.
         """
-        from merlin_io.quarantining import quarantine_source
+        from merlin_io.quarantine.run import quarantine
 
-        checker = Checker(self._contract(schema), strict_dtypes, environment)
-
-        def check(repeats: FailedRows) -> Report:
-            report = self._source.check(checker, scan, None, repeats)
-            return _about(report, self._columns).ignoring(ignore)
-
-        return quarantine_source(
-            self._source, self._columns, checker, check, output_path, storage_options
+        return quarantine(
+            self._source,
+            self._columns,
+            Checker(self._contract(schema), strict_dtypes, environment),
+            not scan,
+            lambda report: _about(report, self._columns).ignoring(ignore),
+            output_path,
+            storage_options,
         )
 
     def profile(self, columns: Names | None = None) -> "Profile":
         """Return summaries of each column, from one pass in bounded memory."""
-        from merlin_io.profiling import profile_table
+        from merlin_io.jobs.profile import ProfileJob
 
-        return profile_table(self._table(), self._names(columns))
+        return ProfileJob(self._names(columns)).run(self._table().fragments())
 
     def infer(self, *, update: Schema | None = None) -> Schema:
         """Return a schema that the data meets, as `merlin_schema.infer` does.
@@ -195,7 +195,7 @@ class Dataset:
         Args:
             update: A schema to relax just enough, in place of starting anew.
         """
-        from merlin_io.inferring import infer_source
+        from merlin_io.jobs.infer import infer_source
 
         return infer_source(self._source, self._columns, update)
 

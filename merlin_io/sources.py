@@ -6,30 +6,27 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.checking.partitions import check_partitions
-from merlin_io.checking.running import Progress, check_files
-from merlin_io.checking.steps import Job
 from merlin_io.discovery.find import find_files
 from merlin_io.discovery.stored_schema import shared_schema
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.options import TextOptions
+from merlin_io.scan.fragment import Fragment
+from merlin_io.scan.job import Fragments
 from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
-from merlin_io.tables.files import Files
+from merlin_io.tables.files import Files, columns_among
 from merlin_io.tables.filters import Filters, RowFilter, filtered
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
-from merlin_schema import Report, Schema
-from merlin_schema.arrays.frames import device_library, is_from
-from merlin_schema.checking.failed_rows import FailedRows
-from merlin_schema.checking.table_plan import Checker
+from merlin_schema import Schema
+from merlin_schema.arrays.frames import device_library, is_from, rereadable
 
 _PART_SIZE = "128MB"
 _ARGUMENTS = (
@@ -63,6 +60,19 @@ class Source(ABC):
         """Return the rows in order to test them, so without assuming that they meet `schema`."""
         return self.open(schema)
 
+    def fragments(self, schema: Schema, trust_statistics: bool = True) -> Fragments:
+        """Return the rows as they are held, for a check."""
+        table, kind = self.open_as_held(schema)
+        return kind.rows_of(table).fragments()
+
+    def fragments_to_copy(
+        self, schema: Schema, columns: Sequence[str] | None, trust_statistics: bool
+    ) -> list[Fragment]:
+        """Return the same rows on the host, ready to give all these columns and not just some."""
+        table = self.open_as_held(schema)[0]
+        found = pa.schema([f for f in table.arrow_schema if columns is None or f.name in columns])
+        return [replace(fragment, arrow_schema=found) for fragment in table.fragments()]
+
     @property
     def on_device(self) -> bool:
         """Whether the rows are on a GPU as they are."""
@@ -74,17 +84,6 @@ class Source(ABC):
         For reading it is `vetted` against the columns. A check reports the differences itself.
         """
         return None
-
-    def check(
-        self,
-        checker: Checker,
-        scan: bool,
-        progress: Progress | None,
-        repeats: FailedRows | None = None,
-    ) -> Report:
-        """Return the report on the rows as they are held, and mark those that repeat a key."""
-        table, kind = self.open_as_held(checker.schema)
-        return check_partitions(kind.rows_of(table), checker, repeats)
 
 
 class TableSource(Source):
@@ -172,19 +171,18 @@ class FileSource(Source):
             return False
         return True
 
-    def check(
-        self,
-        checker: Checker,
-        scan: bool,
-        progress: Progress | None,
-        repeats: FailedRows | None = None,
-    ) -> Report:
-        """Return the report on the files, or with a filter on the rows that pass it."""
-        files = self.files
-        if files.row_filter:
-            return super().check(checker, scan, progress, repeats)
-        job = Job(checker, files.engine, files.text, scan)
-        return check_files(files.files, job, progress, repeats)
+    def fragments(self, schema: Schema, trust_statistics: bool = True) -> Fragments:
+        """Return a fragment for each file that a filter does not rule out."""
+        return self.files.fragments(schema, False, trust_statistics)
+
+    def fragments_to_copy(
+        self, schema: Schema, columns: Sequence[str] | None, trust_statistics: bool
+    ) -> list[Fragment]:
+        """Return the same files, cut into partitions. Each has one fragment at least."""
+        opened = (f.open() for f in self.files.fragments(schema, True, trust_statistics))
+        wanted = None if columns is None else set(columns)
+        chosen = (replace(f, arrow_schema=columns_among(f, wanted)) for f in opened)
+        return [run for f in chosen for run in [*f.split(self.files.part_size)] or [f]]
 
 
 def source_of(
@@ -262,6 +260,7 @@ def _paths_in(data: Any) -> list[Any]:
 
 def _memory_source(data: Any, npartitions: int, row_filter: RowFilter | None) -> TableSource:
     """Return a table or frame in memory as a source, with any schema in its Arrow metadata."""
+    data = rereadable(data)
     table, kind = from_memory(data, npartitions)
     carried = getattr(data, "schema", None) if kind.library == "arrow" else None
     schema = Schema.from_arrow(carried) if isinstance(carried, pa.Schema) else None

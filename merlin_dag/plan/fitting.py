@@ -1,10 +1,8 @@
 """Fitting the operators of one phase, in one pass over the data."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any
-
-import pyarrow as pa
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, cast
 
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.plan.errors import ErrorContext
@@ -12,14 +10,16 @@ from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Program, Step
 from merlin_dag.plan.tables import after_shuffles, transformed
 from merlin_io import compute_dask_object
+from merlin_io.execute.executor import merged_in_tree
+from merlin_io.scan.fragment import Scan
+from merlin_io.scan.job import Job
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Partition, task
 from merlin_schema.arrays.arrow import batch_from
-from merlin_schema.arrays.batch import Batch
+from merlin_schema.arrays.block import Block
 
-_MERGED_AT_ONCE = 8
+_UNMERGED = 8
 
 
 def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
@@ -49,9 +49,8 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
             # By itself, as it shares no tasks, and Dask warns of frames beside delayed calls.
             (stats,) = compute_dask_object([_stat_operator(step).fit(step.selector, frame)])
             computed.append((step, stats))
-    merged = compute_dask_object([_pass(table, plan, steps, kind) for steps in passes.values()])
-    for steps, statistics in zip(passes.values(), merged, strict=True):
-        computed += zip(steps, statistics, strict=True)
+    for steps in passes.values():
+        computed += zip(steps, _statistics(table, plan, steps, kind), strict=True)
     for step, stats in computed:
         op: Any = step.op
         with ErrorContext(step.name):
@@ -59,56 +58,45 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
         op.fitted = True
 
 
-def _pass(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> Any:
-    inputs, library = [step.projection for step in steps], kind.library
-    table, remaining, projections = after_shuffles(table, plan.steps, inputs, library)
-    program = Program(remaining, projections)
-    # The operators may hold large vocabularies. As the result of a task they reach a worker once.
-    summary = task(partial(_Summary, program, steps, library))
-    tasks = [
-        task(partial(_of_stream, part), summary, on_device=part.uses_device)
-        if part.is_standalone
-        else task(_of_table, part.delayed(program.inputs), summary)
-        for part in kind.rows_of(table).partitions
-    ]
-    while len(tasks) > 1:
-        starts = range(0, len(tasks), _MERGED_AT_ONCE)
-        tasks = [task(_Summary.merged, summary, tasks[at : at + _MERGED_AT_ONCE]) for at in starts]
-    return tasks[0]
+def _statistics(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> list[Any]:
+    projections = [step.projection for step in steps]
+    table, remaining, inputs = after_shuffles(table, plan.steps, projections, kind.library)
+    job = FitJob(Program(remaining, inputs), steps, kind.library)
+    return job.run(kind.rows_of(table).fragments())
 
 
-class _Summary:
-    """Makes and merges lists of partial statistics, with one entry for each step."""
+class FitJob(Job[list[list[Any]], list[Any]]):
+    """Computes some steps' statistics. A partial result holds a few unmerged ones for each step."""
 
     def __init__(self, program: Program, steps: list[Step], library: str) -> None:
-        self.program, self._steps, self._library = program, steps, library
+        self._program, self._steps, self._library = program, steps, library
+        self.columns = program.inputs
 
-    def of(self, tables: Iterable[pa.Table]) -> list[Any]:
-        partials: list[list[Any]] = []
-        for table in tables:
-            batches = self.program.run(batch_from(table), self._library)
-            partials.append(list(map(self._partial, self._steps, batches)))
-            if len(partials) > _MERGED_AT_ONCE:
-                partials = [self.merged(partials)]
-        return self.merged(partials)
+    def update(self, partial: list[list[Any]] | None, scan: Scan, block: Block) -> list[list[Any]]:
+        """Add a block's statistics. Merging several at once costs less than one by one."""
+        batches = self._program.run(batch_from(block.table), self._library)
+        partial = partial or [[] for _ in self._steps]
+        for step, batch, waiting in zip(self._steps, batches, partial, strict=True):
+            with ErrorContext(step.name):
+                given = step.given(batch, self._library)
+                waiting.append(_stat_operator(step).partial_fit(step.selector, given))
+        return self.merge([partial]) if len(partial[0]) > _UNMERGED else partial
 
-    def merged(self, partials: list[list[Any]]) -> list[Any]:
-        if len(partials) == 1:
-            return partials[0]
-        by_step = zip(self._steps, zip(*partials, strict=True), strict=True)
-        return [_stat_operator(step).merge_partials(list(own)) for step, own in by_step]
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Any:
+        """Return one partition's statistics, merged before they travel."""
+        return self.merge([cast(Any, super().fold(scan, blocks))])
 
-    def _partial(self, step: Step, batch: Batch) -> Any:
-        with ErrorContext(step.name):
-            return _stat_operator(step).partial_fit(step.selector, step.given(batch, self._library))
+    def merge(self, partials: list[list[list[Any]]]) -> list[list[Any]]:
+        """Return one statistic for each step."""
+        each = ([*chain(*own)] for own in zip(*partials, strict=True))
+        return [
+            own if len(own) == 1 else [_stat_operator(step).merge_partials(own)]
+            for step, own in zip(self._steps, each, strict=True)
+        ]
 
-
-def _of_stream(partition: Partition, summary: _Summary) -> list[Any]:
-    return summary.of(partition.read(summary.program.inputs))
-
-
-def _of_table(table: pa.Table, summary: _Summary) -> list[Any]:
-    return summary.of([table])
+    def finish(self, partials: Iterator[list[list[Any]]]) -> list[Any]:
+        """Return each step's statistics of all rows."""
+        return [statistics for (statistics,) in merged_in_tree(self.merge, partials)]
 
 
 def _last_shuffle(step: Step, steps: Mapping[int, Step]) -> int:

@@ -11,6 +11,7 @@ from merlin_io.discovery.caches import cached_copy
 from merlin_io.discovery.location import Location
 from merlin_io.discovery.versions import disk_version, remote_version
 from merlin_schema.stores.remote import RemoteFiles
+from merlin_schema.text import without_secrets
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
 
@@ -46,7 +47,7 @@ class DataFile:
         size: Its length in bytes.
         filesystem: Its fsspec filesystem. None is the local disk, which spares importing fsspec.
         partition: The `key=value` folders above it, decoded. A null value is None.
-        version: What tells a Parquet file, as it was listed, from one that has replaced it.
+        version: What tells the file, as it was listed, from one that has replaced it.
         schema_file: The schema that is stored with it. It is not sent to workers.
         outer_partition: The `key=value` folders above the path that the user named.
     """
@@ -77,6 +78,18 @@ class DataFile:
             return remote_version(RemoteFiles(self.filesystem).fresh().info(self.path))
         except FileNotFoundError:
             return None
+        except Exception as error:
+            raise self.refusal(error) from None
+
+    def refusal(self, error: Exception) -> ConnectionError:
+        """Return a store's error, whatever its class, as one that cannot be taken for damage."""
+        cause = without_secrets(str(error), getattr(self.filesystem, "storage_options", {}))
+        return ConnectionError(cause or type(error).__name__)
+
+    @property
+    def protocols(self) -> frozenset[str]:
+        """The names that its store goes by; none for the local disk."""
+        return frozenset(RemoteFiles(self.filesystem).protocols if self.filesystem else ())
 
     def open(self) -> pa.NativeFile:
         """Return the file, open for reading at any position."""

@@ -50,7 +50,7 @@ class Snapshot:
         """Return an entry as a file. One that is still staged goes by the name it will get."""
         location = self.root.child(*entry.parts)
         # No write goes over HTTP, where each mirror of a file may have its own ETag.
-        may_be_replaced = has_parquet_suffix(location.name) and not location.is_http
+        may_be_replaced = not location.is_http
         return DataFile(
             entry.target if entry.staged else location.path,
             location.name,

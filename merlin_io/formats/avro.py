@@ -22,7 +22,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.avro_types import MOST_DIGITS, arrow_field, has_union
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.block import Block
 from merlin_schema.model.logical_types import logical_field, plain_type
@@ -33,7 +33,7 @@ _READ_BYTES = 2**24
 
 
 @dataclass(frozen=True)
-class AvroReader:
+class AvroReader(Reader):
     """Reads a column for each field of the records, or one called `value` if there are none."""
 
     file: DataFile

@@ -2,37 +2,18 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import cast
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
-from merlin_io.formats.reader import Reader, UnreadableFileError
-from merlin_schema import Schema
+from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
+from merlin_io.formats.registry import FORMATS, Builtin, reader_of
 from merlin_schema.charsets import wide_encoding
 
-if TYPE_CHECKING:
-    from merlin_io.formats.text.options import TextOptions
-
-_ENGINES = {
-    "parquet": "parquet",
-    "arrow": "arrow",
-    "feather": "arrow",
-    "ipc": "arrow",
-    "orc": "orc",
-    "avro": "avro",
-    "csv": "csv",
-    "tsv": "csv",
-    "jsonl": "jsonl",
-    "json": "jsonl",
-    "ndjson": "jsonl",
-}
-_SUFFIXES = _ENGINES | {"pq": "parquet", "arrows": "arrow", "tab": "csv", "psv": "csv"}
-_SIGNATURES = {
-    "parquet": rb"PAR[1E]",
-    "arrow": rb"ARROW1|FEA1|\xff\xff\xff\xff",
-    "orc": rb"ORC",
-    "avro": rb"Obj\x01",
-}
+_BUILTIN = {name: cast(Builtin, FORMATS[name]) for name in FORMATS.builtin}
+_ENGINES = {alias: name for name, format in _BUILTIN.items() for alias in (name, *format.aliases)}
+_SUFFIXES = _ENGINES | {suffix: name for name, f in _BUILTIN.items() for suffix in f.suffixes}
+_SIGNATURES = {name: format.signature for name, format in _BUILTIN.items() if format.signature}
 
 _CONVERT = "convert it to Parquet or CSV"
 _SCHEMA = ("a schema file, not data", "give it as the schema")
@@ -68,7 +49,7 @@ _HEAD_BYTES = 4096
 
 
 def format_of(file: DataFile, engine: str | None = None) -> str:
-    """Return `parquet`, `arrow`, `orc`, `avro`, `csv` or `jsonl`.
+    """Return the name of a file's format, such as `parquet` or `csv`.
 
     An `engine` settles it, and so does the suffix `.parquet` or `.pq`. Otherwise the content
     decides, and then the suffix.
@@ -78,9 +59,13 @@ def format_of(file: DataFile, engine: str | None = None) -> str:
         ValueError: There is no such engine.
     """
     if engine is not None:
-        if engine.lower() not in _ENGINES:
-            raise ValueError(f"unknown engine {engine!r}; choose from {', '.join(_ENGINES)}")
-        return _ENGINES[engine.lower()]
+        if (name := _ENGINES.get(engine.lower(), engine)) not in FORMATS:
+            known = ", ".join(dict.fromkeys([*_ENGINES, *FORMATS]))
+            raise ValueError(f"unknown engine {engine!r}; choose from {known}")
+        suspect = name == "parquet" and file.name.lower().endswith(tuple(COMPRESSION_SUFFIXES))
+        if suspect and (compression := compression_of(file.head(_HEAD_BYTES))):
+            raise _wrapped_parquet(compression)
+        return name
     if file.name.lower().endswith((".parquet", ".pq")):
         return "parquet"
     head = file.head(_HEAD_BYTES)
@@ -95,43 +80,9 @@ def format_of(file: DataFile, engine: str | None = None) -> str:
     return format
 
 
-def open_reader(
-    file: DataFile, format: str, schema: Schema | None, options: "TextOptions", whole: bool = False
-) -> Reader:
-    """Return the reader for a file of `format`. Only text needs the other arguments.
-
-    With `whole`, the types of undeclared columns are inferred from all rows, not the first ones.
-    """
-    # Each import waits for its format, so that a check of Parquet starts quickly.
-    match format:
-        case "parquet":
-            from merlin_io.formats.parquet.reader import ParquetReader
-
-            suspect = file.name.lower().endswith(tuple(COMPRESSION_SUFFIXES))
-            if suspect and (compression := compression_of(file.head(_HEAD_BYTES))):
-                raise _wrapped_parquet(compression)
-            return ParquetReader(file)
-        case "arrow":
-            from merlin_io.formats.ipc import IpcReader
-
-            return IpcReader(file)
-        case "orc":
-            from merlin_io.formats.orc import OrcReader
-
-            return OrcReader(file)
-        case "avro":
-            from merlin_io.formats.avro import AvroReader
-
-            return AvroReader(file)
-        case "csv":
-            from merlin_io.formats.text.delimited import DelimitedReader
-
-            return DelimitedReader(file, schema, options, infer_whole_file=whole)
-        case "jsonl":
-            from merlin_io.formats.text.json_lines import JsonLinesReader
-
-            return JsonLinesReader(file, schema, options)
-    raise ValueError(f"unknown format {format!r}")
+def open_reader(file: DataFile, options: ReadOptions) -> Reader:
+    """Return the reader for a file, in whichever format it has."""
+    return reader_of(format_of(file, options.engine), file, options)
 
 
 def _wrapped_parquet(compression: str) -> UnreadableFileError:
@@ -153,6 +104,10 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         found = re.match(signature, head)
         if found and (binary or claimed == format or found.end() == len(head)):
             return format
+    for name, added in () if claimed else FORMATS.items():
+        has_signature = added.signature and re.match(added.signature, head, re.DOTALL)
+        if name not in _BUILTIN and (has_signature or suffix in added.suffixes):
+            return name
     if binary:
         for kind, help, signature, _ in _OTHER_BINARIES:
             if re.match(signature, head, re.DOTALL):

@@ -15,6 +15,7 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.reader import Reader
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
 
@@ -30,7 +31,7 @@ with pyarrow.ipc.new_file(sys.argv[2], table.schema) as writer:
 
 
 @dataclass(frozen=True)
-class IpcReader:
+class IpcReader(Reader):
     """Reads one record batch at a time."""
 
     file: DataFile

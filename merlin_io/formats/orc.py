@@ -11,14 +11,14 @@ from pyarrow import orc
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.reader import Reader, UnreadableFileError
 from merlin_schema.arrays.block import Block
 
 _YEARS = "the years 1677 to 2262"
 
 
 @dataclass(frozen=True)
-class OrcReader:
+class OrcReader(Reader):
     """Reads one stripe at a time."""
 
     file: DataFile

@@ -14,7 +14,7 @@ from merlin_io.dataset import Dataset
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.location import Location, locate
 from merlin_io.execute.clusters import Serial, global_dask_client
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.jobs.check import check
 from merlin_io.sampling.lines import csv_header, csv_lines, json_lines
 from merlin_io.sampling.parts import PIECE_BYTES, sampled_parts, sampled_table
 from merlin_io.sources import FileSource, TableSource
@@ -115,11 +115,10 @@ def _cast(types: pa.Schema, table: pa.Table) -> pa.Table:
 
 def _read_back(file: DataFile, engine: str, sampler: Sampler) -> None:
     """Refuse a text file that does not read as it was meant, since text has no types."""
-    source = FileSource(Files([file], engine, TextOptions(), ROW_GROUP_BYTES, None, None))
-    in_memory = "memory" in Location(file.path, file.name, file.filesystem).protocols
-    # Workers need not see a local disk, and never see this process's memory.
-    with Serial() if global_dask_client() and (in_memory or not file.filesystem) else nullcontext():
-        report = source.check(Checker(sampler.schema, False, sampler.environment), False, None)
+    fragments = FileSource(Files([file], engine)).fragments(sampler.schema)
+    # Workers need not see a local disk.
+    with Serial() if global_dask_client() and not file.filesystem else nullcontext():
+        report = check(fragments, Checker(sampler.schema, False, sampler.environment))
     unreadable = [finding for finding in report.unchecked if finding.rule == "file.unreadable"]
     problems = [finding.message for finding in (*unreadable, *report.errors)]
     if report.rows != sampler.rows:

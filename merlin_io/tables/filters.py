@@ -2,15 +2,23 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from merlin_io.scan.files import FileFragment
+from merlin_io.tables.casting import cast_table
 from merlin_io.tables.conditions import RELATIONS, Condition
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, also_reading, kept_rows
+from merlin_schema import dtype
+from merlin_schema.arrays.arrow import table_of_rows, to_numpy
+from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.column import Array
 from merlin_schema.checking.column_plan import Statistics
+from merlin_schema.model.logical_types import plain_type
 
 Filters: TypeAlias = Sequence[tuple[str, str, Any]] | Sequence[Sequence[tuple[str, str, Any]]]
 Alternatives: TypeAlias = list[list[Condition]]
@@ -55,18 +63,77 @@ def filtered(table: LazyTable, row_filter: RowFilter | None) -> LazyTable:
     )
 
 
-def may_pass(
-    alternatives: Alternatives, constants: pa.Table, statistics: Mapping[str, Statistics]
-) -> bool:
-    """Return whether any row could pass, given columns of one value and others' statistics."""
+@dataclass(frozen=True)
+class FilterMask:
+    """A filter as a mask on the blocks of files, whose columns it first casts to these types."""
 
-    def possible(condition: Condition) -> bool:
-        if condition.column in constants.column_names:
-            return bool(condition.holds(constants[condition.column]).any())
-        known = statistics.get(condition.column)
-        return known is None or known.low is None or condition.may_hold(known.low, known.high)
+    alternatives: Alternatives
+    types: Mapping[str, pa.DataType]
 
-    return any(all(map(possible, all_of)) for all_of in alternatives)
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the filter is on."""
+        return list(self.types)
+
+    def __call__(self, block: Block, columns: Sequence[str]) -> Block:
+        """Return the rows that pass, and those that might, had their cell parsed."""
+        mask = _passing_mask(self.alternatives, cast_table(block.table, self.types, self.columns))
+        for name in block.unparsed.keys() & self.types:
+            mask = mask | to_numpy(block.unparsed[name].is_valid())
+        held = set(block.table.column_names)
+        table = block.table.select([name for name in columns if name in held])
+        return rows_where(replace(block, table=table), mask)
+
+    def applied_to(self, fragment: FileFragment, trust_statistics: bool) -> FileFragment | None:
+        """Return a fragment under this mask, less the splits where no row can pass.
+
+        It is None if the file's folders rule it out.
+        """
+        in_folders = [name for name in self.types if name in fragment.folders]
+        row = fragment.folders.added_to(Block(table_of_rows(1)), in_folders)
+        parsed = [name for name in in_folders if name not in row.unparsed]
+        constants = cast_table(row.table, self.types, parsed)
+        alternatives = [
+            all_of
+            for all_of in self.alternatives
+            if all(c.holds(constants[c.column]).any() for c in all_of if c.column in parsed)
+        ]
+        if not alternatives:
+            return None
+        reader, splits = fragment.reader, fragment.splits
+        known = {
+            name: list(reader.statistics(name, splits))
+            for name in fragment.stored(self.columns if trust_statistics else [])
+            if _same_scale(reader.arrow_schema.field(name).type, self.types[name])
+        }
+
+        def may_hold(condition: Condition, at: int) -> bool:
+            found = known[condition.column][at] if condition.column in known else Statistics()
+            return found.low is None or condition.may_hold(found.low, found.high)
+
+        wanted = [
+            split
+            for at, split in enumerate(splits)
+            if any(all(may_hold(c, at) for c in all_of) for all_of in alternatives)
+        ]
+        return replace(fragment, splits=wanted, mask=self)
+
+
+def rows_where(block: Block, mask: Array) -> Block:
+    """Return `block.where(mask)`, even if its columns are views, which Arrow cannot filter."""
+    try:
+        return block.where(mask)
+    except pa.ArrowNotImplementedError:
+        plain = {field.name: plain_type(field.type) for field in block.table.schema}
+        return replace(block, table=cast_table(block.table, plain, list(plain))).where(mask)
+
+
+def _same_scale(held: pa.DataType, read_as: pa.DataType) -> bool:
+    """Return whether a footer's numbers are still right once the column is cast."""
+    one, other = dtype(held), dtype(read_as)
+    return (
+        one == other or (one.is_integer and other.is_integer) or (one.is_float and other.is_float)
+    )
 
 
 def _term(column: str, relation: str, value: Any) -> tuple[Any, ...]:
@@ -85,8 +152,12 @@ def _term(column: str, relation: str, value: Any) -> tuple[Any, ...]:
 def _passing(
     alternatives: Alternatives, table: pa.Table, _: int, columns: Sequence[str]
 ) -> pa.Table:
+    return kept_rows(table.select(columns), _passing_mask(alternatives, table))
+
+
+def _passing_mask(alternatives: Alternatives, table: pa.Table) -> Array:
     each = (
         reduce(operator.and_, (condition.holds(table[condition.column]) for condition in all_of))
         for all_of in alternatives
     )
-    return kept_rows(table.select(columns), reduce(operator.or_, each))
+    return reduce(operator.or_, each)

@@ -1,14 +1,17 @@
 """A table as its types and its partitions, neither of which is worked out until it is needed."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from merlin_io.execute.clusters import compute_dask_object
+from merlin_io.scan.fragment import Fragment, Scan
+from merlin_io.scan.job import Mapper, scan_all
 from merlin_io.tables.partitions import InMemory, Mapped, Partition, Span, joined, task
+from merlin_schema.arrays.block import Block
 
 T = TypeVar("T")
 
@@ -51,6 +54,13 @@ class LazyTable:
         fields = [f.remove_metadata() if f.name in names else f for f in self.arrow_schema]
         return LazyTable(pa.schema(fields), lambda: self.partitions, self.partitioned_by)
 
+    def fragments(self, first_index: int = 0) -> list[Fragment]:
+        """Return the partitions as a job scans them."""
+        return [
+            TableFragment(index=index, arrow_schema=self.arrow_schema, partition=partition)
+            for index, partition in enumerate(self.partitions, first_index)
+        ]
+
     def lengths(self) -> list[int]:
         """Return each partition's rows, counting those that no footer tells."""
         uncounted = [_row_owner(part) for part in self.partitions if _row_owner(part).rows is None]
@@ -86,34 +96,64 @@ class LazyTable:
         return [Span(p, 0, rows) for p, rows in zip(self.partitions, self.lengths(), strict=True)]
 
 
+@dataclass(frozen=True, kw_only=True)
+class TableFragment(Fragment):
+    """A partition, as jobs scan it."""
+
+    partition: Partition
+
+    def blocks(self, columns: Sequence[str], small: bool = False) -> Iterator[Block]:
+        """Yield these columns of its rows, which count from the start of the partition."""
+        first_row = 0
+        for table in self.partition.read(columns):
+            yield Block(table, file=self.index, first_row=first_row)
+            first_row += len(table)
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether the partition is."""
+        return self.partition.is_standalone
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether the partition does."""
+        return self.partition.uses_device
+
+    def keep(self) -> None:
+        """Keep the partition."""
+        self.partition.keep()
+
+    def task(self, columns: Sequence[str], function: Callable[..., Any], *arguments: Any) -> Any:
+        """Return a task for `function`, which follows the tasks that make the partition."""
+        if self.is_standalone:
+            return super().task(columns, function, *arguments)
+        computed = partial(_with_rows, self.index, self.arrow_schema, function)
+        return task(computed, self.partition.delayed(columns), *arguments)
+
+
 def for_each(
     partitions: Sequence[Partition],
     columns: Sequence[str],
     function: Callable[[Iterator[pa.Table]], T],
 ) -> list[T]:
-    """Return `function` of each partition's tables, computed in parallel and in one graph."""
-    tasks = [streaming_task(partition, columns, function) for partition in partitions]
-    results: list[T] = compute_dask_object(tasks) if tasks else []
-    return results
+    """Return `function` of each partition's tables, computed in parallel."""
+    fragments = LazyTable(pa.schema([]), lambda: partitions).fragments() if partitions else []
+    return list(scan_all(_Each(columns, function), fragments))
 
 
-def streaming_task(
-    partition: Partition, columns: Sequence[str], function: Callable[[Iterator[pa.Table]], Any]
-) -> Any:
-    """Return a Dask task that gives a partition's tables to `function`, one at a time if it can."""
-    if partition.is_standalone:
-        return task(
-            partial(_stream, function, partition, list(columns)), on_device=partition.uses_device
-        )
-    return task(partial(_single, function), partition.delayed(columns))
+class _Each(Mapper[T]):
+    def __init__(self, columns: Sequence[str], function: Callable[[Iterator[pa.Table]], T]):
+        self.columns, self._function = list(columns), function
+
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> T:
+        return self._function(block.table for block in blocks)
 
 
-def _stream(function: Callable[..., T], partition: Partition, columns: list[str]) -> T:
-    return function(partition.read(columns))
-
-
-def _single(function: Callable[..., T], table: pa.Table) -> T:
-    return function(iter([table]))
+def _with_rows(
+    index: int, types: pa.Schema, function: Callable[..., T], table: pa.Table, *arguments: Any
+) -> T:
+    fragment = TableFragment(index=index, arrow_schema=types, partition=InMemory(table))
+    return function(fragment, *arguments)
 
 
 def _count(tables: Iterator[pa.Table]) -> int:

@@ -18,7 +18,7 @@ from merlin_schema.model.logical_types import type_as_declared
 
 def is_placeholder(data: Mapping[str, DataFile]) -> bool:
     """Return whether the data is just the one file that stands for a table without rows."""
-    return len(data) == 1 and not any(ParquetReader(*data.values()).group_rows)
+    return len(data) == 1 and not any(s.rows for s in ParquetReader(*data.values()).splits)
 
 
 def refuse_other_partitioning(data: Mapping[str, DataFile], partition_on: Sequence[str]) -> None:

@@ -1,18 +1,19 @@
 """Checking rows while they are being written."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
-from merlin_io.checking.partitions import PartitionsOutcome, next_block
+from merlin_io.jobs.check import CheckJob
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Schema, ValidationError
+from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.table_plan import Checker
-from merlin_schema.checking.tally import Tally
 from merlin_schema.constraints import all_constraints
 
 
-class Audit(PartitionsOutcome):
+class Audit(CheckAccumulator):
     """One schema's verdict on a write.
 
     Args:
@@ -22,30 +23,23 @@ class Audit(PartitionsOutcome):
     """
 
     def __init__(self, schema: Schema, found: pa.Schema, must_be_complete: bool) -> None:
-        super().__init__(Checker(schema, False, None), found)
+        super().__init__(schema)
+        self.checker = Checker(schema, False, None)
+        self.checker.plan(found).start_file(self.tally, 0)
         self._must_be_complete = must_be_complete
 
     def add_stored(self, table: LazyTable, columns: Sequence[str]) -> None:
         """Count some columns of rows that are stored already, after those that were written."""
         self.tally.seen.update((name,) for name in columns)
-        self.add_table(table, pa.schema([table.arrow_schema.field(name) for name in columns]))
+        found = pa.schema([table.arrow_schema.field(name) for name in columns])
+        fragments = table.fragments(first_index=max(self.tally.file_rows, default=0) + 1)
+        CheckJob(self.checker, total=self).run([replace(f, arrow_schema=found) for f in fragments])
 
     def enforce(self) -> None:
         """Raise `ValidationError` unless the rows pass."""
         report = self.report()
         if report.errors or (report.unchecked and self._must_be_complete):
             raise ValidationError(report)
-
-
-def tallied(
-    tables: Iterable[pa.Table], checker: Checker, index: int, tally: Tally
-) -> Iterator[pa.Table]:
-    """Yield the tables of the partition at `index`, and count them into `tally` on the way."""
-    for table in tables:
-        plan = checker.plan(table.schema)
-        plan.check(next_block(table.select(list(plan.columns)), tally, index), tally)
-        tally.rows += len(table)
-        yield table
 
 
 def whole_table_columns(schema: Schema) -> list[str]:

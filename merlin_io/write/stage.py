@@ -1,23 +1,23 @@
 """Staging a table's partitions in parallel."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
 import pyarrow as pa
 
-from merlin_io.checking.partitions import KEYED_AT_ONCE
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.execute.clusters import compute_dask_object
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.scan.fragment import Scan
+from merlin_io.scan.job import Mapper, scan_all
 from merlin_io.tables.casting import cast_table
 from merlin_io.tables.files import Files
-from merlin_io.tables.lazy_table import LazyTable, streaming_task
+from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Joined, Mapped, spans_between
-from merlin_io.write.audit import Audit, tallied
+from merlin_io.write.audit import Audit
 from merlin_io.write.part_files import ROW_GROUP_BYTES, FileWriter, StagedFile
 from merlin_schema import Schema
+from merlin_schema.arrays.block import Block
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Tally
 
@@ -33,31 +33,42 @@ def stage(
         table = _spilled(table, writer)
     if file_count:
         table = _in_equal_parts(table, file_count)
-    tasks = [
-        streaming_task(part, table.arrow_schema.names, partial(_write, writer, checkers, index))
-        for index, part in enumerate(table.partitions)
-    ]
-    staged, step = [], KEYED_AT_ONCE if keyed else len(tasks)
-    for start in range(0, len(tasks), step):
-        for files, tallies in compute_dask_object(tasks[start : start + step]):
-            staged += files
-            for audit, tally in zip(audits, tallies, strict=True):
-                audit.add(tally)
+    staged = []
+    mapper = _Write(writer, table.arrow_schema.names, checkers=checkers, is_bulky=keyed)
+    for files, tallies in scan_all(mapper, table.fragments()):
+        staged += files
+        for audit, tally in zip(audits, tallies, strict=True):
+            audit.add(tally)
     return staged
 
 
 def parquet_table(files: Iterable[DataFile], schema: Schema | None) -> LazyTable:
     """Return the rows of Parquet files in the types that they are stored in."""
-    return Files(list(files), "parquet", TextOptions(), ROW_GROUP_BYTES, None, None).table(schema)
+    return Files(list(files), "parquet", part_size=ROW_GROUP_BYTES).table(schema)
 
 
-def _write(
-    writer: FileWriter, checkers: Sequence[Checker], index: int, tables: Iterable[pa.Table]
-) -> tuple[list[StagedFile], list[Tally]]:
-    tallies = [Tally() for _ in checkers]
-    for checker, tally in zip(checkers, tallies, strict=True):
-        tables = tallied(tables, checker, index, tally)
-    return writer.write_partition(str(index), tables), tallies
+@dataclass
+class _Write(Mapper[tuple[list[StagedFile], list[Tally]]]):
+    """Writes each partition to files of its own, and checks its rows on the way."""
+
+    writer: FileWriter
+    columns: Sequence[str] = ()
+    prefix: str = ""
+    checkers: Sequence[Checker] = ()
+    is_bulky: bool = False
+
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> tuple[list[StagedFile], list[Tally]]:
+        tallies = [Tally() for _ in self.checkers]
+
+        def checked(block: Block) -> pa.Table:
+            for checker, tally in zip(self.checkers, tallies, strict=True):
+                plan = checker.plan(block.table.schema)
+                plan.check(block.select(list(plan.columns)), tally)
+                tally.add_rows(block.file, len(block))
+            return block.table
+
+        name = f"{self.prefix}{scan.fragment.index}"
+        return self.writer.write_partition(name, map(checked, blocks)), tallies
 
 
 def _in_equal_parts(table: LazyTable, count: int) -> LazyTable:
@@ -72,12 +83,9 @@ def _in_equal_parts(table: LazyTable, count: int) -> LazyTable:
 def _spilled(table: LazyTable, writer: FileWriter) -> LazyTable:
     """Compute a table once, into files that are cleared with the staging folder."""
     found, plain = table.arrow_schema, replace(writer, folders=None, row_group_size=None)
-    tasks = [
-        streaming_task(part, found.names, partial(plain.write_partition, f"spill-{index}"))
-        for index, part in enumerate(table.partitions)
-    ]
+    written = scan_all(_Write(plain, found.names, "spill-"), table.fragments())
     folder = writer.staging.store.folder.child(writer.staging.path)
-    places = [(folder.child(f.name), f.size) for lot in compute_dask_object(tasks) for f in lot]
+    places = [(folder.child(f.name), f.size) for staged, _ in written for f in staged]
     files = [DataFile(place.path, place.name, size, place.filesystem) for place, size in places]
     every_column = Schema(found.names)
     stored = parquet_table(files, every_column).partitions if files else []

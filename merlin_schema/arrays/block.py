@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy, table_of_rows
-from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array
 
 
@@ -25,7 +24,7 @@ class Block:
     """Some rows of one file, or of one partition of a table that is not in files.
 
     Attributes:
-        table: The rows. A cell that did not parse is null here.
+        table: The rows, which on a device are a `Batch`. A cell that did not parse is null here.
         unparsed: For each column with such cells, a string array as long as the table, which
             holds their text and is null elsewhere.
         malformed: The records among these rows that are not in the table.
@@ -36,7 +35,7 @@ class Block:
         offsets: Each row's distance from `first_row`, if a mask has left some out.
     """
 
-    table: pa.Table | Batch
+    table: pa.Table
     unparsed: Mapping[str, pa.Array] = field(default_factory=dict)
     malformed: Sequence[MalformedRow] = ()
     line_of: Callable[[int], int] | None = None

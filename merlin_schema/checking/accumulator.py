@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import accumulate
 from typing import Self
 
-from merlin_schema.arrays.column import Array
 from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
 from merlin_schema.checking.table_plan import group_subject, key_count
-from merlin_schema.checking.tally import Key, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Key, Subject, Tally
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 
@@ -18,11 +18,11 @@ from merlin_schema.report import Report
 class CheckAccumulator:
     """Merges the tallies of a table's parts. Use it as a context, as it may spill to files.
 
-    `repeats`, if given, is marked with the rows that repeat an earlier row's unique value.
+    `repeats`, if given, takes the rows that repeat an earlier row's unique value.
     """
 
     def __init__(self, schema: Schema, repeats: FailedRows | None = None) -> None:
-        self._repeats = repeats
+        self.repeats = repeats
         self.tally = Tally()
         self._schema = schema
         self._key_sets: dict[Key, key_sets.KeySet] = {}
@@ -41,7 +41,7 @@ class CheckAccumulator:
         while self.tally.keys:
             key, table = self.tally.keys.pop()
             if key not in self._key_sets:
-                mark = partial(self._mark, _subject_of(key)) if self._repeats else None
+                mark = partial(self.repeats.add, _subject_of(key)) if self.repeats else None
                 self._key_sets[key] = self._cleanup.enter_context(
                     key_sets.KeySet(self._budget, mark)
                 )
@@ -56,11 +56,19 @@ class CheckAccumulator:
                 self.tally.counts[key.paths[0], "distinct"] = distinct
             if repeats.rows:
                 self.tally.violations[_subject_of(key)] = repeats
+        if not files:  # A user knows the rows of a table by their numbers in the whole.
+            first_rows = self.first_rows()
+            for found in self.tally.violations.values():
+                found.examples = [
+                    at if at.row == WHOLE_FILE else at._replace(row=first_rows[at.file] + at.row)
+                    for at in found.examples
+                ]
         return report_of(self.tally, self._schema, files)
 
-    def _mark(self, subject: Subject, file: int, rows: Array) -> None:
-        assert self._repeats is not None
-        self._repeats.add(subject, file, rows)
+    def first_rows(self) -> list[int]:
+        """Return the number, among all rows, of the first one of each file or partition."""
+        rows = self.tally.file_rows
+        return [0, *accumulate(rows[index] for index in range(max(rows, default=0)))]
 
 
 def _subject_of(key: Key) -> Subject:

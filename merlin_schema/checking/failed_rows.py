@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, to_host
 from merlin_schema.checking.tally import Subject
 
@@ -22,7 +23,7 @@ class FailedRows:
         self._pages: dict[tuple[int, int], dict[str, Array]] = {}
 
     def add(self, subject: Subject, file: int, rows: Array) -> None:
-        """Mark rows of a file, which come in rising order."""
+        """Add rows of a file, which come in rising order."""
         label, rows = label_of(subject.rule, ".".join(subject.path)), to_host(rows)
         for some in np.split(rows, np.flatnonzero(np.diff(rows // _PAGE_ROWS)) + 1):
             if len(some):
@@ -32,7 +33,7 @@ class FailedRows:
                 page[label] = np.packbits(mask) | page.get(label, np.uint8(0))
 
     def between(self, file: int, start: int, stop: int | None) -> "FailedRows":
-        """Return the marks that a reader of some rows of one file needs."""
+        """Return the part that a reader of some rows of one file needs."""
         part = FailedRows()
         if stop is None:
             part._pages = {key: page for key, page in self._pages.items() if key[0] == file}
@@ -40,7 +41,16 @@ class FailedRows:
             part._pages = {key: self._pages[key] for key in self._keys(file, start, stop)}
         return part
 
-    def masks(self, file: int, start: int, stop: int) -> dict[str, Array]:
+    def masks(self, block: Block) -> dict[str, Array]:
+        """Return, for each label, which of a block's rows fail."""
+        if block.offsets is None or not len(block):
+            return self.masks_between(block.file, block.first_row, block.first_row + len(block))
+        offsets = block.offsets - block.offsets[0]
+        start = int(block.row_numbers(0))
+        masks = self.masks_between(block.file, start, start + int(offsets[-1]) + 1)
+        return {label: mask[offsets] for label, mask in masks.items()}
+
+    def masks_between(self, file: int, start: int, stop: int) -> dict[str, Array]:
         """Return, for each label, which of a file's rows from `start` to `stop` fail."""
         masks: dict[str, Array] = {}
         for key in self._keys(file, start, stop):

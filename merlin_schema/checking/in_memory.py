@@ -34,10 +34,10 @@ def check(
         environment: The environment, such as serving, whose columns must be there.
     """
     checker = Checker(schema, strict_dtypes, environment)
-    with CheckAccumulator(schema) as outcome:
+    with CheckAccumulator(schema) as total:
         for tally in tallies_of(data, checker):
-            outcome.add(tally)
-        return outcome.report()
+            total.add(tally)
+        return total.report()
 
 
 def validate(

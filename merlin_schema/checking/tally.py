@@ -68,6 +68,8 @@ class Tally:
 
     Attributes:
         rows: The rows seen.
+        file_rows: How many of them each file or partition has.
+        bytes_done: The bytes of files that it stands for, to show progress.
         seen: The declared columns that some file has.
         violations: The failures.
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
@@ -79,6 +81,8 @@ class Tally:
     """
 
     rows: int = 0
+    file_rows: Counter[int] = field(default_factory=Counter)
+    bytes_done: int = 0
     seen: set[Path] = field(default_factory=set)
     violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
@@ -87,6 +91,11 @@ class Tally:
     chunks_proved: int = 0
     chunks_read: int = 0
 
+    def add_rows(self, file: int, rows: int) -> None:
+        """Count more rows of a file or partition."""
+        self.rows += rows
+        self.file_rows[file] += rows
+
     def violations_of(self, subject: Subject) -> Violations:
         """Return where a subject's failures are counted."""
         return self.violations.setdefault(subject, Violations())
@@ -94,6 +103,8 @@ class Tally:
     def merge(self, other: "Tally") -> None:
         """Add the counts of another part."""
         self.rows += other.rows
+        self.file_rows.update(other.file_rows)
+        self.bytes_done += other.bytes_done
         self.chunks_proved += other.chunks_proved
         self.chunks_read += other.chunks_read
         self.counts.update(other.counts)

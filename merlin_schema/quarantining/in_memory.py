@@ -43,12 +43,12 @@ def quarantine(
         ValidationError: Something is unchecked, so no row is known to be valid.
     """
     data = rereadable(data)
-    checker, marks = Checker(schema, strict_dtypes, environment), FailedRows()
-    with CheckAccumulator(schema, marks) as outcome:
-        for tally in tallies_of(data, checker, marks):
-            outcome.add(tally)
-        report = outcome.report().ignoring(ignore)
-    masks, of_all = marks.masks(0, 0, report.rows), labels_of_whole_files(outcome.tally)
+    checker, failed = Checker(schema, strict_dtypes, environment), FailedRows()
+    with CheckAccumulator(schema, failed) as total:
+        for tally in tallies_of(data, checker, failed):
+            total.add(tally)
+        report = total.report().ignoring(ignore)
+    masks, of_all = failed.masks_between(0, 0, report.rows), labels_of_whole_files(total.tally)
     verdicts = verdicts_of(blamed_labels(report), masks, of_all, report.rows)
     rows = np.flatnonzero(verdicts.invalid)
     invalid = _with_origin(_taken(data, rows), rows, verdicts.rules)

@@ -30,9 +30,9 @@ def reads(monkeypatch):
     """The columns of each read of a Parquet row group."""
     seen, real = [], ParquetReader.read
 
-    def watched(self, pieces, *arguments, **options):
-        seen.extend(sorted(piece.columns) for piece in pieces)
-        return real(self, pieces, *arguments, **options)
+    def watched(self, columns, splits, *more):
+        seen.extend(sorted(columns) for _ in splits)
+        return real(self, columns, splits, *more)
 
     monkeypatch.setattr(ParquetReader, "read", watched)
     return seen

@@ -16,7 +16,6 @@ from merlin_io.dataset import contents_of
 from merlin_io.discovery.find import find_files
 from merlin_io.execute import devices
 from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.tables.device_parquet import decodable
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.column import is_on_device
 from merlin_schema.arrays.export import as_table
@@ -196,7 +195,7 @@ def test_cudf_decodes_only_what_it_would_read_the_same(tmp_path):
     for name in ("plain.parquet", "odd[1].parquet"):
         pq.write_table(table, tmp_path / name)
         (file,) = find_files([tmp_path / name], None)
-        found.append(decodable(ParquetReader(file), table.column_names, types))
+        found.append(ParquetReader(file).decodable_on_device(table.column_names, types))
     assert found == [["small", "large", "float", "flag", "fixed", "ragged", "nested"], []]
 
 

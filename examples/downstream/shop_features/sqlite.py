@@ -1,9 +1,11 @@
-"""A reader for a format that merlin-schema lacks."""
+"""A format that merlin-schema lacks. An entry point in pyproject.toml adds it."""
 
 import sqlite3
 from contextlib import closing
 
 import pyarrow as pa
+
+from merlin_io import Format
 
 _DECLARED = {
     pa.bool_(): "BOOLEAN",
@@ -26,9 +28,11 @@ def write_sqlite(table, path, name):
         database.executemany(f"INSERT INTO {_quoted(name)} VALUES ({marks})", rows)
 
 
-def read_sqlite(path, name):
-    """Return a table of a database as an Arrow table, which `Dataset` takes."""
-    with closing(sqlite3.connect(path)) as database:
+def read_sqlite(file):
+    """Return the batches of the one table in an open database file."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(file.read())
+        ((name,),) = database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
         declared = database.execute(
             "SELECT name, type FROM pragma_table_info(?)", [name]
         ).fetchall()
@@ -38,7 +42,10 @@ def read_sqlite(path, name):
         convert = {"BOOLEAN": bool, "REAL": float}.get(kind, lambda value: value)
         values = [None if row[place] is None else convert(row[place]) for row in rows]
         columns[column] = pa.array(values, _TYPES[kind])
-    return pa.table(columns)
+    return pa.table(columns).to_reader()
+
+
+SQLITE = Format(read_sqlite, suffixes=["sqlite"], signature=rb"SQLite format 3\0")
 
 
 def _quoted(name):

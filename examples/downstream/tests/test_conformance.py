@@ -1,7 +1,7 @@
 """The kit brings the data and the expectations."""
 
 import pytest
-from shop_features import Popularity, read_sqlite, write_sqlite
+from shop_features import Popularity, write_sqlite
 
 from merlin_conformance import ReaderSuite, operator_checks
 
@@ -23,6 +23,6 @@ class TestSqlite(ReaderSuite):
 
         def open_table(table):
             write_sqlite(table, tmp_path / "shop.db", "orders")
-            return read_sqlite(tmp_path / "shop.db", "orders")
+            return tmp_path / "shop.db"
 
         return open_table

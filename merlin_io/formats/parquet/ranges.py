@@ -2,12 +2,10 @@
 
 import bisect
 import io
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_schema.text import without_secrets
 
 # Bytes that are cheaper to fetch and drop than to step over with one more request.
 _GAP_BYTES = 128 * 2**10
@@ -25,16 +23,6 @@ def merged(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     return joined
 
 
-@contextmanager
-def _reporting_refusal(file: DataFile) -> Iterator[None]:
-    """Tell a store's errors, whatever their class, apart from damage in the file."""
-    try:
-        yield
-    except Exception as error:
-        cause = without_secrets(str(error), file.filesystem.storage_options)
-        raise ConnectionError(cause or type(error).__name__) from None
-
-
 class RangeFile(io.RawIOBase):
     """Reads come from the ranges last fetched, and else cost one request for just their bytes."""
 
@@ -42,19 +30,18 @@ class RangeFile(io.RawIOBase):
         self._file, self._position = file, 0
         self._starts: list[int] = []
         self._fetched: list[bytes] = []
-        self._is_vouched_for = True
+        self._is_verified = True
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close()
         if kind is None or issubclass(kind, Exception):  # Another file's bytes look like damage.
-            self.vouch()
+            self.verify()
 
-    def vouch(self) -> None:
+    def verify(self) -> None:
         """Raise unless all bytes so far are of the listed file. Any request may meet a new one."""
-        if not self._is_vouched_for:
-            with _reporting_refusal(self._file):
-                self._file.refuse_if_replaced()
-            self._is_vouched_for = True
+        if not self._is_verified:
+            self._file.refuse_if_replaced()
+            self._is_verified = True
 
     def fetch(self, ranges: Iterable[tuple[int, int]]) -> None:
         """Fetch these ranges together, in place of the earlier ones."""
@@ -76,9 +63,11 @@ class RangeFile(io.RawIOBase):
         return self._request([(start, end)])[0]
 
     def _request(self, ranges: list[tuple[int, int]]) -> list[bytes]:
-        self._is_vouched_for = False
-        with _reporting_refusal(self._file):
+        self._is_verified = False
+        try:
             return self._file.read_ranges(ranges)
+        except Exception as error:
+            raise self._file.refusal(error) from None
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         """Move to another position, and return it."""

@@ -1,8 +1,9 @@
 """Reading chosen columns of chosen row groups, in bounded memory."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,67 +12,82 @@ import pyarrow.parquet as pq
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.parquet.device import decodable
 from merlin_io.formats.parquet.logical_types import count_leaves, labelled
 from merlin_io.formats.parquet.ranges import RangeFile
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.parquet.statistics import FooterColumn
+from merlin_io.formats.reader import Reader, Split, UnreadableFileError
 from merlin_schema.arrays.arrow import from_numpy, table_of_rows
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
+from merlin_schema.arrays.column import Column
+from merlin_schema.checking.column_plan import Statistics
+from merlin_schema.checking.matching import Widths
 from merlin_schema.model.logical_types import SPARK_INT96, logical_parts, plain_type
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
 _CACHED_BYTES = 2**20
 _WORD_BYTES = 8
+_SMALL_CHUNK_BYTES = 2**18
+_PREFIXED_BYTES = 1024  # A guess at strings that share prefixes, whose size no footer tells.
 
 
-class Piece(NamedTuple):
-    """Some columns of one row group."""
+class _Footer(NamedTuple):
+    metadata: pq.FileMetaData
+    groups: list[pq.RowGroupMetaData]
+    arrow_schema: pa.Schema
+    range_index: dict[str, range]
 
-    group: int
-    columns: Sequence[str]
 
-
-class ParquetReader:
+class ParquetReader(Reader):
     """One Parquet file. Its footer is read once, and again on a worker that it is sent to."""
+
+    widths = Widths.NO_SECONDS
+    verifies_requests = True
 
     def __init__(self, file: DataFile) -> None:
         self.file = file
+        self._read_footer: _Footer | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ParquetReader, (self.file,)
 
-    @cached_property
-    def _footer(self) -> tuple[pq.FileMetaData, pa.Schema, dict[str, range]]:
+    @property
+    def _footer(self) -> _Footer:
+        # Python 3.11's `cached_property` would let only one file at a time wait for its footer.
+        if self._read_footer is None:
+            self._read_footer = self._fetch_footer()
+        return self._read_footer
+
+    def _fetch_footer(self) -> _Footer:
         if not self.file.size:
             raise UnreadableFileError("the file is empty", "write it again, or remove it")
         with self._opened() as (parquet, _):
-            _vet(parquet.metadata, self.file.size)
-            schema = _with_categories(labelled(parquet.schema_arrow, parquet.metadata), parquet)
-            index = _range_index(schema, parquet.metadata)
+            metadata = parquet.metadata
+            groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+            _vet(metadata, groups, self.file.size)
+            schema = _with_categories(labelled(parquet.schema_arrow, metadata), parquet)
+            index = _range_index(schema, metadata)
             for name in index:
                 schema = schema.append(pa.field(name, pa.int64()))
-            return parquet.metadata, schema, index
-
-    @property
-    def metadata(self) -> pq.FileMetaData:
-        """The footer."""
-        return self._footer[0]
+            return _Footer(metadata, groups, schema, index)
 
     @property
     def arrow_schema(self) -> pa.Schema:
         """The file's columns."""
-        return self._footer[1]
+        return self._footer.arrow_schema
 
     @property
     def range_index(self) -> dict[str, range]:
         """A named index of evenly spaced integers, which pandas keeps only in the footer."""
-        return self._footer[2]
+        return self._footer.range_index
 
-    @cached_property
-    def group_rows(self) -> list[int]:
-        """The rows of each row group. Some writers get the count for the whole file wrong."""
-        return [self.metadata.row_group(i).num_rows for i in range(self.metadata.num_row_groups)]
+    @property
+    def splits(self) -> list[Split]:
+        """The row groups. Some writers get the count of rows for the whole file wrong."""
+        rows = [group.num_rows for group in self._footer.groups]
+        return list(map(Split, range(len(rows)), accumulate(rows, initial=0), rows))
 
     @cached_property
     def leaves(self) -> dict[str, range]:
@@ -80,54 +96,82 @@ class ParquetReader:
         A struct has several, and a `range_index` has none.
         """
         leaves, start = {}, 0
-        flat = len(self.arrow_schema) - len(self.range_index) == self.metadata.num_columns
+        flat = len(self.arrow_schema) - len(self.range_index) == self._footer.metadata.num_columns
         for name, kind in zip(self.arrow_schema.names, self.arrow_schema.types, strict=True):
             leaves[name] = range(start, start := start + (1 if flat else count_leaves(kind)))
         return leaves | dict.fromkeys(self.range_index, range(0))
 
-    def decoded_bytes(self, group: pq.RowGroupMetaData, column: str) -> int:
-        """Return roughly the memory that one column of a row group takes once it is read."""
-        chunks = map(group.column, self.leaves[column])
-        return sum(max(c.total_uncompressed_size, c.num_values * _WORD_BYTES) for c in chunks)
+    def statistics(self, column: str, splits: Sequence[Split]) -> Iterator[Statistics]:
+        """Yield what the footer says of a column in these row groups, if its writer is trusted."""
+        if not (leaves := self.leaves[column]):
+            return super().statistics(column, splits)
+        footer = FooterColumn(self._footer.metadata, leaves, self._types[column])
+        return (footer.statistics(self._footer.groups[split.number]) for split in splits)
+
+    def decoded_bytes(self, split: Split, column: str | None = None) -> int:
+        """Return roughly the memory that a row group or a column takes, with strings as codes."""
+        group = self._footer.groups[split.number]
+        if column is None:
+            return int(max(group.total_byte_size, 4 * group.num_rows * group.num_columns))
+        return sum(map(_chunk_bytes, map(group.column, self.leaves[column])))
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        """Yield every row in order."""
-        pieces = [Piece(group, columns) for group in range(len(self.group_rows))]
-        return (Block(table) for _, _, table in self.read(pieces))
+        """Yield every row in order, in the types of `arrow_schema`."""
+        return self._blocks(columns, self.splits, False, ())
 
     def read(
-        self, pieces: Sequence[Piece], in_passing: bool = False
-    ) -> Iterator[tuple[Piece, int, pa.Table]]:
-        """Yield the pieces' tables, each with its piece and its first row in the row group.
+        self, columns: Sequence[str], splits: Sequence[Split], small: bool = False
+    ) -> Iterator[Block]:
+        """Yield the rows of some row groups. Strings that are stored as codes stay so."""
+        return self._blocks(columns, splits, small, self._coded_leaves(columns, splits, small))
 
-        Tables that are only looked at `in_passing` are small enough for the processor's cache,
-        and keep their strings dictionary-encoded.
-        """
-        encoded = self._dictionaries(pieces) if in_passing else set()
-        leaves = [self.leaves[name][0] for name in encoded]
-        with self._opened(metadata=self.metadata, read_dictionary=leaves) as (parquet, remote):
-            for piece in pieces:
-                start = 0
-                for table in self._tables(parquet, remote, piece, in_passing, encoded):
+    def decodable_on_device(
+        self, columns: Sequence[str], types: Mapping[str, pa.DataType]
+    ) -> list[str]:
+        """Return the columns that cuDF gives just as PyArrow would."""
+        stored = [name for name in columns if name not in self.range_index]
+        return decodable(self.file, self.arrow_schema, stored, types)
+
+    def read_on_device(self, columns: Sequence[str], splits: Sequence[Split]) -> dict[str, Column]:
+        """Return columns of row groups, decoded by cuDF. It has not yet run on a GPU."""
+        from merlin_schema.arrays.cudf_frames import read_row_groups
+
+        read = read_row_groups(self.file.path, [split.number for split in splits], columns)
+        self.file.refuse_if_replaced()
+        if any(len(column) != sum(s.rows or 0 for s in splits) for column in read.values()):
+            raise ValueError(f"cannot read {self.file.name}: it lacks rows that its footer counts")
+        return read
+
+    def _blocks(
+        self, columns: Sequence[str], splits: Sequence[Split], small: bool, coded: Collection[int]
+    ) -> Iterator[Block]:
+        footer = self._footer
+        names = [name for name in columns if name not in footer.range_index]
+        with self._opened(metadata=footer.metadata, read_dictionary=[*coded]) as (parquet, remote):
+            for split in splits:
+                row = split.first_row
+                for table in self._tables(parquet, remote, split.number, names, small, coded):
                     if remote:
-                        remote.vouch()
-                    yield piece, start, self._completed(table, piece, start)
-                    start += len(table)
-                if start != self.group_rows[piece.group]:
-                    raise ValueError(f"row group {piece.group} lacks rows that its footer counts")
+                        remote.verify()
+                    yield Block(self._completed(table, columns, row), first_row=row)
+                    row += len(table)
+                if row - split.first_row != split.rows:
+                    raise ValueError(f"row group {split.number} lacks rows that its footer counts")
 
-    def _completed(self, table: pa.Table, piece: Piece, start: int) -> pa.Table:
+    def _completed(self, table: pa.Table, columns: Sequence[str], first_row: int) -> pa.Table:
         """Return a table with what only the footer says: Spark's zones, and pandas' index."""
-        for name in self._zoned.keys() & piece.columns:
+        for name in self._zoned.keys() & columns:
             at = table.schema.get_field_index(name)
             table = table.set_column(at, name, table[name].cast(self._zoned[name]))
-        for name in self.range_index.keys() & piece.columns:
-            rows = self.range_index[name][sum(self.group_rows[: piece.group]) + start :][
-                : len(table)
-            ]
+        for name in self.range_index.keys() & columns:
+            rows = self.range_index[name][first_row : first_row + len(table)]
             values = from_numpy(rows.start + rows.step * np.arange(len(rows), dtype=np.int64))
-            table = table.add_column(piece.columns.index(name), name, values)
+            table = table.add_column(columns.index(name), name, values)
         return table
+
+    @cached_property
+    def _types(self) -> dict[str, pa.DataType]:
+        return dict(zip(self.arrow_schema.names, self.arrow_schema.types, strict=True))
 
     @cached_property
     def _zoned(self) -> dict[str, pa.DataType]:
@@ -142,55 +186,55 @@ class ParquetReader:
         self,
         parquet: pq.ParquetFile,
         remote: RangeFile | None,
-        piece: Piece,
-        in_passing: bool,
-        encoded: Collection[str],
+        number: int,
+        names: list[str],
+        small: bool,
+        coded: Collection[int],
     ) -> Iterator[pa.Table]:
-        group = self.metadata.row_group(piece.group)
-        names = [name for name in piece.columns if name not in self.range_index]
+        group = self._footer.groups[number]
         if not group.num_rows:
             return
         if not names:
             yield table_of_rows(group.num_rows)
             return
-        sizes = {name: self.decoded_bytes(group, name) for name in names}
+        chunks = {leaf: group.column(leaf) for name in names for leaf in self.leaves[name]}
+        sizes = {leaf: _chunk_bytes(chunk) for leaf, chunk in chunks.items()}
         if remote and sum(sizes.values()) <= BATCH_BYTES:
-            remote.fetch(_extent(group.column(i)) for name in names for i in self.leaves[name])
-        # Each batch holds the whole of a dictionary, so only its codes make batches shorter.
-        for name in sizes.keys() & encoded:
-            sizes[name] = group.column(self.leaves[name][0]).num_values * _WORD_BYTES
-        size = sum(sizes.values())
-        limit = min(BATCH_BYTES, len(names) * _CACHED_BYTES) if in_passing else BATCH_BYTES
-        rows = max(1, group.num_rows * limit // max(size, limit))
-        for batch in parquet.iter_batches(rows, [piece.group], names, use_threads=False):
+            remote.fetch(map(_extent, chunks.values()))
+        for leaf, chunk in chunks.items():
+            if leaf in coded:  # Each batch holds all of a dictionary, so only its codes count.
+                sizes[leaf] = chunk.num_values * _WORD_BYTES
+            elif chunk.physical_type == "BYTE_ARRAY" and "DELTA_BYTE_ARRAY" in chunk.encodings:
+                sizes[leaf] += chunk.num_values * min(sizes[leaf], _PREFIXED_BYTES)
+        limit = min(BATCH_BYTES, len(names) * _CACHED_BYTES) if small else BATCH_BYTES
+        rows = max(1, group.num_rows * limit // max(sum(sizes.values()), limit))
+        for batch in parquet.iter_batches(rows, [number], names, use_threads=False):
             # PyArrow takes the name `a.b` to mean field `b` of struct `a` as well.
             yield pa.Table.from_batches(
                 [batch if batch.schema.names == names else batch.select(names)]
             )
 
-    def _dictionaries(self, pieces: Sequence[Piece]) -> set[str]:
-        """Return the columns to keep dictionary-encoded, which is one choice for all groups."""
-        coded, refused = set(), set()
-        for piece in pieces:
-            group = self.metadata.row_group(piece.group)
-            for name in piece.columns:
-                if name in refused or name in self.range_index:
-                    continue
-                chunk = group.column(self.leaves[name][0])
-                if chunk.physical_type != "BYTE_ARRAY" or len(self.leaves[name]) > 1:
-                    refused.add(name)
-                elif any(encoding.startswith("DELTA") for encoding in chunk.encodings):
-                    refused.add(name)  # PyArrow cannot read these pages into a dictionary.
-                elif _holds_codes(chunk):
-                    coded.add(name)
-        return coded - refused
+    def _coded_leaves(
+        self, columns: Sequence[str], splits: Sequence[Split], small: bool
+    ) -> set[int]:
+        """Return the chunks to keep dictionary-encoded, which is one choice for all groups."""
+        groups = [self._footer.groups[split.number] for split in splits]
+        coded = set()
+        for name in columns if groups else ():
+            if (small and len(self.leaves[name]) > 1) or "map<" in str(self._types[name]):
+                continue
+            for leaf in self.leaves[name]:
+                if groups[0].column(leaf).physical_type == "BYTE_ARRAY":
+                    chunks = [group.column(leaf) for group in groups]
+                    # PyArrow cannot read these pages into a dictionary.
+                    has_deltas = any(e.startswith("DELTA") for c in chunks for e in c.encodings)
+                    coded |= {leaf} if not has_deltas and any(map(_holds_codes, chunks)) else set()
+        return coded
 
     @contextmanager
     def _opened(self, **options: Any) -> Iterator[tuple[pq.ParquetFile, RangeFile | None]]:
         remote = None if self.file.filesystem is None else RangeFile(self.file)
         with reporting_damage("Parquet"), remote or self.file.open() as source:
-            if not remote:  # A file on a disk stays the same for as long as it is open.
-                self.file.refuse_if_replaced()
             parquet = pq.ParquetFile(
                 source,
                 pre_buffer=False,
@@ -226,13 +270,13 @@ def _range_index(schema: pa.Schema, metadata: pq.FileMetaData) -> dict[str, rang
     return {}
 
 
-def _vet(metadata: pq.FileMetaData, size: int) -> None:
+def _vet(metadata: pq.FileMetaData, groups: list[pq.RowGroupMetaData], size: int) -> None:
     """Raise if a column chunk's entry in the footer is damaged, or points outside the file.
 
     Looking at such an entry from Python aborts the process. Planning a read of every chunk
     raises instead. The plan is made for a closed stand-in of the file, so nothing is read.
     """
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+    for group in groups:
         if group.num_rows < 0 or group.num_columns != metadata.num_columns:
             raise ValueError("a row group does not match the footer's columns and rows")
     with pa.BufferReader(pa.foreign_buffer(0, size)) as stand_in:
@@ -241,10 +285,16 @@ def _vet(metadata: pq.FileMetaData, size: int) -> None:
         next(parquet.iter_batches(use_threads=False), None)
 
 
+def _chunk_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    return int(max(chunk.total_uncompressed_size, chunk.num_values * _WORD_BYTES))
+
+
 def _holds_codes(chunk: pq.ColumnChunkMetaData) -> bool:
     """Return whether a chunk's data pages hold little but codes. Footers only let us guess."""
     if not chunk.has_dictionary_page:
         return False
+    if chunk.total_uncompressed_size < _SMALL_CHUNK_BYTES:  # Page headers would sway the guess.
+        return True
     data_bytes = _extent(chunk)[1] - chunk.data_page_offset
     return bool(min(chunk.total_uncompressed_size / 4, data_bytes / 2) < chunk.num_values)
 

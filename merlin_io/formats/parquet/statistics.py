@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.model.dtype import unwrap_arrow_type
 
-UNKNOWN = Statistics()
+_UNKNOWN = Statistics()
 
 
 class _Trust(NamedTuple):
@@ -59,9 +59,9 @@ class FooterColumn:
         chunk = None if self._leaf is None else group.column(self._leaf)
         # PyArrow aborts the process if asked for statistics of another type than the column's.
         if chunk is None or chunk.physical_type != self._physical_type:
-            return UNKNOWN
+            return _UNKNOWN
         if (found := chunk.statistics) is None:
-            return UNKNOWN
+            return _UNKNOWN
         nulls = found.null_count if self._counts_nulls else None
         if nulls and (self._nested or not 0 < nulls <= group.num_rows):
             nulls = None  # Among lists, the count mixes null rows, empty lists and null elements.

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
+from merlin_io.formats.reader import Reader, ReadOptions
 from merlin_io.formats.text.cells import parse_as
 from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks
 from merlin_io.formats.text.column_types import text_type
@@ -26,9 +27,10 @@ from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block, MalformedRow
+from merlin_schema.checking.matching import Widths
 
 
-class DelimitedReader:
+class DelimitedReader(Reader):
     """Reads delimited text as a schema's types.
 
     Args:
@@ -39,6 +41,8 @@ class DelimitedReader:
             file twice. Otherwise the first rows decide, and cells that differ are unparsed.
         block_bytes: About how much text goes into a block.
     """
+
+    widths = Widths.NONE
 
     def __init__(
         self,
@@ -51,6 +55,11 @@ class DelimitedReader:
     ) -> None:
         self._file, self._schema, self._options = file, schema, options or TextOptions()
         self._infer_whole_file, self._block_bytes = infer_whole_file, block_bytes
+
+    @classmethod
+    def for_file(cls, file: DataFile, options: ReadOptions) -> Reader:
+        """Return the reader of a file."""
+        return cls(file, options.schema, options.text, infer_whole_file=options.whole)
 
     @cached_property
     def arrow_schema(self) -> pa.Schema:

@@ -15,7 +15,7 @@ from pyarrow import json as arrow_json
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text import column_types
 from merlin_io.formats.text.cells import drop_rows
 from merlin_io.formats.text.chunks import (
@@ -37,6 +37,7 @@ from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.strings import any_true, search, table_of
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block, MalformedRow
+from merlin_schema.checking.matching import Widths
 
 _ARRAY = re.compile(rb"\s*\[(?=\s*[{\]])")
 # How pandas starts a table by columns (its default), by index, split, and with a table schema.
@@ -55,7 +56,7 @@ class _FirstPass:
     slow_path: frozenset[int]
 
 
-class JsonLinesReader:
+class JsonLinesReader(Reader):
     """Reads a JSON object on each line, or an array of them, as a schema's types.
 
     Any record may bring a new key, so the file is read twice: once for its keys and their types.
@@ -67,6 +68,8 @@ class JsonLinesReader:
         block_bytes: About how much text goes into a block.
     """
 
+    widths = Widths.NONE
+
     def __init__(
         self,
         file: DataFile,
@@ -77,6 +80,11 @@ class JsonLinesReader:
     ) -> None:
         self._file, self._schema, self._options = file, schema, options or TextOptions()
         self._block_bytes = block_bytes
+
+    @classmethod
+    def for_file(cls, file: DataFile, options: ReadOptions) -> Reader:
+        """Return the reader of a file."""
+        return cls(file, options.schema, options.text)
 
     @cached_property
     def arrow_schema(self) -> pa.Schema:

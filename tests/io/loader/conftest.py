@@ -32,9 +32,9 @@ def decoded(monkeypatch):
     counts, read = [], ParquetReader.read
 
     def counting(*arguments):
-        for piece, start, table in read(*arguments):
-            counts.append(len(table))
-            yield piece, start, table
+        for block in read(*arguments):
+            counts.append(len(block))
+            yield block
 
     monkeypatch.setattr(ParquetReader, "read", counting)
     return counts

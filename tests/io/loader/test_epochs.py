@@ -145,7 +145,7 @@ def test_a_file_that_shrank_is_an_error(tmp_path):
     (tmp_path / "a.csv").write_text("id\n1\n2\n3\n")
     batches = Dataset(tmp_path).batches(2)
     (tmp_path / "a.csv").write_text("id\n12345\n")
-    with pytest.raises(ValueError, match="fewer rows than when it was counted"):
+    with pytest.raises(ValueError, match="open the data again"):
         list(batches)
 
 

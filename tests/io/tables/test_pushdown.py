@@ -18,9 +18,9 @@ def reads(monkeypatch):
     """The row groups and columns that are decoded."""
     seen, read = set(), ParquetReader.read
 
-    def watched(self, pieces, *more):
-        seen.update((piece.group, name) for piece in pieces for name in piece.columns)
-        return read(self, pieces, *more)
+    def watched(self, columns, splits, *more):
+        seen.update((split.number, name) for split in splits for name in columns)
+        return read(self, columns, splits, *more)
 
     monkeypatch.setattr(ParquetReader, "read", watched)
     return seen

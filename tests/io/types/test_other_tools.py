@@ -18,7 +18,6 @@ from merlin_dag import Workflow, ops
 from merlin_io import Dataset
 from merlin_io.discovery.find import find_files
 from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_io.tables.device_parquet import decodable
 from merlin_schema import ColumnSchema, Schema, ValidationError, check, infer, load
 from tests.io.types.samples import LOGICAL, SIZES, UUIDS, ordered, table_of
 
@@ -324,7 +323,9 @@ def test_a_file_whose_index_has_a_step_is_decoded_on_the_host(step, on_device, t
     index = pd.RangeIndex(0, 3 * step, step, name="id")
     pd.DataFrame({"x": range(3)}, index).to_parquet(tmp_path / "a.parquet")
     reader = ParquetReader(*find_files(tmp_path))
-    assert decodable(reader, ["x", "id"], dict.fromkeys(["x", "id"], pa.int64())) == on_device
+    assert (
+        reader.decodable_on_device(["x", "id"], dict.fromkeys(["x", "id"], pa.int64())) == on_device
+    )
 
 
 def as_avro(path, kind, values):

@@ -9,7 +9,7 @@ import pytest
 
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema
-from tests.io.checking.test_footers import both_ways
+from tests.io.jobs.test_footers import both_ways
 from tests.io.writers.evidence import chunks
 from tests.oracle import verdicts
 

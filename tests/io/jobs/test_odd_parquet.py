@@ -13,13 +13,14 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 
 from merlin_io import Dataset
-from merlin_io.checking import running, steps
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.parquet.reader import ParquetReader, Piece
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.parquet.reader import ParquetReader
+from merlin_io.jobs import check as check_job
+from merlin_io.scan.job import scan_all
+from merlin_io.tables.files import Files
 from merlin_schema import ColumnSchema, Schema, check, save
 from merlin_schema.checking.table_plan import Checker
-from tests.io.checking.test_footers import both_ways
+from tests.io.jobs.test_footers import both_ways
 from tests.oracle import verdicts
 
 PAIRS = pa.map_(pa.string(), pa.int64())
@@ -29,8 +30,15 @@ def on_disk(path, filesystem=None):
     return DataFile(str(path), path.name, path.stat().st_size, filesystem)
 
 
-def job(*columns):
-    return steps.Job(Checker(Schema(columns), False, None), None, TextOptions(), scan=True)
+def scanned(file, column):
+    schema = Schema([column])
+    fragments = Files([file]).fragments(schema, whole=False, trust_statistics=False)
+    return check_job.check(fragments, Checker(schema, False, None), trust_statistics=False)
+
+
+def tallies(file, column):
+    job = check_job.CheckJob(Checker(Schema([column]), False, None))
+    return scan_all(job, Files([file]).fragments(Schema([column]), False, True))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +95,7 @@ def test_an_unnamed_pandas_index_is_no_column(tmp_path):
 def test_too_few_values_are_counted_from_the_data(tmp_path, monkeypatch):
     pq.write_table(pa.table({"x": [1, 2, 3]}), tmp_path / "x.parquet")
     monkeypatch.setattr(
-        "merlin_io.checking.proofs.FooterColumn.statistics", lambda *_: (2, None, None)
+        "merlin_io.formats.parquet.statistics.FooterColumn.statistics", lambda *_: (2, None, None)
     )
     assert Dataset(tmp_path).check(Schema([ColumnSchema("x", min_non_null_count=3)])).ok
 
@@ -95,10 +103,10 @@ def test_too_few_values_are_counted_from_the_data(tmp_path, monkeypatch):
 def test_the_keys_of_a_huge_row_group_are_handed_over_in_parts(tmp_path, monkeypatch):
     table = pa.table({"id": np.arange(400_000) % 399_999})
     pq.write_table(table, path := tmp_path / "x.parquet")
-    monkeypatch.setattr(steps, "_KEY_BYTES_A_STEP", 1000)
+    monkeypatch.setattr(check_job, "_KEY_BYTES_AT_ONCE", 1000)
     unique = ColumnSchema("id", unique=True)
-    results = running._results([on_disk(path)], job(unique))
-    held = [sum(len(keys) for _, keys in result.tally.keys) for result in results]
+    results = tallies(on_disk(path), unique)
+    held = [sum(len(keys) for _, keys in result.keys) for result in results]
     assert (sum(held), max(held) < 150_000) == (400_000, True)
     assert verdicts(both_ways(path, Schema([unique]))) == verdicts(check(table, Schema([unique])))
 
@@ -107,13 +115,13 @@ def test_long_repeated_strings_are_not_spelled_out(tmp_path):
     texts = pa.array([letter * 10_000 for letter in "abcdefgh"])
     coded = pa.DictionaryArray.from_arrays(np.arange(4000) % 8, texts)
     pq.write_table(pa.table({"x": coded}), path := tmp_path / "x.parquet", store_schema=False)
-    read = ParquetReader(on_disk(path)).read([Piece(0, ["x"])], in_passing=True)
-    assert sum(table.nbytes for _, _, table in read) < 200_000
+    read = (reader := ParquetReader(on_disk(path))).read(["x"], reader.splits, small=True)
+    assert sum(block.table.nbytes for block in read) < 200_000
     report = both_ways(path, Schema([ColumnSchema("x", max_distinct=7)]))
     assert "8 distinct values" in report.errors[0].message
     unique = ColumnSchema("x", unique=True)
-    results = running._results([on_disk(path)], job(unique))
-    assert max(sum(keys.nbytes for _, keys in r.tally.keys) for r in results) < 20_000_000
+    results = tallies(on_disk(path), unique)
+    assert max(sum(keys.nbytes for _, keys in r.keys) for r in results) < 20_000_000
     assert verdicts(both_ways(path, Schema([unique])))["value.unique", "x"][0] == 3992
 
 
@@ -155,7 +163,7 @@ class IgnoringRanges(LocalFileSystem):
 @pytest.mark.parametrize("name", ["x.parquet", "x"])
 def test_a_stores_own_error_is_a_finding_without_credentials(tmp_path, name):
     pq.write_table(pa.table({"x": [1]}), tmp_path / name)
-    report = running.check_files([on_disk(tmp_path / name, Refusing())], job("x"))
+    report = scanned(on_disk(tmp_path / name, Refusing()), "x")
     (finding,) = report.unchecked
     assert "403" in finding.message
     assert "damaged" not in finding.message
@@ -164,5 +172,5 @@ def test_a_stores_own_error_is_a_finding_without_credentials(tmp_path, name):
 
 def test_a_server_may_ignore_ranges(tmp_path):
     pq.write_table(pa.table({"a": [1, 2], "x": [1, 70]}), path := tmp_path / "x.parquet")
-    report = running.check_files([on_disk(path, IgnoringRanges())], job(ColumnSchema("x", max=9)))
+    report = scanned(on_disk(path, IgnoringRanges()), ColumnSchema("x", max=9))
     assert ([finding.rows for finding in report.errors], report.unchecked) == ([1], ())

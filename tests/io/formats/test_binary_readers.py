@@ -15,8 +15,8 @@ import pytest
 from pyarrow import feather, orc
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.detect import format_of, open_reader
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.detect import open_reader
+from merlin_io.formats.reader import ReadOptions, UnreadableFileError
 
 TABLE = pa.table(
     {
@@ -62,7 +62,7 @@ def reader(tmp_path):
     def open_(content, engine=None):
         (tmp_path / "data").write_bytes(content)
         file = DataFile(str(tmp_path / "data"), "data", len(content))
-        return open_reader(file, format_of(file, engine), None, None)
+        return open_reader(file, ReadOptions(engine))
 
     return open_
 

@@ -7,8 +7,10 @@ from typing import TypeVar
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.profiling import profile_table
+from merlin_io.jobs.check import check
+from merlin_io.jobs.profile import ProfileJob
 from merlin_io.sources import FileSource, Source
+from merlin_io.tables.files import columns_among
 from merlin_io.tables.lazy_table import LazyTable, for_each
 from merlin_schema import ColumnSchema, Finding, Report, Schema
 from merlin_schema.checking.table_plan import Checker
@@ -43,10 +45,10 @@ class _Rows:
         self._source, self._columns = source, columns
 
     def check(self, schema: Schema) -> Report:
+        chosen = schema if self._columns is None else schema.select_by_name(self._columns)
+        report = check(self._source.fragments(chosen), Checker(chosen, False, None))
         if self._columns is None:
-            return self._source.check(Checker(schema, False, None), False, None)
-        chosen = schema.select_by_name(self._columns)
-        report = self._source.check(Checker(chosen, False, None), False, None)
+            return report
         inside = tuple(f"{name}." for name in self._columns)
 
         def kept(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -78,7 +80,7 @@ class _Rows:
 
     def _profiles(self, schema: Schema, wanted: Collection[str] | None) -> dict[str, Parts]:
         tables = self._tables(schema, wanted)
-        return by_name(profile_table(table, names).columns for table, names in tables if names)
+        return by_name(ProfileJob(names).run(t.fragments()).columns for t, names in tables if names)
 
     def scan(self, column: ColumnSchema, function: Callable[[Iterable[pa.Table]], T]) -> list[T]:
         tables = self._tables(Schema([column]), [column.name])
@@ -100,7 +102,7 @@ class _Rows:
         groups: dict[pa.Schema, list[DataFile]] = {}
         opened = source.files.open_all(schema or None, whole=untyped)
         for file, held in zip(source.files.files, opened, strict=True):
-            groups.setdefault(held.columns_among(chosen).remove_metadata(), []).append(file)
+            groups.setdefault(columns_among(held, chosen).remove_metadata(), []).append(file)
         for held_types, files in groups.items():
             # Types that were settled on all files, such as those of folders, hold in each group.
             types = Schema(schema.get(f.name) or column_from_arrow(f) for f in held_types)

@@ -11,7 +11,7 @@ import pytest
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.find import find_files
 from merlin_io.formats.detect import format_of, open_reader
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.reader import ReadOptions, UnreadableFileError
 
 
 def parquet():
@@ -97,5 +97,5 @@ def test_no_schema_file_of_the_corpus_passes_for_data(corpus):
 
 
 def test_an_unknown_format_has_no_reader(file):
-    with pytest.raises(ValueError, match="unknown format 'xls'"):
-        open_reader(file("a", b""), "xls", None, None)
+    with pytest.raises(ValueError, match="unknown engine 'xls'"):
+        open_reader(file("a", b""), ReadOptions("xls"))

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.quarantining.lots import Lot
+from merlin_io.scan.fragment import Fragment
 from merlin_io.tables.casting import cast_table, target_field, target_fields, types_of
 from merlin_io.tables.common_types import common_schema, common_type
-from merlin_io.tables.partitions import kept_rows
+from merlin_io.tables.filters import rows_where
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block
 from merlin_schema.linting.no_effect import without_ineffective_facts
@@ -30,20 +30,20 @@ _ADDED = {
 
 
 @dataclass(frozen=True)
-class Valid:
+class ValidRows:
     """The valid rows, as these fields. Integers may round in the `checked` columns."""
 
     fields: pa.Schema
     checked: Collection[str]
 
-    def __call__(self, file: str | None, block: Block, _: int, verdicts: Verdicts) -> pa.Table:
+    def __call__(self, file: str | None, block: Block, verdicts: Verdicts) -> pa.Table:
         """Return a block's valid rows."""
-        rows = _rows_where(block.table, ~verdicts.invalid)
+        rows = rows_where(block, ~verdicts.invalid).table
         return cast_table(rows, types_of(self.fields), self.fields.names, file or "", self.checked)
 
 
 @dataclass(frozen=True)
-class Invalid:
+class InvalidRows:
     """The invalid rows: the data's columns, in these types, and then where and why they failed."""
 
     held: Mapping[str, pa.Field]
@@ -54,11 +54,11 @@ class Invalid:
         prefix = free_prefix(self.held)
         return pa.schema([*self.held.values(), *((prefix + n, kind) for n, kind in _ADDED.items())])
 
-    def __call__(self, file: str | None, block: Block, start: int, verdicts: Verdicts) -> pa.Table:
+    def __call__(self, file: str | None, block: Block, verdicts: Verdicts) -> pa.Table:
         """Return a block's invalid rows, and then its records that are not rows."""
-        rows = _rows_where(block.table, verdicts.invalid)
-        unparsed = _rows_where(pa.table(dict(block.unparsed)), verdicts.invalid)
-        columns, unheld = {}, dict(zip(unparsed.column_names, unparsed.columns, strict=True))
+        invalid = rows_where(block, verdicts.invalid)
+        rows, columns = invalid.table, {}
+        unheld: dict[str, Any] = {n: pa.chunked_array([c]) for n, c in invalid.unparsed.items()}
         for name in rows.column_names:
             if (values := _exactly(rows.select([name]), self.held[name].type)) is not None:
                 columns[name] = values
@@ -66,7 +66,7 @@ class Invalid:
                 unheld[name] = _either(unheld.get(name), rows[name])
         failed = {
             "file": [file] * len(rows),
-            "row": start + np.flatnonzero(verdicts.invalid),
+            "row": invalid.row_numbers(np.arange(len(rows))),
             "rules": verdicts.rules,
             "cells": _as_json(unheld, len(rows)),
         }
@@ -84,33 +84,39 @@ class Invalid:
         return cast_table(pa.table({**columns, **more}), types, list(types))
 
 
-def valid_side(schema: Schema, lots: Sequence[Lot], loose: Collection[str]) -> tuple[Schema, Valid]:
-    """Return the contract, as far as it describes these lots, with their undeclared columns.
+def valid_rows(
+    schema: Schema, fragments: Sequence[Fragment], loose: Collection[str]
+) -> tuple[Schema, ValidRows]:
+    """Return the contract, as far as it describes these rows, with their undeclared columns.
 
     The `loose` columns keep the type that they have, since nothing held it to the declared one.
     """
     checked = {c.name: c for c in schema if not (c.deprecated or c.name in loose)}
-    found = common_schema((lot.name or "the table", _as_declared(lot, checked)) for lot in lots)
+    found = common_schema(
+        (part.name or "the table", _as_declared(part, checked)) for part in fragments
+    )
     own = Schema.from_arrow(found)
-    stored = schema.select_by_name([n for n in schema.column_names if n in own]) if lots else schema
+    stored = (
+        schema.select_by_name([n for n in schema.column_names if n in own]) if fragments else schema
+    )
     for column in own:
         if (declared := stored.get(column.name)) is None:
             stored[column.name] = column
         elif column.name not in checked:
             retyped = declared.with_dtype(column.dtype).with_shape(column.shape)
             stored[column.name] = without_ineffective_facts(retyped)
-    for names in {frozenset(lot.found.names) for lot in lots}:
+    for names in {frozenset(part.arrow_schema.names) for part in fragments}:
         for name in set(found.names) - names:  # Those files' rows are null here.
             stored[name] = _allowing_nulls(stored[name])
-    return stored, Valid(target_fields(stored, found), set(checked))
+    return stored, ValidRows(target_fields(stored, found), set(checked))
 
 
-def invalid_side(lots: Sequence[Lot]) -> Invalid:
-    """Return the side whose types hold as many of the lots as they can, the first ones first."""
+def invalid_rows(fragments: Sequence[Fragment]) -> InvalidRows:
+    """Return the output whose types hold as many fragments as they can, the first ones first."""
     held: dict[str, pa.Field] = {}
-    for lot in lots:
-        name = lot.name or "the table"
-        for field in common_schema([(name, lot.found)]):
+    for part in fragments:
+        name = part.name or "the table"
+        for field in common_schema([(name, part.arrow_schema)]):
             if not held.setdefault(field.name, field).equals(field, check_metadata=True):
                 both = (
                     ("an earlier file", pa.schema([held[field.name]])),
@@ -118,16 +124,16 @@ def invalid_side(lots: Sequence[Lot]) -> Invalid:
                 )
                 with suppress(ValueError):
                     held[field.name] = common_schema(both).field(0)
-    return Invalid(held)
+    return InvalidRows(held)
 
 
-def _as_declared(lot: Lot, checked: Mapping[str, ColumnSchema]) -> pa.Schema:
-    """Return a lot's columns as they will be cast. Its own types may clash with another's."""
+def _as_declared(part: Fragment, checked: Mapping[str, ColumnSchema]) -> pa.Schema:
+    """Return a fragment's columns as they will be cast. Its own types may clash with another's."""
     return pa.schema(
         target_field(checked[field.name], field)
         if field.name in checked and not pa.types.is_null(field.type)
         else field
-        for field in lot.found
+        for field in part.arrow_schema
     )
 
 
@@ -144,13 +150,6 @@ def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
     return column.with_facts(min_non_null_fraction=0.0)
 
 
-def _rows_where(table: pa.Table, mask: Any) -> pa.Table:
-    if mask.all():
-        return table
-    plain = {field.name: plain_type(field.type) for field in table.schema}  # Views have no filter.
-    return kept_rows(cast_table(table, plain, table.column_names), mask)
-
-
 def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:
     """Return a table's one column in a type, unless that would change what it holds."""
     (name,) = column.column_names
@@ -159,7 +158,7 @@ def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:
             cast = cast_table(column, {name: kind}, [name])
             if not _gains_floats(own, kind):
                 return cast[name]
-            before, after = (cast_table(side, {name: own}, [name]) for side in (column, cast))
+            before, after = (cast_table(table, {name: own}, [name]) for table in (column, cast))
             return cast[name] if before.equals(after) else None
     return None
 

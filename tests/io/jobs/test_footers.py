@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset
-from merlin_io.checking import proofs
 from merlin_io.formats.parquet import reader
+from merlin_io.jobs import proofs
 from merlin_schema import ColumnSchema, Schema, check, dtype
 from tests.oracle import verdicts
 
@@ -109,7 +109,7 @@ def test_large_row_groups_are_read_in_parts_with_the_same_result(tmp_path, monke
     )
     whole = both_ways(tmp_path, schema)
     monkeypatch.setattr(reader, "BATCH_BYTES", 1000)
-    monkeypatch.setattr(proofs, "_LOT_BYTES", 1000)
+    monkeypatch.setattr(proofs, "_SCAN_BYTES", 1000)
     assert both_ways(tmp_path, schema) == whole
     assert verdicts(whole) == verdicts(check(table, schema))
     assert len(whole.errors) == 3

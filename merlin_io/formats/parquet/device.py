@@ -4,23 +4,21 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from merlin_io.formats.parquet.reader import ParquetReader
-from merlin_schema.arrays.column import Column
+from merlin_io.discovery.data_file import DataFile
 
 _GLOB_CHARACTERS = set("*?[")
 _NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
 
 
 def decodable(
-    reader: ParquetReader, names: Sequence[str], types: Mapping[str, pa.DataType]
+    file: DataFile, held: pa.Schema, names: Sequence[str], types: Mapping[str, pa.DataType]
 ) -> list[str]:
     """Return the columns that cuDF gives just as PyArrow would.
 
     cuDF fetches a remote file whole, takes a dot in a name for a step into a struct, makes an
     index of pandas' index, and does not know the zones and units in Arrow's metadata.
     """
-    held = reader.arrow_schema
-    if reader.file.filesystem is not None or _GLOB_CHARACTERS.intersection(reader.file.path):
+    if file.filesystem is not None or _GLOB_CHARACTERS.intersection(file.path):
         return []
     index = (held.pandas_metadata or {}).get("index_columns", ())
     if any(isinstance(level, dict) and level.get("step") != 1 for level in index):
@@ -28,23 +26,9 @@ def decodable(
     return [
         name
         for name in names
-        if "." not in name and name not in index and name not in reader.range_index
+        if "." not in name and name not in index
         if _holds_numbers(held.field(name).type) and _holds_numbers(types[name])
     ]
-
-
-def decoded(
-    reader: ParquetReader, groups: Sequence[int], names: Sequence[str], rows: int
-) -> dict[str, Column]:
-    """Return some `decodable` columns of row groups that have so many rows."""
-    from merlin_schema.arrays.cudf_frames import read_row_groups
-
-    reader.file.refuse_if_replaced()
-    columns = read_row_groups(reader.file.path, groups, names)
-    reader.file.refuse_if_replaced()
-    if any(len(column) != rows for column in columns.values()):
-        raise ValueError(f"cannot read {reader.file.name}: it lacks rows that its footer counts")
-    return columns
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:

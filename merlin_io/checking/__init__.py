@@ -1,1 +1,0 @@
-"""Checking files: the cheapest proof first, on all cores or on a cluster."""

@@ -1,0 +1,175 @@
+"""Checking a source: the cheapest proof first, and then a scan of what is left."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeAlias
+
+from merlin_io.execute.executor import Paused
+from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.jobs.proofs import scans_of, unproved_columns
+from merlin_io.scan.block_size import bounded
+from merlin_io.scan.files import FileFragment, ListedFile
+from merlin_io.scan.fragment import Fragment, Scan
+from merlin_io.scan.job import Fragments, Job
+from merlin_schema import ColumnSchema, Report, Schema
+from merlin_schema.arrays.block import Block
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.findings import has_too_many_nulls
+from merlin_schema.checking.table_plan import Checker
+from merlin_schema.checking.tally import Subject, Tally
+from merlin_schema.text import printable, without_credentials
+
+Progress: TypeAlias = Callable[[int, int], object]
+
+_KEY_BYTES_AT_ONCE = 8 * 2**20
+_LARGEST_KEYED_SCAN = 64 * 2**20  # A worker holds all the keys of a scan until it answers.
+
+
+def check(
+    fragments: Fragments,
+    checker: Checker,
+    trust_statistics: bool = True,
+    progress: Progress | None = None,
+    total: CheckAccumulator | None = None,
+) -> Report:
+    """Return the report on a source's fragments. Give a `total` to look into it afterwards."""
+    size = sum(fragment.size for fragment in fragments)
+    with total or CheckAccumulator(checker.schema) as total:
+        on_bytes = (lambda done: progress(done, size)) if progress and size else None
+        CheckJob(checker, trust_statistics, total, on_bytes).run(fragments)
+        _recount_nulls(fragments, checker.schema, total.tally)
+        return total.report([f.name for f in fragments if f.name is not None])
+
+
+class CheckJob(Job[Tally, None]):
+    """Counts failures into tallies, and adds those to `total`, which stays with the caller."""
+
+    small_blocks = True
+
+    def __init__(
+        self,
+        checker: Checker,
+        trust_statistics: bool = True,
+        total: CheckAccumulator | None = None,
+        on_bytes: Callable[[int], object] | None = None,
+    ) -> None:
+        self._checker, self._trust_statistics = checker, trust_statistics
+        self._total, self._on_bytes = total, on_bytes
+        self.is_bulky = checker.has_keys
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CheckJob, (self._checker, self._trust_statistics)
+
+    def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
+        """Hold a fragment's types and statistics against the schema, and plan what is left."""
+        tally, scans = Tally(), []
+        with _noting_unreadable(tally, fragment):
+            scans = self._settle(fragment.open(), tally)
+        share = fragment.size // len(scans) if scans else 0
+        tally.bytes_done = fragment.size - share * len(scans)
+        return [tally], [scan._replace(size=share) for scan in scans]
+
+    def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
+        plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
+        if fragment.name is not None or not fragment.index:  # Partitions share their types.
+            plan.start_file(tally, fragment.index)
+        if isinstance(fragment, FileFragment) and fragment.has_row_counts:
+            tally.add_rows(fragment.index, fragment.rows or 0)
+            unproved = unproved_columns(fragment, plan, tally, self._trust_statistics)
+            sized = scans_of(fragment, unproved, plan.tied)
+        else:
+            sized = [(Scan(fragment, list(plan.columns)), fragment.size)]
+        return [s._replace(stays_local=self.is_bulky and n > _LARGEST_KEYED_SCAN) for s, n in sized]
+
+    def update(self, partial: Tally | None, scan: Scan, block: Block) -> Tally:
+        """Test a block. If the plan could not count its rows, count them too."""
+        tally, fragment = partial or Tally(), scan.fragment
+        plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
+        plan.check(block, tally)
+        if fragment.rows is None:
+            tally.add_rows(block.file, len(block))
+            for name in plan.columns.keys() - scan.columns:
+                plan.columns[name].count_proved(tally, len(block), nulls=0)
+        if not fragment.has_row_counts:
+            tally.chunks_read += len(scan.columns)
+        return tally
+
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
+        """Test a scan's blocks. If its file turns out unreadable, what was counted is kept."""
+        if self.is_bulky:  # A key holds a dictionary's strings in full.
+            blocks = (part for block in blocks for part in bounded(block, _KEY_BYTES_AT_ONCE))
+        return self._fold(scan, blocks)
+
+    def _fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
+        """Pause to hand keys over, and after each block of a stream, to show progress."""
+        tally, is_stream = Tally(), scan.size and not scan.fragment.has_row_counts
+        with _noting_unreadable(tally, scan.fragment):
+            for block in blocks:
+                self.update(tally, scan, block)
+                if is_stream or sum(keys.nbytes for _, keys in tally.keys) > _KEY_BYTES_AT_ONCE:
+                    # Readers do not tell their position. The cap keeps this estimate below 100%.
+                    done = min(block.table.nbytes // 2, scan.size // 8) if scan.size else 0
+                    tally.bytes_done, rest = done, scan._replace(size=scan.size - done)
+                    return Paused(tally, partial(self._fold, rest, blocks))
+        tally.bytes_done = scan.size
+        return tally
+
+    def merge(self, partials: list[Tally]) -> Tally:
+        """Return the sum of tallies."""
+        merged = Tally()
+        for tally in partials:
+            merged.merge(tally)
+        return merged
+
+    def finish(self, partials: Iterator[Tally]) -> None:
+        """Add each tally to the total as it comes, so that its keys can spill."""
+        assert self._total is not None
+        for tally in partials:
+            self._total.add(tally)
+            if self._on_bytes:
+                self._on_bytes(self._total.tally.bytes_done)
+
+
+@contextmanager
+def _noting_unreadable(tally: Tally, fragment: Fragment | ListedFile) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Stores and decoders have classes of their own. A built-in one is no fault of the file.
+        is_builtin = type(error).__module__ == "builtins"
+        if fragment.name is None or (is_builtin and not isinstance(error, OSError | UnicodeError)):
+            raise
+        tally.unreadable[fragment.index] = _cause_and_help(error)
+
+
+def _cause_and_help(error: Exception) -> tuple[str, str]:
+    if isinstance(error, UnreadableFileError):
+        return error.message, error.help
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    cause = printable(without_credentials(cause).partition("\n")[0])
+    return cause, "is it there and whole, and may you read it?"
+
+
+def _recount_nulls(fragments: Fragments, schema: Schema, tally: Tally) -> None:
+    """Footers can show that nulls are few enough. If they are too many, count them in the data."""
+    doubted = [
+        ColumnSchema(column.name, dtype=column.dtype, dims=column.shape, nullable=False)
+        for column in schema
+        if tally.counts[(column.name,), "unread nulls"]
+        and (has_too_many_nulls(column, (column.name,), tally) or _too_few_values(column, tally))
+    ]
+    if not doubted:
+        return
+    with CheckAccumulator(Schema(doubted)) as recount:
+        CheckJob(Checker(Schema(doubted), False, None), total=recount).run(fragments)
+    tally.unreadable = recount.tally.unreadable | tally.unreadable
+    for column in doubted:
+        subject = Subject((column.name,), "value.null")
+        tally.violations[subject] = recount.tally.violations_of(subject)
+        tally.counts[subject.path, "nulls"] = recount.tally.counts[subject.path, "nulls"]
+
+
+def _too_few_values(column: ColumnSchema, tally: Tally) -> bool:
+    cells, nulls = (tally.counts[(column.name,), total] for total in ("cells", "nulls"))
+    return cells - nulls < (column.min_non_null_count or 0)

@@ -1,0 +1,1 @@
+"""Writing a table's valid and invalid rows as two datasets."""

@@ -1,0 +1,149 @@
+"""The one way from a file to blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.formats.hive import PartitionColumns
+from merlin_io.formats.reader import Reader, Split, UnreadableFileError
+from merlin_io.scan.block_size import BLOCK_BYTES, bounded
+from merlin_io.scan.fragment import Fragment
+from merlin_schema import Schema
+from merlin_schema.arrays.block import Block
+
+
+class Mask(Protocol):
+    """Leaves rows out of blocks, as a filter or a list of deleted rows does."""
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The columns that it looks at."""
+
+    def __call__(self, block: Block, columns: Sequence[str]) -> Block:
+        """Return these columns of the rows that stay."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFragment(Fragment):
+    """Some splits of an opened file, with the columns that its folders give it."""
+
+    file: DataFile
+    reader: Reader
+    folders: PartitionColumns
+    mask: Mask | None = None
+
+    @property
+    def rows(self) -> int | None:
+        """The rows of its splits, if the file tells them and no mask leaves some out."""
+        if self.mask or not self.has_row_counts:
+            return None
+        return sum(split.rows or 0 for split in self.splits)
+
+    def stored(self, columns: Sequence[str]) -> list[str]:
+        """Return those of the columns that are in the file itself."""
+        held = set(self.reader.arrow_schema.names)
+        return [name for name in columns if name in held]
+
+    def blocks(self, columns: Sequence[str], small: bool = False) -> Iterator[Block]:
+        """Yield those of the columns that it has. Raise if the file changes on the way."""
+        wanted = dict.fromkeys([*columns, *(self.mask.columns if self.mask else ())])
+        with _blaming_change(self.file):
+            for read in self.reader.read(self.stored(list(wanted)), self.splits, small):
+                _refuse_if_changed(self.file, self.reader)
+                block = self.folders.added_to(replace(read, file=self.index), wanted)
+                parts = [block] if small and not self.mask else bounded(block, BLOCK_BYTES)
+                yield from (self.mask(part, columns) if self.mask else part for part in parts)
+        _refuse_if_changed(self.file, self.reader)  # It may have been cut short.
+
+    def split(self, size: int) -> Iterator["FileFragment"]:
+        """Yield runs of its splits that take about `size` bytes in memory."""
+        run: list[Split] = []
+        filled = 0
+        for split in self.splits:
+            more = self.reader.decoded_bytes(split)
+            if run and filled + more > size:
+                yield replace(self, splits=run)
+                run, filled = [], 0
+            run.append(split)
+            filled += more
+        if run:
+            yield replace(self, splits=run)
+
+
+@dataclass(frozen=True)
+class ListedFile:
+    """A file that has not been opened. Any thread or worker may open it.
+
+    Attributes:
+        open_reader: Gives the reader for a file.
+        folder_types: Types the columns that come from its folders.
+    """
+
+    index: int
+    file: DataFile
+    open_reader: Callable[[DataFile], Reader]
+    folder_types: Schema
+
+    @property
+    def name(self) -> str:
+        """What reports call it."""
+        return self.file.name
+
+    @property
+    def size(self) -> int:
+        """Its length in bytes."""
+        return self.file.size
+
+    @property
+    def protocols(self) -> frozenset[str]:
+        """The names of its store; none for the local disk."""
+        return self.file.protocols
+
+    def open(self) -> FileFragment:
+        """Read the file's footer or its header, and return all of it as a fragment."""
+        with _blaming_change(self.file):
+            reader = self.open_reader(self.file)
+            folders = PartitionColumns(self.file, reader.arrow_schema, self.folder_types)
+        _refuse_if_changed(self.file, reader)
+        return FileFragment(
+            index=self.index,
+            arrow_schema=folders.arrow_schema,
+            name=self.name,
+            size=self.size,
+            protocols=self.protocols,
+            widths=reader.widths,
+            splits=[split for split in reader.splits if split.rows != 0],
+            file=self.file,
+            reader=reader,
+            folders=folders,
+        )
+
+
+@contextmanager
+def naming(file: str | None) -> Iterator[None]:
+    """Put a file's name into an `UnreadableFileError`."""
+    try:
+        yield
+    except UnreadableFileError as error:
+        raise UnreadableFileError(f"cannot read {file}: {error.message}", error.help) from None
+
+
+@contextmanager
+def _blaming_change(file: DataFile) -> Iterator[None]:
+    """Look at a file's version after an error, since another file's bytes look like damage."""
+    try:
+        yield
+    except Exception:
+        _refuse_if_changed(file)
+        raise
+
+
+def _refuse_if_changed(file: DataFile, reader: Reader | None = None) -> None:
+    if file.filesystem and reader and reader.verifies_requests:
+        return
+    try:
+        file.refuse_if_replaced()
+    except OSError as error:
+        raise UnreadableFileError(f"the file cannot be read ({error})") from None

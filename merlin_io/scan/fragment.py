@@ -1,0 +1,81 @@
+"""A fragment is a part of a source that can be read alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
+
+from merlin_io.execute.tasks import task
+from merlin_io.formats.reader import Split
+from merlin_schema.arrays.block import Block
+from merlin_schema.checking.matching import Widths
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fragment(ABC):
+    """Some splits of one file, or one partition of a table that is not in files.
+
+    Attributes:
+        index: The number of its file or partition, which its blocks carry.
+        arrow_schema: Its columns, in the types that they are held in.
+        name: What reports call its file; None for other data.
+        size: The bytes of its file, for progress.
+        protocols: The names of its file's store; none for the local disk.
+        widths: Which widths of types its format keeps.
+        splits: Its parts that can be read alone.
+    """
+
+    index: int
+    arrow_schema: pa.Schema
+    name: str | None = None
+    size: int = 0
+    protocols: frozenset[str] = frozenset()
+    widths: Widths = Widths.ALL
+    splits: Sequence[Split] = (Split(),)
+
+    @abstractmethod
+    def blocks(self, columns: Sequence[str], small: bool = False) -> Iterator[Block]:
+        """Yield these columns of its rows, in order. `small` is as for `Reader.read`."""
+
+    def open(self) -> Self:
+        """Return itself, as a file that is only listed so far would return its fragment."""
+        return self
+
+    @property
+    def has_row_counts(self) -> bool:
+        """Whether its file tells the rows of each split. If not, it is read as a stream."""
+        return not self.splits or self.splits[0].rows is not None
+
+    @property
+    def rows(self) -> int | None:
+        """How many rows it gives, or None if only reading tells."""
+        return None
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether it can be sent to a worker and read there, with no Dask graph behind it."""
+        return True
+
+    @property
+    def uses_device(self) -> bool:
+        """Whether reading it calls CUDA, which is then left to one thread."""
+        return False
+
+    def keep(self) -> None:  # noqa: B027 - most fragments have nothing to keep
+        """Run any shuffle behind its rows and hold the result, because several passes follow."""
+
+    def task(self, columns: Sequence[str], function: Callable[..., Any], *arguments: Any) -> Any:
+        """Return a Dask task for `function(fragment, *arguments)`, which may read these columns."""
+        return task(partial(function, self), *arguments, on_device=self.uses_device)
+
+
+class Scan(NamedTuple):
+    """One unit of work: some columns of a fragment. `size` is its share of the file's bytes."""
+
+    fragment: Fragment
+    columns: Sequence[str]
+    size: int = 0
+    stays_local: bool = False  # Its result would be too large for a worker to hold and send.

@@ -1,0 +1,149 @@
+"""Jobs, and running one over a source's fragments on the executor that suits them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from functools import partial
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import pyarrow as pa
+
+from merlin_io.execute.clusters import compute_dask_object, global_dask_client, is_serial
+from merlin_io.execute.executor import Executor, Paused, called_now, merged_in_tree
+from merlin_io.execute.tasks import task
+from merlin_io.scan.files import ListedFile
+from merlin_io.scan.fragment import Fragment, Scan
+from merlin_schema.arrays.block import Block
+
+Partial = TypeVar("Partial")
+Result = TypeVar("Result")
+Fragments: TypeAlias = Sequence[Fragment | ListedFile]
+
+_FOOTERS_IN_FLIGHT = 32
+_BULKY_AT_ONCE = 8
+
+
+class Mapper(ABC, Generic[Partial]):
+    """Turns each fragment into a result of its own. It is sent to workers.
+
+    Attributes:
+        columns: The columns to read.
+        is_bulky: Whether its results are so large that only a few may be on their way at once.
+        small_blocks: Whether it only looks at the rows, so that blocks should fit the cache.
+    """
+
+    columns: Sequence[str] = ()
+    is_bulky = False
+    small_blocks = False
+
+    def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Partial], list[Scan]]:
+        """Return the results that need no reading, and the scans that are left."""
+        return [], [Scan(fragment.open(), self.columns)]
+
+    @abstractmethod
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial | Paused:
+        """Return the result of one scan. Only a `Job` may pause."""
+
+
+class Job(Mapper[Partial], Generic[Partial, Result]):
+    """An accumulator: blocks update partial results, which merge and are then finished."""
+
+    @abstractmethod
+    def update(self, partial: Partial | None, scan: Scan, block: Block) -> Partial:
+        """Return a partial result with one more block in it. It may be changed in place."""
+
+    @abstractmethod
+    def merge(self, partials: list[Partial]) -> Partial:
+        """Return consecutive partial results as one."""
+
+    @abstractmethod
+    def finish(self, partials: Iterator[Partial]) -> Result:
+        """Return the result. Unless the job is bulky, Dask may have merged the partials to one."""
+
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial | Paused:
+        """Return the partial result of one scan."""
+        result = self.update(None, scan, next(blocks))  # Even without rows there is one block.
+        for block in blocks:
+            result = self.update(result, scan, block)
+        return result
+
+    def run(self, fragments: Fragments) -> Result:
+        """Scan the fragments, and return the result."""
+        with closing(scan_all(self, fragments)) as partials:
+            return self.finish(partials)
+
+
+def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial, None, None]:
+    """Yield the results of all scans, while a few more are under way.
+
+    With one scan for each fragment and no pause, they come in the fragments' order.
+    """
+    protocols = {protocol for fragment in fragments for protocol in fragment.protocols}
+    client = None if "memory" in protocols else global_dask_client()
+    partitions = [f for f in fragments if isinstance(f, Fragment) and f.name is None]
+    if partitions and (client or not all(part.is_standalone for part in partitions)):
+        yield from _through_graph(mapper, partitions)
+        return
+    in_place = is_serial() or any(part.uses_device for part in partitions)
+    is_remote = bool(protocols - {"memory"})  # Reading from an object store is mostly waiting.
+    readers = 0 if in_place else pa.cpu_count() * (2 if is_remote else 1)
+    openers = 0 if in_place or partitions else _FOOTERS_IN_FLIGHT if is_remote else 1
+    with Executor(openers, client) as opening, Executor(readers, client) as reading:
+        plans = opening.results(_planned(mapper, fragment, opening) for fragment in fragments)
+        yield from reading.results(_started(mapper, plans, reading, on_cluster=bool(client)))
+
+
+def _planned(mapper: Mapper[Any], fragment: Fragment | ListedFile, opening: Executor) -> Any:
+    submit = opening.submit_anywhere if isinstance(fragment, ListedFile) else opening.submit
+    return submit(mapper.plan, fragment)
+
+
+def _started(
+    mapper: Mapper[Any], plans: Iterable[Any], reading: Executor, on_cluster: bool
+) -> Iterator[Future[Any]]:
+    for settled, scans in plans:
+        yield from (called_now(_same, result) for result in settled)
+        for scan in scans:
+            if on_cluster and not scan.stays_local:
+                yield reading.submit_anywhere(_fold_on_worker, mapper, scan)
+            else:
+                yield reading.submit(_fold, mapper, scan)
+
+
+def _through_graph(mapper: Mapper[Any], fragments: Sequence[Fragment]) -> Iterator[Any]:
+    """Let Dask run the scans, so that partitions share their work and workers do the merging."""
+    # As the result of a task, a job with large vocabularies reaches each worker once.
+    shared, tasks = task(partial(_same, mapper)), []
+    for fragment in fragments:
+        if mapper.is_bulky:  # A shuffle must not run anew for each few of its partitions.
+            fragment.keep()
+        settled, scans = mapper.plan(fragment)
+        yield from settled
+        tasks += [s.fragment.task(s.columns, partial(_in_graph, s.columns), shared) for s in scans]
+    if isinstance(mapper, Job) and not mapper.is_bulky:
+        tasks = [merged_in_tree(partial(task, type(mapper).merge, shared), tasks)]
+    step = _BULKY_AT_ONCE if mapper.is_bulky else len(tasks)
+    for start in range(0, len(tasks), step):
+        yield from compute_dask_object(tasks[start : start + step])
+
+
+def _fold(mapper: Mapper[Any], scan: Scan) -> Any:
+    return mapper.fold(scan, scan.fragment.blocks(scan.columns, mapper.small_blocks))
+
+
+def _in_graph(columns: Sequence[str], fragment: Fragment, mapper: Mapper[Any]) -> Any:
+    return _fold_on_worker(mapper, Scan(fragment, columns))
+
+
+def _fold_on_worker(mapper: Any, scan: Scan) -> Any:
+    """Fold a scan through all its pauses, since an open file cannot be sent back."""
+    partials: list[Any] = []
+    result = _fold(mapper, scan)
+    while isinstance(result, Paused):
+        partials, result = [mapper.merge([*partials, result.result])], result.resume()
+    return mapper.merge([*partials, result]) if partials else result
+
+
+def _same(value: Any) -> Any:
+    return value

@@ -1,0 +1,167 @@
+"""Files, filtered files, memory and a cluster give the same findings."""
+
+import random
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from merlin_io import Dataset, Distributed, Serial
+from merlin_schema import ColumnSchema, Schema, check
+
+KEEP_ALL = [("n", ">=", 0)]
+NUMBERED = ColumnSchema("n", dtype="int64")
+
+
+def random_case(seed):
+    draw = random.Random(seed)
+    rows = draw.randint(1, 60)
+
+    def cells(make):
+        nulls = draw.choice([0, 0, 0.2])
+        return [None if draw.random() < nulls else make() for _ in range(rows)]
+
+    def some(**facts):
+        return {name: value for name, value in facts.items() if draw.random() < 0.4}
+
+    table = pa.table(
+        {
+            "n": range(rows),
+            "x": pa.array(cells(lambda: draw.randint(0, 99)), pa.int64()),
+            "s": pa.array(cells(lambda: draw.choice(["a", "bb", "ccc"])), pa.string()),
+            "l": pa.array(cells(lambda: [1, 5, 9][: draw.randint(0, 3)]), pa.list_(pa.int64())),
+        }
+    )
+    share = {"min_non_null_fraction": draw.choice([0.5, 0.9, 1])}
+    columns = [
+        ColumnSchema("x", dtype="int64", **some(min=5, max=95, unique=True, **share)),
+        ColumnSchema("s", dtype="string", **some(allowed_values=["a", "bb"], max_distinct=2)),
+        ColumnSchema("l", dtype="int64", dims=(None, (0, draw.randint(2, 3))), **some(max=8)),
+    ]
+    keys = some(unique_keys=[["x", "s"]], min_rows=20)
+    return table, Schema([NUMBERED, *columns], **keys), draw
+
+
+def findings(report, row_of=lambda example: example.row):
+    """Each finding's rule, column, count and example rows."""
+    return report.rows, [
+        (f.rule, f.column, f.rows, [(row_of(e), e.value) for e in f.examples if e.row is not None])
+        for f in (*report.errors, *report.warnings, *report.unchecked)
+    ]
+
+
+def hold_to_one_answer(seed, folder):
+    table, schema, draw = random_case(seed)
+    cut, folder = draw.randint(0, len(table)), folder / str(seed)
+    folder.mkdir()
+    for name, part in (("a", table[:cut]), ("b", table[cut:])):
+        pq.write_table(part, folder / f"{name}.parquet", row_group_size=draw.randint(1, 20))
+
+    def in_table(example):
+        return example.row + cut * example.file.endswith("b.parquet")
+
+    expected = findings(check(table, schema))
+    assert findings(Dataset(table, npartitions=3).check(schema)) == expected
+    assert findings(Dataset(Dataset(folder, part_size=200)).check(schema)) == expected
+    for filters in (None, KEEP_ALL):
+        assert findings(Dataset(folder, filters=filters).check(schema), in_table) == expected
+
+    # A filter that leaves rows out gives the findings of those that stay, at their true rows.
+    name, limit = draw.choice(["n", "x"]), draw.randint(0, 60)
+    kept = table.filter(pc.greater(table[name], limit))
+    expected = findings(check(kept, schema), lambda example: kept["n"][example.row].as_py())
+    for scan in (False, True):
+        report = Dataset(folder, filters=[(name, ">", limit)]).check(schema, scan=scan)
+        assert findings(report, in_table) == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_on_threads(seed, tmp_path):
+    hold_to_one_answer(seed, tmp_path)
+
+
+def test_in_the_calling_thread(tmp_path):
+    with Serial():
+        for seed in range(5):
+            hold_to_one_answer(seed, tmp_path)
+
+
+@pytest.mark.slow
+def test_on_a_cluster(tmp_path):
+    with Distributed(cluster_type="cpu", n_workers=2, threads_per_worker=1):
+        for seed in range(12):
+            hold_to_one_answer(seed, tmp_path)
+
+
+def test_a_filter_that_keeps_every_row_gives_the_report_of_the_unfiltered_check(tmp_path):
+    schema = Schema([NUMBERED, ColumnSchema("x", dtype="int64", max=9, nullable=False)])
+    table = pa.table({"n": [0, 1, 2, 3], "x": [1, 2, 3, 40]})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=2)
+    (tmp_path / "b.csv").write_text("n,x\n4,1\n\n5,oops\n6,70\n7,1,1\n")
+    (tmp_path / "c.parquet").write_bytes(b"PAR1 and no more")
+    reports, ends = [], []
+    for filters in (None, KEEP_ALL):
+        calls = []
+        data = Dataset(sorted(tmp_path.iterdir()), filters=filters)
+        reports.append(data.check(schema, progress=lambda *both, to=calls: to.append(both)))
+        ends.append(calls[-1])
+    assert reports[0] == reports[1]
+    assert ends == [(sum(path.stat().st_size for path in tmp_path.iterdir()),) * 2] * 2
+    assert reports[0].coverage.chunks_proved == 3
+    assert [finding.rule for finding in reports[0].unchecked] == ["file.unreadable"]
+    lines = {f.rule: [example.line for example in f.examples] for f in reports[0].errors}
+    assert (lines["value.parse"], lines["value.max"]) == ([4], [None, 5])
+
+
+def test_a_row_whose_filtered_cell_does_not_parse_is_reported(tmp_path):
+    (path := tmp_path / "a.csv").write_text("n,x\n1,oops\nmany,2\n5,3\n")
+    schema = Schema([NUMBERED, ColumnSchema("x", dtype="int64")])
+    data = Dataset(path, schema=schema, filters=[("n", ">", 2)])
+    assert [(f.rule, f.column, f.examples[0].line) for f in data.check().errors] == [
+        ("value.parse", "n", 3)
+    ]
+    with pytest.raises(ValueError, match="line 3: 'many'"):
+        data.to_arrow(["x"])
+
+
+def test_files_that_their_folders_rule_out_are_not_checked(tmp_path):
+    for day, table in enumerate([pa.table({"old": [1]}), pa.table({"n": [1]})]):
+        (tmp_path / f"day={day}").mkdir()
+        pq.write_table(table, tmp_path / f"day={day}" / "a.parquet")
+    schema = Schema([NUMBERED, ColumnSchema("day", dtype="int64")])
+    report = Dataset(tmp_path, filters=[("day", "==", 1)]).check(schema)
+    assert (report.ok, report.warnings, report.rows, report.coverage.files) == (True, (), 1, 1)
+    with pytest.raises(ValueError, match="no such column"):
+        Dataset(tmp_path, filters=[("dya", "==", 1)]).check(schema)
+
+
+def test_a_filtered_quarantine_names_the_true_file_and_row(tmp_path):
+    table = pa.table({"n": range(6), "x": [7, 50, 7, 1, 50, 7]})
+    pq.write_table(table, path := tmp_path / "a.parquet", row_group_size=4)
+    schema = Schema([NUMBERED, ColumnSchema("x", dtype="int64", max=9, unique=True)])
+    Dataset(path, filters=[("n", ">", 1)]).quarantine(out := tmp_path / "out", schema)
+    invalid = pq.read_table(out / "invalid").to_pydict()
+    assert (invalid["quarantine_row"], set(invalid["quarantine_file"])) == ([4, 5], {str(path)})
+    assert invalid["quarantine_rules"] == [["value.max:x"], ["value.unique:x"]]
+    assert pq.read_table(out / "valid")["n"].to_pylist() == [2, 3]
+
+
+def test_a_stream_that_can_be_taken_only_once_gives_its_rows():
+    class Once:
+        """As deltalake's scan is: nothing can be asked of it afterwards."""
+
+        is_open = True
+
+        @property
+        def schema(self):
+            if not self.is_open:
+                raise OSError("Stream already closed.")
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            assert self.is_open
+            self.is_open = False
+            return pa.table({"n": [1, 2]}).__arrow_c_stream__()
+
+    data = Dataset(Once())
+    assert (data.to_arrow()["n"].to_pylist(), data.check(Schema([NUMBERED])).ok) == ([1, 2], True)
