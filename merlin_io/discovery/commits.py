@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from merlin_io.discovery.data_file import SchemaFile
 from merlin_io.discovery.listing import Entry, list_tree
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.manifest import (
     METADATA_FOLDER,
     SCHEMA_FILES,
@@ -26,7 +26,7 @@ class Commit(NamedTuple):
         schema_file: The schema that goes with this state.
     """
 
-    folder: Location
+    folder: StorePath
     manifest: Manifest | None = None
     staged: Mapping[str, Entry] = {}
     schema_file: SchemaFile | None = None
@@ -42,7 +42,7 @@ class Commit(NamedTuple):
         return self.manifest.removals if self.manifest and self.staged else ()
 
 
-def list_metadata(folder: Location) -> list[Entry]:
+def list_metadata(folder: StorePath) -> list[Entry]:
     """Return what is in a folder's `.merlin` now."""
     try:
         return [e for e in list_tree(folder.child(METADATA_FOLDER), lambda _: True) if e.parts]
@@ -55,7 +55,7 @@ def newest_number(metadata: Iterable[Entry]) -> int:
     return max((manifest_number(e.parts[0]) for e in metadata if len(e.parts) == 1), default=0)
 
 
-def read_manifest(folder: Location, metadata: list[Entry]) -> Manifest | None:
+def read_manifest(folder: StorePath, metadata: list[Entry]) -> Manifest | None:
     """Return the newest manifest in a listing of `.merlin`."""
     if not (number := newest_number(metadata)):
         return None
@@ -70,7 +70,7 @@ def staged_files(manifest: Manifest, metadata: list[Entry]) -> dict[str, Entry]:
     return {path: listed[source] for path, source in sources.items() if source in listed}
 
 
-def read_commit(folder: Location, metadata: list[Entry], may_have_pbtxt: bool) -> Commit:
+def read_commit(folder: StorePath, metadata: list[Entry], may_have_pbtxt: bool) -> Commit:
     """Return a folder's state, given a listing of its `.merlin`."""
     manifest = read_manifest(folder, metadata)
     staged = staged_files(manifest, metadata) if manifest else {}
@@ -84,7 +84,7 @@ def read_commit(folder: Location, metadata: list[Entry], may_have_pbtxt: bool) -
     return Commit(folder, manifest, staged, schema_file)
 
 
-def _schema_file(folder: Location, path: str, source: str) -> SchemaFile | None:
+def _schema_file(folder: StorePath, path: str, source: str) -> SchemaFile | None:
     name = folder.child(path).name
     try:
         return SchemaFile(name, folder.child(source).read(MAX_SCHEMA_BYTES + 1), folder=folder)

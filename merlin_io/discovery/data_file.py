@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.discovery.caches import cached_copy
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.versions import disk_version, remote_version
 from merlin_schema.stores.remote import RemoteFiles
 from merlin_schema.text import without_secrets
@@ -34,7 +34,7 @@ class SchemaFile:
     problem: str = ""
     is_own: bool = False
     unseen_columns: tuple[str, ...] = ()
-    folder: Location | None = field(default=None, repr=False, compare=False)
+    folder: StorePath | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.manifest import PART_NAME
 from merlin_io.discovery.side_files import is_parquet, is_unfinished
 from merlin_io.discovery.snapshot import Snapshot
@@ -101,7 +101,7 @@ def _from_folder(urls: Collection[str], present: Collection[Parts]) -> set[Parts
     return max(tails, key=lambda tail: len(tail.intersection(present)))
 
 
-def _databricks(where: Location, folder: Parts, names: set[str]) -> Iterator[FileList]:
+def _databricks(where: StorePath, folder: Parts, names: set[str]) -> Iterator[FileList]:
     """A write marks its start, and then lists the files that it added and removed."""
     if not (markers := matching(_DATABRICKS_MARKER, names)):
         return
@@ -114,7 +114,7 @@ def _databricks(where: Location, folder: Parts, names: set[str]) -> Iterator[Fil
 
 
 def _hugging_face(
-    where: Location, folder: Parts, names: set[str], found: Collection[Parts]
+    where: StorePath, folder: Parts, names: set[str], found: Collection[Parts]
 ) -> Iterator[FileList]:
     """`save_to_disk` lists splits and shards, and deletes none that an earlier save left."""
     if folder[-1:] == ("blobs",) and re.search("/datasets--[^/]+/blobs$", where.path):
@@ -149,7 +149,7 @@ def _hugging_face(
 
 
 def _redshift(
-    where: Location, folder: Parts, names: set[str], found: Collection[Parts]
+    where: StorePath, folder: Parts, names: set[str], found: Collection[Parts]
 ) -> Iterator[FileList]:
     """`UNLOAD` lists the parts that have its prefix, and deletes none that an earlier one left."""
     for match in matching(_REDSHIFT_MANIFEST, names):
@@ -207,7 +207,7 @@ def _merlin_list(snapshot: Snapshot, folder: Parts) -> set[Parts]:
     return set()
 
 
-def _read(file: Location) -> dict[str, Any]:
+def _read(file: StorePath) -> dict[str, Any]:
     return _parsed(file.read(_MAX_LIST_BYTES))
 
 

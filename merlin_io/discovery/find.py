@@ -11,7 +11,7 @@ from merlin_io.discovery.commits import Commit
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import FileList, file_lists, is_our_part, spark_sink
 from merlin_io.discovery.listing import Entry, list_level
-from merlin_io.discovery.location import Location, Parts, PathLike, locate
+from merlin_io.discovery.location import Parts, PathLike, StorePath, locate
 from merlin_io.discovery.patterns import split_glob
 from merlin_io.discovery.snapshot import Snapshot, take_snapshot
 from merlin_io.discovery.table_formats import SPARK_SINK, DetectedTable, TableFinder
@@ -57,7 +57,7 @@ def find_files(
 
 
 def _find(
-    location: Location, known: dict[str, Commit], tables: TableFinder
+    location: StorePath, known: dict[str, Commit], tables: TableFinder
 ) -> list[tuple[DataFile, str]]:
     """Return the files of one argument, each with its path once links are resolved."""
     root = location
@@ -211,7 +211,7 @@ def _natural_order(parts: Parts) -> list[tuple[list[str | int], str]]:
     ]
 
 
-def _surroundings(missing: Location) -> str:
+def _surroundings(missing: StorePath) -> str:
     """Describe the nearest folder above `missing` that exists."""
     folder = missing
     while not folder.is_http and folder.parent.path not in ("", folder.path):
@@ -225,7 +225,7 @@ def _surroundings(missing: Location) -> str:
     return ""
 
 
-def _content(folder: Location, entries: list[Entry]) -> str:
+def _content(folder: StorePath, entries: list[Entry]) -> str:
     if entries and not entries[0].parts:
         return f"{folder.name} is a file"
     top = sorted((e for e in entries if len(e.parts) == 1), key=lambda e: _natural_order(e.parts))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.versions import disk_version, remote_version
 from merlin_schema.stores.remote import RemoteFiles
 
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     staged: bool = False
 
 
-def list_tree(root: Location, enter: Callable[[Parts], bool], verb: str = "read") -> list[Entry]:
+def list_tree(root: StorePath, enter: Callable[[Parts], bool], verb: str = "read") -> list[Entry]:
     """Return the files and folders below `root`, as they are now.
 
     Folders that `enter` refuses are listed, but their content need not be. Errors say "cannot
@@ -63,7 +63,7 @@ def list_tree(root: Location, enter: Callable[[Parts], bool], verb: str = "read"
             remote.fresh()  # The user's code shares the filesystem, and would trust this listing.
 
 
-def list_level(folder: Location) -> list[Entry]:
+def list_level(folder: StorePath) -> list[Entry]:
     """Return only the direct children of `folder`, however much is below them."""
     with folder.scrubbing():
         if folder.filesystem is None:
@@ -71,7 +71,7 @@ def list_level(folder: Location) -> list[Entry]:
         return _without_markers(list(_walk_remote(folder.remote, folder.path, (), lambda _: False)))
 
 
-def list_names(folder: Location) -> list[str]:
+def list_names(folder: StorePath) -> list[str]:
     """Return the sorted names of the direct children of `folder`."""
     return sorted(entry.parts[0] for entry in list_level(folder) if entry.parts)
 
@@ -113,7 +113,7 @@ def _kind(status: os.stat_result) -> Kind:
     return "file" if stat.S_ISREG(status.st_mode) else "device"
 
 
-def _list_prefix(remote: RemoteFiles, root: Location) -> list[Entry]:
+def _list_prefix(remote: RemoteFiles, root: StorePath) -> list[Entry]:
     try:
         objects = remote.objects(root.path)
     except PermissionError:  # one may be allowed to read an object, but not to list

@@ -19,7 +19,7 @@ _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 
 
 @dataclass(frozen=True)
-class Location:
+class StorePath:
     """A file, folder or glob, which may not exist. The fields are those of a `DataFile`."""
 
     path: str = field(repr=False)
@@ -42,25 +42,25 @@ class Location:
         return self.filesystem is not None and "http" in self.protocols
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> "StorePath":
         """The folder above. That of a root is the root."""
         if self.filesystem is None:
-            return Location(os.path.dirname(self.path), os.path.dirname(self.name) or ".")
+            return StorePath(os.path.dirname(self.path), os.path.dirname(self.name) or ".")
         inner, outer = split_chain(self.name)
         scheme, _, rest = inner.partition("://")
-        return Location(
+        return StorePath(
             self.path.rpartition("/")[0] or self.filesystem.root_marker,
             f"{scheme}://{rest.rpartition('/')[0]}{outer}",
             self.filesystem,
         )
 
-    def child(self, *parts: str) -> "Location":
+    def child(self, *parts: str) -> "StorePath":
         """Return the location at a relative path. No parts give this one."""
         if not parts:
             return self
         (inner, outer), relative = split_chain(self.name), "/".join(parts)
         name = relative if inner == "." else _join(inner, relative) + outer
-        return Location(_join(self.path, relative), name, self.filesystem)
+        return StorePath(_join(self.path, relative), name, self.filesystem)
 
     def parts_to(self, path: str) -> Parts | None:
         """Return `path` relative to this location, or None if it is neither here nor below."""
@@ -69,7 +69,7 @@ class Location:
         start = _join(self.path, "")
         return tuple(path[len(start) :].split("/")) if path.startswith(start) else None
 
-    def aliases(self, resolved: str | None = None) -> list["Location"]:
+    def aliases(self, resolved: str | None = None) -> list["StorePath"]:
         """Return this location with its links `resolved`, and as it was named if that differs."""
         if self.filesystem is not None:
             remote = self.remote
@@ -77,11 +77,11 @@ class Location:
                 return [self]
             path = remote.backend_path(self.path)  # `dir::` hides the folders above its root.
             if "file" in remote.protocols:
-                return Location(path, path).aliases()
-            return [Location(path, remote.backend.unstrip_protocol(path), remote.backend)]
+                return StorePath(path, path).aliases()
+            return [StorePath(path, remote.backend.unstrip_protocol(path), remote.backend)]
         real = (resolved or os.path.realpath(self.path)).replace(os.sep, "/")
         named = [] if real == self.path or ".." in self.path.split("/") else [self.path]
-        return [Location(path, path) for path in (real, *named)]
+        return [StorePath(path, path) for path in (real, *named)]
 
     def exists(self) -> bool:
         """Return whether there is a file or a folder here."""
@@ -102,7 +102,7 @@ class Location:
         return scrubbed_errors(self.name, getattr(self.filesystem, "storage_options", {}), verb)
 
 
-def locate(path: PathLike, storage_options: Mapping[str, Any]) -> Location:
+def locate(path: PathLike, storage_options: Mapping[str, Any]) -> StorePath:
     """Resolve a path or URL. Only a URL loads fsspec."""
     text = os.fsdecode(path)
     if not text:
@@ -113,7 +113,7 @@ def locate(path: PathLike, storage_options: Mapping[str, Any]) -> Location:
     if not _URL.match(text):
         named = Path(text)
         expanded = Path(os.path.expanduser(text)) if text.startswith("~") else named
-        return Location(expanded.absolute().as_posix(), named.as_posix())
+        return StorePath(expanded.absolute().as_posix(), named.as_posix())
 
     name = without_credentials(text)
     try:
@@ -125,7 +125,7 @@ def locate(path: PathLike, storage_options: Mapping[str, Any]) -> Location:
         raise ImportError(f"the package that reads {name} is not installed; {advice}") from None
     if not re.match("https?://", inner):
         inner = inner.rstrip("/") or filesystem.root_marker
-    return Location(inner, re.sub(r"(?<=[^:/])/+$", "", name), filesystem)
+    return StorePath(inner, re.sub(r"(?<=[^:/])/+$", "", name), filesystem)
 
 
 @contextmanager

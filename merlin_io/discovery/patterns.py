@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.side_files import is_hidden
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -57,7 +57,7 @@ class Glob(NamedTuple):
         return states
 
 
-def split_glob(location: Location) -> tuple[Location, Glob]:
+def split_glob(location: StorePath) -> tuple[StorePath, Glob]:
     """Return the folder where a glob starts, and the rest. A name that exists is no wildcard."""
     if location.is_http:  # `?` starts a query there
         return location, Glob()

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_schema.stores.remote import split_chain
 
 # `re` compiles each at its first use. All of them at import would slow down every command.
@@ -82,7 +82,7 @@ def is_parquet(file: DataFile) -> bool:
     """Return whether a file's suffix, or else its start, says that it is Parquet."""
     if has_parquet_suffix(file.name):
         return True
-    with Location(file.path, file.name, file.filesystem).scrubbing():
+    with StorePath(file.path, file.name, file.filesystem).scrubbing():
         return file.head(4) == b"PAR1"
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from merlin_io.discovery.commits import Commit, list_metadata, read_commit
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import Entry, list_tree
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.manifest import METADATA_FOLDER, SCHEMA_PBTXT, manifest_number
 from merlin_io.discovery.patterns import Glob, partition_of
 from merlin_io.discovery.side_files import has_parquet_suffix
@@ -29,7 +29,7 @@ class Snapshot:
 
     def __init__(
         self,
-        root: Location,
+        root: StorePath,
         pattern: Glob,
         listed: list[Entry],
         commits: dict[Parts, Commit],
@@ -110,7 +110,7 @@ class Snapshot:
 
 
 def take_snapshot(
-    root: Location, pattern: Glob, known: dict[str, Commit] | None = None
+    root: StorePath, pattern: Glob, known: dict[str, Commit] | None = None
 ) -> Snapshot:
     """List `root`. Given `known`, a cache of commits, a dataset that encloses it counts too.
 
@@ -152,7 +152,7 @@ def _state(listed: list[Entry] | None, commits: dict[Parts, Commit]) -> set[Entr
     }
 
 
-def _listed(root: Location, pattern: Glob) -> list[Entry] | None:
+def _listed(root: StorePath, pattern: Glob) -> list[Entry] | None:
     def enter(folder: Parts) -> bool:
         is_metadata = folder[-1] in AMBIGUOUS_LOGS or METADATA_FOLDER in folder
         return is_metadata or pattern.may_match_below(folder)
@@ -163,7 +163,7 @@ def _listed(root: Location, pattern: Glob) -> list[Entry] | None:
         return None
 
 
-def _commits(root: Location, pattern: Glob, listed: list[Entry]) -> Iterator[tuple[Parts, Commit]]:
+def _commits(root: StorePath, pattern: Glob, listed: list[Entry]) -> Iterator[tuple[Parts, Commit]]:
     with_pbtxt = {e.parts[:-1] for e in listed if e.parts[-1:] == (SCHEMA_PBTXT,)}
     listings: dict[Parts, list[Entry]] = {folder: [] for folder in with_pbtxt}
     for entry in listed:
@@ -176,7 +176,7 @@ def _commits(root: Location, pattern: Glob, listed: list[Entry]) -> Iterator[tup
             yield parts, read_commit(root.child(*parts), metadata, parts in with_pbtxt)
 
 
-def _above(root: Location, listed: list[Entry] | None, known: dict[str, Commit]) -> Commit | None:
+def _above(root: StorePath, listed: list[Entry] | None, known: dict[str, Commit]) -> Commit | None:
     at, is_file = root, bool(listed and not listed[0].parts) or has_parquet_suffix(root.path)
     while (is_file or "=" in at.path.rpartition("/")[2]) and (parent := at.parent).path != at.path:
         at, is_file = parent, False

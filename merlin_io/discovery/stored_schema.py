@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import list_level
-from merlin_io.discovery.location import Location, PathLike, locate
+from merlin_io.discovery.location import PathLike, StorePath, locate
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import has_parquet_suffix, is_hidden
 from merlin_io.discovery.snapshot import take_snapshot
@@ -95,7 +95,7 @@ def _with_parquet_type(column: ColumnSchema, actual: ColumnSchema) -> ColumnSche
     return column
 
 
-def _columns_in(folder: Location) -> Schema:
+def _columns_in(folder: StorePath) -> Schema:
     """Return the columns of the last write's summary, or else of the first part."""
     import pyarrow.parquet as pq  # Commands that open no data need not load it.
 

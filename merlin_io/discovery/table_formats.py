@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from merlin_io.discovery import table_logs
 from merlin_io.discovery.listing import list_level
-from merlin_io.discovery.location import Location, Parts
+from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_hidden
 
@@ -38,7 +38,7 @@ class TableFormat(NamedTuple):
     log: str
     marker: str
     data: str
-    read_log: Callable[[Location], Mapping[str, str]] | None = None
+    read_log: Callable[[StorePath], Mapping[str, str]] | None = None
     content: bytes = b""
 
 
@@ -104,7 +104,7 @@ AMBIGUOUS_LOGS = {format.log for format in _FORMATS if "/" in format.marker}
 class DetectedTable:
     """A table, and the folder that holds it."""
 
-    def __init__(self, format: TableFormat, folder: Location) -> None:
+    def __init__(self, format: TableFormat, folder: StorePath) -> None:
         self.format, self.folder = format, folder
 
     def __str__(self) -> str:
@@ -122,7 +122,7 @@ class DetectedTable:
         except (ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
             raise self.refusal(f"and its log is damaged ({error!r})") from None
 
-    def refuse_unless_live(self, file: Location) -> None:
+    def refuse_unless_live(self, file: StorePath) -> None:
         """Raise unless every row of a file is one of the table's, as it stands there."""
         path = "/".join(self.folder.parts_to(file.path) or ())
         if self.format is SPARK_SINK:
@@ -144,7 +144,7 @@ class TableFinder:
     def __init__(self) -> None:
         self._known: dict[tuple[int, str, str], DetectedTable | None] = {}
 
-    def enclosing(self, location: Location, below: Parts = ()) -> DetectedTable | None:
+    def enclosing(self, location: StorePath, below: Parts = ()) -> DetectedTable | None:
         """Return the table above `location` in which that file, or the one `below` it, is data."""
         for between in _paths_to(location):
             path = "/".join((*between, *below))
@@ -154,7 +154,7 @@ class TableFinder:
                     return table
         return None
 
-    def owning(self, location: Location) -> DetectedTable | None:
+    def owning(self, location: StorePath) -> DetectedTable | None:
         """Return the table above `location` whose engine may delete or miss what is put there."""
         for between in _paths_to(location):
             for format in (format for format in _FORMATS if format.log):
@@ -164,7 +164,7 @@ class TableFinder:
         return self.enclosing(location, ("part_0.parquet",))
 
     def below(
-        self, root: Location, paths: Iterable[Parts], pattern: Glob
+        self, root: StorePath, paths: Iterable[Parts], pattern: Glob
     ) -> dict[Parts, DetectedTable]:
         """Return the tables in a listing of `root` that a pattern reaches, by their path."""
         tables = {}
@@ -180,7 +180,7 @@ class TableFinder:
                         tables[at] = known
         return {at: table for at, table in tables.items() if pattern.may_match_below(at)}
 
-    def _at(self, folder: Location, format: TableFormat) -> DetectedTable | None:
+    def _at(self, folder: StorePath, format: TableFormat) -> DetectedTable | None:
         if (key := _key(folder, format)) not in self._known:
             self._known[key] = (
                 DetectedTable(format, folder) if _has_marker(folder, format) else None
@@ -188,7 +188,7 @@ class TableFinder:
         return self._known[key]
 
 
-def _key(folder: Location, format: TableFormat) -> tuple[int, str, str]:
+def _key(folder: StorePath, format: TableFormat) -> tuple[int, str, str]:
     return id(folder.filesystem), folder.path, format.name
 
 
@@ -197,7 +197,7 @@ def _data_patterns() -> list[tuple[TableFormat, re.Pattern[str]]]:
     return [(format, re.compile(format.data)) for format in _FORMATS]
 
 
-def _paths_to(location: Location) -> list[Parts]:
+def _paths_to(location: StorePath) -> list[Parts]:
     """Return the path to a location from each folder above it, outermost first."""
     parts = () if location.is_http else tuple(location.path.split("/"))
     # The first part is empty, a drive or a bucket, except in an archive.
@@ -205,13 +205,13 @@ def _paths_to(location: Location) -> list[Parts]:
     return [parts[start:] for start in range(first, len(parts)) if parts[start]]
 
 
-def _above(location: Location, between: Parts) -> Location:
+def _above(location: StorePath, between: Parts) -> StorePath:
     for _ in between:
         location = location.parent
     return location
 
 
-def _exists(folder: Location) -> bool:
+def _exists(folder: StorePath) -> bool:
     """fsspec's `exists` would take a lost connection for absence."""
     if folder.filesystem is None:
         return os.path.isdir(folder.path)
@@ -222,7 +222,7 @@ def _exists(folder: Location) -> bool:
         return bool(folder.filesystem.info(folder.path))
 
 
-def _has_marker(folder: Location, format: TableFormat) -> bool:
+def _has_marker(folder: StorePath, format: TableFormat) -> bool:
     if not format.log:
         return True
     log = folder.child(format.log)
@@ -236,7 +236,7 @@ def _has_marker(folder: Location, format: TableFormat) -> bool:
         return False
 
 
-def _is_marker(log: Location, name: Parts, format: TableFormat) -> bool:
+def _is_marker(log: StorePath, name: Parts, format: TableFormat) -> bool:
     if not re.fullmatch(format.marker, "/".join((format.log, *name))):
         return False
     try:  # One that is blank or cannot be read may be a table's.

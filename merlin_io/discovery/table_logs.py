@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from merlin_io.discovery.listing import list_names, list_tree
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import StorePath
 from merlin_io.execute.executor import map_on_threads
 
 HUDI_BASE_FILE = r"([^/]+)_[0-9]+-[0-9]+-[0-9]+_([0-9]{14,17})\.\w+"
@@ -34,7 +34,7 @@ class UnsupportedTableError(Exception):
     """No file of the table is safe to read alone. The message continues "X is a table, and"."""
 
 
-def read_all(folder: Location, names: Iterable[str]) -> Iterator[bytes]:
+def read_all(folder: StorePath, names: Iterable[str]) -> Iterator[bytes]:
     """Yield the content of small files in a folder, which are fetched together."""
     return map_on_threads(lambda name: folder.child(name).read(), names, _READS_AT_ONCE)
 
@@ -44,7 +44,7 @@ def matching(pattern: str, names: Iterable[str]) -> list[re.Match[str]]:
     return list(filter(None, map(re.compile(pattern).fullmatch, names)))
 
 
-def spark_sink_files(table: Location) -> dict[str, str]:
+def spark_sink_files(table: StorePath) -> dict[str, str]:
     """Return the committed files. Their paths are whole, and may be from before a move."""
     log = table.child("_spark_metadata")
     batches = _numbered(list_names(log), r"([0-9]+)(\.compact)?")
@@ -59,7 +59,7 @@ def spark_sink_files(table: Location) -> dict[str, str]:
     return {path: "" for path, action in files.items() if action == "add"}
 
 
-def delta_files(table: Location) -> dict[str, str]:
+def delta_files(table: StorePath) -> dict[str, str]:
     """Return the files of the newest version."""
     files: dict[str, str] = {}
     state: dict[str, Any] = {}
@@ -80,7 +80,7 @@ def delta_files(table: Location) -> dict[str, str]:
     return files
 
 
-def _delta_versions(log: Location) -> Iterator[list[dict[str, Any]]]:
+def _delta_versions(log: StorePath) -> Iterator[list[dict[str, Any]]]:
     """Yield the actions of the last whole checkpoint, and then of each later commit."""
     import pyarrow.parquet as pq
 
@@ -96,7 +96,7 @@ def _delta_versions(log: Location) -> Iterator[list[dict[str, Any]]]:
         yield [json.loads(line) for line in content.splitlines() if line.strip()]
 
 
-def iceberg_files(table: Location) -> dict[str, str]:
+def iceberg_files(table: StorePath) -> dict[str, str]:
     """Return the files of the current snapshot."""
     import fastavro
 
@@ -123,7 +123,7 @@ def iceberg_files(table: Location) -> dict[str, str]:
     return {file["file_path"].removeprefix(start): "" for file in live}
 
 
-def _iceberg_metadata(log: Location) -> Any:
+def _iceberg_metadata(log: StorePath) -> Any:
     """Return the newest metadata. Which is current only a catalog knows, so a tie is refused."""
     import gzip
 
@@ -146,7 +146,7 @@ def _iceberg_fields(node: Any) -> Iterator[tuple[int, str, bool]]:
         yield from chain.from_iterable(map(_iceberg_fields, node))
 
 
-def hudi_files(table: Location) -> dict[str, str]:
+def hudi_files(table: StorePath) -> dict[str, str]:
     """Return the newest committed base file of each file group of a copy-on-write table."""
     entries = list_tree(table, lambda at: at[0] != ".hoodie" or at in _HUDI_TIMELINES)
     timeline = (e.parts[-1] for e in entries if e.parts[:-1] in _HUDI_TIMELINES)

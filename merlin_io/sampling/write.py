@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from merlin_io.dataset import Dataset
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.location import Location, locate
+from merlin_io.discovery.location import StorePath, locate
 from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.jobs.check import check
 from merlin_io.sampling.lines import csv_header, csv_lines, json_lines
@@ -60,7 +60,7 @@ def write_sample(
     )
 
 
-def _write_file(sampler: Sampler, target: Location, engine: str, overwrite: bool) -> None:
+def _write_file(sampler: Sampler, target: StorePath, engine: str, overwrite: bool) -> None:
     """Write under another name first, so that a failure leaves the old file whole."""
     store, name = store_for(target.parent), target.path.rpartition("/")[2]
     if store.exists(name):

@@ -9,7 +9,7 @@ from merlin_io.discovery.commits import Commit
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import file_lists
 from merlin_io.discovery.find import data_files
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_other_table, is_parquet
 from merlin_io.discovery.snapshot import take_snapshot
@@ -62,21 +62,21 @@ class Contents(NamedTuple):
         return sorted(stale | {path for path in self.paths if _checksummed(path) in gone})
 
 
-def refuse_if_inside_table(folder: Location) -> None:
+def refuse_if_inside_table(folder: StorePath) -> None:
     """Raise if a folder, which need not exist, is part of a table that has a log."""
     tables = TableFinder()
     for table in filter(None, map(tables.owning, folder.aliases())):
         raise _refusal(folder, table)
 
 
-def _refusal(folder: Location, table: DetectedTable) -> ValueError:
+def _refusal(folder: StorePath, table: DetectedTable) -> ValueError:
     return ValueError(
         f"cannot write to {folder.name}: {table}, and its log would not record the change; "
         f"write to another folder, or with {table.format.reader}"
     )
 
 
-def contents_of(folder: Location) -> Contents:
+def contents_of(folder: StorePath) -> Contents:
     """Return what a folder holds now. It need not exist."""
     try:
         snapshot = take_snapshot(folder, Glob())

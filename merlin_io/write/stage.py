@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.reshape.repartitioning import repartitioned
 from merlin_io.scan.fragment import Scan
 from merlin_io.scan.job import Mapper, scan_all
-from merlin_io.tables.casting import cast_table
+from merlin_io.tables.casting import cast_table, types_of
 from merlin_io.tables.files import Files
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Joined, Mapped, spans_between
+from merlin_io.tables.partitions import Mapped
 from merlin_io.write.audit import Audit
 from merlin_io.write.part_files import ROW_GROUP_BYTES, FileWriter, StagedFile
 from merlin_schema import Schema
@@ -32,7 +32,7 @@ def stage(
         # Cutting such partitions anew, or taking a few at a time, would hold or repeat them all.
         table = _spilled(table, writer)
     if file_count:
-        table = _in_equal_parts(table, file_count)
+        table = repartitioned(table, max(min(file_count, sum(table.lengths())), 1), None)
     staged = []
     mapper = _Write(writer, table.arrow_schema.names, checkers=checkers, is_bulky=keyed)
     for files, tallies in scan_all(mapper, table.fragments()):
@@ -71,26 +71,17 @@ class _Write(Mapper[tuple[list[StagedFile], list[Tally]]]):
         return self.writer.write_partition(name, map(checked, blocks)), tallies
 
 
-def _in_equal_parts(table: LazyTable, count: int) -> LazyTable:
-    spans = table.spans()
-    rows = sum(span.stop for span in spans)
-    count = max(min(count, rows), 1)
-    cuts = pairwise(rows * index // count for index in range(count + 1))
-    parts = [Joined(spans_between(spans, start, stop)) for start, stop in cuts if start < stop]
-    return LazyTable(table.arrow_schema, lambda: parts)
-
-
 def _spilled(table: LazyTable, writer: FileWriter) -> LazyTable:
     """Compute a table once, into files that are cleared with the staging folder."""
     found, plain = table.arrow_schema, replace(writer, folders=None, row_group_size=None)
     written = scan_all(_Write(plain, found.names, "spill-"), table.fragments())
     folder = writer.staging.store.folder.child(writer.staging.path)
-    places = [(folder.child(f.name), f.size) for staged, _ in written for f in staged]
-    files = [DataFile(place.path, place.name, size, place.filesystem) for place, size in places]
+    paths = [(folder.child(f.name), f.size) for staged, _ in written for f in staged]
+    files = [DataFile(at.path, at.name, size, at.filesystem) for at, size in paths]
     every_column = Schema(found.names)
     stored = parquet_table(files, every_column).partitions if files else []
-    return LazyTable(found, lambda: [Mapped(p, partial(_as, found), list, True) for p in stored])
+    return LazyTable(found, lambda: [Mapped(p, partial(_cast, found), list, True) for p in stored])
 
 
-def _as(types: pa.Schema, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
-    return cast_table(table, dict(zip(types.names, types.types, strict=True)), columns)
+def _cast(types: pa.Schema, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
+    return cast_table(table, types_of(types), columns)

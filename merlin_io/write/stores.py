@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.discovery.listing import list_tree
-from merlin_io.discovery.location import Location
+from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.manifest import METADATA_FOLDER
 from merlin_io.execute.executor import map_on_threads
 from merlin_schema.stores.remote import RemoteFiles
@@ -31,7 +31,7 @@ _UPLOAD_BYTES = 16 * 2**20
 class FolderStore(ABC):
     """A dataset's folder, which can be sent to a worker."""
 
-    def __init__(self, folder: Location) -> None:
+    def __init__(self, folder: StorePath) -> None:
         self.folder = folder
 
     @abstractmethod
@@ -228,10 +228,10 @@ class Remote(FolderStore):
             yield self.folder.remote
 
 
-def store_for(folder: Location) -> FolderStore:
+def store_for(folder: StorePath) -> FolderStore:
     """Return the store that holds a folder."""
     if folder.filesystem is None or folder.remote.is_local:
-        return Disk(Location(folder.path, folder.name))
+        return Disk(StorePath(folder.path, folder.name))
     return Remote(folder)
 
 

@@ -16,7 +16,7 @@ from merlin_dag.ops.categorify.learning import given_values
 from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
 from merlin_dag.ops.kernels.numbers import Scalars, nan_as_null
 from merlin_io.discovery.listing import list_level
-from merlin_io.discovery.location import Location, PathLike, locate
+from merlin_io.discovery.location import PathLike, StorePath, locate
 from merlin_schema.arrays.column import Array, namespace_of
 
 _FILE = re.compile(r"(unique|meta)\.(.+)\.parquet", re.DOTALL)
@@ -84,7 +84,7 @@ def _hashed(buckets: Mapping[str, int], may_be_one_table: bool) -> ValueError:
     )
 
 
-def _files_in(folder: Location) -> dict[tuple[str, str], list[Location]]:
+def _files_in(folder: StorePath) -> dict[tuple[str, str], list[StorePath]]:
     """Return the files by their kind and their vocabulary, with parts in order."""
     try:
         place = folder.child("categories") if "categories" in _listing(folder) else folder
@@ -106,12 +106,12 @@ def _files_in(folder: Location) -> dict[tuple[str, str], list[Location]]:
     return files
 
 
-def _listing(folder: Location) -> dict[str, str]:
+def _listing(folder: StorePath) -> dict[str, str]:
     return {entry.parts[0]: entry.kind for entry in list_level(folder) if entry.parts}
 
 
 def _vocabulary(
-    name: str, files: Mapping[tuple[str, str], list[Location]], single_table: bool
+    name: str, files: Mapping[tuple[str, str], list[StorePath]], single_table: bool
 ) -> _Stored:
     parts = [(file, _read(file)) for file in files.get(("unique", name), ())]
     table, first = _joined(name, parts)
@@ -139,7 +139,7 @@ def _vocabulary(
     return _Stored(given_values(name, table), first)
 
 
-def _joined(name: str, parts: Sequence[tuple[Location, pa.Table]]) -> tuple[pa.Table, int | None]:
+def _joined(name: str, parts: Sequence[tuple[StorePath, pa.Table]]) -> tuple[pa.Table, int | None]:
     """Return the values in some parts, and the first one's code if that is stored."""
     if not parts:  # A column of just nulls leaves only its `meta` file.
         return pa.table({name: pa.nulls(0)}), None
@@ -165,7 +165,7 @@ def _index_of(table: pa.Table) -> list[Any]:
     return list((table.schema.pandas_metadata or {}).get("index_columns", ()))
 
 
-def _first_code(file: Location, table: pa.Table) -> int | None:
+def _first_code(file: StorePath, table: pa.Table) -> int | None:
     match _index_of(table):
         case [{"start": int(start), "stop": int(stop)}] if stop - start == len(table):
             return start
@@ -178,7 +178,7 @@ def _first_code(file: Location, table: pa.Table) -> int | None:
     raise ValueError(f"the index of {file.name} does not count its rows, so it has been edited")
 
 
-def _reserved(file: Location) -> tuple[int, int]:
+def _reserved(file: StorePath) -> tuple[int, int]:
     """Return the first code of the values, and their number."""
     for row in _read(file).to_pylist():
         match row:
@@ -187,7 +187,7 @@ def _reserved(file: Location) -> tuple[int, int]:
     raise ValueError(f"{file.name} does not count the codes, as NVTabular's does")
 
 
-def _read(file: Location) -> pa.Table:
+def _read(file: StorePath) -> pa.Table:
     content = pa.BufferReader(file.read())
     try:
         return pq.ParquetFile(content).read()
