@@ -8,14 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_seekable
 from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.range_index import range_index, stated_index, with_index
 from merlin_io.formats.reader import Reader
+from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
 
@@ -36,34 +40,47 @@ class IpcReader(Reader):
 
     file: DataFile
 
-    @cached_property
+    @property
     def arrow_schema(self) -> pa.Schema:
         """The file's columns."""
+        return self._layout[0]
+
+    @cached_property
+    def _layout(self) -> tuple[pa.Schema, dict[str, range]]:
         with reporting_damage("Arrow"), self._open() as source:
-            opener = pa.ipc.open_file if _starts_with(source, b"ARROW1") else pa.ipc.open_stream
-            schema = opener(source).schema
+            is_file = _starts_with(source, b"ARROW1")
+            schema = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source).schema
             str(schema.names)  # names are decoded late, and may not be UTF-8
-            if not any(map(lacks_categories, schema)):
-                return schema
-            source.seek(0)
-            read = _file_batches if opener is pa.ipc.open_file else _stream_batches
-            if (first := next(read(source, pa.ipc.IpcReadOptions()), None)) is None:
-                return pa.schema([described(field, None) for field in schema], schema.metadata)
-            first.validate(full=True)
-            return pa.schema(list(map(described, schema, first.columns)), schema.metadata)
+        for at, field in enumerate(schema):
+            if lacks_categories(field):  # Only a stream can replace its dictionaries.
+                batches = islice(self._batches([at]), 1 if is_file else None)
+                no_rows = from_numpy(np.zeros(0, np.int64))
+                schema = schema.set(at, described(field, *(b[0].take(no_rows) for b in batches)))
+        index = stated_index(schema) and range_index(schema, sum(map(len, self._batches([0]))))
+        for name in index:
+            schema = schema.append(pa.field(name, pa.int64()))
+        return schema, index
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`, batch by batch."""
-        positions = {name: i for i, name in reversed(list(enumerate(self.arrow_schema.names)))}
-        wanted = sorted({positions[name] for name in columns})
+        (schema, index), row = self._layout, 0
+        positions = {name: i for i, name in reversed(list(enumerate(schema.names)))}
+        names = [name for name in columns if name not in index]
         # To Arrow, no fields mean all of them.
-        options = pa.ipc.IpcReadOptions(included_fields=wanted or [0][: len(positions)])
+        wanted = sorted({positions[name] for name in names}) or [0][: len(positions) - len(index)]
+        for batch in self._batches(wanted):
+            yield Block(
+                with_index(pa.Table.from_batches([batch]).select(names), columns, index, row)
+            )
+            row += len(batch)
+
+    def _batches(self, fields: list[int]) -> Iterator[pa.RecordBatch]:
         with reporting_damage("Arrow"), self._open() as source:
             read = _file_batches if _starts_with(source, b"ARROW1") else _stream_batches
-            for batch in read(source, options):
+            for batch in read(source, pa.ipc.IpcReadOptions(included_fields=fields)):
                 # Arrow trusts the offsets that it reads, and a bad one would crash a kernel.
                 batch.validate(full=True)
-                yield Block(pa.Table.from_batches([batch]).select(columns))
+                yield batch
 
     @contextmanager
     def _open(self) -> Iterator[pa.NativeFile]:

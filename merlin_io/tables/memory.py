@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_io.formats.range_index import range_index
 from merlin_io.tables.casting import cast_table
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.frame_kind import FrameKind
@@ -37,6 +38,7 @@ def from_memory(data: Any, npartitions: int) -> tuple[LazyTable, FrameKind]:
         table = batch.copied()  # Or the user's later edits would show through.
     else:
         table = as_arrow(data)
+        range_index(table.schema, None)  # Arrow keeps it through a sort, so it only gets a warning.
         plain = plain_fields(table)
         table = cast_table(table, dict(zip(plain.names, plain.types, strict=True)), plain.names)
     cuts = [len(table) * i // npartitions for i in range(npartitions + 1)]
@@ -81,7 +83,7 @@ def plain_fields(table: pa.Table) -> pa.Schema:
     fields = list(table.schema)
     for at, field in enumerate(fields):
         if lacks_categories(field):
-            chunks = table.column(at).chunks or [None]
+            chunks = table.column(at).chunks or [pa.nulls(0, field.type)]
             each = (("another chunk", pa.schema([described(field, chunk)])) for chunk in chunks)
             fields[at] = common_schema(each).field(0)
     return common_schema([("the table", pa.schema(fields))])

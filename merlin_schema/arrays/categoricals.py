@@ -1,5 +1,7 @@
 """Ordered categoricals: their categories, and the ranks that sort and compare their values."""
 
+from functools import reduce
+
 import numpy as np
 import pyarrow as pa
 
@@ -26,17 +28,17 @@ def lacks_categories(field: pa.Field) -> bool:
     return any(is_ordered(part) and categories_of(part) is None for part in coded)
 
 
-def described(field: pa.Field, values: pa.Array | None) -> pa.Field:
-    """Return a field with the categories that its ordered dictionaries have in `values`, if any."""
+def described(field: pa.Field, *arrays: pa.Array) -> pa.Field:
+    """Return a field with the categories that its ordered dictionaries share in some arrays."""
     if not lacks_categories(field):
         return field
-    values = pa.nulls(0, field.type) if values is None else values
+    arrays = arrays or (pa.nulls(0, field.type),)
     if is_ordered(field):
-        entries = values.dictionary.drop_null()
-        is_extension = isinstance(entries, pa.ExtensionArray)
-        return with_categories(field, entries if is_extension else _plain(entries))
-    inner = values.flatten() if isinstance(values, pa.StructArray) else [values.values]
-    children = list(map(described, children_of(field.type), inner))
+        entries = sorted((a.dictionary.drop_null() for a in arrays), key=len, reverse=True)
+        orders = (e if isinstance(e, pa.ExtensionArray) else _plain(e) for e in entries)
+        return with_categories(field, reduce(common_categories, orders))
+    inner = (a.flatten() if isinstance(a, pa.StructArray) else [a.values] for a in arrays)
+    children = list(map(described, children_of(field.type), *inner))
     return field.with_type(with_children(field.type, children))
 
 
@@ -45,7 +47,7 @@ def decoded(table: pa.Table) -> pa.Table:
     for at, field in enumerate(table.schema):
         if lacks_categories(field):
             values = table.column(at)
-            field = described(field, next(iter(values.chunks), None))
+            field = described(field, *values.chunks[:1])
             if is_ordered(field) and not pa.types.is_string(kind := field.type.value_type):
                 values = pa.chunked_array([c.dictionary_decode() for c in values.chunks], kind)
                 field = field.with_type(kind)

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -16,8 +15,9 @@ from merlin_io.formats.parquet.device import decodable
 from merlin_io.formats.parquet.logical_types import count_leaves, labelled
 from merlin_io.formats.parquet.ranges import RangeFile
 from merlin_io.formats.parquet.statistics import FooterColumn
+from merlin_io.formats.range_index import range_index, with_index
 from merlin_io.formats.reader import Reader, Split, UnreadableFileError
-from merlin_schema.arrays.arrow import from_numpy, table_of_rows
+from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.categoricals import described, lacks_categories
 from merlin_schema.arrays.column import Column
@@ -68,7 +68,7 @@ class ParquetReader(Reader):
             groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
             _vet(metadata, groups, self.file.size)
             schema = _with_categories(labelled(parquet.schema_arrow, metadata), parquet)
-            index = _range_index(schema, metadata)
+            index = range_index(schema, metadata.num_rows)
             for name in index:
                 schema = schema.append(pa.field(name, pa.int64()))
             return _Footer(metadata, groups, schema, index)
@@ -163,11 +163,7 @@ class ParquetReader(Reader):
         for name in self._zoned.keys() & columns:
             at = table.schema.get_field_index(name)
             table = table.set_column(at, name, table[name].cast(self._zoned[name]))
-        for name in self.range_index.keys() & columns:
-            rows = self.range_index[name][first_row : first_row + len(table)]
-            values = from_numpy(rows.start + rows.step * np.arange(len(rows), dtype=np.int64))
-            table = table.add_column(columns.index(name), name, values)
-        return table
+        return with_index(table, columns, self.range_index, first_row)
 
     @cached_property
     def _types(self) -> dict[str, pa.DataType]:
@@ -248,26 +244,16 @@ class ParquetReader(Reader):
 
 
 def _with_categories(schema: pa.Schema, parquet: pq.ParquetFile) -> pa.Schema:
-    """Return columns with the categories of the ordered ones, which their first rows bring."""
+    """Return columns with the categories of the ordered ones, which each row group brings."""
     if "ordered=1" not in "".join(map(str, schema.types)):
         return schema
     for at, field in enumerate(schema):
         if lacks_categories(field):
-            batches = parquet.iter_batches(1, columns=[field.name], use_threads=False)
-            schema = schema.set(at, described(field, next((b[field.name] for b in batches), None)))
+            groups = range(parquet.num_row_groups)
+            each = (parquet.iter_batches(1, [g], [field.name], use_threads=False) for g in groups)
+            firsts = (batch[field.name] for batches in each for batch in islice(batches, 1))
+            schema = schema.set(at, described(field, *firsts))
     return schema
-
-
-def _range_index(schema: pa.Schema, metadata: pq.FileMetaData) -> dict[str, range]:
-    """An index of another length belongs to the frame that the rows were cut from."""
-    if b'"range"' not in (schema.metadata or {}).get(b"pandas", b""):
-        return {}
-    with suppress(KeyError, TypeError, ValueError):
-        (index,) = schema.pandas_metadata["index_columns"]
-        name, values = index["name"], range(index["start"], index["stop"], index["step"])
-        if name is not None and str(name) not in schema.names and len(values) == metadata.num_rows:
-            return {str(name): values}
-    return {}
 
 
 def _vet(metadata: pq.FileMetaData, groups: list[pq.RowGroupMetaData], size: int) -> None:

@@ -132,8 +132,18 @@ def test_a_value_that_only_a_later_row_group_has_is_read_but_not_ordered(tmp_pat
         for table in tables:
             writer.write_table(table)
     assert column(Dataset(tmp_path)) == ["S", None, "M", "M", "S", None, "L", "L"]
-    with pytest.raises(ValueError, match="'L' is not among the ordered categories of column 'x'"):
+    with pytest.raises(ValueError, match="its parts do not agree on the order"):
         Dataset(tmp_path).sort_by_keys("x").to_arrow()
+
+
+@pytest.mark.parametrize("writer", [pq.ParquetWriter, pa.ipc.new_stream])
+def test_a_later_row_group_may_bring_the_order(writer, tmp_path):
+    tables = [table_of(ordered(["M"], 0, 0, 0)), table_of(ordered(SIZES, 2, 0, 1))]
+    with writer(path := str(tmp_path / "a"), tables[0].schema) as file:
+        for table in tables:
+            file.write_table(table)
+    assert column(Dataset(path, filters=[("x", ">", "M")])) == ["L"]
+    assert column(Dataset(path).sort_by_keys("x"))[:6] == list("SMMMML")
 
 
 def test_days_and_months_are_not_one_column(tmp_path):
@@ -312,6 +322,18 @@ def test_a_named_index_is_a_column_however_pandas_stores_it(ids, tmp_path):
     assert infer(frame)["user_id"] == Dataset(tmp_path).infer()["user_id"]
 
 
+def test_a_range_index_is_read_from_feather_and_elsewhere_is_not_lost_silently(tmp_path):
+    frame = pd.DataFrame({"x": list("abab"), "n": 1}, pd.RangeIndex(10, 14, name="id"))
+    frame.to_feather(path := tmp_path / "a.feather", chunksize=3)
+    assert Dataset(path).to_arrow().to_pydict() == Dataset(frame).to_arrow().to_pydict()
+    assert column(Dataset(path, columns=["id"]), "id") == [10, 11, 12, 13]
+    frame.to_parquet(tmp_path / "parts", partition_cols=["x"])
+    for data in (tmp_path / "parts", pa.table(frame).sort_by("x")):
+        with pytest.warns(UserWarning, match=r"the index 'id' is not a column.*reset_index"):
+            assert "id" not in Dataset(data).schema
+
+
+@pytest.mark.filterwarnings("ignore:the index")
 def test_an_index_of_the_frame_that_rows_were_cut_from_is_no_column(tmp_path):
     frame = pd.DataFrame({"x": range(4)}, pd.RangeIndex(4, name="id"))
     pq.write_table(pa.Table.from_pandas(frame)[2:], tmp_path / "a.parquet")
