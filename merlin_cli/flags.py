@@ -96,7 +96,7 @@ def storage_options(arguments: argparse.Namespace) -> dict[str, Any] | None:
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments for `Dataset`."""
-    from merlin_io.formats.text.options import TextOptions
+    from merlin_io.formats.text_options import TextOptions
 
     text = {name: value for name in _TEXT_FLAGS if (value := getattr(arguments, name)) is not None}
     try:

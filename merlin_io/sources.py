@@ -14,7 +14,7 @@ import pyarrow as pa
 from merlin_io.discovery.find import find_files
 from merlin_io.discovery.stored_schema import shared_schema
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_io.scan.fragment import Fragment
 from merlin_io.scan.job import Fragments
 from merlin_io.tables.casting import conformed, may_be_absent

@@ -8,9 +8,8 @@ from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.revisions import content_at
-from merlin_schema import Report
+from merlin_schema import Report, diff
 from merlin_schema.constraints.descriptions import BREAKS
-from merlin_schema.diffing import diff
 from merlin_schema.text import counted
 
 

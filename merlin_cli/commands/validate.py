@@ -10,8 +10,7 @@ from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, open_dataset
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.progress import with_progress
-from merlin_schema import Coverage, Finding, Report, Schema, ValidationError
-from merlin_schema.linting.lint import lint
+from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
 from merlin_schema.near_names import NearNames
 from merlin_schema.stores import small_files
 from merlin_schema.text import counted

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import Schema
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Column

@@ -14,7 +14,7 @@ from merlin_io.execute.executor import map_on_threads
 from merlin_io.formats.detect import open_reader
 from merlin_io.formats.hive import folder_values
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_io.scan.files import FileFragment, ListedFile, naming
 from merlin_io.tables.casting import may_be_absent, types_of
 from merlin_io.tables.common_types import common_schema

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.dialects import save
 

@@ -10,9 +10,9 @@ from merlin_io.formats.text.column_types import text_type
 from merlin_io.formats.text.conventions import Conventions, Style
 from merlin_io.formats.text.inference import complete_nested_type, infer_types
 from merlin_io.formats.text.nested import load_cell, to_array
-from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import parse_scalars, without_nulls
 from merlin_io.formats.text.strings import any_true, is_in, matching, null_where, unparsed
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema
 
 _PLAIN_NUMBER = r"-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?"

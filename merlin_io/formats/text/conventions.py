@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.formats.text.options import DATE_ORDERS, TextOptions
 from merlin_io.formats.text.strings import matching, raw_bytes
+from merlin_io.formats.text_options import DATE_ORDERS, TextOptions
 from merlin_schema import ColumnSchema, dtypes
 
 Samples = Callable[[], Iterable[Mapping[str, pa.Array]]]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import SAMPLE_BYTES, Chunk, count_line_ends, cut_into_chunks
 from merlin_io.formats.text.csv_records import CsvTokenizer
-from merlin_io.formats.text.options import TextOptions, option_text, pass_either
+from merlin_io.formats.text_options import TextOptions, option_text, pass_either
 from merlin_schema import Schema, dtypes, limits
 from merlin_schema.text import counted
 

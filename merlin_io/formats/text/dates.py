@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.text.conventions import AmbiguousCellError, Style
-from merlin_io.formats.text.options import DATE_COUNTS, DATE_ORDERS, pass_either
 from merlin_io.formats.text.strings import (
     keep_matching,
     keep_where,
@@ -18,6 +17,7 @@ from merlin_io.formats.text.strings import (
     parse_rest,
 )
 from merlin_io.formats.text.times import CLOCK, DAY, NANOSECONDS, clock_time
+from merlin_io.formats.text_options import DATE_COUNTS, DATE_ORDERS, pass_either
 
 # Only days that exist, as one bad cell would fail Arrow's cast. 29 February takes the slow path.
 _ISO_DAY = r"-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"

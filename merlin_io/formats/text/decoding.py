@@ -8,7 +8,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import count_line_ends
-from merlin_io.formats.text.options import option_text
+from merlin_io.formats.text_options import option_text
 from merlin_schema import charsets
 
 _PIECE_BYTES = 2**20

@@ -22,9 +22,9 @@ from merlin_io.formats.text.dates import arrow_reads
 from merlin_io.formats.text.decoding import utf8_pieces
 from merlin_io.formats.text.inference import complete_nested_type, infer_types
 from merlin_io.formats.text.numbers import is_infinite
-from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.strings import any_true, table_of
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block, MalformedRow
 from merlin_schema.checking.matching import Widths

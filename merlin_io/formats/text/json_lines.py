@@ -32,9 +32,9 @@ from merlin_io.formats.text.decoding import utf8_pieces
 from merlin_io.formats.text.json_array import array_chunks
 from merlin_io.formats.text.nested import dump_json, load_json, to_array
 from merlin_io.formats.text.numbers import is_infinite
-from merlin_io.formats.text.options import TextOptions
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.strings import any_true, search, table_of
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.block import Block, MalformedRow
 from merlin_schema.checking.matching import Widths

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.text.conventions import Style
-from merlin_io.formats.text.options import DATE_COUNTS
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.strings import unparsed
+from merlin_io.formats.text_options import DATE_COUNTS
 from merlin_schema import limits
 
 _TOKEN = re.compile(

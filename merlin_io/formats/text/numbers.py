@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_io.formats.text.conventions import OTHER_MARK, AmbiguousCellError, Style
-from merlin_io.formats.text.options import pass_either
 from merlin_io.formats.text.strings import (
     any_true,
     keep_matching,
@@ -18,6 +17,7 @@ from merlin_io.formats.text.strings import (
     parse_rest,
     raw_bytes,
 )
+from merlin_io.formats.text_options import pass_either
 
 _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _INFINITY = r"(?i:[-+]?inf(inity)?)"

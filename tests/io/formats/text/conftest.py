@@ -9,7 +9,7 @@ import pytest
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.text.delimited import DelimitedReader
 from merlin_io.formats.text.json_lines import JsonLinesReader
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.cells import parse_cells
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema
 
 BAD = object()

@@ -1,6 +1,6 @@
 import pytest
 
-from merlin_io.formats.text.options import TextOptions
+from merlin_io.formats.text_options import TextOptions
 
 
 @pytest.mark.parametrize(
