@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -27,6 +28,12 @@ _TEXT_FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "FORMAT",
         "help": "day-first, month-first, a strptime format, unix-s, unix-ms, unix-us, unix-ns "
         "or excel",
+    },
+    "dtypes": {
+        "metavar": "A=TYPE,B=TYPE",
+        "type": lambda text: re.findall(r"([^=,]+)=?((?:\[.*?\]|\(.*?\)|[^,])*)", text),
+        "action": "extend",
+        "help": "the types of some columns; `hex` reads hexadecimal digits as an integer",
     },
 }
 
@@ -99,6 +106,8 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     from merlin_io.formats.text_options import TextOptions
 
     text = {name: value for name in _TEXT_FLAGS if (value := getattr(arguments, name)) is not None}
+    if "dtypes" in text:
+        text["dtypes"] = dict(text["dtypes"])
     try:
         TextOptions(**text)
     except ValueError as error:

@@ -46,7 +46,8 @@ class Dataset:
         cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
             data in memory stays where it is, and files are read on the host.
         **text_options: For text files: `sep`, `encoding`, `decimal`, `thousands`, `header`,
-            `names`, `skip_lines`, `null_values` and `date_format`. By default they are detected.
+            `names`, `skip_lines`, `null_values`, `date_format` and `dtypes`, such as
+            `{"zip": "string", "ad_id": "hex"}`. By default they are detected.
 
     Raises:
         FileNotFoundError: A path is missing or holds no data files.

@@ -41,7 +41,6 @@ _ARGUMENTS = (
 )
 # What people bring from Merlin and pandas, and that a near spelling would not find.
 _INSTEAD = {
-    **dict.fromkeys(("dtype", "dtypes"), "types come from schema=, and to_parquet takes dtypes="),
     **dict.fromkeys(("part_mem_fraction", "row_groups_per_part"), "give part_size='128MB'"),
     "client": "work runs on the active Dask client",
     "delimiter": "did you mean 'sep'?",
@@ -203,6 +202,8 @@ def source_of(
     in_memory = not is_dask and _is_in_memory(data)
     unused = [*text_options, *(() if part_size is None else ("part_size",))]
     if unused and (in_memory or is_dask or isinstance(data, TableSource)):
+        if text.dtypes:
+            raise TypeError("dtypes is for text files; for other data, types come from schema=")
         advice = "; use npartitions or repartition()" if part_size is not None else ""
         warnings.warn(f"these are for files, and have no effect: {unused}{advice}", stacklevel=3)
     if in_memory:

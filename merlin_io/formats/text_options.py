@@ -2,9 +2,11 @@
 
 import codecs
 import datetime
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+from merlin_schema import ColumnSchema, Schema
 
 DATE_ORDERS = ("day-first", "month-first")
 DATE_COUNTS = ("unix-s", "unix-ms", "unix-us", "unix-ns", "excel")
@@ -27,6 +29,7 @@ class TextOptions:
         null_values: The texts that mean null in every column, in place of the usual spellings.
         date_format: `day-first`, `month-first`, a `strptime` format, or for dates written as
             numbers `unix-s`, `unix-ms`, `unix-us`, `unix-ns` or `excel`.
+        dtypes: The types of some columns, by name. `hex` is an integer in hexadecimal digits.
     """
 
     sep: str | None = None
@@ -38,6 +41,7 @@ class TextOptions:
     skip_lines: int | None = None
     null_values: Sequence[str] | None = None
     date_format: str | None = None
+    dtypes: Mapping[str, Any] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.sep, str):
@@ -52,6 +56,24 @@ class TextOptions:
                 raise ValueError(f"{name} ({_flag(name)}) must be {expected}, not {value!r}")
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError(f"decimal and thousands cannot both be {self.decimal!r}")
+        for name in self.dtypes or ():
+            try:
+                self.column(name, None)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"dtypes (--dtypes) of {name!r}: {error}") from None
+
+    def is_hex(self, name: str) -> bool:
+        """Return whether a column's integers are written in hexadecimal."""
+        return str((self.dtypes or {}).get(name)) == "hex"
+
+    def column(self, name: str, schema: Schema | None) -> ColumnSchema | None:
+        """Return what a column is parsed as: what `dtypes` states, else what the schema does."""
+        declared = schema.get(name) if schema else None
+        if self.is_hex(name):
+            is_integer = declared and declared.dtype.is_integer and not declared.is_list
+            return declared if is_integer else ColumnSchema(name, dtype="int64")
+        stated = (self.dtypes or {}).get(name)
+        return declared if stated is None else ColumnSchema(name, dtype=stated)
 
 
 def option_text(name: str, value: str | int) -> str:
@@ -112,6 +134,10 @@ _CHECKS: dict[str, tuple[Any, str]] = {
     "names": (_are_names, "a list of different names"),
     "skip_lines": (lambda value: type(value) is int and value >= 0, "a whole number from 0 up"),
     "null_values": (_are_texts, "a list of strings"),
+    "dtypes": (
+        lambda value: isinstance(value, Mapping) and _are_texts(tuple(value)),
+        "a dict of column names and types",
+    ),
     "date_format": (
         _is_date_format,
         f"a format with a year such as '%d/%m/%Y', or one of {DATE_ORDERS + DATE_COUNTS}",

@@ -16,7 +16,7 @@ from merlin_io.formats.hive import folder_values
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
 from merlin_io.scan.files import FileFragment, ListedFile, naming
-from merlin_io.tables.casting import may_be_absent, types_of
+from merlin_io.tables.casting import may_be_absent, target_field, types_of
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.file_partitions import FilePartition
 from merlin_io.tables.filters import FilterMask, RowFilter
@@ -50,12 +50,13 @@ class Files:
         """Open every file, and return their rows in types that can hold them all."""
         untyped = schema is None or any(column.dtype == dtypes.unknown for column in schema)
         opened = self.open_all(schema, untyped or self.row_filter is not None)
-        if self.text != TextOptions() and all(f.widths is Widths.NO_SECONDS for f in opened):
-            warnings.warn("the files are Parquet, so options for text have no effect", stacklevel=2)
+        if self.text != TextOptions() and all(f.widths is not Widths.NONE for f in opened):
+            kind = "Parquet" if all(f.widths is Widths.NO_SECONDS for f in opened) else "not text"
+            warnings.warn(f"the files are {kind}, so options for text have no effect", stacklevel=2)
         chosen = self.columns if schema is None else schema.column_names
         filtered_on = self.row_filter.columns if self.row_filter else ()
         wanted = None if chosen is None else {*chosen, *filtered_on}
-        found = common_schema((f.file.name, columns_among(f, wanted)) for f in opened)
+        found = common_schema((f.file.name, self._as_stated(f, wanted)) for f in opened)
         _notice_absent_columns(opened, found.names, schema)
         mask, types = self._mask(opened), types_of(found)
 
@@ -88,7 +89,19 @@ class Files:
 
     def open_all(self, schema: Schema | None, whole: bool) -> list[FileFragment]:
         """Open every file. With `whole`, text is typed from all its rows."""
-        return list(map_on_threads(self._open, self._listed(schema, whole), _OPENED_AT_ONCE))
+        opened = list(map_on_threads(self._open, self._listed(schema, whole), _OPENED_AT_ONCE))
+        for name in () if schema else self.text.dtypes or ():
+            if not any(name in file.arrow_schema.names for file in opened):
+                raise ValueError(f"dtypes (--dtypes) names {name!r}, but no file has that column")
+        return opened
+
+    def _as_stated(self, file: FileFragment, wanted: Collection[str] | None) -> pa.Schema:
+        """Return a file's columns in the widths of `dtypes`, as text is parsed in the widest."""
+        held = columns_among(file, wanted)
+        if not self.text.dtypes or file.widths is not Widths.NONE:
+            return held
+        stated = (None if self.text.is_hex(n) else self.text.column(n, None) for n in held.names)
+        return pa.schema(target_field(c, f) if c else f for c, f in zip(stated, held, strict=True))
 
     def _listed(self, schema: Schema | None, whole: bool) -> list[ListedFile]:
         opener = partial(open_reader, options=ReadOptions(self.engine, schema, self.text, whole))

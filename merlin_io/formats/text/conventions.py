@@ -138,6 +138,11 @@ class Style:
         """What the user stated."""
         return self.conventions.options
 
+    @property
+    def is_hex(self) -> bool:
+        """Whether its integers are written in hexadecimal."""
+        return self.options.is_hex(self.column)
+
     @classmethod
     def of(cls, name: str, column: ColumnSchema | None, conventions: Conventions) -> "Style":
         """Return how to read a column, which the schema may not declare."""

@@ -86,7 +86,7 @@ class DelimitedReader(Reader):
         return {name: index for index, name in named if name is not None}
 
     def _column(self, name: str) -> ColumnSchema | None:
-        return None if self._schema is None else self._schema.get(name)
+        return self._options.column(name, self._schema)
 
     @cached_property
     def _declared(self) -> dict[str, pa.DataType]:
@@ -134,7 +134,7 @@ class DelimitedReader(Reader):
     def _direct_type(self, style: Style) -> pa.DataType:
         """Return the type that Arrow's reader gives just as `parse_as` would, or else string."""
         arrow, types = self._types[style.column], pa.types
-        if style.inferred or self._options.null_values is not None:
+        if style.inferred or style.is_hex or self._options.null_values is not None:
             return pa.string()
         if types.is_floating(arrow):
             mark = self._conventions.decimal_mark(style.column, search=False)

@@ -102,7 +102,7 @@ class JsonLinesReader(Reader):
         return map_on_threads(read, enumerate(self._chunks(self._block_bytes)))
 
     def _column(self, name: str) -> ColumnSchema | None:
-        return None if self._schema is None else self._schema.get(name)
+        return self._options.column(name, self._schema)
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
         pieces = utf8_pieces(self._file, self._options.encoding)
@@ -121,6 +121,8 @@ class JsonLinesReader(Reader):
     @cached_property
     def _first_pass(self) -> _FirstPass:
         self._refuse_other_json()
+        if any(map(self._options.is_hex, self._options.dtypes or ())):
+            raise UnreadableFileError("`hex` is only for CSV and TSV", "read it as a string")
         record, slow_path = pa.struct([]), set()
         scanned = map_on_threads(_scan_chunk, self._chunks(self._block_bytes))
         for index, (seen, by_arrow) in enumerate(scanned):

@@ -16,6 +16,7 @@ from merlin_io.formats.text.strings import (
     null_where,
     parse_rest,
     raw_bytes,
+    string_array,
 )
 from merlin_io.formats.text_options import pass_either
 
@@ -45,6 +46,17 @@ def parse_integers(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Arra
     values = keep_matching(digits, "-?" * signed + "[0-9]{1,18}").cast(arrow)
     span = range(-(2**63), 2**63) if signed else range(2**64)
     return parse_rest(values, cells, partial(_integer, span=span))
+
+
+def parse_hex(cells: pa.Array, arrow: pa.DataType) -> pa.Array:
+    """Return the integers that up to 16 hexadecimal digits spell, with or without `0x`."""
+    prefix, nothing = string_array([b"0x", b""])
+    try:
+        return pc.binary_join_element_wise(prefix, cells, nothing).cast(pa.uint64()).cast(arrow)
+    except pa.ArrowInvalid:
+        first = "0-7" if pa.types.is_signed_integer(arrow) else "0-9a-f"
+        valid = keep_matching(cells, f"(?i)(0x)?[{first}]?[0-9a-f]{{1,15}}")
+        return pc.replace_substring_regex(valid, "^(?:0[xX])?(.+)", r"0x\1").cast(arrow)
 
 
 def parse_floats(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from merlin_io.formats.text.conventions import Style
 from merlin_io.formats.text.dates import parse_dates
-from merlin_io.formats.text.numbers import parse_decimals, parse_floats, parse_integers
+from merlin_io.formats.text.numbers import parse_decimals, parse_floats, parse_hex, parse_integers
 from merlin_io.formats.text.strings import has_empty, has_padding, is_in, keep_where, null_where
 from merlin_io.formats.text.times import parse_durations, parse_times
 
@@ -48,6 +48,8 @@ def parse_scalars(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array
         return cells.cast(arrow)
     if cells.null_count == len(cells) or types.is_null(arrow):
         return pa.nulls(len(cells), arrow)
+    if style.is_hex:
+        return parse_hex(cells, arrow)
     if types.is_boolean(arrow):
         return _parse_bools(cells, words_only=style.inferred)
     if types.is_integer(arrow):
