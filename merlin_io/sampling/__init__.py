@@ -1,1 +1,1 @@
-"""Writing a sample of any length: to a dataset's folder, or to one file."""
+"""Samples as files."""

@@ -1,10 +1,9 @@
-"""Where a sample goes, and in which format."""
+"""Writing a sample of any length: to a dataset's folder, or to one file."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,15 +12,15 @@ import pyarrow.parquet as pq
 from merlin_io.dataset import Dataset
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.location import StorePath, locate
-from merlin_io.execute.clusters import Serial, global_dask_client
+from merlin_io.execute.clusters import Serial, global_dask_client, is_serial
+from merlin_io.execute.executor import Executor
 from merlin_io.jobs.check import check
 from merlin_io.sampling.lines import csv_header, csv_lines, json_lines
-from merlin_io.sampling.parts import PIECE_BYTES, sampled_parts, sampled_table
 from merlin_io.sources import FileSource, TableSource
 from merlin_io.tables.files import Files
 from merlin_io.tables.frame_kind import FrameKind
-from merlin_io.tables.lazy_table import for_each
-from merlin_io.tables.partitions import joined
+from merlin_io.tables.lazy_table import LazyTable
+from merlin_io.tables.partitions import Partition
 from merlin_io.write.part_files import ROW_GROUP_BYTES, stored_types
 from merlin_io.write.stores import store_for
 from merlin_schema.checking.table_plan import Checker
@@ -34,6 +33,7 @@ _OTHER_SUFFIXES = {
 }
 _LINES = {"csv": csv_lines, "jsonl": json_lines}
 _PIECES_AT_ONCE = 8
+_PIECE_BYTES = 2**24
 
 
 def write_sample(
@@ -54,7 +54,9 @@ def write_sample(
         return
     # A dataset fills in the columns that it lacks, and a check would find those of no environment.
     absent = [c.name for c in sampler.schema if not (c.deprecated or c.name in sampler.columns)]
-    source = TableSource(sampled_table(sampler, ROW_GROUP_BYTES), FrameKind("arrow"))
+    spans = partial(_spans, sampler, range(sampler.rows), ROW_GROUP_BYTES)
+    table = LazyTable(sampler.table(0, 0).schema, lambda: [_Part(sampler, s) for s in spans()])
+    source = TableSource(table, FrameKind("arrow"))
     Dataset(source, schema=sampler.schema.excluding_by_name(absent)).to_parquet(
         path, mode="overwrite" if overwrite else "error", storage_options=storage_options
     )
@@ -99,14 +101,21 @@ def _write_file(sampler: Sampler, target: StorePath, engine: str, overwrite: boo
 
 
 def _pieces(sampler: Sampler, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
-    """Yield the encoded rows in order. A few pieces at a time are made in parallel."""
-    parts = sampled_parts(sampler, PIECE_BYTES)
-    while some := list(islice(parts, _PIECES_AT_ONCE)):
-        yield from for_each(some, list(sampler.columns), partial(_encoded, encode))
+    """Yield the encoded rows in order, while the next few pieces are made in parallel."""
+    spans = _spans(sampler, range(sampler.rows), _PIECE_BYTES)
+    with Executor(0 if is_serial() else pa.cpu_count(), global_dask_client()) as executor:
+        calls = (executor.submit_anywhere(_encoded, encode, sampler, span) for span in spans)
+        yield from executor.results(calls, _PIECES_AT_ONCE - 1)
 
 
-def _encoded(encode: Callable[[pa.Table], Any], tables: Iterator[pa.Table]) -> Any:
-    return encode(joined(tables))
+def _spans(sampler: Sampler, rows: range, size: int) -> Iterator[range]:
+    """Cut rows into ranges that take about `size` bytes each."""
+    step = max(size // sampler.row_bytes, 1)
+    return (rows[at : at + step] for at in range(0, len(rows), step))
+
+
+def _encoded(encode: Callable[[pa.Table], Any], sampler: Sampler, rows: range) -> Any:
+    return encode(sampler.table(rows.start, rows.stop))
 
 
 def _cast(types: pa.Schema, table: pa.Table) -> pa.Table:
@@ -128,3 +137,18 @@ def _read_back(file: DataFile, engine: str, sampler: Sampler) -> None:
             f".{engine} cannot hold this sample: when it is read back, {problems[0]}; "
             "write .parquet or .arrow"
         )
+
+
+class _Part(Partition):
+    """Rows of a sample, which are made where they are read."""
+
+    is_fresh = True
+
+    def __init__(self, sampler: Sampler, span: range) -> None:
+        self._sampler, self._span, self.rows = sampler, span, len(span)
+
+    def read(
+        self, columns: Sequence[str], start: int = 0, stop: int | None = None
+    ) -> Iterator[pa.Table]:
+        for rows in [*_spans(self._sampler, self._span[start:stop], _PIECE_BYTES)] or [range(0)]:
+            yield self._sampler.table(rows.start, rows.stop, columns)

@@ -12,7 +12,7 @@ from merlin_schema.arrays.arrow import from_arrow, from_bytes
 from merlin_schema.arrays.column import Array, Numbers, Strings, Structs
 from merlin_schema.arrays.selection import leaves_of, take
 from merlin_schema.checking.matching import fit_test
-from merlin_schema.constraints import KIND_OF_RULE, constraints_of, value_tests
+from merlin_schema.constraints import KIND_OF_RULE, value_tests
 from merlin_schema.constraints.batch_tests import ValueTest
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
@@ -34,11 +34,6 @@ def rejected(column: ColumnSchema, part: ColumnProfile, rule: str) -> dict[Any, 
 def fits(dtype: DType, part: ColumnProfile) -> bool:
     """Return whether the known values fit a dtype of their kind."""
     return not _rejected_by(fit_test(dtype, part.dtype), part)
-
-
-def inapplicable_facts(column: ColumnSchema, found: DType) -> list[str]:
-    """Return the stated facts that a check could not apply to values of this dtype."""
-    return list(value_tests(constraints_of(column), found)[1])
 
 
 def profile_unlisted(

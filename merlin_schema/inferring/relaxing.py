@@ -1,29 +1,30 @@
 """Relaxing one column's constraints just enough to admit what its profiles show."""
 
-import datetime
 import math
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from merlin_schema.constraints import KIND_OF_RULE
+from merlin_schema.constraints import KIND_OF_RULE, constraints_of, value_tests
 from merlin_schema.constraints.number_text import parse_number
-from merlin_schema.constraints.spans import comparable
-from merlin_schema.inferring.known_values import inapplicable_facts, rejected
+from merlin_schema.constraints.spans import comparable, is_above
+from merlin_schema.inferring.known_values import rejected
 from merlin_schema.inferring.parts import Parts, merged_or_none
 from merlin_schema.inferring.widening import widened_dtype, widened_shape
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import UNKNOWN, ElementType, is_text
+from merlin_schema.model.dtype import UNKNOWN, ElementType, ElementUnit, is_text
 from merlin_schema.model.embeddings import cardinality_of
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.columns import is_untyped, non_null_count
+from merlin_schema.profiling.physical import value_of
 
 _DISTINCT_ERROR = 0.05  # More than a profile's estimate is off by.
-_MICROSECOND = datetime.timedelta(microseconds=1)
+_MICROS_PER_DAY = 86_400 * 10**6
 
 # What goes when a rule still fails and no profile shows how far to move it.
 _FACTS_OF_RULE = {
@@ -42,7 +43,8 @@ def relaxed(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> Colu
         column = widened_shape(column, part)
     for part in parts:
         if not is_untyped(part):
-            column = _without(column, *inapplicable_facts(column, part.dtype))
+            _, inapplicable = value_tests(constraints_of(column), part.dtype)
+            column = _without(column, *inapplicable)
         column = _with_range(column, part)
         column = column.with_facts(**_of_values(column, part))
     return _with_totals(with_values(column, parts), parts, failed)
@@ -102,11 +104,10 @@ def _as_bound(value: Any, side: int, part: ColumnProfile) -> Any:
         return int(value) if isinstance(value, bool) else value
     if np.datetime_data(value.dtype)[0] != "ns":  # Then it is beyond Python's years.
         return None
-    span = side * -(-side * int(value.astype(np.int64)) // 1000) * _MICROSECOND
-    moment = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC if part.dtype.zone else None) + span
-    if part.dtype.element_type is ElementType.Time:
-        return None if span.days else moment.time()
-    return span if part.dtype.element_type is ElementType.Duration else moment
+    micros = side * -(-side * int(value.astype(np.int64)) // 1000)
+    if part.dtype.element_type is ElementType.Time and not 0 <= micros < _MICROS_PER_DAY:
+        return None
+    return value_of(micros, replace(part.dtype, element_unit=ElementUnit.Microsecond))
 
 
 def _with_bound(column: ColumnSchema, end: str, bound: Any) -> ColumnSchema:
@@ -154,10 +155,8 @@ def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
 def widened_bounds(holder: Any, noun: str, low: int, high: int) -> dict[str, int]:
     """Return those of the facts `min_NOUN` and `max_NOUN` that must move to include a range."""
     least, most = getattr(holder, f"min_{noun}"), getattr(holder, f"max_{noun}")
-    return {
-        **({f"min_{noun}": low} if least is not None and low < least else {}),
-        **({f"max_{noun}": high} if most is not None and high > most else {}),
-    }
+    moved = {f"min_{noun}": low} if is_above(least, low) else {}
+    return moved | ({f"max_{noun}": high} if is_above(high, most) else {})
 
 
 def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False) -> ColumnSchema:
@@ -167,8 +166,8 @@ def with_values(column: ColumnSchema, parts: Parts, known_to_fail: bool = False)
     new: dict[Any, int] = {}
     for part in parts:
         infinities = {-math.inf: part.negative_infinities, math.inf: part.positive_infinities}
-        odd = {v: n for v, n in infinities.items() if n and v not in column.allowed_values}
-        for value, count in (rejected(column, part, "value.allowed") | odd).items():
+        special = {v: n for v, n in infinities.items() if n and v not in column.allowed_values}
+        for value, count in (rejected(column, part, "value.allowed") | special).items():
             new[value] = new.get(value, 0) + count
     total = sum(map(non_null_count, parts))
     tolerated = not new or (total - sum(new.values())) / total >= column.min_allowed_fraction
@@ -205,8 +204,8 @@ def _with_totals(column: ColumnSchema, parts: Parts, failed: Collection[str]) ->
     if "value.pattern" in failed:
         facts["pattern"] = None
     if seen and seen.distinct is not None:
-        odd = (seen.nans, seen.negative_infinities, seen.positive_infinities)
-        distinct = seen.distinct + sum(map(bool, odd))
+        special = (seen.nans, seen.negative_infinities, seen.positive_infinities)
+        distinct = seen.distinct + sum(map(bool, special))
         slack = 0 if seen.is_exact else math.ceil(distinct * _DISTINCT_ERROR)
         sure = widened_bounds(column, "distinct", distinct + slack, distinct - slack)
         if sure or "value.distinct" in failed:

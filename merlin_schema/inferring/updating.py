@@ -22,7 +22,6 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile
 from merlin_schema.profiling.columns import is_untyped
-from merlin_schema.report import Report
 
 _FATAL_RULES = ("file.unreadable", "row.malformed", "column.duplicate")
 _GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_length"}
@@ -36,7 +35,11 @@ def updated(schema: Schema, table: Table) -> Schema:
         for finding in (*report.errors, *report.unchecked, *report.warnings):
             failed[finding.column].add(finding.rule)
         if any(rule in rules for rules in failed.values() for rule in _FATAL_RULES):
-            raise ValidationError(_only(report, _FATAL_RULES))
+            errors, unchecked = (
+                tuple(finding for finding in findings if finding.rule in _FATAL_RULES)
+                for findings in (report.errors, report.unchecked)
+            )
+            raise ValidationError(replace(report, errors=errors, unchecked=unchecked, warnings=()))
         seen = table.profiles(schema, _involved(schema, failed)) if failed else {}
         looser = _Round(failed, table).schema(schema, seen, report.rows)
         if looser == schema:
@@ -49,14 +52,6 @@ def updated(schema: Schema, table: Table) -> Schema:
 def updated_by_profile(schema: Schema, profile: Profile) -> Schema:
     """Return a schema that is relaxed wherever a profile shows that its table fails."""
     return _Round().schema(schema, by_name([profile.columns]), profile.rows)
-
-
-def _only(report: Report, rules: tuple[str, ...]) -> Report:
-    errors, unchecked = (
-        tuple(finding for finding in findings if finding.rule in rules)
-        for findings in (report.errors, report.unchecked)
-    )
-    return replace(report, errors=errors, unchecked=unchecked, warnings=())
 
 
 def _involved(schema: Schema, failed: Collection[str]) -> set[str]:
@@ -108,9 +103,7 @@ class _Round:
     def _with_unlisted(self, top: ColumnSchema, column: ColumnSchema, path: Path) -> ColumnSchema:
         """A profile of many values misses the rare ones, so profile the failing values alone."""
         assert self.table is not None
-        found = [
-            part for part in self.table.scan(top, partial(profile_unlisted, column, path)) if part
-        ]
+        found = [*filter(None, self.table.scan(top, partial(profile_unlisted, column, path)))]
         joined = merged_or_none(found) if found else None
         return with_values(column, [joined], True) if joined and joined.is_exact else column
 

@@ -13,7 +13,6 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension, as_count
 from merlin_schema.sampling import defaults
 from merlin_schema.sampling.capacity import Capacity, intersection
-from merlin_schema.sampling.defaults import sampled_columns
 from merlin_schema.sampling.generators import (
     Generator,
     ListGenerator,
@@ -28,7 +27,7 @@ from merlin_schema.text import counted, printable
 
 _CHUNK_BYTES = 2**19  # So that a column's passes stay in the processor's cache.
 _MOST_ROW_BYTES = 2**29
-Path = tuple[str, ...]
+_Path = tuple[str, ...]
 
 
 class Sampler:
@@ -46,10 +45,10 @@ class Sampler:
     """
 
     def __init__(self, schema: Schema, rows: int, seed: int, environment: str | None) -> None:
-        self.columns = sampled_columns(schema, environment)
+        self.columns = defaults.sampled_columns(schema, environment)
         self.rows, seed = as_count(rows, "rows"), as_seed(seed)
         self.schema, self.environment, self._seed = schema.copy(), environment, seed
-        table = TableGenerator(schema, self.columns, self.rows, seed)
+        table = _TableGenerator(schema, self.columns, self.rows, seed)
         self.groups, self._generators, capacity = table.groups, table.generators, table.capacity
         refusal = f"cannot sample {counted(self.rows, 'row')}"
         if self.rows < capacity.least:
@@ -105,10 +104,10 @@ class Sampler:
 
 def fewest_rows(schema: Schema, environment: str | None) -> int:
     """Return the fewest rows with which a schema's counts can be met."""
-    columns = sampled_columns(schema, environment)
+    columns = defaults.sampled_columns(schema, environment)
     counts = [column.min_non_null_count for column in columns.values()]
     rows = max([schema.min_rows or 0, *counts])
-    return TableGenerator(schema, columns, rows, 0).capacity.least
+    return _TableGenerator(schema, columns, rows, 0).capacity.least
 
 
 def _least_step(row_bytes: int) -> int:
@@ -116,7 +115,7 @@ def _least_step(row_bytes: int) -> int:
     return min(max(16 * _CHUNK_BYTES // row_bytes, 1), 4096)
 
 
-class TableGenerator:
+class _TableGenerator:
     """The generators of a table's columns, before they plan for its rows.
 
     Attributes:
@@ -146,7 +145,7 @@ class TableGenerator:
             limits.append(Capacity(most=most, why_most=f"the schema's max_rows is {most:,}"))
         self.capacity = intersection(limits)
 
-    def _column(self, column: ColumnSchema, parent: Path = (), per_row: int = 1) -> Generator:
+    def _column(self, column: ColumnSchema, parent: _Path = (), per_row: int = 1) -> Generator:
         """Return the generator of a column, or of a field that has `per_row` values in a row."""
         path = (*parent, column.name)
         return self._rows([column], path, self._level(column, path, 0, per_row))
@@ -165,21 +164,21 @@ class TableGenerator:
         lists = ListGenerator(items, dim, lengths, title, self._key(path, "lengths", 0))
         return self._rows(columns, path, lists)
 
-    def _rows(self, columns: Sequence[ColumnSchema], path: Path, inner: Generator) -> Generator:
+    def _rows(self, columns: Sequence[ColumnSchema], path: _Path, inner: Generator) -> Generator:
         share = max(column.min_non_null_fraction for column in columns)
         neediest = max(columns, key=lambda column: column.min_non_null_count)
         title, count = _title((*path[:-1], neediest.name)), neediest.min_non_null_count
         self.nulls.append(NullGenerator(inner, share, count, title, self._key(path, "nulls", 0)))
         return self.nulls[-1]
 
-    def _items(self, column: ColumnSchema, path: Path, level: int, per_row: int) -> Generator:
+    def _items(self, column: ColumnSchema, path: _Path, level: int, per_row: int) -> Generator:
         inner = self._level(column, path, level, per_row)
         if not column.allow_null_elements:
             return inner
         self.nulls.append(NullGenerator(inner, 0, 0, _title(path), self._key(path, "nulls", level)))
         return self.nulls[-1]
 
-    def _level(self, column: ColumnSchema, path: Path, level: int, per_row: int) -> Generator:
+    def _level(self, column: ColumnSchema, path: _Path, level: int, per_row: int) -> Generator:
         if level < len(dims := column.shape.list_dims):
             lengths = defaults.lengths(dims[level], per_row)
             items = self._items(column, path, level + 1, per_row * lengths[1])
@@ -194,11 +193,11 @@ class TableGenerator:
             self.scalars[column.name] = values
         return values
 
-    def _key(self, path: Path, purpose: str, level: int) -> int:
+    def _key(self, path: _Path, purpose: str, level: int) -> int:
         return stream_key(self._seed, purpose, level, *path)
 
 
-def _title(path: Path) -> str:
+def _title(path: _Path) -> str:
     return f"`{printable('.'.join(path))}`"
 
 

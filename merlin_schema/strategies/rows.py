@@ -79,10 +79,10 @@ class _Tables:
         # Beyond those that can be drawn, rows come from `sample`.
         totals = st.integers(self._least, most) if most > drawn else st.just(self._least)
         fewest = min(self._least, drawn, _ROWS)
-        # Hypothesis is poor at deleting long runs of draws, so a row is also gone if its mark is 0.
-        marked = st.lists(st.tuples(st.integers(0, 15), row), min_size=fewest, max_size=drawn)
-        rows = marked.map(
-            lambda pairs: [r for i, (mark, r) in enumerate(pairs) if mark or i < fewest]
+        # Hypothesis is poor at deleting long runs of draws, so a row of weight 0 is also dropped.
+        weighted = st.lists(st.tuples(st.integers(0, 15), row), min_size=fewest, max_size=drawn)
+        rows = weighted.map(
+            lambda pairs: [r for i, (weight, r) in enumerate(pairs) if weight or i < fewest]
         )
         return st.builds(self._table, rows, totals)
 
@@ -117,9 +117,11 @@ class _Tables:
         kept = []
         for row in rows:
             held = [(key, [row[name] for name in key]) for key in self._keys]
-            marks = {(key, *map(_mark, values)) for key, values in held if None not in values}
-            if seen.isdisjoint(marks):
-                seen |= marks
+            drawn_keys = {
+                (key, *map(_comparable, values)) for key, values in held if None not in values
+            }
+            if seen.isdisjoint(drawn_keys):
+                seen |= drawn_keys
                 kept.append(row)
         return kept
 
@@ -157,5 +159,5 @@ class _Tables:
         return failing
 
 
-def _mark(cell: Any) -> str:
+def _comparable(cell: Any) -> str:
     return repr(cell + 0.0 if isinstance(cell, float) else cell)  # Both zeros are one value.

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from merlin_io import Dataset
-from merlin_io.sampling import parts, write
+from merlin_io.sampling import write
 from merlin_schema import ColumnSchema, Schema, load, sample, save
 
 AWKWARD = ["", " a ", 'say "hi"', "a,b;c", "line\r\nend", "back\\slash\x01", "NA", "é😀"]
@@ -32,8 +32,7 @@ VARIED = Schema(
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(parts, "PIECE_BYTES", 10_000)
-    monkeypatch.setattr(write, "PIECE_BYTES", 10_000)
+    monkeypatch.setattr(write, "_PIECE_BYTES", 10_000)
     monkeypatch.setattr(write, "ROW_GROUP_BYTES", 20_000)
 
 
