@@ -50,9 +50,10 @@ class FileWriter:
     def write_partition(self, label: str, tables: Iterable[pa.Table]) -> list[StagedFile]:
         """Stage a partition's rows, with one file open at a time. No rows make no file."""
         if self.folders is None:
-            groups = self._row_groups(tables)
-            first = next(groups, None)
-            return [] if first is None else [self._write(label, "", chain([first], groups))]
+            filled = filter(len, tables)
+            if (first := next(filled, None)) is None:
+                return []
+            return [self._write(label, "", self._row_groups(chain([first], filled)))]
         staged: list[StagedFile] = []
         for table in rechunked(tables, None, SORTING_BYTES):
             for folder, rows in self.folders.split(table):
@@ -84,6 +85,7 @@ class FileWriter:
                     stored = _stored(group, types)
                     with store.folder.scrubbing("write"):
                         writer.write_table(stored, row_group_size=len(stored))
+                    del group, stored  # Or two row groups would be in memory at once.
             finally:
                 with store.folder.scrubbing("write"):
                     writer.close()
