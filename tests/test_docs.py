@@ -90,3 +90,10 @@ def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
     assert broken == []
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [page.name for page in docs if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_path_in_the_architecture_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(merlin_\w+/[\w/.]*)`", page)
+    assert len(paths) > 40
+    assert [path for path in paths if not (ROOT / path).exists()] == []
