@@ -23,7 +23,13 @@ from merlin_schema.arrays.categoricals import described, lacks_categories
 from merlin_schema.arrays.column import Column
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.matching import Widths
-from merlin_schema.model.logical_types import SPARK_INT96, logical_parts, plain_type
+from merlin_schema.model.logical_types import (
+    SPARK_INT96,
+    is_ordered,
+    logical_parts,
+    plain_type,
+    with_categories,
+)
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
@@ -250,10 +256,20 @@ def _with_categories(schema: pa.Schema, parquet: pq.ParquetFile) -> pa.Schema:
     for at, field in enumerate(schema):
         if lacks_categories(field):
             groups = range(parquet.num_row_groups)
+            leaf = sum(map(count_leaves, schema.types[:at]))
+            chunks = (parquet.metadata.row_group(g).column(leaf) for g in groups)
+            if is_ordered(field) and any(map(_lacks_dictionary, chunks)):
+                schema = schema.set(at, with_categories(field, None))
+                continue
             each = (parquet.iter_batches(1, [g], [field.name], use_threads=False) for g in groups)
             firsts = (batch[field.name] for batches in each for batch in islice(batches, 1))
             schema = schema.set(at, described(field, *firsts))
     return schema
+
+
+def _lacks_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    """PyArrow makes one up for such a chunk, in the order in which the values appear."""
+    return bool(chunk.num_values) and "DICTIONARY" not in "".join(chunk.encodings)
 
 
 def _vet(metadata: pq.FileMetaData, groups: list[pq.RowGroupMetaData], size: int) -> None:

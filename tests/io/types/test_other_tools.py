@@ -146,6 +146,13 @@ def test_a_later_row_group_may_bring_the_order(writer, tmp_path):
     assert column(Dataset(path).sort_by_keys("x"))[:6] == list("SMMMML")
 
 
+def test_a_file_without_dictionaries_has_no_order(tmp_path):
+    pd.DataFrame({"x": PANDAS["sizes"]}).to_parquet(tmp_path / "a.parquet", use_dictionary=False)
+    assert column(Dataset(tmp_path)) == WORN
+    with pytest.raises(ValueError, match="is an ordered categorical, but"):
+        Dataset(tmp_path).sort_by_keys("x")
+
+
 def test_days_and_months_are_not_one_column(tmp_path):
     frames = {f: pd.DataFrame({"x": pd.period_range("2020", periods=1, freq=f)}) for f in "DM"}
     for freq, frame in frames.items():
