@@ -25,14 +25,14 @@ class Timing:
     result: Any
 
 
-def arguments(description: str | None, parts: list[str]) -> argparse.Namespace:
+def arguments(description: str | None, parts: list[str], rounds: int = 7) -> argparse.Namespace:
     """Parse the flags that every benchmark takes."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--data", type=Path, default=Path(tempfile.gettempdir(), "merlin-benchmarks")
     )
     parser.add_argument("--scale", type=float, default=1.0, help="a factor on the rows")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Installed packages have their bytecode.
     return parser.parse_args()

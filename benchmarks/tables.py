@@ -12,6 +12,7 @@ from merlin_schema import ColumnSchema, Schema, save
 
 FILES = 8
 ROW_GROUP = 125_000
+TEXT_ROWS = 2_000_000
 
 
 def generated(root: Path, name: str, scale: float, statistics: bool = True) -> Path:
@@ -25,6 +26,27 @@ def generated(root: Path, name: str, scale: float, statistics: bool = True) -> P
             path = folder / f"part_{part}.parquet"
             pq.write_table(table, path, ROW_GROUP, write_statistics=statistics)
         save(schema_of(name), folder / "schema.pbtxt")
+    return folder
+
+
+def as_text(root: Path, scale: float) -> Path:
+    """Return a folder with clicks as CSV and as Parquet, and fewer of them as JSON Lines."""
+    import polars as pl
+
+    folder = root / f"text-{scale:g}"
+    if not (folder / "contract.pbtxt").exists():
+        (folder / "parquet").mkdir(parents=True, exist_ok=True)
+        rows = int(TEXT_ROWS * scale) // FILES
+        with (
+            (folder / "clicks.csv").open("wb") as csv,
+            (folder / "clicks.jsonl").open("wb") as json,
+        ):
+            for part in range(FILES):
+                table = _table("clicks", part, rows, spoiled=part == FILES - 1)
+                pq.write_table(table, folder / f"parquet/part_{part}.parquet", ROW_GROUP)
+                pl.DataFrame(table).write_csv(csv, include_header=not part)
+                pl.DataFrame(table[: rows // 3]).write_ndjson(json)
+        save(schema_of("clicks"), folder / "contract.pbtxt")
     return folder
 
 
