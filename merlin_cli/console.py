@@ -68,15 +68,11 @@ class Console:
         _send(sys.stderr, printable(self.redact(line)) + "\n")
 
 
-def is_terminal(stream: TextIO | None) -> bool:
-    """Return whether a person is watching a stream, on a terminal that can redraw a line."""
-    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
-
-
 def _takes_colour(stream: TextIO | None) -> bool:
     # The old Windows console prints escape codes as they are.
     capable = os.name != "nt" or "WT_SESSION" in os.environ or "TERM" in os.environ
-    return capable and is_terminal(stream) and not os.environ.get("NO_COLOR")
+    is_terminal = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+    return capable and is_terminal and not os.environ.get("NO_COLOR")
 
 
 def _send(stream: TextIO | None, text: str) -> None:

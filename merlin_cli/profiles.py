@@ -7,7 +7,7 @@ from contextlib import suppress
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
-from merlin_cli.progress import with_progress
+from merlin_cli.long_work import with_progress
 from merlin_schema import ColumnSchema, Profile, Schema
 from merlin_schema.profiling.columns import with_text_changed
 from merlin_schema.profiling.storage import is_profile
@@ -22,7 +22,7 @@ def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> Profile:
     with reading(paths):
         parts = [Profile.load(path, options) for path in saved]
         if data:
-            parts += [with_progress("profiling", lambda _: open_dataset(data, arguments).profile())]
+            parts += [with_progress("profiling", lambda: open_dataset(data, arguments).profile())]
         return sum(parts[1:], parts[0])
 
 

@@ -22,6 +22,7 @@ from merlin_dag.storage.saving import save_graph
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, dataset_of
 from merlin_io.discovery.location import PathLike
+from merlin_io.execute.progress import Progress, reporting
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
 from merlin_io.tables.lazy_table import LazyTable
@@ -65,21 +66,24 @@ class Workflow:
         self.graph.construct_schema(input_schema)
         return self
 
-    def fit(self, dataset: Any) -> Self:
+    def fit(self, dataset: Any, *, progress: Progress = None) -> Self:
         """Learn every operator's statistics anew, and return the workflow.
 
         It takes a `Dataset`, or anything that one is made from, and reads it once for each phase
         of operators that depend on others. If it fails, the workflow stays as it was.
+        `progress` is as for `Dataset.check`.
         """
-        dataset, graph = self._with_known_tags(dataset), self.graph._copy()
+        graph = self.graph._copy()
         for op in graph.operators(StatOperator):
             if not op._frozen:
                 op.clear()
                 op.fitted = False
-        root = with_data_types(dataset.schema, contents_of(dataset)[0].arrow_schema)
-        return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+        with reporting("fitting", progress):
+            dataset = self._with_known_tags(dataset)
+            root = with_data_types(dataset.schema, contents_of(dataset)[0].arrow_schema)
+            return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
-    def update(self, dataset: Any) -> Self:
+    def update(self, dataset: Any, *, progress: Progress = None) -> Self:
         """Extend the statistics that can grow, such as vocabularies, and return the workflow.
 
         Existing codes stay. The other operators keep what they have learned.
@@ -89,9 +93,10 @@ class Workflow:
             raise RuntimeError("call fit before update")
         graph = self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
-        return self._learn(
-            dataset, graph, plan, lambda op: hasattr(op, "update_finalize") and not op._frozen
-        )
+        with reporting("fitting", progress):
+            return self._learn(
+                dataset, graph, plan, lambda op: hasattr(op, "update_finalize") and not op._frozen
+            )
 
     def transform(self, data: Any, *, strict: bool = False) -> Any:
         """Return the output for some data, as the same kind of thing.
@@ -126,10 +131,11 @@ class Workflow:
             return pa.record_batch([c.combine_chunks() for c in table.columns], schema=table.schema)
         return table
 
-    def fit_transform(self, dataset: Any) -> Any:
+    def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
         """Return `transform` of the data that it was first fitted to."""
         data = rereadable(dataset)
-        return self.fit(data).transform(data)
+        chosen = {} if progress is None else {"progress": progress}  # A subclass may not take it.
+        return self.fit(data, **chosen).transform(data)
 
     def remove_inputs(self, input_cols: str | Iterable[str]) -> Self:
         """Do without some input columns and all that is made from them, and return the workflow."""

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
-from merlin_io.jobs.check import Progress, check
+from merlin_io.execute.progress import Progress, reporting
+from merlin_io.jobs.check import check
 from merlin_io.sources import TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -136,7 +137,7 @@ class Dataset:
         scan: bool = False,
         strict_dtypes: bool = False,
         environment: str | None = None,
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> Report:
         """Return every way in which the data, as it is stored, fails a schema.
 
@@ -147,11 +148,14 @@ class Dataset:
             scan: Trust no Parquet footer, and decode every declared column.
             strict_dtypes: Whether types must equal the declared ones, not only fit them.
             environment: The environment, such as serving, whose columns must be there.
-            progress: Called with the bytes of files that are done, and their total.
+            progress: False for silence, or a function to call with the work done and its total:
+                bytes of files, or else partitions or tasks. Each pass over the data starts anew.
+                By default a bar appears after two seconds, on a terminal or in a notebook.
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment)
-        fragments = self._source.fragments(checker.schema, trust_statistics=not scan)
-        return _about(check(fragments, checker, not scan, progress), self._columns)
+        with reporting("checking", progress):
+            fragments = self._source.fragments(checker.schema, trust_statistics=not scan)
+            return _about(check(fragments, checker, not scan), self._columns)
 
     def quarantine(
         self,
@@ -163,6 +167,7 @@ class Dataset:
         environment: str | None = None,
         ignore: Names = (),
         storage_options: Mapping[str, Any] | None = None,
+        progress: Progress = None,
     ) -> Report:
         """Write each row to the dataset `valid/` or `invalid/` of a folder, and return the report.
 
@@ -174,31 +179,38 @@ class Dataset:
         """
         from merlin_io.quarantine.run import quarantine
 
-        return quarantine(
-            self._source,
-            self._columns,
-            Checker(self._contract(schema), strict_dtypes, environment),
-            not scan,
-            lambda report: _about(report, self._columns).ignoring(ignore),
-            output_path,
-            storage_options,
-        )
+        with reporting("quarantining", progress):
+            return quarantine(
+                self._source,
+                self._columns,
+                Checker(self._contract(schema), strict_dtypes, environment),
+                not scan,
+                lambda report: _about(report, self._columns).ignoring(ignore),
+                output_path,
+                storage_options,
+            )
 
-    def profile(self, columns: Names | None = None) -> "Profile":
-        """Return summaries of each column, from one pass in bounded memory."""
+    def profile(self, columns: Names | None = None, *, progress: Progress = None) -> "Profile":
+        """Return summaries of each column, from one pass in bounded memory.
+
+        `progress` is as for `check`.
+        """
         from merlin_io.jobs.profile import ProfileJob
 
-        return ProfileJob(self._names(columns)).run(self._table().fragments())
+        with reporting("profiling", progress):
+            return ProfileJob(self._names(columns)).run(self._table().fragments())
 
-    def infer(self, *, update: Schema | None = None) -> Schema:
+    def infer(self, *, update: Schema | None = None, progress: Progress = None) -> Schema:
         """Return a schema that the data meets, as `merlin_schema.infer` does.
 
         Args:
             update: A schema to relax just enough, in place of starting anew.
+            progress: As for `check`.
         """
         from merlin_io.jobs.infer import infer_source
 
-        return infer_source(self._source, self._columns, update)
+        with reporting("inferring", progress):
+            return infer_source(self._source, self._columns, update)
 
     def to_arrow(self, columns: Names | None = None) -> pa.Table:
         """Return all rows as one Arrow table."""
@@ -271,26 +283,37 @@ class Dataset:
         parts = split(self._table(), fractions, seed, key, by, values, at)
         return tuple(map(self._derived, parts))
 
-    def shuffle(self, seed: int = 0, *, npartitions: int | None = None) -> "Dataset":
+    def shuffle(
+        self, seed: int = 0, *, npartitions: int | None = None, progress: Progress = None
+    ) -> "Dataset":
         """Return the rows in a random order that depends only on the seed. It moves all the data.
 
-        To feed training, `batches(shuffle=True)` is far cheaper.
+        To feed training, `batches(shuffle=True)` is far cheaper. `progress` is as for `check`, and
+        shows when the rows are computed, as it does for the other shuffles and `merge`.
         """
         from merlin_io.reshape.shuffling import shuffled
 
-        return self._derived(shuffled(self._table(), seed, npartitions))
+        return self._derived(shuffled(self._table(), seed, npartitions, progress))
 
-    def shuffle_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
+    def shuffle_by_keys(
+        self, keys: Names, *, npartitions: int | None = None, progress: Progress = None
+    ) -> "Dataset":
         """Return the rows with equal keys in one partition, in order. It moves all the data."""
         from merlin_io.reshape.shuffling import shuffled_by_keys
 
-        return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=False))
+        table = shuffled_by_keys(
+            self._table(), keys, npartitions, adjacent=False, progress=progress
+        )
+        return self._derived(table)
 
-    def group_by_keys(self, keys: Names, *, npartitions: int | None = None) -> "Dataset":
+    def group_by_keys(
+        self, keys: Names, *, npartitions: int | None = None, progress: Progress = None
+    ) -> "Dataset":
         """Return what `shuffle_by_keys` does, with equal keys adjacent. It moves all the data."""
         from merlin_io.reshape.shuffling import shuffled_by_keys
 
-        return self._derived(shuffled_by_keys(self._table(), keys, npartitions, adjacent=True))
+        table = shuffled_by_keys(self._table(), keys, npartitions, adjacent=True, progress=progress)
+        return self._derived(table)
 
     def sort_by_keys(
         self,
@@ -298,6 +321,7 @@ class Dataset:
         ascending: bool | Sequence[bool] = True,
         *,
         npartitions: int | None = None,
+        progress: Progress = None,
     ) -> "Dataset":
         """Return the rows sorted across partitions. It moves all the data.
 
@@ -305,7 +329,7 @@ class Dataset:
         """
         from merlin_io.reshape.shuffling import sorted_by_keys
 
-        return self._derived(sorted_by_keys(self._table(), keys, ascending, npartitions))
+        return self._derived(sorted_by_keys(self._table(), keys, ascending, npartitions, progress))
 
     def merge(
         self,
@@ -317,6 +341,7 @@ class Dataset:
         *,
         suffixes: Sequence[str | None] = ("_x", "_y"),
         npartitions: int | None = None,
+        progress: Progress = None,
     ) -> "Dataset":
         """Return a join with another dataset, table or frame. It may move all the data of both.
 
@@ -331,7 +356,7 @@ class Dataset:
         ours, theirs = self._table(), other._table()
         join = Join.of(ours.arrow_schema, theirs.arrow_schema, how, on, left_on, right_on, suffixes)
         return self._derived(
-            merged(join, ours, theirs, npartitions),
+            merged(join, ours, theirs, npartitions, progress),
             merged_schema(join, self.schema, other.schema),
             merged_kind(join, self._kind(), other._kind()),
         )
@@ -349,6 +374,7 @@ class Dataset:
         check: bool = False,
         write_pbtxt: bool = False,
         storage_options: Mapping[str, Any] | None = None,
+        progress: Progress = None,
     ) -> None:
         """Write a folder of Parquet files with the schema. It changes as a whole or not at all.
 
@@ -364,6 +390,7 @@ class Dataset:
             check: Check the rows on the way, and raise `ValidationError` before any is in place.
             write_pbtxt: Also write `schema.pbtxt`, which stops pandas from reading the folder.
             storage_options: Passed to fsspec.
+            progress: As for `Dataset.check`.
         """
         from merlin_io.write.write import WriteOptions, write_parquet
 
@@ -377,7 +404,8 @@ class Dataset:
             check=check,
             write_pbtxt=write_pbtxt,
         )
-        write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
+        with reporting("writing", progress):
+            write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
 
     def batches(
         self,

@@ -10,10 +10,10 @@ from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
+from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.overwriting import has_comments, refuse_overwriting, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
-from merlin_cli.progress import with_progress
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
 from merlin_schema.dialects.saving import encoding_of
 
@@ -98,7 +98,7 @@ def _check_target(
 
 
 def _inferred(paths: Sequence[str], old: Schema | None, arguments: argparse.Namespace) -> Schema:
-    def work(_: object) -> Schema:
+    def work() -> Schema:
         dataset = open_dataset(paths, arguments)
         with reading(paths):
             try:

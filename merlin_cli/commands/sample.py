@@ -7,8 +7,8 @@ from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, reason_for
+from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError
-from merlin_cli.progress import with_progress
 from merlin_schema import Report, lint
 from merlin_schema.text import counted
 
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         with connected(arguments.scheduler):
             with_progress(
                 "sampling",
-                lambda _: write_sample(sampler, target, arguments.force, storage_options),
+                lambda: write_sample(sampler, target, arguments.force, storage_options),
             )
     except (OSError, ValueError, ImportError) as error:
         raise UsageError(_write_failure(target, error, arguments.force)) from None

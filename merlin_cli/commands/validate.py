@@ -1,15 +1,15 @@
 """Lint schemas, and check data against them."""
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, open_dataset
+from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
-from merlin_cli.progress import with_progress
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
 from merlin_schema.near_names import NearNames
 from merlin_schema.stores import small_files
@@ -104,13 +104,13 @@ def _pointing_to_data(report: Report) -> Report:
 
 
 def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
-    def work(progress: Callable[[int, int], None]) -> Report:
+    def work() -> Report:
         dataset = open_dataset(paths, arguments)
         names = ("scan", "strict_dtypes", "environment")
         options = {name: getattr(arguments, name) for name in names}
         try:
             if arguments.quarantine is None:
-                return dataset.check(schema, progress=progress, **options)
+                return dataset.check(schema, **options)
             options |= {"storage_options": flags.storage_options(arguments)}
             return dataset.quarantine(
                 arguments.quarantine, schema, ignore=arguments.ignore, **options

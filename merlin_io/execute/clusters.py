@@ -17,6 +17,8 @@ import pyarrow as pa
 
 from merlin_io.execute.dask_setting import DaskSetting
 from merlin_io.execute.devices import has_gpu, visible_devices
+from merlin_io.execute.graph_progress import watching
+from merlin_io.execute.progress import Pass
 from merlin_io.execute.tasks import called, has_device_tasks, imported_dask
 from merlin_schema.stores.temporary import reporting_full_disk
 
@@ -165,17 +167,27 @@ def compute_dask_object(collection: Any) -> Any:
     It runs on the active client if there is one. Otherwise host data uses threads, and device
     data, or anything under `Serial`, uses the calling thread.
     """
+    tasks = Pass(0, "task")
+    result = compute_graph(collection, tasks)
+    tasks.finish()
+    return result
+
+
+def compute_graph(collection: Any, progress: Pass) -> Any:
+    """Do what `compute_dask_object` does, as a part of a pass over the data."""
     many = isinstance(collection, list | tuple)
     collections = list(collection) if many else [collection]
     if (dask := imported_dask()) is None:
         return called(collections if many else collection)
     serial = is_serial() or any(map(_is_on_device, collections))
     pool = ThreadPoolExecutor(pa.cpu_count(), "merlin")  # Dask's own would hang a forked child.
-    scheduler = global_dask_client() or ("synchronous" if serial else pool)
+    client = global_dask_client()
+    options = {"scheduler": client or ("synchronous" if serial else pool)}
+    options |= watching(client, progress) if progress.is_watched else {}
     # Shuffles and kept partitions spill. A task that writes anything else names its own errors.
     with without_string_conversion(), reporting_full_dask_folder(), ExitStack() as stack:
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        results = dask.compute(*collections, scheduler=scheduler)
+        results = dask.compute(*collections, **options)
     return list(results) if many else results[0]
 
 

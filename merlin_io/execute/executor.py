@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 
+from merlin_io.execute.progress import notify
+
 Item = TypeVar("Item")
 T = TypeVar("T")
 
@@ -77,7 +79,8 @@ class Executor:
         started: deque[Future[Any]] = deque(islice(unstarted, width))
         while started:
             while not wait([started[0]], timeout=0.2).done:  # It lets Ctrl-C through on Windows.
-                pass
+                notify()
+            notify()
             if isinstance(result := started.popleft().result(), Paused):
                 started.append(self.submit(result.resume))
                 result = result.result

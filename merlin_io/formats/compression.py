@@ -15,6 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.execute.progress import reached
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_schema.text import without_credentials
 
@@ -73,7 +74,9 @@ def open_decompressed(file: DataFile) -> pa.NativeFile:
         else:
             content = pa.CompressedInputStream(source, compression)
         opened.enter_context(content)
-        stream = pa.PythonFile(_Decompressed(content, compression, opened.pop_all()), mode="r")
+        stream = pa.PythonFile(
+            _Decompressed(source, content, compression, opened.pop_all()), mode="r"
+        )
         return pa.BufferedInputStream(stream, _BUFFER_BYTES)  # a PythonFile claims that it seeks
 
 
@@ -102,9 +105,11 @@ def _damaged(compression: str, cause: object) -> UnreadableFileError:
 class _Decompressed(io.BufferedIOBase):
     """A decompressor whose failures all read alike, and which closes what lies beneath it."""
 
-    def __init__(self, content: Any, compression: str, opened: ExitStack) -> None:
+    def __init__(
+        self, source: pa.NativeFile, content: Any, compression: str, opened: ExitStack
+    ) -> None:
         self._content, self._compression, self._opened = content, compression, opened
-        self._position = 0
+        self._source, self._position = source, 0
 
     def readable(self) -> bool:
         return True
@@ -120,6 +125,7 @@ class _Decompressed(io.BufferedIOBase):
         except _FAILURES as error:
             raise _damaged(self._compression, error) from None
         self._position += len(data)
+        reached(self._source.tell())
         return data
 
     def close(self) -> None:

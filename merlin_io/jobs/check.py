@@ -1,11 +1,12 @@
 """Checking a source: the cheapest proof first, and then a scan of what is left."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from merlin_io.execute.executor import Paused
+from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.jobs.proofs import scans_of, unproved_columns
 from merlin_io.scan.block_size import bounded
@@ -20,8 +21,6 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Subject, Tally
 from merlin_schema.text import printable, without_credentials
 
-Progress: TypeAlias = Callable[[int, int], object]
-
 _KEY_BYTES_AT_ONCE = 8 * 2**20
 _LARGEST_KEYED_SCAN = 64 * 2**20  # A worker holds all the keys of a scan until it answers.
 
@@ -30,14 +29,11 @@ def check(
     fragments: Fragments,
     checker: Checker,
     trust_statistics: bool = True,
-    progress: Progress | None = None,
     total: CheckAccumulator | None = None,
 ) -> Report:
     """Return the report on a source's fragments. Give a `total` to look into it afterwards."""
-    size = sum(fragment.size for fragment in fragments)
     with total or CheckAccumulator(checker.schema) as total:
-        on_bytes = (lambda done: progress(done, size)) if progress and size else None
-        CheckJob(checker, trust_statistics, total, on_bytes).run(fragments)
+        CheckJob(checker, trust_statistics, total).run(fragments)
         _recount_nulls(fragments, checker.schema, total.tally)
         return total.report([f.name for f in fragments if f.name is not None])
 
@@ -52,10 +48,9 @@ class CheckJob(Job[Tally, None]):
         checker: Checker,
         trust_statistics: bool = True,
         total: CheckAccumulator | None = None,
-        on_bytes: Callable[[int], object] | None = None,
     ) -> None:
         self._checker, self._trust_statistics = checker, trust_statistics
-        self._total, self._on_bytes = total, on_bytes
+        self._total = total
         self.is_bulky = checker.has_keys
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,9 +61,7 @@ class CheckJob(Job[Tally, None]):
         tally, scans = Tally(), []
         with _noting_unreadable(tally, fragment):
             scans = self._settle(fragment.open(), tally)
-        share = fragment.size // len(scans) if scans else 0
-        tally.bytes_done = fragment.size - share * len(scans)
-        return [tally], [scan._replace(size=share) for scan in scans]
+        return [tally], scans
 
     def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
         plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
@@ -102,17 +95,13 @@ class CheckJob(Job[Tally, None]):
         return self._fold(scan, blocks)
 
     def _fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
-        """Pause to hand keys over, and after each block of a stream, to show progress."""
-        tally, is_stream = Tally(), scan.size and not scan.fragment.has_row_counts
+        """Pause to hand keys over."""
+        tally = Tally()
         with _noting_unreadable(tally, scan.fragment):
             for block in blocks:
                 self.update(tally, scan, block)
-                if is_stream or sum(keys.nbytes for _, keys in tally.keys) > _KEY_BYTES_AT_ONCE:
-                    # Readers do not tell their position. The cap keeps this estimate below 100%.
-                    done = min(block.table.nbytes // 2, scan.size // 8) if scan.size else 0
-                    tally.bytes_done, rest = done, scan._replace(size=scan.size - done)
-                    return Paused(tally, partial(self._fold, rest, blocks))
-        tally.bytes_done = scan.size
+                if sum(keys.nbytes for _, keys in tally.keys) > _KEY_BYTES_AT_ONCE:
+                    return Paused(tally, partial(self._fold, scan, blocks))
         return tally
 
     def merge(self, partials: list[Tally]) -> Tally:
@@ -127,8 +116,6 @@ class CheckJob(Job[Tally, None]):
         assert self._total is not None
         for tally in partials:
             self._total.add(tally)
-            if self._on_bytes:
-                self._on_bytes(self._total.tally.bytes_done)
 
 
 @contextmanager
@@ -161,7 +148,7 @@ def _recount_nulls(fragments: Fragments, schema: Schema, tally: Tally) -> None:
     ]
     if not doubted:
         return
-    with CheckAccumulator(Schema(doubted)) as recount:
+    with CheckAccumulator(Schema(doubted)) as recount, unreported():
         CheckJob(Checker(Schema(doubted), False, None), total=recount).run(fragments)
     tally.unreadable = recount.tally.unreadable | tally.unreadable
     for column in doubted:

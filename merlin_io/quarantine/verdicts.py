@@ -74,7 +74,7 @@ class RowClassifier:
 
 class _Classified(Partition):
     def __init__(self, fragment: Fragment, tables: Callable[[Fragment], Iterator[pa.Table]]):
-        self._fragment, self._tables = fragment, tables
+        self._fragment, self._tables, self.size = fragment, tables, fragment.size
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.execute.progress import Progress, require_progress
 from merlin_io.reshape.exchange import ExchangeInput, exchange_tasks
 from merlin_io.reshape.join import Join, JoinSide
 from merlin_io.reshape.key_columns import matching_rows
@@ -24,11 +25,14 @@ from merlin_schema.arrays.column import Array
 _NO_ROW = -1
 
 
-def merged(join: Join, left: LazyTable, right: LazyTable, npartitions: int | None) -> LazyTable:
+def merged(
+    join: Join, left: LazyTable, right: LazyTable, npartitions: int | None, progress: Progress
+) -> LazyTable:
     """Return the join of two tables.
 
     Both are shuffled by their keys, unless the right one can go whole to each left partition.
     """
+    require_progress(progress)
     asked = None if npartitions is None else as_positive(npartitions, "npartitions")
     if asked and join.how == "cross":
         raise ValueError("a cross merge keeps the left side's partitions; repartition that")
@@ -38,9 +42,11 @@ def merged(join: Join, left: LazyTable, right: LazyTable, npartitions: int | Non
         is_broadcast = len(right.partitions) == 1 and not (asked or join.right.keeps_unmatched)
         if is_broadcast or join.how == "cross":
             alone = all(part.is_standalone for part in (*left.partitions, *right.partitions))
-            return computed(names, count, partial(_broadcast, join, left, right), not alone)
+            tasks = partial(_broadcast, join, left, right)
+            return computed(names, count, tasks, not alone, progress=progress)
         count = asked or max(count, len(right.partitions))
-        return computed(names, count, partial(_shuffled, join, left, right, count), True)
+        tasks = partial(_shuffled, join, left, right, count)
+        return computed(names, count, tasks, True, progress=progress)
 
     return LazyTable(join.arrow_schema, partitions)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.execute.progress import Progress, reporting, require_progress
 from merlin_io.reshape.exchange import ExchangeInput, exchange_tasks
 from merlin_io.reshape.key_columns import as_keys, key_hashes, row_hashes, sort_order
 from merlin_io.tables.computed import computed
@@ -41,7 +42,7 @@ class _Order(NamedTuple):
 _Strategy = Callable[[LazyTable, _Order, int], Any]
 
 
-def shuffled(table: LazyTable, seed: int, npartitions: int | None) -> LazyTable:
+def shuffled(table: LazyTable, seed: int, npartitions: int | None, progress: Progress) -> LazyTable:
     """Return a table sorted by the hash of each row's number."""
     seed, types = as_seed(seed), table.arrow_schema
     name = "_" + max(types.names, key=len, default="")  # Longer than any other, so it is free.
@@ -55,21 +56,29 @@ def shuffled(table: LazyTable, seed: int, npartitions: int | None) -> LazyTable:
         ]
 
     keyed = LazyTable(types.append(pa.field(name, pa.uint64())), partitions)
-    result = _exchanged(keyed, _Order([name], [True]), _random_partitioner, npartitions)
+    result = _exchanged(keyed, _Order([name], [True]), _random_partitioner, npartitions, progress)
     return LazyTable(types, lambda: result.partitions)
 
 
 def shuffled_by_keys(
-    table: LazyTable, keys: str | Iterable[str], npartitions: int | None, adjacent: bool
+    table: LazyTable,
+    keys: str | Iterable[str],
+    npartitions: int | None,
+    adjacent: bool,
+    progress: Progress = None,
 ) -> LazyTable:
     """Return a table with equal keys in one partition, and if `adjacent` next to each other."""
     names = as_keys(keys, table.arrow_schema, "keys")
     order = _Order(names, [True] * len(names) if adjacent else None)
-    return _exchanged(table, order, _hash_partitioner, npartitions)
+    return _exchanged(table, order, _hash_partitioner, npartitions, progress)
 
 
 def sorted_by_keys(
-    table: LazyTable, keys: str | Iterable[str], ascending: Any, npartitions: int | None
+    table: LazyTable,
+    keys: str | Iterable[str],
+    ascending: Any,
+    npartitions: int | None,
+    progress: Progress,
 ) -> LazyTable:
     """Return a table in the order of its keys."""
     names = as_keys(keys, table.arrow_schema, "keys")
@@ -79,7 +88,8 @@ def sorted_by_keys(
     if len(directions) != len(names) or not all(up in (True, False) for up in directions):
         raise ValueError(f"ascending is a bool, or a list of one for each key, not {ascending!r}")
     categories = {name: own_order(table.arrow_schema.field(name)) for name in names}
-    return _exchanged(table, _Order(names, directions, categories), _range_partitioner, npartitions)
+    order = _Order(names, directions, categories)
+    return _exchanged(table, order, _range_partitioner, npartitions, progress)
 
 
 def by_hash(keys: Sequence[str], count: int, table: pa.Table) -> Array:
@@ -88,14 +98,20 @@ def by_hash(keys: Sequence[str], count: int, table: pa.Table) -> Array:
 
 
 def _exchanged(
-    table: LazyTable, order: _Order, strategy: _Strategy, npartitions: int | None
+    table: LazyTable,
+    order: _Order,
+    strategy: _Strategy,
+    npartitions: int | None,
+    progress: Progress,
 ) -> LazyTable:
+    require_progress(progress)
     asked = None if npartitions is None else as_positive(npartitions, "npartitions")
 
     def partitions() -> list[Partition]:
-        count = asked or len(table.partitions)
+        with reporting("shuffling", progress):  # A random shuffle counts the rows first.
+            count = asked or len(table.partitions)
         tasks = partial(_tasks, table, order, strategy, count)
-        return computed(table.arrow_schema.names, count, tasks, together=True)
+        return computed(table.arrow_schema.names, count, tasks, together=True, progress=progress)
 
     keys = order.keys if strategy is _hash_partitioner else ()
     return LazyTable(table.arrow_schema, partitions, partitioned_by=keys)

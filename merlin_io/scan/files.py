@@ -64,12 +64,15 @@ class FileFragment(Fragment):
         for split in self.splits:
             more = self.reader.decoded_bytes(split)
             if run and filled + more > size:
-                yield replace(self, splits=run)
+                yield self._part(run)
                 run, filled = [], 0
             run.append(split)
             filled += more
         if run:
-            yield replace(self, splits=run)
+            yield self._part(run)
+
+    def _part(self, splits: Sequence[Split]) -> "FileFragment":
+        return replace(self, splits=splits, size=self.size * len(splits) // len(self.splits))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
+from merlin_io.execute.progress import Gauge
 from merlin_io.execute.tasks import task
 from merlin_io.formats.reader import Split
 from merlin_schema.arrays.block import Block
@@ -22,7 +23,7 @@ class Fragment(ABC):
         index: The number of its file or partition, which its blocks carry.
         arrow_schema: Its columns, in the types that they are held in.
         name: What reports call its file; None for other data.
-        size: The bytes of its file, for progress.
+        size: Its share of its file's stored bytes, for progress.
         protocols: The names of its file's store; none for the local disk.
         widths: Which widths of types its format keeps.
         splits: Its parts that can be read alone.
@@ -55,6 +56,11 @@ class Fragment(ABC):
         return None
 
     @property
+    def expected_rows(self) -> int | None:
+        """The rows to measure progress against, if they are known."""
+        return self.rows
+
+    @property
     def is_standalone(self) -> bool:
         """Whether it can be sent to a worker and read there, with no Dask graph behind it."""
         return True
@@ -73,9 +79,9 @@ class Fragment(ABC):
 
 
 class Scan(NamedTuple):
-    """One unit of work: some columns of a fragment. `size` is its share of the file's bytes."""
+    """One unit of work: some columns of a fragment."""
 
     fragment: Fragment
     columns: Sequence[str]
-    size: int = 0
     stays_local: bool = False  # Its result would be too large for a worker to hold and send.
+    gauge: Gauge | None = None  # Tells how far it is, if anyone is watching.

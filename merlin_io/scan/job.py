@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import pyarrow as pa
 
-from merlin_io.execute.clusters import compute_dask_object, global_dask_client, is_serial
+from merlin_io.execute.clusters import compute_graph, global_dask_client, is_serial
 from merlin_io.execute.executor import Executor, Paused, called_now, merged_in_tree
+from merlin_io.execute.progress import Gauge, Pass
 from merlin_io.execute.tasks import task
 from merlin_io.scan.files import ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
@@ -83,15 +84,32 @@ def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial
     client = None if "memory" in protocols else global_dask_client()
     partitions = [f for f in fragments if isinstance(f, Fragment) and f.name is None]
     if partitions and (client or not all(part.is_standalone for part in partitions)):
-        yield from _through_graph(mapper, partitions)
+        yield from _through_graph(mapper, partitions, client)
         return
     in_place = is_serial() or any(part.uses_device for part in partitions)
     is_remote = bool(protocols - {"memory"})  # Reading from an object store is mostly waiting.
     readers = 0 if in_place else pa.cpu_count() * (2 if is_remote else 1)
     openers = 0 if in_place or partitions else _FOOTERS_IN_FLIGHT if is_remote else 1
+    progress = _pass_over(fragments, client)
     with Executor(openers, client) as opening, Executor(readers, client) as reading:
         plans = opening.results(_planned(mapper, fragment, opening) for fragment in fragments)
-        yield from reading.results(_started(mapper, plans, reading, on_cluster=bool(client)))
+        gauged = map(partial(_gauged, progress), fragments, plans)
+        yield from reading.results(_started(mapper, gauged, reading, on_cluster=bool(client)))
+    progress.finish()
+
+
+def _pass_over(fragments: Fragments, client: Any) -> Pass:
+    size = sum(fragment.size for fragment in fragments)
+    return Pass(size, "B", client) if size else Pass(len(fragments), "partition", client)
+
+
+def _gauged(
+    progress: Pass, fragment: Fragment | ListedFile, plan: tuple[list[Any], list[Scan]]
+) -> tuple[list[Any], list[Scan]]:
+    """Give each scan of a fragment its share of the progress."""
+    settled, scans = plan
+    gauges = progress.gauges(fragment.size, len(scans))
+    return settled, [scan._replace(gauge=gauge) for scan, gauge in zip(scans, gauges, strict=True)]
 
 
 def _planned(mapper: Mapper[Any], fragment: Fragment | ListedFile, opening: Executor) -> Any:
@@ -111,29 +129,43 @@ def _started(
                 yield reading.submit(_fold, mapper, scan)
 
 
-def _through_graph(mapper: Mapper[Any], fragments: Sequence[Fragment]) -> Iterator[Any]:
+def _through_graph(
+    mapper: Mapper[Any], fragments: Sequence[Fragment], client: Any
+) -> Iterator[Any]:
     """Let Dask run the scans, so that partitions share their work and workers do the merging."""
+    if mapper.is_bulky:  # A shuffle must not run anew for each few of its partitions.
+        for fragment in fragments:
+            fragment.keep()
+    # Behind a shuffle, most of the work comes before the first scan, so its tasks are counted.
+    only_scans = mapper.is_bulky or all(fragment.is_standalone for fragment in fragments)
+    progress = _pass_over(fragments, client) if only_scans else Pass(0, "task")
     # As the result of a task, a job with large vocabularies reaches each worker once.
     shared, tasks = task(partial(_same, mapper)), []
     for fragment in fragments:
-        if mapper.is_bulky:  # A shuffle must not run anew for each few of its partitions.
-            fragment.keep()
-        settled, scans = mapper.plan(fragment)
+        settled, scans = _gauged(progress, fragment, mapper.plan(fragment))
         yield from settled
-        tasks += [s.fragment.task(s.columns, partial(_in_graph, s.columns), shared) for s in scans]
+        for scan in scans:
+            fold = partial(_in_graph, scan.columns, scan.gauge)
+            tasks.append(scan.fragment.task(scan.columns, fold, shared))
     if isinstance(mapper, Job) and not mapper.is_bulky:
         tasks = [merged_in_tree(partial(task, type(mapper).merge, shared), tasks)]
     step = _BULKY_AT_ONCE if mapper.is_bulky else len(tasks)
     for start in range(0, len(tasks), step):
-        yield from compute_dask_object(tasks[start : start + step])
+        yield from compute_graph(tasks[start : start + step], progress)
+    progress.finish()
 
 
 def _fold(mapper: Mapper[Any], scan: Scan) -> Any:
-    return mapper.fold(scan, scan.fragment.blocks(scan.columns, mapper.small_blocks))
+    blocks = scan.fragment.blocks(scan.columns, mapper.small_blocks)
+    if scan.gauge:
+        blocks = scan.gauge.following(blocks, scan.fragment.expected_rows)
+    return mapper.fold(scan, blocks)
 
 
-def _in_graph(columns: Sequence[str], fragment: Fragment, mapper: Mapper[Any]) -> Any:
-    return _fold_on_worker(mapper, Scan(fragment, columns))
+def _in_graph(
+    columns: Sequence[str], gauge: Gauge | None, fragment: Fragment, mapper: Mapper[Any]
+) -> Any:
+    return _fold_on_worker(mapper, Scan(fragment, columns, gauge=gauge))
 
 
 def _fold_on_worker(mapper: Any, scan: Scan) -> Any:

@@ -18,13 +18,20 @@ from merlin_io.execute.clusters import (
     global_dask_client,
     reporting_full_dask_folder,
 )
+from merlin_io.execute.graph_progress import wait_for
+from merlin_io.execute.progress import Pass, Progress, reporting, request
 from merlin_io.tables.partitions import Partition, sliced, task
 
 Tasks: TypeAlias = Callable[[Sequence[str]], list[Any]]
 
 
 def computed(
-    names: Sequence[str], count: int, tasks: Tasks, together: bool, on_device: bool = False
+    names: Sequence[str],
+    count: int,
+    tasks: Tasks,
+    together: bool,
+    on_device: bool = False,
+    progress: Progress = None,
 ) -> list[Partition]:
     """Return the partitions that some Dask tasks give.
 
@@ -36,8 +43,9 @@ def computed(
         together: Whether partitions share work, as after a shuffle. When they are first counted
             or streamed they are then all kept: on the cluster, or in temporary files.
         on_device: Whether the tasks give batches on a device instead. They cannot be `together`.
+        progress: How to report their computation, unless the call that starts it says how.
     """
-    graph = _Graph(names, tasks, together)
+    graph = _Graph(names, tasks, together, progress)
     return [_Computed(graph, index, on_device) for index in range(count)]
 
 
@@ -65,16 +73,23 @@ class _Spill:
 
 class _Graph:
     def __init__(
-        self, names: Sequence[str], build: Tasks, together: bool, spill: _Spill | None = None
+        self,
+        names: Sequence[str],
+        build: Tasks,
+        together: bool,
+        progress: Progress,
+        spill: _Spill | None = None,
     ) -> None:
         self._names, self._build, self._together = list(names), build, together
+        self._progress = progress
         self._spill = spill if spill and spill.folder.exists() else None
         self._built: dict[tuple[str | None, tuple[str, ...]], list[Any]] = {}
         self._persisted: dict[str, list[Any]] = {}
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Graph, (self._names, self._build, self._together, self._spill)
+        progress = False if callable(self._progress) else self._progress  # A callback stays here.
+        return _Graph, (self._names, self._build, self._together, progress, self._spill)
 
     def task(self, index: int, columns: Sequence[str]) -> Any:
         client = global_dask_client()
@@ -82,6 +97,8 @@ class _Graph:
             return task(partial(self._spill.read, index, list(columns)))
         if client and client.id in self._persisted:
             return task(partial(_select, list(columns)), self._persisted[client.id][index])
+        if self._together or self._progress is not None:
+            request(self._progress)
         return self._tasks(client, columns)[index]
 
     def table(self, index: int, columns: Sequence[str]) -> pa.Table:
@@ -94,12 +111,17 @@ class _Graph:
     def keep(self) -> None:
         client = global_dask_client()
         with self._lock:
-            if not self._together:
+            if not self._together or (client.id in self._persisted if client else self._spill):
                 return
-            if client is None:
-                self._spill = self._spill or _Spill(self._tasks(None, self._names))
-            elif client.id not in self._persisted:
-                self._persisted[client.id] = client.persist(self._tasks(client, self._names))
+            with reporting("shuffling", self._progress):
+                tasks = self._tasks(client, self._names)
+                if client is None:
+                    self._spill = _Spill(tasks)
+                    return
+                self._persisted[client.id] = kept = client.persist(tasks)
+                if (progress := Pass(0, "task")).is_watched:
+                    wait_for(client, kept, progress)
+                    progress.finish()
 
     def _tasks(self, client: Any, columns: Sequence[str]) -> list[Any]:
         key = client.id if client else None, tuple(columns)

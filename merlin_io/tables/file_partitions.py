@@ -18,7 +18,7 @@ class FilePartition(Partition):
     """Some splits of one file. Text that does not parse is an error here."""
 
     def __init__(self, fragment: FileFragment, types: Mapping[str, pa.DataType]) -> None:
-        self._fragment, self._types = fragment, types
+        self._fragment, self._types, self.size = fragment, types, fragment.size
         self.rows, self.is_fresh = fragment.rows, fragment.has_row_counts
 
     @property

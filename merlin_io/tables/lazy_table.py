@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from merlin_io.execute.progress import reporting
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Mapper, scan_all
 from merlin_io.tables.partitions import InMemory, Mapped, Partition, Span, joined, task
@@ -57,8 +58,8 @@ class LazyTable:
     def fragments(self, first_index: int = 0) -> list[Fragment]:
         """Return the partitions as a job scans them."""
         return [
-            TableFragment(index=index, arrow_schema=self.arrow_schema, partition=partition)
-            for index, partition in enumerate(self.partitions, first_index)
+            TableFragment(index=at, arrow_schema=self.arrow_schema, size=part.size, partition=part)
+            for at, part in enumerate(self.partitions, first_index)
         ]
 
     def lengths(self) -> list[int]:
@@ -110,6 +111,11 @@ class TableFragment(Fragment):
             first_row += len(table)
 
     @property
+    def expected_rows(self) -> int | None:
+        """The partition's rows, if they are known."""
+        return self.partition.rows
+
+    @property
     def is_standalone(self) -> bool:
         """Whether the partition is."""
         return self.partition.is_standalone
@@ -138,7 +144,8 @@ def for_each(
 ) -> list[T]:
     """Return `function` of each partition's tables, computed in parallel."""
     fragments = LazyTable(pa.schema([]), lambda: partitions).fragments() if partitions else []
-    return list(scan_all(_Each(columns, function), fragments))
+    with reporting("shuffling", on_request=True):  # A shuffle behind the partitions asks for it.
+        return list(scan_all(_Each(columns, function), fragments))
 
 
 class _Each(Mapper[T]):

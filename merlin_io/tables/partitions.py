@@ -23,9 +23,11 @@ class Partition(ABC):
     Attributes:
         rows: How many, or None while that is not known without reading.
         is_fresh: Whether each read gives new memory, of which each column has its own.
+        size: About how many bytes of files it is read from, for progress.
     """
 
     rows: int | None = None
+    size = 0
     is_fresh = False
 
     @abstractmethod
@@ -122,7 +124,7 @@ class Mapped(Partition):
         self.inner, self.keeps_rows, self._takes_batches = inner, keeps_rows, takes_batches
         self._function, self._inputs = function, inputs
         self.rows = inner.rows if keeps_rows else None
-        self.is_fresh = inner.is_fresh and keeps_fresh
+        self.is_fresh, self.size = inner.is_fresh and keeps_fresh, inner.size
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None
@@ -194,6 +196,7 @@ class Joined(Partition):
     def __init__(self, spans: Sequence[Span]) -> None:
         self._spans = spans
         self.rows = sum(span.stop - span.start for span in spans)
+        self.size = sum(p.size * (stop - start) // (p.rows or 1) for p, start, stop in spans)
         self.is_fresh = all(span.partition.is_fresh for span in spans)
 
     def read(

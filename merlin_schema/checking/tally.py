@@ -69,7 +69,6 @@ class Tally:
     Attributes:
         rows: The rows seen.
         file_rows: How many of them each file or partition has.
-        bytes_done: The bytes of files that it stands for, to show progress.
         seen: The declared columns that some file has.
         violations: The failures.
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
@@ -82,7 +81,6 @@ class Tally:
 
     rows: int = 0
     file_rows: Counter[int] = field(default_factory=Counter)
-    bytes_done: int = 0
     seen: set[Path] = field(default_factory=set)
     violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
@@ -104,7 +102,6 @@ class Tally:
         """Add the counts of another part."""
         self.rows += other.rows
         self.file_rows.update(other.file_rows)
-        self.bytes_done += other.bytes_done
         self.chunks_proved += other.chunks_proved
         self.chunks_read += other.chunks_read
         self.counts.update(other.counts)

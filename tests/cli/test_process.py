@@ -1,11 +1,9 @@
 """The command as a real process, with real pipes and terminals."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,10 +12,9 @@ import pytest
 
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.dialects import save
+from tests.terminal import PATIENCE, on_a_terminal, posix_only, read_screen
 
 COMMAND = [sys.executable, "-m", "merlin_cli"]
-PATIENCE = 60
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 
 # The real command, with a storage whose reads hang in a worker thread, as a stalled network's do.
 STALLED = """
@@ -38,35 +35,6 @@ MemoryFileSystem().pipe("/orders.csv", b"order_id\\n1\\n")
 fsspec.register_implementation("memory", Stalled, clobber=True)
 sys.exit(main(["validate", "schema.pbtxt", "--data", "memory://orders.csv"]))
 """
-
-
-@contextmanager
-def on_a_terminal(command, **environment):
-    import pty
-
-    screen, device = pty.openpty()
-    settings = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
-    with subprocess.Popen(command, stdout=device, stderr=device, env=settings) as process:
-        os.close(device)
-        try:
-            yield process, screen
-        finally:
-            process.kill()
-            os.close(screen)
-
-
-def read_screen(screen, until=None):
-    seen = b""
-    while until is None or until not in seen:
-        assert select.select([screen], [], [], PATIENCE)[0], seen
-        try:
-            chunk = os.read(screen, 4096)
-        except OSError:  # Linux's way to say that the process has gone.
-            chunk = b""
-        if not chunk:
-            break
-        seen += chunk
-    return seen
 
 
 def test_a_parquet_check_loads_nothing_heavy():

@@ -58,7 +58,7 @@ UFUNCS = {
     **dict.fromkeys(["ldexp", "rint", "sqrt", "trunc"], "f"),
 }
 # What a bare GPU machine lacks of the project's dependencies.
-ABSENT = ("dask", "distributed", "pandas", "jsonschema", "fastavro", "pynvml")
+ABSENT = ("dask", "distributed", "pandas", "jsonschema", "fastavro", "pynvml", "tqdm")
 _TAKE_SCALARS = {"arange", "full", "ones", "zeros"}
 _TAKE_ONLY_ARRAYS = {"isin": 2, "searchsorted": 2, "union1d": 2}
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
