@@ -16,7 +16,8 @@ from merlin_schema.dialects import DIALECTS
 _DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
 _LIST: dict[str, Any] = {"metavar": "A,B", "type": lambda text: text.split(","), "action": "extend"}
 _TEXT_FLAGS: dict[str, dict[str, Any]] = {
-    "sep": {"metavar": "CHAR", "help": "the character between cells, or `tab`"},
+    "sep": {"metavar": "TEXT", "help": "what stands between cells, such as `;`, `::` or `tab`"},
+    "quote": {"metavar": "CHAR", "help": "the character around a quoted cell; empty for none"},
     "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1251"},
     "decimal": {"metavar": "CHAR", "help": "the decimal mark: `.` or `,`"},
     "thousands": {"metavar": "CHAR", "help": "the mark between thousands; empty for none"},

@@ -46,8 +46,8 @@ class Dataset:
         storage_options: Passed to fsspec.
         cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
             data in memory stays where it is, and files are read on the host.
-        **text_options: For text files: `sep`, `encoding`, `decimal`, `thousands`, `header`,
-            `names`, `skip_lines`, `null_values`, `date_format` and `dtypes`, such as
+        **text_options: For text files: `sep`, `quote`, `encoding`, `decimal`, `thousands`,
+            `header`, `names`, `skip_lines`, `null_values`, `date_format` and `dtypes`, such as
             `{"zip": "string", "ad_id": "hex"}`. By default they are detected.
 
     Raises:

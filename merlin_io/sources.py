@@ -44,6 +44,7 @@ _INSTEAD = {
     **dict.fromkeys(("part_mem_fraction", "row_groups_per_part"), "give part_size='128MB'"),
     "client": "work runs on the active Dask client",
     "delimiter": "did you mean 'sep'?",
+    "quoting": "quote='' turns quoting off",
     "usecols": "did you mean 'columns'?",
 }
 
@@ -180,7 +181,9 @@ class FileSource(Source):
         """Return the same files, cut into partitions. Each has one fragment at least."""
         opened = (f.open() for f in self.files.fragments(schema, True, trust_statistics))
         wanted = None if columns is None else set(columns)
-        chosen = (replace(f, arrow_schema=columns_among(f, wanted)) for f in opened)
+        chosen = (
+            replace(f, arrow_schema=columns_among(f, wanted)) for f in opened if not f.is_empty
+        )
         return [run for f in chosen for run in [*f.split(self.files.part_size)] or [f]]
 
 

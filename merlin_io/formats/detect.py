@@ -6,7 +6,7 @@ from typing import cast
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
-from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
+from merlin_io.formats.reader import EmptyFileError, Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.registry import FORMATS, Builtin, reader_of
 from merlin_schema.charsets import wide_encoding
 
@@ -120,7 +120,7 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         if suffix in suffixes.split():
             raise UnreadableFileError(f"this is {kind}", help)
     if not head:
-        raise UnreadableFileError("the file is empty", "write it again, or remove it")
+        raise EmptyFileError("the file is empty", "write it again, or remove it")
     if binary:
         raise UnreadableFileError(
             "this is not Parquet, Arrow, ORC, Avro, CSV or JSON Lines, or its start is damaged",

@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.text_options import TextOptions
 from merlin_schema import Schema
-from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.block import Block, Notice
 from merlin_schema.arrays.column import Column
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.matching import Widths
@@ -25,6 +25,10 @@ class UnreadableFileError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.message}; {self.help}" if self.help else self.message
+
+
+class EmptyFileError(UnreadableFileError):
+    """A text file has no header and no rows. Beside other files, it is passed over."""
 
 
 class ReadOptions(NamedTuple):
@@ -77,6 +81,11 @@ class Reader(ABC):
     @abstractmethod
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory. With no columns, tables still have rows."""
+
+    @property
+    def notices(self) -> Sequence[Notice]:
+        """What it guessed on opening the file, and may have got wrong."""
+        return ()
 
     @property
     def splits(self) -> Sequence[Split]:

@@ -2,6 +2,7 @@
 
 import codecs
 import datetime
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +20,8 @@ class TextOptions:
     """How CSV, TSV and JSON Lines files are written. What is None is detected.
 
     Attributes:
-        sep: The character between cells, or `tab`.
+        sep: What stands between cells, such as `;`, `::` or `tab`.
+        quote: The character around a quoted cell; empty if no cell is quoted.
         encoding: A codec that Python knows, such as `cp1251`.
         decimal: The decimal mark: `.` or `,`.
         thousands: The mark between thousands; empty if numbers have none.
@@ -33,6 +35,7 @@ class TextOptions:
     """
 
     sep: str | None = None
+    quote: str | None = None
     encoding: str | None = None
     decimal: str | None = None
     thousands: str | None = None
@@ -54,6 +57,8 @@ class TextOptions:
             value = getattr(self, name)
             if value is not None and not is_valid(value):
                 raise ValueError(f"{name} ({_flag(name)}) must be {expected}, not {value!r}")
+        if self.quote and self.quote in (self.sep or ""):
+            raise ValueError(f"sep and quote cannot both have {self.quote!r}")
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError(f"decimal and thousands cannot both be {self.decimal!r}")
         for name in self.dtypes or ():
@@ -94,8 +99,7 @@ def _flag(name: str) -> str:
 
 
 def _is_separator(value: Any) -> bool:
-    single = isinstance(value, str) and len(value) == 1 and value.isascii()
-    return single and not value.isalnum() and value not in '"\r\n\0'
+    return isinstance(value, str) and bool(re.fullmatch(r'(_|[^\w"\r\n\0])+', value))
 
 
 def _is_encoding(value: Any) -> bool:
@@ -126,7 +130,8 @@ def _is_date_format(value: Any) -> bool:
 
 
 _CHECKS: dict[str, tuple[Any, str]] = {
-    "sep": (_is_separator, "one ASCII character such as ';', or 'tab'"),
+    "sep": (_is_separator, "'tab', or punctuation such as ';' or '::', and not a pattern"),
+    "quote": (lambda value: value in ('"', "'", ""), "a double or a single quote, or empty"),
     "encoding": (_is_encoding, "a text encoding such as 'utf-8' or 'cp1252'"),
     "decimal": (lambda value: value in (".", ","), "'.' or ','"),
     "thousands": (lambda value: value in _THOUSANDS, f"one of {_THOUSANDS}"),

@@ -10,7 +10,7 @@ from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.jobs.proofs import scans_of, unproved_columns
 from merlin_io.scan.block_size import bounded
-from merlin_io.scan.files import FileFragment, ListedFile
+from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Fragments, Job
 from merlin_schema import ColumnSchema, Report, Schema
@@ -34,6 +34,9 @@ def check(
     """Return the report on a source's fragments. Give a `total` to look into it afterwards."""
     with total or CheckAccumulator(checker.schema) as total:
         CheckJob(checker, trust_statistics, total).run(fragments)
+        empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")
+        if any(found.values == len(fragments) for found in empty):
+            total.tally.unreadable[0] = ALL_EMPTY
         _recount_nulls(fragments, checker.schema, total.tally)
         return total.report([f.name for f in fragments if f.name is not None])
 
@@ -64,6 +67,10 @@ class CheckJob(Job[Tally, None]):
         return [tally], scans
 
     def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
+        if isinstance(fragment, FileFragment):
+            tally.add_notices(fragment.index, fragment.reader.notices)
+            if fragment.is_empty:
+                return []
         plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
         if fragment.name is not None or not fragment.index:  # Partitions share their types.
             plan.start_file(tally, fragment.index)

@@ -10,7 +10,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.jobs.check import check
 from merlin_io.jobs.profile import ProfileJob
 from merlin_io.sources import FileSource, Source
-from merlin_io.tables.files import columns_among
+from merlin_io.tables.files import columns_among, warn_of_guesses
 from merlin_io.tables.lazy_table import LazyTable, for_each
 from merlin_schema import ColumnSchema, Finding, Report, Schema
 from merlin_schema.checking.table_plan import Checker
@@ -101,8 +101,10 @@ class _Rows:
         untyped = chosen is None or not chosen <= {"", *schema.keys()}
         groups: dict[pa.Schema, list[DataFile]] = {}
         opened = source.files.open_all(schema or None, whole=untyped)
+        warn_of_guesses([file for file in opened if file.is_empty])  # Tables warn of the rest.
         for file, held in zip(source.files.files, opened, strict=True):
-            groups.setdefault(columns_among(held, chosen).remove_metadata(), []).append(file)
+            if not held.is_empty:
+                groups.setdefault(columns_among(held, chosen).remove_metadata(), []).append(file)
         for held_types, files in groups.items():
             # Types that were settled on all files, such as those of folders, hold in each group.
             types = Schema(schema.get(f.name) or column_from_arrow(f) for f in held_types)

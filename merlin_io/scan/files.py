@@ -5,13 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+import pyarrow as pa
+
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.hive import PartitionColumns
-from merlin_io.formats.reader import Reader, Split, UnreadableFileError
+from merlin_io.formats.reader import EmptyFileError, Reader, Split, UnreadableFileError
 from merlin_io.scan.block_size import BLOCK_BYTES, bounded
 from merlin_io.scan.fragment import Fragment
 from merlin_schema import Schema
-from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.block import Block, Notice
+from merlin_schema.checking.matching import Widths
+
+ALL_EMPTY = "the file is empty, and so are all the others", "write them again"
 
 
 class Mask(Protocol):
@@ -40,6 +45,11 @@ class FileFragment(Fragment):
         if self.mask or not self.has_row_counts:
             return None
         return sum(split.rows or 0 for split in self.splits)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether its file has not even a header, and so says nothing about the columns."""
+        return isinstance(self.reader, _EmptyReader)
 
     def stored(self, columns: Sequence[str]) -> list[str]:
         """Return those of the columns that are in the file itself."""
@@ -82,12 +92,14 @@ class ListedFile:
     Attributes:
         open_reader: Gives the reader for a file.
         folder_types: Types the columns that come from its folders.
+        has_siblings: Whether the source has other files, so that this one may be empty.
     """
 
     index: int
     file: DataFile
     open_reader: Callable[[DataFile], Reader]
     folder_types: Schema
+    has_siblings: bool = False
 
     @property
     def name(self) -> str:
@@ -107,8 +119,14 @@ class ListedFile:
     def open(self) -> FileFragment:
         """Read the file's footer or its header, and return all of it as a fragment."""
         with _blaming_change(self.file):
-            reader = self.open_reader(self.file)
-            folders = PartitionColumns(self.file, reader.arrow_schema, self.folder_types)
+            try:
+                reader = self.open_reader(self.file)
+                folders = PartitionColumns(self.file, reader.arrow_schema, self.folder_types)
+            except EmptyFileError:
+                if not self.has_siblings:
+                    raise
+                reader = _EmptyReader()
+                folders = PartitionColumns(self.file, reader.arrow_schema, self.folder_types)
         _refuse_if_changed(self.file, reader)
         return FileFragment(
             index=self.index,
@@ -122,6 +140,16 @@ class ListedFile:
             reader=reader,
             folders=folders,
         )
+
+
+class _EmptyReader(Reader):
+    widths = Widths.NONE
+    arrow_schema = pa.schema([])
+    splits = ()
+    notices = (Notice("file.empty", "the file is empty", "did the job that writes it finish?"),)
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        return iter(())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A file's fragment as a partition of a table, in the types that all its files share."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -82,6 +83,8 @@ def typed_table(
     """Return these columns of a block in these types, or raise if some of its text is no row."""
     for record in block.malformed:
         raise ValueError(f"{file}, line {record.line}: {record.problem}")
+    for notice in {notice.rule: notice for notice in reversed(block.notices)}.values():
+        warnings.warn(notice.text(file), stacklevel=2)
     for name, cells in block.unparsed.items():
         row = cells.is_valid().index(True).as_py()
         line = f", line {block.line(row)}" if block.line_of else ""

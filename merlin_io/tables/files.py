@@ -15,7 +15,7 @@ from merlin_io.formats.detect import open_reader
 from merlin_io.formats.hive import folder_values
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
-from merlin_io.scan.files import FileFragment, ListedFile, naming
+from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile, naming
 from merlin_io.tables.casting import may_be_absent, target_field, types_of
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.file_partitions import FilePartition
@@ -50,6 +50,8 @@ class Files:
         """Open every file, and return their rows in types that can hold them all."""
         untyped = schema is None or any(column.dtype == dtypes.unknown for column in schema)
         opened = self.open_all(schema, untyped or self.row_filter is not None)
+        warn_of_guesses(opened)
+        opened = [file for file in opened if not file.is_empty]
         if self.text != TextOptions() and all(f.widths is not Widths.NONE for f in opened):
             kind = "Parquet" if all(f.widths is Widths.NO_SECONDS for f in opened) else "not text"
             warnings.warn(f"the files are {kind}, so options for text have no effect", stacklevel=2)
@@ -77,19 +79,25 @@ class Files:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
         # A filter compares in the types that all files share, so each one is opened first.
         tried = list(map_on_threads(self._try, self._listed(schema, True), _OPENED_AT_ONCE))
-        opened = [file for file in tried if isinstance(file, FileFragment)]
+        opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
         if not opened or not (mask := self._mask(opened)):
             return tried
         kept = (
-            mask.applied_to(f, trust_statistics) if isinstance(f, FileFragment) else f
+            mask.applied_to(f, trust_statistics)
+            if isinstance(f, FileFragment) and not f.is_empty
+            else f
             for f in tried
         )
-        wanted = [file for file in kept if file] or [replace(opened[0], splits=[], mask=mask)]
+        wanted = [file for file in kept if file]
+        if all(isinstance(file, FileFragment) and file.is_empty for file in wanted):
+            wanted.append(replace(opened[0], splits=[], mask=mask))
         return [replace(file, index=index) for index, file in enumerate(wanted)]
 
     def open_all(self, schema: Schema | None, whole: bool) -> list[FileFragment]:
         """Open every file. With `whole`, text is typed from all its rows."""
         opened = list(map_on_threads(self._open, self._listed(schema, whole), _OPENED_AT_ONCE))
+        if all(file.is_empty for file in opened):
+            raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
         for name in () if schema else self.text.dtypes or ():
             if not any(name in file.arrow_schema.names for file in opened):
                 raise ValueError(f"dtypes (--dtypes) names {name!r}, but no file has that column")
@@ -106,7 +114,10 @@ class Files:
     def _listed(self, schema: Schema | None, whole: bool) -> list[ListedFile]:
         opener = partial(open_reader, options=ReadOptions(self.engine, schema, self.text, whole))
         folder_types = _integer_partitions(self.files, schema) + schema
-        return [ListedFile(at, file, opener, folder_types) for at, file in enumerate(self.files)]
+        return [
+            ListedFile(at, file, opener, folder_types, len(self.files) > 1)
+            for at, file in enumerate(self.files)
+        ]
 
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):
@@ -136,6 +147,16 @@ def columns_among(fragment: FileFragment, wanted: Collection[str] | None) -> pa.
     if wanted is None:
         return pa.schema([f for f in fragment.arrow_schema if not UNNAMED_INDEX.fullmatch(f.name)])
     return pa.schema([column for column in fragment.arrow_schema if column.name in wanted])
+
+
+def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
+    """Warn once of each kind of guess that the files' readers made."""
+    kinds: dict[tuple[str, str], list[str]] = {}
+    for file in opened:
+        for notice in file.reader.notices:
+            kinds.setdefault((notice.rule, notice.column), []).append(notice.text(file.file.name))
+    for first, *others in kinds.values():
+        warnings.warn(first + (f" ({len(others):,} more like it)" if others else ""), stacklevel=2)
 
 
 def _integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:

@@ -19,6 +19,20 @@ class MalformedRow(NamedTuple):
     problem: str
 
 
+class Notice(NamedTuple):
+    """A reader's guess that may be wrong. It is a warning, in a report or when reading."""
+
+    rule: str
+    message: str
+    help: str
+    line: int = 0
+    column: str = ""
+
+    def text(self, file: str) -> str:
+        """Return it as one sentence about a file."""
+        return f"{file}{f', line {self.line}' if self.line else ''}: {self.message}; {self.help}"
+
+
 @dataclass(frozen=True)
 class Block:
     """Some rows of one file, or of one partition of a table that is not in files.
@@ -33,6 +47,7 @@ class Block:
         file: The number of the file or partition.
         first_row: The row in it where the block starts.
         offsets: Each row's distance from `first_row`, if a mask has left some out.
+        notices: What may have cost rows among these.
     """
 
     table: pa.Table
@@ -42,6 +57,7 @@ class Block:
     file: int = 0
     first_row: int = 0
     offsets: Array | None = None
+    notices: Sequence[Notice] = ()
 
     def __len__(self) -> int:
         return len(self.table)
@@ -70,7 +86,7 @@ class Block:
         rows, middle = np.arange(len(self)), len(self) // 2
         first = self._with_rows(rows[:middle], lambda cells: cells.slice(0, middle))
         second = self._with_rows(rows[middle:], lambda cells: cells.slice(middle))
-        return first, replace(second, malformed=())
+        return first, replace(second, malformed=(), notices=())
 
     def _with_rows(self, rows: Array, cut: Callable[[pa.Table], pa.Table]) -> "Block":
         unparsed = {name: cut(cells) for name, cells in self.unparsed.items()}

@@ -48,11 +48,47 @@ RULES = (
         "out, and the check goes on.",
     ),
     Rule(
+        "row.skipped",
+        "warning",
+        "A line of a text file was skipped, though it could be a header or a row.",
+        "It stands above the header or looks like a comment, and `--skip-lines` says where the "
+        "table starts. Or it has nothing but separators, like a spreadsheet's empty rows.",
+    ),
+    Rule(
+        "row.joined",
+        "warning",
+        "A quoted cell spans lines that each look like a row.",
+        "Two stray quotes may have paired up, so that several rows were read as one. "
+        "`--quote ''` turns quoting off, and naming the quote confirms it.",
+    ),
+    Rule(
+        "file.header",
+        "warning",
+        "A text file's header may be a row, or a row repeats it.",
+        "Its cells look like those below it, or `--names` replaced it unasked. `--header` or "
+        "`--no-header` settles that. A repeated header is left by joining files, and is a row.",
+    ),
+    Rule(
+        "file.empty",
+        "warning",
+        "One of several text files has no header and no rows.",
+        "Spark and Hive leave such parts, and so does a job that failed. The others are checked. "
+        "An empty file that is alone, or is named as Parquet, is unreadable.",
+    ),
+    Rule(
+        "column.spelling",
+        "warning",
+        "A text file's header spells a declared column in another way.",
+        "`User_ID`, `User ID` and `userId` are read and checked as `user_id`, if no other name in "
+        "the header or the schema differs from it only by case, spaces, `_`, `-` and `.`.",
+    ),
+    Rule(
         "column.missing",
         "error",
         "A declared column is absent.",
         "Every file must have every declared column, unless the column is optional, deprecated, "
-        "or outside the environment that is being checked. Names are matched exactly.",
+        "or outside the environment that is being checked. Names are matched exactly, except "
+        "in a text file's header.",
     ),
     Rule(
         "column.undeclared",

@@ -8,7 +8,7 @@ from merlin_schema.checking.tally import WHOLE_FILE, Path, Subject, Tally, Viola
 from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.constraint import Constraint
-from merlin_schema.constraints.descriptions import Evidence, Totals
+from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
 from merlin_schema.constraints.nulls import NonNullShare
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
@@ -16,6 +16,8 @@ from merlin_schema.model.tfmd_fields import unevaluated
 from merlin_schema.report import Coverage, Example, Finding, Report
 
 _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
+# A reader words these itself.
+_NOTICES = ("file.empty", "file.header", "row.skipped", "row.joined", "column.spelling")
 
 
 def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
@@ -38,7 +40,10 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         first = failed.examples[0].value if failed.examples else ""
         evidence = Evidence(f"`{name}`", rule, detail, first, failed.rows, totals)
         constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
-        if constraint is None:
+        if rule in _NOTICES:
+            more = f" (and {failed.values - 1:,} more like it)" if failed.values > 1 else ""
+            message, advice, fact = Wording(first + more, detail)
+        elif constraint is None:
             in_files = f" in {failed.files:,} of {len(files):,} files" if len(files) > 1 else ""
             message, advice, fact = structure_wording(evidence, owner, in_files)
         elif constraint.tolerates(failed.values, totals):

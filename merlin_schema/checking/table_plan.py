@@ -59,6 +59,7 @@ class TablePlan:
             text = f"{record.problem}: {shortened(record.text)}"
             example = Occurrence(block.file, WHOLE_FILE, text, record.line or 0)
             tally.violations_of(Subject((), "row.malformed")).add([example], rows=1)
+        tally.add_notices(block.file, block.notices)
         if not len(block):
             return
         batch, unparsed = columns_of(block.table), block.unparsed

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from merlin_schema.arrays.block import Notice
 from merlin_schema.checking.device_keys import DeviceKeys
 
 EXAMPLES = 5
@@ -97,6 +98,12 @@ class Tally:
     def violations_of(self, subject: Subject) -> Violations:
         """Return where a subject's failures are counted."""
         return self.violations.setdefault(subject, Violations())
+
+    def add_notices(self, file: int, notices: Iterable[Notice]) -> None:
+        """Count a reader's warnings. Those with the same advice make one finding."""
+        for rule, message, help, line, column in notices:
+            found = self.violations_of(Subject((column,) if column else (), rule, help))
+            found.add([Occurrence(file, WHOLE_FILE, message, line)], values=1)
 
     def merge(self, other: "Tally") -> None:
         """Add the counts of another part."""

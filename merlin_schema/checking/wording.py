@@ -25,7 +25,8 @@ def structure_wording(found: Evidence, owner: ColumnSchema | Schema, in_files: s
             return Wording("the table has no rows", "did the job that writes it finish?")
         case "row.malformed":
             message = f"{counted(found.rows, 'record')} cannot be split into the table's columns"
-            advice = "look for a stray separator or quote, or for a file that was cut short"
+            advice = "look for a stray separator or quote, or for a file that was cut short; "
+            advice += "if no cell is quoted, pass quote='' (--quote '')"
             return Wording(message, advice)
         case "column.missing":
             advice = "add it to the data, or mark it as optional in the schema"

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from merlin_io.formats.text_options import DATE_ORDERS, TextOptions
 from merlin_schema import ColumnSchema, dtypes
 
 Samples = Callable[[], Iterable[Mapping[str, pa.Array]]]
+_Answers = dict[str | None, str]  # Each column's, and under None the one that they all agree on.
 OTHER_MARK = {".": ",", ",": "."}
 YEAR_FIRST = "year-first"
 _OVER_TWELVE, _UP_TO_TWELVE = "(1[3-9]|2[0-9]|3[01])", "(0?[1-9]|1[0-2])"
@@ -45,6 +47,7 @@ class Conventions:
     """One file's conventions, worked out when first needed.
 
     A column's own cells decide. If they do not tell, the other columns do, where they agree.
+    Columns that show different decimal marks are all read with one of them.
 
     Args:
         options: What the user stated, which needs no evidence.
@@ -61,7 +64,10 @@ class Conventions:
         sep: str = ",",
     ) -> None:
         self.options, self.sep, self._declared = options, sep, declared
-        self._marks, self._orders = (_Vote(samples, self._mark), _Vote(samples, self._order))
+        self._marks, self._orders = (
+            _Vote(samples, self._mark, self._one_mark),
+            _Vote(samples, self._order, _agreed),
+        )
 
     def with_decimal_point(self) -> "Conventions":
         """Return a copy for numbers in JSON and in lists, which follow no locale."""
@@ -89,6 +95,8 @@ class Conventions:
             return None
         if arrow is None and _count(cells, r"[^A-Za-z]*|.*\d[eE].*") * 2 <= len(cells.drop_null()):
             return None
+        if arrow is None and _count(cells, r"\d+(,\d\d?,\d+|\.\d\d?\.\d+)[\d.,]*"):
+            return None  # Lists of numbers, versions or dates.
         votes = {}
         for mark, other in OTHER_MARK.items():
             signs = [rf"\d{{1,3}}([{other}]\d{{3}}){{2,}}"] if arrow else []
@@ -103,6 +111,13 @@ class Conventions:
         if mark == "," and self.sep != ";":
             against += _count(cells, r"[-+]?\d{1,3}\.\d{3}")
         return mark if votes[mark] > against else None
+
+    def _one_mark(self, marks: _Answers) -> _Answers:
+        """Declared columns choose the file's mark. Against a point, a comma needs semicolons."""
+        declared = [mark for column, mark in marks.items() if column in self._declared]
+        votes = Counter(declared or marks.values())
+        mark = "," if votes[","] > votes["."] and (self.sep == ";" or not votes["."]) else "."
+        return _agreed(marks) | dict.fromkeys(marks, mark)
 
     def _order(self, column: str, cells: pa.Array) -> str | None:
         arrow = self._declared.get(column)
@@ -154,8 +169,13 @@ class Style:
 class _Vote:
     """Detects one convention for each column: from the first sample, or else from them all."""
 
-    def __init__(self, samples: Samples, detect: Callable[[str, pa.Array], str | None]) -> None:
-        self._samples, self._detect = samples, detect
+    def __init__(
+        self,
+        samples: Samples,
+        detect: Callable[[str, pa.Array], str | None],
+        settle: Callable[[_Answers], _Answers],
+    ) -> None:
+        self._samples, self._detect, self._settle = samples, detect, settle
 
     def result(self, column: str, search: bool) -> str | None:
         found = self._at_start.get(column) or self._at_start.get(None)
@@ -164,22 +184,25 @@ class _Vote:
         return self._anywhere.get(column) or self._anywhere.get(None)
 
     @cached_property
-    def _at_start(self) -> dict[str | None, str]:
+    def _at_start(self) -> _Answers:
         return self._detect_in(itertools.islice(self._samples(), 1))
 
     @cached_property
-    def _anywhere(self) -> dict[str | None, str]:
+    def _anywhere(self) -> _Answers:
         return self._detect_in(self._samples())
 
-    def _detect_in(self, samples: Iterable[Mapping[str, pa.Array]]) -> dict[str | None, str]:
-        """Return each column's answer, and under None the one that they all agree on."""
-        answers: dict[str | None, str] = {}
+    def _detect_in(self, samples: Iterable[Mapping[str, pa.Array]]) -> _Answers:
+        answers: _Answers = {}
         for sample in samples:
             for column, cells in sample.items():
                 if column not in answers and (answer := self._detect(column, cells)):
                     answers[column] = answer
-        distinct = set(answers.values()) - {YEAR_FIRST}
-        return answers | {None: distinct.pop()} if len(distinct) == 1 else answers
+        return self._settle(answers)
+
+
+def _agreed(answers: _Answers) -> _Answers:
+    distinct = set(answers.values()) - {YEAR_FIRST}
+    return answers | {None: distinct.pop()} if len(distinct) == 1 else answers
 
 
 def _fraction(mark: str) -> str:

@@ -21,7 +21,7 @@ from merlin_io.formats.text.strings import (
     search,
     string_array,
 )
-from merlin_schema.arrays.block import MalformedRow
+from merlin_schema.arrays.block import MalformedRow, Notice
 from merlin_schema.text import counted
 
 _PART_BYTES = 2**14
@@ -57,7 +57,7 @@ class CsvChunk:
                     return None  # Arrow does not say which cells were quoted, and so keep theirs.
                 columns[index] = pc.ascii_trim(cells, padding)
         if self._width + len(spare) > 1 and all(map(_has_gaps, columns.values())):
-            blank = f"[{padding}\\x{ord(self._layout.sep):02x}]+"
+            blank = f"[{padding}{self._tokenizer.marks}]+"
             if search(data, rf"(^|[\r\n]){blank}[\r\n]"):
                 return None
         self._arrow_rows = len(next(iter(columns.values())))
@@ -85,8 +85,9 @@ class CsvChunk:
 
     def empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
         """Return columns that are null but for each `""`, or nothing if there is no such cell."""
-        data, edge = self._chunk.data, rf"[\r\n \t\x{ord(self._layout.sep):02x}]"
-        if positions and b'"' in data and search(data, f'(^|{edge})""{edge}'):
+        data, edge = self._chunk.data, rf"[\r\n \t{self._tokenizer.marks}]"
+        quote = self._tokenizer.quote
+        if positions and quote in data and search(data, f"(^|{edge}){quote.decode() * 2}{edge}"):
             return self._empty_strings(positions)
         return {}
 
@@ -103,7 +104,16 @@ class CsvChunk:
         rows = list(map(self._tokenizer.written_cells, valid))
         blanks = string_array([b""] * len(rows))
         written = {at: string_array([row[at] for row in rows]) for at in positions}
-        return {at: keep_where(blanks, is_in(cells, ['""'])) for at, cells in written.items()}
+        empty = self._tokenizer.quote.decode() * 2
+        return {at: keep_where(blanks, is_in(cells, [empty])) for at, cells in written.items()}
+
+    def notices(self, rows: int, quotes: bool) -> list[Notice]:
+        """Return what may have cost rows. With `quotes`, that includes a pair of stray quotes."""
+        data, width = self._chunk.data, self._width + self._layout.spare
+        is_plain = self._arrow_rows is not None and self._tokenizer.quote not in data
+        if is_plain or rows == count_line_ends(data):
+            return []
+        return list(self._tokenizer.doubts(data, self._chunk.line, width, quotes))
 
     def line_of(self, row: int) -> int:
         """Return the line where a row starts."""
@@ -118,7 +128,12 @@ class CsvChunk:
     @cached_property
     def _without_ragged(self) -> tuple["CsvChunk", list[MalformedRow]] | None:
         """The chunk with empty lines for records of the wrong width, so that Arrow can read it."""
-        if not self._chunk.regular or self._width == 1 or self._layout.spare:
+        if (
+            not self._chunk.regular
+            or self._width == 1
+            or self._layout.spare
+            or len(self._tokenizer.sep) > 1
+        ):
             return None
         data, line = self._chunk.data, self._chunk.line
         kept, removed, position = [], [], 0
@@ -170,12 +185,18 @@ class CsvChunk:
         self, types: Mapping[int, pa.DataType], bare_is_null: bool = False
     ) -> dict[int, pa.Array]:
         data, names = self._chunk.data, list(map(str, range(self._width + self._layout.spare)))
+        sep, quote = self._tokenizer.sep, self._tokenizer.quote
+        if len(sep) > 1:  # Arrow splits at one byte.
+            if b"\x1f" in data or quote in data:
+                raise pa.ArrowInvalid("a cell may hold the separator")
+            data, sep = data.replace(sep, b"\x1f"), b"\x1f"
         table = csv.read_csv(
             arrow_input(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
-                delimiter=self._layout.sep,
-                newlines_in_values=b'"' in data,
+                delimiter=sep.decode(),
+                quote_char=quote in data and quote.decode(),
+                newlines_in_values=quote in data,
                 ignore_empty_lines=self._width > 1,
             ),
             csv.ConvertOptions(
@@ -197,8 +218,11 @@ class CsvChunk:
     @cached_property
     def _has_quoted_padding(self) -> bool:
         data, padding = self._chunk.data, f"[{self._tokenizer.padding.decode()}]"
-        edge = rf"[\r\n\x{ord(self._layout.sep):02x}]"
-        return b'"' in data and search(data, f'(^|{edge})"{padding}|{padding}"{edge}')
+        edge = rf"[\r\n{self._tokenizer.marks}]"
+        q = self._tokenizer.quote
+        return q in data and search(
+            data, f"(^|{edge}){q.decode()}{padding}|{padding}{q.decode()}{edge}"
+        )
 
     def _records(self) -> Iterator[Record]:
         """Yield the records, without blank ones unless they are the nulls of a single column."""

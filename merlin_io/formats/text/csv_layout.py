@@ -8,19 +8,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.reader import EmptyFileError, UnreadableFileError
 from merlin_io.formats.text.chunks import SAMPLE_BYTES, Chunk, count_line_ends, cut_into_chunks
 from merlin_io.formats.text.csv_records import CsvTokenizer
 from merlin_io.formats.text_options import TextOptions, option_text, pass_either
 from merlin_schema import Schema, dtypes, limits
+from merlin_schema.arrays.block import Notice
 from merlin_schema.text import counted
 
 # Hive uses the first. In a tie, a comma is the likeliest to be part of a cell.
 _SEPARATORS = ("\x01", "\t", ";", "|", ",")
+_MOVIELENS = "::"
 _FEWEST_LINES, _MOST_ROWS = 20, 120
 _QUOTING_ROWS = 1000
 _COMMENT = (b"#", b"//", b"```")
 _BARE_NUMBER = re.compile(rb"[-+]?([\d.,]+(e[-+]?\d+)?|inf|infinity|nan)|true|false", re.IGNORECASE)
+_CODE = re.compile(r"^\S+(?:@|://)\S+|([a-f]*\d[\da-f]*)")  # An address, or a number in an id.
 _VALUE = re.compile(
     r"[-+]?[.,]?\d[\d.,:/ TZ+-]*(e[-+]?\d+)?|true|false|\[[\d\s,.+-]*\]", re.IGNORECASE
 )
@@ -37,6 +40,7 @@ class CsvLayout:
         offset: Where the rows start, in bytes of UTF-8.
         line: The line where they start.
         has_empty_strings: Whether `""` in a column of text is an empty string, and not null.
+        notices: The guesses that the user should hear of.
     """
 
     sep: str
@@ -45,6 +49,7 @@ class CsvLayout:
     offset: int
     line: int
     has_empty_strings: bool
+    notices: tuple[Notice, ...]
 
 
 class _Row(NamedTuple):
@@ -75,20 +80,24 @@ def detect_layout(
     seps = [stated] if stated else [s for s in _SEPARATORS if s.encode() in head.data]
     if not stated and len(seps) < len(_SEPARATORS):  # Perhaps there is only one column.
         seps.append(next(s for s in reversed(_SEPARATORS) if s not in seps))
+    lines = (text for text in head.data[start:].splitlines() if not text.startswith(_COMMENT))
+    if not stated and _MOVIELENS.encode() in next(filter(bytes.strip, lines), b""):
+        seps.append(_MOVIELENS)
     line = head.line + bool(hint)
     candidates = [_Candidate(sep, head.data[start:], line, known, options) for sep in seps]
     best = max(candidates, key=_Candidate.plausibility)
     if not best.rows:
-        raise UnreadableFileError("the file has no header and no rows", "write it again")
+        raise EmptyFileError("the file has no header and no rows", "write it again")
     if best.width > limits.MAX_COLUMNS:
         raise UnreadableFileError(f"the file has more than {limits.MAX_COLUMNS:,} columns")
     names, spare, skipped = best.columns(schema)
     first_line = head.line + count_line_ends(head.data[: start + skipped])
     if options.null_values is None:
-        empty = _has_empty_strings(head.data[start + skipped :], CsvTokenizer(best.sep), len(names))
+        empty = _has_empty_strings(head.data[start + skipped :], best.tokenizer, len(names))
     else:
         empty = "" not in options.null_values
-    return CsvLayout(best.sep, names, spare, offset + start + skipped, first_line, empty)
+    offset += start + skipped
+    return CsvLayout(best.sep, names, spare, offset, first_line, empty, tuple(best.notices))
 
 
 def _has_empty_strings(data: bytes, tokenizer: CsvTokenizer, width: int) -> bool:
@@ -96,7 +105,7 @@ def _has_empty_strings(data: bytes, tokenizer: CsvTokenizer, width: int) -> bool
     # Such a writer spells null so, as does any writer in a row of one cell.
     # To Python's writer, a NumPy array is a number too.
     return width > 1 and any(
-        not cell.startswith((b'"', b"[")) and not _BARE_NUMBER.fullmatch(cell)
+        not cell.startswith((tokenizer.quote, b"[")) and not _BARE_NUMBER.fullmatch(cell)
         for record in itertools.islice(tokenizer.records(data), _QUOTING_ROWS)
         if not record.is_blank and len(record.cells or ()) >= width
         for cell in tokenizer.written_cells(record)[:width]
@@ -114,7 +123,7 @@ def _head(pieces: Iterable[bytes], skip: int) -> tuple[Chunk, int]:
         if seen >= skip + _FEWEST_LINES or len(data) > 32 * SAMPLE_BYTES:
             break
     if not data.strip():
-        raise UnreadableFileError(
+        raise (UnreadableFileError if offset else EmptyFileError)(
             f"the file is empty after the {counted(skip, 'line')} skipped"
             if skip
             else "the file is empty",
@@ -131,7 +140,8 @@ class _Candidate:
     ) -> None:
         self.sep, self._known, self._options = sep, known, options
         self._folded = set(map(_folded, known))
-        tokenizer = CsvTokenizer(sep)
+        self.notices: list[Notice] = []
+        self.tokenizer = tokenizer = CsvTokenizer(sep, options.quote)
         records = (record for record in tokenizer.records(data, line) if not record.is_blank)
         most = limits.MAX_COLUMNS + 1  # Enough to refuse the file, which then takes no longer.
         self.rows = [
@@ -161,7 +171,8 @@ class _Candidate:
         values = sum(bool(_VALUE.fullmatch(cell)) for row in rows[:5] for cell in row.cells[:50])
         fits = self.width == len(self._known)
         valid = not top.is_broken
-        return self._matches(top), valid, width > 1, even / len(rows), fits, -self._top, values > 0
+        splits = width > 1 and (self.sep != _MOVIELENS or len(self._known) != 1)  # As in IPv6.
+        return self._matches(top), valid, splits, even / len(rows), fits, -self._top, values > 0
 
     def columns(self, schema: Schema | None) -> tuple[tuple[str | None, ...], int, int]:
         """Return the names, the number of spare cells, and the bytes before the first row."""
@@ -179,7 +190,7 @@ class _Candidate:
         names: Sequence[str | None]
         if has_header and not given:
             written = top.cells[: max(_used(top.cells), min(used, len(top.cells)), 1)]
-            names = _header_names(written, body, schema)
+            names = _header_names(written, body, schema, top.line, self.notices)
         else:
             names = self._known or [f"column_{index}" for index in range(usual)]
             if not used <= len(names) <= usual:
@@ -190,11 +201,40 @@ class _Candidate:
                     f"pass {option_text('header', True)}",
                 )
         spare = max(len(top.cells), usual if used <= len(names) else 0, len(names)) - len(names)
+        above, is_sure = self.rows[: self._top], True
         if has_header:
-            return tuple(names), spare, top.end
-        # Without a header nothing shows where a title ends, so only comments are passed over.
-        comments = itertools.takewhile(lambda row: row.is_comment, self.rows[: self._top])
-        return tuple(names), spare, max((row.end for row in comments), default=0)
+            is_sure = bool(self._matches(top)) or _heads_values(top, self.rows[self._top + 1 :])
+            self._doubt_header(is_sure)
+        else:  # Nothing shows where a title ends, so only comments that are no rows are skipped.
+            above = [*itertools.takewhile(self._is_no_row, above)]
+        start = (self.rows[len(above)].line, above[-1].end) if above else (1, 0)
+        if row := next((row for row in above if self._may_be_table(row, is_sure)), None):
+            message = f"{self._shown(row)} was skipped, but may be a header or a row"
+            help = pass_either("skip_lines", row.line - 1, start[0] - 1)
+            self.notices.append(Notice("row.skipped", message, help, row.line))
+        return tuple(names), spare, top.end if has_header else start[1]
+
+    def _may_be_table(self, row: _Row, is_sure: bool) -> bool:
+        is_title = is_sure and row.filled < 2 and len(row.cells) < self.width
+        return not (is_title or self._is_no_row(row))
+
+    def _shown(self, row: _Row) -> str:
+        return repr(self.sep.join(row.cells)[:80])
+
+    def _is_no_row(self, row: _Row) -> bool:
+        return row.is_comment and len(row.cells) != self.width
+
+    def _doubt_header(self, is_sure: bool) -> None:
+        """Warn of a header that may be a row, and of a row that may be a header."""
+        top, below = self.rows[self._top], self.rows[self._top + 1 :]
+        is_guess = self._options.header is None and not self._matches(top)
+        if is_guess and (self._options.names or (not is_sure and _resembles(top, below))):
+            message = f"{self._shown(top)} was taken for the header, but may be a row"
+            help = pass_either("header", False, True)
+            self.notices.append(Notice("file.header", message, help, top.line))
+        elif twin := next((row for row in below if row.cells == top.cells), None):
+            message, help = "a row repeats the header", "were files joined? Give their folder"
+            self.notices.append(Notice("file.header", message, help, twin.line))
 
     def _refuse_rows_above_header(self) -> None:
         """Sorting a file moves its header down, and the rows above are not a title."""
@@ -230,15 +270,17 @@ class _Candidate:
             wide = len(above.cells) == self.width > 1 or not above.is_comment
             if above.filled > 1 and wide and not above.has_values:
                 return top - (self._options.header is not False)
-        elif not all(rows[top].cells[1 : self.width]) and len(rows) > top + 2:
-            below = rows[top + 1]  # Names of groups, above the names of columns.
+        elif len(rows) > top + 2 and (
+            rows[top].is_comment or not all(rows[top].cells[1 : self.width])
+        ):
+            below = rows[top + 1]  # A comment or names of groups, above the names of columns.
             if below.filled == self.width and not below.has_values and rows[top + 2].has_values:
                 return top + 1
         return top
 
     def _is_title(self, row: _Row) -> bool:
         if row.is_comment:
-            return row.filled < max(self.width, 2) or row.has_values
+            return row.filled != self.width or self.width < 2 or row.has_values
         lone = self.width > 1 and row.filled == 1 and bool(row.cells[0]) and not row.has_values
         return lone or (len(row.cells) < self.width and row.filled < self._usually_filled())
 
@@ -267,8 +309,7 @@ class _Candidate:
             if any(typed):
                 return True
         raise UnreadableFileError(
-            f"cannot tell whether line {top.line}, {self.sep.join(top.cells)[:80]!r}, "
-            "is a header or a row",
+            f"cannot tell whether line {top.line}, {self._shown(top)}, is a header or a row",
             pass_either("header", True, False),
         )
 
@@ -292,6 +333,18 @@ def _heads_values(top: _Row, below: list[_Row]) -> bool:
     return sum(-1 if _VALUE.fullmatch(cell) else 1 for cell in cells if not _is_missing(cell)) > 0
 
 
+def _resembles(top: _Row, below: list[_Row]) -> bool:
+    """Return whether a cell recurs below, but for its digits, or is missing above values."""
+
+    def shape(cell: str) -> str:
+        return _CODE.sub(lambda code: "0" * len(code[0]) if code[1] else "@", cell[:80])
+
+    width = min(len(top.cells), 200)
+    seen = {(at, shape(cell)) for row in below for at, cell in enumerate(row.cells[:width]) if cell}
+    gaps = any(at and _is_missing(top.cells[at]) for at in _value_columns(below, width))
+    return gaps or not seen.isdisjoint(enumerate(map(shape, top.cells[:width])))
+
+
 def _value_columns(rows: list[_Row], width: int) -> Iterator[int]:
     """Yield the positions, among the first, that hold nothing but numbers, dates and the like."""
     full = [row.cells for row in rows[:_FEWEST_LINES] if len(row.cells) >= width]
@@ -302,7 +355,7 @@ def _value_columns(rows: list[_Row], width: int) -> Iterator[int]:
 
 
 def _is_missing(cell: str) -> bool:
-    return cell.lower() in ("", "na", "n/a", "nan", "null", "none", "\\n")
+    return cell.lower() in ("", "-", "?", "na", "n/a", "nan", "null", "none", "\\n")
 
 
 def _has_years(row: _Row) -> bool:
@@ -314,18 +367,27 @@ def _has_years(row: _Row) -> bool:
 
 
 def _header_names(
-    written: list[str], body: list[list[str]], schema: Schema | None
+    written: list[str],
+    body: list[list[str]],
+    schema: Schema | None,
+    line: int,
+    notices: list[Notice],
 ) -> list[str | None]:
     declared = schema.column_names if schema else []
     exact = set(declared)
     commented = re.match(r"# +\w", written[0]) or written[0].lstrip("#") in exact
     if commented and written[0] not in exact:
         written = [written[0].lstrip("# "), *written[1:]]  # NumPy writes it as a comment.
-    # Case is kept, as it is in other formats and by whatever reads the file next.
-    by_spelling = {_normal(name): name for name in exact.difference(written)}
+    alike = Counter(map(_folded, exact)) + Counter(map(_folded, written))
+    respelled = {_folded(name): name for name in exact.difference(written)}
+    same = {_normal(name): name for name in exact.difference(written)}
     names: list[str | None] = []
     for index, found in enumerate(written):
-        name = found if found in exact else by_spelling.get(_normal(found), found)
+        name = found if found in exact else same.get(_normal(found), found)
+        if name not in exact and (key := _folded(name)) and alike[key] == 2 and key in respelled:
+            name, help = respelled[key], "spell it alike in the file and in the schema"
+            message = f"the header's {found!r} was read as `{name}`"
+            notices.append(Notice("column.spelling", message, help, line, name))
         names.append(name if name or name in exact else f"Unnamed: {index}")
     numbered = not written[0] and len(names) > 1 and all(cells[0].isdigit() for cells in body)
     if numbered and schema and names[0] not in exact:
@@ -338,4 +400,5 @@ def _normal(name: str) -> str:
 
 
 def _folded(name: str) -> str:
-    return _normal(name).casefold()
+    """Return what `User ID`, `userId` and `user_id` have in common."""
+    return re.sub(r"[\s_.\u200b\ufeff-]", "", _normal(name).casefold())

@@ -1,5 +1,6 @@
 """Delimited text as records and cells, including the text that Arrow would refuse or misread."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from merlin_io.formats.text.chunks import count_line_ends
+from merlin_io.formats.text_options import pass_either
+from merlin_schema.arrays.block import Notice
 
 _LINE_END = rb"(?:\r\n|\r|\n|\Z)"
-_QUOTED = rb'"(?:[^"]++|"")*+'
-_BACKSLASH_QUOTED = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+'  # Spark writes these.
 
 
 class Record(NamedTuple):
@@ -21,65 +22,73 @@ class Record(NamedTuple):
     line: int
     text: bytes
     cells: list[bytes] | None
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether it has nothing but separators and spaces."""
-        return self.cells is not None and not any(self.cells) and b'"' not in self.text
+    is_blank: bool  # It has nothing but separators and spaces.
 
 
 class CsvTokenizer:
-    """Splits text at one separator."""
+    """Splits text at one separator. Without a `quote`, no cell is quoted."""
 
-    def __init__(self, sep: str) -> None:
+    def __init__(self, sep: str, quote: str | None = None) -> None:
         self.sep = sep.encode()
-        self.padding = b" \t".replace(self.sep, b"")
+        self.quote = q = b'"' if quote is None else quote.encode() or b"\xff"  # Not in UTF-8.
+        self.padding = b" \t".replace(self.sep, b"") or b" "
+        self.marks = "".join(f"\\x{code:02x}" for code in self.sep)  # For a class in a pattern.
         gap, pad = re.escape(self.sep), b"[%s]*+" % self.padding
-        bare = rb'(?!%s")[^%s\r\n]*+' % (pad, gap)
+        bare = rb"[^%s\r\n]*+" % gap
+        if len(self.sep) > 1:
+            bare, pad = (rb"(?:(?!%s)%s)*+" % (gap, part[:-2]) for part in (bare, pad))
+        bare = b"(?!%s%s)%s" % (pad, q, bare)
+        doubled = rb'"(?:[^"]++|"")*+'.replace(b'"', q)
+        backslashed = rb'"(?:[^"\\\r\n]++|\\[^\r\n])*+'.replace(b'"', q)  # Spark writes these.
 
         def grammar(quoted: bytes) -> tuple[bytes, bytes]:
-            cell = rb'(?:%s%s"%s|%s)' % (pad, quoted, pad, bare)
+            cell = rb"(?:%s%s%s%s|%s)" % (pad, quoted, q, pad, bare)
             return rb"%s(?:%s%s)*+" % (cell, gap, cell), cell
 
         def compiled(record: bytes, cell: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
             return re.compile(b"(%s)%s" % (record, _LINE_END)), re.compile(b"(%s)%s" % (cell, gap))
 
-        record, cell = grammar(_QUOTED)
+        record, cell = grammar(doubled)
         self._standard = compiled(record, cell)
-        self._backslashed = compiled(*grammar(_BACKSLASH_QUOTED))
+        self._backslashed = compiled(*grammar(backslashed))
+        self._escapes = b"%s(%s)" % (q, q), rb"\\([%s\\])" % q
         self._line = re.compile(rb"([^\r\n]*+)" + _LINE_END)
         self._valid_records = re.compile(rb"(?:%s(?:\r\n|\r|\n))*+" % record)
-        self._open_record = re.compile(rb"(?:%s%s)*+%s%s\Z" % (cell, gap, pad, _QUOTED))
+        self._open_record = re.compile(rb"(?:%s%s)*+%s%s\Z" % (cell, gap, pad, doubled))
 
     def records(self, data: bytes, line: int = 1) -> Iterator[Record]:
         """Yield every record. One with broken quotes takes only its first line with it."""
-        start = 0
+        start, quote = 0, self.quote
         while start < len(data) and (match := self._line.match(data, start)):
             cells: list[bytes] | None
             lines = 1
-            if b'"' not in match[1]:
+            if quote not in match[1]:
                 cells = self._bare_cells(match[1])
             elif standard := self._standard[0].match(data, start):
-                match, cells = standard, self._cells(standard[1], self._standard[1], rb'"(")')
+                match, cells = (
+                    standard,
+                    self._cells(standard[1], self._standard[1], self._escapes[0]),
+                )
                 if b"\n" in match[1] or b"\r" in match[1]:
                     lines += count_line_ends(match[1])
             elif self._backslashed[0].match(match[1]):
-                cells = self._cells(match[1], self._backslashed[1], rb'\\(["\\])')
-            elif self.sep == b"\t" and match[1].count(b'"') % 2 == 0:
-                cells = self._bare_cells(match[1])  # Many writers of TSV never quote.
+                cells = self._cells(match[1], self._backslashed[1], self._escapes[1])
+            elif (self.sep == b"\t" or len(self.sep) > 1) and match[1].count(quote) % 2 == 0:
+                cells = self._bare_cells(match[1])  # Many writers of such files never quote.
             else:
                 cells = None
-            yield Record(start, match.end(), line, match[1], cells)
+            is_blank = quote not in match[1] and not any(cells or ())
+            yield Record(start, match.end(), line, match[1], cells, is_blank)
             start, line = match.end(), line + lines
 
     def measure(self, data: bytes) -> tuple[int, bool]:
         """Return how many bytes of these lines are whole records, and whether they are regular."""
-        if b'"' not in data:
+        if self.quote not in data:
             return len(data), True
         codes = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(codes == ord('"'))
+        quotes = np.flatnonzero(codes == ord(self.quote))
         is_edge = np.zeros(256, bool)
-        is_edge[list(b'"\r\n' + self.sep)] = True
+        is_edge[list(b"\r\n" + self.quote + (self.sep if len(self.sep) == 1 else b""))] = True
         # The data ends with a line end, which also serves as what stands before its first byte.
         if is_edge[codes[quotes[::2] - 1]].all() and is_edge[codes[quotes[1::2] + 1]].all():
             if len(quotes) % 2 == 0:
@@ -96,8 +105,8 @@ class CsvTokenizer:
         """Return the spans of the records with another number of cells. Quotes must be regular."""
         codes = np.frombuffer(data, np.uint8)
         is_mark = (codes == ord(self.sep)) | (codes == ord("\n")) | (codes == ord("\r"))
-        if b'"' in data:
-            is_mark &= ~np.logical_xor.accumulate(codes == ord('"'))
+        if self.quote in data:
+            is_mark &= ~np.logical_xor.accumulate(codes == ord(self.quote))
         marks = np.flatnonzero(is_mark)
         last = np.flatnonzero(codes[marks] != ord(self.sep))
         ends = marks[last]
@@ -105,9 +114,29 @@ class CsvTokenizer:
         odd = (np.diff(last, prepend=-1) != width) & (ends > starts)
         return list(zip(starts[odd].tolist(), ends[odd].tolist(), strict=True))
 
+    def doubts(self, data: bytes, line: int, width: int, quotes: bool) -> Iterator[Notice]:
+        """Yield the lines with a row's separators that give no row of their own."""
+        lines, gaps = data.splitlines(), width - 1
+        if gaps and (bare := self.sep * gaps) in lines:
+            message = "a line of nothing but separators was skipped"
+            help = "remove it, or for a row of nulls write a cell as NA or in quotes"
+            found = (at for at, text in enumerate(lines, line) if text == bare)
+            yield from (Notice("row.skipped", message, help, at) for at in found)
+        if not (gaps and quotes and self.quote in data):
+            return
+        odd = [at for at, text in enumerate(lines) if text.count(self.quote) % 2]
+        for first, last in itertools.pairwise(odd):
+            if lines[first].count(self.sep) == gaps == lines[last].count(self.sep):
+                span = lines[first : last + 1]
+                rows, text = sum(one.count(self.sep) == gaps for one in span), b"\n".join(span)
+                if 2 * rows > sum(map(bool, span)) and next(self.records(text)).text == text:
+                    message = f"a quoted cell joins {len(span):,} lines that look like rows"
+                    help = pass_either("quote", "", self.quote.decode())
+                    yield Notice("row.joined", message, help, line + first)
+
     def written_cells(self, record: Record) -> list[bytes]:
         """Return a record's cells with their quotes."""
-        if b'"' in record.text:
+        if self.quote in record.text:
             for whole, cell in (self._standard, self._backslashed):
                 if whole.fullmatch(record.text):
                     return [
@@ -124,9 +153,9 @@ class CsvTokenizer:
     def _cells(self, text: bytes, cell: re.Pattern[bytes], escape: bytes) -> list[bytes]:
         cells = [found.strip(self.padding) for found in cell.findall(text + self.sep)]
         for index, found in enumerate(cells):
-            if found.startswith(b'"'):
+            if found.startswith(self.quote):
                 inner = found[1:-1]
-                escaped = b'"' in inner or b"\\" in inner
+                escaped = self.quote in inner or b"\\" in inner
                 cells[index] = re.sub(escape, rb"\1", inner) if escaped else inner
         return cells
 

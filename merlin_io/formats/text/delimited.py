@@ -26,7 +26,7 @@ from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.arrays.block import Block, MalformedRow
+from merlin_schema.arrays.block import Block, MalformedRow, Notice
 from merlin_schema.checking.matching import Widths
 
 
@@ -66,6 +66,11 @@ class DelimitedReader(Reader):
         """The file's columns, as `blocks` types them."""
         names = [name for name in self._layout.names if name is not None]
         return pa.schema([(name, self._types[name]) for name in names])
+
+    @property
+    def notices(self) -> Sequence[Notice]:
+        """What was guessed about the header, and the lines that were skipped above it."""
+        return self._layout.notices
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory."""
@@ -119,7 +124,7 @@ class DelimitedReader(Reader):
         return types
 
     def _rows(self, size: int) -> Iterator[CsvChunk]:
-        layout, tokenizer = self._layout, CsvTokenizer(self._layout.sep)
+        layout, tokenizer = self._layout, CsvTokenizer(self._layout.sep, self._options.quote)
         pieces = utf8_pieces(self._file, self._options.encoding)
         for chunk in cut_into_chunks(pieces, size, tokenizer.measure, layout.offset, layout.line):
             yield CsvChunk(chunk, layout, tokenizer)
@@ -168,7 +173,8 @@ class DelimitedReader(Reader):
         if self._layout.has_empty_strings:
             self._restore_empty_strings(rows, values)
         length = len(next(iter(cells.values())))
-        return Block(table_of(values, length), unparsed, malformed, rows.line_of)
+        notices = rows.notices(length, quotes=self._options.quote is None)
+        return Block(table_of(values, length), unparsed, malformed, rows.line_of, notices=notices)
 
     def _restore_empty_strings(self, rows: CsvChunk, values: dict[str, pa.Array]) -> None:
         """Every empty cell was read as null. A second look tells which of them had quotes."""

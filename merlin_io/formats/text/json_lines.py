@@ -15,7 +15,7 @@ from pyarrow import json as arrow_json
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
-from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
+from merlin_io.formats.reader import EmptyFileError, Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text import column_types
 from merlin_io.formats.text.cells import drop_rows
 from merlin_io.formats.text.chunks import (
@@ -135,7 +135,7 @@ class JsonLinesReader(Reader):
         lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
         head = [line.strip() for line in itertools.islice(filter(bytes.strip, lines), 20)]
         if not head:
-            raise UnreadableFileError("the file is empty of records", "write it again")
+            raise EmptyFileError("the file is empty of records", "write it again")
         if len(head) == 1 and _WHOLE_TABLE.match(head[0]):
             raise UnreadableFileError(
                 "the file holds a whole table in one JSON object, not a record for each row",

@@ -77,8 +77,8 @@ def test_the_schema_names_the_columns(read_csv, text):
     assert (result.columns, result.faults) == (TABLE, [])
 
 
-def test_a_name_in_another_case_is_another_name(read_csv):
-    assert list(read_csv("Title\nID,Name,price\n" + ROWS, TYPES).columns) == ["ID", "Name", "price"]
+def test_a_name_in_another_case_is_the_declared_name(read_csv):
+    assert read_csv("Title\nID,Name,price\n" + ROWS, TYPES).columns == TABLE
 
 
 NOTES = {"id": [1, 2, 3, 4], "note": ["a", "", None, 'b,"",c']}

@@ -6,7 +6,9 @@ from merlin_io.formats.text_options import TextOptions
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("sep", ";;"),
+        ("sep", r"\s+"),
+        ("sep", ""),
+        ("quote", "none"),
         ("sep", '"'),
         ("encoding", "klingon"),
         ("encoding", "base64"),
