@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Self
 
@@ -27,7 +27,10 @@ class CheckAccumulator:
         self._schema = schema
         self._key_sets: dict[Key, key_sets.KeySet] = {}
         self._cleanup = ExitStack()
-        self._budget = key_sets.MEMORY_BYTES // min(max(1, key_count(schema)), 64)
+
+    @cached_property
+    def _budget(self) -> int:
+        return key_sets.MEMORY_BYTES // min(max(1, key_count(self._schema)), 64)
 
     def __enter__(self) -> Self:
         return self

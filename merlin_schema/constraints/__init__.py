@@ -1,6 +1,7 @@
 """One class for each kind of rule on data, derived from the facts of a column or a table."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from merlin_schema.constraints.allowed import AllowedValues
@@ -34,8 +35,15 @@ STRING_FACTS = (*Pattern.facts, *StringLength.facts, *ParsesAs.facts)
 
 def constraints_of(owner: Owner) -> list[Constraint[Owner]]:
     """Return the constraints that a column or a table states, without those of its members."""
-    kinds = TABLE_KINDS if isinstance(owner, Schema) else COLUMN_KINDS
+    kinds = _kinds_stated_by(isinstance(owner, Schema), tuple(vars(owner)))
     return [constraint for kind in kinds for constraint in kind.of(owner)]
+
+
+@lru_cache(maxsize=1024)
+def _kinds_stated_by(is_table: bool, attributes: tuple[str, ...]) -> list[Kind]:
+    """Only stated facts are attributes, and the columns of a wide schema state the same few."""
+    kinds = TABLE_KINDS if is_table else COLUMN_KINDS
+    return [kind for kind in kinds if set(attributes) & {*kind.facts, *kind.implied_by}]
 
 
 def all_constraints(schema: Schema) -> Iterator[tuple[tuple[str, ...], Constraint[Any]]]:
@@ -55,7 +63,7 @@ def value_tests(
         if not constraint.applies_to(found):
             unsuited |= dict.fromkeys(constraint.stated, f"it does not apply to {found} values")
             continue
-        for fact in constraint.stated or constraint.facts:  # A range implies `parses_as`.
+        for fact in constraint.stated or constraint.facts:  # It may only be implied.
             try:
                 if test := constraint.value_test(fact, found):
                     tests[test.rule] = test

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.column import Array, Lists, Strings, namespace_of
-from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, ElementType
+from merlin_schema.model.dtype import DType, ElementType, integer_limits
 from merlin_schema.model.shapes import Dimension
 
 
@@ -58,12 +58,14 @@ class ListTest(NamedTuple):
 
 def is_comparable(dtype: DType) -> bool:
     """Return whether a check can compare data of this type with values."""
-    return dtype not in (STRUCT, UNKNOWN)
+    return dtype.element_type not in (ElementType.Struct, ElementType.Unknown)
 
 
 def unless_type_proves(test: ValueTest, found: DType) -> ValueTest | None:
     """Return a test on numbers or times, or None if every value of this type passes it."""
-    if found.element_type is ElementType.Decimal:
+    if found.is_integer:
+        span = integer_limits(found)
+    elif found.element_type is ElementType.Decimal:
         most = 10 ** (found.precision or 0) - 1
         span = -most, most
     else:

@@ -9,7 +9,7 @@ from merlin_schema.constraints.descriptions import Evidence, Flaw, Gap, Harm, To
 from merlin_schema.constraints.spans import Span, is_above, spans_within
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
-from merlin_schema.model.facts import stated_among
+from merlin_schema.model.facts import stated_among, states_any
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.value_text import span_text
 
@@ -26,6 +26,7 @@ class Constraint(Generic[Owner]):
         columns: The columns that a table's constraint reads.
         facts: The owner's attributes that state it.
         options: Those that only qualify it, such as `float32_bounds`.
+        implied_by: The facts of other kinds that bring it with them.
         rules: The IDs of its findings on data.
         change_rule: The ID of its findings in a diff.
         loss: Whom it breaks when a new schema no longer guarantees it.
@@ -33,6 +34,7 @@ class Constraint(Generic[Owner]):
 
     facts: ClassVar[tuple[str, ...]]
     options: ClassVar[tuple[str, ...]] = ()
+    implied_by: ClassVar[tuple[str, ...]] = ()
     rules: ClassVar[tuple[str, ...]]
     change_rule: ClassVar[str]
     loss: ClassVar[Harm | None] = None
@@ -44,7 +46,7 @@ class Constraint(Generic[Owner]):
     @classmethod
     def of(cls, owner: Owner) -> Sequence[Self]:
         """Return the constraints of this kind that a column or a table states."""
-        return [cls(owner)] if stated_among(owner, cls.facts) else ()
+        return [cls(owner)] if states_any(owner, cls.facts + cls.implied_by) else ()
 
     @property
     def stated(self) -> list[str]:

@@ -2,10 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import partial
-from typing import Self
 
 from merlin_schema import dtypes
 from merlin_schema.constraints.batch_tests import ValueTest, each_distinct, string_test
@@ -28,10 +27,7 @@ class ParsesAs(TextConstraint):
     """Each string spells a number. A range alone asks for plain decimal numbers."""
 
     facts, rules, change_rule = ("parses_as",), ("value.parse",), "change.parse"
-
-    @classmethod
-    def of(cls, owner: ColumnSchema) -> Sequence[Self]:
-        return [cls(owner)] if holds_numbers(owner) else ()
+    implied_by = ("min", "max")
 
     def value_test(self, fact: str, found: DType) -> ValueTest:
         return number_test("value.parse", self.owner, None)
@@ -80,7 +76,7 @@ def number_test(
 
 def holds_numbers(column: ColumnSchema) -> bool:
     """Return whether a column's strings must spell numbers."""
-    return (column.parses_as, column.min, column.max) != (None, None, None)
+    return bool(ParsesAs.of(column))
 
 
 def parse_number(text: bytes, parses_as: str | None) -> Decimal | None:

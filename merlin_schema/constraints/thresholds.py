@@ -48,6 +48,8 @@ def stored(value: Value, dtype: DType, zone: str | None = None) -> Exact:
 
 def threshold(bound: Value, dtype: DType, side: int, float32: bool, zone: str | None) -> Any:
     """Return the last stored number that a bound allows. `side` is -1 for min and 1 for max."""
+    if type(bound) is int and dtype.is_integer and not float32:  # Fractions are slow.
+        return bound
     edge, inclusive = stored(bound, dtype, zone), True
     if float32 and isinstance(edge, Fraction):
         edge, inclusive = _last_rounding_to(np.float32(float(bound)), side)  # type: ignore[arg-type]

@@ -58,3 +58,8 @@ def stated_facts(owner: Any) -> dict[str, Any]:
 def stated_among(owner: Any, names: Iterable[str]) -> list[str]:
     """Return those of some facts that `owner` states."""
     return list(filter(vars(owner).__contains__, names))
+
+
+def states_any(owner: Any, names: Iterable[str]) -> bool:
+    """Return whether `owner` states one of some facts."""
+    return not vars(owner).keys().isdisjoint(names)
