@@ -103,7 +103,7 @@ class Tally:
         """Count a reader's warnings. Those with the same advice make one finding."""
         for rule, message, help, line, column in notices:
             found = self.violations_of(Subject((column,) if column else (), rule, help))
-            found.add([Occurrence(file, WHOLE_FILE, message, line)], values=1)
+            found.add([Occurrence(file, WHOLE_FILE, message, line)], int(line > 0), values=1)
 
     def merge(self, other: "Tally") -> None:
         """Add the counts of another part."""

@@ -190,7 +190,7 @@ class _Candidate:
         names: Sequence[str | None]
         if has_header and not given:
             written = top.cells[: max(_used(top.cells), min(used, len(top.cells)), 1)]
-            names = _header_names(written, body, schema, top.line, self.notices)
+            names = _header_names(written, body, schema, self.notices)
         else:
             names = self._known or [f"column_{index}" for index in range(usual)]
             if not used <= len(names) <= usual:
@@ -370,7 +370,6 @@ def _header_names(
     written: list[str],
     body: list[list[str]],
     schema: Schema | None,
-    line: int,
     notices: list[Notice],
 ) -> list[str | None]:
     declared = schema.column_names if schema else []
@@ -387,7 +386,7 @@ def _header_names(
         if name not in exact and (key := _folded(name)) and alike[key] == 2 and key in respelled:
             name, help = respelled[key], "spell it alike in the file and in the schema"
             message = f"the header's {found!r} was read as `{name}`"
-            notices.append(Notice("column.spelling", message, help, line, name))
+            notices.append(Notice("column.spelling", message, help, column=name))
         names.append(name if name or name in exact else f"Unnamed: {index}")
     numbered = not written[0] and len(names) > 1 and all(cells[0].isdigit() for cells in body)
     if numbered and schema and names[0] not in exact:
