@@ -44,12 +44,12 @@ def open_dataset(path):
         kept = (Dataset(path, filters=[(key, "==", value)]) for value in values)
         found["filtered"] = [rows.to_arrow("id").sort_by("id") for rows in kept]
     Dataset(visits([*CITIES, "Köln"], 100)).to_parquet(path, partition_on=keys, mode="append")
-    found["appended"] = _contents(path)
+    found["appended"] = _after_a_write(path)
     if keys:
         # Zürich, 東京, the empty text and null; of other keys, the first value only.
         new = visits(CITIES[: 4 if "city" in keys else 1], 200)
         Dataset(new).to_parquet(path, partition_on=keys, mode="overwrite_partitions")
-        found["overwritten"] = _contents(path)
+        found["overwritten"] = _after_a_write(path)
     return found
 
 
@@ -57,7 +57,7 @@ def open_interruption(path):
     """Return the rows that the write left, and those after the next write."""
     found = {"as left": _contents(path)}
     Dataset(visits(CITIES[1:3], 100)).to_parquet(path, partition_on="city", mode="append")
-    return {**found, "appended": _contents(path)}
+    return {**found, "appended": _after_a_write(path)}
 
 
 def open_check(path):
@@ -125,12 +125,20 @@ def _contents(path, order=("id",)):
     return {"schema": dataset.schema, "rows": rows, "check": dataset.check()}
 
 
+def _after_a_write(path):
+    """A corrected result: the first release wrote the ordered `size` as bare strings."""
+    found = _contents(path)
+    rows = found["rows"]
+    sizes = rows["size"].cast(pa.string())
+    return found | {"rows": rows.set_column(rows.column_names.index("size"), "size", sizes)}
+
+
 def plain(value):
     """Return a value as dicts, lists and text."""
     if isinstance(value, pa.Table):
-        columns = {
-            name: [str(value[name].type), value[name].to_pylist()] for name in value.schema.names
-        }
+        # To Arrow, list types are equal whatever their items are called.
+        types = {f.name: str(f.type).replace("<element: ", "<item: ") for f in value.schema}
+        columns = {name: [kind, value[name].to_pylist()] for name, kind in types.items()}
         return plain({"names": value.schema.names, "columns": columns})
     if isinstance(value, Report):
         return plain(json.loads(value.to_json(), object_hook=_without_wording))
