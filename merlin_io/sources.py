@@ -184,7 +184,7 @@ class FileSource(Source):
         chosen = (
             replace(f, arrow_schema=columns_among(f, wanted)) for f in opened if not f.is_empty
         )
-        return [run for f in chosen for run in [*f.split(self.files.part_size)] or [f]]
+        return [run for f in chosen for run in [*f.split()] or [f]]
 
 
 def source_of(

@@ -22,7 +22,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.avro_types import MOST_DIGITS, arrow_field, has_union
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.damage import reporting_damage
-from merlin_io.formats.reader import Reader, UnreadableFileError
+from merlin_io.formats.reader import Reader, Split, UnreadableFileError, byte_splits
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.block import Block
 from merlin_schema.model.logical_types import logical_field, plain_type
@@ -48,6 +48,21 @@ class AvroReader(Reader):
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield the rows of `columns`."""
+        return self.blocks_of(columns, Split())
+
+    def cut(self, size: int, streams: bool = False) -> Sequence[Split]:
+        """Return splits of about `size` bytes once unpacked, going by the first block."""
+        with reporting_damage("Avro"), open_decompressed(self.file) as source:
+            if not source.seekable():
+                return [Split()]
+            container = _Container(source)
+            start = source.tell()
+            _, data = next(container.unpacked(Split()), (0, b""))
+            packed = size * (source.tell() - start) // max(len(data), 1)
+        return byte_splits(self.file.size, min(packed or size, size))
+
+    def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
+        """Yield the rows of the file's blocks that start in a split."""
         fields = [self.arrow_schema.field(name) for name in columns]
         for field in fields:
             if has_union(field.type):
@@ -56,7 +71,7 @@ class AvroReader(Reader):
                     "give it one type, or leave it out of the schema",
                 )
         with reporting_damage("Avro"), open_decompressed(self.file) as source:
-            for records in _Container(source).records():
+            for records in _Container(source).records(split):
                 arrays = [_column(records, field) for field in fields]
                 table = pa.table(arrays, list(columns)) if arrays else table_of_rows(len(records))
                 table.validate(full=True)
@@ -103,22 +118,39 @@ class _Container:
         is_record = isinstance(schema, dict) and schema["type"] == "record"
         return schema if is_record else _record("_Row", schema)
 
-    def records(self) -> Iterator[list[Any]]:
-        """Yield all records, some at a time."""
+    def unpacked(self, split: Split) -> Iterator[tuple[bytes, bytes]]:
+        """Yield the count, as it is written, and the content of each block in a split."""
         codec = self._metadata.get("avro.codec", b"null").decode()
         if codec not in _CODECS:
             raise UnreadableFileError(f"the Avro codec {codec!r} is not supported")
+        if split.number and (start := split.number * split.size) > self._source.tell():
+            self._seek_block(start)
+        while (split.is_last or split.holds(self._source.tell())) and (
+            first := self._source.read(1)
+        ):
+            count = self._varint(first)
+            packed = self._read(_long(self._varint(self._read(1))))
+            if self._read(_SYNC_BYTES) != self._sync:
+                raise ValueError("a block does not end with the file's marker")
+            yield count, _CODECS[codec](packed)
+
+    def _seek_block(self, start: int) -> None:
+        """Go to the first block from `start` on, which follows the file's marker."""
+        for at in range(start - _SYNC_BYTES, self._source.size(), _BLOCK_BYTES):
+            self._source.seek(at)
+            if (found := self._source.read(_BLOCK_BYTES + _SYNC_BYTES).find(self._sync)) >= 0:
+                self._source.seek(at + found + _SYNC_BYTES)
+                return
+
+    def records(self, split: Split) -> Iterator[list[Any]]:
+        """Yield the records of a split, some at a time."""
         # With its count before it and a zero after it, a block is an Avro array: one call.
         array = {"type": "array", "items": self.schema(logical=False)}
         block_schema = fastavro.parse_schema(_record("_Block", array))
         records: list[Any] = []
         size = 0
-        while first := self._source.read(1):
-            count = self._varint(first)
-            packed = self._read(_long(self._varint(self._read(1))))
-            if self._read(_SYNC_BYTES) != self._sync:
-                raise ValueError("a block does not end with the file's marker")
-            data = io.BytesIO(count + _CODECS[codec](packed) + b"\0" * bool(_long(count)))
+        for count, content in self.unpacked(split):
+            data = io.BytesIO(count + content + b"\0" * bool(_long(count)))
             block: Any = fastavro.schemaless_reader(data, block_schema)
             if data.read(1) or len(block["value"]) != _long(count):
                 raise ValueError("a block does not hold the records that it counts")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.text_options import TextOptions
 from merlin_schema import Schema
-from merlin_schema.arrays.block import Block, Notice
+from merlin_schema.arrays.block import SPLIT_ROWS, Block, Notice
 from merlin_schema.arrays.column import Column
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.matching import Widths
@@ -48,11 +48,30 @@ class ReadOptions(NamedTuple):
 
 
 class Split(NamedTuple):
-    """A part of a file that can be read alone, such as a row group. By default, all of it."""
+    """A part of a file that can be read alone, such as a row group. By default, all of it.
+
+    Attributes:
+        rows: None if only reading tells.
+        size: If the file is cut by bytes, how many each split has, but for the last.
+    """
 
     number: int = 0
     first_row: int = 0
-    rows: int | None = None  # None if only reading tells
+    rows: int | None = None
+    size: int = 0
+    is_last: bool = True
+
+    def holds(self, offset: int) -> bool:
+        """Return whether records that start at this byte belong to it."""
+        start = self.number * self.size
+        return start <= offset and (self.is_last or offset < start + self.size)
+
+
+def byte_splits(length: int, size: int) -> list[Split]:
+    """Return the splits of `length` bytes that have `size` bytes each."""
+    count = -(-length // size)
+    splits = [Split(n, n * SPLIT_ROWS, None, size, n == count - 1) for n in range(count)]
+    return splits if count > 1 else [Split()]
 
 
 class Reader(ABC):
@@ -92,6 +111,20 @@ class Reader(ABC):
         """The parts that can be read alone, in order."""
         return [Split()]
 
+    def cut(self, size: int, streams: bool = False) -> Sequence[Split]:
+        """Return splits of about `size` bytes, for a file that has none of its own.
+
+        With `streams`, also cut one that can only be read from its start, such as a gzip file.
+        """
+        return [Split()]
+
+    def locate_splits(self) -> None:  # noqa: B027 - most readers need no pass for it
+        """Find now where the splits from `cut` start, if that otherwise waits for a read."""
+
+    def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
+        """Yield the rows of one of the splits that `cut` gave."""
+        return self.blocks(columns)
+
     def read(
         self, columns: Sequence[str], splits: Sequence[Split], small: bool = False
     ) -> Iterator[Block]:
@@ -99,10 +132,11 @@ class Reader(ABC):
 
         `small` asks for blocks that fit the processor's cache, as they are only looked at.
         """
-        first_row = 0
-        for block in self.blocks(columns) if splits else ():
-            yield replace(block, first_row=first_row)
-            first_row += len(block)
+        for split in splits:
+            first_row = split.first_row
+            for block in self.blocks_of(columns, split):
+                yield replace(block, first_row=first_row, stop_row=first_row + len(block))
+                first_row += len(block)
 
     def statistics(self, column: str, splits: Sequence[Split]) -> Iterator[Statistics]:
         """Yield what can be trusted of a column in each of these splits, without reading it."""

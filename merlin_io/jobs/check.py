@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.executor import Paused
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
@@ -14,7 +15,7 @@ from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Fragments, Job
 from merlin_schema import ColumnSchema, Report, Schema
-from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.block import SPLIT_ROWS, Block
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.findings import has_too_many_nulls
 from merlin_schema.checking.table_plan import Checker
@@ -30,10 +31,15 @@ def check(
     checker: Checker,
     trust_statistics: bool = True,
     total: CheckAccumulator | None = None,
+    cut: bool = False,
 ) -> Report:
-    """Return the report on a source's fragments. Give a `total` to look into it afterwards."""
+    """Return the report on a source's fragments. Give a `total` to look into it afterwards.
+
+    Text is cut into splits on a cluster, or with `cut`. Threads share a file without that pass.
+    """
+    cut = cut or bool(global_dask_client())
     with total or CheckAccumulator(checker.schema) as total:
-        CheckJob(checker, trust_statistics, total).run(fragments)
+        CheckJob(checker, trust_statistics, total, cut).run(fragments)
         empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")
         if any(found.values == len(fragments) for found in empty):
             total.tally.unreadable[0] = ALL_EMPTY
@@ -51,13 +57,14 @@ class CheckJob(Job[Tally, None]):
         checker: Checker,
         trust_statistics: bool = True,
         total: CheckAccumulator | None = None,
+        cut: bool = False,
     ) -> None:
         self._checker, self._trust_statistics = checker, trust_statistics
-        self._total = total
+        self._total, self._cut = total, cut
         self.is_bulky = checker.has_keys
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CheckJob, (self._checker, self._trust_statistics)
+        return CheckJob, (self._checker, self._trust_statistics, None, self._cut)
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
@@ -78,9 +85,20 @@ class CheckJob(Job[Tally, None]):
             tally.add_rows(fragment.index, fragment.rows or 0)
             unproved = unproved_columns(fragment, plan, tally, self._trust_statistics)
             sized = scans_of(fragment, unproved, plan.tied)
+        elif isinstance(fragment, FileFragment) and len(parts := self._parts(fragment, tally)) > 1:
+            return [Scan(part, list(plan.columns)) for part in parts]
         else:
             sized = [(Scan(fragment, list(plan.columns)), fragment.size)]
         return [s._replace(stays_local=self.is_bulky and n > _LARGEST_KEYED_SCAN) for s, n in sized]
+
+    def _parts(self, fragment: FileFragment, tally: Tally) -> list[FileFragment]:
+        """A file that cannot be read to its end stays whole, to be checked as far as it goes."""
+        with _noting_unreadable(tally, fragment):
+            parts = fragment.cut() if self._cut else [fragment]
+            if parts[1:]:
+                fragment.reader.locate_splits()
+            return parts
+        return [fragment]
 
     def update(self, partial: Tally | None, scan: Scan, block: Block) -> Tally:
         """Test a block. If the plan could not count its rows, count them too."""
@@ -93,6 +111,8 @@ class CheckJob(Job[Tally, None]):
                 plan.columns[name].count_proved(tally, len(block), nulls=0)
         if not fragment.has_row_counts:
             tally.chunks_read += len(scan.columns)
+            split, rows = divmod(block.stop_row, SPLIT_ROWS)
+            tally.split_rows[block.file, split] = rows
         return tally
 
     def fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:

@@ -37,14 +37,21 @@ def quarantine(
         refuse_if_filled(folder, storage_options)
     total = CheckAccumulator(checker.schema, repeats := FailedRows())
     checked = source.fragments(checker.schema, trust_statistics)
-    report = waive(check(checked, checker, trust_statistics, total=total))
+    report = waive(check(checked, checker, trust_statistics, total=total, cut=True))
     if any(finding.rule == "file.unreadable" for finding in report.waived):
         raise ValidationError(_with_unreadable_files(report))
     classifier = RowClassifier(checker, blamed_labels(report), repeats)
     first_rows = total.first_rows()
 
+    def shift(part: Fragment) -> int:
+        """Return what makes the numbers in a fragment's blocks those that a user knows."""
+        if part.name is None:
+            return first_rows[part.index]
+        start = part.splits[0].first_row if part.splits else 0
+        return total.row_in_file(part.index, start) - start
+
     def table(output: ValidRows | InvalidRows, parts: Sequence[Fragment]) -> LazyTable:
-        starts = [first_rows[part.index] if part.name is None else 0 for part in parts]
+        starts = list(map(shift, parts))
         partitions = list(map(classifier.partition, parts, [output] * len(parts), starts))
         return LazyTable(output.fields, lambda: partitions)
 

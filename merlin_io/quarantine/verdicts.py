@@ -41,7 +41,7 @@ class RowClassifier:
         return labels_of_whole_files(tally).intersection(self.errors)
 
     def partition(self, fragment: Fragment, output: Output, first_row: int) -> Partition:
-        """Return the valid or the invalid rows of a fragment, numbered from `first_row` on."""
+        """Return a fragment's valid or invalid rows, with `first_row` added to their numbers."""
         start, stop = 0, None
         if fragment.splits and fragment.has_row_counts:
             first, last = fragment.splits[0], fragment.splits[-1]

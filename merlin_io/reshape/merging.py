@@ -36,6 +36,7 @@ def merged(
     asked = None if npartitions is None else as_positive(npartitions, "npartitions")
     if asked and join.how == "cross":
         raise ValueError("a cross merge keeps the left side's partitions; repartition that")
+    left, right = left.in_pieces(), right.in_pieces()
 
     def partitions() -> list[Partition]:
         names, count = join.arrow_schema.names, len(left.partitions)

@@ -44,7 +44,7 @@ _Strategy = Callable[[LazyTable, _Order, int], Any]
 
 def shuffled(table: LazyTable, seed: int, npartitions: int | None, progress: Progress) -> LazyTable:
     """Return a table sorted by the hash of each row's number."""
-    seed, types = as_seed(seed), table.arrow_schema
+    seed, types, table = as_seed(seed), table.arrow_schema, table.in_pieces()
     name = "_" + max(types.names, key=len, default="")  # Longer than any other, so it is free.
 
     def partitions() -> list[Partition]:
@@ -106,6 +106,7 @@ def _exchanged(
 ) -> LazyTable:
     require_progress(progress)
     asked = None if npartitions is None else as_positive(npartitions, "npartitions")
+    table = table.in_pieces()
 
     def partitions() -> list[Partition]:
         with reporting("shuffling", progress):  # A random shuffle counts the rows first.

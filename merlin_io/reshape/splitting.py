@@ -59,7 +59,14 @@ def _partitions(table: LazyTable, splitter: _Splitter, part: int) -> list[Partit
     firsts = [0] * len(table.partitions) if splitter.columns else table.first_rows()
     inputs = partial(also_reading, splitter.columns)
     return [
-        Mapped(partition, partial(_rows_of, splitter, part, first), inputs, False, keeps_fresh=True)
+        Mapped(
+            partition,
+            partial(_rows_of, splitter, part, first),
+            inputs,
+            False,
+            keeps_fresh=True,
+            uses_position=not splitter.columns,
+        )
         for partition, first in zip(table.partitions, firsts, strict=True)
     ]
 

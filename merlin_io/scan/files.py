@@ -37,6 +37,7 @@ class FileFragment(Fragment):
     file: DataFile
     reader: Reader
     folders: PartitionColumns
+    part_size: int
     mask: Mask | None = None
 
     @property
@@ -67,13 +68,28 @@ class FileFragment(Fragment):
                 yield from (self.mask(part, columns) if self.mask else part for part in parts)
         _refuse_if_changed(self.file, self.reader)  # It may have been cut short.
 
-    def split(self, size: int) -> Iterator["FileFragment"]:
-        """Yield runs of its splits that take about `size` bytes in memory."""
+    def cut(self, streams: bool = False) -> list["FileFragment"]:
+        """Return it in parts, if it is a whole file that has no splits of its own.
+
+        `streams` is as for `Reader.cut`.
+        """
+        if self.splits != [Split()]:
+            return [self]
+        with _blaming_change(self.file):
+            whole = replace(self, splits=self.reader.cut(self.part_size, streams))
+        return [whole._part([split]) for split in whole.splits]
+
+    def split(self) -> Iterator["FileFragment"]:
+        """Yield runs of its splits that take about `part_size` bytes in memory."""
+        if not self.has_row_counts:
+            with naming(self.name):
+                yield from self.cut()
+            return
         run: list[Split] = []
         filled = 0
         for split in self.splits:
             more = self.reader.decoded_bytes(split)
-            if run and filled + more > size:
+            if run and filled + more > self.part_size:
                 yield self._part(run)
                 run, filled = [], 0
             run.append(split)
@@ -92,6 +108,7 @@ class ListedFile:
     Attributes:
         open_reader: Gives the reader for a file.
         folder_types: Types the columns that come from its folders.
+        part_size: About how many bytes go into one partition.
         has_siblings: Whether the source has other files, so that this one may be empty.
     """
 
@@ -99,6 +116,7 @@ class ListedFile:
     file: DataFile
     open_reader: Callable[[DataFile], Reader]
     folder_types: Schema
+    part_size: int
     has_siblings: bool = False
 
     @property
@@ -139,6 +157,7 @@ class ListedFile:
             file=self.file,
             reader=reader,
             folders=folders,
+            part_size=self.part_size,
         )
 
 

@@ -27,7 +27,7 @@ def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
 
     frame = partial(kind.frame, types=table.arrow_schema)
     meta = frame(table.arrow_schema.empty_table().select(columns))
-    parts = kind.rows_of(table).partitions
+    parts = kind.rows_of(table.in_pieces()).partitions
     with without_string_conversion():
         if all(part.is_standalone for part in parts):
             loaders = [_Loader(part, frame) for part in parts]

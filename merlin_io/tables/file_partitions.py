@@ -21,6 +21,7 @@ class FilePartition(Partition):
     def __init__(self, fragment: FileFragment, types: Mapping[str, pa.DataType]) -> None:
         self._fragment, self._types, self.size = fragment, types, fragment.size
         self.rows, self.is_fresh = fragment.rows, fragment.has_row_counts
+        self._pieces: list[FilePartition] | None = None
 
     @property
     def cuts(self) -> Sequence[int]:
@@ -28,6 +29,14 @@ class FilePartition(Partition):
         if self._fragment.rows is None:
             return ()
         return list(accumulate(split.rows or 0 for split in self._fragment.splits[:-1]))
+
+    def pieces(self) -> Sequence[Partition]:
+        """Cut a compressed file, at the cost of one pass."""
+        if self._pieces is None:
+            with naming(self._fragment.name):
+                parts = self._fragment.cut(streams=True)
+            self._pieces = [FilePartition(part, self._types) for part in parts] if parts[1:] else []
+        return self._pieces or [self]
 
     def on_device(self) -> Partition:
         """Return the same rows, to be decoded on a device as far as can be."""

@@ -64,7 +64,7 @@ class Files:
 
         def partitions() -> list[FilePartition]:
             kept = (mask.applied_to(f, trust_statistics=True) if mask else f for f in opened)
-            return [FilePartition(run, types) for f in kept if f for run in f.split(self.part_size)]
+            return [FilePartition(run, types) for f in kept if f for run in f.split()]
 
         return LazyTable(found, partitions)
 
@@ -115,7 +115,7 @@ class Files:
         opener = partial(open_reader, options=ReadOptions(self.engine, schema, self.text, whole))
         folder_types = _integer_partitions(self.files, schema) + schema
         return [
-            ListedFile(at, file, opener, folder_types, len(self.files) > 1)
+            ListedFile(at, file, opener, folder_types, self.part_size, len(self.files) > 1)
             for at, file in enumerate(self.files)
         ]
 

@@ -121,7 +121,7 @@ class Frames:
     kind: FrameKind
 
     def __iter__(self) -> Iterator[Any]:
-        partitions = self.kind.rows_of(self.table).partitions
+        partitions = self.kind.rows_of(self.table.in_pieces()).partitions
         types = self.table.arrow_schema
         return (self.kind.frame(part.whole(self.columns), types) for part in partitions)
 

@@ -50,6 +50,17 @@ class LazyTable:
             self.arrow_schema, lambda: [p.on_device() for p in self.partitions], self.partitioned_by
         )
 
+    def in_pieces(self) -> "LazyTable":
+        """Return the same rows, in partitions that can be held whole.
+
+        A compressed file is otherwise one partition, since that is the cheapest way to stream it.
+        """
+        if self.partitioned_by:
+            return self
+        return LazyTable(
+            self.arrow_schema, lambda: [piece for p in self.partitions for piece in p.pieces()]
+        )
+
     def without_logical_types(self, names: Collection[str]) -> "LazyTable":
         """Return the same rows, with these columns as nothing but their plain types."""
         fields = [f.remove_metadata() if f.name in names else f for f in self.arrow_schema]

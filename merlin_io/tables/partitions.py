@@ -5,6 +5,7 @@ It gives Arrow tables. Its twin, `on_device()`, gives each as a `Batch` of CuPy 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -43,6 +44,10 @@ class Partition(ABC):
     def delayed(self, columns: Sequence[str]) -> Any:
         """Return `whole` as a Dask task. Partitions that share work share it in one graph."""
         return task(partial(self.whole, list(columns)), on_device=self.uses_device)
+
+    def pieces(self) -> Sequence["Partition"]:
+        """Return the same rows in partitions that fit in memory, for a caller of `whole`."""
+        return [self]
 
     def on_device(self) -> "Partition":
         """Return the same rows as batches on the device. By default they are copied there."""
@@ -110,6 +115,7 @@ class Mapped(Partition):
         keeps_rows: Whether each row gives exactly one row.
         keeps_fresh: Whether the function keeps no column, and gives none twice.
         takes_batches: Whether the function also turns a batch on a device into another.
+        uses_position: Whether the function looks at that position.
     """
 
     def __init__(
@@ -120,9 +126,10 @@ class Mapped(Partition):
         keeps_rows: bool,
         keeps_fresh: bool = False,
         takes_batches: bool = False,
+        uses_position: bool = False,
     ) -> None:
         self.inner, self.keeps_rows, self._takes_batches = inner, keeps_rows, takes_batches
-        self._function, self._inputs = function, inputs
+        self._function, self._inputs, self._uses_position = function, inputs, uses_position
         self.rows = inner.rows if keeps_rows else None
         self.is_fresh, self.size = inner.is_fresh and keeps_fresh, inner.size
 
@@ -141,6 +148,20 @@ class Mapped(Partition):
         inner = self.inner.delayed(self._inputs(columns))
         mapped = partial(_from_row_zero, self._function, list(columns))
         return task(mapped, inner, on_device=self.uses_device)
+
+    def pieces(self) -> Sequence[Partition]:
+        """Return the inner partition's pieces, each put through the function."""
+        if len(inner := self.inner.pieces()) == 1:
+            return [self]
+        pieces, first = [], 0
+        for part in inner:
+            pieces.append(piece := copy(self))
+            piece.inner, piece.size = part, part.size
+            piece.rows = part.rows if self.keeps_rows else None
+            if self._uses_position:
+                piece._function = partial(_from_row, first, self._function)
+                first += sum(map(len, part.read([]))) if part.rows is None else part.rows
+        return pieces
 
     def on_device(self) -> Partition:
         """Return the same rows on the device, made there if the function takes batches."""
@@ -299,6 +320,12 @@ def uploaded(table: pa.Table | Batch) -> Batch:
 
 def _upload(table: pa.Table, _: int, columns: Sequence[str]) -> Batch:
     return uploaded(table)
+
+
+def _from_row(
+    first: int, function: Callable[..., Any], table: pa.Table, start: int, columns: Sequence[str]
+) -> Any:
+    return function(table, first + start, columns)
 
 
 def _from_row_zero(function: Callable[..., pa.Table], columns: list[str], table: pa.Table) -> Any:

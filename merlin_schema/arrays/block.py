@@ -10,6 +10,10 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_numpy, table_of_rows
 from merlin_schema.arrays.column import Array
 
+# Where only reading tells how many rows a split has, those of split N count from N * SPLIT_ROWS.
+# So they sort as in the file, and get their true numbers once every split has been counted.
+SPLIT_ROWS = 2**36
+
 
 class MalformedRow(NamedTuple):
     """A record of a text file that is not a row of the table, such as one with too many cells."""
@@ -48,6 +52,7 @@ class Block:
         first_row: The row in it where the block starts.
         offsets: Each row's distance from `first_row`, if a mask has left some out.
         notices: What may have cost rows among these.
+        stop_row: How far its split had been read, whatever a mask has left out.
     """
 
     table: pa.Table
@@ -58,6 +63,7 @@ class Block:
     first_row: int = 0
     offsets: Array | None = None
     notices: Sequence[Notice] = ()
+    stop_row: int = 0
 
     def __len__(self) -> int:
         return len(self.table)

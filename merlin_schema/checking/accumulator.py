@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import Self
 
+from merlin_schema.arrays.block import SPLIT_ROWS
 from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
@@ -59,14 +60,21 @@ class CheckAccumulator:
                 self.tally.counts[key.paths[0], "distinct"] = distinct
             if repeats.rows:
                 self.tally.violations[_subject_of(key)] = repeats
-        if not files:  # A user knows the rows of a table by their numbers in the whole.
-            first_rows = self.first_rows()
-            for found in self.tally.violations.values():
-                found.examples = [
-                    at if at.row == WHOLE_FILE else at._replace(row=first_rows[at.file] + at.row)
-                    for at in found.examples
-                ]
+        # A user knows a row by its number in its file, or in the whole of a table without files.
+        first_rows = self.first_rows()
+        for found in self.tally.violations.values():
+            for index, at in enumerate(found.examples):
+                if at.row != WHOLE_FILE:
+                    row = (
+                        self.row_in_file(at.file, at.row) if files else first_rows[at.file] + at.row
+                    )
+                    found.examples[index] = at._replace(row=row)
         return report_of(self.tally, self._schema, files)
+
+    def row_in_file(self, file: int, row: int) -> int:
+        """Return the true number of a row that was counted from the start of its split."""
+        split, within = divmod(row, SPLIT_ROWS)
+        return within + sum(self.tally.split_rows[file, before] for before in range(split))
 
     def first_rows(self) -> list[int]:
         """Return the number, among all rows, of the first one of each file or partition."""

@@ -70,6 +70,7 @@ class Tally:
     Attributes:
         rows: The rows seen.
         file_rows: How many of them each file or partition has.
+        split_rows: For a file and a split of it, its rows, with those that a mask left out.
         seen: The declared columns that some file has.
         violations: The failures.
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
@@ -82,6 +83,7 @@ class Tally:
 
     rows: int = 0
     file_rows: Counter[int] = field(default_factory=Counter)
+    split_rows: Counter[tuple[int, int]] = field(default_factory=Counter)
     seen: set[Path] = field(default_factory=set)
     violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
@@ -109,6 +111,8 @@ class Tally:
         """Add the counts of another part."""
         self.rows += other.rows
         self.file_rows.update(other.file_rows)
+        for split, rows in other.split_rows.items():
+            self.split_rows[split] = max(self.split_rows[split], rows)
         self.chunks_proved += other.chunks_proved
         self.chunks_read += other.chunks_read
         self.counts.update(other.counts)

@@ -16,7 +16,7 @@ _PIECE_BYTES = 2**20
 
 def utf8_pieces(file: DataFile, encoding: str | None) -> Iterator[bytes]:
     """Yield a file's text as valid UTF-8, without a byte order mark."""
-    raw = _raw_pieces(file)
+    raw = raw_pieces(file)
     head = next(raw, b"")
     if (encoding := encoding or charsets.evident_encoding(head)) is None:
         _refuse_binary(head)
@@ -37,8 +37,11 @@ def utf8_pieces(file: DataFile, encoding: str | None) -> Iterator[bytes]:
         raw.close()
 
 
-def _raw_pieces(file: DataFile) -> Generator[bytes, None, None]:
+def raw_pieces(file: DataFile, start: int = 0) -> Generator[bytes, None, None]:
+    """Yield a file's content. Only one that is not compressed can be read from a later `start`."""
     with open_decompressed(file) as stream:
+        if start:
+            stream.seek(start)
         yield from iter(lambda: stream.read(_PIECE_BYTES), b"")
 
 
@@ -54,7 +57,7 @@ def _undecodable_line(file: DataFile, encoding: str | None) -> int:
     """Read the file again, so that only a file with this fault pays for counting its lines."""
     line, last = 1, b""
     try:
-        for piece in charsets.to_utf8(_raw_pieces(file), encoding):
+        for piece in charsets.to_utf8(raw_pieces(file), encoding):
             line += count_line_ends(last + piece) - count_line_ends(last)  # CRLF may be split.
             last = piece[-1:]
     except charsets.UndecodableError as error:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
-from merlin_io.formats.reader import Reader, ReadOptions
+from merlin_io.formats.reader import Reader, ReadOptions, Split
 from merlin_io.formats.text.cells import parse_as
-from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, cut_into_chunks
+from merlin_io.formats.text.chunks import BLOCK_BYTES, SAMPLE_BYTES, Chunk, cut_into_chunks
 from merlin_io.formats.text.column_types import text_type
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
 from merlin_io.formats.text.csv_chunks import CsvChunk
@@ -23,6 +23,7 @@ from merlin_io.formats.text.decoding import utf8_pieces
 from merlin_io.formats.text.inference import complete_nested_type, infer_types
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.scalars import is_text
+from merlin_io.formats.text.splits import TextFile, TextReader
 from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
@@ -30,7 +31,7 @@ from merlin_schema.arrays.block import Block, MalformedRow, Notice
 from merlin_schema.checking.matching import Widths
 
 
-class DelimitedReader(Reader):
+class DelimitedReader(TextReader):
     """Reads delimited text as a schema's types.
 
     Args:
@@ -72,13 +73,13 @@ class DelimitedReader(Reader):
         """What was guessed about the header, and the lines that were skipped above it."""
         return self._layout.notices
 
-    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        """Yield every row in order, in bounded memory."""
+    def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
+        """Yield the rows of one split."""
         styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
         direct = {self._positions[name]: self._direct_type(styles[name]) for name in columns}
         slow_path = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
         read = partial(self._block, styles=styles, direct=direct, slow_path=slow_path)
-        return map_on_threads(read, self._rows(self._block_bytes))
+        return map_on_threads(read, self._rows(self._text.chunks_of(split)))
 
     @cached_property
     def _layout(self) -> CsvLayout:
@@ -123,16 +124,22 @@ class DelimitedReader(Reader):
                 types[name] = complete_nested_type(column, cells, self._conventions)
         return types
 
-    def _rows(self, size: int) -> Iterator[CsvChunk]:
-        layout, tokenizer = self._layout, CsvTokenizer(self._layout.sep, self._options.quote)
-        pieces = utf8_pieces(self._file, self._options.encoding)
-        for chunk in cut_into_chunks(pieces, size, tokenizer.measure, layout.offset, layout.line):
-            yield CsvChunk(chunk, layout, tokenizer)
+    @cached_property
+    def _text(self) -> TextFile:
+        layout, encoding = self._layout, self._options.encoding
+        cut = partial(
+            cut_into_chunks, measure=CsvTokenizer(layout.sep, self._options.quote).measure
+        )
+        return TextFile(self._file, encoding, self._block_bytes, layout.offset, layout.line, cut)
+
+    def _rows(self, chunks: Iterator[Chunk]) -> Iterator[CsvChunk]:
+        tokenizer = CsvTokenizer(self._layout.sep, self._options.quote)
+        return (CsvChunk(chunk, self._layout, tokenizer) for chunk in chunks)
 
     def _samples(self, names: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
         # Wide tables need more bytes for the same evidence, and for the work on each column to pay.
         size = min(max(SAMPLE_BYTES, 1024 * len(self._positions)), BLOCK_BYTES)
-        for rows in self._rows(size):
+        for rows in self._rows(self._text.chunks(size)):
             columns, _ = rows.texts([self._positions[name] for name in names])
             yield {name: columns[self._positions[name]] for name in names}
 

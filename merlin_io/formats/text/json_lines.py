@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from pyarrow import json as arrow_json
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
-from merlin_io.formats.reader import EmptyFileError, Reader, ReadOptions, UnreadableFileError
+from merlin_io.formats.reader import EmptyFileError, Reader, ReadOptions, Split, UnreadableFileError
 from merlin_io.formats.text import column_types
 from merlin_io.formats.text.cells import drop_rows
 from merlin_io.formats.text.chunks import (
@@ -24,7 +25,6 @@ from merlin_io.formats.text.chunks import (
     Chunk,
     arrow_input,
     count_line_ends,
-    cut_into_chunks,
     record_text,
 )
 from merlin_io.formats.text.conventions import AmbiguousCellError, Conventions, Style
@@ -33,6 +33,7 @@ from merlin_io.formats.text.json_array import array_chunks
 from merlin_io.formats.text.nested import dump_json, load_json, to_array
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
+from merlin_io.formats.text.splits import TextFile, TextReader
 from merlin_io.formats.text.strings import any_true, search, table_of
 from merlin_io.formats.text_options import TextOptions
 from merlin_schema import ColumnSchema, Schema
@@ -50,13 +51,13 @@ _LONG_INTEGER = r"[:,\[]\s*-?[0-9]{19,}\s*[,\]}]"
 
 @dataclass(frozen=True)
 class _FirstPass:
-    """What one pass over the file found: its keys, and the chunks that Arrow must not read."""
+    """What one pass over the file found: its keys, and which chunks Arrow can read."""
 
     record: pa.DataType
-    slow_path: frozenset[int]
+    by_arrow: dict[tuple[int, int], bool]
 
 
-class JsonLinesReader(Reader):
+class JsonLinesReader(TextReader):
     """Reads a JSON object on each line, or an array of them, as a schema's types.
 
     Any record may bring a new key, so the file is read twice: once for its keys and their types.
@@ -80,6 +81,7 @@ class JsonLinesReader(Reader):
     ) -> None:
         self._file, self._schema, self._options = file, schema, options or TextOptions()
         self._block_bytes = block_bytes
+        self._text = TextFile(file, self._options.encoding, block_bytes)
 
     @classmethod
     def for_file(cls, file: DataFile, options: ReadOptions) -> Reader:
@@ -94,25 +96,38 @@ class JsonLinesReader(Reader):
             [(key.name, column_types.read_type(key.type, self._column(key.name))) for key in seen]
         )
 
-    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        """Yield every row in order, in bounded memory."""
+    def cut(self, size: int, streams: bool = False) -> Sequence[Split]:
+        """Return splits of about `size` bytes. An array stays whole."""
+        return [Split()] if self._array_start else super().cut(size, streams)
+
+    def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
+        """Yield the rows of one split."""
         wanted = pa.schema([self.arrow_schema.field(name) for name in columns])
         styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
         read = partial(self._block, wanted=wanted, styles=styles)
-        return map_on_threads(read, enumerate(self._chunks(self._block_bytes)))
+        return map_on_threads(read, self._chunks(self._block_bytes, split))
 
     def _column(self, name: str) -> ColumnSchema | None:
         return self._options.column(name, self._schema)
 
-    def _chunks(self, size: int) -> Iterator[Chunk]:
-        pieces = utf8_pieces(self._file, self._options.encoding)
-        head, skip = next(pieces), self._options.skip_lines or 0
+    @cached_property
+    def _array_start(self) -> tuple[int, int] | None:
+        """The offset and the line after the `[`, if the file is an array."""
+        head, skip = next(utf8_pieces(self._file, self._options.encoding)), self._options.skip_lines
         skipped = sum(map(len, head.splitlines(keepends=True)[:skip])) if skip else 0
-        if opening := _ARRAY.match(head, skipped):
-            line = 1 + count_line_ends(head[: opening.end()])
-            yield from array_chunks(itertools.chain([head[opening.end() :]], pieces), size, line)
+        opening = _ARRAY.match(head, skipped)
+        return (opening.end(), 1 + count_line_ends(head[: opening.end()])) if opening else None
+
+    def _chunks(self, size: int, split: Split | None = None) -> Iterator[Chunk]:
+        if self._array_start:
+            pieces, (offset, line) = (
+                utf8_pieces(self._file, self._options.encoding),
+                self._array_start,
+            )
+            yield from array_chunks(itertools.chain([next(pieces)[offset:]], pieces), size, line)
             return
-        for chunk in cut_into_chunks(itertools.chain([head], pieces), size):
+        skip = self._options.skip_lines or 0
+        for chunk in self._text.chunks_of(split) if split else self._text.chunks(size):
             if chunk.line > skip:
                 yield chunk
             elif kept := b"".join(chunk.data.splitlines(keepends=True)[skip + 1 - chunk.line :]):
@@ -123,13 +138,10 @@ class JsonLinesReader(Reader):
         self._refuse_other_json()
         if any(map(self._options.is_hex, self._options.dtypes or ())):
             raise UnreadableFileError("`hex` is only for CSV and TSV", "read it as a string")
-        record, slow_path = pa.struct([]), set()
-        scanned = map_on_threads(_scan_chunk, self._chunks(self._block_bytes))
-        for index, (seen, by_arrow) in enumerate(scanned):
-            record = column_types.unified(record, seen)
-            if not by_arrow:
-                slow_path.add(index)
-        return _FirstPass(record, frozenset(slow_path))
+        record, by_arrow, chunks = pa.struct([]), {}, self._chunks(self._block_bytes)
+        for key, seen, is_plain in map_on_threads(lambda c: (_key(c), *_scan_chunk(c)), chunks):
+            record, by_arrow[key] = column_types.unified(record, seen), is_plain
+        return _FirstPass(record, by_arrow)
 
     def _refuse_other_json(self) -> None:
         lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
@@ -166,11 +178,11 @@ class JsonLinesReader(Reader):
                 for name in names
             }
 
-    def _block(
-        self, numbered: tuple[int, Chunk], wanted: pa.Schema, styles: Mapping[str, Style]
-    ) -> Block:
-        index, chunk = numbered
-        if index not in self._first_pass.slow_path and not self._options.null_values:
+    def _block(self, chunk: Chunk, wanted: pa.Schema, styles: Mapping[str, Style]) -> Block:
+        by_arrow = self._first_pass.by_arrow.get(_key(chunk))  # Small splits have other chunks.
+        if (
+            _scan_chunk(chunk)[1] if by_arrow is None else by_arrow
+        ) and not self._options.null_values:
             table = _read_directly(chunk.data, wanted, styles)
             if table is not None:
                 return Block(table, line_of=chunk.line_at)
@@ -187,6 +199,10 @@ class JsonLinesReader(Reader):
                 texts = [dump_json(v) if row in bad else None for row, v in enumerate(values)]
                 unparsed[field.name] = pa.array(texts, pa.string())
         return Block(table_of(columns, len(lines)), unparsed, malformed, lines.__getitem__)
+
+
+def _key(chunk: Chunk) -> tuple[int, int]:
+    return chunk.line, zlib.crc32(chunk.data) if chunk.lines else len(chunk.data)
 
 
 def _load(chunk: Chunk) -> tuple[list[dict[str, Any]], list[int], list[MalformedRow]]:
