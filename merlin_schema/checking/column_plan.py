@@ -83,7 +83,8 @@ class ColumnPlan:
         constraints = constraints_of(_with_uuid_bytes(column) if is_uuid(field) else column)
         self._counts = {constraint.counts for constraint in constraints}
         self._never_null = not field.nullable and not parent
-        self._list_tests = [t for c in constraints if depth for t in c.list_tests(self.found)]
+        on_lists = [c for c in constraints if c.applies_to(found)] if depth else []
+        self._list_tests = [test for c in on_lists for test in c.list_tests(self.found)]
         self._tests = self._value_tests([c for c in constraints if c.counts != "keys"])
         if "keys" in self._counts and not (all_null or is_comparable(found)):
             self._counts.remove("keys")
