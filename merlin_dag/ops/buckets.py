@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from merlin_dag.ops.bases import Elementwise, check_listed, check_numeric, per_column, wrong_type
-from merlin_dag.ops.facts import may_be_nan, renumbered
 from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of, present
+from merlin_dag.ops.output_schemas import may_be_nan, renumbered
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
 from merlin_schema.arrays.hashing import hash_rows

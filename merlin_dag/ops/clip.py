@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from merlin_dag.ops.bases import Elementwise, check_numeric, wrong_type
-from merlin_dag.ops.facts import with_same_nulls
 from merlin_dag.ops.kernels.numbers import (
     as_stated,
     constant,
@@ -15,6 +14,7 @@ from merlin_dag.ops.kernels.numbers import (
     is_null_type,
     scalar_argument,
 )
+from merlin_dag.ops.output_schemas import with_same_nulls
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.column import Column, Numbers, namespace_of
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import Columns, ColumnStatistics, Elementwise, check_fits, with_suffixed
-from merlin_dag.ops.facts import facts_with_value, with_same_nulls
 from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
 from merlin_dag.ops.kernels.numbers import finite_numbers, is_null_type, present, scalar_argument
 from merlin_dag.ops.kernels.replacing import replaced
+from merlin_dag.ops.output_schemas import facts_with_value, with_same_nulls
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
 from merlin_schema.arrays.categoricals import has_own_order
 from merlin_schema.arrays.column import Column, Numbers

@@ -17,8 +17,8 @@ from merlin_dag.ops.bases import (
     per_column,
     raise_errors,
 )
-from merlin_dag.ops.facts import ABOUT_CODES, may_be_nan
 from merlin_dag.ops.kernels.grouping import Groups, order_of, starts_run, sum_type
+from merlin_dag.ops.output_schemas import ABOUT_CODES, may_be_nan
 from merlin_dag.plan.column_types import order_refusal
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.categoricals import has_own_order, own_order

@@ -11,9 +11,9 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, ColumnStatistics, check_fits, wrong_shape
-from merlin_dag.ops.facts import facts_with_value
 from merlin_dag.ops.kernels.numbers import is_null_type, merged_min_max, min_max, scalar_argument
 from merlin_dag.ops.kernels.replacing import repeated, replaced
+from merlin_dag.ops.output_schemas import facts_with_value
 from merlin_dag.plan.conversion import for_check
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, ValidationError, check, dtypes
 from merlin_schema.arrays.batch import Batch

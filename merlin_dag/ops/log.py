@@ -3,8 +3,8 @@
 import numpy as np
 
 from merlin_dag.ops.bases import Elementwise
-from merlin_dag.ops.facts import may_be_nan, renumbered
 from merlin_dag.ops.kernels.numbers import numbers_of
+from merlin_dag.ops.output_schemas import may_be_nan, renumbered
 from merlin_schema import ColumnSchema, Schema, Tags, dtypes
 from merlin_schema.arrays.column import Column, Numbers, namespace_of
 

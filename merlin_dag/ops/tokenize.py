@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns, with_suffixed, wrong_type
-from merlin_dag.ops.facts import renumbered
+from merlin_dag.ops.output_schemas import renumbered
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
 from merlin_schema.arrays.arrow import offsets_of, to_numpy, validity_of
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers

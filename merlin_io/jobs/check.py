@@ -170,8 +170,7 @@ def _recount_nulls(fragments: Fragments, schema: Schema, tally: Tally) -> None:
     doubted = [
         ColumnSchema(column.name, dtype=column.dtype, dims=column.shape, nullable=False)
         for column in schema
-        if tally.counts[(column.name,), "unread nulls"]
-        and (has_too_many_nulls(column, (column.name,), tally) or _too_few_values(column, tally))
+        if tally.counts[(column.name,), "unread nulls"] and has_too_many_nulls(column, tally)
     ]
     if not doubted:
         return
@@ -182,8 +181,3 @@ def _recount_nulls(fragments: Fragments, schema: Schema, tally: Tally) -> None:
         subject = Subject((column.name,), "value.null")
         tally.violations[subject] = recount.tally.violations_of(subject)
         tally.counts[subject.path, "nulls"] = recount.tally.counts[subject.path, "nulls"]
-
-
-def _too_few_values(column: ColumnSchema, tally: Tally) -> bool:
-    cells, nulls = (tally.counts[(column.name,), total] for total in ("cells", "nulls"))
-    return cells - nulls < (column.min_non_null_count or 0)

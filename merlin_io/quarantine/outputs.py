@@ -147,7 +147,7 @@ def _floats_in(kind: pa.DataType) -> int:
 
 
 def _allowing_nulls(column: ColumnSchema) -> ColumnSchema:
-    return column.with_facts(min_non_null_fraction=0.0)
+    return column.with_facts(nullable=True)
 
 
 def _exactly(column: pa.Table, kind: pa.DataType) -> pa.ChunkedArray | None:

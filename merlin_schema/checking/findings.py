@@ -9,7 +9,7 @@ from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
-from merlin_schema.constraints.nulls import NonNullShare
+from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
@@ -70,9 +70,11 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     )
 
 
-def has_too_many_nulls(column: ColumnSchema, path: Path, tally: Tally) -> bool:
-    """Return whether a column's share of rows that are not null is too low."""
-    return not NonNullShare(column).tolerates(0, _totals(tally, path))
+def has_too_many_nulls(column: ColumnSchema, tally: Tally) -> bool:
+    """Return whether a column's rows that are not null are too few, by share or by count."""
+    totals = _totals(tally, (column.name,))
+    too_few = NonNullCount(column).failed_end(totals) is not None
+    return too_few or not NonNullShare(column).tolerates(totals.nulls, totals)
 
 
 def _totals(tally: Tally, path: Path) -> Totals:
