@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -25,8 +25,10 @@ class Timing:
     result: Any
 
 
-def arguments(description: str | None, parts: list[str], rounds: int = 7) -> argparse.Namespace:
-    """Parse the flags that every benchmark takes."""
+def arguments(
+    description: str | None, parts: list[str], rounds: int = 7, megabytes: Sequence[int] = ()
+) -> argparse.Namespace:
+    """Parse the flags that every benchmark takes, and `--megabytes` if it has such sizes."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--data", type=Path, default=Path(tempfile.gettempdir(), "merlin-benchmarks")
@@ -34,6 +36,8 @@ def arguments(description: str | None, parts: list[str], rounds: int = 7) -> arg
     parser.add_argument("--scale", type=float, default=1.0, help="a factor on the rows")
     parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    if megabytes:
+        parser.add_argument("--megabytes", nargs="+", type=int, default=megabytes)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Installed packages have their bytecode.
     return parser.parse_args()
 
@@ -42,6 +46,12 @@ def apart(function: Callable[..., Any], *values: Any) -> Any:
     """Call a function in a new process. Children inherit this one's peak, so it must stay small."""
     with _process() as process:
         return process.submit(function, *values).result()
+
+
+def once(contender: Callable[[], Any]) -> Timing:
+    """Run a contender once, in a new process."""
+    timing: Timing = apart(_timed, contender)
+    return timing
 
 
 def table_folder(maker: str, *values: Any) -> str:

@@ -1,6 +1,8 @@
 """Seeded tables that meet the contracts, but for a few rows of their last file."""
 
+import gzip
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,23 @@ def as_text(root: Path, scale: float) -> Path:
                 pl.DataFrame(table).write_csv(csv, include_header=not part)
                 pl.DataFrame(table[: rows // 3]).write_ndjson(json)
         save(schema_of("clicks"), folder / "contract.pbtxt")
+    return folder
+
+
+def long_csv(root: Path, megabytes: int) -> Path:
+    """Return a folder with about so much CSV, plain and as gzip. The same clicks recur in it."""
+    folder = root / f"csv-{megabytes}"
+    if not (folder / "done").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        header, rows = (as_text(root, 0.1) / "clicks.csv").read_bytes().split(b"\n", 1)
+        for name, pack in (
+            ("clicks.csv", bytes),
+            ("clicks.csv.gz", partial(gzip.compress, compresslevel=1)),
+        ):
+            with (folder / name).open("wb") as file:
+                file.write(pack(header + b"\n"))
+                file.writelines([pack(rows)] * max(round(megabytes * 1e6 / len(rows)), 1))
+        (folder / "done").touch()
     return folder
 
 

@@ -42,7 +42,7 @@ class Dataset:
         filters: Keep only the rows that meet all conditions of a list such as
             `[("day", ">=", 5)]`, or all of any one among several such lists.
         npartitions: How many partitions a table in memory is cut into.
-        part_size: About how much memory a partition of Parquet row groups takes; 128 MB by default.
+        part_size: About how large a partition of Parquet, Avro or text is; 128 MB by default.
         storage_options: Passed to fsspec.
         cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
             data in memory stays where it is, and files are read on the host.

@@ -83,3 +83,27 @@ def test_events_become_padded_sessions(run):
     assert main(["validate", "sessions", "--scan"]) == 0
     shapes = [ast.literal_eval(line[10:]) for line in printed if line.startswith("item_list (")]
     assert (shapes[0], sum(rows for rows, _ in shapes)) == ((64, 8), len(expected))
+
+
+@pytest.mark.slow
+def test_raw_criteo_days_become_model_ready_parquet_on_a_cluster(tmp_path, client):
+    from distributed import get_task_stream
+
+    example = runpy.run_path(str(EXAMPLES / "criteo" / "prepare.py"))
+    with get_task_stream(client) as stream:
+        example["main"](tmp_path)
+    assert len({task["worker"] for task in stream.data}) == 2
+
+    days = [tmp_path / "raw" / f"day_{day}" for day in (0, 1)]
+    options = {"sep": "\t", "names": list(example["TYPES"]), "dtype": {"C1": str}}
+    raw = pd.concat([pd.read_csv(day, **options) for day in days], ignore_index=True)
+    train = pd.read_parquet(tmp_path / "train")
+    assert len(list((tmp_path / "train").glob("*.parquet"))) == 4
+    assert len(pd.read_parquet(tmp_path / "valid")) == example["ROWS_A_DAY"]
+    assert train["label"].tolist() == raw["label"].tolist()
+    logs = np.log1p(raw["I1"].fillna(0).clip(lower=0))
+    assert train["I1"].to_numpy() == pytest.approx((logs - logs.mean()) / logs.std(), abs=1e-4)
+    counts = raw["C1"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    codes = {text: code for code, text in enumerate(counts[counts >= 3].index, 3)}
+    assert train["C1"].tolist() == [1 if pd.isna(id) else codes.get(id, 2) for id in raw["C1"]]
+    assert main(["validate", str(tmp_path / "train"), str(tmp_path / "valid"), "--scan"]) == 0

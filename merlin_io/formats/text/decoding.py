@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Generator, Iterator
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.execute.progress import reached
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text.chunks import count_line_ends
@@ -42,7 +43,10 @@ def raw_pieces(file: DataFile, start: int = 0) -> Generator[bytes, None, None]:
     with open_decompressed(file) as stream:
         if start:
             stream.seek(start)
-        yield from iter(lambda: stream.read(_PIECE_BYTES), b"")
+        while piece := stream.read(_PIECE_BYTES):
+            if stream.seekable():  # Otherwise the decompressor tells the progress.
+                reached(stream.tell() - start)
+            yield piece
 
 
 def _refuse_binary(text: bytes) -> None:
