@@ -14,8 +14,8 @@ from merlin_io.tables.files import columns_among, warn_of_guesses
 from merlin_io.tables.lazy_table import LazyTable, for_each
 from merlin_schema import ColumnSchema, Finding, Report, Schema
 from merlin_schema.checking.table_plan import Checker
-from merlin_schema.inferring.guessing import guessed_schema
-from merlin_schema.inferring.parts import Parts, by_name
+from merlin_schema.inferring.heuristics import with_inferred_columns
+from merlin_schema.inferring.inputs import Parts, by_name
 from merlin_schema.inferring.updating import updated
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import column_from_arrow
@@ -33,7 +33,7 @@ def infer_source(source: Source, columns: Sequence[str] | None, update: Schema |
     seen = rows.profiles(Schema(), columns)
     if absent := [name for name in columns or () if name not in seen]:
         raise KeyError(f"the data has no column {absent[0]!r}")
-    schema = guessed_schema({name: seen[name] for name in columns or seen})
+    schema = with_inferred_columns(Schema(), {name: seen[name] for name in columns or seen})
     # Only a check sees that a file lacks a column, or that text reads otherwise once it is typed.
     return updated(schema, rows) if isinstance(source, FileSource) else schema
 

@@ -66,8 +66,8 @@ class ColumnComparer:
         self._check(path, column, "null_fraction", pair.null_fraction())
         self._unsupported_limits(path, column)
         if pair.dtype == pair.base.dtype == pair.current.dtype == STRUCT:
-            sides = (pair.base.fields, pair.current.fields)
-            self.compare(*sides, column.fields, pair.value_sizes, f"{path}.")
+            fields = (pair.base.fields, pair.current.fields)
+            self.compare(*fields, column.fields, pair.value_sizes, f"{path}.")
         else:
             self._fields_unchecked(path, column, "is not a struct's field in both tables")
 

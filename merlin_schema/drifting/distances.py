@@ -50,7 +50,7 @@ class ColumnPair:
         """Return the change in the share of null rows."""
         if empty := _empty_table(self.base.rows, self.current.rows):
             return f"has no rows in {empty}"
-        was, now = (side.nulls / side.rows for side in (self.base, self.current))
+        was, now = (column.nulls / column.rows for column in (self.base, self.current))
         limit, what = share_limit(self._row_sizes), "change in the null share"
         return Measure("drift.null_fraction", what, abs(now - was), limit, [Bin("null", was, now)])
 
@@ -108,9 +108,9 @@ def _divergence(rule: str, what: str, found: Histograms, sizes: Sizes | None) ->
 
 
 def _compared_as(base: ColumnProfile, current: ColumnProfile) -> DType | None:
-    """Return the dtype to compare in. Only in the narrower float is 0.1 the same on both sides."""
+    """Return the dtype to compare in. Only in the narrower float is 0.1 the same in both."""
     shared = shared_dtype(base, current)
-    floats = [side.dtype for side in (base, current) if side.dtype.is_float]
+    floats = [column.dtype for column in (base, current) if column.dtype.is_float]
     return shared and min(floats, key=lambda dtype: dtype.element_size or 0, default=shared)
 
 

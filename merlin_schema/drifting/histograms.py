@@ -57,7 +57,7 @@ class Histograms:
 
 
 class ValuePair:
-    """The values of a column in two tables, in one dtype. Each side has at least one."""
+    """The values of a column in two tables, in one dtype. Each table has at least one."""
 
     def __init__(self, base: ColumnProfile, current: ColumnProfile, dtype: DType) -> None:
         self._columns, self._dtype = (base, current), dtype
@@ -67,11 +67,11 @@ class ValuePair:
         }
 
     def by_value(self) -> Histograms:
-        """Return a bin for each value that is frequent on either side."""
+        """Return a bin for each value that is frequent in either table."""
         keys = self._all(lambda summary: summary.counts.keys)
         counts = np.zeros((2, len(keys)))
-        for side, summary in self._summaries.items():
-            counts[side, np.searchsorted(keys, summary.counts.keys)] = summary.counts.seen
+        for row, summary in self._summaries.items():
+            counts[row, np.searchsorted(keys, summary.counts.keys)] = summary.counts.seen
         errors = (
             s.counts.slack / non_null_count(self._columns[i]) for i, s in self._summaries.items()
         )
@@ -80,24 +80,24 @@ class ValuePair:
         )
 
     def by_range(self) -> Histograms:
-        """Return bins that hold equal shares of both sides together; for few values, one each."""
+        """Return bins that hold equal shares of both tables together; for few values, one each."""
         keys = self._all(lambda summary: summary.weighted()[0])
         if len(keys) <= _MOST_SINGLE_VALUES and not (single := self.by_value()).error:
             return single
         up_to = np.zeros((2, len(keys)))  # The values at or below each key.
-        for side, summary in self._summaries.items():
-            up_to[side] = summary.cdf(keys) * summary.total
+        for row, summary in self._summaries.items():
+            up_to[row] = summary.cdf(keys) * summary.total
         ends = _ends_of_ranges((up_to / np.maximum(up_to[:, -1:], 1)).sum(axis=0))
         moments = [summary.moments for summary in self._summaries.values() if summary.moments]
-        low, high = min(side.low for side in moments), max(side.high for side in moments)
+        low, high = min(m.low for m in moments), max(m.high for m in moments)
         labels = self._range_texts([low, *keys[ends[:-1]].tolist(), high])
         return self._normalized(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
 
     def as_tfdv(self, histogram: str) -> Array:
         """Return the shares in TFDV's `standard` or `quantiles` histograms."""
         buckets = quantile_buckets if histogram == "quantiles" else standard_buckets
-        sides = [buckets(column, self._summaries.get(i)) for i, column in enumerate(self._columns)]
-        return aligned(sides, [column.nans for column in self._columns])
+        pair = [buckets(column, self._summaries.get(i)) for i, column in enumerate(self._columns)]
+        return aligned(pair, [column.nans for column in self._columns])
 
     def _all(self, keys_of: Callable[[Summary], Array]) -> Array:
         return np.unique(np.concatenate([*map(keys_of, self._summaries.values())] or [[]]))

@@ -59,25 +59,27 @@ def quantile_buckets(column: ColumnProfile, summary: Summary | None) -> Buckets:
     return buckets
 
 
-def aligned(sides: list[Buckets], nans: list[int]) -> Array:
-    """Return a row of shares for each of two sides, with every bucket spread evenly over its range.
+def aligned(pair: list[Buckets], nans: list[int]) -> Array:
+    """Return a row of shares for each table, with every bucket spread evenly over its range.
 
-    Two oddities are TFDV's, and limits were tuned with them: what is not finite matches nothing on
-    the other side, and NaN is left out if the sides' edges differ.
+    Two oddities are TFDV's, and limits were tuned with them: what is not finite matches nothing in
+    the other table, and NaN is left out if the tables' edges differ.
     """
     finite = [
-        {(Fraction(b[0]), Fraction(b[1])): n for b, n in side.items() if _is_finite(b)}
-        for side in sides
+        {(Fraction(b[0]), Fraction(b[1])): n for b, n in buckets.items() if _is_finite(b)}
+        for buckets in pair
     ]
-    unmatched = np.array([sum(n for b, n in side.items() if not _is_finite(b)) for side in sides])
-    one, other = ({edge for bucket in side for edge in bucket} for side in finite)
+    unmatched = np.array(
+        [sum(n for b, n in buckets.items() if not _is_finite(b)) for buckets in pair]
+    )
+    one, other = ({edge for bucket in buckets for edge in bucket} for buckets in finite)
     if one == other or not (one and other):
         unmatched = unmatched + nans
-    points = sorted({(low, high) for side in finite for low, high in side if low == high})
+    points = sorted({(low, high) for buckets in finite for low, high in buckets if low == high})
     spans = list(pairwise(sorted(one | other)))
     counts = [
-        [*(side.get(point, 0) for point in points), *(_within(span, side) for span in spans)]
-        for side in finite
+        [*(buckets.get(point, 0) for point in points), *(_within(span, buckets) for span in spans)]
+        for buckets in finite
     ]
     both = np.column_stack([np.array(counts, float), np.diag(unmatched)])
     return both / both.sum(axis=1, keepdims=True)

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from merlin_schema.arrays.frames import named_columns, rereadable, to_arrow
 from merlin_schema.checking.in_memory import check
-from merlin_schema.inferring.guessing import guessed_schema
-from merlin_schema.inferring.parts import Parts, T
+from merlin_schema.inferring.heuristics import with_inferred_columns
+from merlin_schema.inferring.inputs import Parts, T, by_name
 from merlin_schema.inferring.updating import updated, updated_by_profile
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
@@ -33,7 +33,7 @@ def infer(data: Any, *, update: Schema | None = None) -> Schema:
     """
     if update is None:
         found = data if isinstance(data, Profile) else profile(data)
-        return guessed_schema({name: [column] for name, column in found.columns.items()})
+        return with_inferred_columns(Schema(), by_name([found.columns]))
     require_schema(update, "update")
     if isinstance(data, Profile):
         return updated_by_profile(update, data)
@@ -52,7 +52,7 @@ class _InMemory:
 
     def profiles(self, schema: Schema, wanted: Collection[str]) -> dict[str, Parts]:
         chosen = {name: values for name, values in self._columns.items() if name in wanted}
-        return {name: [column] for name, column in profile(chosen).columns.items()}
+        return by_name([profile(chosen).columns])
 
     def scan(
         self, column: ColumnSchema, function: Callable[[Iterable[pa.Table]], T]

@@ -12,8 +12,8 @@ import numpy as np
 from merlin_schema.constraints import KIND_OF_RULE, constraints_of, value_tests
 from merlin_schema.constraints.number_text import parse_number
 from merlin_schema.constraints.spans import comparable, is_above
+from merlin_schema.inferring.inputs import Parts, merged_or_none
 from merlin_schema.inferring.known_values import rejected
-from merlin_schema.inferring.parts import Parts, merged_or_none
 from merlin_schema.inferring.widening import widened_dtype, widened_shape
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN, ElementType, ElementUnit, is_text

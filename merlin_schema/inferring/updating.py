@@ -7,9 +7,9 @@ from functools import partial
 
 from merlin_schema.checking.tally import Path
 from merlin_schema.errors import ValidationError
-from merlin_schema.inferring.guessing import guessed, with_columns
+from merlin_schema.inferring.heuristics import inferred_column, with_inferred_columns
+from merlin_schema.inferring.inputs import Parts, Table, by_name, merged_or_none
 from merlin_schema.inferring.known_values import profile_unlisted
-from merlin_schema.inferring.parts import Parts, Table, by_name, merged_or_none
 from merlin_schema.inferring.relaxing import (
     relaxed,
     widened_bounds,
@@ -75,7 +75,7 @@ class _Round:
             groups = getattr(schema, fact)
             kept = [group for group in groups if self._holds(schema, looser, fact, group)]
             looser = looser.with_facts(**{fact: kept})
-        return with_columns(looser, seen, optional=True)
+        return with_inferred_columns(looser, seen, optional=True)
 
     def _column(
         self, top: ColumnSchema, column: ColumnSchema, path: Path, seen: Mapping[str, Parts]
@@ -93,7 +93,7 @@ class _Round:
         if looser.fields and not all(map(is_untyped, parts)):
             inner, declared = by_name(p.fields for p in parts), {f.name for f in looser.fields}
             fields = [self._column(top, one, (*path, one.name), inner) for one in looser.fields]
-            new = (guessed(found) for name, found in inner.items() if name not in declared)
+            new = (inferred_column(found) for name, found in inner.items() if name not in declared)
             looser = looser.with_facts(
                 fields=[*fields, *(f.with_facts(optional=True) for f in new)]
             )

@@ -74,7 +74,7 @@ def _common_number(one: DType, other: DType) -> DType:
     if one.is_float or other.is_float:
         return dtype_named("float64")
     scale = max(one.scale or 0, other.scale or 0)
-    whole = max((side.precision or 20) - (side.scale or 0) for side in (one, other))
+    whole = max((each.precision or 20) - (each.scale or 0) for each in (one, other))
     return from_arrow_type(pa.decimal256(min(whole + scale, 76), scale))
 
 

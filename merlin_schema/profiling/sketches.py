@@ -105,7 +105,7 @@ class Moments:
     def merged(self, other: "Moments", share: float) -> "Moments":
         """Return the moments of both, where `other` has this share of the values."""
         origin = min(self.origin, other.origin)
-        mine, theirs = (side.origin - origin + side.offset for side in (self, other))
+        mine, theirs = (each.origin - origin + each.offset for each in (self, other))
         half_gap = theirs / 2 - mine / 2  # The whole gap can overflow.
         deviation = math.hypot(
             self.deviation * math.sqrt(1 - share),

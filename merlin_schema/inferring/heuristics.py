@@ -7,6 +7,7 @@ from typing import Any
 from merlin_schema import dtypes
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.inferring import headroom
+from merlin_schema.inferring.inputs import Parts, by_name, merged_or_none
 from merlin_schema.inferring.names import (
     Hint,
     cycle_of,
@@ -16,7 +17,6 @@ from merlin_schema.inferring.names import (
     lists_ids,
     words_of,
 )
-from merlin_schema.inferring.parts import Parts, by_name, merged_or_none
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import ElementType, integer_limits, is_text
 from merlin_schema.model.embeddings import embedding_sizes
@@ -39,17 +39,12 @@ _PROSE = 50  # Characters.
 _ANY_TABLE = 10**6  # So many rows are cheap, however few of the ids were seen.
 
 
-def guessed_schema(seen: Mapping[str, Parts]) -> Schema:
-    """Return the schema for a table with these columns."""
-    return with_columns(Schema(), seen)
-
-
-def with_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Schema:
-    """Return a copy with the columns that it lacks at its end, each with these facts too."""
+def with_inferred_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Schema:
+    """Return a copy that ends with the profiled columns that it lacks, each with `facts` too."""
     grown = schema.copy()
     new = [name for name in seen if name not in schema and not UNNAMED_INDEX.fullmatch(name)]
     # Models expect one item id, and of several candidates a single value is the likeliest.
-    columns = {name: guessed(seen[name]).with_facts(**facts) for name in new}
+    columns = {name: inferred_column(seen[name]).with_facts(**facts) for name in new}
     ids = [column for column in columns.values() if Tags.ITEM_ID in column.tags]
     chosen = [*schema.select_by_tag(Tags.ITEM_ID), *sorted(ids, key=lambda c: c.is_list)][:1]
     for name, column in columns.items():
@@ -58,8 +53,8 @@ def with_columns(schema: Schema, seen: Mapping[str, Parts], **facts: Any) -> Sch
     return grown
 
 
-def guessed(parts: Parts) -> ColumnSchema:
-    """Return the column for these profiles."""
+def inferred_column(parts: Parts) -> ColumnSchema:
+    """Return the column to declare for these profiles of it."""
     name, nullable = parts[0].name, any(p.nulls for p in parts) or not any(p.rows for p in parts)
     seen = merged_or_none(parts)
     # Profiles add up uint64 and int64 as decimals, but integers do not meet a decimal column.
@@ -93,7 +88,7 @@ def _of_mixed_types(parts: Parts) -> ColumnSchema:
 
 
 def _fields(parts: Parts) -> list[ColumnSchema]:
-    return [guessed(inner) for inner in by_name(part.fields for part in parts).values()]
+    return [inferred_column(inner) for inner in by_name(part.fields for part in parts).values()]
 
 
 def _of_values(seen: ColumnProfile) -> Facts:
