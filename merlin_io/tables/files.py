@@ -43,7 +43,7 @@ class Files:
 
     def column_names(self, schema: Schema | None) -> list[str]:
         """Return the names of the columns that any file has."""
-        names = (columns_among(file, None).names for file in self.open_all(schema, False))
+        names = (columns_among(file, None).names for file in self.open_all(schema, True))
         return list(dict.fromkeys(name for some in names for name in some))
 
     def table(self, schema: Schema | None) -> LazyTable:

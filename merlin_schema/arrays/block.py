@@ -52,6 +52,7 @@ class Block:
         first_row: The row in it where the block starts.
         offsets: Each row's distance from `first_row`, if a mask has left some out.
         notices: What may have cost rows among these.
+        late_columns: Undeclared keys of these records that the file's first records lack.
         stop_row: How far its split had been read, whatever a mask has left out.
     """
 
@@ -63,6 +64,7 @@ class Block:
     first_row: int = 0
     offsets: Array | None = None
     notices: Sequence[Notice] = ()
+    late_columns: Sequence[str] = ()
     stop_row: int = 0
 
     def __len__(self) -> int:

@@ -1,10 +1,12 @@
 """From the counts of a whole table to its findings, in a stable order."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from merlin_schema.catalogue import RULES
-from merlin_schema.checking.tally import WHOLE_FILE, Path, Subject, Tally, Violations
+from merlin_schema.checking.column_plan import UNNAMED_INDEX
+from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, Tally, Violations
 from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.constraint import Constraint
@@ -22,6 +24,11 @@ _NOTICES = ("file.empty", "file.header", "row.skipped", "row.joined", "column.sp
 
 def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     """Return the report on a table whose every part is in `tally`."""
+    while tally.late_columns:
+        file, names = tally.late_columns.popitem()
+        for name in () if file in tally.unreadable else filterfalse(UNNAMED_INDEX.fullmatch, names):
+            found = tally.violations_of(Subject((name,), "column.undeclared"))
+            found.add([Occurrence(file, WHOLE_FILE)], files=1)
     owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
     violations = dict.fromkeys(_failed_totals(owners, tally), Violations()) | tally.violations
     positions = {path: position for position, path in enumerate(owners)}

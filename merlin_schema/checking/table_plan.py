@@ -60,6 +60,7 @@ class TablePlan:
             example = Occurrence(block.file, WHOLE_FILE, text, record.line or 0)
             tally.violations_of(Subject((), "row.malformed")).add([example], rows=1)
         tally.add_notices(block.file, block.notices)
+        tally.add_late_columns(block.file, block.late_columns)
         if not len(block):
             return
         batch, unparsed = columns_of(block.table), block.unparsed

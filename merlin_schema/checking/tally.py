@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from merlin_schema import limits
 from merlin_schema.arrays.block import Notice
 from merlin_schema.checking.device_keys import DeviceKeys
 
@@ -76,6 +77,7 @@ class Tally:
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
             (of which `unread nulls` were taken from footers), `values` and `distinct`.
         keys: Values that wait to be compared with those of the other parts.
+        late_columns: For each file, the undeclared columns that only its blocks showed.
         unreadable: For each file that could not be read to its end, the cause and the way out.
         chunks_proved: The column chunks that were settled without reading them.
         chunks_read: The column chunks that were read.
@@ -88,6 +90,7 @@ class Tally:
     violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
     keys: list[tuple[Key, pa.Table | DeviceKeys]] = field(default_factory=list)
+    late_columns: dict[int, set[str]] = field(default_factory=dict)
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
     chunks_read: int = 0
@@ -107,6 +110,14 @@ class Tally:
             found = self.violations_of(Subject((column,) if column else (), rule, help))
             found.add([Occurrence(file, WHOLE_FILE, message, line)], int(line > 0), values=1)
 
+    def add_late_columns(self, file: int, names: Iterable[str]) -> None:
+        """Remember more of a file's undeclared columns, up to the limit."""
+        most = limits.MAX_COLUMNS
+        if names and len(known := self.late_columns.setdefault(file, set())) <= most:
+            known.update(names)
+            if len(known) > most:
+                self.unreadable[file] = f"the records have more than {most:,} keys", ""
+
     def merge(self, other: "Tally") -> None:
         """Add the counts of another part."""
         self.rows += other.rows
@@ -120,5 +131,7 @@ class Tally:
         self.keys += other.keys
         for subject, found in other.violations.items():
             self.violations_of(subject).add(found.examples, found.rows, found.values, found.files)
+        for file, names in other.late_columns.items():
+            self.add_late_columns(file, names)
         for file, cause in other.unreadable.items():
             self.unreadable[file] = min(cause, self.unreadable.get(file, cause))

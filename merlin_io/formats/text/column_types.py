@@ -1,16 +1,18 @@
 """The Arrow types that text is read as: declared, found in JSON values, or both."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.formats.text.nested import Number
+from merlin_io.formats.text.nested import Number, is_entry
 from merlin_schema import ColumnSchema, dtypes, limits
 
 # Stands for values of several kinds. JSON has no bytes, so nothing else has this type.
 MIXED = pa.binary()
+_MOST_FIELDS = 1000  # An object with more keys, in all records together, is a map.
 _NUMBERS = (pa.int64(), pa.uint64(), pa.float64())
 
 
@@ -61,7 +63,7 @@ def type_of(values: Sequence[Any], depth: int = 0) -> pa.DataType:
         for value in values:
             for key, item in value.items():
                 by_key.setdefault(key, []).append(item)
-        return _struct((key, type_of(items, depth + 1)) for key, items in by_key.items())
+        return _object({key: type_of(items, depth + 1) for key, items in by_key.items()})
     if kind is Number:
         return _number_type(values)
     return pa.bool_() if kind is bool else pa.string()
@@ -90,17 +92,44 @@ def unified(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         fields = {field.name: field.type for field in one}
         for field in other:
             fields[field.name] = unified(fields.get(field.name, pa.null()), field.type)
-        return _struct(fields.items())
+        return _object(fields)
+    if _is_object(one) and _is_object(other):
+        return pa.map_(pa.string(), unified(_value_type(one), _value_type(other)))
     if one in _NUMBERS and other in _NUMBERS:
         return max(one, other, key=_NUMBERS.index)
     return MIXED
 
 
-def _struct(fields: Iterable[tuple[str, pa.DataType]]) -> pa.DataType:
-    struct = pa.struct(fields)
-    if struct.num_fields > limits.MAX_COLUMNS:
-        raise UnreadableFileError(f"the records have more than {limits.MAX_COLUMNS:,} keys")
-    return struct
+def _object(fields: dict[str, pa.DataType]) -> pa.DataType:
+    """Return a struct. Past the limit on columns, the keys are no longer remembered."""
+    if len(fields) > limits.MAX_COLUMNS:
+        return pa.map_(pa.string(), reduce(unified, fields.values()))
+    return pa.struct(fields)
+
+
+def _is_object(arrow: pa.DataType) -> bool:
+    return bool(pa.types.is_struct(arrow) or pa.types.is_map(arrow))
+
+
+def _value_type(arrow: pa.DataType) -> pa.DataType:
+    if pa.types.is_map(arrow):
+        return arrow.item_type
+    return reduce(unified, (field.type for field in arrow), pa.null())
+
+
+def _undeclared_type(seen: pa.DataType) -> pa.DataType:
+    if pa.types.is_list(seen):
+        return pa.list_(_undeclared_type(seen.value_type))
+    if pa.types.is_struct(seen) and seen.num_fields <= _MOST_FIELDS:
+        return pa.struct([(field.name, _undeclared_type(field.type)) for field in seen])
+    if _is_object(seen):
+        return pa.map_(pa.string(), _undeclared_type(_value_type(seen)))
+    return pa.string() if seen == MIXED else seen
+
+
+def width(arrow: pa.DataType) -> int:
+    """Return the number of fields in a type, at all depths."""
+    return sum(1 + width(arrow.field(index).type) for index in range(arrow.num_fields))
 
 
 def with_leaves(arrow: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -128,16 +157,23 @@ def read_type(seen: pa.DataType, column: ColumnSchema | None) -> pa.DataType:
     So a wrong shape or a missing field is found as it would be in Parquet.
     """
     if column is None:
-        return with_leaves(seen, lambda leaf: pa.string() if leaf == MIXED else leaf)
+        return _undeclared_type(seen)
     depth = 0
     while pa.types.is_list(seen):
         seen, depth = seen.value_type, depth + 1
+    if _is_object(seen) and depth < len(column.shape.list_dims) and is_entry(element_type(column)):
+        seen, depth = pa.struct({"key": pa.string(), "value": _value_type(seen)}), depth + 1
     if seen in (pa.null(), MIXED):
         depth = max(depth, len(column.shape.list_dims))
     arrow = element_type(column)
     if pa.types.is_null(arrow):
         arrow = read_type(seen, None)
-    elif pa.types.is_struct(arrow) and pa.types.is_struct(seen):
+    elif pa.types.is_struct(arrow) and _is_object(seen):
         declared = {field.name: field for field in column.fields}
+        if pa.types.is_map(seen) or seen.num_fields > len(declared) + _MOST_FIELDS:
+            raise UnreadableFileError(
+                f"the objects in {column.name!r} have more than {_MOST_FIELDS:,} undeclared keys",
+                "declare it as a map: a list of structs with the fields `key` and `value`",
+            )
         arrow = pa.struct([(f.name, read_type(f.type, declared.get(f.name))) for f in seen])
     return in_lists(arrow, depth)

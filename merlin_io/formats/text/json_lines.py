@@ -3,9 +3,7 @@
 import itertools
 import json
 import re
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -34,9 +32,9 @@ from merlin_io.formats.text.nested import dump_json, load_json, to_array
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.scalars import is_text, parse_scalars, without_nulls
 from merlin_io.formats.text.splits import TextFile, TextReader
-from merlin_io.formats.text.strings import any_true, search, table_of
+from merlin_io.formats.text.strings import any_true, table_of
 from merlin_io.formats.text_options import TextOptions
-from merlin_schema import ColumnSchema, Schema
+from merlin_schema import ColumnSchema, Schema, limits
 from merlin_schema.arrays.block import Block, MalformedRow
 from merlin_schema.checking.matching import Widths
 
@@ -46,26 +44,20 @@ _WHOLE_TABLE = re.compile(
     rb'\{("[^"]*":\{"0":|"0":\{|"columns":\[.*\],"data":\[\[|"schema":\{"fields":\[)'
 )
 _SAFE_BRACKETS = 500  # Arrow recurses into a record, and a very deep one would overflow its stack.
-_LONG_INTEGER = r"[:,\[]\s*-?[0-9]{19,}\s*[,\]}]"
-
-
-@dataclass(frozen=True)
-class _FirstPass:
-    """What one pass over the file found: its keys, and which chunks Arrow can read."""
-
-    record: pa.DataType
-    by_arrow: dict[tuple[int, int], bool]
+_PYTHON_BYTES = 2**13  # New keys are narrowed down to this much text, which Python then reads.
 
 
 class JsonLinesReader(TextReader):
     """Reads a JSON object on each line, or an array of them, as a schema's types.
 
-    Any record may bring a new key, so the file is read twice: once for its keys and their types.
+    Any record may bring a new key, so a first pass finds the keys and their types.
 
     Args:
         file: The file, which may be compressed.
         schema: Gives keys their types.
         options: Of these, `encoding`, `skip_lines`, `null_values` and `date_format` apply.
+        whole: If False, and the first records settle all declared columns, there is no first
+            pass. Blocks then name the keys that `arrow_schema` lacks.
         block_bytes: About how much text goes into a block.
     """
 
@@ -77,21 +69,22 @@ class JsonLinesReader(TextReader):
         schema: Schema | None = None,
         options: TextOptions | None = None,
         *,
+        whole: bool = True,
         block_bytes: int = BLOCK_BYTES,
     ) -> None:
         self._file, self._schema, self._options = file, schema, options or TextOptions()
-        self._block_bytes = block_bytes
+        self._whole, self._block_bytes = whole, block_bytes
         self._text = TextFile(file, self._options.encoding, block_bytes)
 
     @classmethod
     def for_file(cls, file: DataFile, options: ReadOptions) -> Reader:
         """Return the reader of a file."""
-        return cls(file, options.schema, options.text)
+        return cls(file, options.schema, options.text, whole=options.whole)
 
     @cached_property
     def arrow_schema(self) -> pa.Schema:
         """The keys that any record has, in the order that they first appear."""
-        seen = self._first_pass.record
+        seen = self._record
         return pa.schema(
             [(key.name, column_types.read_type(key.type, self._column(key.name))) for key in seen]
         )
@@ -134,14 +127,29 @@ class JsonLinesReader(TextReader):
                 yield Chunk(kept, skip + 1, chunk.regular)
 
     @cached_property
-    def _first_pass(self) -> _FirstPass:
+    def _first_record(self) -> pa.DataType:
         self._refuse_other_json()
         if any(map(self._options.is_hex, self._options.dtypes or ())):
             raise UnreadableFileError("`hex` is only for CSV and TSV", "read it as a string")
-        record, by_arrow, chunks = pa.struct([]), {}, self._chunks(self._block_bytes)
-        for key, seen, is_plain in map_on_threads(lambda c: (_key(c), *_scan_chunk(c)), chunks):
-            record, by_arrow[key] = column_types.unified(record, seen), is_plain
-        return _FirstPass(record, by_arrow)
+        return _widened(pa.struct([]), next(self._chunks(SAMPLE_BYTES)).data)
+
+    @cached_property
+    def _is_one_pass(self) -> bool:
+        """Once a declared key has had a scalar, no later record changes how it is read."""
+        known = {key.name: key.type for key in self._first_record}
+        types = [known.get(column.name, pa.null()) for column in self._schema or ()]
+        types += [column_types.text_type(column) for column in self._schema or ()]
+        is_open = any(pa.types.is_null(one) or pa.types.is_nested(one) for one in types)
+        return bool(types) and not (is_open or self._whole or len(known) > len(types) + 1000)
+
+    @cached_property
+    def _record(self) -> pa.DataType:
+        record, chunks = self._first_record, self._chunks(self._block_bytes)
+        if not self._is_one_pass:
+            # Each chunk starts from what is known by then, which spares it most of the search.
+            for seen in map_on_threads(lambda chunk: _widened(record, chunk.data), chunks):  # noqa: B023
+                record = _both(record, seen)
+        return record
 
     def _refuse_other_json(self) -> None:
         lines = (line for chunk in self._chunks(SAMPLE_BYTES) for line in chunk.data.splitlines())
@@ -179,13 +187,17 @@ class JsonLinesReader(TextReader):
             }
 
     def _block(self, chunk: Chunk, wanted: pa.Schema, styles: Mapping[str, Style]) -> Block:
-        by_arrow = self._first_pass.by_arrow.get(_key(chunk))  # Small splits have other chunks.
+        record, late = self._record, []
+        table = _read_directly(chunk.data, record, wanted, styles)
         if (
-            _scan_chunk(chunk)[1] if by_arrow is None else by_arrow
-        ) and not self._options.null_values:
-            table = _read_directly(chunk.data, wanted, styles)
-            if table is not None:
-                return Block(table, line_of=chunk.line_at)
+            table is None
+            and self._is_one_pass
+            and (wider := _widened(record, chunk.data)) != record
+        ):
+            late = [key.name for key in wider][record.num_fields :]
+            table = _read_directly(chunk.data, wider, wanted, styles)
+        if table is not None and not self._options.null_values:
+            return Block(table, line_of=chunk.line_at, late_columns=late)
         records, lines, malformed = _load(chunk)
         columns, unparsed = {}, {}
         for field in wanted:
@@ -198,11 +210,8 @@ class JsonLinesReader(TextReader):
             if bad:
                 texts = [dump_json(v) if row in bad else None for row, v in enumerate(values)]
                 unparsed[field.name] = pa.array(texts, pa.string())
-        return Block(table_of(columns, len(lines)), unparsed, malformed, lines.__getitem__)
-
-
-def _key(chunk: Chunk) -> tuple[int, int]:
-    return chunk.line, zlib.crc32(chunk.data) if chunk.lines else len(chunk.data)
+        table = table_of(columns, len(lines))
+        return Block(table, unparsed, malformed, lines.__getitem__, late_columns=late)
 
 
 def _load(chunk: Chunk) -> tuple[list[dict[str, Any]], list[int], list[MalformedRow]]:
@@ -237,17 +246,26 @@ def _strings(value: Any) -> list[str]:
     return [value] if type(value) is str else []
 
 
-def _scan_chunk(chunk: Chunk) -> tuple[pa.DataType, bool]:
-    """Return the type of a chunk's records, and whether Arrow can read them."""
-    lines = _count_object_lines(chunk.data)
-    table = _read(chunk.data, None) if lines else None
-    by_arrow = table is not None and table.num_rows == lines
-    if table is not None and by_arrow:
-        seen = pa.struct(table.schema)
-        # Arrow takes an integer beyond 64 bits for a float, and some strings for timestamps.
-        if pa.float64() not in column_types.leaves(seen) or not search(chunk.data, _LONG_INTEGER):
-            return column_types.with_leaves(seen, _json_type), True
-    return column_types.type_of(_load(chunk)[0]), False
+def _widened(record: pa.DataType, data: bytes) -> pa.DataType:
+    """Return the type that also holds these records. Arrow's inference may take any memory."""
+    if not _is_sparse(data, column_types.width(record)):
+        if _read(data, record) is not None:
+            return record
+        cut = data.find(b"\n", len(data) // 2) + 1
+        if _PYTHON_BYTES < 2 * cut < 2 * len(data):
+            return _widened(_widened(record, data[:cut]), data[cut:])
+    return _both(record, column_types.type_of(_load(Chunk(data, 1, True))[0]))
+
+
+def _both(record: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if pa.types.is_map(both := column_types.unified(record, other)):
+        raise UnreadableFileError(f"the records have more than {limits.MAX_COLUMNS:,} keys")
+    return both
+
+
+def _is_sparse(data: bytes, keys: int) -> bool:
+    """Arrow stores a null for each key that an object lacks, which may dwarf the text."""
+    return keys > 64 and keys * data.count(b"{") > 4 * len(data)
 
 
 def _count_object_lines(data: bytes) -> int:
@@ -268,41 +286,47 @@ def _count_object_lines(data: bytes) -> int:
     return len(ends)
 
 
-def _read(data: bytes, schema: pa.Schema | None) -> pa.Table | None:
-    others = "infer" if schema is None else "ignore"
+def _read(data: bytes, record: pa.DataType) -> pa.Table | None:
+    """Return the table, if each line is one record with no other keys and types than these."""
+    if not (lines := _count_object_lines(data)):
+        return None
+    schema = pa.schema(column_types.with_leaves(record, _json_type))
     try:
-        return arrow_json.read_json(
+        table = arrow_json.read_json(
             arrow_input(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
+            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+    return table if table.num_rows == lines else None
 
 
 def _json_type(leaf: pa.DataType) -> pa.DataType:
     """Return the type of the JSON values that stand for a type."""
     if pa.types.is_floating(leaf):
         return pa.float64()
+    if pa.types.is_map(leaf):
+        return pa.null()  # Only Python reads an object as a map.
     native = pa.types.is_integer(leaf) or leaf in (pa.bool_(), pa.null())
     return leaf if native else pa.string()
 
 
-def _read_directly(data: bytes, wanted: pa.Schema, styles: Mapping[str, Style]) -> pa.Table | None:
+def _read_directly(
+    data: bytes, record: pa.DataType, wanted: pa.Schema, styles: Mapping[str, Style]
+) -> pa.Table | None:
     """Return the table if Arrow reads every value in it, else None."""
-    if not wanted.names:
-        return table_of({}, data.count(b"\n"))
     if any(pa.types.is_nested(f.type) and pa.null() in column_types.leaves(f.type) for f in wanted):
         return None  # Arrow miscounts the nulls in a list of nothing else.
-    table = _read(
-        data, pa.schema([(f.name, column_types.with_leaves(f.type, _json_type)) for f in wanted])
-    )
-    if table is None:
+    others = [key for key in record if key.name not in styles]
+    if _is_sparse(data, column_types.width(pa.struct(others))):
+        return None
+    if (table := _read(data, pa.struct([*wanted, *others]))) is None:
         return None
     try:
         columns = {
             field.name: _converted(column.combine_chunks(), field.type, styles[field.name])
-            for field, column in zip(wanted, table.columns, strict=True)
+            for field, column in zip(wanted, table.columns, strict=False)
         }
     except ValueError:
         return None
@@ -324,6 +348,8 @@ def _converted(written: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
         if style.inferred and (pc.max(pc.abs(written)).as_py() or 0) >= 1e15:
             raise ValueError("an integer may have been rounded")
         return values
+    if pa.types.is_map(arrow):
+        return pa.nulls(len(written), arrow)
     if written.type == arrow:
         return written
     cells = written if is_text(arrow) else without_nulls(written, arrow, style)

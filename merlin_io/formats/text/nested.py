@@ -117,7 +117,13 @@ def _element(token: str) -> ListItem | None:
 
 def to_array(values: Sequence[Any], arrow: pa.DataType, style: Style) -> tuple[pa.Array, set[int]]:
     """Return the values as an array, and the indices of those with a part that is not its type."""
+    if pa.types.is_map(arrow):
+        pairs, bad = to_array(values, pa.list_(arrow.field(0).type), style)
+        entries = pairs.offsets, *pairs.values.flatten()
+        return pa.MapArray.from_arrays(*entries, arrow, mask=pairs.is_null()), bad
     if pa.types.is_list(arrow):
+        if is_entry(arrow.value_type):
+            values = [_entries(value) if type(value) is dict else value for value in values]
         rows = [value if type(value) is list else () for value in values]
         flat, failed = to_array([*itertools.chain.from_iterable(rows)], arrow.value_type, style)
         offsets = pa.array(itertools.accumulate(map(len, rows), initial=0), pa.int32())
@@ -137,6 +143,15 @@ def to_array(values: Sequence[Any], arrow: pa.DataType, style: Style) -> tuple[p
             return pa.array([{} if type(value) is dict else None for value in values], arrow), bad
         return pa.StructArray.from_arrays(children, fields=list(arrow), mask=missing), bad
     return _scalar_array(values, arrow, style)
+
+
+def is_entry(arrow: pa.DataType) -> bool:
+    """Return whether a list of this type stands for a map."""
+    return pa.types.is_struct(arrow) and [field.name for field in arrow] == ["key", "value"]
+
+
+def _entries(pairs: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"key": ListItem(key), "value": value} for key, value in pairs.items()]
 
 
 def _wrong_type(values: Sequence[Any], expected: type) -> tuple[pa.Array, set[int]]:

@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from merlin_io import Dataset
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_schema import limits
+from merlin_schema import ColumnSchema, Schema, limits
 
 TYPES = {"id": "int8", "name": "string", "items": pa.list_(pa.int32())}
 CLEAN = '{"id": 1, "name": "Zoë", "items": [1, null]}\n{"items": [], "id": 300}\n'
@@ -181,3 +182,50 @@ def test_the_row_limit_holds_for_each_record_of_an_array(read_json, monkeypatch)
 def test_a_table_in_one_object_is_not_taken_for_a_row(read_json, orient):
     with pytest.raises(UnreadableFileError, match='orient="records"'):
         read_json(pd.DataFrame({"x": [1, 2]}).to_json(orient=orient))
+
+
+def checked(tmp_path, text, *columns, **facts):
+    (tmp_path / "a.jsonl").write_text(text)
+    return Dataset(tmp_path / "a.jsonl").check(
+        Schema(columns or [ColumnSchema("a", dtype="int8")], **facts)
+    )
+
+
+@pytest.mark.parametrize("wrap", [lambda o: o, lambda o: [o], lambda o: {"in": o}])
+def test_ever_new_keys_take_little_memory(tmp_path, monkeypatch, wrap):
+    sizes, read = [0], pa.json.read_json
+    monkeypatch.setattr(pa.json, "read_json", lambda *a: sizes.append((t := read(*a)).nbytes) or t)
+    text = lines(*({"a": 1, "clicks": wrap({f"item{n}": 1})} for n in range(5000)))
+    report = checked(tmp_path, text)
+    assert (report.ok, report.rows, max(sizes) < 10 * len(text)) == (True, 5000, True)
+
+
+def test_an_object_with_many_keys_is_a_map(read_json, tmp_path):
+    text = lines(*({"m": {f"k{n}": n, "x": 0.5}} for n in range(1001)), {"m": {}}, {})
+    result = read_json(text, sizes=(2**22, 5000))
+    assert result.types == {"m": pa.map_(pa.string(), pa.float64())}
+    assert result.columns["m"][-3:] == [[("k1000", 1000), ("x", 0.5)], [], None]
+    struct = ColumnSchema("m", dtype=pa.struct([("x", pa.float64())]))
+    assert "declare it as a map" in checked(tmp_path, text, struct).unchecked[0].help
+    assert len(Dataset(tmp_path / "a.jsonl").to_arrow()) == 1003
+    (column,) = Dataset(tmp_path / "a.jsonl").infer()
+    assert checked(tmp_path, lines({"m": {"k1": 1.5, "x": 0.5}}), column).ok
+    assert not checked(tmp_path, lines({"m": {"k1": "one", "x": 0.5}}), column).ok
+
+
+@pytest.mark.parametrize("first", [0, 20_000])
+def test_too_many_keys_are_refused(tmp_path, monkeypatch, first):
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 2000)
+    text = '{"a": 1}\n' * first + lines(*({"a": 1, f"k{n}": 1} for n in range(2200)))
+    (finding,) = checked(tmp_path, text).unchecked
+    assert "more than 2,000 keys" in finding.message
+
+
+@pytest.mark.parametrize(
+    "late", ['{"a": 1, "b": 2}', '{"a": [1]}', '{"a": 1, "u": {"x": 1, "x": 2}}', '{"a": 1.5}']
+)
+def test_a_check_in_one_pass_finds_what_two_passes_find(tmp_path, late):
+    text = '{"a": 1, "u": null}\n' * 10_000 + late + "\n"
+    a, absent = ColumnSchema("a", dtype="int8"), ColumnSchema("z", dtype="int8", optional=True)
+    one, two = (checked(tmp_path, text, *c, allow_undeclared=False) for c in ([a], [a, absent]))
+    assert (one.errors, one.rows, len(one.errors)) == (two.errors, two.rows, 2)
