@@ -183,10 +183,15 @@ class Dataset(merlin_io.Dataset):
         return Dataset(rows, schema=self._declared())
 
     def shuffle_by_keys(
-        self, keys: Any, hive_data: bool | None = None, npartitions: int | None = None
+        self,
+        keys: Any,
+        hive_data: bool | None = None,
+        npartitions: int | None = None,
+        *,
+        progress: Any = None,
     ) -> "Dataset":
         """Return the rows with equal keys in one partition. `hive_data` has no effect."""
-        rows = self._whole().shuffle_by_keys(keys, npartitions=npartitions)
+        rows = self._whole().shuffle_by_keys(keys, npartitions=npartitions, progress=progress)
         return Dataset(rows, schema=self._declared())
 
     def merge(left: Any, right: Any, *args: Any, **kwargs: Any) -> "Dataset":
