@@ -15,7 +15,7 @@ from merlin_io.tables.partitions import joined
 from merlin_schema.arrays.block import Block
 from merlin_schema.profiling.table import Profile, profile_array
 
-_FEWEST_ROWS, _ENOUGH_BYTES = 2**16, 2**24
+_FEWEST_ROWS, _ENOUGH_BYTES = 2**17, 2**25
 
 
 @dataclass

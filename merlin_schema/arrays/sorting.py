@@ -36,7 +36,7 @@ def unique_counts(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and values.dtype != np.uint64 and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low <= len(values):
-            counts = np.bincount(np.subtract(values, low, dtype=np.int64))
+            counts = _bincount(values, low, high - low + 1)
             found = np.flatnonzero(counts != 0)
             return found + low, counts[found]
     ordered = np.sort(values)
@@ -45,3 +45,17 @@ def unique_counts(values: Array) -> tuple[Array, Array]:
     np.subtract(starts[1:], starts[:-1], out=counts[:-1])
     counts[-1:] = len(values) - starts[-1:]
     return ordered[starts], counts
+
+
+def _bincount(values: Array, low: int, span: int) -> Array:
+    """Return how often each of `span` integers from `low` on occurs."""
+    if span > 256 or len(values) < 1024 * span:
+        return np.bincount(np.subtract(values, low, dtype=np.int64))
+    # `bincount` is slow and holds the GIL, so values that fit a byte are counted two at a time.
+    narrow = values.astype(np.uint8)
+    narrow -= np.uint8(low % 256)
+    pairs = np.bincount(narrow[len(narrow) % 2 :].view(np.uint16), minlength=256 * span)
+    pairs = pairs.reshape(span, 256)[:, :span]
+    counts = pairs.sum(axis=0) + pairs.sum(axis=1)
+    counts[narrow[0]] += len(narrow) % 2
+    return counts

@@ -82,23 +82,35 @@ def _of_structs(column: Structs) -> dict[str, Any]:
 
 
 def _of_numbers(column: Numbers) -> dict[str, Any]:
-    values = _present(column.values, column)
     if column.dtype == UNKNOWN:
-        return {"dtype": UNKNOWN, "count": len(values)}
-    if values.dtype.itemsize < 4:  # NumPy sorts wider numbers faster.
-        values = values.astype(np.float32 if column.dtype.is_float else np.int32)
+        return {"dtype": UNKNOWN, "count": len(column) - _nulls(column)}
+    keys, counts = _counted(column)
     if not column.dtype.is_float:
-        return _of_keys(column.dtype, *unique_counts(values))
-    facts = {}
-    if not (finite := np.isfinite(values)).all():
-        non_finite, values = values[~finite], values[finite]
-        facts = {
-            "nans": int(np.isnan(non_finite).sum()),
-            "negative_infinities": int(np.isneginf(non_finite).sum()),
-            "positive_infinities": int(np.isposinf(non_finite).sum()),
-        }
-    keys, counts = unique_counts(values)
-    return facts | _of_keys(column.dtype, keys + 0.0, counts)  # The sum turns -0.0 into 0.0.
+        return _of_keys(column.dtype, keys, counts)
+    # In ascending order, minus infinity is first, and plus infinity and NaN are last.
+    edges = np.array([np.finfo(keys.dtype).min, np.inf, np.nan], keys.dtype)
+    start, stop, nans = np.searchsorted(keys, edges)
+    return {
+        "negative_infinities": int(counts[:start].sum()),
+        "positive_infinities": int(counts[stop:nans].sum()),
+        "nans": int(counts[nans:].sum()),
+        # The sum turns -0.0 into 0.0.
+        **_of_keys(column.dtype, keys[start:stop] + 0.0, counts[start:stop]),
+    }
+
+
+def _counted(column: Numbers) -> tuple[Array, Array]:
+    """Return the distinct values that are not null, in ascending order, with their counts."""
+    values, nulls = column.values, _nulls(column)
+    if values.dtype.itemsize < 4 and values.dtype != np.int8:  # NumPy sorts wider numbers faster.
+        values = values.astype(np.float32 if column.dtype.is_float else np.int32)
+    if not (column.dtype.is_float and 0 < nulls < len(values) // 2):
+        return unique_counts(_present(values, column))
+    # Picking out the other values takes longer than sorting the nulls in among them, as zeros.
+    bits = values.view(f"i{values.itemsize}") * column.validity
+    keys, counts = unique_counts(bits.view(values.dtype))
+    counts[zero := np.searchsorted(keys, keys.dtype.type(0))] -= nulls
+    return (keys, counts) if counts[zero] else (np.delete(keys, zero), np.delete(counts, zero))
 
 
 def _of_strings(column: Strings) -> dict[str, Any]:

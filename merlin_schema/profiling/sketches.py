@@ -40,9 +40,11 @@ class FrequentItems:
         if len(self.keys) <= MOST_VALUES:
             return self
         # Most values of a long tail occur once, and selecting among many ties is slow.
-        repeated = self.credit[self.credit > 1]
-        cut = 1 if len(repeated) <= MOST_VALUES else int(np.sort(repeated)[-MOST_VALUES - 1])
-        kept = np.flatnonzero(self.credit > cut)
+        kept, cut = np.flatnonzero(self.credit > 1), 1
+        if len(kept) > MOST_VALUES:
+            repeated = self.credit[kept]
+            cut = int(np.sort(repeated)[-MOST_VALUES - 1])
+            kept = kept[np.flatnonzero(repeated > cut)]
         return FrequentItems(
             self.keys[kept], self.seen[kept], self.credit[kept] - cut, self.slack + cut
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
@@ -103,6 +104,10 @@ def profile(data: Any) -> Profile:
 
 def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:
     """Return the profile of one Arrow column, a batch at a time."""
+    if len(array) >= 2**16:
+        # Once glibc has freed one block this large, it keeps twice as much for reuse. Otherwise
+        # it returns each column's temporary arrays to the system, and faults them in again.
+        np.empty(2**24, np.uint8)
     batches = [array.slice(start, BATCH_VALUES) for start in range(0, len(array), BATCH_VALUES)]
     return reduce(
         merged, (profile_batch(name, from_arrow(b)) for b in batches or [pa.nulls(0, array.type)])
