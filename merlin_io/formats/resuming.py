@@ -14,7 +14,7 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 
 _MOST_STREAMS = 32
-_BUFFER_BYTES = 2**20
+_BUFFER_BYTES, _REQUEST_BYTES = 2**16, 4 * 2**20
 # By key and offset: the pieces from there on that were read already, and the rest.
 # It has no lock, since the garbage collector may end a read on any thread.
 _streams: dict[tuple[str, int], tuple[deque[bytes], Iterator[bytes]]] = {}
@@ -47,7 +47,8 @@ class _ReopenedFile(DataFile):
     """A stream that waits must hold no file open, nor share a position with a forked process."""
 
     def open(self) -> pa.NativeFile:
-        return pa.PythonFile(io.BufferedReader(_Ranges(self), _BUFFER_BYTES), mode="r")
+        size = _REQUEST_BYTES if self.filesystem else _BUFFER_BYTES
+        return pa.PythonFile(io.BufferedReader(_Ranges(self), size), mode="r")
 
 
 class _Ranges(io.RawIOBase):

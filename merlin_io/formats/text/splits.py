@@ -15,7 +15,7 @@ from typing import Any
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.reader import Reader, Split, UnreadableFileError, byte_splits
 from merlin_io.formats.resuming import resumed
-from merlin_io.formats.text.chunks import Chunk, cut_into_chunks
+from merlin_io.formats.text.chunks import SAMPLE_BYTES, Chunk, cut_into_chunks
 from merlin_io.formats.text.decoding import raw_pieces, utf8_pieces
 from merlin_schema.arrays.block import Block
 
@@ -25,8 +25,7 @@ _HEAD_BYTES = 4096
 class TextFile:
     """The records of a file from an `offset` in its UTF-8, which is at `line`.
 
-    Args:
-        cut: Is `cut_into_chunks`, with the format's own way to measure records.
+    `cut` is `cut_into_chunks`, with the format's own way to measure records.
     """
 
     def __init__(
@@ -45,8 +44,6 @@ class TextFile:
         self._key, self._lock = uuid.uuid4().hex, threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        with suppress(UnreadableFileError, OSError):  # An error is the worker's to meet.
-            self.locate_splits()
         return vars(self) | {"_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -73,10 +70,9 @@ class TextFile:
         self._step = self._step_for(size) if splits[1:] else 0
         return splits
 
-    def locate_splits(self) -> None:
-        """Make the index now, if the file is cut."""
-        if self._step:
-            self._index(self._step)
+    def index_if_cut(self) -> bool:
+        """Make the index now if the file is cut, and return whether it is."""
+        return bool(self._step and self._index(self._step))
 
     def chunks_of(self, split: Split) -> Iterator[Chunk]:
         """Yield the chunks that start in a split."""
@@ -125,6 +121,12 @@ class TextReader(Reader):
     """A reader whose `blocks_of` parses the chunks of a `TextFile`."""
 
     _text: TextFile
+    _is_settled = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        with suppress(UnreadableFileError, OSError):  # An error is the worker's to meet.
+            self.locate_splits()
+        return dict(vars(self))
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in bounded memory."""
@@ -135,5 +137,10 @@ class TextReader(Reader):
         return self._text.splits(size, streams)
 
     def locate_splits(self) -> None:
-        """Make the index of chunks now."""
-        self._text.locate_splits()
+        """Make the index of chunks now, and settle how the first rows write numbers and dates."""
+        if self._text.index_if_cut() and not self._is_settled:
+            # If those leave it open, the whole file is searched, which no worker should repeat.
+            with suppress(UnreadableFileError):
+                start = Split(size=4 * SAMPLE_BYTES, is_last=False)
+                next(self.blocks_of(self.arrow_schema.names, start), None)
+            self._is_settled = True

@@ -1,6 +1,7 @@
 """However a file is cut, it gives the rows, types and findings of the uncut file."""
 
 import bz2
+import datetime
 import gzip
 import json
 import lzma
@@ -10,11 +11,13 @@ import zipfile
 from dataclasses import replace
 
 import fastavro
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset
+from merlin_io.dataset import contents_of
 from merlin_io.formats.text import decoding, splits
 from merlin_schema import ColumnSchema, Schema
 
@@ -130,6 +133,18 @@ def test_a_check_on_threads_and_head_make_no_index(tmp_path, numbers, monkeypatc
     assert len(dataset.head()) == 5
 
 
+@pytest.mark.parametrize("schema", [None, Schema([ColumnSchema("day", dtype="date")])])
+def test_a_worker_reads_only_its_own_split(tmp_path, decoded, schema):
+    days = b"day,n\n" + b"01/02/2024,1\n" * 30_000 + b"13/02/2024,1\n"  # The last tells the order.
+    (path := tmp_path / "a.csv").write_bytes(days)
+    sent = pickle.dumps(
+        contents_of(Dataset(path, schema=schema, part_size=40_000))[0].partitions[4]
+    )
+    decoded.clear()
+    assert pickle.loads(sent).whole(["day"])["day"][0].as_py() == datetime.date(2024, 2, 1)
+    assert sum(decoded) < 70_000
+
+
 def zipped(path, data):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", data)
@@ -154,6 +169,14 @@ def test_seeded_draws_of_a_compressed_file_ignore_its_pieces(tmp_path, numbers):
     assert rows_in(cut.split(0.5)[0].to_iter()) == whole.split(0.5)[0].to_arrow().to_pylist()
     assert cut.shuffle().npartitions == 3
     assert cut.shuffle().to_arrow() == whole.shuffle().to_arrow()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_in_a_store_is_cut_too(tmp_path, numbers, pack):
+    with fsspec.open(url := f"memory://{tmp_path.name}/a.csv", "wb") as file:
+        file.write(pack(numbers))
+    frames = list(Dataset(url, part_size=20_000).to_iter())
+    assert (len(frames), sum(map(len, frames))) == (3, 5000)
 
 
 def test_an_error_in_a_late_split_names_its_line(tmp_path, numbers):
