@@ -137,7 +137,7 @@ def plain(value):
     """Return a value as dicts, lists and text."""
     if isinstance(value, pa.Table):
         # To Arrow, list types are equal whatever their items are called.
-        types = {f.name: str(f.type).replace("<element: ", "<item: ") for f in value.schema}
+        types = {n: str(value[n].type).replace("<element: ", "<item: ") for n in value.schema.names}
         columns = {name: [kind, value[name].to_pylist()] for name, kind in types.items()}
         return plain({"names": value.schema.names, "columns": columns})
     if isinstance(value, Report):
