@@ -138,6 +138,10 @@ class Reader(ABC):
                 yield replace(block, first_row=first_row, stop_row=first_row + len(block))
                 first_row += len(block)
 
+    def widened(self, found: Mapping[str, set[pa.DataType]]) -> "Reader":
+        """Return a reader of text whose inferred types suit those `found` in its sibling files."""
+        return self
+
     def statistics(self, column: str, splits: Sequence[Split]) -> Iterator[Statistics]:
         """Yield what can be trusted of a column in each of these splits, without reading it."""
         return (Statistics() for _ in splits)

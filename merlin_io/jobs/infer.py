@@ -13,6 +13,7 @@ from merlin_io.sources import FileSource, Source
 from merlin_io.tables.files import columns_among, warn_of_guesses
 from merlin_io.tables.lazy_table import LazyTable, for_each
 from merlin_schema import ColumnSchema, Finding, Report, Schema
+from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.inferring.heuristics import with_inferred_columns
 from merlin_schema.inferring.inputs import Parts, by_name
@@ -35,14 +36,21 @@ def infer_source(source: Source, columns: Sequence[str] | None, update: Schema |
         raise KeyError(f"the data has no column {absent[0]!r}")
     schema = with_inferred_columns(Schema(), {name: seen[name] for name in columns or seen})
     # Only a check sees that a file lacks a column, or that text reads otherwise once it is typed.
-    return updated(schema, rows) if isinstance(source, FileSource) else schema
+    needs_check = isinstance(source, FileSource) and not rows.read_as_typed
+    return updated(schema, rows) if needs_check else schema
 
 
 class _Rows:
-    """A source as the `Table` that updating needs."""
+    """A source as the `Table` that updating needs.
+
+    Attributes:
+        read_as_typed: Whether the last profile parsed text as a check would, in the same flat
+            types for all files. Checking what was guessed from it would only parse them again.
+    """
 
     def __init__(self, source: Source, columns: Sequence[str] | None) -> None:
         self._source, self._columns = source, columns
+        self.read_as_typed = self._is_text = False
 
     def check(self, schema: Schema) -> Report:
         chosen = schema if self._columns is None else schema.select_by_name(self._columns)
@@ -62,8 +70,12 @@ class _Rows:
             return self._profiles(schema, wanted)
         except ValueError:
             declared = [column for column in schema if wanted is None or column.name in wanted]
-            if not declared:
+            if not (declared or self._is_text):
                 raise
+        if not declared:  # A JSON key with values of several kinds is a string only if undeclared.
+            self.read_as_typed, table = False, self._source.open(None)[0]
+            names = [n for n in table.arrow_schema.names if wanted is None or n in wanted]
+            return by_name([ProfileJob(names).run(table.fragments()).columns])
         # Some text does not parse as declared. Find out whose, and what it does parse as.
         found = self._profiles(Schema(), set(wanted or ()) - schema.keys())
         for column in declared:
@@ -105,6 +117,9 @@ class _Rows:
         for file, held in zip(source.files.files, opened, strict=True):
             if not held.is_empty:
                 groups.setdefault(columns_among(held, chosen).remove_metadata(), []).append(file)
+        is_flat = not any(pa.types.is_nested(field.type) for held in groups for field in held)
+        self._is_text = all(file.widths is Widths.NONE or file.is_empty for file in opened)
+        self.read_as_typed = self._is_text and is_flat and len(groups) == 1
         for held_types, files in groups.items():
             # Types that were settled on all files, such as those of folders, hold in each group.
             types = Schema(schema.get(f.name) or column_from_arrow(f) for f in held_types)

@@ -2,10 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -25,6 +26,8 @@ from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.checking.matching import Widths
 
+F = TypeVar("F", FileFragment, FileFragment | ListedFile)
+
 _OPENED_AT_ONCE = 16
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -40,6 +43,7 @@ class Files:
     columns: Sequence[str] | None = None
     row_filter: RowFilter | None = None
     _readers: dict[DataFile, Reader] = field(default_factory=dict)  # No schema changes these.
+    _inferred: dict[tuple[DataFile, ...], list[FileFragment]] = field(default_factory=dict)
 
     def column_names(self, schema: Schema | None) -> list[str]:
         """Return the names of the columns that any file has."""
@@ -78,7 +82,8 @@ class Files:
         if self.row_filter is None:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
         # A filter compares in the types that all files share, so each one is opened first.
-        tried = list(map_on_threads(self._try, self._listed(schema, True), _OPENED_AT_ONCE))
+        listed = self._listed(schema, True)
+        tried = _settled(listed, list(map_on_threads(self._try, listed, _OPENED_AT_ONCE)))
         opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
         if not opened or not (mask := self._mask(opened)):
             return tried
@@ -95,12 +100,19 @@ class Files:
 
     def open_all(self, schema: Schema | None, whole: bool) -> list[FileFragment]:
         """Open every file. With `whole`, text is typed from all its rows."""
-        opened = list(map_on_threads(self._open, self._listed(schema, whole), _OPENED_AT_ONCE))
+        is_inferred = whole and schema is None
+        if is_inferred and (known := self._inferred.get(tuple(self.files))):
+            return known
+        listed = self._listed(schema, whole)
+        opened = list(map_on_threads(self._open, listed, _OPENED_AT_ONCE))
+        opened = _settled(listed, opened) if whole else opened
         if all(file.is_empty for file in opened):
             raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
         for name in () if schema else self.text.dtypes or ():
             if not any(name in file.arrow_schema.names for file in opened):
                 raise ValueError(f"dtypes (--dtypes) names {name!r}, but no file has that column")
+        if is_inferred:
+            self._inferred[tuple(self.files)] = opened
         return opened
 
     def _as_stated(self, file: FileFragment, wanted: Collection[str] | None) -> pa.Schema:
@@ -157,6 +169,27 @@ def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
             kinds.setdefault((notice.rule, notice.column), []).append(notice.text(file.file.name))
     for first, *others in kinds.values():
         warnings.warn(first + (f" ({len(others):,} more like it)" if others else ""), stacklevel=2)
+
+
+def _settled(listed: Sequence[ListedFile], opened: list[F]) -> list[F]:
+    """Give text files the types that all their cells fit, as if they were one file."""
+    opened = list(opened)
+    for _ in range(2):  # A file that the widest type does not hold gives strings. Then all do.
+        texts = [f for f in opened if isinstance(f, FileFragment) and f.widths is Widths.NONE]
+        found: dict[str, set[pa.DataType]] = {}
+        for column in (c for f in texts for c in f.reader.arrow_schema if c.type != pa.null()):
+            found.setdefault(column.name, set()).add(column.type)
+        flat = {n: types for n, types in found.items() if not any(map(pa.types.is_nested, types))}
+        disputed = {name: types for name, types in flat.items() if len(types) > 1}
+        for file in texts if disputed else ():
+            with naming(file.name):
+                reopened = partial(_widened, file.reader, disputed)
+                opened[file.index] = replace(listed[file.index], open_reader=reopened).open()
+    return opened
+
+
+def _widened(reader: Reader, found: Mapping[str, set[pa.DataType]], _: DataFile) -> Reader:
+    return reader.widened(found)
 
 
 def _integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:

@@ -36,7 +36,7 @@ def parse_cells(
     declared = {} if pa.types.is_null(arrow) else {column.name: arrow}
     conventions = Conventions(options or TextOptions(), lambda: [sample], declared)
     if not declared:
-        arrow = infer_types(lambda: [sample], [column.name], conventions)[column.name]
+        arrow = infer_types(lambda _: [sample], {column.name: None}, conventions)[column.name]
     elif pa.types.is_nested(arrow):
         arrow = complete_nested_type(column, sample.values(), conventions)
     return parse_as(sample[column.name], arrow, Style.of(column.name, column, conventions))

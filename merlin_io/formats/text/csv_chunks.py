@@ -1,5 +1,6 @@
 """A chunk of CSV as columns: by Arrow's reader where that can be trusted, else record by record."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -82,6 +83,22 @@ class CsvChunk:
             else:
                 rows.append(record.cells or [])
         return {at: string_array([row[at] for row in rows]) for at in positions}, malformed
+
+    def matches(self, patterns: Mapping[int, str]) -> bool:
+        """Return whether every record is a row whose cells match these, from one pass of RE2."""
+        data, sep, quote = self._chunk.data, self._layout.sep, self._tokenizer.quote
+        if not self._chunk.regular or set(sep) & set("-+.: "):  # A pattern could swallow these.
+            return False
+        gap, q = re.escape(sep), re.escape(quote.decode()) if quote in data else ""
+        cells = [patterns.get(at, f"[^{gap}{q}\r\n]*") for at in range(self._width)]
+        if q:
+            quoted = (patterns.get(at, f"([^{q}]|{q}{q})*") for at in range(self._width))
+            cells = [f"{bare}|{q}({inner}){q}" for bare, inner in zip(cells, quoted, strict=True)]
+        row = gap.join(f"({cell})" for cell in cells) + f"({gap})?" * self._layout.spare
+        try:
+            return search(data, f"^(({row})?[\r\n])*$")
+        except pa.ArrowInvalid:  # The pattern is too large.
+            return False
 
     def empty_strings(self, positions: Sequence[int]) -> dict[int, pa.Array]:
         """Return columns that are null but for each `""`, or nothing if there is no such cell."""

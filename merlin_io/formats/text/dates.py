@@ -19,8 +19,9 @@ from merlin_io.formats.text.strings import (
 from merlin_io.formats.text.times import CLOCK, DAY, NANOSECONDS, clock_time
 from merlin_io.formats.text_options import DATE_COUNTS, DATE_ORDERS, pass_either
 
-# Only days that exist, as one bad cell would fail Arrow's cast. 29 February takes the slow path.
+# Only days that exist, as one bad cell would fail Arrow's cast.
 _ISO_DAY = r"-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+_ISO_DATE = rf"(\d{{4}}{_ISO_DAY}|(\d\d(0[48]|[2468][048]|[13579][26])|2000)-02-29)"
 _ISO_ZONE = r"(Z|[-+]([01]\d|2[0-3])(:?[0-5]\d)?)"
 _YEARS_IN_NANOSECONDS = r"(167[89]|16[89]\d|1[7-9]\d\d|2[01]\d\d|22[0-5]\d|226[01])"
 _PLACES = {"s": 0, "ms": 3, "us": 6, "ns": 9}
@@ -55,6 +56,17 @@ def arrow_reads(arrow: pa.DataType, style: Style) -> bool:
     return not may_overflow and style.options.date_format in (None, *DATE_ORDERS)
 
 
+def iso_pattern(arrow: pa.DataType, strict: bool = False) -> str:
+    """Return a pattern for ISO 8601 text that a type holds. If `strict`, a zone is not implied."""
+    if pa.types.is_date(arrow):
+        return _ISO_DATE
+    day = _YEARS_IN_NANOSECONDS + _ISO_DAY if arrow.unit == "ns" else _ISO_DATE
+    fraction = rf"(\.\d{{1,{_PLACES[arrow.unit]}}})?" if arrow.unit != "s" else ""
+    clock = rf"[T ]([01]\d|2[0-3])(:[0-5]\d(:[0-5]\d{fraction})?)?"
+    zone = _ISO_ZONE if arrow.tz else "()"
+    return day + clock + zone if strict and arrow.tz else f"{day}({clock}{zone}?)?"
+
+
 def parse_dates(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
     """Return dates or timestamps. What does not parse, or would lose a part, comes back null."""
     if arrow_reads(arrow, style):
@@ -62,14 +74,8 @@ def parse_dates(cells: pa.Array, arrow: pa.DataType, style: Style) -> pa.Array:
             return cells.cast(arrow)
         except pa.ArrowInvalid:
             pass
-    if pa.types.is_date(arrow):
-        return _as_iso(cells, r"\d{4}" + _ISO_DAY, arrow, style).cast(arrow)
-    year = _YEARS_IN_NANOSECONDS if arrow.unit == "ns" else r"\d{4}"
-    fraction = rf"(\.\d{{1,{_PLACES[arrow.unit]}}})?" if arrow.unit != "s" else ""
-    clock = rf"[T ]([01]\d|2[0-3])(:[0-5]\d(:[0-5]\d{fraction})?)?"
-    zone = f"{_ISO_ZONE}?" if arrow.tz else ""
-    iso = _as_iso(cells, f"{year}{_ISO_DAY}({clock}{zone})?", arrow, style)
-    if not arrow.tz:
+    iso = _as_iso(cells, iso_pattern(arrow), arrow, style)
+    if pa.types.is_date(arrow) or not arrow.tz:
         return iso.cast(arrow)
     zoned = matching(iso, f".{{13,}}{_ISO_ZONE}")
     instants = keep_where(iso, zoned).cast(arrow)

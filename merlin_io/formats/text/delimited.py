@@ -1,8 +1,9 @@
 """The reader of CSV, TSV and their kin."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from threading import Event
 
 import pyarrow as pa
@@ -20,7 +21,14 @@ from merlin_io.formats.text.csv_layout import CsvLayout, detect_layout
 from merlin_io.formats.text.csv_records import CsvTokenizer
 from merlin_io.formats.text.dates import arrow_reads
 from merlin_io.formats.text.decoding import utf8_pieces
-from merlin_io.formats.text.inference import complete_nested_type, infer_types
+from merlin_io.formats.text.inference import (
+    SCALARS,
+    Guesses,
+    complete_nested_type,
+    fits,
+    infer_types,
+    plain_pattern,
+)
 from merlin_io.formats.text.numbers import is_infinite
 from merlin_io.formats.text.scalars import is_text
 from merlin_io.formats.text.splits import TextFile, TextReader
@@ -75,11 +83,26 @@ class DelimitedReader(TextReader):
 
     def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
         """Yield the rows of one split."""
-        styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
+        styles = {name: self._style(name) for name in columns}
         direct = {self._positions[name]: self._direct_type(styles[name]) for name in columns}
         slow_path = Event()  # Once Arrow has failed on a type, later blocks spare the attempt.
         read = partial(self._block, styles=styles, direct=direct, slow_path=slow_path)
         return map_on_threads(read, self._rows(self._text.chunks_of(split)))
+
+    def widened(self, found: Mapping[str, set[pa.DataType]]) -> Reader:
+        """Return a reader that infers the widest of these types if its cells fit, else string."""
+        own = {n: t for n, t in self._types.items() if n not in self._declared and t != pa.null()}
+        widest = {n: max(found[n], key=SCALARS.index) for n in own if n in found}
+        proposed = {name: arrow for name, arrow in widest.items() if arrow != own[name]}
+        other = copy.copy(self)
+        del other.arrow_schema
+        other._types = self._types | infer_types(self._misfits, proposed, self._conventions)
+        return other
+
+    def _style(self, name: str) -> Style:
+        if name not in self._declared and (self._infer_whole_file or self._column(name)):
+            return Style(name, self._conventions)  # Every cell is known to fit.
+        return Style.of(name, self._column(name), self._conventions)
 
     @cached_property
     def _layout(self) -> CsvLayout:
@@ -112,10 +135,10 @@ class DelimitedReader(TextReader):
         # A check reads declared columns, so a wrong guess at their type would be a false finding.
         thorough = [name for name in open_names if self._infer_whole_file or self._column(name)]
         quick = [name for name in open_names if not (self._infer_whole_file or self._column(name))]
-        types |= infer_types(partial(self._samples, thorough), thorough, self._conventions)
+        types |= infer_types(self._misfits, dict.fromkeys(thorough), self._conventions)
         if quick:
             start = list(itertools.islice(self._samples(quick), 2))
-            guessed = infer_types(lambda: start[:1], quick, self._conventions)
+            guessed = infer_types(lambda _: start[:1], dict.fromkeys(quick), self._conventions)
             for name, arrow in guessed.items():
                 types[name] = pa.string() if start[1:] and pa.types.is_null(arrow) else arrow
         for name, arrow in self._declared.items():
@@ -142,6 +165,25 @@ class DelimitedReader(TextReader):
         for rows in self._rows(self._text.chunks(size)):
             columns, _ = rows.texts([self._positions[name] for name in names])
             yield {name: columns[self._positions[name]] for name in names}
+
+    def _misfits(self, guesses: Guesses) -> Iterator[dict[str, pa.Array]]:
+        """Yield the first sample, and then of each chunk the columns that a guess does not hold."""
+        samples = self._samples(list(guesses))
+        yield (first := next(samples, {}))
+        if next(samples, None) is None:
+            return
+        at, style = self._positions, partial(Style, conventions=self._conventions, inferred=True)
+        plain = cache(lambda name, arrow: plain_pattern(first[name], arrow, style(name)))
+
+        def misfits(rows: CsvChunk) -> dict[str, pa.Array]:
+            types = dict(guesses)
+            patterns = {at[n]: p for n, arrow in types.items() if (p := plain(n, arrow))}
+            if patterns and rows.matches(patterns):
+                types = {name: arrow for name, arrow in types.items() if at[name] not in patterns}
+            cells = rows.texts([at[name] for name in types])[0] if types else {}
+            return {n: cells[at[n]] for n in types if not fits(cells[at[n]], types[n], style(n))}
+
+        yield from map_on_threads(misfits, self._rows(self._text.chunks(BLOCK_BYTES)))
 
     def _direct_type(self, style: Style) -> pa.DataType:
         """Return the type that Arrow's reader gives just as `parse_as` would, or else string."""

@@ -1,5 +1,6 @@
 """The reader of JSON Lines, and of one JSON array of records."""
 
+import copy
 import itertools
 import json
 import re
@@ -99,6 +100,15 @@ class JsonLinesReader(TextReader):
         styles = {name: Style.of(name, self._column(name), self._conventions) for name in columns}
         read = partial(self._block, wanted=wanted, styles=styles)
         return map_on_threads(read, self._chunks(self._block_bytes, split))
+
+    def widened(self, found: Mapping[str, set[pa.DataType]]) -> Reader:
+        """Return a reader that gives text for a key that holds another kind of value elsewhere."""
+        mixed = {name for name, types in found.items() if pa.string() in types}
+        other = copy.copy(self)
+        other.arrow_schema = pa.schema(
+            f.with_type(pa.string()) if f.name in mixed else f for f in self.arrow_schema
+        )
+        return other
 
     def _column(self, name: str) -> ColumnSchema | None:
         return self._options.column(name, self._schema)
