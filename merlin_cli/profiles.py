@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from merlin_cli import flags
 from merlin_cli.console import Console
@@ -14,16 +15,34 @@ from merlin_schema.profiling.storage import is_profile
 from merlin_schema.stores.small_files import Options, is_file
 
 
-def profile_at(paths: Sequence[str], arguments: argparse.Namespace) -> Profile:
-    """Return the profile of all the rows at these paths, or raise `InputError`."""
+def profile_at(
+    paths: Sequence[str], arguments: argparse.Namespace, schema: Schema | None = None
+) -> Profile:
+    """Return the profile of the rows at these paths, or raise `InputError`. `schema` types text."""
     options = flags.storage_options(arguments)
     saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
     with reading(paths):
         parts = [Profile.load(path, options) for path in saved]
         if data:
-            parts += [with_progress("profiling", lambda: open_dataset(data, arguments).profile())]
+            from merlin_io.dataset import profile_as_declared
+
+            dataset, types = partial(open_dataset, data, arguments), schema or Schema()
+            parts += [with_progress("profiling", lambda: profile_as_declared(dataset(), types))]
         return sum(parts[1:], parts[0])
+
+
+def text_types(schema: Schema, sides: Sequence[str], arguments: argparse.Namespace) -> Schema:
+    """Return the columns to parse text as: not those that a saved side holds in another kind."""
+    options = flags.storage_options(arguments)
+    saved = (profile_at([path], arguments) for path in sides if schema and is_saved(path, options))
+    return schema.excluding_by_name(
+        held.name
+        for profile in saved
+        for held in profile
+        if (column := schema.get(held.name)) and column.dtype != held.dtype
+        if not (column.dtype.is_numeric and held.dtype.is_numeric)
+    )
 
 
 def with_outer_columns(

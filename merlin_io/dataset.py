@@ -10,13 +10,13 @@ from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
 from merlin_io.execute.progress import Progress, reporting
 from merlin_io.jobs.check import check
-from merlin_io.sources import TableSource, source_of
+from merlin_io.sources import FileSource, TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.filters import Filters
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema import Finding, Report, Schema
+from merlin_schema import ColumnSchema, Finding, Report, Schema
 from merlin_schema.arrays.logical import restored
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
@@ -535,6 +535,27 @@ class Dataset:
 def contents_of(dataset: Dataset) -> tuple[LazyTable, FrameKind]:
     """Return a dataset's rows in its schema's types, and its kind of frame. It is not public."""
     return dataset._table(), dataset._kind()
+
+
+def profile_as_declared(dataset: Dataset, schema: Schema) -> "Profile":
+    """Return a profile with text parsed as a schema's types, where it can be. It is not public."""
+    source = dataset._source
+    if not (schema and isinstance(source, FileSource) and source.is_untyped_text()):
+        return dataset.profile()
+    stated = source.files.text.dtypes or {}
+    own = Schema(column.with_facts(optional=True) for column in dataset.schema)
+    typed = {
+        c.name: ColumnSchema(c.name, dtype=c.dtype, dims=c.shape, fields=c.fields, optional=True)
+        for c in schema
+        if c.name not in stated and c.dtype.to_arrow != pa.null()
+    }
+    dataset.schema = Schema(typed.get(column.name, column) for column in own)
+    try:
+        return dataset.profile()
+    except ValueError:  # A column that does not parse keeps its own type, which is the news.
+        failed = {error.column for error in dataset.check().errors}
+    dataset.schema = Schema(own[c.name] if c.name in failed else c for c in dataset.schema)
+    return dataset.profile()
 
 
 def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:

@@ -27,6 +27,7 @@ from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Schema
 from merlin_schema.arrays.frames import device_library, is_from, rereadable
+from merlin_schema.checking.matching import Widths
 
 _PART_SIZE = "128MB"
 _ARGUMENTS = (
@@ -163,6 +164,11 @@ class FileSource(Source):
                 f"{stored.name} does not declare {undeclared}, so they are not read", stacklevel=2
             )
         return schema
+
+    def is_untyped_text(self) -> bool:
+        """Return whether all the files are text, with no schema stored beside them."""
+        opened = () if self.stored_schema() else self.files.open_all(None, whole=True)
+        return {file.widths for file in opened if not file.is_empty} == {Widths.NONE}
 
     def _types_fit(self, schema: Schema) -> bool:
         try:

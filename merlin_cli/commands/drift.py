@@ -8,7 +8,7 @@ from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import Outcome, Status, status_of
-from merlin_cli.profiles import profile_at, with_outer_columns
+from merlin_cli.profiles import profile_at, text_types, with_outer_columns
 from merlin_schema import Report, Schema
 from merlin_schema.text import counted
 
@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
             schema, console.schema_contents[file.path] = file.parse(), file.content
         with connected(arguments.scheduler):
-            base, current = (profile_at([path], arguments) for path in sides)
+            types = text_types(schema, sides, arguments)
+            base, current = (profile_at([path], arguments, types) for path in sides)
             base = with_outer_columns(base, arguments.base, current, schema, arguments)
             current = with_outer_columns(current, arguments.current, base, schema, arguments)
     except InputError as error:

@@ -96,3 +96,21 @@ def test_on_s3_and_a_cluster(run, s3, cluster):
     line = f"drift {s3.url}/monday.pb tuesday.parquet --scheduler {cluster.scheduler_address}"
     result = run(line, "--format", "json", *options)
     assert (result.json["rows"], len(result.json["warnings"])) == (200, 1)
+
+
+def test_drift_parses_text_as_the_types_of_its_schema(run, folder):
+    def changed_types(sides):
+        warnings = run(f"drift {sides} --schema zips.pbtxt --format json").json["warnings"]
+        return [warning["column"] for warning in warnings if warning["rule"] == "drift.type"]
+
+    (folder / "zips.pbtxt").write_text(
+        'column { name: "zip" dtype: "string" } column { name: "n" dtype: "int32" }'
+    )
+    for name, row in {"a": "10001,1,1", "b": "02134,2,1", "c": "94105,many,x"}.items():
+        (folder / f"{name}.csv").write_text(f"zip,n,other\n{row}\n")
+    assert changed_types("a.csv b.csv") == []
+    assert changed_types("b.csv c.csv") == ["n", "other"]
+    run("profile a.csv -o a.pb")
+    assert changed_types("a.pb a.csv") == []
+    run("profile a.csv --dtypes zip=string -o a.pb")
+    assert changed_types("a.pb b.csv") == []

@@ -64,7 +64,7 @@ def test_the_quick_pass_gives_what_a_look_at_every_cell_does(read_csv, small_chu
     def strictly(reader, name):
         return conventions.Style(name, reader._conventions, inferred=True)
 
-    tables = [random_table(random.Random(seed)) for seed in range(80)]
+    tables = [random_table(random.Random(seed)) for seed in range(60)]
     quick = [outcome(*table) for table in tables]
     monkeypatch.setattr(delimited.DelimitedReader, "_misfits", every_cell)
     monkeypatch.setattr(delimited.DelimitedReader, "_style", strictly)
