@@ -31,7 +31,9 @@ def wait_for(client: Any, collections: Any, progress: Pass) -> None:
     from distributed import futures_of, wait
 
     futures = futures_of(collections)
-    while {"pending"} <= {future.status for future in futures} <= {"pending", "finished"}:
+    while states := {future.status for future in futures} - {"finished"}:
+        if states & {"error", "cancelled"}:
+            break
         if progress.unit == "task":
             progress.count(*client.run_on_scheduler(_count_tasks, [f.key for f in futures]))
         notify()

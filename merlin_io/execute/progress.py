@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from typing import Any, TypeAlias
 from weakref import WeakSet, WeakValueDictionary
 
@@ -85,6 +85,14 @@ def reached(position: int) -> None:
         gauge.move_to(position)
 
 
+def context_for(gauge: "Gauge | None") -> Context:
+    """Return a context to read in, where `reached` moves this gauge and nothing starts a pass."""
+    context = copy_context()
+    context.run(_reporter.set, None)
+    context.run(_gauge.set, gauge)
+    return context
+
+
 class Pass:
     """One pass over the data, which replaces the one before it in the report.
 
@@ -92,15 +100,17 @@ class Pass:
         total: How much there is to do; 0 if that is not known yet.
         unit: What is counted: "B" for stored bytes, "partition" or "task".
         client: The Dask client whose workers will move its gauges.
+        tentative: Whether it counts as a pass only once a gauge moves.
     """
 
-    def __init__(self, total: int, unit: str, client: Any = None) -> None:
+    def __init__(self, total: int, unit: str, client: Any = None, tentative: bool = False) -> None:
         self.done, self.total, self.unit = 0, total, unit
         self._id, self._lock = uuid.uuid4().hex, threading.Lock()
         self._positions: list[int] = []
-        if reporter := _reporter.get():
-            reporter.current, reporter.passes = self, reporter.passes + 1
-            _passes[self._id] = self
+        self._unaware = _reporter.get()  # The reporter, until it has been told of this pass.
+        _passes[self._id] = self
+        if not tentative:
+            self._announce()
         if client and self.is_watched and client not in _subscribed:
             _subscribed.add(client)
             client.subscribe_topic(_TOPIC, _on_event)
@@ -125,6 +135,7 @@ class Pass:
     def move(self, scan: int, position: int) -> None:
         """Record how far a scan is. One that starts again on another worker does not count back."""
         with self._lock:
+            self._announce()
             gained = max(position - self._positions[scan], 0)
             self._positions[scan] += gained
             self.done += gained
@@ -140,6 +151,10 @@ class Pass:
             self.done = self.total
         notify()
 
+    def _announce(self) -> None:
+        if reporter := self._unaware:
+            reporter.current, reporter.passes, self._unaware = self, reporter.passes + 1, None
+
 
 class Gauge:
     """How far one scan is. A copy on a Dask worker sends its position to the client."""
@@ -150,9 +165,7 @@ class Gauge:
 
     def following(self, blocks: Iterable[Block], rows: int | None) -> Iterator[Block]:
         """Yield a scan's blocks. It moves by their share of `rows`, or else as `reached` says."""
-        context, rest, passed = copy_context(), iter(blocks), 0
-        context.run(_reporter.set, None)  # What a reader does on the way is no pass of its own.
-        context.run(_gauge.set, None if rows else self)
+        context, rest, passed = context_for(None if rows else self), iter(blocks), 0
         try:
             while (block := context.run(next, rest, None)) is not None:
                 yield block

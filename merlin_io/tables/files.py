@@ -1,5 +1,6 @@
 """The files of a source: opening them as fragments, and reading them as one lazy table."""
 
+import operator
 import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
+from merlin_io.execute.progress import Pass, context_for
 from merlin_io.formats.detect import open_reader
 from merlin_io.formats.hive import folder_values
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
@@ -104,7 +106,7 @@ class Files:
         if is_inferred and (known := self._inferred.get(tuple(self.files))):
             return known
         listed = self._listed(schema, whole)
-        opened = list(map_on_threads(self._open, listed, _OPENED_AT_ONCE))
+        opened = self._open_each(listed, whole)
         opened = _settled(listed, opened) if whole else opened
         if all(file.is_empty for file in opened):
             raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
@@ -130,6 +132,15 @@ class Files:
             ListedFile(at, file, opener, folder_types, self.part_size, len(self.files) > 1)
             for at, file in enumerate(self.files)
         ]
+
+    def _open_each(self, listed: Sequence[ListedFile], whole: bool) -> list[FileFragment]:
+        """Typing text from all its rows is a pass over the data, so it shows progress."""
+        typing = Pass(sum(file.size for file in listed), "B", tentative=True)
+        contexts = [context_for(typing.gauges(f.size, 1)[0] if whole else None) for f in listed]
+        calls = [partial(c.run, self._open, f) for c, f in zip(contexts, listed, strict=True)]
+        opened = list(map_on_threads(operator.call, calls, _OPENED_AT_ONCE))
+        typing.finish()
+        return opened
 
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):

@@ -113,6 +113,13 @@ def test_one_compressed_file_moves_as_it_is_read(call, archive, tmp_path):
     assert any(0.1 < done / total < 0.95 for done, total in calls)
 
 
+def test_typing_text_is_a_pass_of_its_own(tmp_path):
+    (path := tmp_path / "a.csv").write_text("n\n1\n2\n")
+    for schema, passes in ((SCHEMA, 1), (None, 2)):
+        Dataset(path, schema=schema).profile(progress=(calls := Calls()))
+        assert calls.count((6, 6)) == passes
+
+
 def test_a_second_look_at_nulls_does_not_start_a_check_again(tmp_path):
     pq.write_table(pa.table({"n": [1, None, None]}), tmp_path / "a.parquet")
     schema = Schema([ColumnSchema("n", dtype="int64", min_non_null_fraction=0.9)])
