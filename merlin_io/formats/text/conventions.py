@@ -78,7 +78,9 @@ class Conventions:
     def decimal_mark(self, column: str, search: bool = True) -> str | None:
         """Return a column's decimal mark. Without `search`, look only at the file's start."""
         stated = self.options.decimal or OTHER_MARK.get(self.options.thousands or "")
-        return stated or self._marks.result(column, search)
+        # `3,10` may be a list. Unless types or semicolons vouch for it, a later point outvotes it.
+        doubted = None if self._declared or self.sep == ";" else ","
+        return stated or self._marks.result(column, search, doubted)
 
     def date_order(self, column: str) -> str | None:
         """Return whether a column's dates are day-first, month-first or year-first."""
@@ -177,9 +179,9 @@ class _Vote:
     ) -> None:
         self._samples, self._detect, self._settle = samples, detect, settle
 
-    def result(self, column: str, search: bool) -> str | None:
+    def result(self, column: str, search: bool, doubted: str | None = None) -> str | None:
         found = self._at_start.get(column) or self._at_start.get(None)
-        if found or not search:
+        if found not in (None, doubted) or not search:
             return found
         return self._anywhere.get(column) or self._anywhere.get(None)
 

@@ -18,7 +18,7 @@ from merlin_schema.text import counted
 
 # Hive uses the first. In a tie, a comma is the likeliest to be part of a cell.
 _SEPARATORS = ("\x01", "\t", ";", "|", ",")
-_MOVIELENS = "::"
+_LONG_SEPARATOR = re.compile(rb"(?<!:):::(?!:)|::|([~^*#@]+)\|\1|\|[~^*#@]+\|")  # As in MovieLens.
 _FEWEST_LINES, _MOST_ROWS = 20, 120
 _QUOTING_ROWS = 1000
 _COMMENT = (b"#", b"//", b"```")
@@ -81,8 +81,8 @@ def detect_layout(
     if not stated and len(seps) < len(_SEPARATORS):  # Perhaps there is only one column.
         seps.append(next(s for s in reversed(_SEPARATORS) if s not in seps))
     lines = (text for text in head.data[start:].splitlines() if not text.startswith(_COMMENT))
-    if not stated and _MOVIELENS.encode() in next(filter(bytes.strip, lines), b""):
-        seps.append(_MOVIELENS)
+    if not stated and (long := _LONG_SEPARATOR.search(next(filter(bytes.strip, lines), b""))):
+        seps.insert(0 if b"|" in long[0] else len(seps), long[0].decode())  # It wins over its `|`.
     line = head.line + bool(hint)
     candidates = [_Candidate(sep, head.data[start:], line, known, options) for sep in seps]
     best = max(candidates, key=_Candidate.plausibility)
@@ -140,7 +140,7 @@ class _Candidate:
     ) -> None:
         self.sep, self._known, self._options = sep, known, options
         self._folded = set(map(_folded, known))
-        self.notices: list[Notice] = []
+        self._data, self.notices = data, list[Notice]()
         self.tokenizer = tokenizer = CsvTokenizer(sep, options.quote)
         records = (record for record in tokenizer.records(data, line) if not record.is_blank)
         most = limits.MAX_COLUMNS + 1  # Enough to refuse the file, which then takes no longer.
@@ -171,7 +171,7 @@ class _Candidate:
         values = sum(bool(_VALUE.fullmatch(cell)) for row in rows[:5] for cell in row.cells[:50])
         fits = self.width == len(self._known)
         valid = not top.is_broken
-        splits = width > 1 and (self.sep != _MOVIELENS or len(self._known) != 1)  # As in IPv6.
+        splits = width > 1 and (self.sep != "::" or len(self._known) != 1)  # As in IPv6.
         return self._matches(top), valid, splits, even / len(rows), fits, -self._top, values > 0
 
     def columns(self, schema: Schema | None) -> tuple[tuple[str | None, ...], int, int]:
@@ -216,7 +216,8 @@ class _Candidate:
 
     def _may_be_table(self, row: _Row, is_sure: bool) -> bool:
         is_title = is_sure and row.filled < 2 and len(row.cells) < self.width
-        return not (is_title or self._is_no_row(row))
+        is_prose = row.filled < 2 or " " in row.cells[0]
+        return not (is_title or (is_prose and self._is_no_row(row)))
 
     def _shown(self, row: _Row) -> str:
         return repr(self.sep.join(row.cells)[:80])
@@ -228,13 +229,20 @@ class _Candidate:
         """Warn of a header that may be a row, and of a row that may be a header."""
         top, below = self.rows[self._top], self.rows[self._top + 1 :]
         is_guess = self._options.header is None and not self._matches(top)
-        if is_guess and (self._options.names or (not is_sure and _resembles(top, below))):
+        if is_guess and (
+            self._options.names or (not is_sure and (_resembles(top, below) or self._recurs(top)))
+        ):
             message = f"{self._shown(top)} was taken for the header, but may be a row"
             help = pass_either("header", False, True)
             self.notices.append(Notice("file.header", message, help, top.line))
         elif twin := next((row for row in below if row.cells == top.cells), None):
             message, help = "a row repeats the header", "were files joined? Give their folder"
             self.notices.append(Notice("file.header", message, help, twin.line))
+
+    def _recurs(self, top: _Row) -> bool:
+        cells = {(at, cell.encode()) for at, cell in enumerate(top.cells) if cell}
+        below = self.tokenizer.records(self._data[top.end : top.end + SAMPLE_BYTES])
+        return any(not cells.isdisjoint(enumerate(record.cells or ())) for record in below)
 
     def _refuse_rows_above_header(self) -> None:
         """Sorting a file moves its header down, and the rows above are not a title."""

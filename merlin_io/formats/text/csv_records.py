@@ -52,6 +52,7 @@ class CsvTokenizer:
         self._standard = compiled(record, cell)
         self._backslashed = compiled(*grammar(backslashed))
         self._escapes = b"%s(%s)" % (q, q), rb"\\([%s\\])" % q
+        self._whole_cell = re.compile(b"(?:^|(?<=%s))%s%s(?=%s|$)" % (gap, doubled, q, gap))
         self._line = re.compile(rb"([^\r\n]*+)" + _LINE_END)
         self._valid_records = re.compile(rb"(?:%s(?:\r\n|\r|\n))*+" % record)
         self._open_record = re.compile(rb"(?:%s%s)*+%s%s\Z" % (cell, gap, pad, doubled))
@@ -122,13 +123,13 @@ class CsvTokenizer:
             help = "remove it, or for a row of nulls write a cell as NA or in quotes"
             found = (at for at, text in enumerate(lines, line) if text == bare)
             yield from (Notice("row.skipped", message, help, at) for at in found)
-        if not (gaps and quotes and self.quote in data):
+        if not (quotes and self.quote in data):
             return
         odd = [at for at, text in enumerate(lines) if text.count(self.quote) % 2]
         for first, last in itertools.pairwise(odd):
-            if lines[first].count(self.sep) == gaps == lines[last].count(self.sep):
+            if self._gaps(lines[first]) == gaps == self._gaps(lines[last]):
                 span = lines[first : last + 1]
-                rows, text = sum(one.count(self.sep) == gaps for one in span), b"\n".join(span)
+                rows, text = sum(self._gaps(one) == gaps for one in span), b"\n".join(span)
                 if 2 * rows > sum(map(bool, span)) and next(self.records(text)).text == text:
                     message = f"a quoted cell joins {len(span):,} lines that look like rows"
                     help = pass_either("quote", "", self.quote.decode())
@@ -143,6 +144,12 @@ class CsvTokenizer:
                         found.strip(self.padding) for found in cell.findall(record.text + self.sep)
                     ]
         return record.cells or []
+
+    def _gaps(self, line: bytes) -> int:
+        """Count a line's separators, but for those in a cell that is quoted within the line."""
+        return (self._whole_cell.sub(b"", line) if line.count(self.quote) > 1 else line).count(
+            self.sep
+        )
 
     def _bare_cells(self, text: bytes) -> list[bytes]:
         cells = text.split(self.sep)

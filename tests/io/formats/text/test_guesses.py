@@ -61,6 +61,7 @@ def test_a_comment_is_a_line_that_cannot_be_a_row(file, text, first):
         ("a,b\nx,y,z\np,q,r\n", {}),
         ("name\nLee, A\nKim, B\nOh, C\n", {}),
         ("#a\nb\nc\n", {}),
+        ("#a,1,9\nb,2\nc,3\n", {"header": False}),
         ("ann\nTag\nbob\n", {"schema": Schema(["tag"])}),
     ],
 )
@@ -107,6 +108,7 @@ def test_which_columns_choose_the_decimal_mark(file, text, options, row):
     ("text", "options"),
     [
         ("ann,tea\nbob,jam\nann,jam\n", {}),
+        pytest.param("ann,tea\n" + "bob,jam\n" * 500 + "cy,tea\n", {}, id="recurs late"),
         ("u17,tea\nu20,jam\n", {}),
         ("68fd1e64,tea\n05db9164,jam\n", {}),
         ("ann@a.org\nbob@b.org\n", {}),
@@ -148,6 +150,21 @@ def test_stray_quotes_that_pair_up(file, sep, end, before):
     columns, said = loaded(path, quote="")
     assert (columns["tag"][before:], said) == (['"It opens', "b", '27"', "c"], "")
     assert not loaded(path, quote='"')[1]
+
+
+@pytest.mark.parametrize("text", ['q\n"It opens\nb\n27"\n', 'a,b,c\n"k,l","x,1\n2,y,3\n4,y",z\n'])
+def test_stray_quotes_in_one_column_or_beside_quoted_cells(file, text):
+    assert "line 2: a quoted cell joins 3 lines" in loaded(file(text))[1]
+
+
+@pytest.mark.parametrize("sep", ["~|~", "|~|", "^|^", ":::"])
+def test_long_separators_are_detected(read_csv, sep):
+    assert read_csv(f"a{sep}b\nx{sep}y\n").columns == {"a": ["x"], "b": ["y"]}
+
+
+def test_a_late_point_outvotes_commas(file):
+    columns, _ = loaded(file("x\tids\n" + "1\t3,10\n" * 30_000 + "0.5\t3,1\n"))
+    assert (columns["x"][-1], columns["ids"][0]) == (0.5, "3,10")
 
 
 def test_quotes_are_text_when_quoting_is_off(read_csv):
