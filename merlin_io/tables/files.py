@@ -190,13 +190,19 @@ def _settled(listed: Sequence[ListedFile], opened: list[F]) -> list[F]:
         found: dict[str, set[pa.DataType]] = {}
         for column in (c for f in texts for c in f.reader.arrow_schema if c.type != pa.null()):
             found.setdefault(column.name, set()).add(column.type)
-        flat = {n: types for n, types in found.items() if not any(map(pa.types.is_nested, types))}
-        disputed = {name: types for name, types in flat.items() if len(types) > 1}
+        disputed = {name: types for name, types in found.items() if _can_widen(types)}
         for file in texts if disputed else ():
             with naming(file.name):
                 reopened = partial(_widened, file.reader, disputed)
                 opened[file.index] = replace(listed[file.index], open_reader=reopened).open()
     return opened
+
+
+def _can_widen(types: set[pa.DataType]) -> bool:
+    """Scalars widen, and so do JSON objects that are a map in some file."""
+    nested = [kind for kind in types if pa.types.is_nested(kind)]
+    are_maps = len(nested) == len(types) and any(map(pa.types.is_map, nested))
+    return len(types) > 1 and (are_maps or not nested)
 
 
 def _widened(reader: Reader, found: Mapping[str, set[pa.DataType]], _: DataFile) -> Reader:

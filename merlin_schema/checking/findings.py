@@ -1,6 +1,7 @@
 """From the counts of a whole table to its findings, in a stable order."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
@@ -50,6 +51,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         if rule in _NOTICES:
             more = f" (and {failed.values - 1:,} more like it)" if failed.values > 1 else ""
             message, advice, fact = Wording(first + more, detail)
+            failed = replace(failed, examples=[at._replace(value="") for at in failed.examples])
         elif constraint is None:
             in_files = f" in {failed.files:,} of {len(files):,} files" if len(files) > 1 else ""
             message, advice, fact = structure_wording(evidence, owner, in_files)

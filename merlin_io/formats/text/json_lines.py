@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -102,11 +102,14 @@ class JsonLinesReader(TextReader):
         return map_on_threads(read, self._chunks(self._block_bytes, split))
 
     def widened(self, found: Mapping[str, set[pa.DataType]]) -> Reader:
-        """Return a reader that gives text for a key that holds another kind of value elsewhere."""
-        mixed = {name for name, types in found.items() if pa.string() in types}
+        """Return a reader that gives text, or a map, for a key that is one in another file."""
+        wider = {name: pa.string() for name, types in found.items() if pa.string() in types}
+        for name, types in found.items():
+            if any(map(pa.types.is_map, types)) and not self._column(name):
+                wider[name] = column_types.read_type(reduce(column_types.unified, types), None)
         other = copy.copy(self)
         other.arrow_schema = pa.schema(
-            f.with_type(pa.string()) if f.name in mixed else f for f in self.arrow_schema
+            f.with_type(wider.get(f.name, f.type)) for f in self.arrow_schema
         )
         return other
 

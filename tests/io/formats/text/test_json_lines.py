@@ -229,3 +229,11 @@ def test_a_check_in_one_pass_finds_what_two_passes_find(tmp_path, late):
     a, absent = ColumnSchema("a", dtype="int8"), ColumnSchema("z", dtype="int8", optional=True)
     one, two = (checked(tmp_path, text, *c, allow_undeclared=False) for c in ([a], [a, absent]))
     assert (one.errors, one.rows, len(one.errors)) == (two.errors, two.rows, 2)
+
+
+def test_a_map_in_one_file_is_a_map_in_all(tmp_path):
+    (tmp_path / "a.jsonl").write_text(lines({"m": {"x": 0.5}}))
+    (tmp_path / "b.jsonl").write_text(lines(*({"m": {f"k{n}": 1}} for n in range(1001))))
+    data = Dataset(tmp_path)
+    assert data.to_arrow()["m"][:2].to_pylist() == [[("x", 0.5)], [("k0", 1)]]
+    assert data.check(data.infer()).ok
