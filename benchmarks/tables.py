@@ -47,7 +47,7 @@ def as_text(root: Path, scale: float) -> Path:
                 table = _table("clicks", part, rows, spoiled=part == FILES - 1)
                 pq.write_table(table, folder / f"parquet/part_{part}.parquet", ROW_GROUP)
                 pl.DataFrame(table).write_csv(csv, include_header=not part)
-                pl.DataFrame(table[: rows // 3]).write_ndjson(json)
+                pl.DataFrame(table[: rows * 2 // 5]).write_ndjson(json)
         save(schema_of("clicks"), folder / "contract.pbtxt")
     return folder
 

@@ -68,7 +68,8 @@ def infer_types(
                 style = Style(name, conventions, inferred=True)
                 if len(cells := without_nulls(sample[name], pa.null(), style).drop_null()):
                     choices.setdefault(name, _candidates(cells[0].as_py(), style))
-                    while not fits(cells, choices[name][0], style):
+                    # One cell rules out most wrong types, and those are the slowest to try.
+                    while not all(fits(c, choices[name][0], style) for c in (cells[:1], cells)):
                         del choices[name][0]
                         widened.update([name] if index and guesses[name] != pa.null() else [])
                     guesses[name] = choices[name][0]
@@ -87,7 +88,7 @@ def fits(cells: pa.Array, arrow: pa.DataType, style: Style) -> bool:
     """Return whether a type holds all the cells without loss. The null type holds empty ones."""
     cells = without_nulls(cells, pa.string() if arrow == pa.null() else arrow, style)
     try:
-        return parse_scalars(cells, arrow, style).null_count == cells.null_count
+        return bool(parse_scalars(cells, arrow, style).null_count == cells.null_count)
     except AmbiguousCellError:  # Either reading will do here. Reading the column raises it again.
         either = style.conventions.with_decimal_point()
         either.options = replace(either.options, thousands=None, date_format="day-first")
