@@ -170,7 +170,7 @@ def test_a_check_of_a_derived_dataset_sees_its_rows():
         ({"a": [1]}, {"colums": ["a"]}, "no argument 'colums'; did you mean 'columns'"),
         ({"a": [1]}, {"client": None}, "no argument 'client'; work runs on the active"),
         ({"a": [1]}, {"dtypes": {"a": "int8"}}, "types come from schema="),
-        ({"a": [1]}, {"quoting": 3}, "for text files it takes sep, "),
+        ({"a": [1]}, {"lineterminator": ";"}, "for text files it takes sep, "),
         ({"a": [1]}, {"schema": pa.schema({"a": pa.int8()})}, "Schema.from_arrow"),
         (pd.Series([1]), {}, "or paths or URLs, not Series$"),
         (io.BytesIO(b"a\n1\n"), {}, "or paths or URLs, not BytesIO$"),
