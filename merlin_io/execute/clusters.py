@@ -136,6 +136,13 @@ def global_dask_client() -> Any:
     return None if client in _inherited else client
 
 
+def thread_count() -> int:
+    """Return how many threads to work on: Dask's `num_workers` if it is set, else PyArrow's."""
+    is_set = "dask.config" in sys.modules or "DASK_NUM_WORKERS" in os.environ
+    dask = imported_dask() if is_set else None
+    return int((dask and dask.config.get("num_workers", None)) or pa.cpu_count())
+
+
 def is_serial() -> bool:
     """Return whether `Serial` is active."""
     return bool(_active) and _active[-1].client is None
@@ -180,7 +187,7 @@ def compute_graph(collection: Any, progress: Pass) -> Any:
     if (dask := imported_dask()) is None:
         return called(collections if many else collection)
     serial = is_serial() or any(map(_is_on_device, collections))
-    pool = ThreadPoolExecutor(pa.cpu_count(), "merlin")  # Dask's own would hang a forked child.
+    pool = ThreadPoolExecutor(thread_count(), "merlin")  # Dask's own would hang a forked child.
     client = global_dask_client()
     options = {"scheduler": client or ("synchronous" if serial else pool)}
     options |= watching(client, progress) if progress.is_watched else {}

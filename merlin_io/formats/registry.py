@@ -1,5 +1,6 @@
 """The formats of data files: the built-in ones, and those that other packages add."""
 
+import io
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ class Format:
 
     Attributes:
         read: Takes an open binary file, already decompressed, and returns a reader of its batches.
-        suffixes: The suffixes of its files, without the dot.
+        suffixes: The suffixes of its files, such as `.words`.
         signature: A regular expression for the first bytes of its files, if they have any.
     """
 
@@ -74,9 +75,9 @@ class _PluginReader(Reader):
     @cached_property
     def arrow_schema(self) -> pa.Schema:
         with reporting_damage(self.name), open_seekable(self.file) as source:
-            return self.format.read(source).schema
+            return self.format.read(io.BufferedReader(source)).schema
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         with reporting_damage(self.name), open_seekable(self.file) as source:
-            for batch in self.format.read(source):
+            for batch in self.format.read(io.BufferedReader(source)):
                 yield Block(pa.Table.from_batches([batch], self.arrow_schema).select(columns))

@@ -1,9 +1,6 @@
 """Batches as a torch `IterableDataset`."""
 
-import os
-import pickle
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +37,6 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
     ) -> None:
         self._shared = torch.zeros(_STARTED + _MOST_WORKERS, dtype=torch.int64, device="cpu")
         self._shared.share_memory_()
-        self._process = os.getpid()
         # In a worker: where its own batches go on, and where a state that it was given says so.
         self._own: Position | None = None
         self._resumed: Position | None = None
@@ -56,7 +52,8 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
             raise ValueError("a loader's workers cannot share data on a GPU; pass num_workers=0")
         if worker.num_workers > _MOST_WORKERS:
             raise ValueError(f"a loader can have at most {_MOST_WORKERS} workers")
-        self._reconnect_after_fork()
+        if not all(partition.is_standalone for partition in self._reading.partitions):
+            Serial()  # A worker has no use of the cluster that its parent has.
         shared = self._shared_state()
         position = Position(*shared[:_TAKEN].tolist())
         # A resumed position is for one pass. The last worker to have seen it takes it away.
@@ -93,7 +90,7 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
             raise ValueError(f"the state is from a loader with {state['workers']} workers")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _process=os.getpid())
+        self.__dict__.update(state)
         self._shared.share_memory_()
 
     def _without_workers(self) -> Generator[Any, None, None]:
@@ -117,14 +114,3 @@ class TorchBatches(Batches, IterableDataset):  # type: ignore[misc]
 
     def _shared_state(self) -> Any:
         return self._shared.numpy().view(np.uint64)
-
-    def _reconnect_after_fork(self) -> None:
-        """A fork copies connections, to an object store or a cluster, but not their threads."""
-        parts = list(self._reading.partitions)
-        if not all(part.is_standalone for part in parts):
-            Serial()
-        if self._process != os.getpid():
-            stored = {i: p for i, p in enumerate(parts) if p.is_standalone and p.cuts is not None}
-            fresh = pickle.loads(pickle.dumps(stored))
-            parts = [fresh.get(i, part) for i, part in enumerate(parts)]
-            self._reading, self._process = replace(self._reading, partitions=parts), os.getpid()

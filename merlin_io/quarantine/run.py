@@ -59,7 +59,7 @@ def quarantine(
     sound = [fragment for fragment in fragments if not classifier.failed_by_all(fragment)]
     loose = [f.column for f in report.waived if f.rule in ("column.type", "column.shape")]
     schema, valid = valid_rows(checker.schema.copy(), sound, loose)
-    doubted = fragments if classifier.errors or report.waived else []
+    doubted = [f for f in fragments if report.waived or classifier.may_reject(f)]
     bad, good = table(invalid_rows([*sound, *fragments]), doubted), table(valid, sound)
     # `valid/` comes last, so that whoever finds it also finds the rows that it lacks.
     own_types = Schema.from_arrow(bad.arrow_schema)

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from merlin_io.scan.files import naming
+from merlin_io.scan.files import FileFragment, naming
 from merlin_io.scan.fragment import Fragment
 from merlin_io.tables.partitions import Partition, joined, sliced
 from merlin_schema.arrays.block import Block
 from merlin_schema.checking.failed_rows import FailedRows, label_of
+from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Tally
 from merlin_schema.quarantining.blame import Verdicts, labels_of_whole_files, verdicts_of
@@ -39,6 +40,14 @@ class RowClassifier:
         plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
         plan.start_file(tally := Tally(), fragment.index)
         return labels_of_whole_files(tally).intersection(self.errors)
+
+    def may_reject(self, fragment: Fragment) -> bool:
+        """Return whether a row could be invalid. The check did not parse every column of text."""
+        plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
+        unchecked = set(fragment.arrow_schema.names) - plan.columns.keys()
+        if isinstance(fragment, FileFragment) and fragment.widths is not Widths.NONE:
+            unchecked = {name for name in unchecked if name in fragment.folders}
+        return bool(self.errors or (unchecked and fragment.name is not None))
 
     def partition(self, fragment: Fragment, output: Output, first_row: int) -> Partition:
         """Return a fragment's valid or invalid rows, with `first_row` added to their numbers."""

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from merlin_io.dataset import Dataset
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.location import StorePath, locate
-from merlin_io.execute.clusters import Serial, global_dask_client, is_serial
+from merlin_io.execute.clusters import Serial, global_dask_client, is_serial, thread_count
 from merlin_io.execute.executor import Executor
 from merlin_io.jobs.check import check
 from merlin_io.sampling.lines import csv_header, csv_lines, json_lines
@@ -103,7 +103,7 @@ def _write_file(sampler: Sampler, target: StorePath, engine: str, overwrite: boo
 def _pieces(sampler: Sampler, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
     """Yield the encoded rows in order, while the next few pieces are made in parallel."""
     spans = _spans(sampler, range(sampler.rows), _PIECE_BYTES)
-    with Executor(0 if is_serial() else pa.cpu_count(), global_dask_client()) as executor:
+    with Executor(0 if is_serial() else thread_count(), global_dask_client()) as executor:
         calls = (executor.submit_anywhere(_encoded, encode, sampler, span) for span in spans)
         yield from executor.results(calls, _PIECES_AT_ONCE - 1)
 

@@ -42,7 +42,7 @@ class Fragment(ABC):
         """Yield these columns of its rows, in order. `small` is as for `Reader.read`."""
 
     def open(self) -> Self:
-        """Return itself, as a file that is only listed so far would return its fragment."""
+        """Return itself. A job calls this on fragments and on `ListedFile`s alike."""
         return self
 
     @property

@@ -7,9 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
-import pyarrow as pa
-
-from merlin_io.execute.clusters import compute_graph, global_dask_client, is_serial
+from merlin_io.execute.clusters import compute_graph, global_dask_client, is_serial, thread_count
 from merlin_io.execute.executor import Executor, Paused, called_now, merged_in_tree
 from merlin_io.execute.progress import Gauge, Pass
 from merlin_io.execute.tasks import task
@@ -88,7 +86,7 @@ def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial
         return
     in_place = is_serial() or any(part.uses_device for part in partitions)
     is_remote = bool(protocols - {"memory"})  # Reading from an object store is mostly waiting.
-    readers = 0 if in_place else pa.cpu_count() * (2 if is_remote else 1)
+    readers = 0 if in_place else thread_count() * (2 if is_remote else 1)
     openers = 0 if in_place or partitions else _FOOTERS_IN_FLIGHT if is_remote else 1
     progress = _pass_over(fragments, client)
     with Executor(openers, client) as opening, Executor(readers, client) as reading:

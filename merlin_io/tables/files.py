@@ -3,8 +3,7 @@
 import operator
 import re
 import warnings
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -15,7 +14,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
 from merlin_io.execute.progress import Pass, context_for
 from merlin_io.formats.detect import open_reader
-from merlin_io.formats.hive import folder_values
+from merlin_io.formats.hive import PartitionColumns, folder_values
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile, naming
@@ -30,6 +29,7 @@ from merlin_schema.checking.matching import Widths
 
 F = TypeVar("F", FileFragment, FileFragment | ListedFile)
 
+_Opener = Callable[[ListedFile], FileFragment]
 _OPENED_AT_ONCE = 16
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -65,8 +65,9 @@ class Files:
         filtered_on = self.row_filter.columns if self.row_filter else ()
         wanted = None if chosen is None else {*chosen, *filtered_on}
         found = common_schema((f.file.name, self._as_stated(f, wanted)) for f in opened)
-        _notice_absent_columns(opened, found.names, schema)
         mask, types = self._mask(opened), types_of(found)
+        opened = [file for file in opened if not mask or mask.possible_in(file.folders)]
+        _notice_absent_columns(opened, found.names, schema)
 
         def partitions() -> list[FilePartition]:
             kept = (mask.applied_to(f, trust_statistics=True) if mask else f for f in opened)
@@ -77,15 +78,14 @@ class Files:
     def fragments(
         self, schema: Schema, whole: bool, trust_statistics: bool
     ) -> Sequence[FileFragment | ListedFile]:
-        """Return the files as they are held. Any that can wait is left for a job to open.
+        """Return the files for a check. Without a filter, the job opens each in its turn.
 
         With `whole`, text is typed from all its rows.
         """
         if self.row_filter is None:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
         # A filter compares in the types that all files share, so each one is opened first.
-        listed = self._listed(schema, True)
-        tried = _settled(listed, list(map_on_threads(self._try, listed, _OPENED_AT_ONCE)))
+        tried = self._try_all(self._listed(schema, True), ListedFile.open)
         opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
         if not opened or not (mask := self._mask(opened)):
             return tried
@@ -106,8 +106,10 @@ class Files:
         if is_inferred and (known := self._inferred.get(tuple(self.files))):
             return known
         listed = self._listed(schema, whole)
-        opened = self._open_each(listed, whole)
-        opened = _settled(listed, opened) if whole else opened
+        if self.row_filter:  # What failed to open raises its error now, unless it is ruled out.
+            opened = list(map(_opened, self._try_all(listed, self._open, whole)))
+        else:
+            opened = _open_each(listed, partial(_opened, open_one=self._open), whole)
         if all(file.is_empty for file in opened):
             raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
         for name in () if schema else self.text.dtypes or ():
@@ -133,29 +135,42 @@ class Files:
             for at, file in enumerate(self.files)
         ]
 
-    def _open_each(self, listed: Sequence[ListedFile], whole: bool) -> list[FileFragment]:
-        """Typing text from all its rows is a pass over the data, so it shows progress."""
-        typing = Pass(sum(file.size for file in listed), "B", tentative=True)
-        contexts = [context_for(typing.gauges(f.size, 1)[0] if whole else None) for f in listed]
-        calls = [partial(c.run, self._open, f) for c, f in zip(contexts, listed, strict=True)]
-        opened = list(map_on_threads(operator.call, calls, _OPENED_AT_ONCE))
-        typing.finish()
-        return opened
-
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):
             listed = replace(listed, open_reader=lambda _: known)
-        with naming(listed.name):
-            fragment = listed.open()
+        fragment = listed.open()
         if fragment.widths is not Widths.NONE:
             self._readers[listed.file] = fragment.reader
         return fragment
 
-    def _try(self, listed: ListedFile) -> FileFragment | ListedFile:
-        """A file that does not open stays listed, so that the job meets its error."""
-        with suppress(UnreadableFileError, OSError):
-            return self._open(listed)
-        return listed
+    def _try_all(
+        self, listed: Sequence[ListedFile], open_one: _Opener, whole: bool = True
+    ) -> list[FileFragment | ListedFile]:
+        """Open the files under a filter, and leave out the damaged ones that it rules out.
+
+        Any other that fails stays listed, and raises the same error again: it has no mask.
+        """
+
+        def attempt(file: ListedFile) -> FileFragment | ListedFile:
+            try:
+                return open_one(file)
+            except (UnreadableFileError, OSError) as error:
+                return replace(file, open_reader=partial(_raise, error))
+
+        tried = _open_each(listed, attempt, whole)
+        opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
+        if not opened or all(isinstance(file, FileFragment) for file in tried):
+            return tried
+        mask, nothing = self._mask(opened), pa.schema([])
+        # Where the other files hold a column themselves, a folder's text need not be its value.
+        if mask is None or any(key not in f.folders for f in opened for key, _ in f.file.partition):
+            return tried
+        return [
+            file
+            for file in tried
+            if isinstance(file, FileFragment)
+            or mask.possible_in(PartitionColumns(file.file, nothing, file.folder_types))
+        ]
 
     def _mask(self, opened: Sequence[FileFragment]) -> FilterMask | None:
         if self.row_filter is None:
@@ -163,6 +178,27 @@ class Files:
         wanted = self.row_filter.columns
         found = common_schema((f.file.name, columns_among(f, wanted)) for f in opened)
         return FilterMask(self.row_filter.conditions(found), types_of(found))
+
+
+def _open_each(
+    listed: Sequence[ListedFile], open_one: Callable[[ListedFile], F], whole: bool
+) -> list[F]:
+    """Typing text from all its rows is a pass over the data, so it shows progress."""
+    typing = Pass(sum(file.size for file in listed), "B", tentative=True)
+    contexts = [context_for(typing.gauges(f.size, 1)[0] if whole else None) for f in listed]
+    calls = [partial(c.run, open_one, f) for c, f in zip(contexts, listed, strict=True)]
+    opened: list[F] = list(map_on_threads(operator.call, calls, _OPENED_AT_ONCE))
+    typing.finish()
+    return _settled(listed, opened) if whole else opened
+
+
+def _opened(file: FileFragment | ListedFile, open_one: _Opener = ListedFile.open) -> FileFragment:
+    with naming(file.name):
+        return open_one(file) if isinstance(file, ListedFile) else file
+
+
+def _raise(error: Exception, _: DataFile) -> Reader:
+    raise error
 
 
 def columns_among(fragment: FileFragment, wanted: Collection[str] | None) -> pa.Schema:

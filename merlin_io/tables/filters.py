@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from merlin_io.formats.hive import PartitionColumns
 from merlin_io.scan.files import FileFragment
 from merlin_io.tables.casting import cast_table
 from merlin_io.tables.conditions import RELATIONS, Condition
@@ -77,28 +78,30 @@ class FilterMask:
 
     def __call__(self, block: Block, columns: Sequence[str]) -> Block:
         """Return the rows that pass, and those that might, had their cell parsed."""
-        mask = _passing_mask(self.alternatives, cast_table(block.table, self.types, self.columns))
-        for name in block.unparsed.keys() & self.types:
-            mask = mask | to_numpy(block.unparsed[name].is_valid())
+        cells = cast_table(block.table, self.types, self.columns)
+        mask = _passing_mask(self.alternatives, cells, block.unparsed)
         held = set(block.table.column_names)
         table = block.table.select([name for name in columns if name in held])
         return rows_where(replace(block, table=table), mask)
+
+    def possible_in(self, folders: PartitionColumns) -> Alternatives:
+        """Return the alternatives that the values of a file's folders do not rule out."""
+        in_folders = [name for name in self.types if name in folders]
+        row = folders.added_to(Block(table_of_rows(1)), in_folders)
+        parsed = [name for name in in_folders if name not in row.unparsed]
+        constants = cast_table(row.table, self.types, parsed)
+        return [
+            all_of
+            for all_of in self.alternatives
+            if all(c.holds(constants[c.column]).any() for c in all_of if c.column in parsed)
+        ]
 
     def applied_to(self, fragment: FileFragment, trust_statistics: bool) -> FileFragment | None:
         """Return a fragment under this mask, less the splits where no row can pass.
 
         It is None if the file's folders rule it out.
         """
-        in_folders = [name for name in self.types if name in fragment.folders]
-        row = fragment.folders.added_to(Block(table_of_rows(1)), in_folders)
-        parsed = [name for name in in_folders if name not in row.unparsed]
-        constants = cast_table(row.table, self.types, parsed)
-        alternatives = [
-            all_of
-            for all_of in self.alternatives
-            if all(c.holds(constants[c.column]).any() for c in all_of if c.column in parsed)
-        ]
-        if not alternatives:
+        if not (alternatives := self.possible_in(fragment.folders)):
             return None
         reader, splits = fragment.reader, fragment.splits
         known = {
@@ -155,9 +158,12 @@ def _passing(
     return kept_rows(table.select(columns), _passing_mask(alternatives, table))
 
 
-def _passing_mask(alternatives: Alternatives, table: pa.Table) -> Array:
-    each = (
-        reduce(operator.and_, (condition.holds(table[condition.column]) for condition in all_of))
-        for all_of in alternatives
-    )
+def _passing_mask(
+    alternatives: Alternatives, table: pa.Table, unparsed: Mapping[str, pa.Array] = {}
+) -> Array:
+    def may_hold(condition: Condition) -> Array:
+        holds, cells = condition.holds(table[condition.column]), unparsed.get(condition.column)
+        return holds if cells is None else holds | to_numpy(cells.is_valid())
+
+    each = (reduce(operator.and_, map(may_hold, all_of)) for all_of in alternatives)
     return reduce(operator.or_, each)

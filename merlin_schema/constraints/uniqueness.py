@@ -60,6 +60,9 @@ class DistinctCount(_Keyed, CountRange[ColumnSchema]):
     def spanning_facts(self) -> list[str]:
         return [fact for fact in self.stated if fact != "min_distinct" or self.owner.min_distinct]
 
+    def applies_to(self, found: DType) -> bool:
+        return not self.counts or super().applies_to(found)
+
     def failed_end(self, totals: Totals) -> str | None:
         return self.end_past(totals.distinct)
 

@@ -6,13 +6,16 @@ recursive, and a cache may answer for the store. docs/stores.md lists what we re
 
 import errno
 import os
+import pickle
 import posixpath
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 _Info = dict[str, Any]
 
@@ -41,6 +44,15 @@ def split_chain(url: str) -> tuple[str, str]:
     return (chain[1], chain[2]) if chain else (url, "")
 
 
+_first_process: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+
+
+@cache
+def _reconnected(filesystem: Any, process: int) -> Any:
+    """Return a filesystem anew for a forked process, which has its connections but no threads."""
+    return pickle.loads(pickle.dumps(filesystem))
+
+
 class RemoteFiles:
     """The files of a store as they are now, past any cache. Paths are never globs.
 
@@ -54,6 +66,8 @@ class RemoteFiles:
         from fsspec.implementations.cached import CachingFileSystem
         from fsspec.implementations.dirfs import DirFileSystem
 
+        if _first_process.setdefault(filesystem, os.getpid()) != os.getpid():
+            filesystem = _reconnected(filesystem, os.getpid())
         while isinstance(filesystem, CachingFileSystem):
             filesystem = filesystem.fs
         self.filesystem = self.backend = filesystem

@@ -36,7 +36,7 @@ _BUFFER_BYTES = 2**20
 _CACHED_BYTES = 2**20
 _WORD_BYTES = 8
 _SMALL_CHUNK_BYTES = 2**18
-_PREFIXED_BYTES = 1024  # A guess at strings that share prefixes, whose size no footer tells.
+_GUESSED_STRING_BYTES = 1024  # For coded strings that cannot be read as a dictionary.
 
 
 class _Footer(NamedTuple):
@@ -129,7 +129,7 @@ class ParquetReader(Reader):
         self, columns: Sequence[str], splits: Sequence[Split], small: bool = False
     ) -> Iterator[Block]:
         """Yield the rows of some row groups. Strings that are stored as codes stay so."""
-        return self._blocks(columns, splits, small, self._coded_leaves(columns, splits, small))
+        return self._blocks(columns, splits, small, self._coded_leaves(columns, splits))
 
     def decodable_on_device(
         self, columns: Sequence[str], types: Mapping[str, pa.DataType]
@@ -206,8 +206,13 @@ class ParquetReader(Reader):
         for leaf, chunk in chunks.items():
             if leaf in coded:  # Each batch holds all of a dictionary, so only its codes count.
                 sizes[leaf] = chunk.num_values * _WORD_BYTES
-            elif chunk.physical_type == "BYTE_ARRAY" and "DELTA_BYTE_ARRAY" in chunk.encodings:
-                sizes[leaf] += chunk.num_values * min(sizes[leaf], _PREFIXED_BYTES)
+            elif chunk.physical_type == "FIXED_LEN_BYTE_ARRAY":
+                width = self._footer.metadata.schema.column(leaf).length
+                sizes[leaf] = max(sizes[leaf], chunk.num_values * width)
+            elif chunk.physical_type == "BYTE_ARRAY" and (
+                "DELTA_BYTE_ARRAY" in chunk.encodings or _holds_codes(chunk)
+            ):
+                sizes[leaf] += chunk.num_values * min(sizes[leaf], _GUESSED_STRING_BYTES)
         limit = min(BATCH_BYTES, len(names) * _CACHED_BYTES) if small else BATCH_BYTES
         rows = max(1, group.num_rows * limit // max(sum(sizes.values()), limit))
         for batch in parquet.iter_batches(rows, [number], names, use_threads=False):
@@ -216,14 +221,12 @@ class ParquetReader(Reader):
                 [batch if batch.schema.names == names else batch.select(names)]
             )
 
-    def _coded_leaves(
-        self, columns: Sequence[str], splits: Sequence[Split], small: bool
-    ) -> set[int]:
+    def _coded_leaves(self, columns: Sequence[str], splits: Sequence[Split]) -> set[int]:
         """Return the chunks to keep dictionary-encoded, which is one choice for all groups."""
         groups = [self._footer.groups[split.number] for split in splits]
         coded = set()
         for name in columns if groups else ():
-            if (small and len(self.leaves[name]) > 1) or "map<" in str(self._types[name]):
+            if "map<" in str(self._types[name]):
                 continue
             for leaf in self.leaves[name]:
                 if groups[0].column(leaf).physical_type == "BYTE_ARRAY":

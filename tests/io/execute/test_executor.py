@@ -1,16 +1,23 @@
 """The executor's order, its bounds, and forked children."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
+import time
+import uuid
 from functools import partial
 
+import dask
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from merlin_io import Dataset
 from merlin_io.execute.executor import Executor, Paused, map_on_threads, merged_in_tree
+from merlin_io.tables.partitions import InMemory
 
 
 def test_results_come_in_order_and_few_calls_run_ahead():
@@ -48,7 +55,7 @@ def test_a_tree_merges_every_partial_once_and_in_order(count):
 
 
 FORKING = """
-import multiprocessing, sys
+import json, multiprocessing, sys
 from merlin_io import Dataset, Distributed
 
 def rows(data):
@@ -61,7 +68,7 @@ def inherited(_):
 if __name__ == "__main__":
     if sys.argv[2] == "cluster":
         Distributed(cluster_type="cpu", n_workers=1, processes=False)
-    data = Dataset(sys.argv[1])
+    data = Dataset(sys.argv[1], storage_options=json.loads(sys.argv[3]))
     here = rows(data)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         print(here == pool.apply(inherited, [0]) == pool.apply(rows, [data]) == (16,) * 4)
@@ -73,6 +80,32 @@ if __name__ == "__main__":
 def test_a_forked_child_reads_what_its_parent_has_read(tmp_path, where):
     for number in range(8):
         pq.write_table(pa.table({"x": [number] * 2}), tmp_path / f"{number}.parquet")
-    command = [sys.executable, "-c", FORKING, tmp_path, where]
+    command = [sys.executable, "-c", FORKING, tmp_path, where, "null"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert run.stdout == "True\n", run.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+def test_a_forked_child_reconnects_to_its_parents_store(s3_endpoint):
+    options = {"endpoint_url": s3_endpoint, "key": "dummy-key", "secret": "dummy-secret"}
+    fsspec.filesystem("s3", **options).mkdir(bucket := f"bucket-{uuid.uuid4().hex}")
+    data = Dataset(pa.table({"x": range(16)}), npartitions=8)
+    data.to_parquet(url := f"s3://{bucket}/t", storage_options=options)
+    command = [sys.executable, "-c", FORKING, url, "threads", json.dumps(options)]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert run.stdout == "True\n", run.stderr
+
+
+def test_dasks_num_workers_limits_the_threads(monkeypatch):
+    seen, read = set(), InMemory.read
+
+    def watched(*arguments):
+        seen.add(threading.get_ident())
+        time.sleep(0.01)
+        return read(*arguments)
+
+    data = Dataset(pa.table({"x": range(16)}), npartitions=8)
+    monkeypatch.setattr(InMemory, "read", watched)
+    with dask.config.set(num_workers=1):
+        assert (data.profile().rows, len(seen)) == (16, 1)

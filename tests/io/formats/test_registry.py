@@ -10,7 +10,7 @@ import pytest
 from merlin_io import Dataset
 from merlin_io.formats.registry import FORMATS
 from merlin_schema import ColumnSchema, Schema
-from tests.plugins import forget
+from tests.plugins import forget, install
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "downstream"
 TABLE = pa.table({"id": [1, 2, 30], "name": ["a", None, "c"]})
@@ -56,3 +56,21 @@ def test_a_file_that_it_cannot_read_is_a_finding(database):
     database.write_bytes(database.read_bytes()[:200])
     (finding,) = Dataset(database).check(SCHEMA).unchecked
     assert "the sqlite file is cut short or damaged" in finding.message
+
+
+LINES = """
+import pyarrow as pa
+from merlin_io import Format
+
+WORDS = Format(lambda file: pa.table({"line": list(file)}).to_reader(), suffixes=[".Words"])
+"""
+
+
+def test_its_file_can_be_read_by_lines_and_its_suffix_spelled_any_way(tmp_path, monkeypatch):
+    install(tmp_path, monkeypatch, "line_format", FORMATS.group, {"words": "WORDS"}, LINES)
+    (path := tmp_path / "a.words").write_bytes(b"a,b\nc\n")
+    forget(FORMATS)
+    try:
+        assert Dataset(path).to_arrow().to_pydict() == {"line": [b"a,b\n", b"c\n"]}
+    finally:
+        forget(FORMATS)

@@ -2,12 +2,14 @@
 
 import random
 
+import fsspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset, Distributed, Serial
+from merlin_io.tables import files
 from merlin_schema import ColumnSchema, Schema, check
 
 KEEP_ALL = [("n", ">=", 0)]
@@ -165,3 +167,65 @@ def test_a_stream_that_can_be_taken_only_once_gives_its_rows():
 
     data = Dataset(Once())
     assert (data.to_arrow()["n"].to_pylist(), data.check(Schema([NUMBERED])).ok) == ([1, 2], True)
+
+
+def test_a_bad_cell_does_not_outweigh_another_condition(tmp_path):
+    (path := tmp_path / "a.csv").write_text("n,x\n1,5\n2,oops\n")
+    schema = Schema([NUMBERED, ColumnSchema("x", dtype="int64")])
+    data = Dataset(path, schema=schema, filters=[("n", "==", 1), ("x", ">", 0)])
+    assert (data.check().ok, data.to_arrow()["x"].to_pylist()) == (True, [5])
+
+
+def test_a_damaged_file_counts_only_where_the_filter_looks(tmp_path):
+    for day in range(3):
+        (tmp_path / f"day={day}").mkdir()
+    pq.write_table(pa.table({"n": [1]}), tmp_path / "day=0" / "a.parquet")
+    pq.write_table(pa.table({"old": [1]}), tmp_path / "day=1" / "a.parquet")
+    (tmp_path / "day=2" / "a.parquet").write_bytes(b"PAR1 and no more")
+    schema = Schema([NUMBERED, ColumnSchema("day", dtype="int64")])
+    data = Dataset(tmp_path, schema=schema, filters=[("day", "==", 0)])
+    assert (data.check().ok, data.to_arrow().to_pylist()) == (True, [{"n": 1, "day": 0}])
+    data = Dataset(tmp_path, schema=schema, filters=[("day", "!=", 1)])
+    assert [finding.rule for finding in data.check().unchecked] == ["file.unreadable"]
+    with pytest.raises(ValueError, match=r"^cannot read .*day=2.*: the Parquet file is cut short"):
+        data.to_arrow()
+
+
+def test_a_file_that_fails_to_open_once_is_not_read_without_its_filter(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("n\n1\n9\n")
+    failures, open_reader = [TimeoutError("the store is busy")], files.open_reader
+
+    def flaky(file, options):
+        if failures and file.name.endswith("b.csv"):
+            raise failures.pop()
+        return open_reader(file, options)
+
+    monkeypatch.setattr(files, "open_reader", flaky)
+    report = Dataset(tmp_path, filters=[("n", "<", 5)]).check(Schema([NUMBERED.with_facts(max=5)]))
+    assert (report.errors, report.rows) == ((), 1)
+    assert "the store is busy" in report.unchecked[0].message
+
+
+def test_a_replaced_file_is_noticed_even_if_its_old_footer_rules_it_out(tmp_path):
+    url = f"memory://{tmp_path}/a.parquet"
+    pq.write_table(pa.table({"n": [1]}), url, filesystem=fsspec.filesystem("memory"))
+    data = Dataset(url, schema=Schema([NUMBERED]), filters=[("n", ">", 5)])
+    assert data.num_rows == 0
+    pq.write_table(pa.table({"n": [1, 9]}), url, filesystem=fsspec.filesystem("memory"))
+    assert "open the data again" in data.check().unchecked[0].message
+
+
+def test_a_quarantine_keeps_a_row_whose_unchecked_cell_does_not_parse(tmp_path):
+    (path := tmp_path / "a.csv").write_text("n,x\n1,5\n2,oops\n")
+    schema = Schema([NUMBERED, ColumnSchema("x", dtype="int64", deprecated=True)])
+    Dataset(path).quarantine(out := tmp_path / "out", schema)
+    assert [pq.read_table(out / kind)["n"].to_pylist() for kind in ("valid", "invalid")] == [
+        [1],
+        [2],
+    ]
+
+
+def test_a_count_that_cannot_fail_needs_no_comparable_values():
+    column = ColumnSchema("s", dtype="struct", min_distinct=0)
+    assert check(pa.table({"s": [{"a": 1}]}), Schema([column])).ok

@@ -52,3 +52,14 @@ def test_texts_that_share_prefixes_come_in_small_tables(tmp_path, monkeypatch):
     encoding = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
     pq.write_table(table, path := tmp_path / "a.parquet", **encoding)
     assert max(part.nbytes for part in tables_of(path)) < 1.1 * LIMIT
+
+
+@pytest.mark.parametrize("kind", ["map", "fixed-size binary"])
+def test_texts_that_cannot_stay_coded_come_in_small_tables(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("merlin_io.formats.parquet.reader.BATCH_BYTES", LIMIT)
+    if kind == "map":
+        values = pa.MapArray.from_arrays(np.arange(ROWS + 1), np.arange(ROWS), TEXTS)
+    else:
+        values = TEXTS.cast(pa.binary(2000))
+    pq.write_table(pa.table({"x": values}), path := tmp_path / "a.parquet")
+    assert max(part.nbytes for part in tables_of(path)) < 2.2 * LIMIT
