@@ -75,7 +75,6 @@ class JsonLinesReader(TextReader):
     ) -> None:
         self._file, self._schema, self._options = file, schema, options or TextOptions()
         self._whole, self._block_bytes = whole, block_bytes
-        self._text = TextFile(file, self._options.encoding, block_bytes)
 
     @classmethod
     def for_file(cls, file: DataFile, options: ReadOptions) -> Reader:
@@ -115,6 +114,10 @@ class JsonLinesReader(TextReader):
 
     def _column(self, name: str) -> ColumnSchema | None:
         return self._options.column(name, self._schema)
+
+    @cached_property
+    def _text(self) -> TextFile:
+        return TextFile(self._file, self._options.encoding, self._block_bytes)
 
     @cached_property
     def _array_start(self) -> tuple[int, int] | None:

@@ -7,6 +7,7 @@ index of where chunks start, from one pass that parses nothing. It goes to worke
 import codecs
 import threading
 import uuid
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property, partial
@@ -120,8 +121,11 @@ class TextFile:
 class TextReader(Reader):
     """A reader whose `blocks_of` parses the chunks of a `TextFile`."""
 
-    _text: TextFile
     _is_settled = False
+
+    @property
+    @abstractmethod
+    def _text(self) -> TextFile: ...
 
     def __getstate__(self) -> dict[str, Any]:
         with suppress(UnreadableFileError, OSError):  # An error is the worker's to meet.
