@@ -99,7 +99,7 @@ def test_any_cut_gives_the_same_findings_and_quarantine(tmp_path, seed):
 def test_every_byte_can_start_a_split(tmp_path):
     (path := tmp_path / "one.csv").write_bytes(b'a\r\n1\r\n\r\n\r\n"x\r\ny"\r\n\r\n2')
     for size in range(1, 12):
-        values = Dataset(path, part_size=size, header=True).to_arrow()["a"].to_pylist()
+        values = Dataset(path, part_size=size, header=True, quote='"').to_arrow()["a"].to_pylist()
         assert values == ["1", None, None, "x\r\ny", None, "2"]
 
 
