@@ -105,9 +105,9 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         if found and (binary or claimed == format or found.end() == len(head)):
             return format
     for name, added in () if claimed else FORMATS.items():
-        suffixes = [own.lower().removeprefix(".") for own in added.suffixes]
+        its_suffixes = [own.lower().removeprefix(".") for own in added.suffixes]
         has_signature = added.signature and re.match(added.signature, head, re.DOTALL)
-        if name not in _BUILTIN and (has_signature or suffix in suffixes):
+        if name not in _BUILTIN and (has_signature or suffix in its_suffixes):
             return name
     if binary:
         for kind, help, signature, _ in _OTHER_BINARIES:
