@@ -126,11 +126,11 @@ class CsvChunk:
 
     def notices(self, rows: int, quotes: bool) -> list[Notice]:
         """Return what may have cost rows. With `quotes`, that includes a pair of stray quotes."""
-        data, width = self._chunk.data, self._width + self._layout.spare
+        data, gaps = self._chunk.data, range(self._width - 1, self._width + self._layout.spare)
         is_plain = self._arrow_rows is not None and self._tokenizer.quote not in data
         if is_plain or rows == count_line_ends(data):
             return []
-        return list(self._tokenizer.doubts(data, self._chunk.line, width, quotes))
+        return list(self._tokenizer.doubts(data, self._chunk.line, gaps, quotes))
 
     def line_of(self, row: int) -> int:
         """Return the line where a row starts."""

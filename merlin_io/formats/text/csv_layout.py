@@ -171,7 +171,12 @@ class _Candidate:
         values = sum(bool(_VALUE.fullmatch(cell)) for row in rows[:5] for cell in row.cells[:50])
         fits = self.width == len(self._known)
         valid = not top.is_broken
-        splits = width > 1 and (self.sep != "::" or len(self._known) != 1)  # As in IPv6.
+        splits = int(width > 1)
+        if self.sep in ("::", ":::") and not (fits and splits):  # As in IPv6 and names in code.
+            is_table = width > 2 or self.sep == ":::" or _heads_values(top, rows[1:])
+            splits = (
+                splits if is_table and even >= 0.9 * len(rows) and len(self._known) != 1 else -1
+            )
         return self._matches(top), valid, splits, even / len(rows), fits, -self._top, values > 0
 
     def columns(self, schema: Schema | None) -> tuple[tuple[str | None, ...], int, int]:

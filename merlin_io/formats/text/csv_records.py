@@ -115,25 +115,27 @@ class CsvTokenizer:
         odd = (np.diff(last, prepend=-1) != width) & (ends > starts)
         return list(zip(starts[odd].tolist(), ends[odd].tolist(), strict=True))
 
-    def doubts(self, data: bytes, line: int, width: int, quotes: bool) -> Iterator[Notice]:
+    def doubts(self, data: bytes, line: int, gaps: range, quotes: bool) -> Iterator[Notice]:
         """Yield the lines with a row's separators that give no row of their own."""
-        lines, gaps = data.splitlines(), width - 1
-        if gaps and (bare := self.sep * gaps) in lines:
+        lines, bare = data.splitlines(), {self.sep * count for count in gaps}
+        if gaps[0] and not bare.isdisjoint(lines):
             message = "a line of nothing but separators was skipped"
             help = "remove it, or for a row of nulls write a cell as NA or in quotes"
-            found = (at for at, text in enumerate(lines, line) if text == bare)
+            found = (at for at, text in enumerate(lines, line) if text in bare)
             yield from (Notice("row.skipped", message, help, at) for at in found)
         if not (quotes and self.quote in data):
             return
-        odd = [at for at, text in enumerate(lines) if text.count(self.quote) % 2]
-        for first, last in itertools.pairwise(odd):
-            if self._gaps(lines[first]) == gaps == self._gaps(lines[last]):
-                span = lines[first : last + 1]
-                rows, text = sum(self._gaps(one) == gaps for one in span), b"\n".join(span)
-                if 2 * rows > sum(map(bool, span)) and next(self.records(text)).text == text:
+        odd = [at for at, text in enumerate(lines, line) if text.count(self.quote) % 2]
+        like_rows = {at for at in odd if self._gaps(lines[at - line]) in gaps}
+        pairs = set(filter(like_rows.issuperset, itertools.pairwise(odd)))
+        for record in self.records(data, line) if pairs else ():  # A pair may be of two records.
+            span = record.text.splitlines()
+            if (record.line, record.line + len(span) - 1) in pairs:
+                rows = sum(self._gaps(one) in gaps for one in span)
+                if 2 * rows > sum(map(bool, span)):
                     message = f"a quoted cell joins {len(span):,} lines that look like rows"
                     help = pass_either("quote", "", self.quote.decode())
-                    yield Notice("row.joined", message, help, line + first)
+                    yield Notice("row.joined", message, help, record.line)
 
     def written_cells(self, record: Record) -> list[bytes]:
         """Return a record's cells with their quotes."""

@@ -249,3 +249,30 @@ def test_only_empty_parts_or_an_empty_parquet_file_are_unreadable(file, others):
     assert rules(Dataset(folder).check(TAGS).unchecked) == ["file.unreadable"]
     with pytest.raises(ValueError, match="is empty"):
         Dataset(folder).to_arrow()
+
+
+@pytest.mark.parametrize(
+    "text", ["fe80::1 fe80::2", "ns::name x y", "a::b::c x", "a:::b x", "a::b::c d::e::f g::h"]
+)
+def test_double_colons_in_one_column(file, text):
+    columns, _ = loaded(file(text.replace(" ", "\n")), header=False)
+    assert columns == {"column_0": text.split()}
+
+
+def test_double_colons_between_two_named_columns(file):
+    assert loaded(file("a::1\nb::2\n"), names=["tag", "n"])[0] == {"tag": ["a", "b"], "n": [1, 2]}
+
+
+@pytest.mark.parametrize("end", ["", "\t"])
+def test_lost_rows_are_named_under_a_header_that_ends_in_a_separator(file, end):
+    rows = ['1\t"It opens', "2\tb", '3\t27"', "\t", "4\tk"]
+    report = Dataset(file("n\ttag\t\n" + f"{end}\n".join(rows))).check(TAGS)
+    found = {(warning.rule, warning.examples[0].line) for warning in report.warnings}
+    assert found == {("row.joined", 2), ("row.skipped", 5)}
+
+
+@pytest.mark.parametrize("part_size", [None, 20])
+def test_each_joined_row_counts_once(file, tmp_path, part_size):
+    path = file("n,tag\n" + "1,x\n" * 30 + '2,"\n3,"\n' * 4)
+    (warning,) = Dataset(path, part_size=part_size).quarantine(tmp_path / "out", TAGS).warnings
+    assert [example.line for example in warning.examples] == [32, 34, 36, 38]
