@@ -78,7 +78,8 @@ class Executor:
         unstarted, width = iter(calls), 1 + (self._ahead if ahead is None else ahead)
         started: deque[Future[Any]] = deque(islice(unstarted, width))
         while started:
-            while not wait([started[0]], timeout=0.2).done:  # It lets Ctrl-C through on Windows.
+            while not started[0].done():
+                wait([started[0]], timeout=0.2)  # The timeout lets Ctrl-C through on Windows.
                 notify()
             notify()
             if isinstance(result := started.popleft().result(), Paused):

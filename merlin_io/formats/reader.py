@@ -142,9 +142,9 @@ class Reader(ABC):
         """Return a reader of text whose inferred types suit those `found` in its sibling files."""
         return self
 
-    def statistics(self, column: str, splits: Sequence[Split]) -> Iterator[Statistics]:
-        """Yield what can be trusted of a column in each of these splits, without reading it."""
-        return (Statistics() for _ in splits)
+    def statistics(self, column: str, splits: Sequence[Split]) -> list[Statistics]:
+        """Return what can be trusted of a column in each of these splits, without reading it."""
+        return [Statistics()] * len(splits)
 
     def decoded_bytes(self, split: Split, column: str | None = None) -> int:
         """Return roughly the memory that a split, or one column of it, takes; 0 if unknown."""

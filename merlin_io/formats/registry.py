@@ -4,8 +4,8 @@ import io
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import BinaryIO, NamedTuple
+from functools import cache, cached_property
+from typing import BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 
@@ -62,8 +62,12 @@ def reader_of(name: str, file: DataFile, options: ReadOptions) -> Reader:
     """Return the reader for a file of the format with this name."""
     if isinstance(format := FORMATS[name], Format):
         return _PluginReader(name, format, file)
-    reader: type[Reader] = pkgutil.resolve_name(f"{__package__}.{format.reader}")
-    return reader.for_file(file, options)
+    return _reader_class(format.reader).for_file(file, options)
+
+
+@cache
+def _reader_class(path: str) -> type[Reader]:
+    return cast(type[Reader], pkgutil.resolve_name(f"{__package__}.{path}"))
 
 
 @dataclass(frozen=True)

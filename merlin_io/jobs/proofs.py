@@ -6,7 +6,6 @@ from dataclasses import replace
 from merlin_io.formats.reader import Split
 from merlin_io.scan.files import FileFragment
 from merlin_io.scan.fragment import Scan
-from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.table_plan import TablePlan
 from merlin_schema.checking.tally import Tally
 
@@ -18,23 +17,23 @@ def unproved_columns(
     fragment: FileFragment, plan: TablePlan, tally: Tally, trust: bool
 ) -> dict[Split, list[str]]:
     """Count the chunks that need no reading, and return the other columns of each split."""
-    splits, stored = fragment.splits, set(fragment.stored(list(plan.columns)))
+    splits, rows = fragment.splits, [split.rows or 0 for split in fragment.splits]
     unproved: dict[Split, list[str]] = {split: [] for split in splits}
     for name, column in plan.columns.items():
-        if not trust or column.needs_values or name in plan.tied or name not in stored:
+        if not trust or column.needs_values or name in plan.tied or name in fragment.folders:
             for names in unproved.values():
                 names.append(name)
             continue
-        needs_statistics = column.prove(Statistics(), 1) is None
-        known = fragment.reader.statistics(name, splits) if needs_statistics else None
+        known = fragment.reader.statistics(name, splits) if column.needs_statistics else None
         proved_rows = proved_nulls = 0
-        for split in splits:
-            nulls = column.prove(next(known), split.rows or 0) if known else 0
+        for at, split in enumerate(splits):
+            nulls = column.prove(known[at], rows[at]) if known else 0
             # What holds for all rows holds for those that a mask keeps, but a count does not.
             if nulls is None or (nulls and fragment.mask):
                 unproved[split].append(name)
             else:
-                proved_rows, proved_nulls = proved_rows + (split.rows or 0), proved_nulls + nulls
+                proved_rows += rows[at]
+                proved_nulls += nulls
         if not fragment.mask:  # Otherwise the scan counts the rows.
             column.count_proved(tally, proved_rows, proved_nulls)
     to_read = sum(map(len, unproved.values()))

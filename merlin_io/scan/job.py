@@ -87,7 +87,8 @@ def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial
     in_place = is_serial() or any(part.uses_device for part in partitions)
     is_remote = bool(protocols - {"memory"})  # Reading from an object store is mostly waiting.
     readers = 0 if in_place else thread_count() * (2 if is_remote else 1)
-    openers = 0 if in_place or partitions else _FOOTERS_IN_FLIGHT if is_remote else 1
+    # Opening a local file holds the GIL, so handing it to a thread would only add waits.
+    openers = _FOOTERS_IN_FLIGHT if is_remote and not in_place else 0
     progress = _pass_over(fragments, client)
     with Executor(openers, client) as opening, Executor(readers, client) as reading:
         plans = opening.results(_planned(mapper, fragment, opening) for fragment in fragments)

@@ -105,7 +105,7 @@ class FilterMask:
             return None
         reader, splits = fragment.reader, fragment.splits
         known = {
-            name: list(reader.statistics(name, splits))
+            name: reader.statistics(name, splits)
             for name in fragment.stored(self.columns if trust_statistics else [])
             if _same_scale(reader.arrow_schema.field(name).type, self.types[name])
         }

@@ -58,6 +58,8 @@ class ColumnPlan:
         found: The type that the data has.
         problems: What the column's type alone shows to be wrong, with what was seen.
         is_mistyped: Whether its kind of type or its nesting is among those problems.
+        needs_values: Whether something must be tested that no statistics can settle.
+        needs_statistics: Whether its type alone leaves something open.
     """
 
     def __init__(
@@ -93,12 +95,9 @@ class ColumnPlan:
         if column.fields and isinstance(leaf, pa.StructType):
             self._fields, problems = plan_columns(column.fields, list(leaf), options, self.path)
             self.problems += problems
-
-    @property
-    def needs_values(self) -> bool:
-        """Whether something must be tested that no footer can settle."""
         provable = all(test.holds_without_nulls for test in self._list_tests)
-        return bool(not provable or self._fields or self._counts & {"values", "keys"})
+        self.needs_values = bool(not provable or self._fields or self._counts & {"values", "keys"})
+        self.needs_statistics = self.prove(Statistics(), 1) is None
 
     def paths(self) -> list[Path]:
         """Return this column's path, and those of the declared fields that it has."""

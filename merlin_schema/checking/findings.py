@@ -9,7 +9,7 @@ from merlin_schema.catalogue import RULES
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, Tally, Violations
 from merlin_schema.checking.wording import structure_wording
-from merlin_schema.constraints import KIND_OF_RULE, constraints_of
+from merlin_schema.constraints import KIND_OF_RULE, counting_constraints_of
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
@@ -97,8 +97,8 @@ def _failed_totals(owners: dict[Path, Any], tally: Tally) -> Iterator[Subject]:
     for path, owner in owners.items():
         if path and path not in tally.seen:
             continue
-        for constraint in constraints_of(owner):
-            if not constraint.counts or not (end := constraint.failed_end(_totals(tally, path))):
+        for constraint in counting_constraints_of(owner):
+            if not (end := constraint.failed_end(_totals(tally, path))):
                 continue
             uncounted = Subject(path, "constraint.unsupported", "unique") in tally.violations
             if not (uncounted and constraint.counts == "keys"):

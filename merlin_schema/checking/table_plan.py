@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,11 @@ from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Subject, Tally
-from merlin_schema.constraints import all_constraints, constraints_of
+from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Path, Subject, Tally
+from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
 from merlin_schema.model.arguments import require_schema
-from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.environments import is_in_environment, is_required, require_environment
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import shortened
@@ -124,7 +125,9 @@ class Checker:
 
 def key_count(schema: Schema) -> int:
     """Return how many columns and composite keys a check must remember every value of."""
-    return len({(path, c.columns) for path, c in all_constraints(schema) if c.counts == "keys"})
+    owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
+    counting = ((path, c) for path, owner in owners.items() for c in counting_constraints_of(owner))
+    return len({(path, c.columns) for path, c in counting if c.counts == "keys"})
 
 
 def group_subject(rule: str, names: Collection[str]) -> Subject:

@@ -39,6 +39,12 @@ def constraints_of(owner: Owner) -> list[Constraint[Owner]]:
     return [constraint for kind in kinds for constraint in kind.of(owner)]
 
 
+def counting_constraints_of(owner: Owner) -> list[Constraint[Owner]]:
+    """Return those of `constraints_of` for which a check counts something across batches."""
+    kinds = _kinds_stated_by(isinstance(owner, Schema), tuple(vars(owner)))
+    return [c for k in kinds if k.counts is not Constraint.counts for c in k.of(owner) if c.counts]
+
+
 @lru_cache(maxsize=1024)
 def _kinds_stated_by(is_table: bool, attributes: tuple[str, ...]) -> list[Kind]:
     """Only stated facts are attributes, and the columns of a wide schema state the same few."""

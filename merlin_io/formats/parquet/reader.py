@@ -107,12 +107,13 @@ class ParquetReader(Reader):
             leaves[name] = range(start, start := start + (1 if flat else count_leaves(kind)))
         return leaves | dict.fromkeys(self.range_index, range(0))
 
-    def statistics(self, column: str, splits: Sequence[Split]) -> Iterator[Statistics]:
-        """Yield what the footer says of a column in these row groups, if its writer is trusted."""
+    def statistics(self, column: str, splits: Sequence[Split]) -> list[Statistics]:
+        """Return what the footer says of a column in these row groups, if it can be trusted."""
         if not (leaves := self.leaves[column]):
             return super().statistics(column, splits)
-        footer = FooterColumn(self._footer.metadata, leaves, self._types[column])
-        return (footer.statistics(self._footer.groups[split.number]) for split in splits)
+        footer = self._footer
+        of_group = FooterColumn(footer.metadata, leaves, self._types[column]).statistics
+        return [of_group(footer.groups[split.number]) for split in splits]
 
     def decoded_bytes(self, split: Split, column: str | None = None) -> int:
         """Return roughly the memory that a row group or a column takes, with strings as codes."""
@@ -226,7 +227,8 @@ class ParquetReader(Reader):
         groups = [self._footer.groups[split.number] for split in splits]
         coded = set()
         for name in columns if groups else ():
-            if "map<" in str(self._types[name]):
+            kind = self._types[name]
+            if pa.types.is_primitive(kind) or "map<" in str(kind):
                 continue
             for leaf in self.leaves[name]:
                 if groups[0].column(leaf).physical_type == "BYTE_ARRAY":

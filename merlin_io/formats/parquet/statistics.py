@@ -5,6 +5,7 @@ import re
 import struct
 import weakref
 from collections.abc import Callable
+from functools import cache
 from math import nan
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ class FooterColumn:
     """Reads the statistics of one column's chunks."""
 
     def __init__(self, metadata: pq.FileMetaData, leaves: range, kind: pa.DataType) -> None:
-        leaf, lists = unwrap_arrow_type(kind)
+        leaf, lists = (kind, ()) if pa.types.is_primitive(kind) else unwrap_arrow_type(kind)
         trust = _cached_trust(metadata)
         # The chunks of a struct or a map say nothing of its own nulls.
         self._leaf = leaves[0] if trust and not leaf.num_fields else None
@@ -137,6 +138,7 @@ def _same(raw: Any) -> Any:
     return raw
 
 
+@cache
 def _within(start: int, stop: int) -> Callable[[Any], Any]:
     return lambda raw: raw if start <= raw < stop else nan
 
