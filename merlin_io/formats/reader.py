@@ -1,7 +1,7 @@
 """What the reader of every format gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -107,6 +107,16 @@ class Reader(ABC):
         return ()
 
     @property
+    def respelled(self) -> Mapping[str, str]:
+        """The names in its header that it reads as a schema spells them, with that spelling."""
+        return {}
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The mark that its floats show, if it is text that follows a locale."""
+        return None
+
+    @property
     def splits(self) -> Sequence[Split]:
         """The parts that can be read alone, in order."""
         return [Split()]
@@ -138,7 +148,15 @@ class Reader(ABC):
                 yield replace(block, first_row=first_row, stop_row=first_row + len(block))
                 first_row += len(block)
 
-    def widened(self, found: Mapping[str, set[pa.DataType]]) -> "Reader":
+    def beside_points(self) -> "Reader":
+        """Return a reader of text whose sibling files have a decimal point."""
+        return self
+
+    def blank_among(self, columns: Collection[str]) -> Collection[str]:
+        """Return those that are inferred as strings only because all their cells spell null."""
+        return ()
+
+    def widened(self, found: Mapping[str, Sequence[pa.DataType]]) -> "Reader":
         """Return a reader of text whose inferred types suit those `found` in its sibling files."""
         return self
 

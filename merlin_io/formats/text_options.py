@@ -4,7 +4,7 @@ import codecs
 import datetime
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from merlin_schema import ColumnSchema, Schema
@@ -66,6 +66,12 @@ class TextOptions:
                 self.column(name, None)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"dtypes (--dtypes) of {name!r}: {error}") from None
+
+    def respelled(self, names: Mapping[str, str]) -> "TextOptions":
+        """Return the options with `dtypes` under the new names of some columns."""
+        if not (self.dtypes and names):
+            return self
+        return replace(self, dtypes={names.get(n, n): kind for n, kind in self.dtypes.items()})
 
     def is_hex(self, name: str) -> bool:
         """Return whether a column's integers are written in hexadecimal."""

@@ -113,7 +113,7 @@ class _Rows:
         untyped = chosen is None or not chosen <= {"", *schema.keys()}
         groups: dict[pa.Schema, list[DataFile]] = {}
         opened = source.files.open_all(schema or None, whole=untyped)
-        warn_of_guesses([file for file in opened if file.is_empty])  # Tables warn of the rest.
+        warn_of_guesses(opened)  # With the names that were found, a header is no longer in doubt.
         for file, held in zip(source.files.files, opened, strict=True):
             if not held.is_empty:
                 groups.setdefault(columns_among(held, chosen).remove_metadata(), []).append(file)
@@ -123,7 +123,7 @@ class _Rows:
         for held_types, files in groups.items():
             # Types that were settled on all files, such as those of folders, hold in each group.
             types = Schema(schema.get(f.name) or column_from_arrow(f) for f in held_types)
-            yield replace(source.files, files=files).table(types), held_types.names
+            yield replace(source.files, files=files).table(types, vet=False), held_types.names
 
 
 def _finest(column: ColumnSchema) -> ColumnSchema:

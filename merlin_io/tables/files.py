@@ -3,7 +3,7 @@
 import operator
 import re
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -52,11 +52,16 @@ class Files:
         names = (columns_among(file, None).names for file in self.open_all(schema, True))
         return list(dict.fromkeys(name for some in names for name in some))
 
-    def table(self, schema: Schema | None) -> LazyTable:
-        """Open every file, and return their rows in types that can hold them all."""
+    def table(self, schema: Schema | None, vet: bool = True) -> LazyTable:
+        """Open every file, and return their rows in types that can hold them all.
+
+        With `vet`, warn of guesses, and refuse a name in `dtypes` that is no column.
+        """
         untyped = schema is None or any(column.dtype == dtypes.unknown for column in schema)
         opened = self.open_all(schema, untyped or self.row_filter is not None)
-        warn_of_guesses(opened)
+        if vet:
+            self._refuse_unknown_dtypes(opened, schema)
+            warn_of_guesses(opened)
         opened = [file for file in opened if not file.is_empty]
         if self.text != TextOptions() and all(f.widths is not Widths.NONE for f in opened):
             kind = "Parquet" if all(f.widths is Widths.NO_SECONDS for f in opened) else "not text"
@@ -82,6 +87,8 @@ class Files:
 
         With `whole`, text is typed from all its rows.
         """
+        if self.text.dtypes:
+            self._refuse_unknown_dtypes(self._listed(schema, False), schema)
         if self.row_filter is None:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
         # A filter compares in the types that all files share, so each one is opened first.
@@ -112,19 +119,36 @@ class Files:
             opened = _open_each(listed, partial(_opened, open_one=self._open), whole)
         if all(file.is_empty for file in opened):
             raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
-        for name in () if schema else self.text.dtypes or ():
-            if not any(name in file.arrow_schema.names for file in opened):
-                raise ValueError(f"dtypes (--dtypes) names {name!r}, but no file has that column")
+        if schema is None:
+            self._refuse_unknown_dtypes(opened, schema)
         if is_inferred:
             self._inferred[tuple(self.files)] = opened
         return opened
+
+    def _refuse_unknown_dtypes(
+        self, files: Sequence[FileFragment | ListedFile], schema: Schema | None
+    ) -> None:
+        """Open files until each name is found. A declared column's absence is reported anyway."""
+        unknown = [name for name in self.text.dtypes or () if name not in (schema or ())]
+        for listed in files:
+            if not unknown:
+                return
+            try:
+                file = listed.open()
+            except (UnreadableFileError, OSError):
+                return  # It may have the column, and its own error follows.
+            held = {*file.arrow_schema.names, *file.reader.respelled}
+            unknown = [name for name in unknown if name not in held]
+        if unknown:
+            raise ValueError(f"dtypes (--dtypes) names {unknown[0]!r}, but no file has that column")
 
     def _as_stated(self, file: FileFragment, wanted: Collection[str] | None) -> pa.Schema:
         """Return a file's columns in the widths of `dtypes`, as text is parsed in the widest."""
         held = columns_among(file, wanted)
         if not self.text.dtypes or file.widths is not Widths.NONE:
             return held
-        stated = (None if self.text.is_hex(n) else self.text.column(n, None) for n in held.names)
+        text = self.text.respelled(file.reader.respelled)
+        stated = (None if text.is_hex(n) else text.column(n, None) for n in held.names)
         return pa.schema(target_field(c, f) if c else f for c, f in zip(stated, held, strict=True))
 
     def _listed(self, schema: Schema | None, whole: bool) -> list[ListedFile]:
@@ -220,29 +244,36 @@ def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
 
 def _settled(listed: Sequence[ListedFile], opened: list[F]) -> list[F]:
     """Give text files the types that all their cells fit, as if they were one file."""
-    opened = list(opened)
-    for _ in range(2):  # A file that the widest type does not hold gives strings. Then all do.
-        texts = [f for f in opened if isinstance(f, FileFragment) and f.widths is Widths.NONE]
-        found: dict[str, set[pa.DataType]] = {}
-        for column in (c for f in texts for c in f.reader.arrow_schema if c.type != pa.null()):
-            found.setdefault(column.name, set()).add(column.type)
-        disputed = {name: types for name, types in found.items() if _can_widen(types)}
-        for file in texts if disputed else ():
+    texts = {f.index: f for f in opened if isinstance(f, FileFragment) and f.widths is Widths.NONE}
+
+    def reopen(change: Callable[[Reader], Reader]) -> None:
+        for at, file in texts.items():
             with naming(file.name):
-                reopened = partial(_widened, file.reader, disputed)
-                opened[file.index] = replace(listed[file.index], open_reader=reopened).open()
-    return opened
+                if (reader := change(file.reader)) is not file.reader:
+                    texts[at] = replace(listed[at], open_reader=lambda _: reader).open()
+
+    if len(texts) > 1 and any(file.reader.decimal_mark == "." for file in texts.values()):
+        reopen(operator.methodcaller("beside_points"))
+    disputed = _disputed(texts.values(), {})
+    blank = {at: file.reader.blank_among(disputed) for at, file in texts.items()}
+    for _ in range(2):  # A file that the widest type does not hold gives strings. Then all do.
+        if disputed := _disputed(texts.values(), blank):
+            reopen(operator.methodcaller("widened", disputed))
+    return [texts.get(file.index, file) for file in opened]
 
 
-def _can_widen(types: set[pa.DataType]) -> bool:
-    """Scalars widen, and so do JSON objects that are a map in some file."""
-    nested = [kind for kind in types if pa.types.is_nested(kind)]
-    are_maps = len(nested) == len(types) and any(map(pa.types.is_map, nested))
-    return len(types) > 1 and (are_maps or not nested)
-
-
-def _widened(reader: Reader, found: Mapping[str, set[pa.DataType]], _: DataFile) -> Reader:
-    return reader.widened(found)
+def _disputed(
+    texts: Iterable[FileFragment], blank: Mapping[int, Collection[str]]
+) -> dict[str, list[pa.DataType]]:
+    """Return the types of each column that has several. Those of blank columns are left out."""
+    found: dict[str, dict[pa.DataType, bool]] = {}
+    for file in texts:
+        for column in (c for c in file.reader.arrow_schema if c.type != pa.null()):
+            counts = found.setdefault(column.name, {})
+            counts[column.type] = counts.get(column.type) or column.name not in blank.get(
+                file.index, ()
+            )
+    return {n: [t for t in counts if counts[t]] for n, counts in found.items() if len(counts) > 1}
 
 
 def _integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:

@@ -78,9 +78,13 @@ class Conventions:
     def decimal_mark(self, column: str, search: bool = True) -> str | None:
         """Return a column's decimal mark. Without `search`, look only at the file's start."""
         stated = self.options.decimal or OTHER_MARK.get(self.options.thousands or "")
-        # `3,10` may be a list. Unless types or semicolons vouch for it, a later point outvotes it.
-        doubted = None if self._declared or self.sep == ";" else ","
-        return stated or self._marks.result(column, search, doubted)
+        return stated or self._marks.result(column, search, "," if self.doubts_commas else None)
+
+    @cached_property
+    def doubts_commas(self) -> bool:
+        """Whether a point outvotes `3,10`, which may be a list: no option, `;` or type vouches."""
+        is_stated = self.options.decimal or self.options.thousands in OTHER_MARK or self.sep == ";"
+        return not (is_stated or self._declared.keys() & self._marks.at_start.keys())
 
     def date_order(self, column: str) -> str | None:
         """Return whether a column's dates are day-first, month-first or year-first."""
@@ -180,13 +184,13 @@ class _Vote:
         self._samples, self._detect, self._settle = samples, detect, settle
 
     def result(self, column: str, search: bool, doubted: str | None = None) -> str | None:
-        found = self._at_start.get(column) or self._at_start.get(None)
+        found = self.at_start.get(column) or self.at_start.get(None)
         if found not in (None, doubted) or not search:
             return found
         return self._anywhere.get(column) or self._anywhere.get(None)
 
     @cached_property
-    def _at_start(self) -> _Answers:
+    def at_start(self) -> _Answers:
         return self._detect_in(itertools.islice(self._samples(), 1))
 
     @cached_property

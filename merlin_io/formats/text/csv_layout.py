@@ -41,6 +41,7 @@ class CsvLayout:
         line: The line where they start.
         has_empty_strings: Whether `""` in a column of text is an empty string, and not null.
         notices: The guesses that the user should hear of.
+        respelled: The names in the header that are read as others.
     """
 
     sep: str
@@ -50,6 +51,7 @@ class CsvLayout:
     line: int
     has_empty_strings: bool
     notices: tuple[Notice, ...]
+    respelled: dict[str, str]
 
 
 class _Row(NamedTuple):
@@ -97,7 +99,8 @@ def detect_layout(
     else:
         empty = "" not in options.null_values
     offset += start + skipped
-    return CsvLayout(best.sep, names, spare, offset, first_line, empty, tuple(best.notices))
+    notices = tuple(best.notices)
+    return CsvLayout(best.sep, names, spare, offset, first_line, empty, notices, best.respelled)
 
 
 def _has_empty_strings(data: bytes, tokenizer: CsvTokenizer, width: int) -> bool:
@@ -140,7 +143,7 @@ class _Candidate:
     ) -> None:
         self.sep, self._known, self._options = sep, known, options
         self._folded = set(map(_folded, known))
-        self._data, self.notices = data, list[Notice]()
+        self._data, self.notices, self.respelled = data, list[Notice](), dict[str, str]()
         self.tokenizer = tokenizer = CsvTokenizer(sep, options.quote)
         records = (record for record in tokenizer.records(data, line) if not record.is_blank)
         most = limits.MAX_COLUMNS + 1  # Enough to refuse the file, which then takes no longer.
@@ -196,6 +199,7 @@ class _Candidate:
         if has_header and not given:
             written = top.cells[: max(_used(top.cells), min(used, len(top.cells)), 1)]
             names = _header_names(written, body, schema, self.notices)
+            self.respelled = {a: b for a, b in zip(written, names, strict=True) if b and a != b}
         else:
             names = self._known or [f"column_{index}" for index in range(usual)]
             if not used <= len(names) <= usual:

@@ -2,7 +2,8 @@
 
 import copy
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from threading import Event
 
@@ -81,6 +82,18 @@ class DelimitedReader(TextReader):
         """What was guessed about the header, and the lines that were skipped above it."""
         return self._layout.notices
 
+    @property
+    def respelled(self) -> Mapping[str, str]:
+        """The names in the header that are read as others."""
+        return self._layout.respelled
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The mark of the first column of floats that shows one."""
+        floats = (name for name, arrow in self._types.items() if pa.types.is_floating(arrow))
+        marks = (self._conventions.decimal_mark(n, search=n not in self._declared) for n in floats)
+        return next(filter(None, marks), None)
+
     def blocks_of(self, columns: Sequence[str], split: Split) -> Iterator[Block]:
         """Yield the rows of one split."""
         styles = {name: self._style(name) for name in columns}
@@ -89,10 +102,26 @@ class DelimitedReader(TextReader):
         read = partial(self._block, styles=styles, direct=direct, slow_path=slow_path)
         return map_on_threads(read, self._rows(self._text.chunks_of(split)))
 
-    def widened(self, found: Mapping[str, set[pa.DataType]]) -> Reader:
+    def beside_points(self) -> Reader:
+        """Return a reader that takes `3,10` for text, unless something vouches for the comma."""
+        if self.decimal_mark != "," or not self._conventions.doubts_commas:
+            return self
+        options, size = replace(self._options, decimal="."), self._block_bytes
+        return DelimitedReader(
+            self._file, self._schema, options, infer_whole_file=True, block_bytes=size
+        )
+
+    def blank_among(self, columns: Collection[str]) -> Collection[str]:
+        """Return the columns of inferred strings that bool holds too, so that have no value."""
+        texts = {n for n in columns if self._types.get(n) == pa.string()} - self._declared.keys()
+        tried = infer_types(self._misfits, dict.fromkeys(texts, pa.bool_()), self._conventions)
+        return {name for name, arrow in tried.items() if arrow == pa.bool_()}
+
+    def widened(self, found: Mapping[str, Sequence[pa.DataType]]) -> Reader:
         """Return a reader that infers the widest of these types if its cells fit, else string."""
         own = {n: t for n, t in self._types.items() if n not in self._declared and t != pa.null()}
-        widest = {n: max(found[n], key=SCALARS.index) for n in own if n in found}
+        scalars = (n for n in own if n in found and set(found[n]) <= set(SCALARS))
+        widest = {name: max(found[name], key=SCALARS.index) for name in scalars}
         proposed = {name: arrow for name, arrow in widest.items() if arrow != own[name]}
         other = copy.copy(self)
         del other.arrow_schema
@@ -114,8 +143,12 @@ class DelimitedReader(TextReader):
         named = reversed(list(enumerate(self._layout.names)))
         return {name: index for index, name in named if name is not None}
 
+    @cached_property
+    def _stated(self) -> TextOptions:
+        return self._options.respelled(self.respelled)
+
     def _column(self, name: str) -> ColumnSchema | None:
-        return self._options.column(name, self._schema)
+        return self._stated.column(name, self._schema)
 
     @cached_property
     def _declared(self) -> dict[str, pa.DataType]:
@@ -126,7 +159,7 @@ class DelimitedReader(TextReader):
     @cached_property
     def _conventions(self) -> Conventions:
         samples = partial(self._samples, list(self._positions))
-        return Conventions(self._options, samples, self._declared, self._layout.sep)
+        return Conventions(self._stated, samples, self._declared, self._layout.sep)
 
     @cached_property
     def _types(self) -> dict[str, pa.DataType]:

@@ -100,12 +100,13 @@ class JsonLinesReader(TextReader):
         read = partial(self._block, wanted=wanted, styles=styles)
         return map_on_threads(read, self._chunks(self._block_bytes, split))
 
-    def widened(self, found: Mapping[str, set[pa.DataType]]) -> Reader:
-        """Return a reader that gives text, or a map, for a key that is one in another file."""
-        wider = {name: pa.string() for name, types in found.items() if pa.string() in types}
-        for name, types in found.items():
-            if any(map(pa.types.is_map, types)) and not self._column(name):
-                wider[name] = column_types.read_type(reduce(column_types.unified, types), None)
+    def widened(self, found: Mapping[str, Sequence[pa.DataType]]) -> Reader:
+        """Return a reader whose inferred types also hold the values of other files."""
+        wider = {
+            name: column_types.read_type(reduce(column_types.unified, types), self._column(name))
+            for name, types in found.items()
+            if Style.of(name, self._column(name), self._conventions).inferred
+        }
         other = copy.copy(self)
         other.arrow_schema = pa.schema(
             f.with_type(wider.get(f.name, f.type)) for f in self.arrow_schema

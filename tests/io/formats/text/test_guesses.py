@@ -276,3 +276,29 @@ def test_each_joined_row_counts_once(file, tmp_path, part_size):
     path = file("n,tag\n" + "1,x\n" * 30 + '2,"\n3,"\n' * 4)
     (warning,) = Dataset(path, part_size=part_size).quarantine(tmp_path / "out", TAGS).warnings
     assert [example.line for example in warning.examples] == [32, 34, 36, 38]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("ann,tea\nbob,jam\nann,jam\n", "header"), ("ann\nb,x\nc,y\n", "skip_lines")],
+)
+def test_inferring_warns_of_a_guess_once(file, text, advice):
+    with pytest.warns(UserWarning, match=f"pass {advice}=") as caught:
+        Dataset(file(text)).infer()
+    assert len(caught) == 1
+
+
+def test_a_declared_column_without_commas_does_not_vouch_for_them(file):
+    path = file("zip\tids\tx\n" + "02134\t3,10\t1\n" * 12_000 + "02134\t3,1\t0.5\n")
+    for types in ({"zip": "string"}, {"x": "float64"}):
+        columns, _ = loaded(path, dtypes=types)
+        assert (columns["x"][-1], columns["ids"][0]) == (0.5, "3,10")
+
+
+@pytest.mark.parametrize(
+    ("sep", "other", "ids"),
+    [("|", "1|0.5", ["3,10", "0.5"]), ("|", "0.5|3", ["3,10", "3"]), (";", "1;0.5", [3.1, 0.5])],
+)
+def test_a_point_in_another_file_outvotes_commas(file, sep, other, ids):
+    file(f"x{sep}ids\n1{sep}3,10\n")
+    assert loaded(file(f"x{sep}ids\n{other}\n", "b.csv").parent)[0]["ids"] == ids

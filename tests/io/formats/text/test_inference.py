@@ -124,3 +124,26 @@ def test_the_files_of_a_folder_settle_their_types(tmp_path, suffix, texts):
 def test_a_json_key_of_several_kinds_is_inferred(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n{"a": "x"}\n')
     assert Dataset(tmp_path).check(Dataset(tmp_path).infer()).ok
+
+
+@pytest.mark.parametrize(
+    ("suffix", "cells", "values"),
+    [
+        ("csv", ["NA", "5"], [None, 5]),
+        ("csv", ["5", "NA", "2.5"], [5.0, None, 2.5]),
+        ("csv", ["NA", "5", "true"], ["NA", "5", "true"]),
+        ("csv", ["NA", "FR"], ["NA", "FR"]),
+        ("jsonl", ["1", "true"], ["1", "true"]),
+        ("jsonl", ["1", str(2**63 + 1)], [1, 2**63 + 1]),
+        ("jsonl", ["[1]", '["x"]'], [["1"], ["x"]]),
+        ("jsonl", ["[1]", "2"], ["[1]", "2"]),
+        ("jsonl", ['{"k": 1}', '{"k": "x"}'], [{"k": "1"}, {"k": "x"}]),
+    ],
+)
+def test_a_folder_is_typed_as_one_file_is(tmp_path, suffix, cells, values):
+    for number, cell in enumerate(cells):
+        text = f"id,v\n1,{cell}\n" if suffix == "csv" else f'{{"v": {cell}}}\n'
+        (tmp_path / f"{number}.{suffix}").write_text(text)
+    data = Dataset(tmp_path)
+    assert data.to_arrow()["v"].to_pylist() == values
+    assert data.check(data.infer()).ok

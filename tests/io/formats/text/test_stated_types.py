@@ -66,3 +66,28 @@ def test_json_lines_take_types_but_not_hex(tmp_path):
     assert table.schema.types == [pa.date32(), pa.float32()]
     with pytest.raises(ValueError, match="only for CSV"):
         Dataset(path, dtypes={"day": "hex"}).to_arrow()
+
+
+@pytest.mark.filterwarnings("ignore:.*was read as")
+@pytest.mark.parametrize("name", ["Ad_ID", "ad_id"])
+def test_a_stated_type_follows_a_respelled_header(tmp_path, name):
+    (path := tmp_path / "a.csv").write_text("Ad_ID,b\n10,2\n")
+    schema = Schema([ColumnSchema("ad_id", dtype="int64", max=12)])
+    data = Dataset(path, dtypes={name: "hex"}, schema=schema)
+    assert data.to_arrow()["ad_id"].to_pylist() == [16]
+    assert [error.rule for error in data.check().errors] == ["value.max"]
+
+
+def test_an_unknown_name_is_refused_beside_a_schema(tmp_path):
+    schema = Schema([ColumnSchema("ad", dtype="int64")])
+    for use in (Dataset.to_arrow, Dataset.check, lambda data: data.quarantine(tmp_path / "out")):
+        with pytest.raises(ValueError, match="'ads', but no file has"):
+            use(day(tmp_path, "10", dtypes={"ads": "hex"}, schema=schema))
+
+
+def test_a_name_may_be_in_one_file_only(tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    (tmp_path / "b.csv").write_text("n,ad\n1,f\n")
+    data = Dataset(tmp_path, dtypes={"ad": "hex"})
+    assert data.infer()["ad"].dtype == dtypes.int64
+    assert data.check(Schema(["n"])).ok
