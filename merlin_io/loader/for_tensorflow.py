@@ -45,6 +45,10 @@ def as_dataset(
             signature[spec.keys[1]] = tf.TensorSpec([rows and rows + 1], tf.int64)
     passes = tf.data.Dataset.from_generator(batches.__iter__, output_signature=signature)
     passes = passes.map(tf.autograph.experimental.do_not_convert(lambda batch: arrange(batch)))
+    # We read ahead ourselves. TensorFlow's own thread for that can hang a process as it exits.
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    passes = passes.with_options(options)
 
     def load_state_dict(state: Mapping[str, Any]) -> Any:
         """Return the rest of the state's epoch, since a dataset's own length cannot change."""

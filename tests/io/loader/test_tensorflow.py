@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -90,6 +91,15 @@ def test_model_fit_sees_a_new_order_in_each_epoch(tf, ids):
     losses = model.fit(batches, epochs=3, shuffle=False, verbose=0).history["loss"]
     assert losses[-1] < losses[0]
     assert [seen[:21], seen[21:42], seen[42:]] == epochs(dataset, ids, 3)
+
+
+def test_tensorflow_asks_for_no_batch_in_the_background():
+    """A thread of its own that is in Python when the process exits would be awaited for ever."""
+    batches = Dataset({"x": np.arange(99)}).batches(2, framework="tensorflow")
+    held = iter(batches)
+    next(held)
+    time.sleep(0.5)
+    assert batches.state_dict()["batch"] == 1
 
 
 def test_a_process_ends_with_a_live_iterator():
