@@ -123,11 +123,13 @@ class CheckJob(Job[Tally, None]):
 
     def _fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
         """Pause to hand keys over."""
-        tally = Tally()
+        tally, key_bytes = Tally(), 0
         with _noting_unreadable(tally, scan.fragment):
             for block in blocks:
+                counted = len(tally.keys)
                 self.update(tally, scan, block)
-                if sum(keys.nbytes for _, keys in tally.keys) > _KEY_BYTES_AT_ONCE:
+                key_bytes += sum(keys.nbytes for _, keys in tally.keys[counted:])
+                if key_bytes > _KEY_BYTES_AT_ONCE:
                     return Paused(tally, partial(self._fold, scan, blocks))
         return tally
 

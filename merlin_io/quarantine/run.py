@@ -51,8 +51,7 @@ def quarantine(
         return total.row_in_file(part.index, start) - start
 
     def table(output: ValidRows | InvalidRows, parts: Sequence[Fragment]) -> LazyTable:
-        starts = list(map(shift, parts))
-        partitions = list(map(classifier.partition, parts, [output] * len(parts), starts))
+        partitions = [classifier.partition(part, output, shift(part)) for part in parts]
         return LazyTable(output.fields, lambda: partitions)
 
     fragments = source.fragments_to_copy(checker.schema, columns, trust_statistics)

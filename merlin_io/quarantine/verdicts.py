@@ -59,12 +59,13 @@ class RowClassifier:
         return _Classified(fragment, partial(own._tables, output, first_row))
 
     def _tables(self, output: Output, first_row: int, fragment: Fragment) -> Iterator[pa.Table]:
+        of_all = self.failed_by_all(fragment)
         with naming(fragment.name):
             for block in fragment.blocks(fragment.arrow_schema.names):
                 numbered = replace(block, first_row=first_row + block.first_row)
-                yield output(fragment.name, numbered, self._verdicts(fragment, block))
+                yield output(fragment.name, numbered, self._verdicts(fragment, block, of_all))
 
-    def _verdicts(self, fragment: Fragment, block: Block) -> Verdicts:
+    def _verdicts(self, fragment: Fragment, block: Block, of_all: set[str]) -> Verdicts:
         plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
         # Text that did not parse has no place among valid rows, even if the rule is waived.
         labels = [*self.errors, *(label_of("value.parse", name) for name in block.unparsed)]
@@ -78,7 +79,7 @@ class RowClassifier:
         masks = failed.masks(block) | self.repeats.masks(block)
         for name in block.unparsed.keys() - plan.columns.keys():
             masks[label_of("value.parse", name)] = block.unparsed[name].is_valid().to_numpy(False)
-        return verdicts_of(dict.fromkeys(labels), masks, self.failed_by_all(fragment), len(block))
+        return verdicts_of(dict.fromkeys(labels), masks, of_all, len(block))
 
 
 class _Classified(Partition):
