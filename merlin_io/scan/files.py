@@ -173,10 +173,12 @@ class _EmptyReader(Reader):
 
 @contextmanager
 def naming(file: str | None) -> Iterator[None]:
-    """Put a file's name into an `UnreadableFileError`."""
+    """Put a file's name, if there is one, into an `UnreadableFileError`."""
     try:
         yield
     except UnreadableFileError as error:
+        if file is None:
+            raise
         raise UnreadableFileError(f"cannot read {file}: {error.message}", error.help) from None
 
 

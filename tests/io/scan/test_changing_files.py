@@ -98,3 +98,17 @@ def test_a_file_that_is_changed_in_place_between_two_blocks_is_refused(tmp_path)
     path.write_bytes(path.read_bytes())
     with pytest.raises(ValueError, match=REFUSAL):
         next(blocks)
+
+
+def test_a_quarantine_of_a_derived_dataset_names_the_changed_file_once(tmp_path, monkeypatch):
+    pq.write_table(OLD, path := tmp_path / "a.parquet")
+    data, check = Dataset(Dataset(path), schema=SCHEMA), run.check
+
+    def check_and_change(*arguments, **options):
+        report = check(*arguments, **options)
+        os.utime(path, (0, 0))
+        return report
+
+    monkeypatch.setattr(run, "check", check_and_change)
+    with pytest.raises(ValueError, match=r"^cannot read \S+a\.parquet: the file"):
+        data.quarantine(tmp_path / "out")
