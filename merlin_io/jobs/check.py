@@ -122,7 +122,7 @@ class CheckJob(Job[Tally, None]):
         return self._fold(scan, blocks)
 
     def _fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
-        """Pause to hand keys over."""
+        """Test blocks, and pause whenever enough values for uniqueness rules have piled up."""
         tally, key_bytes = Tally(), 0
         with _noting_unreadable(tally, scan.fragment):
             for block in blocks:

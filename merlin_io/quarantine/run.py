@@ -44,7 +44,7 @@ def quarantine(
     first_rows = total.first_rows()
 
     def shift(part: Fragment) -> int:
-        """Return what makes the numbers in a fragment's blocks those that a user knows."""
+        """Return the offset from a fragment's own row numbers to those in the report."""
         if part.name is None:
             return first_rows[part.index]
         start = part.splits[0].first_row if part.splits else 0

@@ -58,7 +58,7 @@ class Job(Mapper[Partial], Generic[Partial, Result]):
 
     @abstractmethod
     def finish(self, partials: Iterator[Partial]) -> Result:
-        """Return the result. Unless the job is bulky, Dask may have merged the partials to one."""
+        """Return the final result from the partial ones, which Dask may already have merged."""
 
     def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial | Paused:
         """Return the partial result of one scan."""

@@ -172,7 +172,8 @@ class Files:
     ) -> list[FileFragment | ListedFile]:
         """Open the files under a filter, and leave out the damaged ones that it rules out.
 
-        Any other that fails stays listed, and raises the same error again: it has no mask.
+        Any other file that fails is returned unopened, and raises the same error when it is opened
+        again. A second try could succeed, and would then read the file without the filter.
         """
 
         def attempt(file: ListedFile) -> FileFragment | ListedFile:

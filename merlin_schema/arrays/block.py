@@ -51,7 +51,7 @@ class Block:
         file: The number of the file or partition.
         first_row: The row in it where the block starts.
         offsets: Each row's distance from `first_row`, if a mask has left some out.
-        notices: What may have cost rows among these.
+        notices: The reader's warnings about these rows, such as a quote that joined two lines.
         late_columns: Undeclared keys of these records that the file's first records lack.
         stop_row: How far its split had been read, whatever a mask has left out.
     """
