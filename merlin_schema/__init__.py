@@ -12,6 +12,7 @@ from merlin_schema.linting.lint import lint
 from merlin_schema.linting.promises import validate_schemas
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, dtype
+from merlin_schema.model.rules import ForeignKey, Policy, Rule
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import DefaultShapes, Dimension, Shape
 from merlin_schema.model.tags import Tags, TagSet, TagsType
@@ -54,9 +55,12 @@ __all__ = [
     "DriftLimits",
     "Example",
     "Finding",
+    "ForeignKey",
     "Location",
+    "Policy",
     "Profile",
     "Report",
+    "Rule",
     "Schema",
     "SchemaError",
     "SchemaWarning",

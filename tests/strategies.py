@@ -4,7 +4,17 @@ import datetime
 
 from hypothesis import strategies as st
 
-from merlin_schema import ColumnSchema, DriftLimits, Schema, Tags, TagSet, dtypes
+from merlin_schema import (
+    ColumnSchema,
+    DriftLimits,
+    ForeignKey,
+    Policy,
+    Rule,
+    Schema,
+    Tags,
+    TagSet,
+    dtypes,
+)
 from merlin_schema.model.dtype import ElementType
 from merlin_schema.v1.tfmd_pb2 import Tfmd
 
@@ -66,6 +76,7 @@ _COLUMN_FACTS = {
     "description": texts,
     "domain_name": names,
     "pattern": st.sampled_from(["", r"\d+", "[a-z]*"]),
+    "order": st.sampled_from(["ascending", "descending"]),
     "parses_as": st.sampled_from(["int64", "float32"]),
     **dict.fromkeys(("min_allowed_fraction", "min_non_null_fraction"), fractions),
     **dict.fromkeys(("min_string_length", "max_string_length", "min_non_null_count"), counts),
@@ -86,8 +97,31 @@ _COLUMN_FACTS = {
 }
 _groups = st.lists(st.lists(names, min_size=1, max_size=3), max_size=2)
 _TENSORS = Tfmd.TensorRepresentationGroup(tensor_representation={"x": Tfmd.TensorRepresentation()})
+_rule_names = st.sampled_from(["a", "b-2", "_"])
+_conditions = st.sampled_from(["a > b", '"é" IS NULL', "c = 'it''s\n'", "max(d) > 0", "", "a >"])
+_notes = {"where": st.none() | _conditions, "description": texts}
+_rules = st.one_of(
+    st.builds(Rule, _rule_names, each_row=_conditions, **_notes),
+    st.builds(Rule, _rule_names, table=_conditions, **_notes),
+    st.builds(Rule, _rule_names, table=_conditions, group_by=names, min_group_rows=counts),
+)
+_foreign_keys = st.lists(names, min_size=1, max_size=2, unique=True).map(
+    lambda key: ForeignKey(key, "other", key[::-1])
+)
+_policies = st.builds(
+    Policy,
+    st.sampled_from(["value.min", "value.null", "custom.a", "table.reference", "?"]),
+    column=st.none() | names,
+    max_failing_fraction=st.none() | fractions,
+    max_failing_rows=st.none() | counts,
+    severity=st.sampled_from(["error", "warning"]),
+)
 _TABLE_FACTS = {
-    **dict.fromkeys(("name", "version", "description"), texts),
+    **dict.fromkeys(("name", "version", "description", "owner"), texts),
+    "properties": _COLUMN_FACTS["properties"],
+    "rules": st.lists(_rules, max_size=2, unique_by=lambda rule: rule.name),
+    "foreign_keys": st.lists(_foreign_keys, max_size=2),
+    "policies": st.lists(_policies, max_size=2),
     **dict.fromkeys(("min_rows", "max_rows"), counts),
     **dict.fromkeys(("min_row_ratio", "max_row_ratio"), st.floats(0, 10)),
     **dict.fromkeys(("unique_keys", "equal_lengths"), _groups),

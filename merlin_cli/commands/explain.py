@@ -8,7 +8,7 @@ from dataclasses import asdict
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.outcome import Status
-from merlin_schema.catalogue import RULES, Rule
+from merlin_schema.catalogue import RULES, CatalogueEntry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     return Status.OK
 
 
-def _in_full(rule: Rule) -> str:
+def _in_full(rule: CatalogueEntry) -> str:
     paragraphs = [f"{rule.severity}[{rule.id}]: {rule.summary}", *rule.explanation.split("\n\n")]
     return "\n\n".join(textwrap.fill(text, 80, break_on_hyphens=False) for text in paragraphs)
 

@@ -1,12 +1,12 @@
 """Every rule that a finding can name. `explain` and the reference page are made from it."""
 
 from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, CatalogueEntry] = {
     rule.id: rule
     for area in (schema_files, lint, data, promises, changes, drift)
     for rule in area.RULES
 }
 
-__all__ = ["RULES", "Rule"]
+__all__ = ["RULES", "CatalogueEntry"]

@@ -1,16 +1,16 @@
 """The rules that name a change between two schemas."""
 
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
-RULES: tuple[Rule, ...] = (
-    Rule(
+RULES: tuple[CatalogueEntry, ...] = (
+    CatalogueEntry(
         "change.column_added",
         "error",
         "A column or a struct's field was added.",
         "It breaks data, which lacks it, unless it is optional or deprecated. The first fields "
         "of a struct always break data. Add it as optional, and require it once it is filled in.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.column_removed",
         "error",
         "A column or a struct's field was removed.",
@@ -18,21 +18,21 @@ RULES: tuple[Rule, ...] = (
         "forbids undeclared columns, or still names it in a key or group. A renamed column is "
         "one removed and one added.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.presence",
         "error",
         "A column became or stopped being optional or deprecated.",
         "A column that is newly required, or is checked again, breaks data. One that may now be "
         "absent, or is no longer checked, breaks code and models.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.environment",
         "error",
         "A column's environments changed, or the schema's.",
         "It breaks data if an environment needs a column that it did not, or no longer exists. "
         "It breaks code and models if an environment may now lack a column.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.type",
         "error",
         "A column's dtype changed, or its width was opened or closed.",
@@ -40,134 +40,134 @@ RULES: tuple[Rule, ...] = (
         "breaks code and models unless the old schema left the choice open, by an open width or "
         "by having no dtype.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.shape",
         "error",
         "A column's levels of lists changed, or whether it may come flat, or its batch size.",
         "It breaks data if the old schema allowed a layout that the new one does not, and code "
         "and models the other way round. Changing a stated batch size breaks models.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.length",
         "error",
         "The lengths that a column's lists may have changed.",
         "Ruling out a length breaks data, and allowing a new one breaks code. A model's input "
         "shape changes with a stated maximum, and when a length becomes or stops being fixed.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.range",
         "error",
         "A column's minimum or maximum changed.",
         "Ruling out a value breaks data. A wider range of ids breaks models, if it outruns the "
         "embedding table or newly goes below 0: resize the table and train again.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.allowed",
         "error",
         "A column's allowed values changed, or the share that must be among them.",
         "Ruling out a value breaks data. Allowing a new one breaks code, and in a column of ids "
         "or categories it breaks models too.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.null",
         "error",
         "The nulls that a column may hold changed.",
         "Asking for more values, or forbidding nulls in lists, breaks data. Allowing null rows "
         "or null elements where there were none breaks code and models.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.nan",
         "error",
         "NaN was allowed or forbidden.",
         "In a column that can hold floats, forbidding it breaks data, and allowing it breaks "
         "code and models.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.infinity",
         "error",
         "Infinity was allowed or forbidden.",
         "In a column that can hold floats and lacks a finite bound, forbidding it breaks data, "
         "and allowing it breaks code and models.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.pattern",
         "error",
         "A column's pattern changed.",
         "Patterns are compared as text. A new one breaks data, and the loss of the old one "
         "breaks code.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.parse",
         "error",
         "The type that a column's strings must parse as changed.",
         "A new or narrower `parses_as` breaks data, and a lost or wider one breaks code. Its loss "
         "beside a range breaks data too, since a range alone takes only plain decimal numbers.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.string_length",
         "error",
         "The lengths that a column's strings may have changed.",
         "Ruling out a length breaks data.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.unique",
         "error",
         "A column's uniqueness changed, or the table's unique keys.",
         "A new claim breaks data, unless it follows from the old ones. A lost claim breaks code, "
         "unless it follows from the new ones.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.distinct",
         "error",
         "The bounds on a column's distinct count changed.",
         "Ruling out a count breaks data.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.tags",
         "error",
         "A column's tags changed.",
         "Losing a tag breaks code that selects by it. Losing a standard tag breaks models too. "
         "So does gaining `target`, which makes a feature a label.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.embedding",
         "error",
         "A column's `embedding_sizes` or the name of its vocabulary changed.",
         "Trained weights have the old size and are shared by the old name, so changing or "
         "removing either breaks models. Stating one for the first time breaks nobody.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.rows",
         "error",
         "The bounds on the table's row count changed.",
         "Ruling out a count breaks data.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.undeclared",
         "error",
         "Undeclared columns were allowed or forbidden.",
         "Forbidding them breaks data.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.equal_lengths",
         "error",
         "The groups of lists with equal lengths changed.",
         "A new group breaks data, unless it is part of an old one. A lost group breaks code, "
         "unless it is part of a new one.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.drift",
         "warning",
         "A limit on drift or skew changed.",
         "It bears only on comparisons of two tables, and breaks nobody.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.metadata",
         "warning",
         "A name, a version, a description or a free property changed.",
         "Checks leave these alone, so it breaks nobody.",
     ),
-    Rule(
+    CatalogueEntry(
         "change.other",
         "error",
         "Something changed that is kept without being interpreted.",

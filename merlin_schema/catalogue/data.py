@@ -1,9 +1,9 @@
 """The rules about data."""
 
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
 RULES = (
-    Rule(
+    CatalogueEntry(
         "file.unreadable",
         "unchecked",
         "A file could not be read, or not to its end.",
@@ -11,7 +11,7 @@ RULES = (
         "ways; the message says which. The other files are still checked. Rules on totals that "
         "the lost rows might have met, such as a least number of rows, are unchecked too.",
     ),
-    Rule(
+    CatalogueEntry(
         "constraint.unsupported",
         "unchecked",
         "The schema states a constraint that could not be evaluated.",
@@ -19,20 +19,20 @@ RULES = (
         "`image_domain`, or one that does not suit the column's type, such as a pattern on "
         "integers or an `int_domain` on floats. Correct or remove it, or waive it with `--ignore`.",
     ),
-    Rule(
+    CatalogueEntry(
         "table.rows",
         "error",
         "The table has too few or too many rows.",
         "The rows of all files count together, and both bounds are inclusive.",
     ),
-    Rule(
+    CatalogueEntry(
         "table.empty",
         "warning",
         "The table has no rows.",
         "Every rule on values holds for no rows, so a pass says little. To make this an error, "
         "state a least number of rows.",
     ),
-    Rule(
+    CatalogueEntry(
         "table.unique",
         "error",
         "A composite key repeats.",
@@ -40,49 +40,49 @@ RULES = (
         "the key's columns. So the count is the number of rows to drop. A row with a null in the "
         "key is skipped, and so is a file that lacks one of its columns.",
     ),
-    Rule(
+    CatalogueEntry(
         "row.malformed",
         "error",
         "A record of a text file is not a row of the table.",
         "It has too many or too few cells, or is broken JSON. It is named by its line and left "
         "out, and the check goes on.",
     ),
-    Rule(
+    CatalogueEntry(
         "row.skipped",
         "warning",
         "A line of a text file was skipped, though it could be a header or a row.",
         "It stands above the header or looks like a comment, and `--skip-lines` says where the "
         "table starts. Or it has nothing but separators, like a spreadsheet's empty rows.",
     ),
-    Rule(
+    CatalogueEntry(
         "row.joined",
         "warning",
         "A quoted cell spans lines that each look like a row.",
         "Two stray quotes may have paired up, so that several rows were read as one. "
         "`--quote ''` turns quoting off, and naming the quote confirms it.",
     ),
-    Rule(
+    CatalogueEntry(
         "file.header",
         "warning",
         "A text file's header may be a row, or a row repeats it.",
         "Its cells look like those below it, or `--names` replaced it unasked. `--header` or "
         "`--no-header` settles that. A repeated header is left by joining files, and is a row.",
     ),
-    Rule(
+    CatalogueEntry(
         "file.empty",
         "warning",
         "One of several text files has no header and no rows.",
         "Spark and Hive leave such parts, and so does a job that failed. The others are checked. "
         "An empty file that is alone, or is named as Parquet, is unreadable.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.spelling",
         "warning",
         "A text file's header spells a declared column in another way.",
         "`User_ID`, `User ID` and `userId` are read and checked as `user_id`, if no other name in "
         "the header or the schema differs from it only by case, spaces, `_`, `-` and `.`.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.missing",
         "error",
         "A declared column is absent.",
@@ -90,20 +90,20 @@ RULES = (
         "or outside the environment that is being checked. Names are matched exactly, except "
         "in a text file's header.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.undeclared",
         "warning",
         "The data has a column that the schema does not declare.",
         "Its values are not looked at. This is an error if the schema forbids undeclared columns. "
         "The unnamed index that pandas or Dask stores beside a frame's columns does not count.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.duplicate",
         "error",
         "Several columns of the data have the name of a declared column.",
         "There is no telling which of them is meant, so none of them is checked.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.type",
         "error",
         "A column is of the wrong kind of type, or has values that do not fit the declared one.",
@@ -115,7 +115,7 @@ RULES = (
         "whole seconds will do. Dictionary encoding and large, view and fixed-size layouts make no "
         "difference, and Arrow's null type meets every type.",
     ),
-    Rule(
+    CatalogueEntry(
         "column.shape",
         "error",
         "A column has more or fewer levels of lists than declared.",
@@ -123,34 +123,34 @@ RULES = (
         "single value meets a list that allows a length of 1, and one list meets a fixed shape "
         "of several dimensions.",
     ),
-    Rule(
+    CatalogueEntry(
         "list.length",
         "error",
         "A list is too short or too long.",
         "Each level of lists is held against its dimension of the shape, bounds included. A null "
         "list is skipped; an empty one has the length 0.",
     ),
-    Rule(
+    CatalogueEntry(
         "list.null_element",
         "error",
         "A list holds a null, and the schema forbids that.",
         "This covers null values and null inner lists. A row that is itself null falls under "
         "`value.null`, and an empty list under neither.",
     ),
-    Rule(
+    CatalogueEntry(
         "list.equal_length",
         "error",
         "Lists that belong together differ in length within a row.",
         "The outermost lists of the group's columns are compared. A null list has the length 0.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.parse",
         "error",
         "Text does not spell a value of the declared type.",
         "It is a cell of a text file, the name of a partition's folder, or a string in a column "
         "with `parses_as` or a numeric range. It counts neither as null nor as out of range.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.null",
         "error",
         "Too many rows are null.",
@@ -158,13 +158,13 @@ RULES = (
         "column that is not nullable, one null is enough. NaN is not null, except in a pandas "
         "float column that is backed by NumPy. An empty list is not null.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.count",
         "error",
         "Too few rows have a value.",
         "The rows that are not null, over all files, are fewer than the schema's least count.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.min",
         "error",
         "A value is below the minimum.",
@@ -172,14 +172,14 @@ RULES = (
         "float32. Null and NaN are skipped, infinity is not. Every element of a list is tested. "
         "A bound without a zone is read in the column's zone, and a date means its midnight.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.max",
         "error",
         "A value is above the maximum.",
         "The bound is applied as for `value.min`. For an id column this usually means that the "
         "vocabulary grew: raise the maximum, and resize the embedding table to match.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.allowed",
         "error",
         "A value is not among those allowed.",
@@ -187,33 +187,33 @@ RULES = (
         "the data's width. If the schema states a least share, the rule fails only when the "
         "share of allowed values, counted by element over all files, is below it.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.pattern",
         "error",
         "A string does not match the pattern.",
         "The pattern is an RE2 regular expression, and must match the whole string.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.length",
         "error",
         "A string is too short or too long.",
         "Strings are measured in Unicode code points, and binary values in bytes.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.nan",
         "error",
         "A float is NaN, and the schema forbids that.",
         "NaN is not null, and is a fault only where it is forbidden. Parquet footers do not "
         "settle this rule, so the column is always read. Strings that parse as `float32` count.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.infinity",
         "error",
         "A float is infinite, and the schema forbids that.",
         "Both signs count. An infinity that is past a bound also fails that bound. Strings "
         "that parse as `float32` count, also if they overflow it.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.unique",
         "error",
         "A value repeats in a unique column.",
@@ -221,7 +221,7 @@ RULES = (
         "row; elements of lists count. So the count is the number of rows to drop. Nulls are "
         "skipped, and NaN equals NaN. The result is exact at any size.",
     ),
-    Rule(
+    CatalogueEntry(
         "value.distinct",
         "error",
         "A column has too few or too many distinct values.",

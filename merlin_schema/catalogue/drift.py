@@ -1,9 +1,9 @@
 """The rules that compare two tables."""
 
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
-RULES: tuple[Rule, ...] = (
-    Rule(
+RULES: tuple[CatalogueEntry, ...] = (
+    CatalogueEntry(
         "drift.l_infinity",
         "error",
         "The share of a single value changed too much between two tables.",
@@ -11,7 +11,7 @@ RULES: tuple[Rule, ...] = (
         "evaluated. A column of categories without a limit gets a warning above 0.05, or above "
         "what chance explains in small tables. Look upstream, or retrain and take a new base.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.jensen_shannon",
         "error",
         "The histogram of a column's values changed too much between two tables.",
@@ -20,14 +20,14 @@ RULES: tuple[Rule, ...] = (
         "standard histograms, unless `histogram` names others. A column of numbers without a limit "
         "gets a warning above 0.02 on shared bins, or above what chance explains in small tables.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.list_length",
         "error",
         "The histogram of a column's list lengths changed too much between two tables.",
         "The distance, the limit and the default are those of `drift.jensen_shannon`, always on "
         "shared bins. In nested lists, the level that changed most counts.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.null_fraction",
         "error",
         "The share of null rows changed too much between two tables.",
@@ -35,7 +35,7 @@ RULES: tuple[Rule, ...] = (
         "evaluated. Without a limit it is a warning above 0.05, or above what chance explains in "
         "small tables. A join that stopped matching is a common cause.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.rows",
         "error",
         "The number of rows changed too much between two tables.",
@@ -43,21 +43,21 @@ RULES: tuple[Rule, ...] = (
         "schema's `min_row_ratio` and `max_row_ratio`. Without those it is a warning below a half "
         "and above double, unless chance explains that. A table without rows is a warning too.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.column_added",
         "warning",
         "A column is in the current table, but not in the base.",
         "Take a new base that has it, or declare it optional. In a check for skew, a column that "
         "names its environments may be absent from either table.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.column_removed",
         "warning",
         "A column is in the base table, but not in the current one.",
         "Restore it, or declare it optional or deprecated. In a check for skew, a column that "
         "names its environments may be absent from either table.",
     ),
-    Rule(
+    CatalogueEntry(
         "drift.type",
         "warning",
         "A column's values are of another kind than in the base, or nested to another depth.",

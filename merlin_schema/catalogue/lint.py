@@ -1,9 +1,9 @@
 """The rules about a schema's coherence."""
 
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
-RULES: tuple[Rule, ...] = (
-    Rule(
+RULES: tuple[CatalogueEntry, ...] = (
+    CatalogueEntry(
         "schema.range",
         "error",
         "A minimum is above its maximum.",
@@ -11,14 +11,14 @@ RULES: tuple[Rule, ...] = (
         "counts and row counts, and a column that asks for more values than `max_rows` or its "
         "allowed values leave room for. Swap the two numbers, or remove the wrong one.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.undefined_domain",
         "error",
         "A column refers to a shared domain that the schema does not define.",
         "In the `tfmd` dialect, `domain` names a domain at the top level of the file. Without "
         "that definition nobody knows which values are allowed. Add it, or correct the name.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.pattern",
         "error",
         "A pattern is not an RE2 regular expression.",
@@ -26,7 +26,7 @@ RULES: tuple[Rule, ...] = (
         "look-behind or back-references. Correct the pattern; it always has to match the "
         "whole string.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.constraint_type",
         "error",
         "A constraint does not suit the column's dtype.",
@@ -37,35 +37,35 @@ RULES: tuple[Rule, ...] = (
         "and a time without a zone is read in the column's zone; a time with a zone needs a column "
         "with one. Change the constraint or the dtype.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.key",
         "error",
         "A unique key names a column that cannot be part of it.",
         "Each column of a key must be declared and hold one value in each row, so it is neither "
         "a list nor a struct. Correct the name, or take the column out of the key.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.length_group",
         "error",
         "A group of lists with equal lengths cannot have equal lengths.",
         "Each column of the group must be declared and be a list, and some length must be "
         "allowed for all of them. Correct the name or the shape, or take the column out.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.environment",
         "error",
         "A column is both in an environment and not in it.",
         "The same environment is among the column's `in_environments` and its "
         "`not_in_environments`. Keep the one that you mean.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.time_zone",
         "error",
         "A timestamp has a time zone that is not known.",
         "A zone is `UTC`, an offset such as `+01:00`, or a name from the IANA database such as "
         "`Europe/Paris`. Correct it; if the name is new, update this machine's `tzdata`.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.tag_spelling",
         "warning",
         "A free tag is a near miss of a standard one.",
@@ -73,14 +73,14 @@ RULES: tuple[Rule, ...] = (
         "that selects `categorical` finds the column. Correct the spelling, and give each tag as "
         "a string of its own.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.placeholder_range",
         "warning",
         "A range of 0..0 looks like a placeholder.",
         "A written 0 is a bound, so a check fails every other value. Write the real range, or "
         "remove it.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.cardinality",
         "warning",
         "A maximum is beyond the embedding's cardinality.",
@@ -88,14 +88,14 @@ RULES: tuple[Rule, ...] = (
         "the range allows ids that have no row in it. Raise the cardinality or lower the "
         "maximum. A maximum equal to the cardinality is what Merlin wrote, and is normal.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.item_ids",
         "warning",
         "Several columns are tagged as the item id.",
         "Models that look for the column with the tags `item` and `id` take the first one or "
         "refuse the schema. Remove `id` from the others.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.categorical_float",
         "warning",
         "A float column is tagged as categorical.",
@@ -103,7 +103,7 @@ RULES: tuple[Rule, ...] = (
         "often an integer column that pandas widened to hold nulls. Declare an integer dtype, "
         "or tag the column as continuous.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.no_effect",
         "warning",
         "A stated fact has no effect.",
@@ -113,7 +113,7 @@ RULES: tuple[Rule, ...] = (
         "a scalar, or `unique` on a struct. State what is missing, or remove the fact. A rule "
         "that is merely always met, such as a minimum of 0 on `uint8`, is not reported.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.no_type",
         "warning",
         "A column has no dtype.",

@@ -1,43 +1,43 @@
 """The rules about reading a schema file."""
 
-from merlin_schema.catalogue.rule import Rule
+from merlin_schema.catalogue.entry import CatalogueEntry
 
-RULES: tuple[Rule, ...] = (
-    Rule(
+RULES: tuple[CatalogueEntry, ...] = (
+    CatalogueEntry(
         "schema.syntax",
         "error",
         "A schema file does not parse.",
         "The file is not valid protobuf text, JSON or binary, is cut short, gives a field a value "
         "of the wrong type, or gives a single field twice. Correct the place that is shown.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.empty",
         "error",
         "A schema file holds nothing.",
         "It has no fields at all, which usually means that writing it failed. A schema that is "
         "meant to have no columns can say `format_version: 1`.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.not_a_schema",
         "error",
         "The file is of another kind than a schema.",
         "It is data, such as Parquet or CSV, or a document with none of a schema's fields, or in "
         "the old JSON format of tf.Transform. Check the path and the order of the arguments.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.version",
         "error",
         "A schema file is in a version of the format that this release does not know.",
         "It may state constraints that we would miss, so it is not read. Upgrade merlin-schema.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.limit",
         "error",
         "A schema file passes a limit.",
         "A file may have 64 MiB, 100,000 columns, and 32 levels of nesting in lists, structs or "
         "properties. Reading also stops after 1,000 errors.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.unknown_field",
         "warning",
         "A schema file has a field that its dialect does not.",
@@ -45,55 +45,55 @@ RULES: tuple[Rule, ...] = (
         "`tfmd` file it is a warning, since other tools have written retired and private fields; "
         "the field is ignored, and saving drops it. Correct the name or remove the field.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.dtype",
         "error",
         "A column's dtype does not exist.",
         "Use a name such as `int32`, `string`, `decimal(8, 2)` or `timestamp[us, UTC]`. In a "
         "`tfmd` file, `dtype_item_size` must be a width that the type has.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.invalid_value",
         "error",
         "A field has a value that no schema can hold.",
         "Examples are a share above 1, a negative count, a time that is not ISO 8601, a bound "
         "that is NaN and a column without a name. The message says what the field takes.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.conflicting_tags",
         "error",
         "A column has tags that exclude each other.",
         "`categorical`, `continuous` and `embedding` exclude each other, and `id` excludes the "
         "last two. In a `tfmd` file, `is_categorical` counts as a tag. Keep one of them.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.duplicate_column",
         "error",
         "One name has two different definitions.",
         "Two columns, or two fields of one struct, share a name and differ in some fact. Remove "
         "or rename one of them.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.duplicate_domain",
         "error",
         "A shared domain has two different definitions.",
         "A `tfmd` file declares two domains of one name at its top, so a feature that refers to "
         "it could mean either. Remove or rename one of them.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.repeated_column",
         "warning",
         "A column is defined twice in the same way.",
         "The first definition is used, and saving drops the other. If the second was meant to be "
         "another column, rename it.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.repeated_tag",
         "warning",
         "A column has the same tag twice.",
         "The repeat has no effect. Remove it, or correct it if another tag was meant.",
     ),
-    Rule(
+    CatalogueEntry(
         "schema.ragged_fixed",
         "warning",
         "A list is marked as ragged but has one length.",

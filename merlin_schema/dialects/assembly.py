@@ -10,7 +10,9 @@ from merlin_schema.limits import MAX_NESTING
 from merlin_schema.linting.lint import lint
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.origin import Origin
+from merlin_schema.model.rules import CLAUSE_TYPES, Clause, Rule, as_clauses
 from merlin_schema.model.schema import Schema
+from merlin_schema.text import printable
 
 _RULES = {"dtype": "schema.dtype", "tags": "schema.conflicting_tags"}
 
@@ -116,6 +118,25 @@ def without_duplicates(
     return list(columns.values())
 
 
+def _clauses(
+    source: SourceFile, fact: str, listed: Iterable[Any], path: FieldPath, dialect: str
+) -> list[Clause]:
+    """Return the rules, keys or policies with these arguments, and record the invalid ones."""
+    clauses: dict[object, Clause] = {}
+    for index, arguments in enumerate(listed):
+        at = (*path, index) if dialect == "native" else path  # In a marker they share one place.
+        stated = source.paths(at, {(name,): name for name in arguments})
+        origin = Definition(source, at).origin(stated, dialect=dialect)
+        try:
+            clause = CLAUSE_TYPES[fact](**arguments, origin=origin)
+            first = clauses.setdefault(clause.name if isinstance(clause, Rule) else index, clause)
+            as_clauses([first, clause], fact)
+        except (TypeError, ValueError) as error:
+            fault, _, advice = printable(str(error)).partition("; ")
+            source.note("schema.invalid_value", fault, advice, at)
+    return list(clauses.values())
+
+
 def make_schema(
     source: SourceFile,
     columns: list[ColumnSchema],
@@ -127,6 +148,8 @@ def make_schema(
     table, valid = Definition(source), {}
     for fact, value in facts.items():
         try:
+            if fact in CLAUSE_TYPES:
+                value = _clauses(source, fact, value, paths.get(fact, ()), dialect)
             Schema(**{fact: value})
             valid[fact] = value
         except (TypeError, ValueError) as error:

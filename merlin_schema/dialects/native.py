@@ -37,7 +37,13 @@ def read(message: schema_pb2.Schema, source: SourceFile) -> Schema:
     source.limit_columns(len(message.column))
     columns = _columns(message.column, "column", Definition(source))
     paths = source.paths((), _TABLE_FACTS)
-    return make_schema(source, columns, messages.table_facts(message), paths, "native")
+    try:
+        facts = messages.table_facts(message)
+    except ValueError as error:
+        Definition(source).reject(error, at=paths.get("properties"))
+        message.ClearField("property")
+        facts = messages.table_facts(message)
+    return make_schema(source, columns, facts, paths, "native")
 
 
 def _columns(

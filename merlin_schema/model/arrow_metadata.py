@@ -10,32 +10,37 @@ from google.protobuf.message import DecodeError, Message
 from merlin_schema.model import messages
 from merlin_schema.model.arrow import arrow_field
 from merlin_schema.model.column import ColumnSchema, column_from_arrow
+from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.rules import CLAUSE_TYPES
 from merlin_schema.v1 import schema_pb2
 
 M = TypeVar("M", bound=Message)
 
 _COLUMN_KEY = b"merlin_schema.column"
 _TABLE_KEY = b"merlin_schema.table"
-_GROUPS = ("unique_keys", "equal_lengths")
+# Readers of version 1 pass over fields after these. So metadata that has one is of version 2,
+# whose readers refuse any field that they do not know.
+_VERSION = 2
+_LAST_FIELD_OF_VERSION_1 = {"Schema": 112, "Column": 39, "DriftLimits": 4}
 
 
 def to_arrow(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> pa.Schema:
     """Return the Arrow schema for some columns and the stated facts of their table."""
-    fields = [
-        arrow_field(column).with_metadata({_COLUMN_KEY: _text(messages.column_to_message(column))})
-        for column in columns
-    ]
+    stored = [(arrow_field(column), messages.column_to_message(column)) for column in columns]
+    fields = [field.with_metadata({_COLUMN_KEY: _text(message)}) for field, message in stored]
     table = messages.table_to_message(facts)
-    # With these names, a reader can tell that a group's column has been dropped since.
-    grouped = {name for fact in _GROUPS for group in facts.get(fact, ()) for name in group}
-    table.column.extend(schema_pb2.Column(name=f.name) for f in fields if f.name in grouped)
+    if any(map(_is_past_version_1, (table, *(message for _, message in stored)))):
+        table.format_version = _VERSION
+    # With these names, a reader can tell that a column which a fact needs has been dropped since.
+    named = named_columns(facts)
+    table.column.extend(schema_pb2.Column(name=f.name) for f in fields if f.name in named)
     return pa.schema(fields, {_TABLE_KEY: _text(table)})
 
 
 def from_arrow(arrow_schema: pa.Schema) -> tuple[list[ColumnSchema], dict[str, Any]]:
     """Return the columns of an Arrow schema, and the facts of its table."""
     table = _stored(schema_pb2.Schema, arrow_schema.metadata, _TABLE_KEY) or schema_pb2.Schema()
-    if table.format_version > messages.FORMAT_VERSION:
+    if table.format_version > _VERSION:
         raise ValueError(
             f"the Arrow metadata has format version {table.format_version}; upgrade merlin-schema"
         )
@@ -50,14 +55,19 @@ def from_arrow(arrow_schema: pa.Schema) -> tuple[list[ColumnSchema], dict[str, A
         columns.append(column)
     new_names |= {name: name for name in arrow_schema.names if not new_names.get(name)}
     facts = messages.table_facts(table)
-    keys, lengths = (
-        [[new_names.get(name, name) for name in group] for group in facts.get(fact, ())]
-        for fact in _GROUPS
+    for fact in facts.keys() & CLAUSE_TYPES:
+        facts[fact] = [CLAUSE_TYPES[fact](**arguments) for arguments in facts[fact]]
+    return columns, with_new_names(facts, new_names)
+
+
+def _is_past_version_1(message: Any) -> bool:
+    last = _LAST_FIELD_OF_VERSION_1[message.DESCRIPTOR.name]
+    return any(
+        field.number > last
+        or (field.name == "field" and any(map(_is_past_version_1, value)))
+        or (field.name in ("drift", "skew") and _is_past_version_1(value))
+        for field, value in message.ListFields()
     )
-    left = ((group, [name for name in group if name is not None]) for group in lengths)
-    facts["unique_keys"] = [key for key in keys if None not in key]
-    facts["equal_lengths"] = [kept for group, kept in left if kept == group or len(kept) > 1]
-    return columns, facts
 
 
 def _text(message: Message) -> bytes:
@@ -69,9 +79,14 @@ def _stored(kind: type[M], metadata: Mapping[bytes, bytes] | None, key: bytes) -
     if key not in (metadata or {}):
         return None
     try:
-        return kind.FromString(base64.b64decode((metadata or {})[key], validate=True))
+        message = kind.FromString(base64.b64decode((metadata or {})[key], validate=True))
     except (DecodeError, ValueError):
         raise ValueError(f"the Arrow metadata under {key.decode()!r} is damaged") from None
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    if message.ByteSize() < size:
+        raise ValueError("the Arrow metadata has facts of a later version; upgrade merlin-schema")
+    return message
 
 
 def _reconciled(stored: ColumnSchema, seen: ColumnSchema) -> ColumnSchema:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ class ColumnSchema:
             `int64`, and binary meets `string`. For those two and `float64`.
         allow_flat: Values may come flat: a single value for a list that allows a length of 1,
             or one list for a fixed shape of several dimensions.
+        order: `"ascending"` or `"descending"`: the order of the values in each innermost list.
+            Equal neighbours pass, and null and NaN are skipped.
         min: The least value, inclusive. On a string column, the strings must spell numbers.
         max: The greatest value, inclusive.
         float32_bounds: The bounds are float32, and data is rounded to that before comparing.
@@ -97,6 +100,7 @@ class ColumnSchema:
     fields: tuple["ColumnSchema", ...] = ()
     open_width: bool = False
     allow_flat: bool = False
+    order: str | None = None
     min: Bound | None = None
     max: Bound | None = None
     float32_bounds: bool = False
@@ -360,15 +364,16 @@ def _nesting(fields: Iterable[ColumnSchema]) -> int:
     return max((1 + _nesting(field.fields) for field in fields), default=0)
 
 
-def _as_number_type(value: Any, name: str) -> str:
-    if not isinstance(value, str) or value not in ("int64", "float32"):
-        raise ValueError(f"{name} must be 'int64' or 'float32', not {value!r}")
+def _as_choice(choices: tuple[str, ...], value: Any, name: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
     return value
 
 
 _CONVERTERS: dict[str, Converter] = {
     "fields": _as_fields,
-    "parses_as": _as_number_type,
+    "parses_as": partial(_as_choice, ("int64", "float32")),
+    "order": partial(_as_choice, ("ascending", "descending")),
     **dict.fromkeys(("min_allowed_fraction", "min_non_null_fraction"), as_fraction),
     **dict.fromkeys(("in_environments", "not_in_environments"), as_names),
     **dict.fromkeys(("min_string_length", "max_string_length", "min_non_null_count"), as_count),

@@ -9,6 +9,7 @@ import numpy as np
 
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN
+from merlin_schema.model.rules import CLAUSE_TYPES, Clause, arguments_of
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import (
@@ -29,9 +30,12 @@ INT64_RANGE = range(-(2**63), 2**63)
 FACT_OF_FIELD = {
     "default_environment": "default_environments",
     "field": "fields",
+    "foreign_key": "foreign_keys",
     "in_environment": "in_environments",
     "not_in_environment": "not_in_environments",
+    "policy": "policies",
     "property": "properties",
+    "rule": "rules",
     "tag": "tags",
     "unique_key": "unique_keys",
 }
@@ -105,17 +109,24 @@ def table_to_message(facts: Mapping[str, Any]) -> schema_pb2.Schema:
     fields = dict(facts)
     for name in ("unique_keys", "equal_lengths"):
         fields[name] = [{"column": group} for group in facts.get(name, ())]
+    for name in CLAUSE_TYPES:
+        fields[name] = [_clause_fields(clause) for clause in facts.get(name, ())]
+    fields["properties"] = [_property(*pair) for pair in facts.get("properties", {}).items()]
     if "tfmd_fields" in facts:
         fields["tfmd_fields"] = Tfmd.Schema.FromString(facts["tfmd_fields"])
     return schema_pb2.Schema(format_version=FORMAT_VERSION, **_by_field(fields))
 
 
 def table_facts(message: schema_pb2.Schema) -> dict[str, Any]:
-    """Return the keyword arguments of `Schema` that a message states."""
+    """Return the facts of a table that a message states. A clause is a dict of its arguments."""
     facts: dict[str, Any] = {}
     for field, value in message.ListFields():
         if field.name in ("unique_key", "equal_lengths"):
             value = [list(group.column) for group in value]
+        elif FACT_OF_FIELD.get(field.name) in CLAUSE_TYPES:
+            value = [_clause_arguments(clause) for clause in value]
+        elif field.name == "property":
+            value = _mapping(value)
         elif field.name == "tfmd_fields":
             value = value.SerializeToString(deterministic=True)
         if field.name not in ("format_version", "column"):
@@ -132,6 +143,17 @@ def shortest_float32(value: float) -> float:
 
 def _by_field(facts: Mapping[str, Any]) -> dict[str, Any]:
     return {_FIELD_OF_FACT.get(name, name): value for name, value in facts.items()}
+
+
+def _clause_fields(clause: Clause) -> dict[str, Any]:
+    return {"column" if k == "columns" else k: v for k, v in arguments_of(clause).items()}
+
+
+def _clause_arguments(message: Any) -> dict[str, Any]:
+    if isinstance(message, schema_pb2.ForeignKey):
+        return {"columns": message.column, "table": message.table, "references": message.references}
+    required = message.DESCRIPTOR.fields[0].name  # If it is absent, the model says so.
+    return {required: ""} | {field.name: value for field, value in message.ListFields()}
 
 
 def _length(dim: Dimension) -> dict[str, int | None]:

@@ -10,7 +10,9 @@ from merlin_schema.limits import MAX_NESTING
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
-    raise TypeError("properties are read-only; use with_properties() or without_properties()")
+    raise TypeError(
+        "properties are read-only; use with_properties(), without_properties() or with_facts()"
+    )
 
 
 class FrozenDict(dict[str, Any]):
@@ -18,6 +20,9 @@ class FrozenDict(dict[str, Any]):
 
     __setitem__ = __delitem__ = __ior__ = _refuse
     clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenDict, (dict(self),)
@@ -52,6 +57,13 @@ def frozen(value: Any, path: str = "properties", depth: int = 0) -> Any:
         if not isinstance(key, str):
             raise TypeError(f"the keys of {path} must be strings, not {key!r}")
     return FrozenDict({k: frozen(item, f"{path}[{k!r}]", depth + 1) for k, item in value.items()})
+
+
+def as_properties(value: Any, name: str) -> Any:
+    """Return a read-only copy of a mapping of JSON values."""
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict, not {type(value).__name__}")
+    return frozen(value, name)
 
 
 def canonical(value: Any) -> str:

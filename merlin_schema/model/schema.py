@@ -15,6 +15,9 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.facts import Converter, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
+from merlin_schema.model.properties import FrozenDict, as_properties, canonical
+from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.rules import CLAUSE_TYPES, ForeignKey, Policy, Rule, as_clauses
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import TagsType, listed_tags
 from merlin_schema.model.values import as_names, as_ratio
@@ -48,6 +51,8 @@ class Schema:
         name: The table's name.
         version: The version of this contract, in any form.
         description: A note for people.
+        owner: Who answers for the table, such as a team.
+        properties: Free JSON values by name, which checks leave alone.
         min_rows: The fewest rows.
         max_rows: The most rows.
         min_row_ratio: For `drift`, the fewest rows as a multiple of those of the table before.
@@ -55,6 +60,9 @@ class Schema:
         allow_undeclared: Whether a column that is not declared is a warning, not an error.
         unique_keys: Groups of columns whose values, taken together, never repeat.
         equal_lengths: Groups of list columns whose lists have one length in each row.
+        rules: Conditions in SQL on each row, or on the whole table.
+        foreign_keys: Keys that must be in other tables.
+        policies: Failures that are tolerated, and rules that only warn.
         default_environments: The environments that have every column that does not say otherwise.
         tfmd_fields: A serialised `tfmd` schema with the standard fields that we keep
             without interpreting them.
@@ -65,6 +73,8 @@ class Schema:
     name: str = ""
     version: str = ""
     description: str = ""
+    owner: str = ""
+    properties: Mapping[str, Any] = FrozenDict()
     min_rows: int | None = None
     max_rows: int | None = None
     min_row_ratio: float | None = None
@@ -72,6 +82,9 @@ class Schema:
     allow_undeclared: bool = True
     unique_keys: tuple[tuple[str, ...], ...] = ()
     equal_lengths: tuple[tuple[str, ...], ...] = ()
+    rules: tuple[Rule, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    policies: tuple[Policy, ...] = ()
     default_environments: tuple[str, ...] = ()
     tfmd_fields: bytes = b""
     origin: Origin = Origin()  # noqa: RUF009 - immutable
@@ -228,14 +241,10 @@ class Schema:
 
     def _of(self, columns: Iterable[ColumnSchema]) -> "Schema":
         """Return some of the columns, with the facts that still hold for them."""
-        kept = list(columns)
-        grouped = {name for group in self.unique_keys + self.equal_lengths for name in group}
-        gone = (grouped & self.keys()) - {column.name for column in kept}
-        groups = ([name for name in group if name not in gone] for group in self.equal_lengths)
-        facts = self.stated_facts() | {
-            "unique_keys": [key for key in self.unique_keys if gone.isdisjoint(key)],
-            "equal_lengths": [group for group in groups if len(group) > 1],
-        }
+        kept, facts = {column.name: column for column in columns}, self.stated_facts()
+        if len(kept) < len(self):
+            named = named_columns(facts) & self.keys()
+            facts = with_new_names(facts, {name: name if name in kept else None for name in named})
         return Schema(kept, origin=self.origin, **facts)
 
     @overload
@@ -280,8 +289,13 @@ class Schema:
         ours = [column for column in self if column.name not in other]
         theirs = [_merged(self[c.name], c) if c.name in self else c for c in other]
         facts = self.stated_facts() | other.stated_facts()
-        for name in ("unique_keys", "equal_lengths", "default_environments"):
+        for name in ("unique_keys", "equal_lengths", "foreign_keys", "default_environments"):
             facts[name] = getattr(self, name) + getattr(other, name)
+        facts["properties"] = {**self.properties, **other.properties}
+        facts["rules"] = {rule.name: rule for rule in self.rules + other.rules}.values()
+        replaced = {(policy.rule, policy.column) for policy in other.policies}
+        kept = [policy for policy in self.policies if (policy.rule, policy.column) not in replaced]
+        facts["policies"] = [*kept, *other.policies]
         return Schema(ours + theirs, origin=(self or other).origin, **facts)
 
     def __radd__(self, other: None) -> "Schema":
@@ -298,7 +312,10 @@ class Schema:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Schema):
             return NotImplemented
-        return self._columns == other._columns and self.stated_facts() == other.stated_facts()
+        return self._key() == other._key()
+
+    def _key(self) -> tuple[Any, ...]:
+        return self._columns, self.stated_facts() | {"properties": canonical(self.properties)}
 
     def __repr__(self) -> str:
         facts = "".join(f", {name}={value!r}" for name, value in self.stated_facts().items())
@@ -347,4 +364,6 @@ _CONVERTERS: dict[str, Converter] = {
     "unique_keys": _as_groups,
     "equal_lengths": _as_groups,
     "default_environments": as_names,
+    "properties": as_properties,
+    **dict.fromkeys(CLAUSE_TYPES, as_clauses),
 }

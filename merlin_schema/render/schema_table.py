@@ -64,6 +64,8 @@ def _constraints(column: ColumnSchema) -> Iterator[str]:
 def _table_notes(schema: Schema) -> Iterator[str]:
     for name, value in schema.stated_facts().items():
         if isinstance(value, tuple):
-            value = ", ".join(v if isinstance(v, str) else f"({', '.join(v)})" for v in value)
+            value = ", ".join(
+                f"({', '.join(v)})" if isinstance(v, tuple) else str(v) for v in value
+            )
         if not isinstance(value, bytes):
             yield f"{name.replace('_', ' ')}: {value}"

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Schema(_message.Message):
-    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields", "min_row_ratio", "max_row_ratio")
+    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields", "min_row_ratio", "max_row_ratio", "owner", "rule", "foreign_key", "policy", "property")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,11 @@ class Schema(_message.Message):
     TFMD_FIELDS_FIELD_NUMBER: _ClassVar[int]
     MIN_ROW_RATIO_FIELD_NUMBER: _ClassVar[int]
     MAX_ROW_RATIO_FIELD_NUMBER: _ClassVar[int]
+    OWNER_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    FOREIGN_KEY_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    PROPERTY_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     name: str
     version: str
@@ -36,7 +41,54 @@ class Schema(_message.Message):
     tfmd_fields: _tfmd_pb2.Tfmd.Schema
     min_row_ratio: float
     max_row_ratio: float
-    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ..., min_row_ratio: _Optional[float] = ..., max_row_ratio: _Optional[float] = ...) -> None: ...
+    owner: str
+    rule: _containers.RepeatedCompositeFieldContainer[Rule]
+    foreign_key: _containers.RepeatedCompositeFieldContainer[ForeignKey]
+    policy: _containers.RepeatedCompositeFieldContainer[Policy]
+    property: _containers.RepeatedCompositeFieldContainer[Property]
+    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ..., min_row_ratio: _Optional[float] = ..., max_row_ratio: _Optional[float] = ..., owner: _Optional[str] = ..., rule: _Optional[_Iterable[_Union[Rule, _Mapping]]] = ..., foreign_key: _Optional[_Iterable[_Union[ForeignKey, _Mapping]]] = ..., policy: _Optional[_Iterable[_Union[Policy, _Mapping]]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ...) -> None: ...
+
+class Rule(_message.Message):
+    __slots__ = ("name", "each_row", "table", "where", "group_by", "min_group_rows", "description")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EACH_ROW_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    MIN_GROUP_ROWS_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    each_row: str
+    table: str
+    where: str
+    group_by: _containers.RepeatedScalarFieldContainer[str]
+    min_group_rows: int
+    description: str
+    def __init__(self, name: _Optional[str] = ..., each_row: _Optional[str] = ..., table: _Optional[str] = ..., where: _Optional[str] = ..., group_by: _Optional[_Iterable[str]] = ..., min_group_rows: _Optional[int] = ..., description: _Optional[str] = ...) -> None: ...
+
+class ForeignKey(_message.Message):
+    __slots__ = ("column", "table", "references")
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    REFERENCES_FIELD_NUMBER: _ClassVar[int]
+    column: _containers.RepeatedScalarFieldContainer[str]
+    table: str
+    references: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, column: _Optional[_Iterable[str]] = ..., table: _Optional[str] = ..., references: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Policy(_message.Message):
+    __slots__ = ("rule", "column", "max_failing_fraction", "max_failing_rows", "severity")
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    MAX_FAILING_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    MAX_FAILING_ROWS_FIELD_NUMBER: _ClassVar[int]
+    SEVERITY_FIELD_NUMBER: _ClassVar[int]
+    rule: str
+    column: str
+    max_failing_fraction: float
+    max_failing_rows: int
+    severity: str
+    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., max_failing_fraction: _Optional[float] = ..., max_failing_rows: _Optional[int] = ..., severity: _Optional[str] = ...) -> None: ...
 
 class ColumnGroup(_message.Message):
     __slots__ = ("column",)
@@ -45,7 +97,7 @@ class ColumnGroup(_message.Message):
     def __init__(self, column: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Column(_message.Message):
-    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "parses_as", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "tfmd_fields", "tfmd_spelling")
+    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "order", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "parses_as", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "tfmd_fields", "tfmd_spelling")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +106,7 @@ class Column(_message.Message):
     UNKNOWN_SHAPE_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     ALLOW_FLAT_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
     TAG_FIELD_NUMBER: _ClassVar[int]
     INT_RANGE_FIELD_NUMBER: _ClassVar[int]
     FLOAT_RANGE_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +146,7 @@ class Column(_message.Message):
     unknown_shape: bool
     batch_size: Length
     allow_flat: bool
+    order: str
     tag: _containers.RepeatedScalarFieldContainer[str]
     int_range: IntRange
     float_range: FloatRange
@@ -124,7 +178,7 @@ class Column(_message.Message):
     field: _containers.RepeatedCompositeFieldContainer[Column]
     tfmd_fields: _tfmd_pb2.Tfmd.Feature
     tfmd_spelling: TfmdSpelling
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., parses_as: _Optional[str] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., order: _Optional[str] = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., parses_as: _Optional[str] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
 
 class Length(_message.Message):
     __slots__ = ("min", "max", "size")

@@ -19,6 +19,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.messages import FORMAT_VERSION, shortest_float32
 from merlin_schema.model.properties import canonical
+from merlin_schema.model.rules import CLAUSE_TYPES, arguments_of
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import TagSet, tag_name
 from merlin_schema.model.values import (
@@ -79,6 +80,8 @@ def encoded(facts: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in facts.items():
         if name == "properties":
             flat |= {_PROPERTY + key: {"json": canonical(item)} for key, item in value.items()}
+        elif name in CLAUSE_TYPES:
+            flat[name] = [{"json": canonical(arguments_of(clause))} for clause in value]
         elif name in ("drift", "skew"):
             flat |= {f"{name}.{key}": _encode(item) for key, item in stated_limits(value).items()}
         else:

@@ -14,7 +14,9 @@ from merlin_schema.v1.tfmd_pb2 import Tfmd
 
 # The facts that each field states. Where two fields state one fact, the later one counts.
 _TABLE_FACTS: dict[FieldPath, str] = {
-    ("annotation", "extra_metadata"): "allow_undeclared unique_keys equal_lengths",
+    ("annotation", "extra_metadata"): (
+        "allow_undeclared unique_keys equal_lengths owner properties rules foreign_keys policies"
+    ),
     ("dataset_constraints", "min_examples_count"): "min_rows",
     ("dataset_constraints", "max_examples_count"): "max_rows",
     **{
@@ -33,7 +35,7 @@ _DOMAIN_FACTS: dict[FieldPath, str] = {
     ("disallow_inf",): "allow_infinity",
 }
 _COLUMN_FACTS: dict[FieldPath, str] = {
-    ("annotation", "extra_metadata"): "properties",
+    ("annotation", "extra_metadata"): "properties order",
     ("annotation", "tag"): "tags",
     ("type",): "dtype",
     **{(name,): "shape" for name in ("shape", "value_count", "value_counts")},

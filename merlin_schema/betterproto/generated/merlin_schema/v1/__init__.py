@@ -16,13 +16,16 @@ __all__ = (
     "Example",
     "Finding",
     "FloatRange",
+    "ForeignKey",
     "IntRange",
     "Keys",
     "Length",
     "Location",
+    "Policy",
     "Profile",
     "Property",
     "Report",
+    "Rule",
     "Schema",
     "Selector",
     "StoredTensor",
@@ -353,6 +356,12 @@ class Column(betterproto2.Message):
     """
     Values may come flat: a single value for a list that allows a length of 1, or one list of
     the product's length for a fixed shape of several levels.
+    """
+
+    order: "str | None" = betterproto2.field(40, betterproto2.TYPE_STRING, optional=True)
+    """
+    "ascending" or "descending": the values of each innermost list are in this order. Equal
+    neighbours pass, and null and NaN are skipped. Strings compare by their UTF-8 bytes.
     """
 
     tag: "list[str]" = betterproto2.field(9, betterproto2.TYPE_STRING, repeated=True)
@@ -888,6 +897,31 @@ default_message_pool.register_message("merlin_schema.v1", "FloatRange", FloatRan
 
 
 @dataclass(eq=False, repr=False)
+class ForeignKey(betterproto2.Message):
+    """
+    Each key without a null is in another table. Its findings have the ID "table.reference".
+    """
+
+    column: "list[str]" = betterproto2.field(1, betterproto2.TYPE_STRING, repeated=True)
+    """
+    The key's columns here. There is at least one. On a list, each element is a key.
+    """
+
+    table: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
+    """
+    The other table's name, never a path. Whoever runs a check binds the name to data.
+    """
+
+    references: "list[str]" = betterproto2.field(3, betterproto2.TYPE_STRING, repeated=True)
+    """
+    The other table's columns, one for each `column`.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "ForeignKey", ForeignKey)
+
+
+@dataclass(eq=False, repr=False)
 class IntRange(betterproto2.Message):
     """
     A range of whole numbers.
@@ -985,6 +1019,46 @@ class Location(betterproto2.Message):
 
 
 default_message_pool.register_message("merlin_schema.v1", "Location", Location)
+
+
+@dataclass(eq=False, repr=False)
+class Policy(betterproto2.Message):
+    """
+    How a check treats the failures of one rule on data. Failures within every stated limit are a
+    warning, and their rows are still invalid. Limits apply to each finding on its own, and only
+    if all the data was read. A rule whose policy lets anything fail is no longer a guarantee.
+    """
+
+    rule: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    The rule's ID, such as "value.min", "table.reference" or "custom.NAME". Required.
+    """
+
+    column: "str | None" = betterproto2.field(2, betterproto2.TYPE_STRING, optional=True)
+    """
+    The column, or "a.b" for a struct's field. Absent means all. A policy for one column
+    replaces, for that column, the one for all.
+    """
+
+    max_failing_fraction: "float | None" = betterproto2.field(
+        3, betterproto2.TYPE_DOUBLE, optional=True
+    )
+    """
+    The greatest share of the table's rows that may fail, from 0 to 1.
+    """
+
+    max_failing_rows: "int | None" = betterproto2.field(4, betterproto2.TYPE_INT64, optional=True)
+    """
+    The most rows that may fail.
+    """
+
+    severity: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
+    """
+    "error", if it is empty, or "warning": the rule never fails a check, and its rows stay valid.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "Policy", Policy)
 
 
 @dataclass(eq=False, repr=False)
@@ -1140,6 +1214,51 @@ default_message_pool.register_message("merlin_schema.v1", "Report", Report)
 
 
 @dataclass(eq=False, repr=False)
+class Rule(betterproto2.Message):
+    """
+    A condition in the expression language, a subset of SQL. It has either `each_row` or `table`.
+    """
+
+    name: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    From 1 to 100 ASCII letters, digits, "_" and "-". Its findings have the ID "custom.NAME".
+    """
+
+    each_row: "str | None" = betterproto2.field(2, betterproto2.TYPE_STRING, optional=True)
+    """
+    A row fails if this is false, or cannot be computed. Null passes, as in SQL's CHECK.
+    """
+
+    table: "str | None" = betterproto2.field(3, betterproto2.TYPE_STRING, optional=True)
+    """
+    A condition on aggregates, such as "avg(clicked) < 0.05". It fails unless it is true.
+    """
+
+    where: "str | None" = betterproto2.field(4, betterproto2.TYPE_STRING, optional=True)
+    """
+    Only the rows for which this is true count.
+    """
+
+    group_by: "list[str]" = betterproto2.field(5, betterproto2.TYPE_STRING, repeated=True)
+    """
+    Columns. `table` must hold for each group of rows that agree in them.
+    """
+
+    min_group_rows: "int" = betterproto2.field(6, betterproto2.TYPE_INT64)
+    """
+    With `group_by`: groups with fewer rows are skipped.
+    """
+
+    description: "str" = betterproto2.field(7, betterproto2.TYPE_STRING)
+    """
+    A note for people.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "Rule", Rule)
+
+
+@dataclass(eq=False, repr=False)
 class Schema(betterproto2.Message):
     """
     One table's contract.
@@ -1223,6 +1342,33 @@ class Schema(betterproto2.Message):
     max_row_ratio: "float | None" = betterproto2.field(112, betterproto2.TYPE_DOUBLE, optional=True)
     """
     For drift: the most rows, as a multiple of those of the table before.
+    """
+
+    owner: "str" = betterproto2.field(113, betterproto2.TYPE_STRING)
+    """
+    Who answers for the table, such as a team. Checks leave it alone.
+    """
+
+    rule: "list[Rule]" = betterproto2.field(114, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    Conditions on each row or on the whole table. No two have one name.
+    """
+
+    foreign_key: "list[ForeignKey]" = betterproto2.field(
+        115, betterproto2.TYPE_MESSAGE, repeated=True
+    )
+    """
+    Keys that must be in other tables.
+    """
+
+    policy: "list[Policy]" = betterproto2.field(116, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    Failures that are tolerated, and rules that only warn.
+    """
+
+    property: "list[Property]" = betterproto2.field(117, betterproto2.TYPE_MESSAGE, repeated=True)
+    """
+    Free properties, which checks leave alone. No key appears twice.
     """
 
 
@@ -1548,6 +1694,8 @@ class TfmdAnnotation(betterproto2.Message):
       `min`, `max` and `float32_bounds`: the range
       `tags`, `in_environments`, `not_in_environments` and `default_environments`: arrays
       `allowed_values`: an array; `unique_keys` and `equal_lengths`: arrays of arrays of names
+      `rules`, `foreign_keys` and `policies`: arrays of `{"json": ...}`, each an object with the
+        fields of the native message, where a foreign key's `column` is named `columns`
       `properties.KEY`, `drift.LIMIT` and `skew.LIMIT`: one member each
       `nullable`, which is written as `min_non_null_fraction`
     Strings, bools, null, arrays and integers of a magnitude from 2 to 2^53 are plain JSON.

@@ -1,11 +1,11 @@
-"""What a rule is."""
+"""What the catalogue says of one rule."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 
 @dataclass(frozen=True)
-class Rule:
+class CatalogueEntry:
     """One thing that can be wrong.
 
     Attributes:
