@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from merlin_dag.ops.bases import ColumnStatistics, Elementwise
-from merlin_dag.ops.kernels.moments import ExactSums, exact_sums
 from merlin_dag.ops.kernels.numbers import finite_numbers, merged_min_max, min_max, numbers_of
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Column, Numbers
+from merlin_schema.arrays.sums import ExactSums, exact_sums
 
 
 class _Scaling(Elementwise, ColumnStatistics):

@@ -9,7 +9,7 @@ from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.executor import Paused
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.jobs.proofs import scans_of, unproved_columns
+from merlin_io.jobs.proofs import scans_of, unproved_parts
 from merlin_io.scan.block_size import bounded
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
@@ -83,8 +83,8 @@ class CheckJob(Job[Tally, None]):
             plan.start_file(tally, fragment.index)
         if isinstance(fragment, FileFragment) and fragment.has_row_counts:
             tally.add_rows(fragment.index, fragment.rows or 0)
-            unproved = unproved_columns(fragment, plan, tally, self._trust_statistics)
-            sized = scans_of(fragment, unproved, plan.tied)
+            unproved = unproved_parts(fragment, plan, tally, self._trust_statistics)
+            sized = scans_of(fragment, unproved, plan)
         elif isinstance(fragment, FileFragment) and len(parts := self._parts(fragment, tally)) > 1:
             return [Scan(part, list(plan.columns)) for part in parts]
         else:
@@ -104,7 +104,7 @@ class CheckJob(Job[Tally, None]):
         """Test a block. If the plan could not count its rows, count them too."""
         tally, fragment = partial or Tally(), scan.fragment
         plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
-        plan.check(block, tally)
+        plan.check(block, tally, groups=scan.groups)
         if fragment.rows is None:
             tally.add_rows(block.file, len(block))
             for name in plan.columns.keys() - scan.columns:

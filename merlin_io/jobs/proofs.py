@@ -1,11 +1,15 @@
 """Settling what a file's statistics can settle, and sharing out the rest as scans."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from merlin_io.formats.reader import Split
 from merlin_io.scan.files import FileFragment
 from merlin_io.scan.fragment import Scan
+from merlin_schema.checking.column_plan import Statistics
+from merlin_schema.checking.group_plan import GroupPlan
 from merlin_schema.checking.table_plan import TablePlan
 from merlin_schema.checking.tally import Tally
 
@@ -13,52 +17,79 @@ _SCAN_BYTES = 32 * 2**20
 _SCAN_COLUMNS = 256  # Each open column has buffers of its own.
 
 
-def unproved_columns(
+class Unproved(NamedTuple):
+    """What is left to do in one split: columns to read, and positions among a plan's groups."""
+
+    columns: list[str]
+    groups: tuple[int, ...]
+
+
+def unproved_parts(
     fragment: FileFragment, plan: TablePlan, tally: Tally, trust: bool
-) -> dict[Split, list[str]]:
-    """Count the chunks that need no reading, and return the other columns of each split."""
+) -> dict[Split, Unproved]:
+    """Count what needs no reading, and return the rest of each split."""
     splits, rows = fragment.splits, [split.rows or 0 for split in fragment.splits]
-    unproved: dict[Split, list[str]] = {split: [] for split in splits}
+
+    @cache
+    def statistics(name: str) -> Sequence[Statistics]:
+        stored = name not in fragment.folders and fragment.reader.statistics(name, splits)
+        return stored or [Statistics()] * len(splits)
+
+    def is_settled(group: GroupPlan, at: int) -> bool:
+        count = None if fragment.mask else rows[at]
+        return trust and group.settle(lambda name: statistics(name)[at], count, tally)
+
+    unproved = {
+        split: Unproved([], tuple(i for i, g in enumerate(plan.groups) if not is_settled(g, at)))
+        for at, split in enumerate(splits)
+    }
+    tied = [_tied(plan, part.groups) for part in unproved.values()]
     for name, column in plan.columns.items():
-        if not trust or column.needs_values or name in plan.tied or name in fragment.folders:
-            for names in unproved.values():
-                names.append(name)
+        if not trust or column.needs_values or name in fragment.folders:
+            for part in unproved.values():
+                part.columns.append(name)
             continue
         known = fragment.reader.statistics(name, splits) if column.needs_statistics else None
         proved_rows = proved_nulls = 0
         for at, split in enumerate(splits):
             nulls = column.prove(known[at], rows[at]) if known else 0
             # What holds for all rows holds for those that a mask keeps, but a count does not.
-            if nulls is None or (nulls and fragment.mask):
-                unproved[split].append(name)
+            if nulls is None or (nulls and fragment.mask) or name in tied[at]:
+                unproved[split].columns.append(name)
             else:
                 proved_rows += rows[at]
                 proved_nulls += nulls
         if not fragment.mask:  # Otherwise the scan counts the rows.
             column.count_proved(tally, proved_rows, proved_nulls)
-    to_read = sum(map(len, unproved.values()))
+    to_read = sum(len(part.columns) for part in unproved.values())
     tally.chunks_read += to_read
     tally.chunks_proved += len(splits) * len(plan.columns) - to_read
     return unproved
 
 
 def scans_of(
-    fragment: FileFragment, unproved: dict[Split, list[str]], tied: Collection[str]
+    fragment: FileFragment, unproved: dict[Split, Unproved], plan: TablePlan
 ) -> list[tuple[Scan, int]]:
     """Return scans of about equal size, each with the memory that its columns take."""
-    runs: dict[tuple[str, ...], list[tuple[list[Split], int]]] = {}
-    for split, names in unproved.items():
-        for columns, size in _column_groups(fragment, split, names, tied):
-            same_columns = runs.setdefault(columns, [])
+    runs: dict[tuple[tuple[str, ...], tuple[int, ...]], list[tuple[list[Split], int]]] = {}
+    for split, (names, groups) in unproved.items():
+        parts = list(_column_groups(fragment, split, names, _tied(plan, groups)))
+        # The groups go with the first part, which has their columns, even if those are none.
+        for at, (columns, size) in enumerate(parts or [((), 0)] * bool(groups)):
+            same_columns = runs.setdefault((columns, () if at else groups), [])
             is_open = same_columns and same_columns[-1][1] < _SCAN_BYTES
             splits, filled = same_columns.pop() if is_open else ([], 0)
             splits.append(split)
             same_columns.append((splits, filled + size))
     return [
-        (Scan(replace(fragment, splits=splits), columns), size)
-        for columns, same_columns in runs.items()
+        (Scan(replace(fragment, splits=splits), columns, groups=groups), size)
+        for (columns, groups), same_columns in runs.items()
         for splits, size in same_columns
     ]
+
+
+def _tied(plan: TablePlan, groups: tuple[int, ...]) -> set[str]:
+    return {name for at in groups for name in plan.groups[at].columns}
 
 
 def _column_groups(

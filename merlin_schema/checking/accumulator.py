@@ -10,7 +10,8 @@ from merlin_schema.arrays.block import SPLIT_ROWS
 from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
-from merlin_schema.checking.table_plan import group_subject, key_count
+from merlin_schema.checking.group_plan import group_subject
+from merlin_schema.checking.table_plan import key_count
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Subject, Tally
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report

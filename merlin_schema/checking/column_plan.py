@@ -36,11 +36,13 @@ class Statistics(NamedTuple):
         nulls: The null rows. For lists it is only ever 0, which also rules out null elements.
         low: A stored number that no value is below, NaN aside.
         high: One that no value is above.
+        is_exact: Whether `low` and `high` are the least and the greatest value, NaN included.
     """
 
     nulls: int | None = None
     low: Any = None
     high: Any = None
+    is_exact: bool = False
 
 
 class PlanOptions(NamedTuple):
@@ -105,7 +107,7 @@ class ColumnPlan:
 
     def prove(self, statistics: Statistics, rows: int) -> int | None:
         """Return a chunk's null rows if its statistics settle every rule, and else None."""
-        nulls, low, high = statistics
+        nulls, low, high = statistics[:3]
         if self._list_tests and nulls is None:
             return None
         if "nulls" not in self._counts or self._never_null:

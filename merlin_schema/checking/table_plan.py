@@ -1,6 +1,6 @@
 """A schema's constraints, compiled for the columns that the data has."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import columns_of, from_arrow
 from merlin_schema.arrays.block import Block
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings
+from merlin_schema.arrays.column import Array, Strings
 from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import PlanOptions, plan_columns
 from merlin_schema.checking.failed_rows import FailedRows
-from merlin_schema.checking.key_sets import key_table
+from merlin_schema.checking.group_plan import GroupPlan
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Path, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, Tally
 from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
 from merlin_schema.model.arguments import require_schema
@@ -33,20 +33,21 @@ class TablePlan:
 
     Attributes:
         columns: The plan of each declared column that the data has.
-        tied: The columns that rules on several columns need, in one batch.
+        groups: The plan of each rule on several columns that can run.
+        tied: The columns that those read.
     """
 
     def __init__(self, schema: Schema, fields: Sequence[pa.Field], options: PlanOptions) -> None:
         self.columns, self._problems = plan_columns(schema, fields, options)
         absent = schema.keys() - self.columns.keys()
         groups = (c for c in constraints_of(schema) if isinstance(c, ColumnGroup))
-        self._groups = {
-            group: names
+        self.groups = [
+            GroupPlan(group, names)
             for group in groups
             if (names := group.inputs(absent)) and self._can_test(group, names)
-        }
+        ]
         self._paths = {path for plan in self.columns.values() for path in plan.paths()}
-        self.tied = {name for names in self._groups.values() for name in names}
+        self.tied = {name for group in self.groups for name in group.columns}
 
     def start_file(self, tally: Tally, file: int) -> None:
         """Count what one file's columns and types show to be wrong."""
@@ -54,8 +55,17 @@ class TablePlan:
             tally.violations_of(subject).add([Occurrence(file, WHOLE_FILE, seen)], files=1)
         tally.seen.update(self._paths)
 
-    def check(self, block: Block, tally: Tally, failed_rows: FailedRows | None = None) -> None:
-        """Test a block of planned columns. A rule on several runs if all of its own are here."""
+    def check(
+        self,
+        block: Block,
+        tally: Tally,
+        failed_rows: FailedRows | None = None,
+        groups: Collection[int] | None = None,
+    ) -> None:
+        """Test a block of planned columns.
+
+        `groups` are the positions of the groups to run; by default, all whose columns are here.
+        """
         for record in block.malformed:
             text = f"{record.problem}: {shortened(record.text)}"
             example = Occurrence(block.file, WHOLE_FILE, text, record.line or 0)
@@ -69,9 +79,9 @@ class TablePlan:
         for name, data in batch.items():
             present = _check_parsed(name, unparsed[name], recorder) if name in unparsed else None
             self.columns[name].check(data, recorder, present)
-        for group, names in self._groups.items():
-            if batch.keys() >= set(names):
-                _check_group(group, {name: batch[name] for name in names}, recorder)
+        for at, group in enumerate(self.groups):
+            if batch.keys() >= set(group.columns) if groups is None else at in groups:
+                group.check({name: batch[name] for name in group.columns}, recorder)
 
     def _can_test(self, group: ColumnGroup, names: tuple[str, ...]) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
@@ -130,11 +140,6 @@ def key_count(schema: Schema) -> int:
     return len({(path, c.columns) for path, c in counting if c.counts == "keys"})
 
 
-def group_subject(rule: str, names: Collection[str]) -> Subject:
-    """Return the subject of a rule on several columns."""
-    return Subject((), rule, ", ".join(f"`{name}`" for name in names))
-
-
 def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | None:
     """Count the cells that did not parse, and return which did."""
     cells = from_arrow(unparsed)
@@ -143,13 +148,3 @@ def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | 
     failures = recorder.failures(failed, lambda at: value_text(cells, at))
     recorder.record(Subject((name,), "value.parse"), failures)
     return ~failed
-
-
-def _check_group(group: ColumnGroup, batch: Mapping[str, Column], recorder: Recorder) -> None:
-    if group.counts == "keys":
-        columns = [data for data in batch.values() if isinstance(data, Numbers | Strings)]
-        key = Key(tuple((name,) for name in batch), composite=True)
-        recorder.tally.keys.append((key, key_table(columns, recorder, True)))
-    else:
-        subject = group_subject(group.rules[0], group.columns)
-        recorder.record(subject, recorder.failures(*group.failing_rows(batch)))

@@ -49,6 +49,7 @@ class FooterColumn:
         self._leaf = leaves[0] if trust and not leaf.num_fields else None
         self._physical_type = metadata.schema.column(leaves[0]).physical_type
         self._nested = bool(lists)
+        self._is_exact = not pa.types.is_floating(leaf)  # Bounds leave out NaN.
         self._counts_nulls = trust and (trust.counts_null_lists or not lists)
         self._stored = None if self._leaf is None else _as_stored(metadata, self._leaf, leaf)
         # PyArrow aborts the process if asked for bounds that were cut below their fixed length.
@@ -69,7 +70,8 @@ class FooterColumn:
         if self._stored is None or not found.has_min_max:
             return Statistics(nulls)
         low, high = self._stored(found.min_raw), self._stored(found.max_raw)
-        return Statistics(nulls, low, high) if low <= high else Statistics(nulls)  # False for NaN.
+        is_range = low <= high  # False for NaN.
+        return Statistics(nulls, low, high, self._is_exact) if is_range else Statistics(nulls)
 
 
 def _cached_trust(metadata: pq.FileMetaData) -> _Trust | None:

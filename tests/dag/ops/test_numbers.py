@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from merlin_dag import Workflow, ops
 from merlin_dag.ops.kernels import medians
-from merlin_dag.ops.kernels.moments import exact_sums
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, dtypes
+from merlin_schema.arrays.sums import exact_sums
 
 NAN, INF = math.nan, math.inf
 

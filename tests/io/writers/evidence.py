@@ -18,10 +18,13 @@ class Chunk(NamedTuple):
 
     said: tuple
     held: tuple
+    is_exact: bool
 
     @property
     def is_right(self):
-        (nulls, low, high), (true_nulls, least, most) = self
+        (nulls, low, high), (true_nulls, least, most), is_exact = self
+        if is_exact and least is not None and (low, high) != (least, most):
+            return False
         in_bounds = low is None or least is None or (low <= least and most <= high)
         return in_bounds and nulls in (None, true_nulls)
 
@@ -29,12 +32,10 @@ class Chunk(NamedTuple):
 def chunks(path):
     with pq.ParquetFile(path) as file:
         footer = FooterColumn(file.metadata, range(1), file.schema_arrow.field("v").type)
+        said = [footer.statistics(file.metadata.row_group(g)) for g in range(file.num_row_groups)]
         return [
-            Chunk(
-                tuple(footer.statistics(file.metadata.row_group(group))),
-                _held(file.read_row_group(group, use_threads=False)["v"]),
-            )
-            for group in range(file.num_row_groups)
+            Chunk(s[:3], _held(file.read_row_group(group, use_threads=False)["v"]), s.is_exact)
+            for group, s in enumerate(said)
         ]
 
 

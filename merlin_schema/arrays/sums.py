@@ -9,10 +9,11 @@ import math
 import sys
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
-from merlin_schema.arrays.column import Array, is_on_device, namespace_of
+from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_host
 
 _BLOCK = 2**15
 _DEVICE_BLOCK = 2**24
@@ -51,25 +52,38 @@ class ExactSums:
 
 def exact_sums(values: Array) -> ExactSums:
     """Return the sums of an array of finite numbers."""
-    total = squares = 0
-    size = _DEVICE_BLOCK if is_on_device(values) else _BLOCK
-    blocks = [values[start : start + size] for start in range(0, len(values), size)]
-    while blocks:
-        block = blocks.pop()
-        if block.dtype.kind == "f":
-            limbs, smaller = _float_limbs(block)
-            blocks += [smaller] if len(smaller) else []
-        else:
-            limbs = _integer_limbs(block)
-        for place, (limb, power) in enumerate(limbs):
-            total += _sum(limb) << (power + _POINT)
-            for other, other_power in limbs[: place + 1]:
-                product = _sum(limb, other) * (1 if other is limb else 2)
-                squares += product << (power + other_power + 2 * _POINT)
+    (total,), (squares,) = sums_by_group(values, None, 1, with_squares=True)
     return ExactSums(len(values), total, squares)
 
 
-def _sum(limb: Array, factor: Array | None = None) -> int:
+def sums_by_group(
+    values: Array, groups: Array | None, count: int, with_squares: bool
+) -> tuple[list[int], list[int]]:
+    """Return the `total` and `squares` of `count` groups. `groups` has each value's, from 0."""
+    total, squares = np.zeros(count, object), np.zeros(count, object)
+    # Groups are summed as floats on a device too, so their products need the small blocks.
+    size = _DEVICE_BLOCK if is_on_device(values) and (count == 1 or not with_squares) else _BLOCK
+    cuts = (slice(start, start + size) for start in range(0, len(values), size))
+    blocks = [(values[cut], None if groups is None or count == 1 else groups[cut]) for cut in cuts]
+    while blocks:
+        block, ids = blocks.pop()
+        if block.dtype.kind == "f":
+            limbs, small = _float_limbs(block)
+            blocks += [] if small is None else [(block[small], None if ids is None else ids[small])]
+        else:
+            limbs = _integer_limbs(block)
+        for place, (limb, power) in enumerate(limbs):
+            total += _sum(limb, None, ids, count) << (power + _POINT)
+            for other, other_power in limbs[: place + 1] if with_squares else ():
+                product = _sum(limb, other, ids, count) * (1 if other is limb else 2)
+                squares += product << (power + other_power + 2 * _POINT)
+    return total.tolist(), squares.tolist()
+
+
+def _sum(limb: Array, factor: Array | None, groups: Array | None, count: int) -> Any:
+    if groups is not None:
+        sums = namespace_of(limb).bincount(groups, limb if factor is None else limb * factor, count)
+        return to_host(sums).astype(np.int64).astype(object)
     if is_on_device(limb):
         return int((limb if factor is None else limb * factor).astype(np.int64).sum())
     # Unlike `dot`, `einsum` starts no threads to compete with the partitions'.
@@ -84,15 +98,15 @@ def _integer_limbs(block: Array) -> _Limbs:
     return [(limb.astype(np.float64), power) for limb, power in limbs]
 
 
-def _float_limbs(block: Array) -> tuple[_Limbs, Array]:
-    """Return the limbs of the larger values, and the much smaller values that are left over."""
+def _float_limbs(block: Array) -> tuple[_Limbs, Array | None]:
+    """Return the limbs of the larger values, and where any much smaller ones are left over."""
     xp = namespace_of(block)
     sizes = xp.abs(block)
     top = math.frexp(float(sizes.max()))[1]
     small = (sizes < math.ldexp(1, top - _SPAN_BITS)) & (sizes > 0)
-    rest, smaller = block.astype(np.float64), block[:0]
+    rest, smaller = block.astype(np.float64), None
     if small.any():
-        rest[small], smaller = 0, block[small]
+        rest[small], smaller = 0, small
     power = top - _LIMB_BITS
     if power < -1000:  # No float is large enough to scale these in one go.
         rest *= 2.0**500

@@ -1,0 +1,42 @@
+"""One rule on several columns, compiled for the columns that the data has."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from merlin_schema.arrays.column import Column, Numbers, Strings
+from merlin_schema.checking.column_plan import Statistics
+from merlin_schema.checking.key_sets import key_table
+from merlin_schema.checking.recorder import Recorder
+from merlin_schema.checking.tally import Key, Subject, Tally
+from merlin_schema.constraints.constraint import ColumnGroup
+
+
+class GroupPlan:
+    """What must be tested in each batch of some `columns`, taken together."""
+
+    def __init__(self, group: ColumnGroup, columns: tuple[str, ...]) -> None:
+        self.group, self.columns = group, columns
+
+    def settle(
+        self, statistics: Callable[[str], Statistics], rows: int | None, tally: Tally
+    ) -> bool:
+        """Count a split from its columns' statistics if they suffice, and return whether they do.
+
+        `rows` is None if a mask leaves some out, so that the statistics only bound the others.
+        """
+        return False
+
+    def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
+        """Test one batch of its columns."""
+        group = self.group
+        if group.counts == "keys":
+            columns = [data for data in batch.values() if isinstance(data, Numbers | Strings)]
+            key = Key(tuple((name,) for name in batch), composite=True)
+            recorder.tally.keys.append((key, key_table(columns, recorder, True)))
+        else:
+            subject = group_subject(group.rules[0], group.columns)
+            recorder.record(subject, recorder.failures(*group.failing_rows(batch)))
+
+
+def group_subject(rule: str, names: Collection[str]) -> Subject:
+    """Return the subject of a rule on several columns."""
+    return Subject((), rule, ", ".join(f"`{name}`" for name in names))
