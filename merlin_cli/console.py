@@ -10,18 +10,21 @@ from typing import TextIO
 from merlin_cli import renderers
 from merlin_cli.credentials import Redactor
 from merlin_cli.excerpts import excerpts_for
+from merlin_cli.inputs import reason_for
 from merlin_cli.modules import load_module
 from merlin_cli.outcome import Outcome, Status, UsageError
 from merlin_cli.output_file import check_output, write_output
+from merlin_schema.stores.small_files import Options
 from merlin_schema.text import printable
 
 
 class Console:
-    """Sends results to standard output or a file, and notes to standard error."""
+    """Sends results to standard output, a file or a URL, and notes to standard error."""
 
     def __init__(self, redact: Redactor) -> None:
         self.redact = redact
         self.schema_contents: dict[str, bytes] = {}  # By path, for excerpts.
+        self.storage_options: Options = None
         self._output: str | None = None
 
     def send_results_to(
@@ -29,7 +32,7 @@ class Console:
     ) -> None:
         """Choose the file for results. A bad one is refused now, not after a long check."""
         if output not in (None, "-"):
-            check_output(output, inputs, is_schema)
+            check_output(output, inputs, is_schema, self.storage_options)
             self._output = output
 
     def report(self, outcome: Outcome, format_name: str) -> Status:
@@ -58,10 +61,11 @@ class Console:
             if self._output is None:
                 _send(sys.stdout, text)
             else:
-                write_output(self._output, text.encode("utf-8", "backslashreplace"))
+                content = text.encode("utf-8", "backslashreplace")
+                write_output(self._output, content, self.storage_options)
         except OSError as error:
             place = self._output or "standard output"
-            raise UsageError(f"cannot write to {place}: {error.strerror}") from None
+            raise UsageError(f"cannot write to {place}: {reason_for(error)}") from None
 
     def note(self, line: str) -> None:
         """Write one line to standard error."""

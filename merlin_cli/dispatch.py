@@ -10,7 +10,7 @@ from typing import NoReturn
 from merlin_cli import commands
 from merlin_cli.console import Console
 from merlin_cli.credentials import Redactor
-from merlin_cli.flags import suggestion
+from merlin_cli.flags import storage_options, suggestion
 from merlin_cli.inputs import InputError
 from merlin_cli.modules import load_module, module_names
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
@@ -74,6 +74,7 @@ def _run(argv: list[str], console: Console) -> Status:
         )
         command.add_arguments(parser)
         arguments = parser.parse(argv[1:])
+        console.storage_options = storage_options(arguments)
         try:
             return Status(command.run(arguments, console))
         except InputError as error:

@@ -40,10 +40,20 @@ _TEXT_FLAGS: dict[str, dict[str, Any]] = {
 
 
 def add_output_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:
-    """Add `--format` and `--output`. By default, every renderer is a format."""
+    """Add `--format`, `--output` and `--storage-option`. By default, every renderer is a format."""
     choices = formats or module_names(renderers)
     parser.add_argument("--format", choices=choices, default="text", help="text by default")
-    parser.add_argument("--output", metavar="FILE", help="write here what would be printed")
+    parser.add_argument(
+        "--output", metavar="FILE", help="write what would be printed to this file or URL"
+    )
+    parser.add_argument(
+        "--storage-option",
+        metavar="KEY=VALUE",
+        type=storage_option,
+        action="append",
+        default=[],
+        help="an fsspec option for URLs, such as anon=true; may be repeated",
+    )
 
 
 def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
@@ -74,22 +84,9 @@ def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_storage_flag(parser: argparse.ArgumentParser) -> None:
-    """Add `--storage-option`, which `storage_options` reads."""
-    parser.add_argument(
-        "--storage-option",
-        metavar="KEY=VALUE",
-        type=storage_option,
-        action="append",
-        default=[],
-        help="an fsspec option for URLs, such as anon=true; may be repeated",
-    )
-
-
 def add_data_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:
     """Add the flags of a command that reads data, among them those for `reading_options`."""
     add_scheduler_flag(parser)
-    add_storage_flag(parser)
     add_output_flags(parser, formats)
     group = parser.add_argument_group("data files", "What is not given is detected.")
     group.add_argument("--data-format", choices=_DATA_FORMATS, help="the format of every file")

@@ -23,6 +23,7 @@ from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Names
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names
+from merlin_schema.runs import paths_in
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
@@ -74,7 +75,9 @@ class Dataset:
         self._columns = None if columns is None else as_names(columns, "columns")
         self._schema: Schema | None = None
         self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
+        self._paths: tuple[str, ...] = paths_in(path_or_source)
         if isinstance(other := path_or_source, Dataset):
+            self._paths = other._paths
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
         self._source = source_of(
             path_or_source,
@@ -155,7 +158,7 @@ class Dataset:
         checker = Checker(self._contract(schema), strict_dtypes, environment)
         with reporting("checking", progress):
             fragments = self._source.fragments(checker.schema, trust_statistics=not scan)
-            return _about(check(fragments, checker, not scan), self._columns)
+            return self._about(check(fragments, checker, not scan))
 
     def quarantine(
         self,
@@ -185,7 +188,7 @@ class Dataset:
                 self._columns,
                 Checker(self._contract(schema), strict_dtypes, environment),
                 not scan,
-                lambda report: _about(report, self._columns).ignoring(ignore),
+                lambda report: self._about(report).ignoring(ignore),
                 output_path,
                 storage_options,
             )
@@ -502,6 +505,19 @@ class Dataset:
         require_schema(schema)
         return schema if self._columns is None else schema.select_by_name(self._columns)
 
+    def _about(self, report: Report) -> Report:
+        """Return a report that names the data, and calls no column that was left out undeclared."""
+        report = replace(report, run=report.run and replace(report.run, data=self._paths))
+        if (columns := self._columns) is None:
+            return report
+
+        def kept(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+            return tuple(
+                f for f in findings if f.rule != "column.undeclared" or f.column in columns
+            )
+
+        return replace(report, errors=kept(report.errors), warnings=kept(report.warnings))
+
     def _open(self) -> tuple[LazyTable, FrameKind]:
         """Return the source's rows. The schema can be edited in place, so it is compared anew."""
         schema = self.schema
@@ -565,14 +581,3 @@ def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
 
 def _same_types(one: Schema, other: Schema) -> bool:
     return [(c.name, c.dtype, c.shape) for c in one] == [(c.name, c.dtype, c.shape) for c in other]
-
-
-def _about(report: Report, columns: Sequence[str] | None) -> Report:
-    """Return a report that does not call the columns that were left out undeclared."""
-    if columns is None:
-        return report
-
-    def kept(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        return tuple(f for f in findings if f.rule != "column.undeclared" or f.column in columns)
-
-    return replace(report, errors=kept(report.errors), warnings=kept(report.warnings))

@@ -17,7 +17,16 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import DefaultShapes, Dimension, Shape
 from merlin_schema.model.tags import Tags, TagSet, TagsType
 from merlin_schema.model.values import Domain, DriftLimits
-from merlin_schema.report import Bin, Coverage, Distance, Example, Finding, Location, Report
+from merlin_schema.report import (
+    Bin,
+    Coverage,
+    Distance,
+    Example,
+    Finding,
+    Location,
+    Report,
+    RunInfo,
+)
 
 if TYPE_CHECKING:
     from merlin_schema.diffing import diff
@@ -61,6 +70,7 @@ __all__ = [
     "Profile",
     "Report",
     "Rule",
+    "RunInfo",
     "Schema",
     "SchemaError",
     "SchemaWarning",

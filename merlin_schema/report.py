@@ -1,8 +1,9 @@
 """What every check returns. `proto/merlin_schema/v1/report.proto` specifies it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from merlin_schema.views import view
@@ -63,6 +64,7 @@ class Finding:
         examples: The first few places in the data.
         location: Where the schema file states the constraint.
         breaks: Whom a change between two schemas breaks, among `data`, `code` and `model`.
+        segment: The rows that drifted, as in `country = "DE"`; None for the whole table.
     """
 
     rule: str
@@ -73,6 +75,7 @@ class Finding:
     examples: tuple[Example, ...] = ()
     location: Location | None = None
     breaks: tuple[str, ...] = ()
+    segment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,7 @@ class Distance:
         value: The distance.
         limit: The greatest distance that raises nothing; None when none applies.
         bins: The two histograms, cut to a size that people can read.
+        segment: The rows that it was measured on, named as in a finding.
     """
 
     rule: str
@@ -101,6 +105,7 @@ class Distance:
     value: float
     limit: float | None = None
     bins: tuple[Bin, ...] = ()
+    segment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +124,27 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class RunInfo:
+    """When data was checked or compared, and against what. It holds no credentials.
+
+    Attributes:
+        time: When it ran, or the instant that the caller set; in UTC.
+        data: The paths or URLs of the data, as they were given; none for data in memory.
+        base: Those of the table or profile that `drift` compared the data with.
+        schema_file: The file that the contract was read from, if any.
+        schema_name: The contract's `name`.
+        schema_version: The contract's `version`.
+    """
+
+    time: datetime
+    data: tuple[str, ...] = ()
+    base: tuple[str, ...] = ()
+    schema_file: str = ""
+    schema_name: str = ""
+    schema_version: str = ""
+
+
+@dataclass(frozen=True)
 class Report:
     """Every finding of one run, in a stable order.
 
@@ -130,6 +156,7 @@ class Report:
         waived: The findings that `ignoring` took out of the three lists.
         coverage: How the data was checked; None when no data was.
         distances: All that `drift` measured, whether or not it passed its limit.
+        run: When and on what it ran; None when no data was involved. `==` leaves it out.
     """
 
     rows: int = 0
@@ -139,6 +166,9 @@ class Report:
     waived: tuple[Finding, ...] = ()
     coverage: Coverage | None = None
     distances: tuple[Distance, ...] = ()
+    run: RunInfo | None = field(default=None, compare=False, repr=False, kw_only=True)
+    # The declared columns that the data had. A history tells by them which rules ran.
+    _seen: Collection[tuple[str, ...]] = field(default=(), compare=False, repr=False, kw_only=True)
     # Only for the wording: nothing else tells a diff without changes from a clean lint.
     _of_changes: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
@@ -163,9 +193,11 @@ class Report:
 
     def to_json(self) -> str:
         """Return the report as JSON, with plain numbers."""
-        fields = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
-        del fields["_of_changes"]
-        return json.dumps({"ok": self.ok, **fields}, indent=2)
+        fields = asdict(
+            replace(self, _seen=()),
+            dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None and k[0] != "_"},
+        )
+        return json.dumps({"ok": self.ok, **fields}, indent=2, default=_time_text)
 
     def to_proto(self) -> "report_pb2.Report":
         """Return the report as a `merlin_schema.v1.Report` message."""
@@ -202,3 +234,7 @@ def by_severity(report: Report) -> list[tuple[str, Finding]]:
     """Return each finding that is not waived with its severity, the most serious first."""
     groups = {"unchecked": report.unchecked, "error": report.errors, "warning": report.warnings}
     return [(severity, finding) for severity, findings in groups.items() for finding in findings]
+
+
+def _time_text(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

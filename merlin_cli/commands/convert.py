@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="OUT", help="the file to write: .pbtxt, .json or .pb")
     flags.add_dialect_flag(parser, "that of IN")
     add("--force", action="store_true", help="replace OUT, whatever it holds")
-    flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
 
 

@@ -31,7 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="whom a change must not break: data, code or model; all three by default",
     )
     flags.add_verdict_flags(parser)
-    flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
 
 

@@ -31,7 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--environment", metavar="NAME", help="make only the columns of this environment")
     add("--force", action="store_true", help="replace the data at PATH")
     flags.add_scheduler_flag(parser)
-    flags.add_storage_flag(parser)
     flags.add_output_flags(parser)
 
 

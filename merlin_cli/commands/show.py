@@ -23,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="show only the columns with this tag; if repeated, with any of them",
     )
-    flags.add_storage_flag(parser)
     flags.add_output_flags(parser, ("json", "text"))
 
 

@@ -12,6 +12,7 @@ from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
 from merlin_schema.near_names import NearNames
+from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
 from merlin_schema.text import counted
 
@@ -50,6 +51,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
+    schemas, checked = [], []
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
@@ -59,7 +61,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
                 data = [path]
             if not data and arguments.quarantine is not None:
                 raise UsageError("--quarantine needs rows to split; add --data PATH")
-            schema = file.parse()
+            schemas.append(schema := file.parse())
             declared.update(schema.column_names)
             reports.append(lint(schema))
             if data:
@@ -70,8 +72,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         except InputError as error:
             failures.append(_pointing_to_data(error.report))
             status = Status.COULD_NOT_CHECK if data else status
+        checked += data or ()
     # An input that could not be opened is never waived: nothing was checked in its place.
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
+    if checked:
+        contract = schemas[0] if schemas and len(set(arguments.schemas)) == 1 else None
+        report = replace(report, run=run_of(contract, checked))
     status = max(status, status_of(report, arguments.fail_on_warning))
     summary = (
         _summary(report),

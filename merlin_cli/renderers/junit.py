@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from merlin_cli.outcome import Outcome, Status
 from merlin_cli.renderers.text import closing_lines, finding_lines
-from merlin_schema.report import Finding, by_severity
+from merlin_schema.report import Finding, RunInfo, by_severity
 from merlin_schema.text import printable
 
 _SUITE = "merlin-schema"
@@ -27,10 +27,22 @@ def render(outcome: Outcome, colour: bool) -> str:
     totals = {"name": _SUITE, "tests": str(len(cases)), **counts, "time": "0"}
     root = Element("testsuites", totals)
     suite = SubElement(root, "testsuite", totals)
+    if run := outcome.report.run:
+        suite.set("timestamp", f"{run.time:%Y-%m-%dT%H:%M:%S}")  # JUnit's schema allows no zone.
+        suite.append(_properties(run))
     suite.extend(cases)
     SubElement(suite, "system-out").text = "\n".join(closing)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
+
+
+def _properties(run: RunInfo) -> Element:
+    facts = {"data": ", ".join(run.data), "base": ", ".join(run.base)}
+    facts |= {name: getattr(run, name) for name in ("schema_file", "schema_name", "schema_version")}
+    properties = Element("properties")
+    for name in filter(facts.get, facts):
+        SubElement(properties, "property", name=name, value=printable(facts[name]))
+    return properties
 
 
 def _findings(outcome: Outcome) -> Iterator[Element]:
@@ -43,7 +55,8 @@ def _findings(outcome: Outcome) -> Iterator[Element]:
 
 
 def _finding(finding: Finding, result: str, lines: Iterable[str]) -> Element:
-    case = _case(finding.rule, finding.column, result, finding.message, lines)
+    name = " where ".join(filter(None, [finding.column, finding.segment]))
+    case = _case(finding.rule, name, result, finding.message, lines)
     if place := finding.location:
         case.set("file", printable(place.file))
         if place.line:
@@ -53,10 +66,14 @@ def _finding(finding: Finding, result: str, lines: Iterable[str]) -> Element:
 
 def _distances(outcome: Outcome) -> Iterator[Element]:
     """Yield passing cases, named as the findings they may become so that viewers keep a history."""
-    found = {(f.rule, f.column) for _, f in by_severity(outcome.report)}
-    found |= {(f.rule, f.column) for f in outcome.report.waived}
+    found = {(f.rule, f.column) for _, f in by_severity(outcome.report) if not f.segment}
+    found |= {(f.rule, f.column) for f in outcome.report.waived if not f.segment}
     for moved in outcome.report.distances:
-        if moved.limit is not None and (moved.rule, moved.column) not in found:
+        if (
+            moved.limit is not None
+            and not moved.segment
+            and (moved.rule, moved.column) not in found
+        ):
             line = f"distance {moved.value:.3g}, limit {moved.limit:.3g}"
             yield _case(moved.rule, moved.column, _PASSED, "", [line])
 

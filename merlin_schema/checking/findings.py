@@ -17,6 +17,7 @@ from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
 from merlin_schema.report import Coverage, Example, Finding, Report
+from merlin_schema.runs import run_of
 
 _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 # A reader words these itself.
@@ -76,6 +77,8 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         warnings=tuple(lists["warning"]),
         unchecked=tuple(lists["unchecked"]),
         coverage=Coverage(len(files), tally.chunks_proved, tally.chunks_read),
+        run=run_of(schema),
+        _seen=tally.seen,
     )
 
 

@@ -19,7 +19,7 @@ Temporal: TypeAlias = datetime.date | datetime.datetime | datetime.time | dateti
 Bound: TypeAlias = Number | Temporal
 Value: TypeAlias = Bound | bool | str | bytes
 
-LIMIT_NAMES = ("l_infinity", "jensen_shannon", "null_fraction")
+LIMIT_NAMES = ("l_infinity", "jensen_shannon", "null_fraction", "unseen")
 
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?")
 # For each of NumPy's units that has a fixed length.
@@ -53,12 +53,14 @@ class DriftLimits:
         null_fraction: The change in the share of null rows.
         histogram: What `jensen_shannon` compares, for numbers and times: TFDV's `standard` or
             `quantiles` histograms, or `shared` bins, which an outlier does not disturb.
+        unseen: The share of the current values that the base never had.
     """
 
     l_infinity: float | None = None
     jensen_shannon: float | None = None
     null_fraction: float | None = None
     histogram: str = "standard"
+    unseen: float | None = None
 
     def __post_init__(self) -> None:
         for limit in LIMIT_NAMES:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from merlin_schema.render import charts
 from merlin_schema.render.document import card, document, section
 from merlin_schema.render.markup import Content, Markup, tag
-from merlin_schema.report import Distance, Finding, Report, by_severity
+from merlin_schema.report import Distance, Finding, Report, RunInfo, by_severity
 from merlin_schema.shares import largest_changes
 from merlin_schema.text import counted
 
 _VERDICTS = {"ok": "Passed", "error": "Failed", "unchecked": "Could not check", "done": "Done"}
+_PATHS_SHOWN = 3
 _QUOTED = re.compile(r"(?<![^\s(])`([^`]+)`(?![^\s,.;:?)])")
 
 
@@ -55,8 +56,27 @@ def report_page(
         tag("h1", _VERDICTS[verdict]),
         tag("ul.tally", _tally(report)),
         (tag("p", _prose(line)) for line in (_summary(report) if summary is None else summary)),
+        report.run and _circumstances(report.run),
     )
     return document(_kind(report), _VERDICTS[verdict], header, sections)
+
+
+def _circumstances(run: RunInfo) -> Markup:
+    version = run.schema_version and f"version {run.schema_version}"
+    facts = {
+        "Run": f"{run.time:%Y-%m-%d %H:%M:%S} UTC",
+        "Data": _first_paths(run.data),
+        "Base": _first_paths(run.base),
+        "Contract": ", ".join(filter(None, [run.schema_name, version])),
+        "Schema file": run.schema_file,
+    }
+    stated = (tag("div", tag("dt", name), tag("dd", text)) for name, text in facts.items() if text)
+    return tag("dl.facts", stated)
+
+
+def _first_paths(paths: Sequence[str]) -> str:
+    more = len(paths) - _PATHS_SHOWN
+    return ", ".join(paths[:_PATHS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _findings(report: Report) -> list[tuple[str, Finding]]:

@@ -52,7 +52,7 @@ def write(path: PathOrUrl, data: bytes, options: Options) -> None:
     location = os.fsdecode(path)
     if not _is_url(location):
         return _write_local(os.path.expanduser(location), data)
-    with _opened(location, options) as (remote, inner):
+    with opened(location, options) as (remote, inner):
         return _write_local(inner, data) if remote.is_local else remote.write(inner, data)
 
 
@@ -75,7 +75,7 @@ def is_file(location: str, options: Options) -> bool:
     """Return whether there is a file at a path or URL."""
     if not _is_url(location):
         return os.path.isfile(os.path.expanduser(location))
-    with _opened(location, options) as (remote, inner):
+    with opened(location, options) as (remote, inner):
         info = remote.info(inner)
         return info is not None and not remote.is_folder(inner, info)
 
@@ -87,7 +87,7 @@ def content_of(location: str, options: Options, limit: int = MAX_SCHEMA_BYTES) -
             return None
         with open(local, "rb") as file:
             return file.read(limit + 1)
-    with _opened(location, options) as (remote, inner):
+    with opened(location, options) as (remote, inner):
         if remote.is_folder(inner, remote.fresh().info(inner)):
             return None
         return remote.read(inner, limit + 1)
@@ -113,7 +113,7 @@ def _write_local(path: str, data: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _opened(url: str, options: Options) -> Iterator[tuple[RemoteFiles, str]]:
+def opened(url: str, options: Options) -> Iterator[tuple[RemoteFiles, str]]:
     """Give a URL's file system and its path there. Errors name the URL, without credentials."""
     try:
         filesystem, path = resolve(url, options or {})

@@ -50,7 +50,7 @@ class ColumnProfile(_message.Message):
     def __init__(self, name: _Optional[str] = ..., dtype: _Optional[str] = ..., rows: _Optional[int] = ..., nulls: _Optional[int] = ..., null_elements: _Optional[int] = ..., nans: _Optional[int] = ..., negative_infinities: _Optional[int] = ..., positive_infinities: _Optional[int] = ..., count: _Optional[int] = ..., summary: _Optional[_Union[ValueSummary, _Mapping]] = ..., list_lengths: _Optional[_Iterable[_Union[ColumnProfile, _Mapping]]] = ..., string_lengths: _Optional[_Union[ColumnProfile, _Mapping]] = ..., field: _Optional[_Iterable[_Union[ColumnProfile, _Mapping]]] = ...) -> None: ...
 
 class ValueSummary(_message.Message):
-    __slots__ = ("frequent", "seen", "credit", "slack", "text", "extremes", "mean_offset", "deviation", "registers", "level")
+    __slots__ = ("frequent", "seen", "credit", "slack", "text", "extremes", "mean_offset", "deviation", "registers", "level", "least_hash", "least_hash_count")
     FREQUENT_FIELD_NUMBER: _ClassVar[int]
     SEEN_FIELD_NUMBER: _ClassVar[int]
     CREDIT_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +61,8 @@ class ValueSummary(_message.Message):
     DEVIATION_FIELD_NUMBER: _ClassVar[int]
     REGISTERS_FIELD_NUMBER: _ClassVar[int]
     LEVEL_FIELD_NUMBER: _ClassVar[int]
+    LEAST_HASH_FIELD_NUMBER: _ClassVar[int]
+    LEAST_HASH_COUNT_FIELD_NUMBER: _ClassVar[int]
     frequent: Keys
     seen: _containers.RepeatedScalarFieldContainer[int]
     credit: _containers.RepeatedScalarFieldContainer[int]
@@ -71,7 +73,9 @@ class ValueSummary(_message.Message):
     deviation: float
     registers: bytes
     level: _containers.RepeatedCompositeFieldContainer[Keys]
-    def __init__(self, frequent: _Optional[_Union[Keys, _Mapping]] = ..., seen: _Optional[_Iterable[int]] = ..., credit: _Optional[_Iterable[int]] = ..., slack: _Optional[int] = ..., text: _Optional[_Iterable[bytes]] = ..., extremes: _Optional[_Union[Keys, _Mapping]] = ..., mean_offset: _Optional[float] = ..., deviation: _Optional[float] = ..., registers: _Optional[bytes] = ..., level: _Optional[_Iterable[_Union[Keys, _Mapping]]] = ...) -> None: ...
+    least_hash: _containers.RepeatedScalarFieldContainer[int]
+    least_hash_count: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, frequent: _Optional[_Union[Keys, _Mapping]] = ..., seen: _Optional[_Iterable[int]] = ..., credit: _Optional[_Iterable[int]] = ..., slack: _Optional[int] = ..., text: _Optional[_Iterable[bytes]] = ..., extremes: _Optional[_Union[Keys, _Mapping]] = ..., mean_offset: _Optional[float] = ..., deviation: _Optional[float] = ..., registers: _Optional[bytes] = ..., level: _Optional[_Iterable[_Union[Keys, _Mapping]]] = ..., least_hash: _Optional[_Iterable[int]] = ..., least_hash_count: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Keys(_message.Message):
     __slots__ = ("ints", "unsigned", "floats", "digits")

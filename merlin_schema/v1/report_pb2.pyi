@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Report(_message.Message):
-    __slots__ = ("ok", "rows", "errors", "warnings", "unchecked", "waived", "coverage", "distances")
+    __slots__ = ("ok", "rows", "errors", "warnings", "unchecked", "waived", "coverage", "distances", "run")
     OK_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +15,7 @@ class Report(_message.Message):
     WAIVED_FIELD_NUMBER: _ClassVar[int]
     COVERAGE_FIELD_NUMBER: _ClassVar[int]
     DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
     ok: bool
     rows: int
     errors: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -23,10 +24,27 @@ class Report(_message.Message):
     waived: _containers.RepeatedCompositeFieldContainer[Finding]
     coverage: Coverage
     distances: _containers.RepeatedCompositeFieldContainer[Distance]
-    def __init__(self, ok: bool = ..., rows: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., unchecked: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., waived: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ..., distances: _Optional[_Iterable[_Union[Distance, _Mapping]]] = ...) -> None: ...
+    run: RunInfo
+    def __init__(self, ok: bool = ..., rows: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., unchecked: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., waived: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ..., distances: _Optional[_Iterable[_Union[Distance, _Mapping]]] = ..., run: _Optional[_Union[RunInfo, _Mapping]] = ...) -> None: ...
+
+class RunInfo(_message.Message):
+    __slots__ = ("time", "data", "base", "schema_file", "schema_name", "schema_version")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FILE_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_NAME_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
+    time: str
+    data: _containers.RepeatedScalarFieldContainer[str]
+    base: _containers.RepeatedScalarFieldContainer[str]
+    schema_file: str
+    schema_name: str
+    schema_version: str
+    def __init__(self, time: _Optional[str] = ..., data: _Optional[_Iterable[str]] = ..., base: _Optional[_Iterable[str]] = ..., schema_file: _Optional[str] = ..., schema_name: _Optional[str] = ..., schema_version: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("rule", "column", "message", "help", "rows", "examples", "location", "breaks")
+    __slots__ = ("rule", "column", "message", "help", "rows", "examples", "location", "breaks", "segment")
     RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +53,7 @@ class Finding(_message.Message):
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
     BREAKS_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
     rule: str
     column: str
     message: str
@@ -43,21 +62,24 @@ class Finding(_message.Message):
     examples: _containers.RepeatedCompositeFieldContainer[Example]
     location: Location
     breaks: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., message: _Optional[str] = ..., help: _Optional[str] = ..., rows: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., location: _Optional[_Union[Location, _Mapping]] = ..., breaks: _Optional[_Iterable[str]] = ...) -> None: ...
+    segment: str
+    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., message: _Optional[str] = ..., help: _Optional[str] = ..., rows: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., location: _Optional[_Union[Location, _Mapping]] = ..., breaks: _Optional[_Iterable[str]] = ..., segment: _Optional[str] = ...) -> None: ...
 
 class Distance(_message.Message):
-    __slots__ = ("rule", "column", "value", "limit", "bins")
+    __slots__ = ("rule", "column", "value", "limit", "bins", "segment")
     RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     BINS_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
     rule: str
     column: str
     value: float
     limit: float
     bins: _containers.RepeatedCompositeFieldContainer[Bin]
-    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., value: _Optional[float] = ..., limit: _Optional[float] = ..., bins: _Optional[_Iterable[_Union[Bin, _Mapping]]] = ...) -> None: ...
+    segment: str
+    def __init__(self, rule: _Optional[str] = ..., column: _Optional[str] = ..., value: _Optional[float] = ..., limit: _Optional[float] = ..., bins: _Optional[_Iterable[_Union[Bin, _Mapping]]] = ..., segment: _Optional[str] = ...) -> None: ...
 
 class Bin(_message.Message):
     __slots__ = ("label", "base", "current")

@@ -235,16 +235,18 @@ class Values(_message.Message):
     def __init__(self, strings: _Optional[_Iterable[str]] = ..., ints: _Optional[_Iterable[int]] = ..., floats: _Optional[_Iterable[float]] = ..., decimals: _Optional[_Iterable[str]] = ..., times: _Optional[_Iterable[str]] = ..., bools: _Optional[_Iterable[bool]] = ..., binaries: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class DriftLimits(_message.Message):
-    __slots__ = ("l_infinity", "jensen_shannon", "null_fraction", "histogram")
+    __slots__ = ("l_infinity", "jensen_shannon", "null_fraction", "histogram", "unseen")
     L_INFINITY_FIELD_NUMBER: _ClassVar[int]
     JENSEN_SHANNON_FIELD_NUMBER: _ClassVar[int]
     NULL_FRACTION_FIELD_NUMBER: _ClassVar[int]
     HISTOGRAM_FIELD_NUMBER: _ClassVar[int]
+    UNSEEN_FIELD_NUMBER: _ClassVar[int]
     l_infinity: float
     jensen_shannon: float
     null_fraction: float
     histogram: str
-    def __init__(self, l_infinity: _Optional[float] = ..., jensen_shannon: _Optional[float] = ..., null_fraction: _Optional[float] = ..., histogram: _Optional[str] = ...) -> None: ...
+    unseen: float
+    def __init__(self, l_infinity: _Optional[float] = ..., jensen_shannon: _Optional[float] = ..., null_fraction: _Optional[float] = ..., histogram: _Optional[str] = ..., unseen: _Optional[float] = ...) -> None: ...
 
 class Property(_message.Message):
     __slots__ = ("key", "bool_value", "int_value", "big_int_value", "float_value", "string_value", "list_value", "map_value")

@@ -141,7 +141,7 @@ def plain(value):
         columns = {name: [kind, value[name].to_pylist()] for name, kind in types.items()}
         return plain({"names": value.schema.names, "columns": columns})
     if isinstance(value, Report):
-        return plain(json.loads(value.to_json(), object_hook=_without_wording))
+        return plain(json.loads(value.to_json(), object_hook=_without_wording) | {"run": None})
     if isinstance(value, Schema | ColumnSchema):
         names = (field.name for field in dataclasses.fields(value))
         facts = {

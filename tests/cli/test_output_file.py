@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_schema import load, save
+from merlin_schema.stores import small_files
 
 
 @pytest.fixture(autouse=True)
@@ -80,3 +82,55 @@ def test_a_result_goes_into_a_pipe_a_link_and_an_open_file(run):
     with open("log", "w+", encoding="utf-8") as log:
         subprocess.run(command, stdout=log, check=True)
         assert log.read() == expected
+
+
+def options_of(s3):
+    return [f"--storage-option={key}={value}" for key, value in s3.options.items()]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "validate schema.pbtxt",
+        "diff schema.pbtxt other.json",
+        "drift table table",
+        "profile table",
+        "show schema.pbtxt",
+        "explain value.max",
+        "convert schema.pbtxt new.json",
+        "infer table -o new.pbtxt --force",
+        "sample schema.pbtxt --rows 1 -o new.csv --force",
+    ],
+)
+def test_every_command_writes_to_a_url(run, line):
+    url = f"memory://{line.split()[0]}/report"
+    for _ in range(2):
+        assert run(line, "--output", url).out == ""
+    assert small_files.content_of(url, None).decode() == run(line).out
+
+
+def test_a_report_on_s3_takes_the_place_of_no_table_or_schema(run, s3):
+    held = {"data/000000_0": "orders.csv", "contract": "schema.pbtxt", "table": "table"}
+    for key, path in held.items():
+        s3.filesystem.put_file(path, f"{s3.url}/{key}")
+    line = f"validate schema.pbtxt --data {s3.url}/data --format json"
+    for key in (*held, "data", "new.parquet"):
+        result = run(line, "--output", f"{s3.url}/{key}", *options_of(s3))
+        assert (result.status, result.out, f"{s3.url}/{key}" in result.err) == (2, "", True)
+    assert all(s3.filesystem.cat(f"{s3.url}/{k}") == Path(p).read_bytes() for k, p in held.items())
+
+    assert run(line, "--output", f"{s3.url}/report.json", *options_of(s3)).status == 1
+    report = json.loads(s3.filesystem.cat(f"{s3.url}/report.json"))
+    assert report["run"]["data"] == [f"{s3.url}/data"]
+
+
+def test_a_url_that_cannot_be_written_is_named(run, s3):
+    for url in ("s3://no-such-bucket/report", "nonsense://user:hunter2@host/report"):
+        result = run("explain --output", url, *options_of(s3))
+        assert (result.status, result.err.startswith("error: cannot write to")) == (2, True)
+        assert "hunter2" not in result.err
+
+
+def test_a_file_url_is_guarded_like_its_path(run, folder):
+    result = run("validate schema.pbtxt --data data --output", (folder / "data/000000_0").as_uri())
+    assert (result.status, "would overwrite" in result.err) == (2, True)

@@ -26,6 +26,7 @@ __all__ = (
     "Property",
     "Report",
     "Rule",
+    "RunInfo",
     "Schema",
     "Selector",
     "StoredTensor",
@@ -738,6 +739,11 @@ class Distance(betterproto2.Message):
     The shares of both tables in the same bins, cut to a size that people can read.
     """
 
+    segment: "str | None" = betterproto2.field(6, betterproto2.TYPE_STRING, optional=True)
+    """
+    The rows that it was measured on, named as in a finding.
+    """
+
 
 default_message_pool.register_message("merlin_schema.v1", "Distance", Distance)
 
@@ -768,6 +774,11 @@ class DriftLimits(betterproto2.Message):
     The histograms that `jensen_shannon` limits, for numbers and times that are not categories.
     "standard", if it is empty, and "quantiles" are those of TensorFlow Data Validation. "shared"
     gives both tables the same bins, of equal mass, which an outlier does not disturb.
+    """
+
+    unseen: "float | None" = betterproto2.field(5, betterproto2.TYPE_DOUBLE, optional=True)
+    """
+    The share of the current values that the base never had.
     """
 
 
@@ -865,6 +876,11 @@ class Finding(betterproto2.Message):
     """
     Whom a change between two schemas breaks: "data" that is already written, "code" that reads
     it, or a trained "model". Empty for a safe change, and for every other kind of finding.
+    """
+
+    segment: "str | None" = betterproto2.field(9, betterproto2.TYPE_STRING, optional=True)
+    """
+    The rows that drifted, as in `country = "DE"`. Absent when the whole table is meant.
     """
 
 
@@ -1209,6 +1225,11 @@ class Report(betterproto2.Message):
     Every distance that a search for drift measured, whether or not it passed its limit.
     """
 
+    run: "RunInfo | None" = betterproto2.field(9, betterproto2.TYPE_MESSAGE, optional=True)
+    """
+    When the data was checked or compared, and against what. Absent when only schemas were.
+    """
+
 
 default_message_pool.register_message("merlin_schema.v1", "Report", Report)
 
@@ -1256,6 +1277,46 @@ class Rule(betterproto2.Message):
 
 
 default_message_pool.register_message("merlin_schema.v1", "Rule", Rule)
+
+
+@dataclass(eq=False, repr=False)
+class RunInfo(betterproto2.Message):
+    """
+    The circumstances of one run. Paths and URLs are as the caller gave them, without credentials.
+    """
+
+    time: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
+    """
+    When it ran, or the instant that the caller set, as in "2026-03-01T02:00:00.000000Z".
+    """
+
+    data: "list[str]" = betterproto2.field(2, betterproto2.TYPE_STRING, repeated=True)
+    """
+    The paths or URLs of the data. Empty for data in memory.
+    """
+
+    base: "list[str]" = betterproto2.field(3, betterproto2.TYPE_STRING, repeated=True)
+    """
+    Those of the table or profile that a search for drift compared the data with.
+    """
+
+    schema_file: "str" = betterproto2.field(4, betterproto2.TYPE_STRING)
+    """
+    The file that the contract was read from. Empty if there was none, or there were several.
+    """
+
+    schema_name: "str" = betterproto2.field(5, betterproto2.TYPE_STRING)
+    """
+    The contract's `name`.
+    """
+
+    schema_version: "str" = betterproto2.field(6, betterproto2.TYPE_STRING)
+    """
+    The contract's `version`.
+    """
+
+
+default_message_pool.register_message("merlin_schema.v1", "RunInfo", RunInfo)
 
 
 @dataclass(eq=False, repr=False)
@@ -3174,7 +3235,7 @@ default_message_pool.register_message("merlin_schema.v1", "Values", Values)
 @dataclass(eq=False, repr=False)
 class ValueSummary(betterproto2.Message):
     """
-    Frequent values as a Misra-Gries summary, moments, and two sketches.
+    Frequent values as a Misra-Gries summary, moments, and three sketches.
     """
 
     frequent: "Keys | None" = betterproto2.field(1, betterproto2.TYPE_MESSAGE, optional=True)
@@ -3229,6 +3290,17 @@ class ValueSummary(betterproto2.Message):
     """
     A KLL sketch. Each key of entry h, in ascending order, stands for 2^h values.
     Absent for strings and binary.
+    """
+
+    least_hash: "list[int]" = betterproto2.field(11, betterproto2.TYPE_FIXED64, repeated=True)
+    """
+    A bottom-k sketch: the least hashes of the distinct values, ascending, and at most 2,048. The
+    hash is that of `registers`. Absent for floats and times, and in the files of early writers.
+    """
+
+    least_hash_count: "list[int]" = betterproto2.field(12, betterproto2.TYPE_UINT64, repeated=True)
+    """
+    Exactly how often the value of each `least_hash` occurs.
     """
 
 

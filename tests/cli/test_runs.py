@@ -1,0 +1,55 @@
+"""What a report says of its run."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from merlin_io import Dataset
+from merlin_schema import check, lint, load
+from merlin_schema.stores import small_files
+
+
+@pytest.fixture(autouse=True)
+def contract(folder):
+    Path("c.pbtxt").write_text(
+        'name: "<u>" version: "2.1" allow_undeclared: true column {name: "x"}'
+    )
+    Path("x.csv").write_text("x\n1\n")
+
+
+def test_reports_say_when_and_on_what_and_still_compare_equal():
+    schema, before = load("c.pbtxt"), datetime.now(UTC)
+    first, second = (Dataset(path).check(schema) for path in (Path("x.csv"), ["x.csv"]))
+    assert before <= first.run.time <= second.run.time <= datetime.now(UTC)
+    assert (first, hash(first), repr(first)) == (second, hash(second), repr(second))
+    stored = (lint(schema) + first).ignoring("value.max").to_proto().run
+    assert (stored.data, stored.schema_file) == (["x.csv"], "c.pbtxt")
+    assert (stored.schema_name, stored.schema_version) == ("<u>", "2.1")
+    assert datetime.fromisoformat(stored.time) == first.run.time
+    assert Dataset("x.csv").quarantine("out", schema).run.data == ("x.csv",)
+    assert (check({"x": [1]}, schema).run.data, lint(schema).run) == ((), None)
+
+
+def test_a_run_holds_no_credentials():
+    url = "memory://ann:hunter2@runs/x.csv"
+    small_files.write(url, b"x\n1\n", None)
+    report = Dataset(url).check(load("c.pbtxt"))
+    assert json.loads(report.to_json())["run"]["data"] == ["memory://runs/x.csv"]
+
+
+def test_the_formats_show_it(run):
+    line = "validate c.pbtxt --data x.csv --format"
+    suite = ElementTree.fromstring(run(line, "junit").out)[0]
+    facts = {fact.get("name"): fact.get("value") for fact in suite.iter("property")}
+    assert (facts["data"], facts["schema_name"], facts["schema_version"]) == ("x.csv", "<u>", "2.1")
+    assert datetime.fromisoformat(suite.get("timestamp") + "Z") <= datetime.now(UTC)
+    assert "&lt;u&gt;, version 2.1" in run(line, "html").out
+
+
+def test_a_run_that_could_not_check_says_what_it_tried(run):
+    found = run("validate c.pbtxt --data absent.csv --format json").json["run"]
+    assert (found["data"], found["schema_version"]) == (["absent.csv"], "2.1")
+    assert "run" not in run("validate c.pbtxt --format json").json
