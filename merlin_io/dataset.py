@@ -35,15 +35,18 @@ class Dataset:
 
     Args:
         path_or_source: A file, folder, glob or fsspec URL, or a list of them; an Arrow table; a
-            pandas, Polars, cuDF, Dask or dask-cudf frame; a dict of arrays; or another dataset.
+            pandas, Polars, cuDF, Dask or dask-cudf frame; a dict of arrays; a Polars `LazyFrame`,
+            Arrow dataset or scanner, DuckDB relation, ADBC cursor or Arrow stream; or another
+            dataset.
         engine: The files' format, if their content and suffix should not decide: `parquet`,
             `arrow`, `orc`, `avro`, `csv`, `jsonl`, or a plug-in's.
         schema: By default the one stored in the folder, else the data's own types.
         columns: Keep only these columns.
         filters: Keep only the rows that meet all conditions of a list such as
             `[("day", ">=", 5)]`, or all of any one among several such lists.
-        npartitions: How many partitions a table in memory is cut into.
-        part_size: About how large a partition of Parquet, Avro or text is; 128 MB by default.
+        npartitions: How many partitions a table in memory or a stream is cut into.
+        part_size: About how large a partition of Parquet, Avro, text or a stream is; 128 MB by
+            default.
         storage_options: Passed to fsspec.
         cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
             data in memory stays where it is, and files are read on the host.
@@ -157,7 +160,8 @@ class Dataset:
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment)
         with reporting("checking", progress):
-            fragments = self._source.fragments(checker.schema, trust_statistics=not scan)
+            source = self._source.for_one_pass()
+            fragments = source.fragments(checker.schema, trust_statistics=not scan)
             return self._about(check(fragments, checker, not scan))
 
     def quarantine(
@@ -201,7 +205,7 @@ class Dataset:
         from merlin_io.jobs.profile import ProfileJob
 
         with reporting("profiling", progress):
-            return ProfileJob(self._names(columns)).run(self._table().fragments())
+            return ProfileJob(self._names(columns)).run(self._for_one_pass().fragments())
 
     def infer(self, *, update: Schema | None = None, progress: Progress = None) -> Schema:
         """Return a schema that the data meets, as `merlin_schema.infer` does.
@@ -213,7 +217,7 @@ class Dataset:
         from merlin_io.jobs.infer import infer_source
 
         with reporting("inferring", progress):
-            return infer_source(self._source, self._columns, update)
+            return infer_source(self._source.for_one_pass(), self._columns, update)
 
     def to_arrow(self, columns: Names | None = None) -> pa.Table:
         """Return all rows as one Arrow table."""
@@ -227,7 +231,7 @@ class Dataset:
 
     def head(self, n: int = 5) -> Any:
         """Return the first `n` rows as `compute` would, and read no further."""
-        kind, table = self._kind(), self._table()
+        kind, table = self._kind(), self._for_one_pass()
         rows = kind.rows_of(table).head(self.schema.column_names, as_count(n, "n"))
         return kind.frame(rows, table.arrow_schema)
 
@@ -490,6 +494,10 @@ class Dataset:
         )
         return example_of(self._table(), self.schema[self._names(columns)], options, self._cpu)
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Return the rows as an Arrow C stream, which reads them only as they are taken."""
+        return self._table().to_reader().__arrow_c_stream__(requested_schema)
+
     def __repr__(self) -> str:
         known = "" if self._schema is None else f" of {counted(len(self._schema), 'column')}"
         return f"<Dataset{known}>"
@@ -527,6 +535,11 @@ class Dataset:
 
     def _table(self) -> LazyTable:
         return conformed(self._open()[0], self.schema)
+
+    def _for_one_pass(self) -> LazyTable:
+        if (source := self._source.for_one_pass()) is self._source:
+            return self._table()
+        return conformed(source.open(self.schema)[0], self.schema)
 
     def _kind(self) -> FrameKind:
         kind = self._open()[1]

@@ -1,4 +1,4 @@
-"""What a dataset is made from: files, a table in memory, a Dask frame, or another dataset."""
+"""What a dataset is made from: files, a table in memory, a stream, a Dask frame or a dataset."""
 
 import difflib
 import io
@@ -26,7 +26,9 @@ from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import from_memory
 from merlin_io.tables.sizes import as_bytes, as_positive
 from merlin_schema import Schema
-from merlin_schema.arrays.frames import device_library, is_from, rereadable
+from merlin_schema.arrays.frames import device_library
+from merlin_schema.arrays.libraries import is_frame, is_from
+from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.checking.matching import Widths
 
 _PART_SIZE = "128MB"
@@ -74,6 +76,10 @@ class Source(ABC):
         found = pa.schema([f for f in table.arrow_schema if columns is None or f.name in columns])
         return [replace(fragment, arrow_schema=found) for fragment in table.fragments()]
 
+    def for_one_pass(self) -> "Source":
+        """Return the same rows for a caller that does not need their order to repeat."""
+        return self
+
     @property
     def on_device(self) -> bool:
         """Whether the rows are on a GPU as they are."""
@@ -105,6 +111,36 @@ class TableSource(Source):
     def stored_schema(self, vetted: bool = True) -> Schema | None:
         """Return the schema that came with the table."""
         return self._schema
+
+
+class StreamSource(TableSource):
+    """A lazy frame, an Arrow dataset, a query or an Arrow stream."""
+
+    def __init__(
+        self,
+        data: Any,
+        columns: Sequence[str] | None,
+        row_filter: RowFilter | None,
+        npartitions: int | None,
+        part_size: int,
+    ) -> None:
+        from merlin_io.tables.streamed import StreamedRows
+
+        stream, is_polars = stream_of(data), is_from(data, "polars", "LazyFrame")
+        schema = None if is_polars else Schema.from_arrow(stream.schema)
+        if columns is not None:
+            stream = stream.select([*columns, *(row_filter.columns if row_filter else ())])
+        self._rows, self._row_filter = StreamedRows(stream, npartitions, part_size), row_filter
+        table = filtered(self._rows.copied(), row_filter)
+        super().__init__(table, FrameKind("polars" if is_polars else "arrow"), schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TableSource, (self._table, self._kind, self._schema)
+
+    def for_one_pass(self) -> Source:
+        """Return the rows straight from their source, unless there is a copy already."""
+        table = filtered(self._rows.for_one_pass(), self._row_filter)
+        return TableSource(table, self._kind, self._schema)
 
 
 class DaskSource(Source):
@@ -209,15 +245,18 @@ def source_of(
     text = _text_options(text_options)
     is_dask = is_from(data, "dask.dataframe", "DataFrame")
     in_memory = not is_dask and _is_in_memory(data)
-    unused = [*text_options, *(() if part_size is None else ("part_size",))]
-    if unused and (in_memory or is_dask or isinstance(data, TableSource)):
+    is_lazy = is_stream(data)
+    unused = [*text_options, *(() if part_size is None or is_lazy else ("part_size",))]
+    if unused and (in_memory or is_lazy or is_dask or isinstance(data, TableSource)):
         if text.dtypes:
             raise TypeError("dtypes is for text files; for other data, types come from schema=")
-        advice = "; use npartitions or repartition()" if part_size is not None else ""
+        advice = "; use npartitions or repartition()" if "part_size" in unused else ""
         warnings.warn(f"these are for files, and have no effect: {unused}{advice}", stacklevel=3)
-    if in_memory:
-        count = 1 if npartitions is None else as_positive(npartitions, "npartitions")
-        return _memory_source(data, count, row_filter)
+    if is_lazy or in_memory:
+        count = None if npartitions is None else as_positive(npartitions, "npartitions")
+        if is_lazy:
+            return StreamSource(data, columns, row_filter, count, _part_bytes(part_size))
+        return _memory_source(data, count or 1, row_filter)
     paths = [] if is_dask or isinstance(data, TableSource) else _paths_in(data)
     if npartitions is not None:
         raise ValueError("npartitions is for tables in memory; use part_size or repartition()")
@@ -227,8 +266,12 @@ def source_of(
         table, kind = data.open(None)
         return TableSource(filtered(table, row_filter), kind, data.stored_schema())
     found = find_files(paths, storage_options)
-    size = as_bytes(_PART_SIZE if part_size is None else part_size, "part_size")
+    size = _part_bytes(part_size)
     return FileSource(Files(found, engine, text, size, columns, row_filter))
+
+
+def _part_bytes(part_size: int | str | None) -> int:
+    return as_bytes(_PART_SIZE if part_size is None else part_size, "part_size")
 
 
 def _text_options(given: Mapping[str, Any]) -> TextOptions:
@@ -244,10 +287,7 @@ def _text_options(given: Mapping[str, Any]) -> TextOptions:
 
 
 def _is_in_memory(data: Any) -> bool:
-    if is_from(data, "pandas", "Series"):
-        return False
-    is_frame = any(is_from(data, library, "DataFrame") for library in ("pandas", "cudf", "polars"))
-    return is_frame or isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__")
+    return is_frame(data) or isinstance(data, Mapping | pa.Table | pa.RecordBatch)
 
 
 def _paths_in(data: Any) -> list[Any]:
@@ -270,7 +310,6 @@ def _paths_in(data: Any) -> list[Any]:
 
 def _memory_source(data: Any, npartitions: int, row_filter: RowFilter | None) -> TableSource:
     """Return a table or frame in memory as a source, with any schema in its Arrow metadata."""
-    data = rereadable(data)
     table, kind = from_memory(data, npartitions)
     carried = getattr(data, "schema", None) if kind.library == "arrow" else None
     schema = Schema.from_arrow(carried) if isinstance(carried, pa.Schema) else None

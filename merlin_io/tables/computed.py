@@ -1,7 +1,6 @@
 """Partitions that come out of a Dask graph, and keeping them so that it runs only once."""
 
 import os
-import shutil
 import tempfile
 import threading
 import weakref
@@ -21,6 +20,7 @@ from merlin_io.execute.clusters import (
 from merlin_io.execute.graph_progress import wait_for
 from merlin_io.execute.progress import Pass, Progress, reporting, request
 from merlin_io.tables.partitions import Partition, sliced, task
+from merlin_schema.stores.temporary import remove_own_folder
 
 Tasks: TypeAlias = Callable[[Sequence[str]], list[Any]]
 
@@ -55,7 +55,7 @@ class _Spill:
     def __init__(self, tasks: Sequence[Any]) -> None:
         with reporting_full_dask_folder():
             self.folder = Path(tempfile.mkdtemp(prefix="merlin-partitions-", dir=dask_folder()))
-            remove = weakref.finalize(self, _remove, self.folder, os.getpid())
+            remove = weakref.finalize(self, remove_own_folder, self.folder, os.getpid())
             try:
                 compute_dask_object([task(partial(self._write, i), t) for i, t in enumerate(tasks)])
             except BaseException:
@@ -157,8 +157,3 @@ class _Computed(Partition):
 
 def _select(columns: list[str], table: pa.Table) -> pa.Table:
     return table.select(columns)
-
-
-def _remove(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:  # A forked loader worker must not delete its parent's files.
-        shutil.rmtree(folder, ignore_errors=True)

@@ -13,6 +13,7 @@ from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Mapper, scan_all
 from merlin_io.tables.partitions import InMemory, Mapped, Partition, Span, joined, task
 from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.logical import restored
 
 T = TypeVar("T")
 
@@ -69,7 +70,13 @@ class LazyTable:
     def fragments(self, first_index: int = 0) -> list[Fragment]:
         """Return the partitions as a job scans them."""
         return [
-            TableFragment(index=at, arrow_schema=self.arrow_schema, size=part.size, partition=part)
+            TableFragment(
+                index=at,
+                arrow_schema=self.arrow_schema,
+                size=part.size,
+                protocols=frozenset(["memory"] if part.stays_local else []),
+                partition=part,
+            )
             for at, part in enumerate(self.partitions, first_index)
         ]
 
@@ -98,6 +105,19 @@ class LazyTable:
             if not (rows := rows - len(tables[-1])):
                 break
         return joined(tables)
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        """Return all rows in their logical types. Nothing is read until a batch is asked for."""
+        types = self.arrow_schema
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for partition in self.partitions:
+                for table in partition.read(types.names):
+                    for batch in restored(table, types).to_batches():
+                        yield pa.RecordBatch.from_arrays(batch.columns, schema=fields)
+
+        fields = restored(pa.Table.from_batches([], types), types).schema
+        return pa.RecordBatchReader.from_batches(fields, batches())
 
     def first_rows(self) -> list[int]:
         """Return the number, in the whole table, of each partition's first row."""

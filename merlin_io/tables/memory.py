@@ -21,13 +21,13 @@ from merlin_schema.arrays.frames import (
     converted,
     device_library,
     held_type,
-    is_frame,
     is_from,
     named_columns,
     naming_column,
     to_arrow,
     with_index_as_columns,
 )
+from merlin_schema.arrays.libraries import is_frame
 from merlin_schema.model.logical_types import plain_type
 
 

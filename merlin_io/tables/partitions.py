@@ -25,11 +25,12 @@ class Partition(ABC):
         rows: How many, or None while that is not known without reading.
         is_fresh: Whether each read gives new memory, of which each column has its own.
         size: About how many bytes of files it is read from, for progress.
+        stays_local: Whether jobs read it in this process, even if there is a cluster.
     """
 
     rows: int | None = None
     size = 0
-    is_fresh = False
+    is_fresh = stays_local = False
 
     @abstractmethod
     def read(
@@ -132,6 +133,7 @@ class Mapped(Partition):
         self._function, self._inputs, self._uses_position = function, inputs, uses_position
         self.rows = inner.rows if keeps_rows else None
         self.is_fresh, self.size = inner.is_fresh and keeps_fresh, inner.size
+        self.stays_local = inner.stays_local
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None

@@ -1,7 +1,4 @@
-"""Converting Arrow, pandas, Polars and cuDF tables and dicts of arrays to columns.
-
-Libraries are recognised through `sys.modules`, so asking about one imports nothing.
-"""
+"""Converting Arrow, pandas, Polars and cuDF tables and dicts of arrays to columns."""
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -26,7 +23,9 @@ from merlin_schema.arrays.column import (
 )
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.libraries import is_from as is_from
 from merlin_schema.arrays.selection import leaves_of
+from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.model.dtype import dtype
 from merlin_schema.model.logical_types import INT96_ATTR, SPARK_INT96, is_int96
 
@@ -47,11 +46,6 @@ def naming_column(name: str) -> Iterator[None]:
         raise TypeError(f"column {name!r} holds {error}{cause}") from None
 
 
-def is_from(data: Any, module: str, name: str) -> bool:
-    """Return whether `data` is an instance of the class `module.name`."""
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
-
-
 def device_library(data: Any) -> Literal["cudf", "cupy"] | None:
     """Return the GPU library that holds `data`, if any of it is on a device."""
     if isinstance(data, Mapping):
@@ -60,16 +54,9 @@ def device_library(data: Any) -> Literal["cudf", "cupy"] | None:
     return "cudf" if is_from(data, "cudf", "DataFrame") else None
 
 
-def is_frame(data: Any) -> bool:
-    """Return whether `data` is a pandas, Polars or cuDF frame."""
-    return any(is_from(data, library, "DataFrame") for library in ("pandas", "polars", "cudf"))
-
-
 def rereadable(data: Any) -> Any:
-    """Return an Arrow stream, which can be read only once, as a table; and other data as it is."""
-    is_held = isinstance(data, pa.Table | pa.RecordBatch) or is_frame(data)
-    is_stream = hasattr(data, "__arrow_c_stream__") and not is_from(data, "pandas", "Series")
-    return pa.table(data) if is_stream and not is_held else data
+    """Return a lazy source or a stream as one Arrow table, and other data as it is."""
+    return pa.concat_tables(stream_of(data).tables()) if is_stream(data) else data
 
 
 def with_index_as_columns(frame: Any) -> Any:

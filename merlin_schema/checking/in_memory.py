@@ -1,4 +1,4 @@
-"""Checking a table that is in memory."""
+"""Checking a table that is in memory, or a stream."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Column, arrow_type_of
 from merlin_schema.arrays.frames import NoArrowTypeError, converted, named_columns
+from merlin_schema.arrays.streams import Stream, is_stream, stream_of
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
@@ -24,11 +25,12 @@ _BATCH_ROWS = 2**18  # Few enough that a column's second pass finds it in the pr
 def check(
     data: Any, schema: Schema, *, strict_dtypes: bool = False, environment: str | None = None
 ) -> Report:
-    """Return every way in which a table in memory fails its schema.
+    """Return every way in which a table fails its schema.
 
     Args:
         data: An Arrow table, a pandas or Polars frame, or a dict of arrays. In a dict, an array
             of several dimensions holds fixed lists, and `x__values` with `x__offsets` ragged ones.
+            A lazy source or an Arrow stream, as `Dataset` takes them, is read in bounded memory.
         schema: The contract.
         strict_dtypes: Whether types must equal the declared ones, not only fit them.
         environment: The environment, such as serving, whose columns must be there.
@@ -54,7 +56,8 @@ def tallies_of(
     data: Any, checker: Checker, failed_rows: FailedRows | None = None
 ) -> Iterator[Tally]:
     """Yield the tally of a table's columns and types, then that of each batch."""
-    named, rows = named_columns(data)
+    stream = stream_of(data) if is_stream(data) else None
+    named, rows = named_columns(stream.without_rows() if stream else data)
     tally, fields, columns = Tally(rows), [], {}
     for name, values in named:
         kind = pa.null()
@@ -71,11 +74,17 @@ def tallies_of(
     tally.seen -= {(name,) for name in plan.columns.keys() - columns.keys()}
     yield tally
     first_row = 0
-    for batch in _batches({n: c for n, c in columns.items() if n in plan.columns}, rows):
-        tally = Tally(chunks_read=len(batch.column_names))
+    planned = {name: column for name, column in columns.items() if name in plan.columns}
+    for batch in _streamed(stream, planned) if stream else _batches(planned, rows):
+        tally = Tally(len(batch) if stream else 0, chunks_read=len(batch.column_names))
         plan.check(Block(batch, first_row=first_row), tally, failed_rows)
         first_row += len(batch)
         yield tally
+
+
+def _streamed(stream: Stream, columns: Iterable[str]) -> Iterator[pa.Table]:
+    for table in filter(len, stream.tables(columns)):
+        yield pa.table(dict(named_columns(table)[0])) if table.num_columns else table
 
 
 def _batches(columns: Mapping[str, Column | pa.ChunkedArray], rows: int) -> Iterable[Any]:

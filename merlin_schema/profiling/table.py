@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.frames import named_columns, naming_column, to_arrow
+from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.profiling.batches import BATCH_VALUES, profile_batch
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.merging import merged, merged_columns
@@ -86,11 +88,13 @@ class Profile:
 
 
 def profile(data: Any) -> Profile:
-    """Return summaries of each column of a table in memory.
+    """Return summaries of each column of a table.
 
     Args:
-        data: An Arrow table, a pandas or Polars frame, or a dict of arrays, as for `check`.
+        data: A table, a frame, a dict of arrays, a lazy source or a stream, as for `check`.
     """
+    if is_stream(data):
+        return reduce(add, map(profile, stream_of(data).tables()))
     named, rows = named_columns(data)
     for name, times in Counter(name for name, _ in named).items():
         if times > 1:

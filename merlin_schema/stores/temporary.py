@@ -1,7 +1,8 @@
-"""The error for a disk that temporary files have filled."""
+"""Temporary files: removing them, and the error for a disk that they have filled."""
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,3 +37,9 @@ def reporting_full_disk(folder: str | None = None, setting: str = "") -> Iterato
             f"cannot write temporary files in {place}: {os.strerror(error.errno)}; "
             f"set {remedy} to a folder with more room",
         ) from error
+
+
+def remove_own_folder(folder: os.PathLike[str], owner: int) -> None:
+    """Remove a temporary folder, unless this is a fork of its owner, such as a loader's worker."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
