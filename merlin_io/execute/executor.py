@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
@@ -19,13 +19,6 @@ T = TypeVar("T")
 
 _MERGED_AT_ONCE = 8
 _TRIES = 4
-
-
-class Paused(NamedTuple):
-    """What a long call returns to hand over a part of its result. `resume` continues it."""
-
-    result: Any
-    resume: Callable[[], Any]
 
 
 class Executor:
@@ -73,7 +66,6 @@ class Executor:
         """Yield the results in order, with `ahead` more calls under way: by default, a few.
 
         `calls` must start each call only when asked for it, which is what bounds the memory.
-        A paused call goes to the back of the queue, so that several long ones take turns.
         """
         unstarted, width = iter(calls), 1 + (self._ahead if ahead is None else ahead)
         started: deque[Future[Any]] = deque(islice(unstarted, width))
@@ -82,11 +74,7 @@ class Executor:
                 wait([started[0]], timeout=0.2)  # The timeout lets Ctrl-C through on Windows.
                 notify()
             notify()
-            if isinstance(result := started.popleft().result(), Paused):
-                started.append(self.submit(result.resume))
-                result = result.result
-            yield result
-            del result
+            yield started.popleft().result()
             started.extend(islice(unstarted, width - len(started)))
 
     def _from_worker(self, function: Any, arguments: tuple[Any, ...], tries: int = _TRIES) -> Any:

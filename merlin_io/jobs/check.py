@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from merlin_io.execute.clusters import global_dask_client
-from merlin_io.execute.executor import Paused
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.jobs.proofs import scans_of, unproved_parts
+from merlin_io.jobs.worker_keys import KeysLostError, checker_for_workers, sharing_keys
 from merlin_io.scan.block_size import bounded
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
@@ -18,12 +17,11 @@ from merlin_schema import ColumnSchema, Report, Schema
 from merlin_schema.arrays.block import SPLIT_ROWS, Block
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.findings import has_too_many_nulls
-from merlin_schema.checking.table_plan import Checker
+from merlin_schema.checking.table_plan import KEY_BYTES_AT_ONCE, Checker
 from merlin_schema.checking.tally import Subject, Tally
 from merlin_schema.text import printable, without_credentials
 
-_KEY_BYTES_AT_ONCE = 8 * 2**20
-_LARGEST_KEYED_SCAN = 64 * 2**20  # A worker holds all the keys of a scan until it answers.
+_TRIES = 3
 
 
 def check(
@@ -39,12 +37,27 @@ def check(
     """
     cut = cut or bool(global_dask_client())
     with total or CheckAccumulator(checker.schema) as total:
-        CheckJob(checker, trust_statistics, total, cut).run(fragments)
-        empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")
-        if any(found.values == len(fragments) for found in empty):
-            total.tally.unreadable[0] = ALL_EMPTY
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                with sharing_keys(total, checker):
+                    _count(fragments, checker, trust_statistics, total, cut)
+                    total.compare_keys()
+                break
+            except KeysLostError:
+                if not tries_left:
+                    raise
+                total.tally = Tally()
         _recount_nulls(fragments, checker.schema, total.tally)
         return total.report([f.name for f in fragments if f.name is not None])
+
+
+def _count(
+    fragments: Fragments, checker: Checker, trust: bool, total: CheckAccumulator, cut: bool
+) -> None:
+    CheckJob(checker, trust, total, cut).run(fragments)
+    empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")
+    if any(found.values == len(fragments) for found in empty):
+        total.tally.unreadable[0] = ALL_EMPTY
 
 
 class CheckJob(Job[Tally, None]):
@@ -61,10 +74,15 @@ class CheckJob(Job[Tally, None]):
     ) -> None:
         self._checker, self._trust_statistics = checker, trust_statistics
         self._total, self._cut = total, cut
-        self.is_bulky = checker.has_keys
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CheckJob, (self._checker, self._trust_statistics, None, self._cut)
+
+    def for_workers(self, client: Any) -> Any:
+        """Return the job, or the future of one that puts its keys on the workers."""
+        if (checker := checker_for_workers(self._checker)) is self._checker:
+            return self
+        return client.submit(CheckJob, checker, self._trust_statistics, None, self._cut, pure=False)
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
@@ -84,12 +102,10 @@ class CheckJob(Job[Tally, None]):
         if isinstance(fragment, FileFragment) and fragment.has_row_counts:
             tally.add_rows(fragment.index, fragment.rows or 0)
             unproved = unproved_parts(fragment, plan, tally, self._trust_statistics)
-            sized = scans_of(fragment, unproved, plan)
-        elif isinstance(fragment, FileFragment) and len(parts := self._parts(fragment, tally)) > 1:
+            return scans_of(fragment, unproved, plan)
+        if isinstance(fragment, FileFragment) and len(parts := self._parts(fragment, tally)) > 1:
             return [Scan(part, list(plan.columns)) for part in parts]
-        else:
-            sized = [(Scan(fragment, list(plan.columns)), fragment.size)]
-        return [s._replace(stays_local=self.is_bulky and n > _LARGEST_KEYED_SCAN) for s, n in sized]
+        return [Scan(fragment, list(plan.columns))]
 
     def _parts(self, fragment: FileFragment, tally: Tally) -> list[FileFragment]:
         """A file that cannot be read to its end stays whole, to be checked as far as it goes."""
@@ -115,22 +131,19 @@ class CheckJob(Job[Tally, None]):
             tally.split_rows[block.file, split] = rows
         return tally
 
-    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally:
         """Test a scan's blocks. If its file turns out unreadable, what was counted is kept."""
-        if self.is_bulky:  # A key holds a dictionary's strings in full.
-            blocks = (part for block in blocks for part in bounded(block, _KEY_BYTES_AT_ONCE))
-        return self._fold(scan, blocks)
+        if self._checker.has_keys:  # A key holds a dictionary's strings in full.
+            blocks = (part for block in blocks for part in bounded(block, KEY_BYTES_AT_ONCE))
+        tally = Tally()
 
-    def _fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally | Paused:
-        """Test blocks, and pause whenever enough values for uniqueness rules have piled up."""
-        tally, key_bytes = Tally(), 0
-        with _noting_unreadable(tally, scan.fragment):
-            for block in blocks:
-                counted = len(tally.keys)
-                self.update(tally, scan, block)
-                key_bytes += sum(keys.nbytes for _, keys in tally.keys[counted:])
-                if key_bytes > _KEY_BYTES_AT_ONCE:
-                    return Paused(tally, partial(self._fold, scan, blocks))
+        def tested() -> Iterator[Tally]:
+            with _noting_unreadable(tally, scan.fragment):
+                yield from (self.update(tally, scan, block) for block in blocks)
+
+        for _ in tested():  # What goes wrong with the keys is no fault of the file.
+            self._checker.hand_over(tally, is_last=False)
+        self._checker.hand_over(tally)
         return tally
 
     def merge(self, partials: list[Tally]) -> Tally:
@@ -141,7 +154,7 @@ class CheckJob(Job[Tally, None]):
         return merged
 
     def finish(self, partials: Iterator[Tally]) -> None:
-        """Add each tally to the total as it comes, so that its keys can spill."""
+        """Add each tally to the total."""
         assert self._total is not None
         for tally in partials:
             self._total.add(tally)

@@ -69,8 +69,8 @@ def unproved_parts(
 
 def scans_of(
     fragment: FileFragment, unproved: dict[Split, Unproved], plan: TablePlan
-) -> list[tuple[Scan, int]]:
-    """Return scans of about equal size, each with the memory that its columns take."""
+) -> list[Scan]:
+    """Return scans of about equal size."""
     runs: dict[tuple[tuple[str, ...], tuple[int, ...]], list[tuple[list[Split], int]]] = {}
     for split, (names, groups) in unproved.items():
         parts = list(_column_groups(fragment, split, names, _tied(plan, groups)))
@@ -82,9 +82,9 @@ def scans_of(
             splits.append(split)
             same_columns.append((splits, filled + size))
     return [
-        (Scan(replace(fragment, splits=splits), columns, groups=groups), size)
+        Scan(replace(fragment, splits=splits), columns, groups=groups)
         for (columns, groups), same_columns in runs.items()
-        for splits, size in same_columns
+        for splits, _ in same_columns
     ]
 
 

@@ -83,6 +83,5 @@ class Scan(NamedTuple):
 
     fragment: Fragment
     columns: Sequence[str]
-    stays_local: bool = False  # Its result would be too large for a worker to hold and send.
     gauge: Gauge | None = None  # Tells how far it is, if anyone is watching.
     groups: Sequence[int] | None = None  # For a check, as in `TablePlan.check`.

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from merlin_io.execute.clusters import compute_graph, global_dask_client, is_serial, thread_count
-from merlin_io.execute.executor import Executor, Paused, called_now, merged_in_tree
+from merlin_io.execute.executor import Executor, called_now, merged_in_tree
 from merlin_io.execute.progress import Gauge, Pass
 from merlin_io.execute.tasks import task
 from merlin_io.scan.files import ListedFile
@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 Fragments: TypeAlias = Sequence[Fragment | ListedFile]
 
 _FOOTERS_IN_FLIGHT = 32
-_BULKY_AT_ONCE = 8
 
 
 class Mapper(ABC, Generic[Partial]):
@@ -28,21 +27,23 @@ class Mapper(ABC, Generic[Partial]):
 
     Attributes:
         columns: The columns to read.
-        is_bulky: Whether its results are so large that only a few may be on their way at once.
         small_blocks: Whether it only looks at the rows, so that blocks should fit the cache.
     """
 
     columns: Sequence[str] = ()
-    is_bulky = False
     small_blocks = False
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Partial], list[Scan]]:
         """Return the results that need no reading, and the scans that are left."""
         return [], [Scan(fragment.open(), self.columns)]
 
+    def for_workers(self, client: Any) -> Any:
+        """Return what a cluster's tasks get in its place: itself, or the future of a mapper."""
+        return self
+
     @abstractmethod
-    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial | Paused:
-        """Return the result of one scan. Only a `Job` may pause."""
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial:
+        """Return the result of one scan."""
 
 
 class Job(Mapper[Partial], Generic[Partial, Result]):
@@ -60,7 +61,7 @@ class Job(Mapper[Partial], Generic[Partial, Result]):
     def finish(self, partials: Iterator[Partial]) -> Result:
         """Return the final result from the partial ones, which Dask may already have merged."""
 
-    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial | Paused:
+    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Partial:
         """Return the partial result of one scan."""
         result = self.update(None, scan, next(blocks))  # Even without rows there is one block.
         for block in blocks:
@@ -76,7 +77,7 @@ class Job(Mapper[Partial], Generic[Partial, Result]):
 def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial, None, None]:
     """Yield the results of all scans, while a few more are under way.
 
-    With one scan for each fragment and no pause, they come in the fragments' order.
+    With one scan for each fragment, they come in the fragments' order.
     """
     protocols = {protocol for fragment in fragments for protocol in fragment.protocols}
     client = None if "memory" in protocols else global_dask_client()
@@ -90,10 +91,11 @@ def scan_all(mapper: Mapper[Partial], fragments: Fragments) -> Generator[Partial
     # Opening a local file holds the GIL, so handing it to a thread would only add waits.
     openers = _FOOTERS_IN_FLIGHT if is_remote and not in_place else 0
     progress = _pass_over(fragments, client)
+    sent = mapper.for_workers(client) if client else mapper
     with Executor(openers, client) as opening, Executor(readers, client) as reading:
-        plans = opening.results(_planned(mapper, fragment, opening) for fragment in fragments)
+        plans = opening.results(_planned(mapper, sent, f, opening) for f in fragments)
         gauged = map(partial(_gauged, progress), fragments, plans)
-        yield from reading.results(_started(mapper, gauged, reading, on_cluster=bool(client)))
+        yield from reading.results(_started(sent, gauged, reading))
     progress.finish()
 
 
@@ -111,46 +113,37 @@ def _gauged(
     return settled, [scan._replace(gauge=gauge) for scan, gauge in zip(scans, gauges, strict=True)]
 
 
-def _planned(mapper: Mapper[Any], fragment: Fragment | ListedFile, opening: Executor) -> Any:
-    submit = opening.submit_anywhere if isinstance(fragment, ListedFile) else opening.submit
-    return submit(mapper.plan, fragment)
+def _planned(mapper: Any, sent: Any, fragment: Fragment | ListedFile, opening: Executor) -> Any:
+    if isinstance(fragment, ListedFile):
+        return opening.submit_anywhere(type(mapper).plan, sent, fragment)
+    return opening.submit(mapper.plan, fragment)
 
 
-def _started(
-    mapper: Mapper[Any], plans: Iterable[Any], reading: Executor, on_cluster: bool
-) -> Iterator[Future[Any]]:
+def _started(sent: Any, plans: Iterable[Any], reading: Executor) -> Iterator[Future[Any]]:
     for settled, scans in plans:
         yield from (called_now(_same, result) for result in settled)
-        for scan in scans:
-            if on_cluster and not scan.stays_local:
-                yield reading.submit_anywhere(_fold_on_worker, mapper, scan)
-            else:
-                yield reading.submit(_fold, mapper, scan)
+        yield from (reading.submit_anywhere(_fold, sent, scan) for scan in scans)
 
 
 def _through_graph(
     mapper: Mapper[Any], fragments: Sequence[Fragment], client: Any
 ) -> Iterator[Any]:
     """Let Dask run the scans, so that partitions share their work and workers do the merging."""
-    if mapper.is_bulky:  # A shuffle must not run anew for each few of its partitions.
-        for fragment in fragments:
-            fragment.keep()
     # Behind a shuffle, most of the work comes before the first scan, so its tasks are counted.
-    only_scans = mapper.is_bulky or all(fragment.is_standalone for fragment in fragments)
+    only_scans = all(fragment.is_standalone for fragment in fragments)
     progress = _pass_over(fragments, client) if only_scans else Pass(0, "task")
     # As the result of a task, a job with large vocabularies reaches each worker once.
-    shared, tasks = task(partial(_same, mapper)), []
+    sent, tasks = mapper.for_workers(client) if client else mapper, []
+    shared = task(partial(_same, mapper)) if sent is mapper else sent
     for fragment in fragments:
         settled, scans = _gauged(progress, fragment, mapper.plan(fragment))
         yield from settled
         for scan in scans:
             fold = partial(_in_graph, scan.columns, scan.gauge)
             tasks.append(scan.fragment.task(scan.columns, fold, shared))
-    if isinstance(mapper, Job) and not mapper.is_bulky:
+    if isinstance(mapper, Job):
         tasks = [merged_in_tree(partial(task, type(mapper).merge, shared), tasks)]
-    step = _BULKY_AT_ONCE if mapper.is_bulky else len(tasks)
-    for start in range(0, len(tasks), step):
-        yield from compute_graph(tasks[start : start + step], progress)
+    yield from compute_graph(tasks, progress)
     progress.finish()
 
 
@@ -164,16 +157,7 @@ def _fold(mapper: Mapper[Any], scan: Scan) -> Any:
 def _in_graph(
     columns: Sequence[str], gauge: Gauge | None, fragment: Fragment, mapper: Mapper[Any]
 ) -> Any:
-    return _fold_on_worker(mapper, Scan(fragment, columns, gauge=gauge))
-
-
-def _fold_on_worker(mapper: Any, scan: Scan) -> Any:
-    """Fold a scan through all its pauses, since an open file cannot be sent back."""
-    partials: list[Any] = []
-    result = _fold(mapper, scan)
-    while isinstance(result, Paused):
-        partials, result = [mapper.merge([*partials, result.result])], result.resume()
-    return mapper.merge([*partials, result]) if partials else result
+    return _fold(mapper, Scan(fragment, columns, gauge=gauge))
 
 
 def _same(value: Any) -> Any:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
+from merlin_io.jobs.worker_keys import checker_for_workers
 from merlin_io.reshape.repartitioning import repartitioned
 from merlin_io.scan.fragment import Scan
 from merlin_io.scan.job import Mapper, scan_all
@@ -27,14 +29,13 @@ def stage(
 ) -> list[StagedFile]:
     """Stage every row, and count it into `audits`. The files come in the order of the rows."""
     checkers = [audit.checker for audit in audits]
-    keyed = any(checker.has_keys for checker in checkers)
-    if (file_count or keyed) and not all(part.is_standalone for part in table.partitions):
-        # Cutting such partitions anew, or taking a few at a time, would hold or repeat them all.
+    if file_count and not all(part.is_standalone for part in table.partitions):
+        # Cutting such partitions anew would hold or repeat them all.
         table = _spilled(table, writer)
     if file_count:
         table = repartitioned(table, max(min(file_count, sum(table.lengths())), 1), None)
     staged = []
-    mapper = _Write(writer, table.arrow_schema.names, checkers=checkers, is_bulky=keyed)
+    mapper = _Write(writer, table.arrow_schema.names, checkers=checkers)
     for files, tallies in scan_all(mapper, table.fragments()):
         staged += files
         for audit, tally in zip(audits, tallies, strict=True):
@@ -55,7 +56,11 @@ class _Write(Mapper[tuple[list[StagedFile], list[Tally]]]):
     columns: Sequence[str] = ()
     prefix: str = ""
     checkers: Sequence[Checker] = ()
-    is_bulky: bool = False
+
+    def for_workers(self, client: Any) -> Any:
+        if (checkers := [*map(checker_for_workers, self.checkers)]) == [*self.checkers]:
+            return self
+        return client.submit(_Write, self.writer, self.columns, self.prefix, checkers, pure=False)
 
     def fold(self, scan: Scan, blocks: Iterator[Block]) -> tuple[list[StagedFile], list[Tally]]:
         tallies = [Tally() for _ in self.checkers]
@@ -65,10 +70,14 @@ class _Write(Mapper[tuple[list[StagedFile], list[Tally]]]):
                 plan = checker.plan(block.table.schema)
                 plan.check(block.select(list(plan.columns)), tally)
                 tally.add_rows(block.file, len(block))
+                checker.hand_over(tally, is_last=False)
             return block.table
 
         name = f"{self.prefix}{scan.fragment.index}"
-        return self.writer.write_partition(name, map(checked, blocks)), tallies
+        files = self.writer.write_partition(name, map(checked, blocks))
+        for checker, tally in zip(self.checkers, tallies, strict=True):
+            checker.hand_over(tally)
+        return files, tallies
 
 
 def _spilled(table: LazyTable, writer: FileWriter) -> LazyTable:

@@ -11,6 +11,7 @@ from merlin_io.discovery.manifest import SCHEMA_JSON, SCHEMA_PBTXT
 from merlin_io.discovery.stored_schema import parse_schema_file
 from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.jobs.worker_keys import sharing_keys
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.sizes import as_positive
@@ -127,6 +128,8 @@ class _DatasetWrite:
         if options.check and self._given_schema != self._schema:
             schemas.append(self._given_schema)
         audits = [stack.push(Audit(s, self._table.arrow_schema, options.check)) for s in schemas]
+        for audit in audits:
+            stack.enter_context(sharing_keys(audit, audit.checker))
         transaction = stack.enter_context(Transaction(store, before.commit))
         staging = transaction.staging
         writer = FileWriter(

@@ -1,8 +1,6 @@
 """The whole of one check: tallies go in, and a report comes out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import cached_property, partial
 from itertools import accumulate
 from typing import Self
 
@@ -10,9 +8,8 @@ from merlin_schema.arrays.block import SPLIT_ROWS
 from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
-from merlin_schema.checking.group_plan import group_subject
 from merlin_schema.checking.table_plan import key_count
-from merlin_schema.checking.tally import WHOLE_FILE, Key, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Tally
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 
@@ -20,47 +17,43 @@ from merlin_schema.report import Report
 class CheckAccumulator:
     """Merges the tallies of a table's parts. Use it as a context, as it may spill to files.
 
-    `repeats`, if given, takes the rows that repeat an earlier row's unique value.
+    `repeats`, if given, takes the rows that only a comparison of keys shows to fail.
     """
 
     def __init__(self, schema: Schema, repeats: FailedRows | None = None) -> None:
         self.repeats = repeats
         self.tally = Tally()
         self._schema = schema
-        self._key_sets: dict[Key, key_sets.KeySet] = {}
-        self._cleanup = ExitStack()
-
-    @cached_property
-    def _budget(self) -> int:
-        return key_sets.MEMORY_BYTES // min(max(1, key_count(self._schema)), 64)
+        self.budgets = (
+            key_sets.MEMORY_BYTES // min(max(1, key_count(schema)), 64),
+            4 * key_sets.MEMORY_BYTES // min(max(1, len(schema.foreign_keys)), 64),
+        )
+        self._own_keys = key_sets.KeySets(*self.budgets, repeats)
+        self.keys: key_sets.KeyComparer = self._own_keys
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+        self._own_keys.close()
 
     def add(self, part: Tally) -> None:
         """Take in one part's tally."""
+        self.keys.take(part)
         self.tally.merge(part)
-        while self.tally.keys:
-            key, table = self.tally.keys.pop()
-            if key not in self._key_sets:
-                mark = partial(self.repeats.add, _subject_of(key)) if self.repeats else None
-                self._key_sets[key] = self._cleanup.enter_context(
-                    key_sets.KeySet(self._budget, mark)
-                )
-            self._key_sets[key].add(table)
+
+    def compare_keys(self) -> None:
+        """Count what the keys show, once every part is in."""
+        for key, found in self.keys.finish().items():
+            if not (key.composite or key.target):
+                self.tally.counts[key.paths[0], "distinct"] = found.distinct
+            if found.rows:
+                examples = (Occurrence(*at, text) for at, (_, text) in found.firsts.items())
+                self.tally.violations_of(key.subject).add(examples, found.rows, found.values)
 
     def report(self, files: Sequence[str] = ()) -> Report:
         """Return the report, once every part is in. `files` are the names of the files."""
-        while self._key_sets:
-            key, values = self._key_sets.popitem()
-            distinct, repeats = values.finish()
-            if not key.composite:
-                self.tally.counts[key.paths[0], "distinct"] = distinct
-            if repeats.rows:
-                self.tally.violations[_subject_of(key)] = repeats
+        self.compare_keys()
         # A user knows a row by its number in its file, or in the whole of a table without files.
         first_rows = self.first_rows()
         for found in self.tally.violations.values():
@@ -81,9 +74,3 @@ class CheckAccumulator:
         """Return the number, among all rows, of the first one of each file or partition."""
         rows = self.tally.file_rows
         return [0, *accumulate(rows[index] for index in range(max(rows, default=0)))]
-
-
-def _subject_of(key: Key) -> Subject:
-    if key.composite:
-        return group_subject("table.unique", [path[0] for path in key.paths])
-    return Subject(key.paths[0], "value.unique")

@@ -25,8 +25,10 @@ def chosen(keys: DeviceKeys, rows: Array) -> DeviceKeys:
     return DeviceKeys({name: array[rows] for name, array in keys.items()})
 
 
-def on_host(keys: DeviceKeys) -> pa.Table:
+def on_host(keys: DeviceKeys | pa.Table) -> pa.Table:
     """Return keys as a key table."""
+    if not isinstance(keys, DeviceKeys):
+        return keys
     return pa.table({name: from_numpy(to_host(array)) for name, array in keys.items()})
 
 

@@ -32,6 +32,13 @@ class FailedRows:
                 page = self._pages.setdefault((file, int(some[0]) // _PAGE_ROWS), {})
                 page[label] = np.packbits(mask) | page.get(label, np.uint8(0))
 
+    def merge(self, other: "FailedRows") -> None:
+        """Add the failing rows that were found elsewhere."""
+        for key, labels in other._pages.items():
+            page = self._pages.setdefault(key, {})
+            for label, bits in labels.items():
+                page[label] = bits | page.get(label, np.uint8(0))
+
     def between(self, file: int, start: int, stop: int | None) -> "FailedRows":
         """Return the part that a reader of some rows of one file needs."""
         part = FailedRows()

@@ -1,12 +1,12 @@
 """One rule on several columns, compiled for the columns that the data has."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from merlin_schema.arrays.column import Column, Numbers, Strings
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.tally import Key, Subject, Tally
+from merlin_schema.checking.tally import Key, Tally, group_subject
 from merlin_schema.constraints.constraint import ColumnGroup
 
 
@@ -35,8 +35,3 @@ class GroupPlan:
         else:
             subject = group_subject(group.rules[0], group.columns)
             recorder.record(subject, recorder.failures(*group.failing_rows(batch)))
-
-
-def group_subject(rule: str, names: Collection[str]) -> Subject:
-    """Return the subject of a rule on several columns."""
-    return Subject((), rule, ", ".join(f"`{name}`" for name in names))

@@ -1,22 +1,24 @@
-"""Exact repeats and distinct counts over any number of rows, in bounded memory.
+"""Exact repeats, distinct counts and orphans over any number of rows, in bounded memory.
 
-Values are held with their hash and their place. Past a budget they spill to files by the hash's
-leading bits, so equal values meet in one file. Only values with equal hashes are then compared.
+Values are held with their hash and their place, in a store that brings equal hashes together.
+Only values with equal hashes are then compared.
 """
 
 import operator
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
-from merlin_schema.arrays.column import Array, Numbers, Strings, to_host
+from merlin_schema.arrays.column import Numbers, Strings, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.hashing import hash_words, mix, words_of, words_text
 from merlin_schema.arrays.sorting import differs_from_previous
@@ -28,13 +30,14 @@ from merlin_schema.checking.device_keys import (
     on_host,
     split_repeats,
 )
+from merlin_schema.checking.failed_rows import FailedRows
+from merlin_schema.checking.key_index import KeyIndex
+from merlin_schema.checking.key_store import KeyStore, numbers_of
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.tally import EXAMPLES, Occurrence, Violations
+from merlin_schema.checking.tally import EXAMPLES, Key, Tally
 from merlin_schema.stores.temporary import reporting_full_disk
 
 MEMORY_BYTES = 32 * 2**20
-_FAN_OUT_BITS = 7
-_LEVELS = 64 // _FAN_OUT_BITS
 _DEVICE_SHARE = 32  # Keys on a device may take this many times the budget before they leave it.
 
 
@@ -73,7 +76,7 @@ def key_table(
     table = pa.table({**{k: from_numpy(to_host(v)) for k, v in arrays.items()}, **texts})
     masks = [to_host(column.validity) for column in columns if column.validity is not None]
     table = table.filter(from_numpy(np.logical_and.reduce(masks))) if masks else table
-    return table if placed else _without_repeats(table)[0]
+    return table if placed else distinct_keys(table)
 
 
 def _each_code_once(column: Numbers | Strings) -> Numbers | Strings:
@@ -84,171 +87,255 @@ def _each_code_once(column: Numbers | Strings) -> Numbers | Strings:
     return Strings(column.dtype, column.strings, np.flatnonzero(np.bincount(codes)))
 
 
-class KeySet:
-    """Every value of one key. Use it as a context, which deletes what it spilled.
+@dataclass
+class KeyCounts:
+    """What comparing one key's values has shown. The counts of different hashes add up.
 
-    `mark` is called with a file, and with rows of it that repeat an earlier value.
+    Attributes:
+        distinct: The distinct values.
+        rows: The rows with a value that repeats an earlier one, or that the other table lacks.
+        values: Those values.
+        firsts: For the first such rows, by file and row, the first failing item and its text.
+    """
+
+    distinct: int = 0
+    rows: int = 0
+    values: int = 0
+    firsts: dict[tuple[int, int], tuple[int, str]] = field(default_factory=dict)
+
+    def merge(self, other: "KeyCounts") -> None:
+        """Add the counts of other values."""
+        self.distinct += other.distinct
+        self.rows += other.rows
+        self.values += other.values
+        for place, first in other.firsts.items():
+            self.firsts[place] = min(first, self.firsts.get(place, first))
+        self.firsts = dict(sorted(self.firsts.items())[:EXAMPLES])
+
+
+class KeySink(Protocol):
+    """Where a scan puts its keys. Any thread may call it."""
+
+    def take(self, tally: Tally) -> None:
+        """Move a tally's keys out of it."""
+
+
+class KeyComparer(KeySink, Protocol):
+    """Where the keys of one check meet: in this process, or on a cluster's workers."""
+
+    def index(self, key: Key) -> KeyIndex | None:
+        """Return the keys that a foreign key refers to, if they fit in this process's memory."""
+
+    def finish(self) -> dict[Key, KeyCounts]:
+        """Compare the keys that were taken, and forget them."""
+
+
+class KeySets:
+    """The values of every key, in this process. `close` deletes what it spilled.
+
+    Args:
+        budget: The bytes that each key may hold in memory.
+        reference_budget: The same for the keys that one foreign key refers to.
+        failed_rows: Takes every failing row, if that is wanted.
+        folder: Where to spill, in place of `TMPDIR`.
     """
 
     def __init__(
-        self, budget: int = MEMORY_BYTES, mark: Callable[[int, Array], None] | None = None
+        self,
+        budget: int,
+        reference_budget: int,
+        failed_rows: FailedRows | None = None,
+        folder: str | None = None,
     ) -> None:
-        self._budget, self._mark = budget, mark
-        self._cleanup = ExitStack()
-        self._store = _Store(self._drop_repeats, budget, self._cleanup)
-        self._repeats = Violations()
-        self._first_items: dict[tuple[int, int], tuple[int, str]] = {}
-        self._repeating_rows: KeySet | None = None
-        self._on_device: list[DeviceKeys] | None = []  # None once keys have gone to the host.
+        self.budget, self.reference_budget = budget, reference_budget
+        self.failed_rows, self._folder = failed_rows, folder
+        self._sets: dict[Key, _KeySet] = {}
+        self._list_rows: dict[Key, KeyStore] = {}
+        self._cleanup, self._lock, self._is_closed = ExitStack(), threading.Lock(), False
 
-    def __enter__(self) -> "KeySet":
-        return self
+    def close(self) -> None:
+        """Delete the files. After an error, scans may still be running; their keys are dropped."""
+        with self._lock:
+            self._is_closed, self._sets, self._list_rows = True, {}, {}
+            self._cleanup.close()
 
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+    def take(self, tally: Tally) -> None:
+        """Move a tally's keys out of it."""
+        if not tally.keys:
+            return
+        with self._lock, self._reporting_full_disk():
+            while tally.keys and not self._is_closed:
+                key, table = tally.keys.pop()
+                if key not in self._sets:
+                    self._sets[key] = (_Orphans if key.target else _Repeats)(key, self)
+                self._sets[key].add(table)
+
+    def referenced(self, key: Key) -> pa.Table | None:
+        """Return the distinct keys that a foreign key refers to, unless they have spilled."""
+        with self._reporting_full_disk():
+            found = self._sets.get(key)
+            return found.referenced.whole() if isinstance(found, _Orphans) else pa.table({})
+
+    def index(self, key: Key) -> KeyIndex | None:
+        """Give up the keys that a foreign key refers to, as an index, unless they have spilled."""
+        if (table := self.referenced(key)) is None:
+            return None
+        self._sets.pop(key, None)
+        return KeyIndex(table)
+
+    def compare(self) -> dict[Key, KeyCounts]:
+        """Return the counts, without the failing rows of lists, which `list_rows` then gives."""
+        counts = {}
+        with self._reporting_full_disk():
+            while self._sets:
+                key, values = self._sets.popitem()
+                values.compare()
+                counts[key] = values.counts
+        return counts
+
+    def list_rows(self) -> Iterator[tuple[Key, pa.Table]]:
+        """Give up the rows whose lists have a failing element, each once and as a key itself."""
+        with self._reporting_full_disk():
+            while self._list_rows:
+                key, store = self._list_rows.popitem()
+                yield from ((key, rows) for rows in store.parts())
+
+    def finish(self) -> dict[Key, KeyCounts]:
+        """Compare the keys that were taken, and forget them."""
+        counts = self.compare()
+        for key, rows in self.list_rows():
+            counts[key].rows += len(rows)
+        return counts
+
+    def add_list_rows(self, key: Key, rows: pa.Table) -> None:
+        """Keep failing rows. A list's elements fail apart, where its row would count each time."""
+        if key not in self._list_rows:
+            self._list_rows[key] = KeyStore(self.budget, self.new_folder, distinct_keys)
+        with self._reporting_full_disk():
+            self._list_rows[key].add(rows)
+
+    def new_folder(self) -> Path:
+        """Return a folder to spill to."""
+        folder = tempfile.TemporaryDirectory(prefix="merlin-keys-", dir=self._folder)
+        return Path(self._cleanup.enter_context(folder))
+
+    def _reporting_full_disk(self) -> AbstractContextManager[None]:
+        return reporting_full_disk(self._folder, "Dask's temporary-directory")
+
+
+class _KeySet:
+    """Every value of one key, and the counts of those that are known to fail."""
+
+    def __init__(self, key: Key, owner: KeySets) -> None:
+        self._key, self._owner, self.counts = key, owner, KeyCounts()
 
     def add(self, table: pa.Table | DeviceKeys) -> None:
-        """Take in one `key_table`."""
+        raise NotImplementedError
+
+    def compare(self) -> None:
+        raise NotImplementedError
+
+    def _count(self, failing: pa.Table) -> None:
+        if not len(failing) or "row" not in failing.column_names:
+            return
+        file, row, item = (numbers_of(failing, name) for name in POSITION)
+        order = np.lexsort((item, row, file))
+        order = order[differs_from_previous([file[order], row[order]])]
+        if marks := self._owner.failed_rows:
+            for some in np.split(order, np.flatnonzero(np.diff(file[order])) + 1):
+                marks.add(self._key.subject, int(file[some[0]]), row[some])
+        firsts = {
+            (int(file[at]), int(row[at])): (int(item[at]), key_text(failing, at))
+            for at in order[:EXAMPLES].tolist()
+        }
+        in_lists = "item" in failing.column_names
+        self.counts.merge(KeyCounts(0, 0 if in_lists else len(order), len(failing), firsts))
+        if in_lists:
+            kind, body = file[order].astype(np.uint64), row[order].astype(np.uint64)
+            rows = {"hash": mix(mix(kind) + body), "kind0": kind, "body0": body}
+            self._owner.add_list_rows(self._key, on_host(DeviceKeys(rows)))
+
+
+class _Repeats(_KeySet):
+    """Counts the distinct values. One that has a place fails if it repeats an earlier one."""
+
+    def __init__(self, key: Key, owner: KeySets) -> None:
+        super().__init__(key, owner)
+        self._store = KeyStore(owner.budget, owner.new_folder, self._drop_repeats)
+        self._on_device: list[DeviceKeys] | None = []  # None once keys have gone to the host.
+
+    def add(self, table: pa.Table | DeviceKeys) -> None:
         if self._on_device is not None and isinstance(table, DeviceKeys):
             held = sum(keys.nbytes for keys in self._on_device)
-            if held <= _DEVICE_SHARE * self._budget:
+            if held <= _DEVICE_SHARE * self._owner.budget:
                 self._on_device.append(table)
                 return
         waiting, self._on_device = self._on_device or [], None
         for keys in (*waiting, table):
-            self._add_on_host(on_host(keys) if isinstance(keys, DeviceKeys) else keys)
+            self._store.add(on_host(keys))
 
-    def _add_on_host(self, table: pa.Table) -> None:
-        if self._repeating_rows is None and "item" in table.column_names:
-            # A list's elements spill to different files, where its row would count several times.
-            self._repeating_rows = self._cleanup.enter_context(KeySet(self._budget))
-        self._store.add(table)
-
-    def finish(self) -> tuple[int, Violations]:
-        """Return the number of distinct values, and the rows that repeat an earlier value."""
-        distinct = (
-            self._count_on_device(self._on_device) if self._on_device else self._store.count()
-        )
-        if self._repeating_rows:
-            self._repeats.rows += self._repeating_rows.finish()[0]
-        self._repeats.examples = [
-            Occurrence(*at, text) for at, (_, text) in self._first_items.items()
-        ]
-        return distinct, self._repeats
-
-    def _count_on_device(self, parts: list[DeviceKeys]) -> int:
-        firsts, repeats = split_repeats(parts)
+    def compare(self) -> None:
+        if not self._on_device:
+            self.counts.distinct = sum(map(len, self._store.parts()))
+            return
+        firsts, repeats = split_repeats(self._on_device)
+        self._on_device, self.counts.distinct = None, len(firsts["hash"])
         if len(repeats["hash"]) and "row" in repeats:
             rows = first_in_each_row(repeats)
-            self._count(on_host(rows if self._mark else chosen(rows, slice(EXAMPLES))))
-            self._repeats.values, self._repeats.rows = len(repeats["hash"]), len(rows["hash"])
-        return len(firsts["hash"])
+            rows.pop("item", None)  # Each row is here once.
+            self._count(on_host(rows if self._owner.failed_rows else chosen(rows, slice(EXAMPLES))))
+            self.counts.values, self.counts.rows = len(repeats["hash"]), len(rows["hash"])
 
     def _drop_repeats(self, table: pa.Table) -> pa.Table:
-        """Count the values that an earlier one in `table` equals, and return the others."""
         firsts, repeats = _without_repeats(table)
-        if len(repeats) and "row" in repeats.column_names:
-            self._count(repeats)
+        self._count(repeats)
         return firsts
 
-    def _count(self, repeats: pa.Table) -> None:
-        file, row, item = (_numbers(repeats, name) for name in POSITION)
-        order = np.lexsort((item, row, file))
-        order = order[differs_from_previous([file[order], row[order]])]
-        if self._mark:
-            for some in np.split(order, np.flatnonzero(np.diff(file[order])) + 1):
-                self._mark(int(file[some[0]]), row[some])
-        shown = self._first_items
-        for at in order[:EXAMPLES].tolist():
-            place, first = (int(file[at]), int(row[at])), (int(item[at]), _text(repeats, at))
-            shown[place] = min(first, shown.get(place, first))
-        self._first_items = dict(sorted(shown.items())[:EXAMPLES])
-        self._repeats.values += len(repeats)
-        if self._repeating_rows is None:
-            self._repeats.rows += len(order)
-        else:
-            kind, body = file[order].astype(np.uint64), row[order].astype(np.uint64)
-            rows = {"hash": mix(mix(kind) + body), "kind0": kind, "body0": body}
-            self._repeating_rows.add(pa.table({k: from_numpy(v) for k, v in rows.items()}))
 
+class _Orphans(_KeySet):
+    """Both sides of a foreign key. Values with a place fail unless they are among those without."""
 
-class _Store:
-    """Key tables in memory, then in files by some bits of their hashes."""
+    def __init__(self, key: Key, owner: KeySets) -> None:
+        super().__init__(key, owner)
+        self.referenced = KeyStore(owner.reference_budget, owner.new_folder, distinct_keys)
+        self._referring = KeyStore(owner.budget, owner.new_folder)
 
-    def __init__(
-        self, thin: Callable[[pa.Table], pa.Table], budget: int, cleanup: ExitStack, level: int = 0
-    ) -> None:
-        self._thin, self._budget, self._cleanup, self._level = thin, budget, cleanup, level
-        self._held: list[pa.Table] = []
-        self._held_bytes = 0
-        self._folder: Path | None = None
+    def add(self, table: pa.Table | DeviceKeys) -> None:
+        table = on_host(table)
+        (self._referring if "row" in table.column_names else self.referenced).add(table)
 
-    def add(self, table: pa.Table) -> None:
-        self._held.append(table)
-        self._held_bytes += table.nbytes
-        if self._held_bytes > self._budget and self._level < _LEVELS:
-            table = self._drain()
-            if table.nbytes > self._budget // 2:
-                self._spill(table)
-            else:
-                self._held, self._held_bytes = [table], table.nbytes
+    def compare(self) -> None:
+        self._join(self.referenced, self._referring)
 
-    def count(self) -> int:
-        """Return the number of distinct values, thinning out all the repeats on the way."""
-        table = self._drain() if self._held else pa.table({})
-        if self._folder is None:
-            return len(table)
-        self._spill(table)
-        del table
-        distinct = 0
-        for path in sorted(self._folder.iterdir()):
-            part = _Store(self._thin, self._budget, self._cleanup, self._level + 1)
-            with pa.OSFile(str(path)) as file:
-                while file.tell() < file.size():
-                    part.add(pa.ipc.open_stream(file).read_all())
-            path.unlink()
-            distinct += part.count()
-        return distinct
-
-    def _drain(self) -> pa.Table:
-        held, self._held, self._held_bytes = self._held, [], 0
-        return self._thin(pa.concat_tables(held, promote_options="default"))
-
-    @reporting_full_disk()
-    def _spill(self, table: pa.Table) -> None:
-        if not len(table):
+    def _join(self, referenced: KeyStore, referring: Iterable[pa.Table]) -> None:
+        """Divide both sides until the referenced keys fit. The others only stream past them."""
+        if (table := referenced.whole()) is None:
+            files = referenced.divided_alike(referring)
+            for number in files.numbers():
+                self._join(referenced.part(number), files.read(number))
             return
-        if self._folder is None:
-            folder = tempfile.TemporaryDirectory(prefix="merlin-keys-")
-            self._folder = Path(self._cleanup.enter_context(folder))
-        shift = np.uint64(64 - _FAN_OUT_BITS * (self._level + 1))
-        parts = (_numbers(table, "hash") >> shift).astype(np.uint8) % 2**_FAN_OUT_BITS
-        table = table.take(from_numpy(np.argsort(parts, kind="stable")))
-        start = 0
-        for part, count in enumerate(np.bincount(parts).tolist()):
-            if count:
-                with (
-                    open(self._folder / str(part), "ab") as file,
-                    pa.ipc.new_stream(file, table.schema) as stream,
-                ):
-                    stream.write_table(table.slice(start, count))
-            start += count
+        index = None
+        for keys in filter(len, referring):
+            index = index or KeyIndex(table)
+            if (lacking := index.lacks_keys(keys)).any():
+                self._count(keys.filter(from_numpy(lacking)))
 
 
-def _numbers(table: pa.Table, name: str) -> Array:
-    return to_numpy(table[name]) if name in table.column_names else np.zeros(len(table), np.uint8)
+def distinct_keys(table: pa.Table) -> pa.Table:
+    """Return a key table without its repeats."""
+    return _without_repeats(table)[0]
 
 
 def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Split a table into the first of each value, by place, and the later ones."""
-    hashes = _numbers(table, "hash")
+    hashes = numbers_of(table, "hash")
     if differs_from_previous([np.sort(hashes)]).all():
         return table, table.slice(0, 0)
     order = np.argsort(hashes)
     starts = differs_from_previous([hashes[order]])
     shared = order[~(starts & np.append(starts[1:], True))]
     suspects = table.take(from_numpy(shared))
-    parts = [_numbers(suspects, n) for n in table.column_names if n.startswith(("body", "kind"))]
+    parts = [numbers_of(suspects, n) for n in table.column_names if n.startswith(("body", "kind"))]
     for name in table.column_names:
         if name.startswith("text"):
             texts = suspects[name].combine_chunks().dictionary_encode()
@@ -256,13 +343,14 @@ def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
             codes = to_numpy(texts.indices)
             is_text = np.append(filled, False)[codes] & to_numpy(suspects[name].is_valid())
             parts.append(np.where(is_text, codes, -1))
-    order = np.lexsort([*(_numbers(suspects, name) for name in reversed(POSITION)), *parts])
+    order = np.lexsort([*(numbers_of(suspects, name) for name in reversed(POSITION)), *parts])
     later = np.zeros(len(table), bool)
     later[shared[order[~differs_from_previous([part[order] for part in parts])]]] = True
     return table.filter(from_numpy(~later)), table.filter(from_numpy(later))
 
 
-def _text(table: pa.Table, at: int) -> str:
+def key_text(table: pa.Table, at: int) -> str:
+    """Return one key of a key table, as an example shows it."""
     row: dict[str, Any] = table.slice(at, 1).to_pylist()[0]
     count = sum(name.startswith("body") for name in row)
     return ", ".join(

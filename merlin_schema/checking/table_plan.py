@@ -14,9 +14,11 @@ from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import PlanOptions, plan_columns
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.key_index import KeyIndex
+from merlin_schema.checking.key_sets import KeySink
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Path, Subject, Tally
 from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
 from merlin_schema.model.arguments import require_schema
@@ -25,6 +27,7 @@ from merlin_schema.model.environments import is_in_environment, is_required, req
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import shortened
 
+KEY_BYTES_AT_ONCE = 8 * 2**20
 _PLANS_KEPT = 16
 
 
@@ -101,21 +104,34 @@ class TablePlan:
 
 
 class Checker:
-    """One run's schema and choices. It makes the plans, and can be sent to a worker."""
+    """One run's schema and choices. It makes the plans, and can be sent to a worker.
+
+    Attributes:
+        keys: Where scans put their keys as they go. Without it, those stay in the tallies.
+        indexes: For each foreign key, the keys that it refers to, if they fit in memory.
+    """
+
+    keys: KeySink | None = None
 
     def __init__(self, schema: Schema, strict_dtypes: bool, environment: str | None) -> None:
         require_schema(schema)
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
         self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
+        self.indexes: dict[Key, KeyIndex | None] = {}
         require_environment(schema, environment)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Checker, (self.schema, self.strict_dtypes, self.environment)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": []}
 
     @cached_property
     def has_keys(self) -> bool:
         """Whether some rule compares values from different batches."""
         return bool(key_count(self.schema))
+
+    def hand_over(self, tally: Tally, is_last: bool = True) -> None:
+        """Move a scan's keys to where they are compared, at its end or if enough have piled up."""
+        if self.keys and (is_last or sum(t.nbytes for _, t in tally.keys) > KEY_BYTES_AT_ONCE):
+            self.keys.take(tally)
 
     def plan(self, found: pa.Schema, widths: Widths = Widths.ALL) -> TablePlan:
         """Return the plan for data with these columns, in a format with these `widths`."""

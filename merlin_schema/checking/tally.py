@@ -1,7 +1,7 @@
 """What a check has counted so far. Tallies of any parts merge, in any order, to the same whole."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -25,11 +25,31 @@ class Subject(NamedTuple):
     detail: str = ""
 
 
+def group_subject(rule: str, names: Collection[str]) -> Subject:
+    """Return the subject of a rule on several columns."""
+    return Subject((), rule, ", ".join(f"`{name}`" for name in names))
+
+
 class Key(NamedTuple):
-    """Values whose repeats are looked for: one column's, or several columns' taken together."""
+    """Values that are compared across rows: one column's, or several columns' taken together.
+
+    A foreign key has a `target`: the other table and its columns, in words. Other keys are
+    compared with themselves.
+    """
 
     paths: tuple[Path, ...]
     composite: bool = False
+    target: str = ""
+
+    @property
+    def subject(self) -> Subject:
+        """What the finding on its failing rows is about."""
+        rule = "table.reference" if self.target else "table.unique"
+        group = group_subject(rule, [path[0] for path in self.paths])
+        if self.target:
+            path = () if self.composite else self.paths[0]
+            return Subject(path, rule, f"({group.detail}) is not in {self.target}")
+        return group if self.composite else Subject(self.paths[0], "value.unique")
 
 
 class Occurrence(NamedTuple):
@@ -77,6 +97,7 @@ class Tally:
         counts: For each column, the totals that rules on shares need: `cells`, `nulls`
             (of which `unread nulls` were taken from footers), `values` and `distinct`.
         keys: Values that wait to be compared with those of the other parts.
+        keys_sent: How many went to a cluster's workers instead, which must have had as many.
         late_columns: For each file, the undeclared columns that only its blocks showed.
         unreadable: For each file that could not be read to its end, the cause and the way out.
         chunks_proved: The column chunks that were settled without reading them.
@@ -90,6 +111,7 @@ class Tally:
     violations: dict[Subject, Violations] = field(default_factory=dict)
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
     keys: list[tuple[Key, pa.Table | DeviceKeys]] = field(default_factory=list)
+    keys_sent: int = 0
     late_columns: dict[int, set[str]] = field(default_factory=dict)
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
@@ -129,6 +151,7 @@ class Tally:
         self.counts.update(other.counts)
         self.seen |= other.seen
         self.keys += other.keys
+        self.keys_sent += other.keys_sent
         for subject, found in other.violations.items():
             self.violations_of(subject).add(found.examples, found.rows, found.values, found.files)
         for file, names in other.late_columns.items():

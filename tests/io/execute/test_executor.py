@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 import uuid
-from functools import partial
 
 import dask
 import fsspec
@@ -16,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset
-from merlin_io.execute.executor import Executor, Paused, map_on_threads, merged_in_tree
+from merlin_io.execute.executor import Executor, map_on_threads, merged_in_tree
 from merlin_io.tables.partitions import InMemory
 
 
@@ -34,15 +33,6 @@ def test_without_threads_the_caller_makes_each_call_and_an_error_waits_its_turn(
         assert next(results) == threading.get_ident()
         with pytest.raises(ValueError, match="invalid literal"):
             next(results)
-
-
-def test_paused_calls_take_turns():
-    def spell(word):
-        return Paused(word[0], partial(spell, word[1:])) if word[1:] else word
-
-    with Executor(1) as executor:
-        calls = (executor.submit(spell, word) for word in ("abc", "XY", "1"))
-        assert "".join(executor.results(calls)) == "aXbYc1"
 
 
 @pytest.mark.parametrize("count", [1, 2, 8, 9, 64, 65])

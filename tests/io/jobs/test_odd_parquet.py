@@ -36,9 +36,19 @@ def scanned(file, column):
     return check_job.check(fragments, Checker(schema, False, None), trust_statistics=False)
 
 
-def tallies(file, column):
-    job = check_job.CheckJob(Checker(Schema([column]), False, None))
-    return scan_all(job, Files([file]).fragments(Schema([column]), False, True))
+def handed_over(file, column):
+    """Return the key tables of each time that a scan handed some over."""
+    checker, handed = Checker(Schema([column]), False, None), []
+
+    class Sink:
+        def take(self, tally):
+            handed.append([keys for _, keys in tally.keys])
+            tally.keys.clear()
+
+    checker.keys = Sink()
+    fragments = Files([file]).fragments(Schema([column]), False, True)
+    assert not any(tally.keys for tally in scan_all(check_job.CheckJob(checker), fragments))
+    return handed
 
 
 @pytest.mark.parametrize(
@@ -103,10 +113,9 @@ def test_too_few_values_are_counted_from_the_data(tmp_path, monkeypatch):
 def test_the_keys_of_a_huge_row_group_are_handed_over_in_parts(tmp_path, monkeypatch):
     table = pa.table({"id": np.arange(400_000) % 399_999})
     pq.write_table(table, path := tmp_path / "x.parquet")
-    monkeypatch.setattr(check_job, "_KEY_BYTES_AT_ONCE", 1000)
+    monkeypatch.setattr("merlin_schema.checking.table_plan.KEY_BYTES_AT_ONCE", 1000)
     unique = ColumnSchema("id", unique=True)
-    results = tallies(on_disk(path), unique)
-    held = [sum(len(keys) for _, keys in result.keys) for result in results]
+    held = [sum(map(len, tables)) for tables in handed_over(on_disk(path), unique)]
     assert (sum(held), max(held) < 150_000) == (400_000, True)
     assert verdicts(both_ways(path, Schema([unique]))) == verdicts(check(table, Schema([unique])))
 
@@ -120,8 +129,8 @@ def test_long_repeated_strings_are_not_spelled_out(tmp_path):
     report = both_ways(path, Schema([ColumnSchema("x", max_distinct=7)]))
     assert "8 distinct values" in report.errors[0].message
     unique = ColumnSchema("x", unique=True)
-    results = tallies(on_disk(path), unique)
-    assert max(sum(keys.nbytes for _, keys in r.keys) for r in results) < 20_000_000
+    results = handed_over(on_disk(path), unique)
+    assert max(sum(keys.nbytes for keys in tables) for tables in results) < 20_000_000
     assert verdicts(both_ways(path, Schema([unique])))["value.unique", "x"][0] == 3992
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from merlin_schema import ColumnSchema, Schema, check
 from merlin_schema.checking import key_sets as keys
+from merlin_schema.checking import key_store
 from tests.oracle import expected, verdicts
 
 
@@ -15,7 +16,7 @@ def spills(monkeypatch, tmp_path):
     folders, real = [], tempfile.TemporaryDirectory
 
     def watched(**options):
-        folders.append(real(dir=tmp_path, **options))
+        folders.append(real(**options | {"dir": tmp_path}))
         return folders[-1]
 
     monkeypatch.setattr(keys, "MEMORY_BYTES", 6000)
@@ -54,7 +55,7 @@ def test_repeats_and_counts_stay_exact_when_they_spill(spills):
 
 
 def test_a_part_that_outgrows_memory_is_split_again(spills, monkeypatch):
-    monkeypatch.setattr(keys, "_FAN_OUT_BITS", 4)
+    monkeypatch.setattr(key_store, "_FAN_OUT_BITS", 4)
     ids = np.arange(20_000)
     ids[-1] = 3
     report = check(
