@@ -1,0 +1,33 @@
+"""The syntax of expressions, which docs/expressions.md specifies. Only parsing imports sqlglot."""
+
+from collections.abc import Mapping
+
+from merlin_schema.sql.parsing import parse
+from merlin_schema.sql.terms import ExpressionError, Term
+from merlin_schema.sql.tokens import quoted
+
+__all__ = ["ExpressionError", "Term", "columns_in", "parse", "quoted", "renamed"]
+
+
+def columns_in(text: str) -> tuple[str, ...]:
+    """Return the columns that an expression names, in the order of their first use.
+
+    Raises:
+        ExpressionError: The text does not parse.
+    """
+    return tuple(dict.fromkeys(term.text for term in parse(text).columns()))
+
+
+def renamed(text: str, names: Mapping[str, str]) -> str:
+    """Return an expression with some columns renamed. The rest of its text stays as it is.
+
+    Raises:
+        ExpressionError: The text does not parse.
+    """
+    for term in reversed(list(parse(text).columns())):
+        if names.get(term.text, term.text) != term.text:
+            before, name, after = text[: term.start], quoted(names[term.text]), text[term.end :]
+            # In `NOT"a"`, only the quotes part the words.
+            gaps = [" " * edge.isalnum() for edge in (before[-1:], after[:1])]
+            text = before + name.join(gaps) + after
+    return text
