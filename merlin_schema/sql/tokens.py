@@ -30,6 +30,7 @@ SYNTAX = {
 _CONSTANTS = ("null", "true", "false")
 _INSTEAD = {
     "select": "an expression reads one table; a `foreign_key` looks into another",
+    "extract": "write date_part('year', x)",
     "ilike": "write lower(x) LIKE '...'",
     "current_date": "write CAST(now() AS DATE)",
     "current_timestamp": "write now()",

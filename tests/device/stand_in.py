@@ -55,7 +55,9 @@ UFUNCS = {
     **dict.fromkeys(["abs", "maximum", "minimum"], "biuf"),
     **dict.fromkeys(["divmod", "sign", "subtract"], "iuf"),
     **dict.fromkeys(["floor", "frexp", "isfinite", "isinf", "isnan", "log", "log1p"], "f"),
-    **dict.fromkeys(["ldexp", "rint", "sqrt", "trunc"], "f"),
+    **dict.fromkeys(
+        ["ceil", "exp", "fmod", "ldexp", "log10", "power", "rint", "sqrt", "trunc"], "f"
+    ),
 }
 # What a bare GPU machine lacks of the project's dependencies.
 ABSENT = ("dask", "distributed", "pandas", "jsonschema", "fastavro", "pynvml", "tqdm")
