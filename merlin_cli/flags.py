@@ -90,6 +90,11 @@ def add_data_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ())
     add_output_flags(parser, formats)
     group = parser.add_argument_group("data files", "What is not given is detected.")
     group.add_argument("--data-format", choices=_DATA_FORMATS, help="the format of every file")
+    group.add_argument(
+        "--snapshot",
+        type=snapshot,
+        help="a Delta version, an Iceberg snapshot's ID, branch or tag, or a time in ISO 8601",
+    )
     for name, settings in _TEXT_FLAGS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
@@ -110,7 +115,13 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
         TextOptions(**text)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    return {"engine": arguments.data_format, "storage_options": storage_options(arguments), **text}
+    stored = {"storage_options": storage_options(arguments), "snapshot": arguments.snapshot}
+    return {"engine": arguments.data_format, **stored, **text}
+
+
+def snapshot(text: str) -> int | str:
+    """Return a version or an ID as a number, and a name or a time as it is; an argparse type."""
+    return int(text) if re.fullmatch("-?[0-9]+", text) else text
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -34,7 +35,9 @@ class Dataset:
     """A table and its schema. It is lazy: rows are read when they are asked for.
 
     Args:
-        path_or_source: A file, folder, glob or fsspec URL, or a list of them; an Arrow table; a
+        path_or_source: A file, folder, glob or fsspec URL, or a list of them; a Delta Lake or
+            Iceberg table, by its path, as its library's object or as
+            `iceberg://CATALOG/NAMESPACE.TABLE`; an Arrow table; a
             pandas, Polars, cuDF, Dask or dask-cudf frame; a dict of arrays; a Polars `LazyFrame`,
             Arrow dataset or scanner, DuckDB relation, ADBC cursor or Arrow stream; or another
             dataset.
@@ -48,6 +51,8 @@ class Dataset:
         part_size: About how large a partition of Parquet, Avro, text or a stream is; 128 MB by
             default.
         storage_options: Passed to fsspec.
+        snapshot: Which state of a table to read: a Delta version, an Iceberg snapshot's ID, branch
+            or tag, or a time. By default the current one.
         cpu: False reads onto a GPU and gives cuDF frames; True gives frames on the host. By default
             data in memory stays where it is, and files are read on the host.
         **text_options: For text files: `sep`, `quote`, `encoding`, `decimal`, `thousands`,
@@ -70,6 +75,7 @@ class Dataset:
         npartitions: int | None = None,
         part_size: int | str | None = None,
         storage_options: Mapping[str, Any] | None = None,
+        snapshot: int | str | datetime | None = None,
         cpu: bool | None = None,
         **text_options: Any,
     ) -> None:
@@ -90,6 +96,7 @@ class Dataset:
             npartitions=npartitions,
             part_size=part_size,
             storage_options=storage_options,
+            snapshot=snapshot,
             text_options=text_options,
         )
         self._cpu = not self._source.on_device if cpu is None else bool(cpu)

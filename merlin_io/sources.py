@@ -7,11 +7,12 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 
-from merlin_io.discovery.find import find_files
+from merlin_io.discovery.find import NO_SNAPSHOTS, find_files, is_table_handle
 from merlin_io.discovery.stored_schema import shared_schema
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
@@ -40,6 +41,7 @@ _ARGUMENTS = (
     "npartitions",
     "part_size",
     "storage_options",
+    "snapshot",
     "cpu",
 )
 # What people bring from Merlin and pandas, and that a near spelling would not find.
@@ -238,14 +240,20 @@ def source_of(
     npartitions: int | None,
     part_size: int | str | None,
     storage_options: Mapping[str, Any] | None,
+    snapshot: int | str | datetime | None,
     text_options: Mapping[str, Any],
 ) -> Source:
     """Return the source that the arguments of `Dataset` describe."""
     row_filter = RowFilter(filters) if filters else None
     text = _text_options(text_options)
+    if isinstance(snapshot, bool) or not isinstance(snapshot, int | str | datetime | None):
+        raise TypeError(f"snapshot is a number, a name or a datetime, not {snapshot!r}")
+    data = [data] if is_table_handle(data) else data
     is_dask = is_from(data, "dask.dataframe", "DataFrame")
     in_memory = not is_dask and _is_in_memory(data)
     is_lazy = is_stream(data)
+    if snapshot is not None and (in_memory or is_dask or isinstance(data, TableSource)):
+        raise ValueError(NO_SNAPSHOTS)
     unused = [*text_options, *(() if part_size is None or is_lazy else ("part_size",))]
     if unused and (in_memory or is_lazy or is_dask or isinstance(data, TableSource)):
         if text.dtypes:
@@ -265,7 +273,7 @@ def source_of(
     if isinstance(data, TableSource):
         table, kind = data.open(None)
         return TableSource(filtered(table, row_filter), kind, data.stored_schema())
-    found = find_files(paths, storage_options)
+    found = find_files(paths, storage_options, snapshot)
     size = _part_bytes(part_size)
     return FileSource(Files(found, engine, text, size, columns, row_filter))
 
@@ -300,7 +308,7 @@ def _paths_in(data: Any) -> list[Any]:
         )
     paths = list(data)
     for path in paths:
-        if not isinstance(path, str | os.PathLike):
+        if not (isinstance(path, str | os.PathLike) or is_table_handle(path)):
             raise TypeError(
                 f"a list given to Dataset must hold paths or URLs, not {type(path).__name__}; "
                 "make one table of data in memory first"

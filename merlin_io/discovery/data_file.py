@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -12,6 +12,9 @@ from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.versions import disk_version, remote_version
 from merlin_schema.stores.remote import RemoteFiles
 from merlin_schema.text import without_secrets
+
+if TYPE_CHECKING:
+    from merlin_io.discovery.table_log import LogEntry
 
 _READ_AHEAD_BYTES = 4 * 2**20  # s3fs would hold 50 MiB for each open file
 
@@ -50,6 +53,8 @@ class DataFile:
         version: What tells the file, as it was listed, from one that has replaced it.
         schema_file: The schema that is stored with it. It is not sent to workers.
         outer_partition: The `key=value` folders above the path that the user named.
+        entry: What its table's log says of it, if it is part of a Delta Lake or Iceberg table.
+            Its rows then depend on `entry.version` as well as on its bytes.
     """
 
     path: str = field(repr=False)  # a signed URL is its own path
@@ -60,6 +65,7 @@ class DataFile:
     version: str | None = field(default=None, repr=False, compare=False)
     schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
     outer_partition: tuple[tuple[str, str | None], ...] = ()
+    entry: "LogEntry | None" = field(default=None, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"schema_file": None}

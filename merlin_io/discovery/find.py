@@ -4,27 +4,46 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from merlin_io.discovery import side_files
 from merlin_io.discovery.commits import Commit
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import FileList, file_lists, is_our_part, spark_sink
+from merlin_io.discovery.lakes.refusals import MissingExtraError
 from merlin_io.discovery.listing import Entry, list_level
 from merlin_io.discovery.location import Parts, PathLike, StorePath, locate
-from merlin_io.discovery.patterns import split_glob
+from merlin_io.discovery.patterns import Glob, split_glob
 from merlin_io.discovery.snapshot import Snapshot, take_snapshot
-from merlin_io.discovery.table_formats import SPARK_SINK, DetectedTable, TableFinder
+from merlin_io.discovery.table_formats import (
+    LAKES,
+    NOT_LIVE,
+    SPARK_SINK,
+    DetectedTable,
+    TableFinder,
+)
+from merlin_schema.arrays.frames import is_from
 from merlin_schema.text import printable
 
-_Files = dict[Parts, DataFile]
+if TYPE_CHECKING:
+    from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
 
+_Files = dict[Parts, DataFile]
+_Found = list[tuple[DataFile, str]]
+
+NO_SNAPSHOTS = (
+    "snapshot (--snapshot) is for Delta Lake and Iceberg tables, and this data is neither"
+)
+_ALL = Glob()
 _DIGITS = re.compile("([0-9]+)")
 _NAMES_SHOWN = 8
 
 
 def find_files(
-    paths: PathLike | Iterable[PathLike], storage_options: Mapping[str, Any] | None = None
+    paths: PathLike | Iterable[PathLike],
+    storage_options: Mapping[str, Any] | None = None,
+    snapshot: "SnapshotChoice | None" = None,
 ) -> list[DataFile]:
     """Return the data files that `paths` name, each once.
 
@@ -32,52 +51,83 @@ def find_files(
     (`part_2` before `part_10`). Folders and globs leave out side files, such as `_SUCCESS`, and
     parts that their engine has not committed; docs/folders.md has the rules. A file that is named
     outright is taken, unless a table's log rules it out. A write of ours that was committed
-    but not finished is seen as finished.
+    but not finished is seen as finished. A Delta Lake or Iceberg table gives the files that are
+    live in its `snapshot`, by default the current one.
 
     Raises:
         FileNotFoundError: A path is missing, has no data file, or has lost a committed one.
         OSError: A folder cannot be listed.
-        ValueError: A path leads into a table such as Delta Lake's, a file is a pipe, or a
+        ValueError: A path leads into a table that cannot be read, a file is a pipe, or a
             manifest is damaged or too new.
-        ImportError: The package for a URL's protocol is not installed.
+        ImportError: The package for a URL's protocol or a table's format is not installed.
     """
     options = storage_options or {}
     files: list[DataFile] = []
     seen: set[tuple[int, str]] = set()
     known: dict[str, Commit] = {}
-    tables = TableFinder()
+    tables = TableFinder(snapshot, options)
     for path in [paths] if isinstance(paths, str | bytes | os.PathLike) else paths:
-        location = locate(path, options)
-        found, store = _find(location, known, tables), id(location.filesystem)
+        if is_table_handle(path):
+            from merlin_io.discovery.lakes.handles import from_handle
+
+            live = tables.logs[len(tables.logs)] = from_handle(path, snapshot, options)
+            found, store = _of_table(live.folder, live), id(live.folder.filesystem)
+        else:
+            location = locate(path, options)
+            found, store = _find(location, known, tables), id(location.filesystem)
         files += [file for file, target in found if (store, target) not in seen]
         seen.update((store, target) for _, target in found)
     if not files:
         raise FileNotFoundError("no paths were given")
+    if snapshot is not None and not tables.logs:
+        raise ValueError(NO_SNAPSHOTS)
     return files
 
 
-def _find(
-    location: StorePath, known: dict[str, Commit], tables: TableFinder
-) -> list[tuple[DataFile, str]]:
+def is_table_handle(data: object) -> bool:
+    """Return whether something is a table of deltalake or pyiceberg, or one's name in a catalog."""
+    if isinstance(data, str):
+        return data.startswith("iceberg://")
+    return is_from(data, "deltalake", "DeltaTable") or is_from(data, "pyiceberg.table", "Table")
+
+
+def _find(location: StorePath, known: dict[str, Commit], tables: TableFinder) -> _Found:
     """Return the files of one argument, each with its path once links are resolved."""
-    root = location
+    with location.scrubbing():
+        root, pattern = split_glob(location)
+    if live := tables.lake_at(root):
+        return _of_table(location, live, (), pattern)
     try:
-        with location.scrubbing():
-            root, pattern = split_glob(location)
         snapshot = take_snapshot(root, pattern, known)
     except (FileNotFoundError, NotADirectoryError):
+        # A table may keep a partition's files under any prefix.
+        table = "=" in root.path.rpartition("/")[2] and tables.enclosing(root, ("part.parquet",))
+        if table and table.format in LAKES:
+            inside = table.folder.parts_to(root.path) or ()
+            return _of_table(location, tables.live(table), inside, pattern)
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
     found = data_files(snapshot)
+    of_tables: _Found = []
     if snapshot.entries.keys() != {()}:  # A file that is named outright is on no list.
-        if sinks := _spark_sinks(snapshot, found, tables):
+        reached = _reached_tables(snapshot, found, tables)
+        if [table.files for table, _, _ in reached if table.format is SPARK_SINK]:
             # The logs are read now. A running stream may have finished files since the listing.
             found = data_files(snapshot := take_snapshot(root, pattern, known))
-            sinks = _spark_sinks(snapshot, found, tables)
+            reached = _reached_tables(snapshot, found, tables)
+        for table, at, inside in (each for each in reached if each[0].format in LAKES):
+            found = {parts: file for parts, file in found.items() if parts[: len(at)] != at}
+            of_tables += _live_in(snapshot, tables.live(table), at, inside, location)
+        files = list(filter(None, found))
+        sinks = [
+            spark_sink(snapshot, files, *each) for each in reached if each[0].format is SPARK_SINK
+        ]
         found = _committed(snapshot, found, sinks)
     if not found:
+        if of_tables:
+            return of_tables
         content = _content(root, list(snapshot.entries.values()))
         raise FileNotFoundError(f"found no data files in {location.name}; {content}")
-    _refuse_dead_files(snapshot, found, tables)
+    found |= _as_in_their_tables(snapshot, found, tables)
     for commit in snapshot.all_commits:
         if changed := _some(snapshot.changed_files(commit)):
             warnings.warn(
@@ -85,7 +135,37 @@ def _find(
                 f"have been removed or changed since: {changed}",
                 stacklevel=2,
             )
-    return [(file, snapshot.entries[parts].target) for parts, file in _only_tables(snapshot, found)]
+    plain = _only_tables(snapshot, found)
+    return [(file, snapshot.entries[parts].target) for parts, file in plain] + of_tables
+
+
+def _of_table(
+    named: StorePath, live: "LiveFiles", inside: Parts = (), pattern: Glob = _ALL
+) -> _Found:
+    if not (files := live.files(inside, pattern)):
+        raise FileNotFoundError(f"the table {live.folder.name} has no live file in {named.name}")
+    return [(file, file.path) for file in files]
+
+
+def _live_in(
+    snapshot: Snapshot, live: "LiveFiles", at: Parts, inside: Parts, named: StorePath
+) -> _Found:
+    """Return the files of a table that is `at` a path of the listing, or that it is `inside`."""
+    if at:
+        is_whole = snapshot.pattern.matches((*at, "any"))
+        matches = (
+            f
+            for f in live.files()
+            if is_whole or snapshot.pattern.matches(snapshot.root.parts_to(f.path) or ())
+        )
+        return [(file, file.path) for file in matches]
+    folder = snapshot.root
+    if folder.name.endswith("/".join(inside)):  # Reports name files as the user would.
+        for _ in inside:
+            folder = folder.parent
+    if folder.path == live.folder.path:
+        live = replace(live, folder=folder)
+    return _of_table(named, live, inside, snapshot.pattern)
 
 
 def data_files(snapshot: Snapshot) -> _Files:
@@ -114,8 +194,13 @@ def data_files(snapshot: Snapshot) -> _Files:
     return side_files.without_metadata_json(dict(distinct.values()))
 
 
-def _spark_sinks(snapshot: Snapshot, found: _Files, tables: TableFinder) -> list[FileList]:
-    """Return the logs of the streaming sinks that a folder or glob reaches. Refuse other tables."""
+def _reached_tables(
+    snapshot: Snapshot, found: _Files, tables: TableFinder
+) -> list[tuple[DetectedTable, Parts, Parts]]:
+    """Return the tables that a folder or glob reaches, and refuse those that cannot be read.
+
+    With each comes its path in the listing, and the listing's path in it. One of them is empty.
+    """
     files = list(filter(None, found))
     below = tables.below(snapshot.root, snapshot.entries, snapshot.pattern)
     reached: list[tuple[DetectedTable, Parts, Parts]] = [
@@ -127,10 +212,12 @@ def _spark_sinks(snapshot: Snapshot, found: _Files, tables: TableFinder) -> list
             if (table := tables.enclosing(root, parts)) and _belongs_to(table, snapshot, parts):
                 reached.append((table, (), table.folder.parts_to(root.path) or ()))
                 break
+        if any(inside and table.format in LAKES for table, _, inside in reached):
+            break  # The other alias would give the same files again.
     for table, _, _ in reached:
-        if table.format is not SPARK_SINK:
+        if table.format not in (*LAKES, SPARK_SINK):
             raise table.refusal()
-    return [spark_sink(snapshot, files, *sink) for sink in reached]
+    return reached
 
 
 def _path_shape(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
@@ -172,12 +259,35 @@ def _committed(snapshot: Snapshot, found: _Files, sinks: list[FileList]) -> _Fil
     return kept or (files if snapshot.pattern.segments else {})  # A glob may ask for side files.
 
 
-def _refuse_dead_files(snapshot: Snapshot, found: _Files, tables: TableFinder) -> None:
-    """Take a file that is named or linked outright only if its table holds all of its rows."""
+def _as_in_their_tables(snapshot: Snapshot, found: _Files, tables: TableFinder) -> _Files:
+    """Refuse a file that is named or linked outright, unless it is live in its table.
+
+    Return those that only their table's log can make sense of.
+    """
+    logged = {}
     for parts in (parts for parts in found if not parts or snapshot.entries[parts].linked):
         for alias in snapshot.root.child(*parts).aliases() if parts else snapshot.aliases:
-            if (table := tables.enclosing(alias)) and _belongs_to(table, snapshot, parts):
+            if not ((table := tables.enclosing(alias)) and _belongs_to(table, snapshot, parts)):
+                continue
+            if table.format not in LAKES:
                 table.refuse_unless_live(alias)
+                continue
+            try:
+                live = tables.live(table)
+            except MissingExtraError as error:
+                warnings.warn(
+                    f"files are read as they lie, with any deleted rows: {error}", stacklevel=2
+                )
+                continue
+            at = live.positions.get("/".join(table.folder.parts_to(alias.path) or ()))
+            if at is None:
+                raise ValueError(
+                    f"{table}, in which {alias.name.rpartition('/')[2]} {NOT_LIVE}; "
+                    "name the table's folder"
+                )
+            if live.is_mapped or live.log.deletes[at]:
+                logged[parts] = replace(live.file(at), name=found[parts].name)
+    return logged
 
 
 def _only_tables(snapshot: Snapshot, found: _Files) -> list[tuple[Parts, DataFile]]:

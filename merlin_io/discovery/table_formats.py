@@ -2,19 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from merlin_io.discovery import table_logs
+from merlin_io.discovery.lakes import refusals
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_hidden
 
+if TYPE_CHECKING:
+    from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
+
 _KEYS = "([^/]+=[^/]*/)*"
 _NAME = "[^/]+"
 _COLUMNAR = r"([^/.]+|[^/]+\.(parquet|parq|pq|orc|avro))"  # Hive gives files no suffix.
+NOT_LIVE = "was removed, or never committed"
 _UUID = "[0-9a-f-]{36}"
 _ACID = "(base|(delete_)?delta_[0-9]{7})_[0-9]{7}(_v?[0-9]+)*"
 _DUCKLAKE = rf"ducklake-{_UUID}(-delete)?\.parquet"
@@ -29,7 +34,7 @@ class TableFormat(NamedTuple):
         log: The folder of its log. Without one, its data paths identify it.
         marker: The pattern of a file or folder that only such a table has.
         data: The pattern of its data files. Nobody looks for its log above other files.
-        read_log: Returns the files that the log lists, as `table_logs` describes.
+        read_log: Returns the paths of the live files, if those may be read when they are named.
         content: A pattern that the start of the marker holds, if other files may have its name.
     """
 
@@ -38,7 +43,7 @@ class TableFormat(NamedTuple):
     log: str
     marker: str
     data: str
-    read_log: Callable[[StorePath], Mapping[str, str]] | None = None
+    read_log: Callable[[StorePath], Collection[str]] | None = None
     content: bytes = b""
 
 
@@ -50,25 +55,25 @@ SPARK_SINK = TableFormat(
     data=_KEYS + _NAME,
     read_log=table_logs.spark_sink_files,
 )
+DELTA = TableFormat(
+    name=refusals.DELTA,
+    reader="deltalake or Spark",
+    log="_delta_log",
+    marker="_delta_log",
+    # A random prefix, by default of two characters, may stand in for the partition folders.
+    data=rf"(\w\w/|_change_data/)?{_KEYS}{_COLUMNAR}|{_NAME}/part-[0-9]+-{_UUID}{_NAME}",
+)
+ICEBERG = TableFormat(
+    name=refusals.ICEBERG,
+    reader="pyiceberg or Spark",
+    log="metadata",
+    marker=rf"metadata/(v?[0-9]+|{_UUID})([-.]{_NAME})?\.metadata\.json(\.gz)?",
+    data=f"(data/(.+/)?|{_KEYS}){_COLUMNAR}",  # A table migrated from Hive has no `data`.
+    content=b'^[^{]|"(format-version|table-uuid|last-column-id)"',  # It may be gzipped.
+)
+LAKES = (DELTA, ICEBERG)  # These are read through their logs.
 _FORMATS = (
-    TableFormat(
-        name="a Delta Lake table",
-        reader="deltalake or Spark",
-        log="_delta_log",
-        marker="_delta_log",
-        # A random prefix, by default of two characters, may stand in for the partition folders.
-        data=rf"(\w\w/|_change_data/)?{_KEYS}{_COLUMNAR}|{_NAME}/part-[0-9]+-{_UUID}{_NAME}",
-        read_log=table_logs.delta_files,
-    ),
-    TableFormat(
-        name="an Iceberg table",
-        reader="pyiceberg or Spark",
-        log="metadata",
-        marker=rf"metadata/(v?[0-9]+|{_UUID})([-.]{_NAME})?\.metadata\.json(\.gz)?",
-        data=f"(data/(.+/)?|{_KEYS}){_COLUMNAR}",  # A table migrated from Hive has no `data`.
-        read_log=table_logs.iceberg_files,
-        content=b'^[^{]|"(format-version|table-uuid|last-column-id)"',  # It may be gzipped.
-    ),
+    *LAKES,
     TableFormat(
         name="a Hudi table",
         reader="Hudi",
@@ -111,13 +116,13 @@ class DetectedTable:
         return f"{self.folder.name} is {self.format.name}"
 
     @cached_property
-    def files(self) -> Mapping[str, str]:
-        """The files that its log lists. Each has the reason why it cannot be read alone, or ""."""
+    def files(self) -> Collection[str]:
+        """The files that its log lists."""
         if self.format.read_log is None:
             raise self.refusal("and only its log or catalog tells which rows are live")
         try:
             return self.format.read_log(self.folder)
-        except table_logs.UnsupportedTableError as error:
+        except refusals.UnsupportedTableError as error:
             raise self.refusal(f"and {error}") from None
         except (ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
             raise self.refusal(f"and its log is damaged ({error!r})") from None
@@ -127,8 +132,8 @@ class DetectedTable:
         path = "/".join(self.folder.parts_to(file.path) or ())
         if self.format is SPARK_SINK:
             path = next((url for url in self.files if url.endswith(f"/{path}")), path)
-        if obstacle := self.files.get(path, "was removed, or never committed"):
-            raise self.refusal(f"in which {file.name.rpartition('/')[2]} {obstacle}")
+        if path not in self.files:
+            raise self.refusal(f"in which {file.name.rpartition('/')[2]} {NOT_LIVE}")
 
     def refusal(self, cause: str = "whose folders also hold deleted and old rows") -> ValueError:
         """Return the error for a path whose files would not give the table's rows."""
@@ -139,10 +144,45 @@ class DetectedTable:
 
 
 class TableFinder:
-    """Looks for tables above paths, and asks the store about each folder only once."""
+    """Looks for tables above paths. It asks about each folder, and reads each log, only once.
 
-    def __init__(self) -> None:
+    Attributes:
+        logs: The Delta Lake and Iceberg tables that it has read.
+    """
+
+    def __init__(
+        self, snapshot: "SnapshotChoice | None" = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        self._snapshot, self._options = snapshot, options or {}
         self._known: dict[tuple[int, str, str], DetectedTable | None] = {}
+        self.logs: dict[object, LiveFiles] = {}
+
+    def lake_at(self, location: StorePath) -> "LiveFiles | None":
+        """Return the Delta Lake or Iceberg table with this local folder or metadata file."""
+        name = location.path.rpartition("/")[2]
+        if ".metadata.json" in name and not location.is_http and location.exists():
+            if not _is_marker(location.parent, (name,), ICEBERG):
+                return None
+            return self.live(DetectedTable(ICEBERG, location.parent.parent), location)
+        if location.filesystem is not None:  # Its listing will tell, at no further request.
+            return None
+        table = self._at(location, DELTA) or self._at(location, ICEBERG)
+        return table and self.live(table)
+
+    def live(self, table: DetectedTable, metadata_file: StorePath | None = None) -> "LiveFiles":
+        """Return the live files of a Delta Lake or Iceberg table."""
+        from merlin_io.discovery.lakes.delta import read_delta
+        from merlin_io.discovery.lakes.iceberg import read_iceberg
+
+        if (key := _key(metadata_file or table.folder, table.format)) not in self.logs:
+            arguments = table.folder, self._snapshot, self._options
+            with refusals.reading_log(table.format.name, table.folder):
+                is_delta = table.format is DELTA
+                found = (
+                    read_delta(*arguments) if is_delta else read_iceberg(*arguments, metadata_file)
+                )
+            self.logs[key] = found
+        return self.logs[key]
 
     def enclosing(self, location: StorePath, below: Parts = ()) -> DetectedTable | None:
         """Return the table above `location` in which that file, or the one `below` it, is data."""

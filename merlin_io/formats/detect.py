@@ -82,6 +82,12 @@ def format_of(file: DataFile, engine: str | None = None) -> str:
 
 def open_reader(file: DataFile, options: ReadOptions) -> Reader:
     """Return the reader for a file, in whichever format it has."""
+    if file.entry:  # A table's file. One without rows need not exist.
+        from merlin_io.formats.parquet.table_files import LogReader, TableFileReader
+
+        return (
+            TableFileReader(file) if file.size or file.entry.rows != 0 else LogReader([file.entry])
+        )
     return reader_of(format_of(file, options.engine), file, options)
 
 

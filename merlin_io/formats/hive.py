@@ -40,6 +40,16 @@ class PartitionColumns:
             field = plain_field(logical.get(name, pa.field(name, value.type)), value.type)
             self.arrow_schema = self.arrow_schema.append(field)
 
+    @classmethod
+    def of_table(cls, file: DataFile) -> "PartitionColumns":
+        """Return the values that a table's log gives a file, for a filter to judge it by."""
+        assert file.entry
+        columns = cls(file, file.entry.log.arrow_schema, None)
+        for name, value in file.entry.partition.items():
+            kind = plain_field(columns.arrow_schema.field(name)).type
+            columns._cells[name] = pa.array([value], kind), None
+        return columns
+
     def __contains__(self, name: str) -> bool:
         return name in self._cells
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import groupby, islice
+from typing import Any, cast
 
 from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.progress import unreported
@@ -22,6 +23,7 @@ from merlin_schema.checking.tally import Subject, Tally
 from merlin_schema.text import printable, without_credentials
 
 _TRIES = 3
+_FILES_PROVED_AT_ONCE = 128
 
 
 def check(
@@ -86,10 +88,40 @@ class CheckJob(Job[Tally, None]):
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
+        if self._trust_statistics and isinstance(fragment, ListedFile):
+            entry = fragment.file.entry
+            if entry and entry.rows is not None:  # Its log may make opening it needless.
+                scans = self._settle(fragment.described(), tally := Tally())
+                if all(name in entry.partition for scan in scans for name in scan.columns):
+                    return [tally], scans
         tally, scans = Tally(), []
         with _noting_unreadable(tally, fragment):
             scans = self._settle(fragment.open(), tally)
         return [tally], scans
+
+    def run(self, fragments: Fragments) -> None:
+        """Scan the fragments that no table's log settles."""
+        super().run(self.unsettled_by_logs(fragments) if self._trust_statistics else fragments)
+
+    def unsettled_by_logs(self, fragments: Fragments) -> Fragments:
+        """Count the runs of a table's files that their joint statistics prove. Return the rest.
+
+        That is far quicker than a plan for each file, which the rest still get.
+        """
+        assert self._total is not None
+        rest: list[Any] = []
+        for log, group in groupby(fragments, _log_without_deletes):
+            while files := cast(list[ListedFile], list(islice(group, _FILES_PROVED_AT_ONCE))):
+                joint = files[0].described(*files[1:]) if log else None
+                if joint is None or self._settle(joint, tally := Tally()):
+                    rest += files
+                    continue
+                plan = self._checker.plan(joint.arrow_schema, joint.widths)
+                for file in files[1:]:
+                    plan.start_file(tally, file.index)
+                tally.chunks_proved *= len(files)
+                self._total.add(tally)
+        return rest
 
     def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
         if isinstance(fragment, FileFragment):
@@ -158,6 +190,12 @@ class CheckJob(Job[Tally, None]):
         assert self._total is not None
         for tally in partials:
             self._total.add(tally)
+
+
+def _log_without_deletes(fragment: Fragment | ListedFile) -> object:
+    """Return the log of a table's unopened file, if it tells how many rows are live."""
+    entry = fragment.file.entry if isinstance(fragment, ListedFile) else None
+    return entry.log if entry and entry.rows and not entry.has_deletes else None
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.reader import EmptyFileError, Reader, Split, UnreadableFileError
 from merlin_io.scan.block_size import BLOCK_BYTES, bounded
+from merlin_io.scan.deletes import DeleteMask
 from merlin_io.scan.fragment import Fragment
 from merlin_schema import Schema
 from merlin_schema.arrays.block import Block, Notice
@@ -28,6 +29,19 @@ class Mask(Protocol):
 
     def __call__(self, block: Block, columns: Sequence[str]) -> Block:
         """Return these columns of the rows that stay."""
+
+
+@dataclass(frozen=True)
+class _Masks:
+    first: Mask
+    second: Mask
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return [*self.first.columns, *self.second.columns]
+
+    def __call__(self, block: Block, columns: Sequence[str]) -> Block:
+        return self.second(self.first(block, [*columns, *self.second.columns]), columns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +65,10 @@ class FileFragment(Fragment):
     def is_empty(self) -> bool:
         """Whether its file has not even a header, and so says nothing about the columns."""
         return isinstance(self.reader, _EmptyReader)
+
+    def masked(self, mask: Mask) -> "FileFragment":
+        """Return it under one more mask, beside any for its deleted rows."""
+        return replace(self, mask=_Masks(self.mask, mask) if self.mask else mask)
 
     def stored(self, columns: Sequence[str]) -> list[str]:
         """Return those of the columns that are in the file itself."""
@@ -146,6 +164,20 @@ class ListedFile:
                 reader = _EmptyReader()
                 folders = PartitionColumns(self.file, reader.arrow_schema, self.folder_types)
         _refuse_if_changed(self.file, reader)
+        return self._fragment(reader, folders)
+
+    def described(self, *others: "ListedFile") -> FileFragment:
+        """Return a table's file as its log describes it, unopened: one split with statistics.
+
+        With `others` of the same table, none of which has deletes, it stands for them all.
+        """
+        from merlin_io.formats.parquet.table_files import LogReader
+
+        reader = LogReader([listed.file.entry for listed in (self, *others) if listed.file.entry])
+        return self._fragment(reader, PartitionColumns(self.file, reader.arrow_schema, None))
+
+    def _fragment(self, reader: Reader, folders: PartitionColumns) -> FileFragment:
+        entry = self.file.entry
         return FileFragment(
             index=self.index,
             arrow_schema=folders.arrow_schema,
@@ -158,6 +190,7 @@ class ListedFile:
             reader=reader,
             folders=folders,
             part_size=self.part_size,
+            mask=DeleteMask(entry) if entry and entry.has_deletes else None,
         )
 
 

@@ -92,7 +92,7 @@ class Files:
         if self.row_filter is None:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
         # A filter compares in the types that all files share, so each one is opened first.
-        tried = self._try_all(self._listed(schema, True), ListedFile.open)
+        tried = self._try_all(self._unpruned(schema, True, trust_statistics), ListedFile.open)
         opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
         if not opened or not (mask := self._mask(opened)):
             return tried
@@ -112,7 +112,7 @@ class Files:
         is_inferred = whole and schema is None
         if is_inferred and (known := self._inferred.get(tuple(self.files))):
             return known
-        listed = self._listed(schema, whole)
+        listed = self._unpruned(schema, whole, trust_statistics=True)
         if self.row_filter:  # What failed to open raises its error now, unless it is ruled out.
             opened = list(map(_opened, self._try_all(listed, self._open, whole)))
         else:
@@ -158,6 +158,22 @@ class Files:
             ListedFile(at, file, opener, folder_types, self.part_size, len(self.files) > 1)
             for at, file in enumerate(self.files)
         ]
+
+    def _unpruned(
+        self, schema: Schema | None, whole: bool, trust_statistics: bool
+    ) -> list[ListedFile]:
+        """Return the files that their tables' logs leave to a filter, and one at least."""
+        listed = self._listed(schema, whole)
+        if self.row_filter is None or not all(file.entry for file in self.files):
+            return listed
+        described = [
+            replace(f.described(), folders=PartitionColumns.of_table(f.file)) for f in listed
+        ]
+        mask = self._mask(described)
+        assert mask
+        masked = (mask.applied_to(fragment, trust_statistics) for fragment in described)
+        kept = [file for file, left in zip(listed, masked, strict=True) if left and left.splits]
+        return [replace(file, index=index) for index, file in enumerate(kept or listed[:1])]
 
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):

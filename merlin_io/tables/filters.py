@@ -119,7 +119,7 @@ class FilterMask:
             for at, split in enumerate(splits)
             if any(all(may_hold(c, at) for c in all_of) for all_of in alternatives)
         ]
-        return replace(fragment, splits=wanted, mask=self)
+        return replace(fragment, splits=wanted).masked(self)
 
 
 def rows_where(block: Block, mask: Array) -> Block:

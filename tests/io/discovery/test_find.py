@@ -129,10 +129,10 @@ def test_corpus_pairs_work_as_folders(corpus):
     ("marker", "kind"),
     [("_delta_log/0.json", "Delta Lake"), ("metadata/v1.metadata.json", "Iceberg")],
 )
-def test_table_formats_are_refused(store, marker, kind):
+def test_a_table_with_a_damaged_log_is_refused(store, marker, kind):
     store.write(f"t/{marker}", "t/p.parquet", "other/p.parquet")
     for path in ("", "t", "t/*.parquet", "t/p.parquet"):
-        with pytest.raises(ValueError, match=f"/t is an? {kind} table"):
+        with pytest.raises(ValueError, match=f"/t is an? {kind} table|{kind} table at .*/t:"):
             store.find(path)
     assert store.names("o*/*") == ["other/p.parquet"]
 

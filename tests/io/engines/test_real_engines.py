@@ -194,7 +194,8 @@ def assert_only_live_files_open(folder, live, kind):
     assert values(live) == [1, 3]
     dead = {path.as_posix() for path in folder.rglob("*.parquet")} - set(live)
     assert dead
-    for path in (folder, folder / "**/*.parquet", *dead):
+    assert values(folder) == values(folder / "**/*.parquet") == [1, 3]
+    for path in dead:
         with pytest.raises(ValueError, match=f"is {kind} table"):
             Dataset(path)
 
@@ -210,7 +211,7 @@ def test_a_delta_table_opens_by_its_live_files_alone(tmp_path):
     table, (folder,) = DeltaTable(tmp_path), tmp_path.glob("k=*")
     live = [f"{folder}/{uri.rpartition('/')[2]}" for uri in table.file_uris()]
     assert_only_live_files_open(folder, live, "a Delta Lake")
-    assert values(pa.table(table.scan())) == [1, 3]  # What the docs advise.
+    assert values(pa.table(table.scan())) == [1, 3]
 
 
 def test_an_iceberg_table_opens_by_its_live_files_alone(tmp_path):
@@ -226,8 +227,7 @@ def test_an_iceberg_table_opens_by_its_live_files_alone(tmp_path):
     table.append(pa.table({"x": [3], "k": ["b"]}))
     live = [task.file.file_path.removeprefix("file://") for task in table.scan().plan_files()]
     assert_only_live_files_open(tmp_path / "n/t/data", live, "an Iceberg")
-    assert values(table.scan().to_arrow()) == [1, 3]  # What the docs advise.
+    assert values(table.scan().to_arrow()) == [1, 3]
     with table.update_schema() as update:
         update.rename_column("x", "y")
-    with pytest.raises(ValueError, match="columns were renamed"):
-        Dataset(live)
+    assert Dataset(live).schema.column_names == ["y", "k"]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -17,8 +18,21 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 
 UUID = "0195f1c2-7a3b-4c4d-8e5f-60718293a4b5"
 HUDI_FILE = f"{UUID}-0_0-1-2_20260101000000000.parquet"
-PROTOCOL = {"protocol": {"minReaderVersion": 1}}
-METADATA = {"metaData": {"configuration": {}}}
+PROTOCOL = {"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}
+NEWER = {"minReaderVersion": 3, "minWriterVersion": 7}
+FIELDS = [
+    {"name": name, "type": kind, "nullable": True, "metadata": {}}
+    for name, kind in [("x", "long"), ("day", "string")]
+]
+METADATA = {
+    "metaData": {
+        "id": UUID,
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": json.dumps({"type": "struct", "fields": FIELDS}),
+        "partitionColumns": ["day"],
+        "configuration": {},
+    }
+}
 # What a table is called, a file that only it has, and one of its data files.
 LAYOUTS = [
     ("a Delta Lake", "_delta_log/0.json", "day=a/hour=1/p.parquet"),
@@ -39,27 +53,36 @@ def commit(folder, version, *actions):
     folder.put_json(f"t/_delta_log/{version:020}.json", *actions)
 
 
-def add(path, **fields):
-    return {"add": {"path": path, **fields}}
+def add(folder, name):
+    size = folder.filesystem.size(f"{folder.root}/t/day=a/{name}")
+    fields = {"partitionValues": {"day": "a"}, "modificationTime": 0, "dataChange": True}
+    return {"add": {"path": f"day=a/{quote(name)}", "size": size, **fields}}
 
 
 def delta(folder):
     """Make a table in which id 2 of [1, 2] was deleted."""
     folder.put_rows("t/day=a/old.parquet", 1, 2)
     folder.put_rows("t/day=a/new one.parquet", 1)
-    commit(folder, 0, PROTOCOL, METADATA, add("day=a/old.parquet"))
-    commit(folder, 1, add("day=a/new%20one.parquet"), {"remove": {"path": "day=a/old.parquet"}})
+    commit(folder, 0, PROTOCOL, METADATA, add(folder, "old.parquet"))
+    commit(
+        folder,
+        1,
+        add(folder, "new one.parquet"),
+        {"remove": {"path": "day=a/old.parquet", "dataChange": True}},
+    )
 
 
 @pytest.mark.parametrize(("kind", "sign", "data"), LAYOUTS)
-def test_every_path_into_a_table_is_refused_for_reading_and_writing(disk, kind, sign, data):
+def test_without_a_log_that_we_read_every_path_into_a_table_is_refused(disk, kind, sign, data):
     disk.put(f"lake/t/{sign}")
     disk.put_rows(f"lake/t/{data}", 1)
     steps = ["lake", "t", *data.split("/")]
     paths = ["/".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
     before = disk.names()
     for path in (*paths, *(f"{path}/*" for path in paths[:-1]), f"**/{steps[-1]}"):
-        with pytest.raises(ValueError, match=f"/t(/.*)? is {kind} table.*; read it with"):
+        with pytest.raises(
+            ValueError, match=f"/t(/.*)? is {kind} table|log of {kind} table at .*/t:"
+        ):
             disk.open(path)
     for path in paths[:-1]:
         with pytest.raises(ValueError, match=f"cannot write to .* is {kind} table"):
@@ -67,14 +90,13 @@ def test_every_path_into_a_table_is_refused_for_reading_and_writing(disk, kind, 
     assert disk.names() == before
 
 
-def test_deleted_rows_are_not_published(folder, tmp_path, capsys):
+def test_deleted_rows_are_not_published(folder, tmp_path):
     delta(folder)
     save(Schema(["x"]), schema := tmp_path / "schema.json")
     options = [f"--storage-option={key}={value}" for key, value in folder.options.items()]
     data = ["--data", f"{folder.url}/t/day=a", "--quarantine", str(tmp_path / "out")]
-    assert main(["validate", str(schema), *data, *options]) == 2
-    assert "Delta Lake" in capsys.readouterr().out
-    assert not (tmp_path / "out").exists()
+    assert main(["validate", str(schema), *data, *options]) == 0
+    assert Dataset(tmp_path / "out/valid").to_arrow()["x"].to_pylist() == [1]
 
 
 def test_only_live_files_may_be_named(folder):
@@ -87,27 +109,24 @@ def test_only_live_files_may_be_named(folder):
 
 
 @pytest.mark.parametrize(
-    ("version", "actions", "cause"),
+    ("version", "action", "cause"),
     [
         (
             2,
-            [
-                add("day=a/new%20one.parquet", deletionVector={"storageType": "u"}),
-                {"remove": {"path": "day=a/new%20one.parquet"}},
-            ],
-            "has a deletion vector",
+            {"protocol": NEWER | {"readerFeatures": ["future"], "writerFeatures": ["future"]}},
+            "future",
         ),
-        (2, [{"metaData": {"configuration": {"delta.columnMapping.mode": "id"}}}], "mapping"),
-        (2, [{"protocol": {"readerFeatures": ["catalogManaged"]}}], "feature catalogManaged"),
-        (2, [{"add": {"size": 1}}], "its log is damaged"),
-        (3, [], "entry 2 of its log is missing"),
+        (2, {"protocol": {"minReaderVersion": 4, "minWriterVersion": 7}}, "(?i)version"),
+        (2, {"add": {"size": 1}}, "cannot read the log of a Delta Lake table"),
+        (3, {"commitInfo": {}}, "cannot read the log of a Delta Lake table"),
     ],
 )
-def test_a_live_file_that_needs_its_log_is_refused(disk, version, actions, cause):
+def test_a_log_that_is_too_new_or_damaged_is_refused(disk, version, action, cause):
     delta(disk)
-    commit(disk, version, *actions)
-    with pytest.raises(ValueError, match=cause):
-        disk.open("t/day=a/new one.parquet")
+    commit(disk, version, action)
+    for path in ("t", "t/day=a", "t/day=a/new one.parquet"):
+        with pytest.raises(ValueError, match=cause):
+            disk.open(path)
 
 
 def accepted(table):
@@ -129,39 +148,19 @@ def accepted(table):
         ("delta/delta-0.8.0-special-partition", 2),
         ("delta/simple_table", 3),
         ("delta/timestamp-truncation-stats", 6),
+        ("delta/table-with-dv-small", 8),
+        ("delta/table-with-columnmapping-mode-id", 6),
+        ("iceberg/spark/bunnies", 20),
+        ("iceberg/spark/rename_column", 4),
     ],
 )
 def test_the_files_that_may_be_named_are_the_live_rows_of_real_tables(corpus, name, rows):
     assert sum(Dataset(path).num_rows for path in accepted(corpus / name)[0]) == rows
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("delta/table-with-dv-small", "has a deletion vector"),
-        ("delta/table-with-columnmapping-mode-id", "column mapping"),
-        ("delta/type-widening", "typeWidening"),
-        ("iceberg/spark/bunnies", "delete files"),
-        ("iceberg/spark/rename_column", "columns were renamed"),
-    ],
-)
-def test_no_file_of_these_real_tables_may_be_named(corpus, name, cause):
-    files, refusals = accepted(corpus / name)
-    assert not files
-    assert cause in refusals
-
-
-def test_a_checkpoint_stands_for_the_commits_before_it(corpus, tmp_path):
-    table = Path(shutil.copytree(corpus / "delta/dv-partitioned-with-checkpoint", tmp_path / "t"))
-    (checkpoint,) = table.glob("_delta_log/*.checkpoint.parquet")
-    checkpoint.rename(aside := tmp_path / "aside")
-    replayed = accepted(table)
-    aside.rename(checkpoint)
-    for version in range(11):
-        (table / f"_delta_log/{version:020}.json").unlink()
-    assert accepted(table) == replayed
-    assert replayed[0]
-    assert "has a deletion vector" in replayed[1]
+def test_a_named_file_has_its_tables_names(corpus):
+    files = accepted(corpus / "iceberg/spark/rename_column")[0]
+    assert "event_date" in Dataset(files).schema
 
 
 def test_the_newest_metadata_of_an_iceberg_table_counts(corpus, tmp_path):
@@ -172,9 +171,10 @@ def test_the_newest_metadata_of_an_iceberg_table_counts(corpus, tmp_path):
     files, refusals = accepted(table)
     assert (Dataset(files).num_rows, "orphan.parquet was removed" in refusals) == (4, True)
     metadata = json.loads((table / "metadata/v2.metadata.json").read_text())
-    metadata["schemas"][0]["fields"][0]["initial-default"] = 7
+    added = {"id": 99, "name": "n", "type": "int", "required": True, "initial-default": 7}
+    metadata["schemas"][0]["fields"].append(added)
     (table / "metadata/00003-a.metadata.json").write_text(json.dumps(metadata))
-    assert "a column has a default" in accepted(table)[1]
+    assert Dataset(table).to_arrow()["n"].to_pylist() == [7] * 4
     (table / "metadata/00003-b.metadata.json").write_text("{}")
     assert "only its catalog tells" in accepted(table)[1]
 
@@ -205,10 +205,13 @@ def test_links_and_relative_paths_lead_into_tables_too(disk, tmp_path, monkeypat
     disk.put_rows("elsewhere/p.parquet", 5)
     (tmp_path / "t/day=b").symlink_to(tmp_path / "elsewhere")
     monkeypatch.chdir(tmp_path / "t/day=a")
-    linked = (tmp_path / name for name in ("to", "a", "c", "c/p", "t/day=b"))
-    for path in (".", "*.parquet", "old.parquet", "../day=a", *linked):
+    for path in (".", "*.parquet", "../day=a", tmp_path / "to"):
+        assert Dataset(path).to_arrow().to_pylist() == [{"x": 1, "day": "a"}]
+    for path in ("old.parquet", *(tmp_path / name for name in ("a", "c", "c/p"))):
         with pytest.raises(ValueError, match="t is a Delta Lake table"):
             Dataset(path)
+    with pytest.raises(FileNotFoundError, match="has no live file in"):
+        Dataset(tmp_path / "t/day=b")
     assert Dataset("../../elsewhere").num_rows == 1
     with pytest.raises(ValueError, match="cannot write"):
         disk.write("to/new", {"x": [1]})
@@ -239,9 +242,9 @@ def test_a_dataset_that_was_written_into_a_table_opens_but_not_one_that_became_a
     delta(disk)
     disk.put("u/_delta_log/0.json")
     assert disk.values("t/day=b") == disk.values("t/day=b/part_0.parquet") == [5]
-    for path in ("t/day=a", "u/day=b"):  # The first also holds files of the table.
-        with pytest.raises(ValueError, match="is a Delta Lake table"):
-            disk.open(path)
+    assert disk.values("t/day=a") == [1]  # It also holds files of the table.
+    with pytest.raises(ValueError, match="a Delta Lake table"):
+        disk.open("u/day=b")
 
 
 def intercept(bucket, monkeypatch, watch):
@@ -291,9 +294,9 @@ def test_a_dir_wrapper_does_not_hide_a_table(folder, root):
     below = "/t/day=a".removeprefix(root).lstrip("/")
     options = {"storage_options": {base.partition(":")[0]: folder.options}}
     before = folder.names()
-    for path in (below, f"{below}/old.parquet"):
-        with pytest.raises(ValueError, match="/t is a Delta Lake table"):
-            Dataset(f"dir://{path}::{base}{root}", **options)
+    assert Dataset(f"dir://{below}::{base}{root}", **options).to_arrow()["x"].to_pylist() == [1]
+    with pytest.raises(ValueError, match="/t is a Delta Lake table"):
+        Dataset(f"dir://{below}/old.parquet::{base}{root}", **options)
     with pytest.raises(ValueError, match=r"cannot write to .*/t is a Delta Lake table"):
         Dataset({"x": [5]}).to_parquet(f"dir://{below}::{base}{root}", mode="overwrite", **options)
     assert folder.names() == before
