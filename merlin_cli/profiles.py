@@ -3,13 +3,15 @@
 import argparse
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.long_work import with_progress
 from merlin_schema import ColumnSchema, Profile, Schema
+from merlin_schema.drifting.segments import ComparedTable
 from merlin_schema.profiling.columns import with_text_changed
 from merlin_schema.profiling.storage import is_profile
 from merlin_schema.stores.small_files import Options, is_file
@@ -19,6 +21,13 @@ def profile_at(
     paths: Sequence[str], arguments: argparse.Namespace, schema: Schema | None = None
 ) -> Profile:
     """Return the profile of the rows at these paths, or raise `InputError`. `schema` types text."""
+    return table_at(paths, arguments, schema).profile
+
+
+def table_at(
+    paths: Sequence[str], arguments: argparse.Namespace, schema: Schema | None = None
+) -> ComparedTable:
+    """Return that profile, and for data the means to profile the segments of the same files."""
     options = flags.storage_options(arguments)
     saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
@@ -27,9 +36,17 @@ def profile_at(
         if data:
             from merlin_io.dataset import profile_as_declared
 
-            dataset, types = partial(open_dataset, data, arguments), schema or Schema()
+            dataset, types = cache(partial(open_dataset, data, arguments)), schema or Schema()
             parts += [with_progress("profiling", lambda: profile_as_declared(dataset(), types))]
-        return sum(parts[1:], parts[0])
+        whole = sum(parts[1:], parts[0])
+
+    def split(segments: Any) -> Any:
+        with reading(paths):
+            return with_progress(
+                "profiling segments", lambda: dataset()._profile_segments(segments)
+            )
+
+    return ComparedTable(whole, None if saved else split)
 
 
 def text_types(schema: Schema, sides: Sequence[str], arguments: argparse.Namespace) -> Schema:

@@ -520,6 +520,13 @@ class Dataset:
         require_schema(schema)
         return schema if self._columns is None else schema.select_by_name(self._columns)
 
+    def _profile_segments(self, segments: Any, progress: Progress = None) -> Any:
+        """Return a profile for each of the `Segments`, as `drift` asks for with `by`."""
+        from merlin_io.jobs.profile import SegmentsJob
+
+        with reporting("profiling segments", progress):
+            return SegmentsJob(segments, self._names(None)).run(self._table().fragments())
+
     def _about(self, report: Report) -> Report:
         """Return a report that names the data, and calls no column that was left out undeclared."""
         report = replace(report, run=report.run and replace(report.run, data=self._paths))

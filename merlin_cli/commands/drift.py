@@ -1,15 +1,17 @@
 """Measure how far a table has moved from an earlier one."""
 
 import argparse
+from dataclasses import replace
 
-import merlin_schema
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput
 from merlin_cli.outcome import Outcome, Status, status_of
-from merlin_cli.profiles import profile_at, text_types, with_outer_columns
+from merlin_cli.profiles import table_at, text_types, with_outer_columns
 from merlin_schema import Report, Schema
+from merlin_schema.drifting import compare_tables
+from merlin_schema.runs import run_of
 from merlin_schema.text import counted
 
 
@@ -20,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("current", metavar="CURRENT", help="the table to compare with it, in any of those forms")
     add("--schema", metavar="SCHEMA", help="a schema with limits; passing one is an error")
     add("--skew", action="store_true", help="use the limits on skew between training and serving")
+    add("--by", metavar="COLUMN", help="also compare the rows with each value of this column")
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
@@ -28,25 +31,29 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Profile each side that is data, and report the distances."""
     sides = (arguments.base, arguments.current)
     console.send_results_to(arguments.output, [*sides, *filter(None, [arguments.schema])])
-    schema = Schema()
+    schema, run = Schema(), run_of(None, arguments.current, arguments.base)
     try:
         if arguments.schema is not None:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
             schema, console.schema_contents[file.path] = file.parse(), file.content
+            run = run_of(schema, run.data, run.base, run.time)
         with connected(arguments.scheduler):
             types = text_types(schema, sides, arguments)
-            base, current = (profile_at([path], arguments, types) for path in sides)
-            base = with_outer_columns(base, arguments.base, current, schema, arguments)
-            current = with_outer_columns(current, arguments.current, base, schema, arguments)
+            was, now = (table_at([path], arguments, types) for path in sides)
+            base = with_outer_columns(was.profile, arguments.base, now.profile, schema, arguments)
+            current = with_outer_columns(now.profile, arguments.current, base, schema, arguments)
+            tables = (was._replace(profile=base), now._replace(profile=current))
+            found = compare_tables(tables, schema, arguments.skew, arguments.by, run)
     except InputError as error:
-        failure = Outcome(error.report, Status.COULD_NOT_CHECK, ["Nothing was compared."])
+        report = replace(error.report, run=run)
+        failure = Outcome(report, Status.COULD_NOT_CHECK, ["Nothing was compared."])
         return console.report(failure, arguments.format)
     # What the schema's reader dropped may have been a misspelt limit.
-    report = Report(warnings=schema.origin.findings)
-    report += merlin_schema.drift(base, current, schema, skew=arguments.skew)
-    report = report.ignoring(arguments.ignore)
+    report = (Report(warnings=schema.origin.findings) + found).ignoring(arguments.ignore)
     status = status_of(report, arguments.fail_on_warning)
     compared = {distance.column for distance in report.distances if distance.rule != "drift.rows"}
     size = f"{counted(len(compared), 'column')} of {counted(report.rows, 'row')}"
     summary = [f"Compared {size} with a base of {base.rows:,}."]
+    if segments := {distance.segment for distance in report.distances} - {None}:
+        summary.append(f"Also compared {counted(len(segments), 'segment')} of `{arguments.by}`.")
     return console.report(Outcome(report, status, summary), arguments.format)

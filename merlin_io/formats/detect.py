@@ -8,6 +8,7 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.compression import COMPRESSION_SUFFIXES, compression_of, open_decompressed
 from merlin_io.formats.reader import EmptyFileError, Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.registry import FORMATS, Builtin, reader_of
+from merlin_schema import tfdv_statistics
 from merlin_schema.charsets import wide_encoding
 
 _BUILTIN = {name: cast(Builtin, FORMATS[name]) for name in FORMATS.builtin}
@@ -103,6 +104,8 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         path = path.with_suffix("")
     suffix = path.suffix[1:]
     claimed = _SUFFIXES.get(suffix)
+    if tfdv_statistics.is_tfdv_statistics(head):
+        raise UnreadableFileError(f"this is {tfdv_statistics.KIND}, not data", tfdv_statistics.HELP)
     text = head.decode(wide_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
     binary = _NOT_IN_TEXT.search(text) is not None
     for format, signature in _SIGNATURES.items():

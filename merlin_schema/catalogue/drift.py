@@ -36,12 +36,39 @@ RULES: tuple[CatalogueEntry, ...] = (
         "small tables. A join that stopped matching is a common cause.",
     ),
     CatalogueEntry(
+        "drift.unseen",
+        "error",
+        "Too many of a column's values never occur in the base.",
+        "It is an error when their share is above the column's `unseen` limit, and unchecked if "
+        "that cannot be evaluated. Strings, categories and ids without a limit get a warning when "
+        "the share is well above what the base's own rare values predict. A new spelling or a new "
+        "source of ids is a common cause. Where all values are new by nature, state `unseen: 1`.",
+    ),
+    CatalogueEntry(
+        "drift.rate",
+        "warning",
+        "A small share of a column's values halved or doubled, as when clicks stop coming.",
+        "It watches all but the commonest value, if that has 90% of the base; and in a column of "
+        "up to 100 values, each with 1% or more, for a fall. The change must be more than chance "
+        "explains. A column is left out if its values have another finding, or a limit on "
+        "`l_infinity` or `jensen_shannon`.",
+    ),
+    CatalogueEntry(
+        "drift.not_compared",
+        "unchecked",
+        "A comparison could not be made with these inputs.",
+        "Segments need the rows of both tables, and a column of categories that both have. It is "
+        "only a warning where a profile from an earlier version cannot tell a column's new values, "
+        "and the schema states no limit on them. Give the data, or profile it again.",
+    ),
+    CatalogueEntry(
         "drift.rows",
         "error",
         "The number of rows changed too much between two tables.",
         "It is an error when the current rows, divided by those of the base, are outside the "
         "schema's `min_row_ratio` and `max_row_ratio`. Without those it is a warning below a half "
-        "and above double, unless chance explains that. A table without rows is a warning too.",
+        "and above double, unless chance explains that. A table without rows is a warning too, "
+        "as is a segment whose share of the rows halved or doubled.",
     ),
     CatalogueEntry(
         "drift.column_added",

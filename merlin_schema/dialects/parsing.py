@@ -4,7 +4,7 @@ import json
 import re
 from typing import NoReturn, TypeAlias
 
-from merlin_schema import charsets
+from merlin_schema import charsets, tfdv_statistics
 from merlin_schema.dialects.encodings import binary, json_text, text
 from merlin_schema.dialects.encodings.binding import Binder, fields_of, suggestion
 from merlin_schema.dialects.encodings.nodes import AstNode, Fields, Items, Value
@@ -42,6 +42,9 @@ def parse(data: bytes, source: SourceFile) -> SchemaMessage:
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
             _refuse_kind(kind, source)
+    if tfdv_statistics.is_tfdv_statistics(data):
+        fault = f"this is {tfdv_statistics.KIND}, not a schema file"
+        source.refuse("schema.not_a_schema", fault, tfdv_statistics.HELP)
     if len(data) > MAX_SCHEMA_BYTES:
         source.refuse(
             "schema.limit", f"a schema file may have at most {MAX_SCHEMA_BYTES >> 20} MiB"

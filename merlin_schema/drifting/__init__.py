@@ -1,15 +1,20 @@
 """Data drift and training-serving skew: how far one table has moved from another."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from merlin_schema.arrays.frames import rereadable
 from merlin_schema.drifting.columns import ColumnComparer
 from merlin_schema.drifting.results import Results
 from merlin_schema.drifting.rows import compare_rows
+from merlin_schema.drifting.segments import ComparedTable, compare_segments
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile, profile
-from merlin_schema.report import Report
+from merlin_schema.profiling.table import arrow_columns
+from merlin_schema.report import Report, RunInfo
+from merlin_schema.runs import run_of
 
 __all__ = ["drift"]
 
@@ -20,6 +25,7 @@ def drift(
     schema: Schema | None = None,
     *,
     skew: bool = False,
+    by: str | None = None,
     progress: Callable[[int, int], object] | bool | None = None,
 ) -> Report:
     """Return how far a table has moved from an earlier one.
@@ -32,19 +38,51 @@ def drift(
         schema: Gives the limits, and says which numbers are categories.
         skew: Compare training data with serving data: use each column's `skew` limits in place
             of its `drift` limits, and leave the number of rows alone.
+        by: A column of categories. The rows with each of its values are compared too, in a second
+            pass, so neither table can be a `Profile`.
         progress: As for `Dataset.check`, while a `Dataset` is profiled.
     """
     if schema is not None:
         require_schema(schema)
-    was, now = _profile_of(base, progress), _profile_of(current, progress)
+    if not isinstance(by, str | None):
+        raise TypeError(f"by is the name of one column, not {by!r}")
+    tables = _table_of(base, by, progress), _table_of(current, by, progress)
+    # A dataset knows its paths. This package cannot import its class.
+    paths = (getattr(d, "_paths", ()) if _is_dataset(d) else () for d in (current, base))
+    return compare_tables(tables, schema, skew, by, run_of(schema, *paths))
+
+
+def compare_tables(
+    tables: tuple[ComparedTable, ComparedTable],
+    schema: Schema | None,
+    skew: bool,
+    by: str | None,
+    run: RunInfo,
+) -> Report:
+    """Return what `drift` does, for tables that have been profiled. It is not public."""
+    was, now = (table.profile for table in tables)
     schema, results = Schema() if schema is None else schema, Results()
     compare_rows(was.rows, now.rows, Schema() if skew else schema, results, skew)
     ColumnComparer(results, skew).compare(was.columns, now.columns, schema, (was.rows, now.rows))
-    return results.report(now.rows)
+    if by is not None:
+        compare_segments(tables, by, schema, results, skew)
+    return results.report(now.rows, run)
 
 
-def _profile_of(data: Any, progress: object) -> Profile:
-    chosen = {} if progress is None else {"progress": progress}
+def _is_dataset(data: Any) -> bool:
     # By its class, since a frame also has its columns as attributes.
-    own = data.profile(**chosen) if callable(getattr(type(data), "profile", None)) else data
-    return own if isinstance(own, Profile) else profile(data)
+    return callable(getattr(type(data), "profile", None))
+
+
+def _table_of(data: Any, by: str | None, progress: object) -> ComparedTable:
+    if isinstance(data, Profile):
+        return ComparedTable(data, None)
+    if _is_dataset(data):
+        chosen = {} if progress is None else {"progress": progress}
+        if isinstance(own := data.profile(**chosen), Profile):
+            split = getattr(data, "_profile_segments", None)
+            return ComparedTable(own, split and partial(split, **chosen))
+        data = own
+    if by is not None:
+        data = rereadable(data)
+    return ComparedTable(profile(data), lambda segments: segments.profiles(arrow_columns(data)[0]))

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 
-from merlin_schema.drifting.distances import ColumnPair, Reason, Sizes
+from merlin_schema.drifting.distances import EARLY_PROFILE, ColumnPair, Reason, Sizes
 from merlin_schema.drifting.results import Measure, Results
+from merlin_schema.inferring.heuristics import holds_dates
+from merlin_schema.inferring.names import Hint, hint_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import STRUCT, ElementType
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.tfmd_fields import unevaluated_limits
 from merlin_schema.model.values import LIMIT_NAMES
-from merlin_schema.profiling.columns import ColumnProfile
+from merlin_schema.profiling.columns import ColumnProfile, as_integers
 from merlin_schema.report import Finding
+from merlin_schema.shares import share_text
 
 _CATEGORIES = (ElementType.Bool, ElementType.String, ElementType.Binary)
 
@@ -51,6 +54,7 @@ class ColumnComparer:
         by_default = limits.l_infinity is None and limits.jensen_shannon is None
         if Tags.TIME in column.tags and not pair.current.dtype.is_temporal:
             by_default = False  # Dates move on by nature, also as strings or numbers.
+        findings = len(self._results.errors) + len(self._results.warnings)
         if limits.l_infinity is not None or (by_default and categorical):
             self._check(path, column, "l_infinity", pair.l_infinity())
         lengths = pair.list_lengths()
@@ -58,9 +62,14 @@ class ColumnComparer:
         if (
             limits.jensen_shannon is not None or (by_default and not categorical)
         ) and not only_lengths:
-            histogram = "shared" if by_default else limits.histogram
+            histogram = "shared" if by_default or self._results.segment else limits.histogram
             found = pair.jensen_shannon(histogram, Tags.CATEGORICAL in column.tags)
             self._check(path, column, "jensen_shannon", found)
+        if limits.unseen is not None or _has_vocabulary(column, pair):
+            self._unseen(path, column, pair)
+        is_quiet = findings == len(self._results.errors) + len(self._results.warnings)
+        if by_default and is_quiet and not pair.current.dtype.is_temporal:
+            self._rate(path, pair)
         if isinstance(lengths, Measure):
             self._check(path, column, "jensen_shannon", lengths)
         self._check(path, column, "null_fraction", pair.null_fraction())
@@ -70,6 +79,22 @@ class ColumnComparer:
             self.compare(*fields, column.fields, pair.value_sizes, f"{path}.")
         else:
             self._fields_unchecked(path, column, "is not a struct's field in both tables")
+
+    def _unseen(self, path: str, column: ColumnSchema, pair: ColumnPair) -> None:
+        is_stated = getattr(column, self._fact).unseen is not None
+        found = pair.unseen(strictly=is_stated)
+        self._check(path, column, "unseen", found)
+        if found is EARLY_PROFILE and not is_stated:
+            fault = f"`{path}` {found}, so its share of new values is not known"
+            advice = "profile that data again, or give the data itself"
+            self._results.warnings.append(Finding("drift.not_compared", path, fault, advice))
+
+    def _rate(self, path: str, pair: ColumnPair) -> None:
+        if rate := pair.changed_rate():
+            was, now = share_text(rate.base), share_text(rate.current)
+            fault = f"the rate of {rate.label} in `{path}` went from {was} to {now}"
+            advice = "look for events that were lost or counted twice; if this is usual, waive it"
+            self._results.warnings.append(Finding("drift.rate", path, fault, advice))
 
     def _not_in_both(self, path: str, column: ColumnSchema, was: bool, now: bool) -> None:
         lacking = "the current table" if was else "the base table" if now else "both tables"
@@ -114,3 +139,15 @@ class ColumnComparer:
 def _is_categorical(column: ColumnSchema, pair: ColumnPair) -> bool:
     tagged = Tags.CATEGORICAL in column.tags or Tags.ID in column.tags
     return tagged or column.unique or pair.current.dtype.element_type in _CATEGORIES
+
+
+def _has_vocabulary(column: ColumnSchema, pair: ColumnPair) -> bool:
+    """Return whether a new value is news. No tag that inference gives changes that to no."""
+    base = as_integers(pair.base)
+    if base.dtype.is_temporal or base.dtype.element_type is ElementType.Bool:
+        return False
+    if Tags.TIME in column.tags or holds_dates(base):
+        return False
+    is_whole = base.dtype.is_integer or base.dtype.scale == 0
+    is_named_so = is_whole and hint_of(base.name) in (Hint.ID, Hint.CATEGORY)
+    return _is_categorical(column, pair) or (is_named_so and Tags.CONTINUOUS not in column.tags)

@@ -3,24 +3,39 @@
 import math
 
 _LOG_ODDS = math.log(1e6)  # Noise passes a default limit about once in a million, or less.
-_MIN_SHARE_LIMIT = 0.05
-_MIN_DIVERGENCE_LIMIT = 0.02
-_ROW_FACTOR = 2
+SHARE_LIMIT = 0.05
+DIVERGENCE_LIMIT = 0.02
+CHURN_LIMIT = 0.25  # Ids come and go, so this much of a large vocabulary may be replaced.
+_FACTOR = 2
 
 
-def share_limit(sizes: tuple[float, float]) -> float:
-    """Return the limit on the change in a share, from Hoeffding's inequality."""
-    noise = math.sqrt((_LOG_ODDS + math.log(4)) * _variance_factor(sizes) / 2)
-    return min(max(_MIN_SHARE_LIMIT, noise), 1.0)
+def share_noise(sizes: tuple[float, float]) -> float:
+    """Return the most that chance changes a share, from Hoeffding's inequality."""
+    return min(math.sqrt((_LOG_ODDS + math.log(4)) * _variance_factor(sizes) / 2), 1.0)
 
 
-def divergence_limit(sizes: tuple[float, float], bins: int) -> float:
-    """Return the limit on a divergence, whose sampling noise is close to a scaled chi-square."""
+def divergence_noise(sizes: tuple[float, float], bins: int) -> float:
+    """Return the greatest divergence that chance gives. It is close to a scaled chi-square."""
     freedom = bins - 1
     chi_square = freedom + 2 * math.sqrt(freedom * _LOG_ODDS) + 2 * _LOG_ODDS
-    return min(
-        max(_MIN_DIVERGENCE_LIMIT, chi_square * _variance_factor(sizes) / math.log(2**8)), 1.0
+    return min(chi_square * _variance_factor(sizes) / math.log(2**8), 1.0)
+
+
+def is_halved_or_doubled(was: float, now: float, sizes: tuple[float, float], tries: int) -> bool:
+    """Return whether a share, however small, changed by that much and by more than chance.
+
+    It is a likelihood ratio test, for one of `tries` shares that are looked at.
+    """
+    if min(was, now) * _FACTOR >= max(was, now) * (1 - 1e-9):
+        return False
+    both = (was * sizes[0] + now * sizes[1]) / sum(sizes)
+    evidence = sum(
+        size * own * math.log(own / shared)
+        for share, size in zip((was, now), sizes, strict=True)
+        for own, shared in ((share, both), (1 - share, 1 - both))
+        if own > 0
     )
+    return evidence > _LOG_ODDS + math.log(2 * tries)
 
 
 def row_ratio_limits(
@@ -28,8 +43,8 @@ def row_ratio_limits(
 ) -> tuple[float, float]:
     """Return the least and the greatest ratio of rows, with a default for each that is None."""
     noise = math.sqrt(4 * _LOG_ODDS / base_rows)
-    default_least = max(min(1 / _ROW_FACTOR, 1 - noise), 1 / base_rows)
-    default_most = max(_ROW_FACTOR, 1 + noise)
+    default_least = max(min(1 / _FACTOR, 1 - noise), 1 / base_rows)
+    default_most = max(_FACTOR, 1 + noise)
     # Where a stated limit demands a change, the default at the other end moves with it.
     return (
         default_least * min(1, 1 if most is None else most) if least is None else least,

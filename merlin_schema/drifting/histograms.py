@@ -62,7 +62,7 @@ class ValuePair:
     def __init__(self, base: ColumnProfile, current: ColumnProfile, dtype: DType) -> None:
         self._columns, self._dtype = (base, current), dtype
         summaries = (summary_of(base), summary_of(current))
-        self._summaries = {
+        self.summaries = {
             i: summary.as_dtype(dtype) for i, summary in enumerate(summaries) if summary
         }
 
@@ -70,14 +70,12 @@ class ValuePair:
         """Return a bin for each value that is frequent in either table."""
         keys = self._all(lambda summary: summary.counts.keys)
         counts = np.zeros((2, len(keys)))
-        for row, summary in self._summaries.items():
+        for row, summary in self.summaries.items():
             counts[row, np.searchsorted(keys, summary.counts.keys)] = summary.counts.seen
         errors = (
-            s.counts.slack / non_null_count(self._columns[i]) for i, s in self._summaries.items()
+            s.counts.slack / non_null_count(self._columns[i]) for i, s in self.summaries.items()
         )
-        return self._normalized(
-            counts, lambda at: self._text(keys.item(at)), max(errors, default=0)
-        )
+        return self._normalized(counts, lambda at: self.text(keys.item(at)), max(errors, default=0))
 
     def by_range(self) -> Histograms:
         """Return bins that hold equal shares of both tables together; for few values, one each."""
@@ -85,10 +83,10 @@ class ValuePair:
         if len(keys) <= _MOST_SINGLE_VALUES and not (single := self.by_value()).error:
             return single
         up_to = np.zeros((2, len(keys)))  # The values at or below each key.
-        for row, summary in self._summaries.items():
+        for row, summary in self.summaries.items():
             up_to[row] = summary.cdf(keys) * summary.total
         ends = _ends_of_ranges((up_to / np.maximum(up_to[:, -1:], 1)).sum(axis=0))
-        moments = [summary.moments for summary in self._summaries.values() if summary.moments]
+        moments = [summary.moments for summary in self.summaries.values() if summary.moments]
         low, high = min(m.low for m in moments), max(m.high for m in moments)
         labels = self._range_texts([low, *keys[ends[:-1]].tolist(), high])
         return self._normalized(np.diff(up_to[:, ends], prepend=0), labels.__getitem__)
@@ -96,11 +94,11 @@ class ValuePair:
     def as_tfdv(self, histogram: str) -> Array:
         """Return the shares in TFDV's `standard` or `quantiles` histograms."""
         buckets = quantile_buckets if histogram == "quantiles" else standard_buckets
-        pair = [buckets(column, self._summaries.get(i)) for i, column in enumerate(self._columns)]
+        pair = [buckets(column, self.summaries.get(i)) for i, column in enumerate(self._columns)]
         return aligned(pair, [column.nans for column in self._columns])
 
     def _all(self, keys_of: Callable[[Summary], Array]) -> Array:
-        return np.unique(np.concatenate([*map(keys_of, self._summaries.values())] or [[]]))
+        return np.unique(np.concatenate([*map(keys_of, self.summaries.values())] or [[]]))
 
     def _normalized(
         self, counts: Array, label: Callable[[int], str], error: float = 0
@@ -116,10 +114,11 @@ class ValuePair:
             shares, lambda at: label(at) if at < finite else texts[at - finite], error
         )
 
-    def _text(self, key: Any) -> str:
+    def text(self, key: Any) -> str:
+        """Return a frequent key as text for people."""
         if not is_text(self._dtype):
             return text_of(key, self._dtype)
-        texts = (summary.texts[key] for summary in self._summaries.values() if key in summary.texts)
+        texts = (summary.texts[key] for summary in self.summaries.values() if key in summary.texts)
         return f'"{bytes_text(next(texts))}"'
 
     def _range_texts(self, edges: list[Any]) -> list[str]:
@@ -130,7 +129,7 @@ class ValuePair:
             spans = list(pairwise(texts))
         else:
             lows = [edges[0], *(edge + 1 for edge in edges[1:-1])]
-            spans = list(zip(map(self._text, lows), map(self._text, edges[1:]), strict=True))
+            spans = list(zip(map(self.text, lows), map(self.text, edges[1:]), strict=True))
         return [low if low == high else f"{low} to {high}" for low, high in spans]
 
 

@@ -23,7 +23,7 @@ from merlin_schema.model.embeddings import embedding_sizes
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
 from merlin_schema.profiling import ColumnProfile
-from merlin_schema.profiling.columns import is_untyped
+from merlin_schema.profiling.columns import as_integers, is_untyped
 
 Facts = dict[str, Any]
 
@@ -92,8 +92,9 @@ def _fields(parts: Parts) -> list[ColumnSchema]:
 
 
 def _of_values(seen: ColumnProfile) -> Facts:
+    seen = as_integers(seen)
     hint, dtype = hint_of(seen.name), seen.dtype
-    if (dtype.is_integer or dtype == dtypes.string) and seen.count and _holds_dates(seen):
+    if holds_dates(seen):
         return {"tags": [Tags.TIME]}
     if dtype.is_integer:
         hint = hint or (Hint.CATEGORY if seen.list_lengths and lists_ids(seen.name) else None)
@@ -104,6 +105,8 @@ def _of_values(seen: ColumnProfile) -> Facts:
         return {"tags": [Tags.CATEGORICAL]}
     if dtype.is_temporal and dtype.element_type is not ElementType.Duration:
         return {"tags": [Tags.TIME]}
+    if dtype.scale == 0 and hint in (Hint.ID, Hint.CATEGORY) and seen.count:  # Beyond 64 bits.
+        return _of_strings(seen, hint) if hint is Hint.ID else {"tags": [Tags.CATEGORICAL]}
     if dtype in (dtypes.struct, dtypes.unknown) or hint is Hint.ID:
         return {}
     if _is_epoch(seen, hint):
@@ -112,8 +115,10 @@ def _of_values(seen: ColumnProfile) -> Facts:
     return {"tags": [Tags.EMBEDDING if is_embedding else Tags.CONTINUOUS]}
 
 
-def _holds_dates(seen: ColumnProfile) -> bool:
+def holds_dates(seen: ColumnProfile) -> bool:
     """Return whether strings or integers are dates, such as `2024-03-01` or 20240301."""
+    if not (seen.dtype.is_integer or seen.dtype == dtypes.string):
+        return False
     values = [value for value, _ in seen.frequent()]
     if seen.dtype.is_integer:
         values += [seen.min, seen.max]

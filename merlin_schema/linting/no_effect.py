@@ -38,8 +38,10 @@ def without_ineffective_facts(column: ColumnSchema) -> ColumnSchema:
 def _ineffective_limits(column: ColumnSchema, name: str) -> Iterator[tuple[str, str]]:
     dtype, limits = column.dtype, stated_limits(getattr(column, name))
     on_dtype, is_struct = f"on {dtype} values", dtype == dtypes.struct
-    if is_struct and "l_infinity" in limits:
-        yield f"{name}.l_infinity", on_dtype
+    if is_struct:
+        yield from (
+            (f"{name}.{key}", on_dtype) for key in ("l_infinity", "unseen") if key in limits
+        )
     if is_struct and "jensen_shannon" in limits and is_scalar(column.shape):
         yield f"{name}.jensen_shannon", on_dtype  # On lists it limits their lengths.
     if "histogram" not in limits:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.model.dtype import UNKNOWN, DType
+from merlin_schema.model.dtype import UNKNOWN, DType, ElementType
+from merlin_schema.model.dtype import dtype as dtype_named
 from merlin_schema.model.values import as_fraction
 from merlin_schema.profiling.physical import key_step, value_of
 from merlin_schema.profiling.sketches import hll_estimate
@@ -158,6 +159,18 @@ class ColumnProfile:
 def summary_of(column: ColumnProfile) -> Summary | None:
     """Return the sketches behind a column's profile, which are not public."""
     return column._summary
+
+
+def as_integers(column: ColumnProfile) -> ColumnProfile:
+    """Return a column of decimals as int64 if its known values are such, and any other as it is."""
+    summary, dtype = column._summary, dtype_named("int64")
+    if not (summary and summary.moments and column.dtype.element_type is ElementType.Decimal):
+        return column
+    unit, ends = 10 ** (column.dtype.scale or 0), (summary.moments.low, summary.moments.high)
+    known = [*ends, *summary.counts.keys.tolist(), *summary.weighted()[0].tolist()]
+    if unit < 1 or any(key % unit or abs(key) >= 2**63 * unit for key in known):
+        return column
+    return replace(column, dtype=dtype, _summary=summary.as_dtype(dtype))
 
 
 def is_untyped(column: ColumnProfile) -> bool:

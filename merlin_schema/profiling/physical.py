@@ -79,7 +79,7 @@ def _common_number(one: DType, other: DType) -> DType:
 
 
 def cast_keys(keys: Array, old: DType, new: DType) -> Array:
-    """Return keys of the dtype `old` as those of `new`: a `common_dtype`, or any float.
+    """Return keys of the dtype `old` as those of `new`: any dtype that holds them, or a float.
 
     Raises:
         OverflowError: A time is out of the range of the finer unit.
@@ -87,7 +87,7 @@ def cast_keys(keys: Array, old: DType, new: DType) -> Array:
     factor = key_step(old) / key_step(new)
     if factor != 1:
         keys = keys.astype(object) * factor.numerator
-        keys = keys / factor.denominator if new.is_float else keys
+        keys = keys / factor.denominator if new.is_float else keys // factor.denominator
     if new.is_float:
         largest = float(np.finfo(new.to_numpy).max)
         keys = keys.astype(float).clip(-largest, largest).astype(new.to_numpy)

@@ -1,4 +1,4 @@
-"""Mergeable sketches of bounded size: Misra-Gries, moments, HyperLogLog and KLL."""
+"""Mergeable sketches of bounded size: Misra-Gries, moments, HyperLogLog, bottom-k and KLL."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ MOST_VALUES = 1024
 _INDEX_BITS = 14
 REGISTERS = 2**_INDEX_BITS
 HIGHEST_RANK = 64 - _INDEX_BITS + 1
+LEAST_HASHES = 2048
 _TOP_CAPACITY = 2048
 _SHRINK = 0.6  # Lighter levels add less error, so each holds this share of the one above.
 
@@ -123,10 +124,20 @@ def hll_registers(hashes: Array) -> Array:
 
     A hash's top bits pick a register, which keeps the earliest 1 in the rest, counted from 1.
     """
-    rest = (hashes & np.uint64(2 ** (64 - _INDEX_BITS) - 1)).view(np.int64)
     least = np.full(REGISTERS, 2 ** (64 - _INDEX_BITS), np.int64)
-    np.minimum.at(least, (hashes >> np.uint64(64 - _INDEX_BITS)).view(np.int64), rest)
+    np.minimum.at(least, *_index_and_rest(hashes))
     return (HIGHEST_RANK - np.frexp(least)[1]).astype(np.uint8)
+
+
+def hll_ranks(hashes: Array) -> tuple[Array, Array]:
+    """Return the register of each hash, and the least that it holds once the hash is in."""
+    index, rest = _index_and_rest(hashes)
+    return index, HIGHEST_RANK - np.frexp(rest)[1]
+
+
+def _index_and_rest(hashes: Array) -> tuple[Array, Array]:
+    rest = hashes & np.uint64(2 ** (64 - _INDEX_BITS) - 1)
+    return (hashes >> np.uint64(64 - _INDEX_BITS)).view(np.int64), rest.view(np.int64)
 
 
 def hll_estimate(registers: Array) -> float:
@@ -138,6 +149,37 @@ def hll_estimate(registers: Array) -> float:
     sigma = empty + sum(empty ** (2**k) * 2 ** (k - 1) for k in range(1, 32))
     total = REGISTERS * sigma + (histogram[1:] * 0.5 ** np.arange(1, len(histogram))).sum()
     return float(REGISTERS**2 / (2 * math.log(2)) / total)
+
+
+@dataclass(frozen=True, eq=False)
+class BottomK:
+    """A sample of the distinct values: those with the least hashes, with their exact counts.
+
+    Two tables sample the same values, so their samples show which values only one of them has.
+    """
+
+    hashes: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, hashes: Array, counts: Array) -> "BottomK":
+        """Return the sample of hashes in any order. The counts of equal ones add up."""
+        cut = 2**64 * 2 * LEAST_HASHES // len(hashes)  # Sorting only those below it is far quicker.
+        if cut < 2**63 and len(few := np.flatnonzero(hashes < np.uint64(cut))) >= LEAST_HASHES:
+            hashes, counts = hashes[few], counts[few]
+        order = np.argsort(hashes)
+        starts = np.flatnonzero(differs_from_previous([hashes := hashes[order]]))
+        totals = np.add.reduceat(counts[order], starts)
+        return cls(hashes[starts[:LEAST_HASHES]], totals[:LEAST_HASHES].copy())
+
+    @property
+    def greatest(self) -> int:
+        """The hash up to which the sample has every value."""
+        return int(self.hashes[-1]) if len(self.hashes) == LEAST_HASHES else 2**64 - 1
+
+    def __add__(self, other: "BottomK") -> "BottomK":
+        hashes = np.concatenate([self.hashes, other.hashes])
+        return BottomK.of(hashes, np.concatenate([self.counts, other.counts]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from merlin_schema import tfdv_statistics
 from merlin_schema.arrays.column import Array
 from merlin_schema.limits import MAX_NESTING
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, is_text
@@ -18,7 +19,9 @@ from merlin_schema.profiling.merging import COUNTERS
 from merlin_schema.profiling.physical import key_type
 from merlin_schema.profiling.sketches import (
     HIGHEST_RANK,
+    LEAST_HASHES,
     REGISTERS,
+    BottomK,
     FrequentItems,
     KllSketch,
     Moments,
@@ -50,6 +53,12 @@ def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, Colu
     location = os.fsdecode(path)
     name = without_credentials(location)
     if not is_profile(location, options):
+        if tfdv_statistics.is_tfdv_statistics(
+            small_files.content_of(location, options, 512) or b""
+        ):
+            raise ValueError(
+                f"{name} is {tfdv_statistics.KIND}, not a profile; {tfdv_statistics.HELP}"
+            )
         raise ValueError(
             f"{name} is not a profile; `Profile.save` and `merlin-schema profile -o` write one"
         )
@@ -85,6 +94,19 @@ def _checksum(body: bytes) -> bytes:
 def to_message(rows: int, columns: Mapping[str, ColumnProfile]) -> profile_pb2.Profile:
     """Return the message for a table, without the signature and version of a file."""
     return profile_pb2.Profile(rows=rows, column=[_column_message(c) for c in columns.values()])
+
+
+def compared_form(rows: int, columns: Mapping[str, ColumnProfile]) -> profile_pb2.Profile:
+    """Return the message without what early files lack, so that they equal today's profiles."""
+    message = to_message(rows, columns)
+    waiting = list(message.column)
+    while waiting:
+        column = waiting.pop()
+        waiting += [*column.field, *column.list_lengths]
+        waiting += [column.string_lengths] * column.HasField("string_lengths")
+        if column.summary.least_hash:
+            del column.summary.least_hash[:], column.summary.least_hash_count[:]
+    return message
 
 
 def _columns(messages: Iterable[profile_pb2.ColumnProfile]) -> dict[str, ColumnProfile]:
@@ -123,6 +145,9 @@ def _summary_message(summary: Summary) -> profile_pb2.ValueSummary:
         registers=b"" if summary.registers is None else summary.registers.tobytes(),
         level=map(_keys_message, summary.sample.levels) if summary.sample else [],
     )
+    if bottom_k := summary.bottom_k:
+        message.least_hash.extend(bottom_k.hashes.tolist())
+        message.least_hash_count.extend(bottom_k.counts.tolist())
     if moments := summary.moments:
         extremes = np.array([moments.low, moments.high], counts.keys.dtype)
         message.extremes.CopyFrom(_keys_message(extremes))
@@ -157,6 +182,7 @@ def _summary(message: profile_pb2.ValueSummary, dtype: DType, total: int) -> Sum
     keys, extremes = _keys(message.frequent, dtype), _keys(message.extremes, dtype)
     levels = tuple(_keys(level, dtype) for level in message.level)
     registers = np.frombuffer(message.registers, np.uint8)
+    hashes = np.array(message.least_hash[:], np.uint64)
     textual, sketched = is_text(dtype), bool(message.slack)
     is_sound = (
         len(keys) == len(message.seen) == len(message.credit)
@@ -166,7 +192,9 @@ def _summary(message: profile_pb2.ValueSummary, dtype: DType, total: int) -> Sum
         and len(registers) == REGISTERS * sketched
         and registers.max(initial=0) <= HIGHEST_RANK
         and any(map(len, levels)) == (sketched and not textual)
-        and all(map(_is_ascending, (keys, extremes, *levels)))
+        and len(hashes) == len(message.least_hash_count) <= LEAST_HASHES * sketched
+        and sum(message.least_hash_count) <= total
+        and all(map(_is_ascending, (keys, extremes, hashes, *levels)))
         and all(map(math.isfinite, (message.mean_offset, message.deviation)))
     )
     if not is_sound:
@@ -181,6 +209,7 @@ def _summary(message: profile_pb2.ValueSummary, dtype: DType, total: int) -> Sum
         registers if sketched else None,
         KllSketch(levels) if sketched and not textual else None,
         dict(zip(keys.tolist(), message.text, strict=False)),
+        BottomK(hashes, np.array(message.least_hash_count[:], np.int64)) if len(hashes) else None,
     )
 
 

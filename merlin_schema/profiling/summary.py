@@ -9,7 +9,13 @@ import numpy as np
 from merlin_schema.arrays.column import Array
 from merlin_schema.model.dtype import DType, is_text
 from merlin_schema.profiling.physical import cast_keys, hashes_of, key_step, value_of
-from merlin_schema.profiling.sketches import FrequentItems, KllSketch, Moments, hll_registers
+from merlin_schema.profiling.sketches import (
+    BottomK,
+    FrequentItems,
+    KllSketch,
+    Moments,
+    hll_registers,
+)
 
 LONGEST_TEXT = 256  # In bytes. One more is kept of a longer string, which shows that it was cut.
 
@@ -26,6 +32,7 @@ class Summary:
         registers: The sketch of the distinct count, once `counts` has dropped a key.
         sample: The sketch of the quantiles, likewise. None for strings.
         texts: The bytes of each string in `counts`, by its key.
+        bottom_k: The sample of distinct values, beside `registers`. Early profiles lack it.
     """
 
     dtype: DType
@@ -35,6 +42,7 @@ class Summary:
     registers: Array | None = None
     sample: KllSketch | None = None
     texts: Mapping[int, bytes] = field(default_factory=dict)
+    bottom_k: BottomK | None = None
 
     @classmethod
     def of(cls, dtype: DType, keys: Array, counts: Array) -> "Summary":
@@ -63,6 +71,12 @@ class Summary:
         keys, shares = self.weighted()
         return np.cumsum([0, *shares])[np.searchsorted(keys, np.array(points, keys.dtype), side)]
 
+    def distinct_sample(self) -> BottomK | None:
+        """Return the values with the least hashes; None if an early profile has lost them."""
+        if self.counts.slack:
+            return self.bottom_k
+        return BottomK.of(hashes_of(self.counts.keys, self.dtype), self.counts.seen)
+
     def as_dtype(self, dtype: DType) -> "Summary":
         """Return the summary of the same values in a wider dtype, or rounded to a float."""
         if dtype == self.dtype:
@@ -87,21 +101,26 @@ class Summary:
     def __add__(self, other: "Summary") -> "Summary":
         """Return the summary of both, which have one dtype."""
         total, moments, registers, sample = self.total + other.total, None, None, None
+        bottom_k = None
         if self.moments and other.moments:
             moments = self.moments.merged(other.moments, other.total / total)
         if self.counts.slack or other.counts.slack:
             mine, theirs = self._sketched(), other._sketched()
             registers = np.maximum(mine.registers, theirs.registers)  # type: ignore[arg-type]
             sample = mine.sample and theirs.sample and mine.sample.merged(theirs.sample, total)
+            bottom_k = mine.bottom_k and theirs.bottom_k and mine.bottom_k + theirs.bottom_k
         counts, texts = self.counts + other.counts, {**self.texts, **other.texts}
-        return Summary(self.dtype, total, counts, moments, registers, sample, texts)._trimmed()
+        both = Summary(self.dtype, total, counts, moments, registers, sample, texts, bottom_k)
+        return both._trimmed()
 
     def _sketched(self) -> "Summary":
         if self.counts.slack:
             return self
         keys = self.counts.keys
         sample = None if is_text(self.dtype) else KllSketch.of(keys, self.counts.seen)
-        return replace(self, registers=hll_registers(hashes_of(keys, self.dtype)), sample=sample)
+        hashes = hashes_of(keys, self.dtype)
+        bottom_k = BottomK.of(hashes, self.counts.seen)
+        return replace(self, registers=hll_registers(hashes), sample=sample, bottom_k=bottom_k)
 
     def _trimmed(self) -> "Summary":
         counts = self.counts.trimmed()

@@ -17,7 +17,7 @@ from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.profiling.batches import BATCH_VALUES, profile_batch
 from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.merging import merged, merged_columns
-from merlin_schema.profiling.storage import read_profile, to_message, write_profile
+from merlin_schema.profiling.storage import compared_form, read_profile, to_message, write_profile
 from merlin_schema.stores.small_files import Options, PathOrUrl
 from merlin_schema.text import counted
 from merlin_schema.views import view
@@ -50,7 +50,7 @@ class Profile:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Profile):
             return NotImplemented
-        return to_message(self.rows, self.columns) == to_message(other.rows, other.columns)
+        return compared_form(self.rows, self.columns) == compared_form(other.rows, other.columns)
 
     def __repr__(self) -> str:
         return (
@@ -95,15 +95,20 @@ def profile(data: Any) -> Profile:
     """
     if is_stream(data):
         return reduce(add, map(profile, stream_of(data).tables()))
-    named, rows = named_columns(data)
-    for name, times in Counter(name for name, _ in named).items():
-        if times > 1:
-            raise ValueError(f"the table has {times} columns named {name!r}")
-    arrays = {name: _as_arrow(name, values) for name, values in named}
+    arrays, rows = arrow_columns(data)
     with ThreadPoolExecutor(pa.cpu_count(), "merlin-profile") as pool:
         spread = pool.map if rows >= 2**14 else map  # Small arrays never let go of the GIL.
         columns = spread(profile_array, arrays, arrays.values())
         return Profile(rows, dict(zip(arrays, columns, strict=True)))
+
+
+def arrow_columns(data: Any) -> tuple[dict[str, pa.ChunkedArray], int]:
+    """Return the columns of a table in memory, and its rows."""
+    named, rows = named_columns(data)
+    for name, times in Counter(name for name, _ in named).items():
+        if times > 1:
+            raise ValueError(f"the table has {times} columns named {name!r}")
+    return {name: _as_arrow(name, values) for name, values in named}, rows
 
 
 def profile_array(name: str, array: pa.ChunkedArray) -> ColumnProfile:

@@ -17,6 +17,7 @@ _DISTANCE_NAMES = {
     "drift.list_length": "List lengths",
     "drift.null_fraction": "Null share",
     "drift.rows": "Change in rows",
+    "drift.unseen": "New values",
 }
 
 
@@ -100,8 +101,9 @@ def distance_figure(distance: Distance) -> Markup:
     shares = [Share(part.label, part.current, part.base) for part in distance.bins]
     if shares and distance.rule == "drift.null_fraction":
         name, shares = f"{name} {' → '.join(shares[0].percents)}", []
+    name += f" where {distance.segment}" if distance.segment else ""
     is_over = limit is not None and distance.value > limit
-    text = share_text if distance.rule == "drift.rows" else _number
+    text = share_text if distance.rule in ("drift.rows", "drift.unseen") else _number
     bound = "no limit" if limit is None else f"{'over ' * is_over}limit {text(limit)}"
     value = tag("span.over" if is_over else "span", tag("b", text(distance.value)), " ", bound)
     return tag(

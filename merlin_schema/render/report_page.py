@@ -88,8 +88,10 @@ def _columns(report: Report) -> dict[str, _Column]:
     columns: dict[str, _Column] = defaultdict(_Column)
     for severity, finding in _findings(report):
         columns[finding.column].findings.append((severity, finding))
+    named = {(finding.segment, finding.rule, finding.column) for _, finding in _findings(report)}
     for distance in report.distances:
-        columns[distance.column].distances.append(distance)
+        if not distance.segment or (distance.segment, distance.rule, distance.column) in named:
+            columns[distance.column].distances.append(distance)
     return columns
 
 
@@ -118,11 +120,16 @@ def _tally(report: Report) -> Iterator[Markup]:
 
 
 def _card(name: str, severity: str, column: _Column, excerpts: Mapping[str, str]) -> Markup:
-    moved = {d.rule: largest_changes(d.bins) for d in column.distances if d.value > (d.limit or 0)}
-    findings = [_finding(level, f, moved.get(f.rule, []), excerpts) for level, f in column.findings]
+    too_far = (d for d in column.distances if d.value > (d.limit or 0))
+    moved = {(d.rule, d.segment): largest_changes(d.bins) for d in too_far}
+    findings = [
+        _finding(level, f, moved.get((f.rule, f.segment), []), excerpts)
+        for level, f in column.findings
+    ]
     distances = [charts.distance_figure(distance) for distance in column.distances]
     body = tag("div.body", (tag("div", part) for part in (findings, distances) if part))
     words = [word for level, f in column.findings for word in (level, f.rule, *_broken(f))]
+    words += [finding.segment for _, finding in column.findings if finding.segment]
     return card(severity if name else f"{severity}.wide", name, None, body, words)
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -114,3 +116,20 @@ def test_drift_parses_text_as_the_types_of_its_schema(run, folder):
     assert changed_types("a.pb a.csv") == []
     run("profile a.csv --dtypes zip=string -o a.pb")
     assert changed_types("a.pb b.csv") == []
+
+
+def test_by_names_the_segment_and_needs_rows(run):
+    for name, price in ("was", 1), ("now", 9):
+        rows = [f"s{n % 25},{price if n % 25 == 7 else n % 3}\n" for n in range(5000)]
+        Path(f"{name}.csv").write_text("shop,price\n" + "".join(rows))
+    result = run("drift was.csv now.csv --by shop")
+    assert 'where shop = "s7", the Jensen-Shannon divergence of `price`' in result.out
+    assert "Also compared 25 segments of `shop`." in result.out
+    assert (
+        "price where shop = &quot;s7&quot;"
+        in run("drift was.csv now.csv --by shop --format junit").out
+    )
+    run("profile was.csv -o was.pb")
+    result = run("drift was.pb now.csv --by shop --format json")
+    assert (result.status, result.named("unchecked")) == (2, [("drift.not_compared", "shop")])
+    assert (result.json["run"]["base"], result.json["run"]["data"]) == (["was.pb"], ["now.csv"])

@@ -66,6 +66,7 @@ def _essence(finding: Json, row_of: RowOf) -> Json:
         "rows": [row_of(example) for example in finding.get("examples", []) if _is_row(example)],
         "line": (finding.get("location") or {}).get("line"),
         "breaks": sorted(finding.get("breaks", [])),
+        "segment": finding.get("segment"),
         "message": finding.get("message"),
     }
 
@@ -78,6 +79,7 @@ def _matches(found: Json, wanted: Json) -> bool:
     rows = wanted.get("rows", [])
     return (
         all(found[key] == wanted[key] for key in ("rule", "column", "line") if key in wanted)
+        and found["segment"] == wanted.get("segment")
         and found["breaks"] == sorted(wanted.get("breaks", []))
         and found["count"] == len(rows)
         # The examples are the first few rows, however many an implementation keeps.
@@ -90,6 +92,7 @@ def _distance_fault(report: Json, wanted: Json) -> str | None:
         float(distance.get("value", 0))
         for distance in report.get("distances", [])
         if (distance.get("rule"), distance.get("column", "")) == (wanted["rule"], wanted["column"])
+        if distance.get("segment") == wanted.get("segment")
     ]
     if len(values) == 1 and math.isclose(values[0], wanted["value"], abs_tol=1e-6):
         return None

@@ -88,7 +88,9 @@ class Reference:
     def _call_drift(
         self, base: Json, current: Json, schema: Json | None = None, **options: Any
     ) -> Report:
-        before, after = (self._backend.profile(table_from_json(t)) for t in (base, current))
+        # A profile has no segments.
+        given = self._backend.dataset if "by" in options else self._backend.profile
+        before, after = (given(table_from_json(table)) for table in (base, current))
         return merlin_schema.drift(before, after, self.load(schema) if schema else None, **options)
 
 

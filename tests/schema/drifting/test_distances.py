@@ -112,7 +112,9 @@ def test_many_categories_show_those_that_moved():
 )
 def test_the_same_values_in_other_types_have_not_moved(base, current):
     report = drift({"x": base}, {"x": current})
-    assert [found.value for found in report.distances] == [0, 0, 0]
+    assert [found.value for found in report.distances] == [0] * (
+        4 if isinstance(base[0], str) else 3
+    )
     assert not report.warnings
 
 

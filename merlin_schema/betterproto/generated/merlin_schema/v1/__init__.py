@@ -3295,7 +3295,7 @@ class ValueSummary(betterproto2.Message):
     least_hash: "list[int]" = betterproto2.field(11, betterproto2.TYPE_FIXED64, repeated=True)
     """
     A bottom-k sketch: the least hashes of the distinct values, ascending, and at most 2,048. The
-    hash is that of `registers`. Absent for floats and times, and in the files of early writers.
+    hash is that of `registers`. Absent if any part of the profile came from an early writer.
     """
 
     least_hash_count: "list[int]" = betterproto2.field(12, betterproto2.TYPE_UINT64, repeated=True)
