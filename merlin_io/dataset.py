@@ -10,7 +10,7 @@ import pyarrow as pa
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
 from merlin_io.execute.progress import Progress, reporting
-from merlin_io.jobs.check import check
+from merlin_io.jobs.check import Tables, check
 from merlin_io.sources import FileSource, TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -83,6 +83,7 @@ class Dataset:
             raise ValueError(f"cpu is True, False or None, not {cpu!r}")
         self._columns = None if columns is None else as_names(columns, "columns")
         self._schema: Schema | None = None
+        self._storage_options = storage_options
         self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
         self._paths: tuple[str, ...] = paths_in(path_or_source)
         if isinstance(other := path_or_source, Dataset):
@@ -150,6 +151,7 @@ class Dataset:
         scan: bool = False,
         strict_dtypes: bool = False,
         environment: str | None = None,
+        tables: Mapping[str, Any] | None = None,
         progress: Progress = None,
     ) -> Report:
         """Return every way in which the data, as it is stored, fails a schema.
@@ -161,15 +163,18 @@ class Dataset:
             scan: Trust no Parquet footer, and decode every declared column.
             strict_dtypes: Whether types must equal the declared ones, not only fit them.
             environment: The environment, such as serving, whose columns must be there.
+            tables: The tables that foreign keys refer to, by name: datasets, or anything that
+                `Dataset` takes. A URL of this dataset's protocol gets its `storage_options`.
             progress: False for silence, or a function to call with the work done and its total:
                 bytes of files, or else partitions or tasks. Each pass over the data starts anew.
                 By default a bar appears after two seconds, on a terminal or in a notebook.
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment)
+        others = self._bound(tables, schema)
         with reporting("checking", progress):
             source = self._source.for_one_pass()
             fragments = source.fragments(checker.schema, trust_statistics=not scan)
-            return self._about(check(fragments, checker, not scan))
+            return self._about(check(fragments, checker, not scan, tables=others))
 
     def quarantine(
         self,
@@ -179,6 +184,7 @@ class Dataset:
         scan: bool = False,
         strict_dtypes: bool = False,
         environment: str | None = None,
+        tables: Mapping[str, Any] | None = None,
         ignore: Names = (),
         storage_options: Mapping[str, Any] | None = None,
         progress: Progress = None,
@@ -198,6 +204,7 @@ class Dataset:
                 self._source,
                 self._columns,
                 Checker(self._contract(schema), strict_dtypes, environment),
+                self._bound(tables, schema),
                 not scan,
                 lambda report: self._about(report).ignoring(ignore),
                 output_path,
@@ -386,6 +393,7 @@ class Dataset:
         partition_on: Names | None = None,
         compression: str = "snappy",
         check: bool = False,
+        tables: Mapping[str, Any] | None = None,
         write_pbtxt: bool = False,
         storage_options: Mapping[str, Any] | None = None,
         progress: Progress = None,
@@ -402,6 +410,7 @@ class Dataset:
             partition_on: Columns to write as `name=value` folders.
             compression: A codec that PyArrow knows.
             check: Check the rows on the way, and raise `ValidationError` before any is in place.
+            tables: As for `Dataset.check`. Giving them has the rows checked on the way.
             write_pbtxt: Also write `schema.pbtxt`, which stops pandas from reading the folder.
             storage_options: Passed to fsspec.
             progress: As for `Dataset.check`.
@@ -415,7 +424,8 @@ class Dataset:
             dtypes=dtypes or {},
             partition_on=as_names(partition_on, "partition_on"),
             compression=compression,
-            check=check,
+            check=check or bool(tables),
+            tables=self._bound(tables, self.schema) if tables is not None else {},
             write_pbtxt=write_pbtxt,
         )
         with reporting("writing", progress):
@@ -509,7 +519,28 @@ class Dataset:
         known = "" if self._schema is None else f" of {counted(len(self._schema), 'column')}"
         return f"<Dataset{known}>"
 
+    def _bound(self, tables: Mapping[str, Any] | None, schema: Schema | None) -> Tables:
+        """Return the sources of the tables that foreign keys refer to."""
+        if tables is None:
+            return {}
+        from merlin_schema.checking.binding import require_tables
+
+        require_tables(tables, self._whole_contract(schema))
+
+        def stores(paths: Sequence[str]) -> set[str]:
+            return {path.rpartition("://")[0] for path in paths}
+
+        def opened(data: Any) -> Dataset:
+            is_alike = stores(paths_in(data)) == stores(self._paths)
+            return Dataset(data, storage_options=self._storage_options if is_alike else None)
+
+        return {n: (t if isinstance(t, Dataset) else opened(t))._source for n, t in tables.items()}
+
     def _contract(self, schema: Schema | None) -> Schema:
+        schema = self._whole_contract(schema)
+        return schema if self._columns is None else schema.select_by_name(self._columns)
+
+    def _whole_contract(self, schema: Schema | None) -> Schema:
         """Return the schema to check against, which is never just the data's own types."""
         if schema is None:
             schema = (
@@ -518,7 +549,7 @@ class Dataset:
         if schema is None:
             raise ValueError("no schema was given, and none is stored with the data")
         require_schema(schema)
-        return schema if self._columns is None else schema.select_by_name(self._columns)
+        return schema
 
     def _profile_segments(self, segments: Any, progress: Progress = None) -> Any:
         """Return a profile for each of the `Segments`, as `drift` asks for with `by`."""

@@ -1,15 +1,17 @@
 """Random tables with random schemas, and a slow, obvious checker to hold the engine against."""
 
 import datetime as dt
+import itertools
 import math
 import re
 from collections import defaultdict
 from decimal import Decimal
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema import ColumnSchema, Schema
+from merlin_schema import ColumnSchema, ForeignKey, Schema
 
 NOON = dt.datetime(2024, 3, 1, 12)
 FLOATS = [-2.5, -0.0, 0.0, 0.1, 0.5, 1.0, 3.0, 70000.0, math.nan, math.inf, -math.inf]
@@ -80,6 +82,26 @@ def random_case(rng):
     )
 
 
+def random_foreign_key(rng):
+    """Return a table, a schema with one foreign key, and the table that it refers to."""
+    rows, others, depth = rng.choice([0, 5, 30]), rng.choice([0, 3, 12, 40]), rng.choice([0, 1, 2])
+    ours, theirs, columns, names = {}, {}, [], "ab"[: rng.randint(1, 2)]
+    for name, levels in zip(names, rng.sample([depth, 0], 2), strict=False):
+        kind = rng.choice(KINDS)
+        alike = [k for k in KINDS if type(k[2][0]) is type(kind[2][0])]
+        (stored, declared, pool), (other, _, other_pool) = kind, rng.choice([kind, *alike])
+        null_share = rng.choice([0, 0.2])
+        cells = [_cell(rng, pool, levels, null_share) for _ in range(rows)]
+        ours[name] = pa.array(cells, reduce(lambda item, _: pa.list_(item), range(levels), stored))
+        referenced = [_cell(rng, other_pool, 0, null_share) for _ in range(others)]
+        theirs[name.upper()] = pa.array(referenced, other)
+        if stored == pa.string() and not levels and rng.random() < 0.5:
+            ours[name] = ours[name].dictionary_encode()
+        columns.append(ColumnSchema(name, dtype=declared[0], dims=(None,) * (1 + levels)))
+    schema = Schema(columns, foreign_keys=[ForeignKey(list(ours), "other", list(theirs))])
+    return pa.table(ours), schema, {"other": pa.table(theirs)}
+
+
 def _cell(rng, pool, depth, null_share):
     if rng.random() < null_share:
         return None
@@ -123,7 +145,7 @@ def verdicts(report):
     return {(f.rule, f.column): (f.rows, [e.row for e in f.examples]) for f in report.errors}
 
 
-def expected(table, schema):
+def expected(table, schema, tables=None):
     """Return the errors of a table, found one Python value at a time."""
     failing = defaultdict(list)
     cells = table.to_pydict()
@@ -138,6 +160,12 @@ def expected(table, schema):
             if None not in values and values in seen:
                 failing["table.unique", ""].append(row)
             seen.add(values)
+    for key in schema.foreign_keys:
+        other = tables[key.table].select(key.references).to_pydict().values()
+        known = {tuple(map(_identity, values)) for values in zip(*other, strict=True)}
+        for row, values in enumerate(zip(*(cells[name] for name in key.columns), strict=True)):
+            if not known.issuperset(itertools.product(*map(_leaves, values))):
+                failing["table.reference", "" if key.columns[1:] else key.columns[0]].append(row)
     for group in schema.equal_lengths:
         for row, lists in enumerate(zip(*(cells[name] for name in group), strict=True)):
             if len({len(cell or ()) for cell in lists}) > 1:
@@ -145,6 +173,12 @@ def expected(table, schema):
     if len(table) < (schema.min_rows or 0):
         failing["table.rows", ""] = []
     return {key: (len(set(rows)), sorted(set(rows))[:5]) for key, rows in failing.items()}
+
+
+def _leaves(cell):
+    if isinstance(cell, list):
+        return [leaf for item in cell for leaf in _leaves(item)]
+    return [] if cell is None else [_identity(cell)]
 
 
 def _identity(value):

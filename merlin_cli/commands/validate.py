@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
+from typing import Any
 
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaInput, open_dataset
+from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
 from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
@@ -31,9 +32,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scan", action="store_true", help="trust no footer, and decode every declared column")
     add("--strict-dtypes", action="store_true", help="types must be equal, not just of one kind")
     add("--environment", metavar="NAME", help="require only the columns of this environment")
+    add(
+        "--table",
+        metavar="NAME=PATH",
+        type=_binding,
+        action="append",
+        default=[],
+        help="the data of a table that foreign keys refer to; may be repeated",
+    )
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
+
+
+def _binding(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not (name and path) or "://" in name:
+        raise argparse.ArgumentTypeError("write NAME=PATH, as in items=data/items.parquet")
+    return name, path
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
@@ -47,8 +63,13 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
     if arguments.quarantine is not None and len(arguments.schemas) > 1:
         raise UsageError(f"--quarantine takes one table, not {', '.join(arguments.schemas)}")
-    console.send_results_to(arguments.output, [*arguments.schemas, *(arguments.data or ())])
+    console.send_results_to(
+        arguments.output,
+        [*arguments.schemas, *(arguments.data or ()), *(path for _, path in arguments.table)],
+    )
     storage_options = flags.storage_options(arguments)
+    if arguments.table:
+        _require_referring_keys(arguments)
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
     schemas, checked = [], []
@@ -59,6 +80,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             console.schema_contents[file.path] = file.content
             if not data and file.belongs_to == "dataset":
                 data = [path]
+            if not data and arguments.table:
+                raise UsageError("--table needs rows to hold against it; add --data PATH")
             if not data and arguments.quarantine is not None:
                 raise UsageError("--quarantine needs rows to split; add --data PATH")
             schemas.append(schema := file.parse())
@@ -114,6 +137,7 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
         dataset = open_dataset(paths, arguments)
         names = ("scan", "strict_dtypes", "environment")
         options = {name: getattr(arguments, name) for name in names}
+        options["tables"] = _tables(schema, arguments) or None
         try:
             if arguments.quarantine is None:
                 return dataset.check(schema, **options)
@@ -129,6 +153,37 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
 
     with connected(arguments.scheduler):
         return with_progress("checking", work)
+
+
+def _require_referring_keys(arguments: argparse.Namespace) -> None:
+    """Refuse a table that no schema refers to, before any data is read."""
+    from merlin_schema.checking.binding import require_tables
+
+    options = flags.storage_options(arguments)
+    try:
+        schemas = [SchemaInput.read(path, options).parse() for path in arguments.schemas]
+        require_tables(dict(arguments.table), *schemas)
+    except InputError:
+        pass  # It is reported in its turn.
+    except ValueError as error:
+        raise UsageError(f"--table: {error}") from None
+
+
+def _tables(schema: Schema, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Open the tables that a schema refers to. The flags for text describe only the data."""
+    from merlin_io import Dataset
+
+    tables = {}
+    for name in dict.fromkeys(key.table for key in schema.foreign_keys):
+        if paths := [path for bound, path in arguments.table if bound == name]:
+            with reading(paths):
+                is_data = paths == arguments.data
+                tables[name] = (
+                    open_dataset(paths, arguments)
+                    if is_data
+                    else Dataset(paths, storage_options=flags.storage_options(arguments))
+                )
+    return tables
 
 
 def _quarantined(arguments: argparse.Namespace, written: bool) -> Iterator[str]:

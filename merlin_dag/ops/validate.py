@@ -37,7 +37,8 @@ class Validate(BuiltIn):
     """Checks each batch against a schema, raises `ValidationError` if it fails, and passes it on.
 
     One batch cannot prove a rule on the whole table, such as uniqueness or a least number of rows.
-    Each such rule gets a warning when the workflow is planned; `Dataset.check` settles them.
+    Each such rule, and each foreign key, gets a warning when the workflow is planned;
+    `Dataset.check` settles them.
 
     Args:
         schema: The contract of the selected columns; by default the schema that they arrive with.
@@ -136,12 +137,16 @@ class Validate(BuiltIn):
         return super()._logical_types(col_selector, given)
 
     def _validate(self, table: pa.Table | Batch, rules: Any) -> Report:
+        rules = rules.with_facts(foreign_keys=None) if rules.foreign_keys else rules
         return validate(
             table, rules, strict_dtypes=self.strict_dtypes, environment=self.environment
         )
 
 
 def _unsettled(schema: Schema) -> Iterator[Finding]:
+    for constraint in constraints_of(Schema(foreign_keys=schema.foreign_keys)):
+        advice = "a workflow has no other table at hand; use Dataset.check with tables="
+        yield Finding("constraint.unsupported", "", f"{constraint} is not checked", advice)
     facts = ((path, fact) for path, c in all_constraints(schema) for fact in c.spanning_facts)
     for path, fact in dict.fromkeys(facts):
         column = ".".join(path)

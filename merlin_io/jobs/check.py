@@ -1,19 +1,21 @@
 """Checking a source: the cheapest proof first, and then a scan of what is left."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.jobs.lines import add_lines
 from merlin_io.jobs.proofs import scans_of, unproved_parts
 from merlin_io.jobs.worker_keys import KeysLostError, checker_for_workers, sharing_keys
 from merlin_io.scan.block_size import bounded
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Fragments, Job
+from merlin_io.sources import Source
 from merlin_schema import ColumnSchema, Report, Schema
 from merlin_schema.arrays.block import SPLIT_ROWS, Block
 from merlin_schema.checking.accumulator import CheckAccumulator
@@ -25,6 +27,8 @@ from merlin_schema.text import printable, without_credentials
 _TRIES = 3
 _FILES_PROVED_AT_ONCE = 128
 
+Tables: TypeAlias = Mapping[str, Source]
+
 
 def check(
     fragments: Fragments,
@@ -32,6 +36,7 @@ def check(
     trust_statistics: bool = True,
     total: CheckAccumulator | None = None,
     cut: bool = False,
+    tables: Tables | None = None,
 ) -> Report:
     """Return the report on a source's fragments. Give a `total` to look into it afterwards.
 
@@ -42,19 +47,36 @@ def check(
         for tries_left in reversed(range(_TRIES)):
             try:
                 with sharing_keys(total, checker):
-                    _count(fragments, checker, trust_statistics, total, cut)
+                    bind_tables(tables, checker, total)
+                    _count(fragments, checker, total, trust_statistics, cut)
                     total.compare_keys()
                 break
             except KeysLostError:
                 if not tries_left:
                     raise
                 total.tally = Tally()
+        if tables:
+            add_lines(fragments, total)
         _recount_nulls(fragments, checker.schema, total.tally)
         return total.report([f.name for f in fragments if f.name is not None])
 
 
+def bind_tables(tables: Tables | None, checker: Checker, total: CheckAccumulator) -> None:
+    """Read the keys of the tables that foreign keys refer to."""
+
+    def read(source: Source, reader: Checker, seen: CheckAccumulator) -> Sequence[str]:
+        fragments = source.for_one_pass().fragments(reader.schema)
+        _count(fragments, reader, seen, trust=True, cut=bool(global_dask_client()))
+        return [f.name for f in fragments if f.name is not None]
+
+    if tables:
+        from merlin_schema.checking.binding import bind
+
+        bind(tables, checker, total, read)
+
+
 def _count(
-    fragments: Fragments, checker: Checker, trust: bool, total: CheckAccumulator, cut: bool
+    fragments: Fragments, checker: Checker, total: CheckAccumulator, trust: bool, cut: bool
 ) -> None:
     CheckJob(checker, trust, total, cut).run(fragments)
     empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from itertools import islice
@@ -231,7 +231,9 @@ class _Shard:
 def _equipped(checker: Checker, shards: _Shards, *indexes: tuple[Key, KeyIndex | None]) -> Checker:
     checker = copy(checker)
     checker.keys = shards
-    checker.indexes = dict(indexes)
+    for key, index in indexes:
+        if key in checker.referenced:
+            checker.refer(key, replace(checker.referenced[key], index=index))
     return checker
 
 

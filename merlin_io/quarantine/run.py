@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from merlin_io.discovery.location import PathLike
-from merlin_io.jobs.check import check
+from merlin_io.jobs.check import Tables, check
 from merlin_io.quarantine.outputs import InvalidRows, ValidRows, invalid_rows, valid_rows
 from merlin_io.quarantine.verdicts import RowClassifier
 from merlin_io.scan.fragment import Fragment
@@ -25,6 +25,7 @@ def quarantine(
     source: Source,
     columns: Sequence[str] | None,
     checker: Checker,
+    tables: Tables,
     trust_statistics: bool,
     waive: Callable[[Report], Report],
     output_path: PathLike,
@@ -37,7 +38,7 @@ def quarantine(
         refuse_if_filled(folder, storage_options)
     total = CheckAccumulator(checker.schema, repeats := FailedRows())
     checked = source.fragments(checker.schema, trust_statistics)
-    report = waive(check(checked, checker, trust_statistics, total=total, cut=True))
+    report = waive(check(checked, checker, trust_statistics, total=total, cut=True, tables=tables))
     if any(finding.rule == "file.unreadable" for finding in report.waived):
         raise ValidationError(_with_unreadable_files(report))
     classifier = RowClassifier(checker, blamed_labels(report), repeats)

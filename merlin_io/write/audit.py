@@ -1,11 +1,14 @@
 """Checking rows while they are being written."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
 
-from merlin_io.jobs.check import CheckJob
+from merlin_io.jobs.check import CheckJob, Tables, bind_tables
+from merlin_io.jobs.worker_keys import sharing_keys
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Schema, ValidationError
 from merlin_schema.checking.accumulator import CheckAccumulator
@@ -18,15 +21,21 @@ class Audit(CheckAccumulator):
 
     Args:
         schema: What the rows must meet.
-        found: The columns that are written.
         must_be_complete: Whether a rule that cannot be checked stops the write too.
     """
 
-    def __init__(self, schema: Schema, found: pa.Schema, must_be_complete: bool) -> None:
+    def __init__(self, schema: Schema, must_be_complete: bool) -> None:
         super().__init__(schema)
         self.checker = Checker(schema, False, None)
-        self.checker.plan(found).start_file(self.tally, 0)
         self._must_be_complete = must_be_complete
+
+    @contextmanager
+    def started(self, found: pa.Schema, tables: Tables) -> Iterator[None]:
+        """Take rows with these columns, whose foreign keys refer to these tables."""
+        with sharing_keys(self, self.checker):
+            bind_tables(tables, self.checker, self)
+            self.checker.plan(found).start_file(self.tally, 0)
+            yield
 
     def add_stored(self, table: LazyTable, columns: Sequence[str]) -> None:
         """Count some columns of rows that are stored already, after those that were written."""
@@ -40,6 +49,8 @@ class Audit(CheckAccumulator):
         report = self.report()
         if report.errors or (report.unchecked and self._must_be_complete):
             raise ValidationError(report)
+        for finding in (f for f in report.unchecked if f.rule == "table.reference"):
+            warnings.warn(f"{finding.message}; pass tables= to check it", stacklevel=2)
 
 
 def whole_table_columns(schema: Schema) -> list[str]:

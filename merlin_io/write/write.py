@@ -11,7 +11,7 @@ from merlin_io.discovery.manifest import SCHEMA_JSON, SCHEMA_PBTXT
 from merlin_io.discovery.stored_schema import parse_schema_file
 from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.jobs.worker_keys import sharing_keys
+from merlin_io.jobs.check import Tables
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.sizes import as_positive
@@ -43,6 +43,7 @@ class WriteOptions:
     partition_on: Sequence[str] = ()
     compression: str = "snappy"
     check: bool = False
+    tables: Tables = field(default_factory=dict)
     write_pbtxt: bool = False
 
     def __post_init__(self) -> None:
@@ -127,9 +128,9 @@ class _DatasetWrite:
         schemas = [self._schema] if binds or options.check else []
         if options.check and self._given_schema != self._schema:
             schemas.append(self._given_schema)
-        audits = [stack.push(Audit(s, self._table.arrow_schema, options.check)) for s in schemas]
+        audits = [stack.enter_context(Audit(s, options.check)) for s in schemas]
         for audit in audits:
-            stack.enter_context(sharing_keys(audit, audit.checker))
+            stack.enter_context(audit.started(self._table.arrow_schema, options.tables))
         transaction = stack.enter_context(Transaction(store, before.commit))
         staging = transaction.staging
         writer = FileWriter(

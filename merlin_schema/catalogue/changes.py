@@ -117,6 +117,12 @@ RULES: tuple[CatalogueEntry, ...] = (
         "unless it follows from the new ones.",
     ),
     CatalogueEntry(
+        "change.foreign_key",
+        "error",
+        "The table's foreign keys changed.",
+        "A new or changed key breaks data. A lost one breaks code that relies on it.",
+    ),
+    CatalogueEntry(
         "change.distinct",
         "error",
         "The bounds on a column's distinct count changed.",

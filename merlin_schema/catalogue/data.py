@@ -30,7 +30,7 @@ RULES = (
         "warning",
         "The table has no rows.",
         "Every rule on values holds for no rows, so a pass says little. To make this an error, "
-        "state a least number of rows.",
+        "state a least number of rows. An empty table that a foreign key refers to gets it too.",
     ),
     CatalogueEntry(
         "table.unique",
@@ -39,6 +39,14 @@ RULES = (
         "A row fails if an earlier row, by file and then by row, has the same values in all of "
         "the key's columns. So the count is the number of rows to drop. A row with a null in the "
         "key is skipped, and so is a file that lacks one of its columns.",
+    ),
+    CatalogueEntry(
+        "table.reference",
+        "error",
+        "A key is not in the table that a foreign key refers to.",
+        "A key with a null is skipped, and each element of a list is a key. Give the other table "
+        "with `--table NAME=PATH` or `tables=`. The key is unchecked without it, if it cannot be "
+        "read in full, or if the two columns hold different kinds of value.",
     ),
     CatalogueEntry(
         "row.malformed",

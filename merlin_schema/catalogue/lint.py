@@ -40,9 +40,10 @@ RULES: tuple[CatalogueEntry, ...] = (
     CatalogueEntry(
         "schema.key",
         "error",
-        "A unique key names a column that cannot be part of it.",
+        "A unique or foreign key names a column that cannot be part of it.",
         "Each column of a key must be declared and hold one value in each row, so it is neither "
-        "a list nor a struct. Correct the name, or take the column out of the key.",
+        "a list nor a struct. Only one column of a foreign key may be a list. Correct the name, or "
+        "take the column out of the key.",
     ),
     CatalogueEntry(
         "schema.length_group",

@@ -12,6 +12,7 @@ from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, counting_constraints_of
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
+from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
@@ -48,7 +49,14 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         owner, name, totals = owners.get(path, schema), ".".join(path), _totals(tally, path)
         first = failed.examples[0].value if failed.examples else ""
         evidence = Evidence(f"`{name}`", rule, detail, first, failed.rows, totals)
-        constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
+        constraint: Constraint[Any] | None
+        origin = owner.origin
+        if rule == "table.reference":
+            constraint = Reference.named_by(schema, detail)
+            origin = constraint.key.origin if constraint.key.origin.file else schema.origin
+            failed = replace(failed, examples=failed.examples if failed.rows or first else [])
+        else:
+            constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
         if rule in _NOTICES:
             more = f" (and {failed.values - 1:,} more like it)" if failed.values > 1 else ""
             message, advice, fact = Wording(first + more, detail)
@@ -67,7 +75,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
             for file, row, seen, line in failed.examples
             if files or seen or row != WHOLE_FILE
         )
-        location = owner.origin.locate(fact, *(constraint.facts if constraint and not fact else ()))
+        location = origin.locate(fact, *(constraint.facts if constraint and not fact else ()))
         lists[_severity(subject, schema, constraint, tally)].append(
             Finding(rule, name, message, advice, failed.rows, examples, location)
         )
@@ -114,6 +122,8 @@ def _severity(
 ) -> str:
     if subject.rule == "column.undeclared":
         return "warning" if schema.allow_undeclared else "error"
+    if subject.rule == "table.reference" and not tally.violations[subject].rows:
+        return "unchecked"
     # The rows of an unreadable file might have made up a count or a share.
     is_short = constraint and (subject.detail == "min" or constraint.counts in ("nulls", "values"))
     if tally.unreadable and constraint and constraint.spanning_facts and is_short:

@@ -1,6 +1,7 @@
 """Checking a table that is in memory, or a stream."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +24,12 @@ _BATCH_ROWS = 2**18  # Few enough that a column's second pass finds it in the pr
 
 
 def check(
-    data: Any, schema: Schema, *, strict_dtypes: bool = False, environment: str | None = None
+    data: Any,
+    schema: Schema,
+    *,
+    strict_dtypes: bool = False,
+    environment: str | None = None,
+    tables: Mapping[str, Any] | None = None,
 ) -> Report:
     """Return every way in which a table fails its schema.
 
@@ -34,25 +40,49 @@ def check(
         schema: The contract.
         strict_dtypes: Whether types must equal the declared ones, not only fit them.
         environment: The environment, such as serving, whose columns must be there.
+        tables: The tables that foreign keys refer to, by name. Each is of any kind that `data` is.
     """
     checker = Checker(schema, strict_dtypes, environment)
     with CheckAccumulator(schema) as total:
-        for tally in tallies_of(data, checker):
-            total.add(tally)
+        add_table(data, checker, total, tables)
         return total.report()
 
 
 def validate(
-    data: Any, schema: Schema, *, strict_dtypes: bool = False, environment: str | None = None
+    data: Any,
+    schema: Schema,
+    *,
+    strict_dtypes: bool = False,
+    environment: str | None = None,
+    tables: Mapping[str, Any] | None = None,
 ) -> Report:
     """Return the report of `check` if it is ok, and else raise `ValidationError` with it."""
-    report = check(data, schema, strict_dtypes=strict_dtypes, environment=environment)
+    report = check(
+        data, schema, strict_dtypes=strict_dtypes, environment=environment, tables=tables
+    )
     if not report.ok:
         raise ValidationError(report)
     return report
 
 
-def tallies_of(
+def add_table(
+    data: Any, checker: Checker, total: CheckAccumulator, tables: Mapping[str, Any] | None = None
+) -> Sequence[str]:
+    """Check a table into `total`, after those that it refers to. It has no files to name."""
+    if tables is not None:
+        from merlin_schema.checking.binding import bind, require_tables
+
+        require_tables(tables, checker.schema)
+        for name, table in tables.items():
+            if isinstance(table, str | os.PathLike):
+                raise TypeError(f"the table {name!r} is a path; check files with merlin_io.Dataset")
+        bind(tables, checker, total, add_table)
+    for tally in _tallies_of(data, checker, total.repeats):
+        total.add(tally)
+    return ()
+
+
+def _tallies_of(
     data: Any, checker: Checker, failed_rows: FailedRows | None = None
 ) -> Iterator[Tally]:
     """Yield the tally of a table's columns and types, then that of each batch."""

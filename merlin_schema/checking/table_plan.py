@@ -1,6 +1,6 @@
 """A schema's constraints, compiled for the columns that the data has."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,14 @@ from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import PlanOptions, plan_columns
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.group_plan import GroupPlan
-from merlin_schema.checking.key_index import KeyIndex
 from merlin_schema.checking.key_sets import KeySink
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
+from merlin_schema.checking.reference_plan import Referenced, key_of, plan_reference
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Path, Subject, Tally
 from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
+from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.environments import is_in_environment, is_required, require_environment
@@ -36,25 +37,36 @@ class TablePlan:
 
     Attributes:
         columns: The plan of each declared column that the data has.
+        problems: What the columns and their types show to be wrong, with what was seen.
         groups: The plan of each rule on several columns that can run.
         tied: The columns that those read.
     """
 
-    def __init__(self, schema: Schema, fields: Sequence[pa.Field], options: PlanOptions) -> None:
-        self.columns, self._problems = plan_columns(schema, fields, options)
+    def __init__(
+        self,
+        schema: Schema,
+        fields: Sequence[pa.Field],
+        options: PlanOptions,
+        referenced: Mapping[Key, Referenced],
+    ) -> None:
+        self.columns, self.problems = plan_columns(schema, fields, options)
         absent = schema.keys() - self.columns.keys()
-        groups = (c for c in constraints_of(schema) if isinstance(c, ColumnGroup))
-        self.groups = [
-            GroupPlan(group, names)
-            for group in groups
-            if (names := group.inputs(absent)) and self._can_test(group, names)
-        ]
+        self.groups: list[GroupPlan] = []
+        for group in (c for c in constraints_of(schema) if isinstance(c, ColumnGroup)):
+            if not ((names := group.inputs(absent)) and self._can_test(group, names)):
+                continue
+            if isinstance(group, Reference):
+                plan, problems = plan_reference(group, self.columns, referenced.get(key_of(group)))
+                self.groups += [plan] if plan else []
+                self.problems += problems
+            else:
+                self.groups.append(GroupPlan(group, names))
         self._paths = {path for plan in self.columns.values() for path in plan.paths()}
         self.tied = {name for group in self.groups for name in group.columns}
 
     def start_file(self, tally: Tally, file: int) -> None:
         """Count what one file's columns and types show to be wrong."""
-        for subject, seen in self._problems:
+        for subject, seen in self.problems:
             tally.violations_of(subject).add([Occurrence(file, WHOLE_FILE, seen)], files=1)
         tally.seen.update(self._paths)
 
@@ -92,13 +104,13 @@ class TablePlan:
         for name in names:
             plan = self.columns.get(name)
             if name not in group.owner:
-                self._problems.append((subject, f"{name!r} is not a declared column"))
+                self.problems.append((subject, f"{name!r} is not a declared column"))
             elif plan and group.accepts(plan.found):
                 continue
             elif plan and not plan.is_mistyped:
-                self._problems.append((subject, f"{name!r} does not hold {group.cell} in each row"))
+                self.problems.append((subject, f"{name!r} does not hold {group.cell} in each row"))
             elif group.owner[name].deprecated:
-                self._problems.append((subject, f"{name!r} is deprecated, so it is not read"))
+                self.problems.append((subject, f"{name!r} is deprecated, so it is not read"))
             return False
         return True
 
@@ -108,7 +120,7 @@ class Checker:
 
     Attributes:
         keys: Where scans put their keys as they go. Without it, those stay in the tallies.
-        indexes: For each foreign key, the keys that it refers to, if they fit in memory.
+        referenced: For each foreign key that is bound, what its other table is.
     """
 
     keys: KeySink | None = None
@@ -117,7 +129,7 @@ class Checker:
         require_schema(schema)
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
         self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
-        self.indexes: dict[Key, KeyIndex | None] = {}
+        self.referenced: Mapping[Key, Referenced] = {}
         require_environment(schema, environment)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -126,7 +138,11 @@ class Checker:
     @cached_property
     def has_keys(self) -> bool:
         """Whether some rule compares values from different batches."""
-        return bool(key_count(self.schema))
+        return bool(self.schema.foreign_keys or key_count(self.schema))
+
+    def refer(self, key: Key, other: Referenced) -> None:
+        """Bind a foreign key to its other table."""
+        self.referenced, self._plans = {**self.referenced, key: other}, []
 
     def hand_over(self, tally: Tally, is_last: bool = True) -> None:
         """Move a scan's keys to where they are compared, at its end or if enough have piled up."""
@@ -141,9 +157,13 @@ class Checker:
         options = PlanOptions(
             self.strict_dtypes and widths is not Widths.NONE, widths, self._is_required
         )
-        plan = TablePlan(self.schema, list(found), options)
+        plan = self.new_plan(list(found), options)
         self._plans = [(found, widths, plan), *self._plans[: _PLANS_KEPT - 1]]
         return plan
+
+    def new_plan(self, fields: Sequence[pa.Field], options: PlanOptions) -> TablePlan:
+        """Return a plan that has not been made yet."""
+        return TablePlan(self.schema, fields, options, self.referenced)
 
     def _is_required(self, column: ColumnSchema) -> bool:
         return is_required(column) and is_in_environment(column, self.schema, self.environment)

@@ -33,8 +33,8 @@ def group_subject(rule: str, names: Collection[str]) -> Subject:
 class Key(NamedTuple):
     """Values that are compared across rows: one column's, or several columns' taken together.
 
-    A foreign key has a `target`: the other table and its columns, in words. Other keys are
-    compared with themselves.
+    A foreign key has a `target`, which names it and the other table. Other keys are compared with
+    themselves.
     """
 
     paths: tuple[Path, ...]
@@ -44,12 +44,11 @@ class Key(NamedTuple):
     @property
     def subject(self) -> Subject:
         """What the finding on its failing rows is about."""
-        rule = "table.reference" if self.target else "table.unique"
-        group = group_subject(rule, [path[0] for path in self.paths])
         if self.target:
-            path = () if self.composite else self.paths[0]
-            return Subject(path, rule, f"({group.detail}) is not in {self.target}")
-        return group if self.composite else Subject(self.paths[0], "value.unique")
+            return Subject(() if self.composite else self.paths[0], "table.reference", self.target)
+        if self.composite:
+            return group_subject("table.unique", [path[0] for path in self.paths])
+        return Subject(self.paths[0], "value.unique")
 
 
 class Occurrence(NamedTuple):

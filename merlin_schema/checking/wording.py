@@ -22,7 +22,8 @@ def structure_wording(found: Evidence, owner: ColumnSchema | Schema, in_files: s
             advice = "declare the column, or drop it from the data"
             return Wording(message, advice, "allow_undeclared")
         case "table.empty":
-            return Wording("the table has no rows", "did the job that writes it finish?")
+            named = found.detail and f" `{found.detail}`, which a foreign key refers to,"
+            return Wording(f"the table{named} has no rows", "did the job that writes it finish?")
         case "row.malformed":
             message = f"{counted(found.rows, 'record')} cannot be split into the table's columns"
             advice = "look for a stray separator or quote, or for a file that was cut short; "

@@ -9,6 +9,7 @@ from merlin_schema.constraints.batch_tests import ValueTest
 from merlin_schema.constraints.bounds import Bounds
 from merlin_schema.constraints.constraint import Constraint, Owner
 from merlin_schema.constraints.floats import NoInfinity, NoNaN
+from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.lists import EqualLengths, ListLengths
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare, NoNullElements
 from merlin_schema.constraints.number_text import ParsesAs
@@ -27,7 +28,7 @@ COLUMN_KINDS: tuple[Kind, ...] = (
     *(ListLengths, ParsesAs, Bounds, AllowedValues, Pattern, StringLength, DistinctCount),
     *(NonNullShare, NonNullCount, NoNullElements, NoNaN, NoInfinity, Unique),
 )
-TABLE_KINDS: tuple[Kind, ...] = (RowCount, UniqueKey, EqualLengths)
+TABLE_KINDS: tuple[Kind, ...] = (RowCount, UniqueKey, EqualLengths, Reference)
 
 KIND_OF_RULE = {rule: kind for kind in (*COLUMN_KINDS, *TABLE_KINDS) for rule in kind.rules}
 STRING_FACTS = (*Pattern.facts, *StringLength.facts, *ParsesAs.facts)

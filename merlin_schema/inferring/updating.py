@@ -30,7 +30,7 @@ _GROUP_RULES = {"unique_keys": "table.unique", "equal_lengths": "list.equal_leng
 def updated(schema: Schema, table: Table) -> Schema:
     """Return a schema that the table meets. Relaxing a type can bring other faults to light."""
     while True:
-        report = table.check(schema)
+        report = table.check(schema.with_facts(foreign_keys=None))  # No other table is at hand.
         failed: dict[str, set[str]] = defaultdict(set)
         for finding in (*report.errors, *report.unchecked, *report.warnings):
             failed[finding.column].add(finding.rule)

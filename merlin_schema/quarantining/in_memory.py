@@ -13,7 +13,7 @@ from merlin_schema.arrays.frames import OFFSETS_SUFFIX, VALUES_SUFFIX, is_from, 
 from merlin_schema.arrays.selection import runs
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.failed_rows import FailedRows
-from merlin_schema.checking.in_memory import tallies_of
+from merlin_schema.checking.in_memory import add_table
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.schema import Schema
 from merlin_schema.quarantining.blame import (
@@ -31,6 +31,7 @@ def quarantine(
     *,
     strict_dtypes: bool = False,
     environment: str | None = None,
+    tables: Mapping[str, Any] | None = None,
     ignore: str | Iterable[str] = (),
 ) -> tuple[Any, Any, Report]:
     """Return the valid rows, the invalid ones, and the report. Both tables are of `data`'s kind.
@@ -45,8 +46,7 @@ def quarantine(
     data = rereadable(data)
     checker, failed = Checker(schema, strict_dtypes, environment), FailedRows()
     with CheckAccumulator(schema, failed) as total:
-        for tally in tallies_of(data, checker, failed):
-            total.add(tally)
+        add_table(data, checker, total, tables)
         report = total.report().ignoring(ignore)
     masks, of_all = failed.masks_between(0, 0, report.rows), labels_of_whole_files(total.tally)
     verdicts = verdicts_of(blamed_labels(report), masks, of_all, report.rows)

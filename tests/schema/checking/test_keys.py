@@ -26,7 +26,7 @@ def spills(monkeypatch, tmp_path):
 
 
 def in_batches(table, rows):
-    return pa.Table.from_batches(table.to_batches(rows))
+    return pa.Table.from_batches(table.to_batches(rows), table.schema)
 
 
 def test_repeats_and_counts_stay_exact_when_they_spill(spills):

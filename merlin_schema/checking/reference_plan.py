@@ -1,0 +1,136 @@
+"""A foreign key, compiled for the columns that the data has and for the table that it refers to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from merlin_schema.arrays.arrow import from_numpy
+from merlin_schema.arrays.column import Column, Lists, Numbers, Strings
+from merlin_schema.arrays.devices import common_namespace, moved_to
+from merlin_schema.arrays.selection import take
+from merlin_schema.checking.column_plan import ColumnPlan
+from merlin_schema.checking.device_keys import on_host
+from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.key_index import KeyIndex
+from merlin_schema.checking.key_sets import key_table, key_text
+from merlin_schema.checking.recorder import Recorder
+from merlin_schema.checking.tally import Key, Subject
+from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.model.dtype import ElementType
+from merlin_schema.text import printable
+
+_ALSO_COMPARABLE = ({"integer", "float"}, {"integer", "decimal"})
+
+
+@dataclass(frozen=True)
+class Referenced:
+    """What a foreign key's other table turned out to be.
+
+    Attributes:
+        kinds: For each of its columns, the kinds of value that it has.
+        problem: Why the key cannot be checked against it, and the way out.
+        index: Its keys, if they fit in memory. Otherwise they wait in the key sets.
+    """
+
+    kinds: Sequence[set[str]] = ()
+    problem: tuple[str, str] | None = None
+    index: KeyIndex | None = None
+
+
+class ReferencePlan(GroupPlan):
+    """Looks a batch's keys up in the other table's, or keeps them to be compared at the end."""
+
+    def __init__(self, reference: Reference, index: KeyIndex | None) -> None:
+        super().__init__(reference, reference.columns)
+        self._key, self._index = key_of(reference), index
+
+    def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
+        """Test one batch of its columns."""
+        columns, recorder = _elements(batch, recorder)
+        masks = [column.validity for column in columns if column.validity is not None]
+        if not len(columns[0]) or not all(mask.any() for mask in masks):
+            return
+        if self._index is None:
+            recorder.tally.keys.append((self._key, key_table(columns, recorder, True)))
+            return
+        lacking = self._index.lacks([_for_lookup(column) for column in columns])
+        for mask in masks:
+            lacking = lacking & mask
+
+        def show(at: int) -> str:
+            row: list[Any] = [_for_lookup(take(column, np.array([at]))) for column in columns]
+            return key_text(on_host(key_table(row, recorder, False)), 0)
+
+        recorder.record(self._key.subject, recorder.failures(lacking, show))
+
+
+def plan_reference(
+    reference: Reference, plans: Mapping[str, ColumnPlan], other: Referenced | None
+) -> tuple[ReferencePlan | None, list[tuple[Subject, str]]]:
+    """Return a foreign key's plan if it has keys to test here, and why it cannot be checked."""
+    key, subject = reference.key, key_of(reference).subject
+    table, ours = key.table, [plans[name] for name in key.columns]
+
+    def unchecked(why: str, advice: str, seen: str = "") -> tuple[None, list[tuple[Subject, str]]]:
+        detail = "\n".join([subject.detail, printable(why), printable(advice)])
+        return None, [(subject._replace(detail=detail), seen)]
+
+    if other is None:
+        advice = f"give it with --table {table}=PATH, or tables={{{key.table!r}: ...}}"
+        return unchecked(f"no data was given for `{table}`", advice)
+    if other.problem:
+        return unchecked(*other.problem)
+    if any(plan.found.all_null for plan in ours):
+        return None, []
+    if sum(bool(plan.found.dims) for plan in ours) > 1:
+        return unchecked("several of its columns are lists", "give each list a key of its own")
+    for plan, name, kinds in zip(ours, key.references, other.kinds, strict=True):
+        own = kind_of(plan)
+        for kind in sorted(k for k in kinds - {own} if {k, own} not in _ALSO_COMPARABLE):
+            if plan.is_mistyped:  # The wrong type is the finding.
+                return None, []
+            why = f"`{plan.column.name}` holds {own} values, but `{name}` there holds {kind} values"
+            return unchecked(why, "cast one of the two columns", own)
+    return ReferencePlan(reference, other.index), []
+
+
+def key_of(reference: Reference) -> Key:
+    """Return what both sides of a foreign key are kept under."""
+    names = reference.columns
+    return Key(tuple((name,) for name in names), len(names) > 1, str(reference))
+
+
+def kind_of(plan: ColumnPlan) -> str:
+    """Return a word that a column shares with all those whose values mean the same."""
+    is_open = plan.column.open_width and not plan.is_mistyped  # Its strings may be plain bytes.
+    dtype = plan.column.dtype if is_open else plan.found.dtype
+    if dtype.is_integer:
+        return "integer"
+    zoned = dtype.element_type is ElementType.DateTime and plan.found.dtype.zone
+    return "zoned timestamp" if zoned else dtype.element_type.value
+
+
+def _elements(
+    batch: Mapping[str, Column], recorder: Recorder
+) -> tuple[list[Numbers | Strings], Recorder]:
+    """Return a key for each row, or for each element of its one list, all in one place."""
+    columns: list[Any] = list(batch.values())
+    if any(common_namespace([column]) is np for column in columns):
+        columns = [moved_to(column, np) for column in columns]
+    for at, column in enumerate(columns):
+        if isinstance(column, Lists):
+            while isinstance(column, Lists):
+                column, recorder = column.items, recorder.inside(column.offsets)
+            xp = common_namespace(columns)
+            rows = recorder.rows_of(xp.arange(len(column))) if columns[1:] else None
+            return [column if i == at else take(c, rows) for i, c in enumerate(columns)], recorder
+    return columns, recorder
+
+
+def _for_lookup(column: Any) -> Any:
+    """Drop the validity, and a dictionary that has more strings than there are rows."""
+    if isinstance(column, Strings) and len(column.strings) > len(column):
+        return Strings(column.dtype, column.strings.take(from_numpy(column.codes)))
+    return replace(column, validity=None)
