@@ -121,6 +121,7 @@ def _column(rng, name, dtype, depth, pool):
         "allow_nan": False,
         "allow_infinity": False,
         "unique": True,
+        "order": rng.choice(["ascending", "descending"]),
         "min_distinct": 2,
         "max_distinct": 3,
     }
@@ -196,6 +197,11 @@ def _column_faults(column, cells, is_float32):
             level = [item for items in lists for item in items]
             if None in level and not column.allow_null_elements:
                 faults["list.null_element"].append(row)
+        if column.order and column.is_list:
+            for items in lists:
+                compared = [item for item in items if item is not None and item == item]
+                if compared != sorted(compared, reverse=column.order == "descending"):
+                    faults["list.order"].append(row)
         for value in (item for item in level if item is not None):
             values += 1
             for rule in _broken_rules(column, value, is_float32):

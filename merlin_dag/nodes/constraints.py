@@ -2,6 +2,8 @@
 
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.constraints import constraints_of
+from merlin_schema.constraints.guarantees import for_any_subset
+from merlin_schema.model.facts import unstated
 
 # These say where a column is expected and how it is watched, and nothing about its values.
 _ABOUT_USE = ("description", "in_environments", "not_in_environments")
@@ -24,10 +26,11 @@ def for_other_rows(column: ColumnSchema, may_repeat: bool = False) -> ColumnSche
     """Return a column with the rules that hold for any choice of its rows."""
     lost = (fact for c in constraints_of(column) for fact in c.lost_in_subset(may_repeat))
     fields = [for_other_rows(field, may_repeat) for field in column.fields]
-    return column.with_facts(**dict.fromkeys(lost), fields=fields)
+    return column.with_facts(**unstated(lost), fields=fields)
 
 
 def for_some_rows(schema: Schema) -> Schema:
     """Return a schema with the rules that hold for any subset of its rows."""
     lost = (fact for c in constraints_of(schema) for fact in c.lost_in_subset(may_repeat=False))
-    return Schema(map(for_other_rows, schema), **schema.stated_facts() | dict.fromkeys(lost))
+    facts = for_any_subset(schema).stated_facts() | dict.fromkeys(lost)
+    return Schema(map(for_other_rows, schema), **facts)

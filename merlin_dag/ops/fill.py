@@ -48,7 +48,8 @@ class _Filling(Elementwise):
             return output
         fill = self._fill(column.name, column.dtype)
         facts = {} if fill is None else facts_with_value(column, fill)
-        return output.with_facts(**facts | {"allow_nan": not column.dtype.is_float})
+        facts["allow_nan"] = not column.dtype.is_float
+        return output.with_facts(**facts)
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the filled columns, and the flags if they are asked for."""

@@ -25,6 +25,7 @@ from merlin_schema.arrays.categoricals import decoded
 from merlin_schema.arrays.column import Array, namespace_of
 from merlin_schema.arrays.devices import DeviceCopies, common_namespace
 from merlin_schema.arrays.selection import repeat, take
+from merlin_schema.constraints.guarantees import guaranteed_once_read
 from merlin_schema.model.logical_types import require_readable
 from merlin_schema.model.values import as_names
 
@@ -147,6 +148,7 @@ class JoinExternal(BuiltIn):
         if missing := [name for name in names if name not in dataset.schema]:
             raise ValueError(f"df_ext lacks {missing}; it has {dataset.schema.column_names}")
         schema, table = dataset.schema[names], decoded(dataset.to_arrow(names))
+        schema = guaranteed_once_read(schema)
         for field in table.schema:
             require_readable(field.name, field.type)
         for name in names if self.drop_duplicates_ext else self.on_ext:

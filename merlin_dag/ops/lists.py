@@ -62,8 +62,8 @@ class ListSlice(BuiltIn):
         rows, lengths, *inner = column.shape
         if self.pad:
             facts = facts_with_value(column, self.pad_value)
-            nulls = {"nullable": False, "allow_null_elements": column.allow_null_elements}
-            output = for_new_values(column).with_facts(**facts, **nulls)
+            facts |= {"nullable": False, "allow_null_elements": column.allow_null_elements}
+            output = for_new_values(column).with_facts(**facts)
             return output.with_shape((rows, self._width)).with_tags(Tags.LIST)
         longest = _UNBOUNDED if lengths.max is None else lengths.max
         least = min(len(range(n)[self._first : self._last]) for n in (lengths.min, longest))

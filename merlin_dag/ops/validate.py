@@ -15,6 +15,8 @@ from merlin_schema import ColumnSchema, Finding, Report, Schema, dtype, dtypes, 
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.constraints import all_constraints, constraints_of
 from merlin_schema.constraints.bounds import Bounds
+from merlin_schema.constraints.guarantees import guaranteed
+from merlin_schema.constraints.policies import Policies
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.dtype import ElementType
@@ -68,8 +70,10 @@ class Validate(BuiltIn):
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return the column, with the rules on single values that it is now known to meet."""
         column = input_schema.first
-        rules = None if self.schema is None else self.schema.get(col_name)
-        if rules is None or rules.deprecated or rules.is_list != column.is_list:
+        if self.schema is None or col_name not in self.schema:
+            return column
+        rules = guaranteed(Schema([self.schema[col_name]], policies=self.schema.policies)).first
+        if rules.deprecated or rules.is_list != column.is_list:
             return column
         if rules.dtype.element_type is not column.dtype.element_type:
             return column
@@ -153,3 +157,8 @@ def _unsettled(schema: Schema) -> Iterator[Finding]:
         message = f"`{fact}` of {f'`{column}`' if column else 'the table'} is not checked"
         advice = "single batches cannot prove it; use Dataset.check, or take it out of the schema"
         yield Finding("constraint.unsupported", column, f"{message} across batches", advice)
+    policies = Policies(schema)
+    for policy in (p for p in schema.policies if policies.tolerates(p.rule, p.column)):
+        message = f"the limits of the policy for `{policy.rule}` are not checked across batches"
+        advice = "a batch fails only past max_failing_rows; Dataset.check settles the whole table"
+        yield Finding("constraint.unsupported", policy.column or "", message, advice)

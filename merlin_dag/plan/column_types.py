@@ -9,6 +9,7 @@ from merlin_io.tables.casting import (
     may_be_absent,
 )
 from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema.constraints.guarantees import guaranteed_once_read
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.logical_types import categories_of, logical_field, marked, overlaid
@@ -22,8 +23,10 @@ def is_untyped(column: ColumnSchema) -> bool:
 def as_read(schema: Schema) -> Schema:
     """Return the schema of the data as the first steps get it.
 
-    Numbers are cast to their declared widths, and an absent column reads as null.
+    Numbers are cast to their declared widths, and an absent column reads as null. A rule that a
+    policy lets fail is nothing that a step can rely on.
     """
+    schema = guaranteed_once_read(schema)
     read = schema.copy()
     for column in schema:
         if column.open_width and column.dtype.is_numeric:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from merlin_io.loader.options import BatchOptions
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.constraints.guarantees import guaranteed_once_read
 from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.model.dtype import (
     DType,
@@ -74,7 +75,11 @@ def array_specs(
         for name in value if isinstance(value, Mapping) else ():
             if name not in schema:
                 raise ValueError(f"{option} names {name!r}, which is not among the columns")
-    specs = [_spec(c, types.field(c.name).type, options) for c in schema if c.name not in without]
+    specs = [
+        _spec(c, types.field(c.name).type, options)
+        for c in guaranteed_once_read(schema)
+        if c.name not in without
+    ]
     one_fill = options.fill is not None and not isinstance(options.fill, Mapping)
     if one_fill and not without and not any(spec.fills_lists for spec in specs):
         raise ValueError(f"fill {options.fill!r} fits none of the columns {schema.column_names}")

@@ -17,6 +17,7 @@ from merlin_schema import Report, Schema, ValidationError
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.table_plan import Checker
+from merlin_schema.constraints.policies import Policies
 from merlin_schema.quarantining.blame import blamed_labels
 from merlin_schema.stores import small_files
 
@@ -41,7 +42,7 @@ def quarantine(
     report = waive(check(checked, checker, trust_statistics, total=total, cut=True, tables=tables))
     if any(finding.rule == "file.unreadable" for finding in report.waived):
         raise ValidationError(_with_unreadable_files(report))
-    classifier = RowClassifier(checker, blamed_labels(report), repeats)
+    classifier = RowClassifier(checker, blamed_labels(report, checker.schema), repeats)
     first_rows = total.first_rows()
 
     def shift(part: Fragment) -> int:
@@ -57,9 +58,11 @@ def quarantine(
 
     fragments = source.fragments_to_copy(checker.schema, columns, trust_statistics)
     sound = [fragment for fragment in fragments if not classifier.failed_by_all(fragment)]
-    loose = [f.column for f in report.waived if f.rule in ("column.type", "column.shape")]
+    policies = Policies(checker.schema)
+    waived = [*report.waived, *(f for f in report.warnings if policies.warns(f.rule, f.column))]
+    loose = [f.column for f in waived if f.rule in ("column.type", "column.shape")]
     schema, valid = valid_rows(checker.schema.copy(), sound, loose)
-    doubted = [f for f in fragments if report.waived or classifier.may_reject(f)]
+    doubted = [f for f in fragments if waived or classifier.may_reject(f)]
     bad, good = table(invalid_rows([*sound, *fragments]), doubted), table(valid, sound)
     # `valid/` comes last, so that whoever finds it also finds the rows that it lacks.
     own_types = Schema.from_arrow(bad.arrow_schema)

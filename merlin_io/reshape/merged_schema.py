@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from merlin_io.reshape.join import Join, JoinSide
 from merlin_schema import ColumnSchema, Schema, dtype
+from merlin_schema.constraints.guarantees import guaranteed_once_read
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 # Facts that say what a column is for, and so hold wherever its values come from.
@@ -22,6 +23,7 @@ class _RowEffect(NamedTuple):
 
 def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     """Return a schema that the join meets whenever both sides meet theirs."""
+    left, right = guaranteed_once_read(left), guaranteed_once_read(right)
     effects = (
         _row_effect(join.left, left, join.right, right),
         _row_effect(join.right, right, join.left, left),

@@ -14,6 +14,9 @@ from merlin_schema import Schema, ValidationError
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.constraints import all_constraints
+from merlin_schema.constraints.policies import Policies, stated_rules
+from merlin_schema.model.column import columns_by_path
+from merlin_schema.model.references import named_columns
 
 
 class Audit(CheckAccumulator):
@@ -57,4 +60,8 @@ def whole_table_columns(schema: Schema) -> list[str]:
     """Return the columns with a rule that new rows cannot be held to without the old ones."""
     spanning = ((path, c) for path, c in all_constraints(schema) if c.spanning_facts)
     names = {name for path, constraint in spanning for name in path[:1] or constraint.columns}
+    policies, tops = Policies(schema), {".".join(path): path[0] for path in columns_by_path(schema)}
+    for rule, column in stated_rules(schema) if schema.policies else ():
+        if policies.tolerates(rule, column):  # Its limits are on the rows of the whole table.
+            names |= {tops[column]} if column in tops else named_columns(schema.stated_facts())
     return [name for name in schema.column_names if name in names]

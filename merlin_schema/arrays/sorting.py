@@ -4,7 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from merlin_schema.arrays.column import Array, namespace_of
+from merlin_schema.arrays.arrow import to_numpy
+from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
+
+
+def sort_keys(column: Numbers | Strings) -> Array:
+    """Return numbers that compare as a column's values do. Strings compare by their bytes."""
+    if isinstance(column, Numbers):
+        return column.values
+    if not len(column.strings):  # Every value is null.
+        return np.zeros(len(column), np.uint64)
+    import pyarrow.compute as pc
+
+    return column.spread(to_numpy(pc.rank(column.strings, tiebreaker="dense")))
 
 
 def order_by(arrays: Sequence[Array]) -> Array:

@@ -55,6 +55,13 @@ RULES: tuple[CatalogueEntry, ...] = (
         "shape changes with a stated maximum, and when a length becomes or stops being fixed.",
     ),
     CatalogueEntry(
+        "change.order",
+        "error",
+        "The order of the values in a column's lists changed.",
+        "A new order breaks data, and the loss of the old one breaks code and models. Lists of at "
+        "most one value are in every order.",
+    ),
+    CatalogueEntry(
         "change.range",
         "error",
         "A column's minimum or maximum changed.",
@@ -162,6 +169,13 @@ RULES: tuple[CatalogueEntry, ...] = (
         "unless it is part of a new one.",
     ),
     CatalogueEntry(
+        "change.policy",
+        "error",
+        "A policy was added, removed, loosened or tightened.",
+        "Tolerating less breaks data. A rule that may now fail is no longer a guarantee, which "
+        "breaks whom its removal would. Loosening a rule that could fail already breaks nobody.",
+    ),
+    CatalogueEntry(
         "change.drift",
         "warning",
         "A limit on drift or skew changed.",
@@ -170,7 +184,7 @@ RULES: tuple[CatalogueEntry, ...] = (
     CatalogueEntry(
         "change.metadata",
         "warning",
-        "A name, a version, a description or a free property changed.",
+        "A name, a version, an owner, a description or a free property changed.",
         "Checks leave these alone, so it breaks nobody.",
     ),
     CatalogueEntry(

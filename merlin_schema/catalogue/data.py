@@ -146,6 +146,14 @@ RULES = (
         "`value.null`, and an empty list under neither.",
     ),
     CatalogueEntry(
+        "list.order",
+        "error",
+        "A list is not in the stated order.",
+        "Each innermost list must be ascending, or descending. Equal neighbours pass. Null and NaN "
+        "are skipped, so the values on both sides of them are compared. Strings and binary values "
+        "compare by their bytes, and false comes before true.",
+    ),
+    CatalogueEntry(
         "list.equal_length",
         "error",
         "Lists that belong together differ in length within a row.",

@@ -53,6 +53,15 @@ RULES: tuple[CatalogueEntry, ...] = (
         "allowed for all of them. Correct the name or the shape, or take the column out.",
     ),
     CatalogueEntry(
+        "schema.policy",
+        "error",
+        "A policy cannot be applied.",
+        "It names no rule on data, an undeclared column, or a column for a rule on the whole "
+        "table. Or an earlier policy has the same rule and column. Or it limits the failing rows "
+        "of a rule that counts none, such as `table.rows`. Nor can a policy pass what was not "
+        "checked, so `file.unreadable` and `constraint.unsupported` take none.",
+    ),
+    CatalogueEntry(
         "schema.environment",
         "error",
         "A column is both in an environment and not in it.",

@@ -63,7 +63,12 @@ class CheckAccumulator:
                         self.row_in_file(at.file, at.row) if files else first_rows[at.file] + at.row
                     )
                     found.examples[index] = at._replace(row=row)
-        return report_of(self.tally, self._schema, files)
+        report = report_of(self.tally, self._schema, files)
+        if not self._schema.policies:
+            return report
+        from merlin_schema.checking.tolerance import with_policies
+
+        return with_policies(report, self._schema, self.tally)
 
     def row_in_file(self, file: int, row: int) -> int:
         """Return the true number of a row that was counted from the start of its split."""

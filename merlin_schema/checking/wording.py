@@ -41,6 +41,11 @@ def structure_wording(found: Evidence, owner: ColumnSchema | Schema, in_files: s
     return _type_wording(found, owner, in_files)
 
 
+def runs_on_any_numbers(column: ColumnSchema, seen: str) -> bool:
+    """Return whether a mistyped column's rules still ran, as those on numbers do on any numbers."""
+    return column.dtype.is_numeric and seen.startswith(_NUMBER_TYPES)
+
+
 def _type_wording(found: Evidence, column: ColumnSchema, in_files: str) -> Wording:
     holds = f"{found.name} holds {found.seen}{in_files}"
     if found.rule == "column.shape":
@@ -51,8 +56,7 @@ def _type_wording(found: Evidence, column: ColumnSchema, in_files: str) -> Wordi
         return Wording(message, "declare a wider or finer dtype, or correct the values", "dtype")
     message = f"{holds}, but is declared as {column.dtype}"
     advice = "cast the column, or change its dtype in the schema"
-    both_numbers = column.dtype.is_numeric and found.seen.startswith(_NUMBER_TYPES)
-    if found.detail == "kind" and not both_numbers:  # Rules on numbers run on any numbers.
+    if found.detail == "kind" and not runs_on_any_numbers(column, found.seen):
         message += f"; any rule that does not suit {found.seen} values did not run"
     if column.dtype.is_integer and found.seen == "float64":
         advice = "pandas turns integers with nulls into floats; use its Int64 type, or cast back"

@@ -13,6 +13,7 @@ from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.lists import EqualLengths, ListLengths
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare, NoNullElements
 from merlin_schema.constraints.number_text import ParsesAs
+from merlin_schema.constraints.order import ListOrder
 from merlin_schema.constraints.row_count import RowCount
 from merlin_schema.constraints.strings import Pattern, StringLength
 from merlin_schema.constraints.thresholds import UnsuitableError
@@ -26,7 +27,7 @@ Kind = type[Constraint[Any]]
 # In the order that `show` lists them.
 COLUMN_KINDS: tuple[Kind, ...] = (
     *(ListLengths, ParsesAs, Bounds, AllowedValues, Pattern, StringLength, DistinctCount),
-    *(NonNullShare, NonNullCount, NoNullElements, NoNaN, NoInfinity, Unique),
+    *(NonNullShare, NonNullCount, NoNullElements, NoNaN, NoInfinity, Unique, ListOrder),
 )
 TABLE_KINDS: tuple[Kind, ...] = (RowCount, UniqueKey, EqualLengths, Reference)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from merlin_schema import dtypes
 from merlin_schema.catalogue import changes
 from merlin_schema.constraints.descriptions import BREAKS, Harm, to_data
-from merlin_schema.diffing.columns import Rules
 from merlin_schema.diffing.phrases import Owner, changed_facts
 from merlin_schema.diffing.tables import SchemaPair
 from merlin_schema.model.arguments import require_schema
@@ -36,7 +35,11 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = BREAKS) ->
         raise ValueError(f"a change breaks data, code or model, not {min(map(repr, unknown))}")
     pair = SchemaPair(old, new)
     findings = [
-        *_of_facts(old, new, "", pair.table_rules),
+        *_of_facts(old, new, "", pair),
+        *(
+            _finding("change.policy", *c)
+            for c in (pair.policies.changes() if pair.policies else ())
+        ),
         *_of_columns(old, new, "", pair, unchecked=False),
     ]
     return Report(
@@ -62,7 +65,7 @@ def _of_columns(
         elif was != now:
             dormant = unchecked or was.deprecated or now.deprecated
             harmful = () if unchecked else ("change.presence",) if dormant else None
-            yield from _of_facts(was, now, path, pair.column_rules, harmful)
+            yield from _of_facts(was, now, path, pair, harmful)
             yield from _of_columns(was, now, f"{path}.", pair, dormant)
     for name, was in before.items():
         if name not in after:
@@ -78,18 +81,21 @@ def _members(owner: Owner) -> dict[str, ColumnSchema]:
 
 
 def _of_facts(
-    old: Owner, new: Owner, path: str, rules: Rules, harmful: tuple[str, ...] | None = None
+    old: Owner, new: Owner, path: str, pair: SchemaPair, harmful: tuple[str, ...] | None = None
 ) -> Iterator[Finding]:
     """Compare the facts of two tables or columns. Only `harmful` rules, if named, do harm."""
     changed = changed_facts(old, new)
+    rules = pair.table_rules if isinstance(new, Schema) else pair.column_rules
     unknown = changed.keys() - {fact for facts, _ in rules.values() for fact in facts}
     subject = "the table" if isinstance(new, Schema) else f"`{path}`"
     for rule in (entry.id for entry in changes.RULES if entry.id in rules):
         facts, harms_of = rules[rule]
         strange = unknown if rule == "change.other" else ()
         if named := [fact for fact in changed if fact in facts or fact in strange]:
-            # A fact that falls under no rule yet is taken to be a constraint.
-            harms = [*harms_of(old, new), *(to_data() for _ in strange)]
+            policies = pair.policies if path or isinstance(new, Schema) else None
+            judged = policies.harms(rule, path, harms_of) if policies else None
+            harms = list(harms_of(old, new)) if judged is None else judged
+            harms += [to_data() for _ in strange]  # A fact under no rule yet may be a constraint.
             harms = harms if harmful is None or rule in harmful else []
             message = f"{subject}: {'; '.join(changed[fact] for fact in named)}"
             location = new.origin.locate(*(_PLACES.get(fact, fact) for fact in named))

@@ -13,6 +13,7 @@ from merlin_schema.diffing.columns import (
     harmless,
     uninterpreted,
 )
+from merlin_schema.diffing.policies import PolicyPair
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.environments import environments_of, is_in_environment, is_required
 from merlin_schema.model.schema import Schema
@@ -23,6 +24,7 @@ class SchemaPair:
 
     def __init__(self, old: Schema, new: Schema) -> None:
         self.old, self.new = old, new
+        self.policies = PolicyPair(old, new) if old.policies or new.policies else None
 
     @property
     def table_rules(self) -> Rules:
@@ -31,7 +33,10 @@ class SchemaPair:
             "change.environment": (("default_environments", "environments"), self._defaults),
             "change.undeclared": (("allow_undeclared",), _undeclared),
             "change.drift": (("min_row_ratio", "max_row_ratio"), harmless),
-            "change.metadata": (("name", "version", "description"), harmless),
+            "change.metadata": (
+                ("name", "version", "description", "owner", "properties"),
+                harmless,
+            ),
             "change.other": (("tfmd_fields",), uninterpreted),
         }
 

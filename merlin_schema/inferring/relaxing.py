@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from merlin_schema.constraints import KIND_OF_RULE, constraints_of, value_tests
+from merlin_schema.constraints import constraints_of, value_tests
+from merlin_schema.constraints.guarantees import FACTS_OF_RULE
 from merlin_schema.constraints.number_text import parse_number
 from merlin_schema.constraints.spans import comparable, is_above
 from merlin_schema.inferring.inputs import Parts, merged_or_none
@@ -18,6 +19,7 @@ from merlin_schema.inferring.widening import widened_dtype, widened_shape
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN, ElementType, ElementUnit, is_text
 from merlin_schema.model.embeddings import cardinality_of
+from merlin_schema.model.facts import unstated
 from merlin_schema.model.values import kind_of
 from merlin_schema.profiling import ColumnProfile
 from merlin_schema.profiling.columns import is_untyped, non_null_count
@@ -25,15 +27,6 @@ from merlin_schema.profiling.physical import value_of
 
 _DISTINCT_ERROR = 0.05  # More than a profile's estimate is off by.
 _MICROS_PER_DAY = 86_400 * 10**6
-
-# What goes when a rule still fails and no profile shows how far to move it.
-_FACTS_OF_RULE = {
-    **{rule: (*kind.facts, *kind.options) for rule, kind in KIND_OF_RULE.items()},
-    "value.parse": ("parses_as", "min", "max"),
-    "value.min": ("min",),
-    "value.max": ("max",),
-    "list.length": (),
-}
 
 
 def relaxed(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> ColumnSchema:
@@ -52,7 +45,7 @@ def relaxed(column: ColumnSchema, parts: Parts, failed: Collection[str]) -> Colu
 
 def without_failed_facts(column: ColumnSchema, failed: Collection[str]) -> ColumnSchema:
     """Return a column without the facts that these rules rest on."""
-    facts = (fact for rule in failed for fact in _FACTS_OF_RULE.get(rule, ()))
+    facts = (fact for rule in failed for fact in FACTS_OF_RULE.get(rule, ()))
     if (looser := _without(column, *facts)) != column:
         return looser
     if "column.shape" in failed or "list.length" in failed:
@@ -64,14 +57,14 @@ def without_failed_facts(column: ColumnSchema, failed: Collection[str]) -> Colum
 
 
 def _without(column: ColumnSchema, *facts: str) -> ColumnSchema:
-    return column.with_facts(**dict.fromkeys(facts)) if facts else column
+    return column.with_facts(**unstated(facts)) if facts else column
 
 
 def _with_range(column: ColumnSchema, part: ColumnProfile) -> ColumnSchema:
     if rejected(column, part, "value.parse"):
         floats = column.with_facts(parses_as="float32")
         if column.parses_as != "int64" or rejected(floats, part, "value.parse"):
-            return _without(column, *_FACTS_OF_RULE["value.parse"])
+            return _without(column, *FACTS_OF_RULE["value.parse"])
         column = floats
     for end, side, infinite in (
         ("min", -1, part.negative_infinities),
@@ -152,7 +145,7 @@ def _of_values(column: ColumnSchema, part: ColumnProfile) -> dict[str, Any]:
     return facts
 
 
-def widened_bounds(holder: Any, noun: str, low: int, high: int) -> dict[str, int]:
+def widened_bounds(holder: Any, noun: str, low: int, high: int) -> dict[str, Any]:
     """Return those of the facts `min_NOUN` and `max_NOUN` that must move to include a range."""
     least, most = getattr(holder, f"min_{noun}"), getattr(holder, f"max_{noun}")
     moved = {f"min_{noun}": low} if is_above(least, low) else {}

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from merlin_schema.checking.tally import Path
+from merlin_schema.constraints.guarantees import FACTS_OF_RULE, owners_by_name
+from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.errors import ValidationError
 from merlin_schema.inferring.heuristics import inferred_column, with_inferred_columns
 from merlin_schema.inferring.inputs import Parts, Table, by_name, merged_or_none
@@ -32,7 +35,10 @@ def updated(schema: Schema, table: Table) -> Schema:
     while True:
         report = table.check(schema.with_facts(foreign_keys=None))  # No other table is at hand.
         failed: dict[str, set[str]] = defaultdict(set)
-        for finding in (*report.errors, *report.unchecked, *report.warnings):
+        policies = Policies(schema)
+        allowed = [f for f in report.warnings if policies.lets_fail(f.rule, f.column)]
+        others = (finding for finding in report.warnings if finding not in allowed)
+        for finding in (*report.errors, *report.unchecked, *others):
             failed[finding.column].add(finding.rule)
         if any(rule in rules for rules in failed.values() for rule in _FATAL_RULES):
             errors, unchecked = (
@@ -42,6 +48,8 @@ def updated(schema: Schema, table: Table) -> Schema:
             raise ValidationError(replace(report, errors=errors, unchecked=unchecked, warnings=()))
         seen = table.profiles(schema, _involved(schema, failed)) if failed else {}
         looser = _Round(failed, table).schema(schema, seen, report.rows)
+        passed = {(f.rule, f.column) for f in allowed} - {(f.rule, f.column) for f in report.errors}
+        looser = _restored(looser, schema, passed)
         if looser == schema:
             if report.errors:
                 raise ValidationError(report)
@@ -51,7 +59,39 @@ def updated(schema: Schema, table: Table) -> Schema:
 
 def updated_by_profile(schema: Schema, profile: Profile) -> Schema:
     """Return a schema that is relaxed wherever a profile shows that its table fails."""
-    return _Round().schema(schema, by_name([profile.columns]), profile.rows)
+    looser, policies = (
+        _Round().schema(schema, by_name([profile.columns]), profile.rows),
+        Policies(schema),
+    )
+    # A profile does not count failing rows, so only a rule that merely warns is known to pass.
+    stated = stated_rules(schema) if schema.policies else ()
+    return _restored(looser, schema, {subject for subject in stated if policies.warns(*subject)})
+
+
+def _restored(looser: Schema, schema: Schema, passed: Collection[tuple[str, str]]) -> Schema:
+    """Return `looser` with the old facts of some rules and columns, which a policy lets pass."""
+    before = owners_by_name(schema) if passed else {}
+
+    def facts(name: str) -> dict[str, Any]:
+        rules = (rule for rule, column in passed if column == name and rule != "value.parse")
+        lost = (fact for rule in rules for fact in FACTS_OF_RULE.get(rule, ()))
+        return {f: getattr(before[name], f) for f in lost if hasattr(before[name], f)}
+
+    def restored(column: ColumnSchema, name: str) -> ColumnSchema:
+        old = before.get(name)
+        if not isinstance(old, ColumnSchema) or old.dtype.element_type != column.dtype.element_type:
+            return column
+        if ("list.length", name) in passed and len(old.shape.list_dims) == len(
+            column.shape.list_dims
+        ):
+            column = column.with_shape(old.shape)
+        fields = [restored(field, f"{name}.{field.name}") for field in column.fields]
+        return column.with_facts(**facts(name), fields=fields)
+
+    if not passed:
+        return looser
+    columns = (restored(column, column.name) for column in looser)
+    return Schema(columns, origin=looser.origin, **looser.stated_facts() | facts(""))
 
 
 def _involved(schema: Schema, failed: Collection[str]) -> set[str]:
@@ -73,7 +113,7 @@ class _Round:
             looser[column.name] = self._column(column, column, (column.name,), seen)
         for fact in _GROUP_RULES:
             groups = getattr(schema, fact)
-            kept = [group for group in groups if self._holds(schema, looser, fact, group)]
+            kept: Any = [group for group in groups if self._holds(schema, looser, fact, group)]
             looser = looser.with_facts(**{fact: kept})
         return with_inferred_columns(looser, seen, optional=True)
 
@@ -113,7 +153,9 @@ class _Round:
                 ColumnSchema(c.name, dtype=c.dtype, dims=c.shape, deprecated=c.deprecated)
                 for c in of.select_by_name(group)
             )
-            return Schema(bare, **{fact: [group]})
+            own = [p for p in of.policies if p.rule == _GROUP_RULES[fact]]
+            stated: dict[str, Any] = {fact: [group], "policies": own}
+            return Schema(bare, **stated)
 
         if lint(alone(schema)).ok and not lint(alone(looser)).ok:
             return False  # One of its columns has become a list.

@@ -9,6 +9,7 @@ from merlin_schema.constraints.constraint import SWAP, ColumnGroup
 from merlin_schema.constraints.descriptions import Flaw
 from merlin_schema.constraints.spans import is_above
 from merlin_schema.linting.no_effect import ineffective_facts
+from merlin_schema.linting.policies import policy_findings
 from merlin_schema.linting.spelling import is_unknown_zone, tags_meant_by, zone_near
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema, columns_by_path
@@ -38,6 +39,7 @@ def lint(schema: Schema) -> Report:
         Finding(f.rule, f.column, f.text, f.help, location=schema.origin.locate(f.fact))
         for f in _table_flaws(schema)
     ]
+    findings += policy_findings(schema) if schema.policies else ()
     errors = [finding for finding in findings if RULES[finding.rule].severity == "error"]
     warnings = [finding for finding in findings if RULES[finding.rule].severity != "error"]
     # A selection keeps the origin of the whole file, with remarks on columns that it left out.

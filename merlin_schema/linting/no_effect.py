@@ -7,7 +7,7 @@ from merlin_schema.constraints import constraints_of
 from merlin_schema.constraints.lists import layouts_of
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import is_text
-from merlin_schema.model.facts import stated_among
+from merlin_schema.model.facts import stated_among, unstated
 from merlin_schema.model.shapes import is_scalar
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import stated_limits
@@ -32,7 +32,7 @@ def ineffective_facts(column: ColumnSchema) -> Iterator[tuple[str, str]]:
 def without_ineffective_facts(column: ColumnSchema) -> ColumnSchema:
     """Return a column without its constraints that have no effect, as after a change of dtype."""
     facts = [fact for fact, _ in ineffective_facts(column) if "." not in fact]
-    return column.with_facts(**dict.fromkeys(facts)) if facts else column
+    return column.with_facts(**unstated(facts)) if facts else column
 
 
 def _ineffective_limits(column: ColumnSchema, name: str) -> Iterator[tuple[str, str]]:

@@ -1,10 +1,18 @@
 """Does what upstream promises meet what a step needs?"""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
-from merlin_schema.constraints import constraints_of
+from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.descriptions import Gap
+from merlin_schema.constraints.guarantees import (
+    guaranteed,
+    known_for,
+    owners_by_name,
+    without_rules,
+)
 from merlin_schema.constraints.lists import ListLengths
+from merlin_schema.constraints.policies import Policies
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.lint import lint
@@ -39,6 +47,8 @@ def validate_schemas(
     require_schema(ancestors_schema, "ancestors_schema")
     require_schema(input_schema, "input_schema")
     require_schema(output_schema, "output_schema")
+    input_schema = _needs_of(input_schema, ancestors_schema)
+    ancestors_schema = guaranteed(ancestors_schema)
     errors: list[Finding] = []
     warnings: list[Finding] = []
     for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):
@@ -52,6 +62,27 @@ def validate_schemas(
     if not report.ok:
         raise ValidationError(report)
     return report
+
+
+def _needs_of(step: Schema, upstream: Schema) -> Schema:
+    """Return what a step needs to be guaranteed.
+
+    It does not need a rule that only warns, nor one of which upstream tolerates no more than it.
+    """
+    if not step.policies:
+        return step
+    ours, theirs = Policies(step), Policies(upstream)
+    needs, known = owners_by_name(step), cache(partial(known_for, upstream, step))
+
+    def is_met(rule: str, column: str) -> bool:
+        kind = KIND_OF_RULE.get(rule)
+        if not (kind and ours.tolerates(rule, column) and theirs.is_within(ours, rule, column)):
+            return ours.warns(rule, column)
+        promise = known(kind.rules).get(column)
+        own = (c for c in constraints_of(needs[column]) if type(c) is kind)
+        return promise is not None and all(constraint.follows_from(promise) for constraint in own)
+
+    return without_rules(step, is_met)
 
 
 def _compare(

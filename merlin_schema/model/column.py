@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal, SupportsFloat, SupportsIndex, TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow as pa
 from merlin_schema.limits import MAX_NESTING
 from merlin_schema.model.dtype import STRUCT, UNKNOWN, DType, unwrap_arrow_type
 from merlin_schema.model.dtype import dtype as as_dtype
-from merlin_schema.model.facts import Converter, checked_facts, stated_facts
+from merlin_schema.model.facts import Converter, Flag, checked_facts, stated_facts
 from merlin_schema.model.merlin_arguments import (
     DOMAIN_FACTS,
     counted_dimension,
@@ -35,8 +35,56 @@ from merlin_schema.model.values import (
     kind_of,
 )
 
-_ARGUMENTS = ("tags", "properties", "dtype", "is_list", "is_ragged", "dims", "nullable")
 _OPEN_TYPES = tuple(map(as_dtype, ("int64", "float64", "string")))
+
+
+class ColumnFacts(TypedDict, total=False):
+    """The keywords of `ColumnSchema`, for type checkers and editors. None means the default."""
+
+    description: str | None
+    fields: Iterable["ColumnSchema"] | None
+    open_width: Flag | None
+    allow_flat: Flag | None
+    order: Literal["ascending", "descending"] | None
+    min: Bound | str | np.generic | None
+    max: Bound | str | np.generic | None
+    float32_bounds: Flag | None
+    domain_name: str | None
+    allowed_values: Iterable[Value | np.generic] | None
+    min_allowed_fraction: SupportsFloat | None
+    pattern: str | None
+    min_string_length: SupportsIndex | None
+    max_string_length: SupportsIndex | None
+    parses_as: Literal["int64", "float32"] | None
+    nullable: Flag | None
+    min_non_null_fraction: SupportsFloat | None
+    min_non_null_count: SupportsIndex | None
+    allow_null_elements: Flag | None
+    allow_nan: Flag | None
+    allow_infinity: Flag | None
+    unique: Flag | None
+    min_distinct: SupportsIndex | None
+    max_distinct: SupportsIndex | None
+    optional: Flag | None
+    deprecated: Flag | None
+    in_environments: Iterable[str] | None
+    not_in_environments: Iterable[str] | None
+    drift: DriftLimits | None
+    skew: DriftLimits | None
+    tfmd_fields: bytes | None
+    origin: Origin | None
+
+
+class ColumnArguments(ColumnFacts, total=False):
+    """The keywords of `ColumnSchema.with_facts`: every argument of the constructor."""
+
+    name: str
+    tags: TagsType | None
+    properties: Mapping[str, Any] | None
+    dtype: Any
+    is_list: bool | None
+    is_ragged: bool | None
+    dims: ShapeLike
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -100,7 +148,7 @@ class ColumnSchema:
     fields: tuple["ColumnSchema", ...] = ()
     open_width: bool = False
     allow_flat: bool = False
-    order: str | None = None
+    order: Literal["ascending", "descending"] | None = None
     min: Bound | None = None
     max: Bound | None = None
     float32_bounds: bool = False
@@ -110,7 +158,7 @@ class ColumnSchema:
     pattern: str | None = None
     min_string_length: int | None = None
     max_string_length: int | None = None
-    parses_as: str | None = None
+    parses_as: Literal["int64", "float32"] | None = None
     min_non_null_fraction: float = 0.0
     min_non_null_count: int = 0
     allow_null_elements: bool = True
@@ -137,7 +185,7 @@ class ColumnSchema:
         is_list: bool | None = None,
         is_ragged: bool | None = None,
         dims: ShapeLike = None,
-        **facts: Any,
+        **facts: Unpack[ColumnFacts],
     ) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a column's name is a string, not {name!r}")
@@ -148,14 +196,14 @@ class ColumnSchema:
             typed = UNKNOWN if dtype is None else as_dtype(dtype)
             counts = free.pop("value_count", None)
             shape = stated_shape(Shape(dims), counts, typed.shape, is_list, is_ragged)
-            facts = {**_struct_facts(dtype), **domain_facts(free.pop("domain", None)), **facts}
+            stated = {**_struct_facts(dtype), **domain_facts(free.pop("domain", None)), **facts}
             vars(self).update(
                 name=name,
                 tags=tags if isinstance(tags, TagSet) else TagSet(tags),
                 dtype=typed.without_shape,
                 shape=shape,
                 free_properties=frozen(free),
-                **_checked_facts(facts, typed.without_shape),
+                **_checked_facts(stated, typed.without_shape),
             )
         except (TypeError, ValueError) as error:
             error.args = (f"column {name!r}: {error}",)
@@ -206,7 +254,7 @@ class ColumnSchema:
         domain = Domain(self.min, self.max, self.domain_name)
         return None if domain == Domain() else domain
 
-    def with_facts(self, **facts: Any) -> "ColumnSchema":
+    def with_facts(self, **facts: Unpack[ColumnArguments]) -> "ColumnSchema":
         """Return a copy with other values for any of the constructor's keyword facts."""
         return self._rebuilt(**facts)
 
@@ -397,7 +445,9 @@ def _checked_facts(facts: dict[str, Any], dtype: DType) -> dict[str, Any]:
         **dict.fromkeys(("min", "max"), lambda value, _: as_bound(value, dtype, float32)),
         "allowed_values": lambda values, _: as_allowed(values, dtype),
     }
-    checked = checked_facts(ColumnSchema, facts, _CONVERTERS | by_dtype, _ARGUMENTS)
+    checked = checked_facts(
+        ColumnSchema, facts, _CONVERTERS | by_dtype, ColumnArguments.__annotations__
+    )
     _check_together(checked, dtype)
     return checked
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Converter: TypeAlias = Callable[[Any, str], Any]
+Flag: TypeAlias = bool | np.bool_
 
 
 @cache
@@ -53,6 +54,11 @@ def stated_facts(owner: Any) -> dict[str, Any]:
     state = vars(owner)
     names = defaults_of(owner.__class__)
     return {name: state[name] for name in names if name in state and name != "origin"}
+
+
+def unstated(names: Iterable[str]) -> dict[str, Any]:
+    """Return the keywords with which `with_facts` drops some facts."""
+    return dict.fromkeys(names)
 
 
 def stated_among(owner: Any, names: Iterable[str]) -> list[str]:

@@ -5,7 +5,16 @@ import difflib
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Protocol, TypeAlias, overload
+from typing import (
+    Any,
+    Protocol,
+    SupportsFloat,
+    SupportsIndex,
+    TypeAlias,
+    TypedDict,
+    Unpack,
+    overload,
+)
 
 import pyarrow as pa
 
@@ -13,7 +22,7 @@ from merlin_schema.limits import MAX_COLUMNS
 from merlin_schema.model import arrow_metadata
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import UNKNOWN
-from merlin_schema.model.facts import Converter, checked_facts, stated_facts
+from merlin_schema.model.facts import Converter, Flag, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.properties import FrozenDict, as_properties, canonical
 from merlin_schema.model.references import named_columns, with_new_names
@@ -37,6 +46,29 @@ class Selector(Protocol):
 
     def resolve(self, schema: "Schema") -> _Resolved:
         """Return an object whose `names` are the chosen columns of this schema."""
+
+
+class TableFacts(TypedDict, total=False):
+    """The keywords of `Schema`, for type checkers and editors. None means the default."""
+
+    name: str | None
+    version: str | None
+    description: str | None
+    owner: str | None
+    properties: Mapping[str, Any] | None
+    min_rows: SupportsIndex | None
+    max_rows: SupportsIndex | None
+    min_row_ratio: SupportsFloat | None
+    max_row_ratio: SupportsFloat | None
+    allow_undeclared: Flag | None
+    unique_keys: Iterable[Iterable[str]] | None
+    equal_lengths: Iterable[Iterable[str]] | None
+    rules: Iterable[Rule] | None
+    foreign_keys: Iterable[ForeignKey] | None
+    policies: Iterable[Policy] | None
+    default_environments: Iterable[str] | None
+    tfmd_fields: bytes | None
+    origin: Origin | None
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -92,11 +124,12 @@ class Schema:
     def __init__(
         self,
         column_schemas: Mapping[str, ColumnSchema] | Iterable[ColumnSchema | str] | None = None,
-        **facts: Any,
+        **facts: Unpack[TableFacts],
     ) -> None:
+        stated: Mapping[str, Any] = facts
         if isinstance(column_schemas, Schema):
-            facts = {**column_schemas.stated_facts(), "origin": column_schemas.origin, **facts}
-        vars(self).update(checked_facts(Schema, facts, _CONVERTERS), _columns={})
+            stated = {**column_schemas.stated_facts(), "origin": column_schemas.origin, **facts}
+        vars(self).update(checked_facts(Schema, stated, _CONVERTERS), _columns={})
         if isinstance(column_schemas, Mapping):
             for name, column in column_schemas.items():
                 self[name] = column
@@ -177,7 +210,7 @@ class Schema:
         """Return a schema that shares nothing with this one."""
         return Schema(self)
 
-    def with_facts(self, **facts: Any) -> "Schema":
+    def with_facts(self, **facts: Unpack[TableFacts]) -> "Schema":
         """Return a copy with other facts of the whole table."""
         return Schema(self, **facts)
 

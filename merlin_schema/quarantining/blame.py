@@ -10,7 +10,9 @@ from merlin_schema.arrays.arrow import from_bytes, from_numpy, offsets_of
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking.failed_rows import label_of
 from merlin_schema.checking.tally import Tally
+from merlin_schema.constraints.policies import Policies
 from merlin_schema.errors import ValidationError
+from merlin_schema.model.schema import Schema
 from merlin_schema.report import Report
 
 RULES_TYPE = pa.list_(pa.string())
@@ -24,11 +26,13 @@ class Verdicts:
     rules: pa.Array
 
 
-def blamed_labels(report: Report) -> list[str]:
+def blamed_labels(report: Report, schema: Schema) -> list[str]:
     """Return the labels that make a row invalid, or raise if no row can be called valid."""
     if report.unchecked:
         raise ValidationError(report)
-    return list(dict.fromkeys(label_of(error.rule, error.column) for error in report.errors))
+    policies = Policies(schema)
+    tolerated = (f for f in report.warnings if f.rows and policies.tolerates(f.rule, f.column))
+    return list(dict.fromkeys(label_of(f.rule, f.column) for f in (*report.errors, *tolerated)))
 
 
 def labels_of_whole_files(tally: Tally) -> set[str]:

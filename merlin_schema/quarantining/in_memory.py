@@ -49,7 +49,7 @@ def quarantine(
         add_table(data, checker, total, tables)
         report = total.report().ignoring(ignore)
     masks, of_all = failed.masks_between(0, 0, report.rows), labels_of_whole_files(total.tally)
-    verdicts = verdicts_of(blamed_labels(report), masks, of_all, report.rows)
+    verdicts = verdicts_of(blamed_labels(report, schema), masks, of_all, report.rows)
     rows = np.flatnonzero(verdicts.invalid)
     invalid = _with_origin(_taken(data, rows), rows, verdicts.rules)
     return _taken(data, np.flatnonzero(~verdicts.invalid)), invalid, report

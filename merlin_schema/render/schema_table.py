@@ -1,15 +1,18 @@
 """A schema as a table, for terminals and notebooks."""
 
 import html
+import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from merlin_schema.constraints import constraints_of
+from merlin_schema.constraints.policies import policy_text
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.rules import CLAUSE_TYPES, Clause, ForeignKey, Policy
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import tag_name
 from merlin_schema.model.values import stated_limits
 from merlin_schema.render.alignment import aligned
-from merlin_schema.text import printable
+from merlin_schema.text import counted, printable, shortened
 
 _HEADER = ("column", "dtype", "shape", "tags", "constraints")
 
@@ -63,9 +66,34 @@ def _constraints(column: ColumnSchema) -> Iterator[str]:
 
 def _table_notes(schema: Schema) -> Iterator[str]:
     for name, value in schema.stated_facts().items():
-        if isinstance(value, tuple):
-            value = ", ".join(
-                f"({', '.join(v)})" if isinstance(v, tuple) else str(v) for v in value
-            )
-        if not isinstance(value, bytes):
+        if name in CLAUSE_TYPES:
+            yield from map(_clause_text, value)
+        elif name == "properties":
+            yield from (f"property {key}: {_json(item)}" for key, item in value.items())
+        elif not isinstance(value, bytes):
+            if isinstance(value, tuple):
+                value = ", ".join(v if isinstance(v, str) else f"({', '.join(v)})" for v in value)
             yield f"{name.replace('_', ' ')}: {value}"
+
+
+def _json(value: object) -> str:
+    return shortened(json.dumps(value, ensure_ascii=False))
+
+
+def _clause_text(clause: Clause) -> str:
+    if isinstance(clause, Policy):
+        column = "" if clause.column is None else f" on {clause.column}"
+        return f"policy {clause.rule}{column}: {policy_text(clause)}"
+    if isinstance(clause, ForeignKey):
+        ours, theirs = ", ".join(clause.columns), ", ".join(clause.references)
+        return f"foreign key: ({ours}) references {clause.table} ({theirs})"
+    text = f"each row has {clause.each_row}" if clause.table is None else clause.table
+    if clause.where is not None:
+        text += f", where {clause.where}"
+    if clause.group_by:
+        text += f", for each {', '.join(clause.group_by)}"
+    if clause.min_group_rows:
+        text += f" with at least {counted(clause.min_group_rows, 'row')}"
+    return f"rule {clause.name}: {text}" + (
+        f" ({clause.description})" if clause.description else ""
+    )

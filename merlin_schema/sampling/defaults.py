@@ -30,6 +30,7 @@ _MET = {
     *("table.rows", "table.unique", "list.length", "list.null_element", "list.equal_length"),
     *("value.parse", "value.null", "value.count", "value.min", "value.allowed", "value.pattern"),
     *("value.length", "value.nan", "value.infinity", "value.unique", "value.distinct"),
+    "list.order",
 }
 
 

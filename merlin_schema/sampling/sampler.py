@@ -20,6 +20,7 @@ from merlin_schema.sampling.generators import (
     StructGenerator,
     field_lists,
 )
+from merlin_schema.sampling.ordering import in_order
 from merlin_schema.sampling.prng import stream_key
 from merlin_schema.sampling.unique_keys import make_keys_unique
 from merlin_schema.sampling.values import ValueGenerator
@@ -86,7 +87,7 @@ class Sampler:
                 chunks = [generator.take(first, min(first + step, stop)) for first in firsts]
                 for name in wanted:
                     own = [field_lists(c, name) for c in chunks] if len(names) > 1 else chunks
-                    arrays[name] = pa.chunked_array(own)
+                    arrays[name] = pa.chunked_array([in_order(c, self.columns[name]) for c in own])
         if not arrays:
             return table_of_rows(stop - start)
         return pa.Table.from_arrays(list(arrays.values()), list(arrays))

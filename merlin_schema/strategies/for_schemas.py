@@ -155,6 +155,8 @@ def _facts(column: ColumnSchema) -> Facts:
         "min_distinct": st.integers(1, _ROWS),
         "max_distinct": st.integers(1, 20),
     }
+    if column.is_list:
+        facts["order"] = st.sampled_from(["ascending", "descending"])
     if dtype in (types.int64, types.float64, types.string):
         facts["open_width"] = st.just(True)
     if dtype.is_float:

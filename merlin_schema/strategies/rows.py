@@ -18,6 +18,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import as_count
 from merlin_schema.sampling.capacity import least_part
+from merlin_schema.sampling.ordering import in_order
 from merlin_schema.sampling.sampler import Sampler, fewest_rows
 from merlin_schema.strategies.cells import cells, cells_array, cells_of_one_length
 
@@ -101,7 +102,8 @@ class _Tables:
         if not self._columns:
             return table_of_rows(sampler.rows)
         arrays = [
-            cells_array(c, self._cells(c, rows, sampler.rows)) for c in self._columns.values()
+            in_order(cells_array(c, self._cells(c, rows, sampler.rows)), c)
+            for c in self._columns.values()
         ]
         table = pa.Table.from_arrays(arrays, list(self._columns))
         if len(rows) < sampler.rows:

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -35,6 +36,15 @@ def with_facts(request, change):
         for column in list(schema):
             schema[column.name] = column.with_facts(**change(column))
         request = {**request, "schema": {"hex": dumps(schema, "binary").hex()}}
+    return Reference()(request)
+
+
+def with_policies(request, change):
+    """Answer as if each schema had other policies."""
+    for key in request.keys() & {"schema", "ancestors", "old", "new"}:
+        schema = Reference().load(request[key])
+        changed = schema.with_facts(policies=filter(None, map(change, schema.policies)))
+        request = {**request, key: {"hex": dumps(changed, "binary").hex()}}
     return Reference()(request)
 
 
@@ -177,6 +187,46 @@ def divergence_in_base_e(request):
     for distance in answer["report"]["distances"]:
         distance["value"] *= math.log(2)
     return answer
+
+
+@caught_by("rules/list.order/nulls-are-skipped", "rules/list.order/one-step-back")
+def order_starts_again_after_a_null(request):
+    return with_values(request, lambda v: v[: v.index(None)] if None in v else v)
+
+
+@caught_by("rules/list.order/descending", "rules/list.order/one-step-back")
+def every_order_is_ascending(request):
+    return with_facts(request, lambda column: {"order": "ascending"})
+
+
+@caught_by("rules/policies/at-the-count", "rules/policies/past-the-count")
+def exclusive_tolerance(request):
+    return with_policies(request, lambda p: replace(p, max_failing_rows=p.max_failing_rows - 1))
+
+
+@caught_by("rules/policies/within-only-the-count", "rules/policies/within-both-limits")
+def one_limit_is_enough(request):
+    return with_policies(request, lambda policy: replace(policy, max_failing_fraction=None))
+
+
+@caught_by("rules/policies/the-column-wins", "rules/policies/each-column-on-its-own")
+def policy_for_all_columns_wins(request):
+    return with_policies(request, lambda policy: policy if policy.column is None else None)
+
+
+@caught_by("files/tolerances/within-what-was-read", "files/tolerances/a-share-of-all-files")
+def tolerance_passes_on_part_of_the_table(request):
+    report = Reference()(request)["report"]
+    tolerated = [f for f in report["unchecked"] if f["rule"] != "file.unreadable"]
+    unchecked = [f for f in report["unchecked"] if f not in tolerated]
+    return {
+        "report": {**report, "unchecked": unchecked, "warnings": report["warnings"] + tolerated}
+    }
+
+
+@caught_by("promises/promise.range/tolerated-upstream", "promises/promise.range/tolerated-by-both")
+def tolerated_rule_is_a_promise(request):
+    return with_policies(request, lambda policy: None)
 
 
 @pytest.mark.parametrize("name", MUTANTS)

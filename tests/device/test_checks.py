@@ -34,6 +34,7 @@ def test_device_arrays_get_the_same_report(cupy):
         "allow_nan": False,
         "allow_infinity": False,
         "unique": True,
+        "order": "descending",
     }
     for _ in range(60):
         offsets = np.cumsum([0, *rng.choices(range(4), k=20)])
@@ -57,7 +58,7 @@ def test_device_arrays_get_the_same_report(cupy):
         report = check({name: cupy.asarray(values) for name, values in data.items()}, schema)
         assert report == check(data, schema)
         rules |= {finding.rule for finding in report.errors}
-    assert len(rules) == 10
+    assert len(rules) == 11
 
 
 @pytest.mark.parametrize("name", [*DTYPES, "timestamp[ms]"])

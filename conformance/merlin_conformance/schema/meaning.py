@@ -18,7 +18,9 @@ _ON = ("nullable", "allow_undeclared", "allow_null_elements", "allow_nan", "allo
 _DEFAULTS = {
     **dict.fromkeys(_OFF, False),
     **dict.fromkeys(_ON, True),
-    **dict.fromkeys(("name", "version", "description", "key"), ""),
+    **dict.fromkeys(("name", "version", "description", "owner", "key"), ""),
+    "severity": "error",
+    "min_group_rows": 0,
     "dtype": "unknown",
     "min_allowed_fraction": 1,
 }

@@ -17,8 +17,11 @@ from merlin_schema import (
     DriftLimits,
     Example,
     Finding,
+    ForeignKey,
     Location,
+    Policy,
     Report,
+    Rule,
     Schema,
     dumps,
     load,
@@ -108,6 +111,20 @@ PARSED = Schema(
         ColumnSchema("fare", dtype="binary", dims=(None,), parses_as="float32", allow_nan=False),
     ]
 )
+RULED = Schema(
+    [ColumnSchema("at", dtype="int64", dims=(None, None), order="ascending"), "n", "day"],
+    owner="growth",
+    properties={"tier": 1, "pager": ["a", 0.5]},
+    rules=[
+        Rule("counted", each_row="len(at) = n", where="n > 0", description="café"),
+        Rule("busy", table="sum(n) > 9", group_by="day", min_group_rows=2),
+    ],
+    foreign_keys=[ForeignKey(["n", "day"], "days", ["count", "id"])],
+    policies=[
+        Policy("list.order", column="at", max_failing_fraction=0.001, max_failing_rows=10),
+        Policy("custom.busy", severity="warning"),
+    ],
+)
 FINDING = Finding(
     "value.max",
     "item_ids",
@@ -140,6 +157,11 @@ def test_stored_strings_that_spell_numbers_open_whole(dialect):
 
 
 @pytest.mark.parametrize("dialect", ["native", "tfmd"])
+def test_stored_rules_keys_and_policies_open_whole(dialect):
+    assert load(STORED / f"rules.{dialect}.pbtxt") == RULED
+
+
+@pytest.mark.parametrize("dialect", ["native", "tfmd"])
 def test_domains_stored_before_parses_as_keep_their_meaning_and_their_bytes(dialect):
     path = STORED / f"domains.{dialect}.pbtxt"
     schema, text = load(path), {"dtype": "string", "open_width": True}
@@ -159,7 +181,7 @@ def test_domains_stored_before_parses_as_keep_their_meaning_and_their_bytes(dial
 
 
 def test_the_stored_schemas_state_every_fact():
-    stated = {fact for column in SCHEMA + PARSED for fact in column.stated_facts()}
+    stated = {fact for column in SCHEMA + PARSED + RULED for fact in column.stated_facts()}
     kept_apart = {"name", "tags", "dtype", "shape", "free_properties", "tfmd_fields", "origin"}
     assert {field.name for field in fields(ColumnSchema)} - stated - kept_apart == set()
 

@@ -23,10 +23,10 @@ def test_every_rule_is_in_the_catalogue_and_every_fact_has_one():
     pair = SchemaPair(Schema(), Schema())
     of_columns = pair.column_rules
     used = {*of_columns, *pair.table_rules, "change.column_added", "change.column_removed"}
-    assert used == {rule.id for rule in changes.RULES}
+    assert used | {"change.policy"} == {rule.id for rule in changes.RULES}
     for owner, rules in ((ColumnSchema, of_columns), (Schema, pair.table_rules)):
         judged = {fact for facts, _ in rules.values() for fact in facts}
-        assert defaults_of(owner).keys() - judged <= {"origin", "fields"}
+        assert defaults_of(owner).keys() - judged <= {"origin", "fields", "policies"}
 
 
 def test_breaking_chooses_the_errors():
