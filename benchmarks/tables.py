@@ -107,6 +107,17 @@ def ids(root: Path, rows: int) -> Path:
     return folder
 
 
+def items(root: Path) -> Path:
+    """Return a folder with a million shuffled ids. They lack a few values of the clicks' `C5`."""
+    folder = root / "items"
+    if not (folder / "part_0.parquet").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        numbers = np.delete(np.arange(1_000_010, dtype=np.int32), np.s_[500_000:500_010])
+        table = pa.table({"id": np.random.default_rng(0).permutation(numbers)})
+        pq.write_table(table, folder / "part_0.parquet", ROW_GROUP)
+    return folder
+
+
 def schema_of(name: str) -> Schema:
     """Return a contract as our schema."""
     return Schema(

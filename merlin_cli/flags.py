@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,8 +11,9 @@ from merlin_cli import renderers
 from merlin_cli.credentials import storage_option
 from merlin_cli.modules import module_names
 from merlin_cli.outcome import UsageError
-from merlin_schema.catalogue import RULES
+from merlin_schema.catalogue import RULES, entry_id
 from merlin_schema.dialects import DIALECTS
+from merlin_schema.model.values import instant_of
 
 _DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
 _LIST: dict[str, Any] = {"metavar": "A,B", "type": lambda text: text.split(","), "action": "extend"}
@@ -132,7 +134,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def rule_id(text: str) -> str:
     """Return `text` if it names a rule; an argparse type."""
-    if text not in RULES:
+    if entry_id(text) not in RULES:
         advice = suggestion(text, RULES) or "`merlin-schema explain` lists them"
         if "," in text:
             advice = "name one rule at a time"
@@ -140,6 +142,14 @@ def rule_id(text: str) -> str:
             advice = f"name one of {', '.join(family)}"
         raise argparse.ArgumentTypeError(f"`{text}` is not a rule; {advice}")
     return text
+
+
+def instant(text: str) -> datetime:
+    """Return the instant that `text` spells; an argparse type."""
+    try:
+        return instant_of(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _waiver(text: str) -> str:

@@ -35,8 +35,8 @@ def page() -> str:
     blocks = [_INTRODUCTION]
     for title, rules in _AREAS.items():
         rows = (
-            f"| [`{rule.id}`](#{rule.id.replace('.', '')}) | {rule.severity} | {rule.summary} |"
-            for rule in rules
+            f"| [`{r.id}`](#{r.id.replace('.', '').lower()}) | {r.severity} | {r.summary} |"
+            for r in rules
         )
         table = "\n".join(["| Rule | Severity | Meaning |", "| --- | --- | --- |", *rows])
         blocks += [f"## {title}", table]

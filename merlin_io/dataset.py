@@ -152,6 +152,7 @@ class Dataset:
         strict_dtypes: bool = False,
         environment: str | None = None,
         tables: Mapping[str, Any] | None = None,
+        now: datetime | str | None = None,
         progress: Progress = None,
     ) -> Report:
         """Return every way in which the data, as it is stored, fails a schema.
@@ -165,11 +166,12 @@ class Dataset:
             environment: The environment, such as serving, whose columns must be there.
             tables: The tables that foreign keys refer to, by name: datasets, or anything that
                 `Dataset` takes. A URL of this dataset's protocol gets its `storage_options`.
+            now: What `now()` is in rules; by default, when the check starts. UTC if it has no zone.
             progress: False for silence, or a function to call with the work done and its total:
                 bytes of files, or else partitions or tasks. Each pass over the data starts anew.
                 By default a bar appears after two seconds, on a terminal or in a notebook.
         """
-        checker = Checker(self._contract(schema), strict_dtypes, environment)
+        checker = Checker(self._contract(schema), strict_dtypes, environment, now)
         others = self._bound(tables, schema)
         with reporting("checking", progress):
             source = self._source.for_one_pass()
@@ -185,6 +187,7 @@ class Dataset:
         strict_dtypes: bool = False,
         environment: str | None = None,
         tables: Mapping[str, Any] | None = None,
+        now: datetime | str | None = None,
         ignore: Names = (),
         storage_options: Mapping[str, Any] | None = None,
         progress: Progress = None,
@@ -203,7 +206,7 @@ class Dataset:
             return quarantine(
                 self._source,
                 self._columns,
-                Checker(self._contract(schema), strict_dtypes, environment),
+                Checker(self._contract(schema), strict_dtypes, environment, now),
                 self._bound(tables, schema),
                 not scan,
                 lambda report: self._about(report).ignoring(ignore),

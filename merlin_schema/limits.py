@@ -7,3 +7,4 @@ MAX_TEXT_ROW_BYTES = 64 * 2**20
 MAX_EXPRESSION_LENGTH = 20_000
 MAX_EXPRESSION_BRACKETS = 20  # Inside each other. Each costs sqlglot some 25 frames of the stack.
 MAX_EXPRESSION_DEPTH = 100
+MAX_GROUPS = 50_000  # Of one table rule.

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.outcome import Status
-from merlin_schema.catalogue import RULES, CatalogueEntry
+from merlin_schema.catalogue import RULES, CatalogueEntry, entry_id
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Write one rule in full, or a line for each."""
     console.send_results_to(arguments.output)
-    rule = RULES.get(arguments.rule)
+    rule = RULES.get(entry_id(arguments.rule or ""))
     if arguments.format == "json":
         text = json.dumps(asdict(rule) if rule else list(map(asdict, RULES.values())), indent=2)
     else:

@@ -12,6 +12,7 @@ from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
 from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
+from merlin_schema.model.values import instant_of
 from merlin_schema.near_names import NearNames
 from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the data of a table that foreign keys refer to; may be repeated",
     )
+    add("--now", metavar="TIME", type=flags.instant, help="what now() is in rules, in ISO 8601")
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
@@ -70,6 +72,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     storage_options = flags.storage_options(arguments)
     if arguments.table:
         _require_referring_keys(arguments)
+    arguments.now = instant_of(arguments.now)  # One instant for all the tables.
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
     schemas, checked = [], []
@@ -135,7 +138,7 @@ def _pointing_to_data(report: Report) -> Report:
 def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
     def work() -> Report:
         dataset = open_dataset(paths, arguments)
-        names = ("scan", "strict_dtypes", "environment")
+        names = ("scan", "strict_dtypes", "environment", "now")
         options = {name: getattr(arguments, name) for name in names}
         options["tables"] = _tables(schema, arguments) or None
         try:

@@ -31,6 +31,10 @@ def for_other_rows(column: ColumnSchema, may_repeat: bool = False) -> ColumnSche
 
 def for_some_rows(schema: Schema) -> Schema:
     """Return a schema with the rules that hold for any subset of its rows."""
+    if gone := {f"custom.{rule.name}" for rule in schema.rules if rule.table is not None}:
+        policies = [policy for policy in schema.policies if policy.rule not in gone]
+        row_rules = [rule for rule in schema.rules if rule.table is None]
+        schema = schema.with_facts(rules=row_rules, policies=policies)
     lost = (fact for c in constraints_of(schema) for fact in c.lost_in_subset(may_repeat=False))
     facts = for_any_subset(schema).stated_facts() | dict.fromkeys(lost)
     return Schema(map(for_other_rows, schema), **facts)

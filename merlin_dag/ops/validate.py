@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Self
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.dtype import ElementType
 from merlin_schema.model.logical_types import SPARK_INT96, is_int96
+from merlin_schema.model.values import instant_of
 
 
 class _Contract(ColumnSelector):
@@ -46,6 +48,7 @@ class Validate(BuiltIn):
         schema: The contract of the selected columns; by default the schema that they arrive with.
         strict_dtypes: Whether types must equal the declared ones, not only fit them.
         environment: The environment, such as serving, whose columns must be there.
+        now: What `now()` is in rules; by default, when each batch is checked.
     """
 
     keeps_values = True
@@ -55,11 +58,13 @@ class Validate(BuiltIn):
         schema: Schema | None = None,
         strict_dtypes: bool = False,
         environment: str | None = None,
+        now: datetime | str | None = None,
     ) -> None:
         if schema is not None:
             require_schema(schema)
         self.schema = None if schema is None else schema.copy()
         self.strict_dtypes, self.environment = strict_dtypes, environment
+        self.now = None if now is None else instant_of(now)
 
     def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
         """Return the columns to check, with the rules that a batch can break."""
@@ -143,7 +148,11 @@ class Validate(BuiltIn):
     def _validate(self, table: pa.Table | Batch, rules: Any) -> Report:
         rules = rules.with_facts(foreign_keys=None) if rules.foreign_keys else rules
         return validate(
-            table, rules, strict_dtypes=self.strict_dtypes, environment=self.environment
+            table,
+            rules,
+            strict_dtypes=self.strict_dtypes,
+            environment=self.environment,
+            now=self.now,
         )
 
 
@@ -151,10 +160,12 @@ def _unsettled(schema: Schema) -> Iterator[Finding]:
     for constraint in constraints_of(Schema(foreign_keys=schema.foreign_keys)):
         advice = "a workflow has no other table at hand; use Dataset.check with tables="
         yield Finding("constraint.unsupported", "", f"{constraint} is not checked", advice)
-    facts = ((path, fact) for path, c in all_constraints(schema) for fact in c.spanning_facts)
-    for path, fact in dict.fromkeys(facts):
+    facts = [(path, fact) for path, c in all_constraints(schema) for fact in c.spanning_facts]
+    named = [(path, f"`{fact}`") for path, fact in facts if fact != "rules"]
+    named += [((), f"the rule `{rule.name}`") for rule in schema.rules if rule.table is not None]
+    for path, name in dict.fromkeys(named):
         column = ".".join(path)
-        message = f"`{fact}` of {f'`{column}`' if column else 'the table'} is not checked"
+        message = f"{name} of {f'`{column}`' if column else 'the table'} is not checked"
         advice = "single batches cannot prove it; use Dataset.check, or take it out of the schema"
         yield Finding("constraint.unsupported", column, f"{message} across batches", advice)
     policies = Policies(schema)

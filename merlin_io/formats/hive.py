@@ -9,8 +9,10 @@ import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.arrays.arrow import from_bytes, from_numpy
+from merlin_schema.arrays.arrow import from_arrow, from_bytes, from_numpy
 from merlin_schema.arrays.block import Block
+from merlin_schema.arrays.column import Numbers, Strings
+from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.model.arrow import arrow_type
 from merlin_schema.model.logical_types import fields_from_text, plain_field
 
@@ -52,6 +54,19 @@ class PartitionColumns:
 
     def __contains__(self, name: str) -> bool:
         return name in self._cells
+
+    @property
+    def unparsed(self) -> set[str]:
+        """The columns whose folder's text does not parse."""
+        return {name for name, (_, text) in self._cells.items() if text is not None}
+
+    def statistics(self, name: str, rows: int) -> Statistics:
+        """Return the statistics of a column in a split with so many rows."""
+        column = from_arrow(cell := self._cells[name][0])
+        if cell.null_count or not isinstance(column, Numbers | Strings):
+            return Statistics(rows if cell.null_count else 0)
+        value = column.values.tolist()[0] if isinstance(column, Numbers) else cell[0].as_py()
+        return Statistics(0, value, value, True) if value == value else Statistics(0)
 
     def added_to(self, block: Block, columns: Collection[str]) -> Block:
         """Return the block with those of `columns` that come from folders, dictionary-encoded."""

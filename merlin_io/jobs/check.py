@@ -43,7 +43,7 @@ def check(
     Text is cut into splits on a cluster, or with `cut`. Threads share a file without that pass.
     """
     cut = cut or bool(global_dask_client())
-    with total or CheckAccumulator(checker.schema) as total:
+    with total or CheckAccumulator(checker) as total:
         for tries_left in reversed(range(_TRIES)):
             try:
                 with sharing_keys(total, checker):
@@ -249,8 +249,9 @@ def _recount_nulls(fragments: Fragments, schema: Schema, tally: Tally) -> None:
     ]
     if not doubted:
         return
-    with CheckAccumulator(Schema(doubted)) as recount, unreported():
-        CheckJob(Checker(Schema(doubted), False, None), total=recount).run(fragments)
+    checker = Checker(Schema(doubted), False, None)
+    with CheckAccumulator(checker) as recount, unreported():
+        CheckJob(checker, total=recount).run(fragments)
     tally.unreadable = recount.tally.unreadable | tally.unreadable
     for column in doubted:
         subject = Subject((column.name,), "value.null")

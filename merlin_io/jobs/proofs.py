@@ -32,12 +32,15 @@ def unproved_parts(
 
     @cache
     def statistics(name: str) -> Sequence[Statistics]:
-        stored = name not in fragment.folders and fragment.reader.statistics(name, splits)
-        return stored or [Statistics()] * len(splits)
+        if name in fragment.folders:
+            return [fragment.folders.statistics(name, count) for count in rows]
+        return fragment.reader.statistics(name, splits)
 
     def is_settled(group: GroupPlan, at: int) -> bool:
         count = None if fragment.mask else rows[at]
-        return trust and group.settle(lambda name: statistics(name)[at], count, tally)
+        if not trust or not fragment.folders.unparsed.isdisjoint(group.columns):
+            return False
+        return group.settle(lambda name: statistics(name)[at], count, tally)
 
     unproved = {
         split: Unproved([], tuple(i for i, g in enumerate(plan.groups) if not is_settled(g, at)))

@@ -37,7 +37,7 @@ def quarantine(
     invalid_folder = small_files.joined(os.fspath(output_path), "invalid")
     for folder in (valid_folder, invalid_folder):
         refuse_if_filled(folder, storage_options)
-    total = CheckAccumulator(checker.schema, repeats := FailedRows())
+    total = CheckAccumulator(checker, repeats := FailedRows())
     checked = source.fragments(checker.schema, trust_statistics)
     report = waive(check(checked, checker, trust_statistics, total=total, cut=True, tables=tables))
     if any(finding.rule == "file.unreadable" for finding in report.waived):

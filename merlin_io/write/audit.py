@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 
 import pyarrow as pa
@@ -28,8 +29,7 @@ class Audit(CheckAccumulator):
     """
 
     def __init__(self, schema: Schema, must_be_complete: bool) -> None:
-        super().__init__(schema)
-        self.checker = Checker(schema, False, None)
+        super().__init__(Checker(schema, False, None))
         self._must_be_complete = must_be_complete
 
     @contextmanager
@@ -40,12 +40,17 @@ class Audit(CheckAccumulator):
             self.checker.plan(found).start_file(self.tally, 0)
             yield
 
-    def add_stored(self, table: LazyTable, columns: Sequence[str]) -> None:
+    def add_stored(self, table: LazyTable, columns: Sequence[str], were_checked: bool) -> None:
         """Count some columns of rows that are stored already, after those that were written."""
+        checker, schema = copy(self.checker), self.checker.schema
+        if were_checked:  # A row rule would take the optional columns that are not read as null.
+            checker.schema = schema.with_facts(
+                rules=[r for r in schema.rules if r.table is not None]
+            )
         self.tally.seen.update((name,) for name in columns)
         found = pa.schema([table.arrow_schema.field(name) for name in columns])
         fragments = table.fragments(first_index=max(self.tally.file_rows, default=0) + 1)
-        CheckJob(self.checker, total=self).run([replace(f, arrow_schema=found) for f in fragments])
+        CheckJob(checker, total=self).run([replace(f, arrow_schema=found) for f in fragments])
 
     def enforce(self) -> None:
         """Raise `ValidationError` unless the rows pass."""

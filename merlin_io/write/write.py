@@ -193,9 +193,11 @@ class _DatasetWrite:
         """Read as much of the rows that stay as it takes to know that the schema holds for all."""
         schema = self._schema
         names = whole_table_columns(schema) if self._stored else schema.column_names
-        if kept and (names or schema.min_rows or schema.max_rows is not None):
+        has_table_rules = any(rule.table is not None for rule in schema.rules)
+        if kept and (names or schema.min_rows or schema.max_rows is not None or has_table_rules):
             table = parquet_table(kept.values(), schema)
-            audit.add_stored(table, [name for name in names if name in table.arrow_schema.names])
+            names = [name for name in names if name in table.arrow_schema.names]
+            audit.add_stored(table, names, were_checked=bool(self._stored))
 
     def _kept(self, contents: Contents, staged: Sequence[StagedFile]) -> dict[str, DataFile]:
         """Return the data files that stay."""

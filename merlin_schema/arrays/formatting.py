@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 
 from merlin_schema.arrays.arrow import string_buffers
-from merlin_schema.arrays.column import Numbers, Strings, to_host
+from merlin_schema.arrays.column import Column, Lists, Numbers, Strings, Structs, to_host
 from merlin_schema.model.dtype import DType, ElementType
 from merlin_schema.text import LONGEST_SHOWN, shortened
 
@@ -20,6 +20,20 @@ def value_text(column: Numbers | Strings, index: int) -> str:
     if column.dtype.element_type is ElementType.Bool:
         return str(bool(value)).lower()
     return str(value) if column.dtype.is_float else integer_text(column.dtype, int(value))
+
+
+def cell_text(column: Column, index: int) -> str:
+    """Return one row of any column as text, with strings in quotes."""
+    if column.validity is not None and not column.validity[index]:
+        return "null"
+    if isinstance(column, Lists):
+        items = range(*column.offsets[index : index + 2].tolist())[:LONGEST_SHOWN]
+        return shortened(f"[{', '.join(cell_text(column.items, at) for at in items)}]")
+    if isinstance(column, Structs):
+        fields = (f"{name}: {cell_text(field, index)}" for name, field in column.fields.items())
+        return shortened(f"{{{', '.join(fields)}}}")
+    text = value_text(column, index)
+    return f"'{text}'" if isinstance(column, Strings) else text
 
 
 def bytes_text(value: bytes) -> str:

@@ -9,4 +9,9 @@ RULES: dict[str, CatalogueEntry] = {
     for rule in area.RULES
 }
 
-__all__ = ["RULES", "CatalogueEntry"]
+__all__ = ["RULES", "CatalogueEntry", "entry_id"]
+
+
+def entry_id(rule: str) -> str:
+    """Return the ID under which a finding's rule is listed. A schema's own share one entry."""
+    return "custom.NAME" if rule.startswith("custom.") and rule != "custom." else rule

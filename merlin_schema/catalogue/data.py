@@ -49,6 +49,16 @@ RULES = (
         "read in full, or if the two columns hold different kinds of value.",
     ),
     CatalogueEntry(
+        "custom.NAME",
+        "error",
+        "The data fails the schema's own rule called NAME.",
+        "A row fails an `each_row` rule if the expression is false for it, and passes if it is "
+        "null. A `table` rule fails unless it is true, for each group if it has `group_by`. Both "
+        "skip the rows for which `where` is false or null, and a row that cannot be computed fails "
+        "either. A rule that could not run, as when a column is missing or of the wrong type, is "
+        "unchecked. So is a table rule when a file is unreadable.",
+    ),
+    CatalogueEntry(
         "row.malformed",
         "error",
         "A record of a text file is not a row of the table.",

@@ -53,6 +53,15 @@ RULES: tuple[CatalogueEntry, ...] = (
         "allowed for all of them. Correct the name or the shape, or take the column out.",
     ),
     CatalogueEntry(
+        "schema.expression",
+        "error",
+        "An expression of a rule has a mistake.",
+        "It does not parse, names an unknown column or function, gives a function the wrong "
+        "types, or is not a condition. Aggregates belong in `table`, and there each column must "
+        "be inside one. A column of `group_by` must be declared, and hold a single value in each "
+        "row. Types are checked against the declared dtypes, without reading data.",
+    ),
+    CatalogueEntry(
         "schema.policy",
         "error",
         "A policy cannot be applied.",

@@ -1,5 +1,6 @@
 """The whole of one check: tallies go in, and a report comes out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Self
@@ -8,9 +9,8 @@ from merlin_schema.arrays.block import SPLIT_ROWS
 from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
-from merlin_schema.checking.table_plan import key_count
-from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Tally
-from merlin_schema.model.schema import Schema
+from merlin_schema.checking.table_plan import Checker, key_count
+from merlin_schema.checking.tally import WHOLE_FILE, Group, Occurrence, Tally
 from merlin_schema.report import Report
 
 
@@ -20,10 +20,11 @@ class CheckAccumulator:
     `repeats`, if given, takes the rows that only a comparison of keys shows to fail.
     """
 
-    def __init__(self, schema: Schema, repeats: FailedRows | None = None) -> None:
+    def __init__(self, checker: Checker, repeats: FailedRows | None = None) -> None:
         self.repeats = repeats
         self.tally = Tally()
-        self._schema = schema
+        self.checker = checker
+        self._schema = schema = checker.schema
         self.budgets = (
             key_sets.MEMORY_BYTES // min(max(1, key_count(schema)), 64),
             4 * key_sets.MEMORY_BYTES // min(max(1, len(schema.foreign_keys)), 64),
@@ -45,7 +46,12 @@ class CheckAccumulator:
     def compare_keys(self) -> None:
         """Count what the keys show, once every part is in."""
         for key, found in self.keys.finish().items():
-            if not (key.composite or key.target):
+            if key.aggregate:
+                rule, call = key.aggregate
+                sizes = (found.by_group or {b"": found.distinct}).items()
+                distinct = Counter[Group]({(label,): size for label, size in sizes})
+                self.tally.aggregates[rule].sums[f"{call}.distinct"] = distinct
+            elif not (key.composite or key.target):
                 self.tally.counts[key.paths[0], "distinct"] = found.distinct
             if found.rows:
                 examples = (Occurrence(*at, text) for at, (_, text) in found.firsts.items())
@@ -54,6 +60,11 @@ class CheckAccumulator:
     def report(self, files: Sequence[str] = ()) -> Report:
         """Return the report, once every part is in. `files` are the names of the files."""
         self.compare_keys()
+        if any(rule.table is not None for rule in self._schema.rules):
+            from merlin_schema.checking.table_rules import unmet_table_rules
+
+            for subject in [*unmet_table_rules(self._schema, self.tally, self.checker.options())]:
+                self.tally.violations_of(subject)
         # A user knows a row by its number in its file, or in the whole of a table without files.
         first_rows = self.first_rows()
         for found in self.tally.violations.values():

@@ -53,7 +53,7 @@ def bind(
     for name, table in tables.items():
         for schema, references in _passes(checker.schema, name):
             reader = _KeyReader(schema, references)
-            with CheckAccumulator(schema) as seen:
+            with CheckAccumulator(reader) as seen:
                 reader.keys, seen.keys = checker.keys, total.keys
                 files = read(table, reader, seen)
             for reference in references:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.lists import lengths_for
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import from_arrow_type, is_text, unwrap_arrow_type
+from merlin_schema.model.environments import is_required
 from merlin_schema.model.logical_types import is_uuid, type_as_declared
 from merlin_schema.model.tfmd_fields import unsuited_domains
 from merlin_schema.near_names import NearNames
@@ -46,18 +48,24 @@ class Statistics(NamedTuple):
 
 
 class PlanOptions(NamedTuple):
-    """The choices of one run that bear on single columns."""
+    """The choices of one run. `is_expected` says whether a column is in its environment."""
 
     strict: bool
     widths: Widths
-    is_required: Callable[[ColumnSchema], bool]
+    is_expected: Callable[[ColumnSchema], bool]
+    now: datetime
+
+    def is_required(self, column: ColumnSchema) -> bool:
+        """Return whether the data must have a column."""
+        return is_required(column) and self.is_expected(column)
 
 
 class ColumnPlan:
     """What must be tested in each batch of one column.
 
     Attributes:
-        found: The type that the data has.
+        arrow_type: The type that the data has.
+        found: The same, as its values and its lists.
         problems: What the column's type alone shows to be wrong, with what was seen.
         is_mistyped: Whether its kind of type or its nesting is among those problems.
         needs_values: Whether something must be tested that no statistics can settle.
@@ -69,7 +77,8 @@ class ColumnPlan:
     ):
         self.column, self.path = column, (*parent, column.name)
         self.problems: list[tuple[Subject, str]] = []
-        leaf, found_dims = unwrap_arrow_type(type_as_declared(field, column))
+        self.arrow_type = type_as_declared(field, column)
+        leaf, found_dims = unwrap_arrow_type(self.arrow_type)
         found, all_null = from_arrow_type(leaf), pa.types.is_null(leaf)
         self.found, depth = FoundType(found, found_dims, all_null), len(found_dims)
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
-from merlin_schema.catalogue import RULES
+from merlin_schema.catalogue import RULES, entry_id
 from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, Tally, Violations
 from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, counting_constraints_of
 from merlin_schema.constraints.constraint import Constraint
+from merlin_schema.constraints.custom import UNCHECKED, CustomRule
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
 from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
@@ -35,10 +36,11 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
     violations = dict.fromkeys(_failed_totals(owners, tally), Violations()) | tally.violations
     positions = {path: position for position, path in enumerate(owners)}
+    own_rules = {constraint.id: constraint for constraint in CustomRule.of(schema)}
 
     def order(subject: Subject) -> tuple[object, ...]:
         position = positions.get(subject.path, len(positions))
-        return position, subject.path, _RULE_ORDER[subject.rule], subject.detail
+        return position, subject.path, _RULE_ORDER[entry_id(subject.rule)], *subject[1:]
 
     lists: dict[str, list[Finding]] = {"error": [], "warning": [], "unchecked": []}
     for file, (cause, advice) in sorted(tally.unreadable.items()):
@@ -55,6 +57,8 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
             constraint = Reference.named_by(schema, detail)
             origin = constraint.key.origin if constraint.key.origin.file else schema.origin
             failed = replace(failed, examples=failed.examples if failed.rows or first else [])
+        elif rule in own_rules:
+            constraint, origin = own_rules[rule], own_rules[rule].rule.origin
         else:
             constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
         if rule in _NOTICES:
@@ -124,6 +128,8 @@ def _severity(
         return "warning" if schema.allow_undeclared else "error"
     if subject.rule == "table.reference" and not tally.violations[subject].rows:
         return "unchecked"
+    if isinstance(constraint, CustomRule):
+        return "unchecked" if subject.detail.startswith(UNCHECKED) else "error"
     # The rows of an unreadable file might have made up a count or a share.
     is_short = constraint and (subject.detail == "min" or constraint.counts in ("nulls", "values"))
     if tally.unreadable and constraint and constraint.spanning_facts and is_short:

@@ -16,6 +16,9 @@ class GroupPlan:
     def __init__(self, group: ColumnGroup, columns: tuple[str, ...]) -> None:
         self.group, self.columns = group, columns
 
+    def start_file(self, tally: Tally) -> None:
+        """Note what the end of the check must know of one file's types."""
+
     def settle(
         self, statistics: Callable[[str], Statistics], rows: int | None, tally: Tally
     ) -> bool:

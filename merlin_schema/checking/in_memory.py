@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -30,6 +31,7 @@ def check(
     strict_dtypes: bool = False,
     environment: str | None = None,
     tables: Mapping[str, Any] | None = None,
+    now: datetime | str | None = None,
 ) -> Report:
     """Return every way in which a table fails its schema.
 
@@ -41,9 +43,10 @@ def check(
         strict_dtypes: Whether types must equal the declared ones, not only fit them.
         environment: The environment, such as serving, whose columns must be there.
         tables: The tables that foreign keys refer to, by name. Each is of any kind that `data` is.
+        now: What `now()` is in rules; by default, when the check starts. Without a zone it is UTC.
     """
-    checker = Checker(schema, strict_dtypes, environment)
-    with CheckAccumulator(schema) as total:
+    checker = Checker(schema, strict_dtypes, environment, now)
+    with CheckAccumulator(checker) as total:
         add_table(data, checker, total, tables)
         return total.report()
 
@@ -55,10 +58,11 @@ def validate(
     strict_dtypes: bool = False,
     environment: str | None = None,
     tables: Mapping[str, Any] | None = None,
+    now: datetime | str | None = None,
 ) -> Report:
     """Return the report of `check` if it is ok, and else raise `ValidationError` with it."""
     report = check(
-        data, schema, strict_dtypes=strict_dtypes, environment=environment, tables=tables
+        data, schema, strict_dtypes=strict_dtypes, environment=environment, tables=tables, now=now
     )
     if not report.ok:
         raise ValidationError(report)
@@ -118,6 +122,8 @@ def _streamed(stream: Stream, columns: Iterable[str]) -> Iterator[pa.Table]:
 
 
 def _batches(columns: Mapping[str, Column | pa.ChunkedArray], rows: int) -> Iterable[Any]:
+    if not columns:  # A rule may count rows, or name only columns that are absent.
+        return (Batch({}, min(_BATCH_ROWS, rows - at)) for at in range(0, rows, _BATCH_ROWS))
     if all(isinstance(column, pa.ChunkedArray) for column in columns.values()):
         return filter(len, pa.table(columns).to_batches(_BATCH_ROWS))
     inner = {n: from_arrow(c) if isinstance(c, pa.ChunkedArray) else c for n, c in columns.items()}

@@ -7,6 +7,7 @@ Only values with equal hashes are then compared.
 import operator
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
@@ -93,6 +94,7 @@ class KeyCounts:
 
     Attributes:
         distinct: The distinct values.
+        by_group: For an aggregate, how many of them each group has, by its label.
         rows: The rows with a value that repeats an earlier one, or that the other table lacks.
         values: Those values.
         firsts: For the first such rows, by file and row, the first failing item and its text.
@@ -102,10 +104,12 @@ class KeyCounts:
     rows: int = 0
     values: int = 0
     firsts: dict[tuple[int, int], tuple[int, str]] = field(default_factory=dict)
+    by_group: Counter[bytes] = field(default_factory=Counter)
 
     def merge(self, other: "KeyCounts") -> None:
         """Add the counts of other values."""
         self.distinct += other.distinct
+        self.by_group.update(other.by_group)
         self.rows += other.rows
         self.values += other.values
         for place, first in other.firsts.items():
@@ -276,7 +280,11 @@ class _Repeats(_KeySet):
 
     def compare(self) -> None:
         if not self._on_device:
-            self.counts.distinct = sum(map(len, self._store.parts()))
+            for part in self._store.parts():
+                self.counts.distinct += len(part)
+                if self._key.aggregate and "text1" in part.column_names:
+                    labels, sizes = (a.to_pylist() for a in part["text1"].value_counts().flatten())
+                    self.counts.by_group.update(dict(zip(labels, sizes, strict=True)))
             return
         firsts, repeats = split_repeats(self._on_device)
         self._on_device, self.counts.distinct = None, len(firsts["hash"])

@@ -1,7 +1,8 @@
 """A schema's constraints, compiled for the columns that the data has."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,10 @@ from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
 from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.model.arguments import require_schema
-from merlin_schema.model.column import ColumnSchema, columns_by_path
-from merlin_schema.model.environments import is_in_environment, is_required, require_environment
+from merlin_schema.model.column import columns_by_path
+from merlin_schema.model.environments import is_in_environment, require_environment
 from merlin_schema.model.schema import Schema
+from merlin_schema.model.values import instant_of
 from merlin_schema.text import shortened
 
 KEY_BYTES_AT_ONCE = 8 * 2**20
@@ -61,6 +63,12 @@ class TablePlan:
                 self.problems += problems
             else:
                 self.groups.append(GroupPlan(group, names))
+        if schema.rules:
+            from merlin_schema.checking.rule_plan import plan_rules
+
+            rules, problems = plan_rules(schema, fields, self.columns, options)
+            self.groups += rules
+            self.problems += problems
         self._paths = {path for plan in self.columns.values() for path in plan.paths()}
         self.tied = {name for group in self.groups for name in group.columns}
 
@@ -69,6 +77,8 @@ class TablePlan:
         for subject, seen in self.problems:
             tally.violations_of(subject).add([Occurrence(file, WHOLE_FILE, seen)], files=1)
         tally.seen.update(self._paths)
+        for group in self.groups:
+            group.start_file(tally)
 
     def check(
         self,
@@ -125,8 +135,15 @@ class Checker:
 
     keys: KeySink | None = None
 
-    def __init__(self, schema: Schema, strict_dtypes: bool, environment: str | None) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        strict_dtypes: bool,
+        environment: str | None,
+        now: datetime | str | None = None,
+    ) -> None:
         require_schema(schema)
+        self.now = instant_of(now)
         self.schema, self.strict_dtypes, self.environment = schema, strict_dtypes, environment
         self._plans: list[tuple[pa.Schema, Widths, TablePlan]] = []
         self.referenced: Mapping[Key, Referenced] = {}
@@ -154,9 +171,7 @@ class Checker:
         for known, known_widths, plan in self._plans:
             if known_widths is widths and known.equals(found):
                 return plan
-        options = PlanOptions(
-            self.strict_dtypes and widths is not Widths.NONE, widths, self._is_required
-        )
+        options = self.options(widths)
         plan = self.new_plan(list(found), options)
         self._plans = [(found, widths, plan), *self._plans[: _PLANS_KEPT - 1]]
         return plan
@@ -165,15 +180,20 @@ class Checker:
         """Return a plan that has not been made yet."""
         return TablePlan(self.schema, fields, options, self.referenced)
 
-    def _is_required(self, column: ColumnSchema) -> bool:
-        return is_required(column) and is_in_environment(column, self.schema, self.environment)
+    def options(self, widths: Widths = Widths.ALL) -> PlanOptions:
+        """Return its choices for a format with these `widths`."""
+        is_expected = partial(is_in_environment, schema=self.schema, environment=self.environment)
+        strict = self.strict_dtypes and widths is not Widths.NONE
+        return PlanOptions(strict, widths, is_expected, self.now)
 
 
 def key_count(schema: Schema) -> int:
-    """Return how many columns and composite keys a check must remember every value of."""
+    """Return how many columns, keys and aggregates a check must remember every value of."""
     owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
     counting = ((path, c) for path, owner in owners.items() for c in counting_constraints_of(owner))
-    return len({(path, c.columns) for path, c in counting if c.counts == "keys"})
+    keys = {(path, c.columns) for path, c in counting if c.counts == "keys"}
+    # The word in a string or a name counts too, which only makes the budgets smaller.
+    return len(keys) + sum((rule.table or "").lower().count("distinct") for rule in schema.rules)
 
 
 def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | None:

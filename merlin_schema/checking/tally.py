@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -15,6 +16,7 @@ EXAMPLES = 5
 WHOLE_FILE = -1
 
 Path: TypeAlias = tuple[str, ...]  # A column's name, then the names of the fields inside it.
+Group: TypeAlias = tuple[Any, ...]  # A table rule's keys, as stored numbers, bytes, None or "nan".
 
 
 class Subject(NamedTuple):
@@ -34,12 +36,14 @@ class Key(NamedTuple):
     """Values that are compared across rows: one column's, or several columns' taken together.
 
     A foreign key has a `target`, which names it and the other table. Other keys are compared with
-    themselves.
+    themselves. A table rule's distinct count has an `aggregate`: the rule's ID and the call's
+    text. Its second column, if it has one, labels the groups.
     """
 
     paths: tuple[Path, ...]
     composite: bool = False
     target: str = ""
+    aggregate: tuple[str, ...] = ()
 
     @property
     def subject(self) -> Subject:
@@ -84,6 +88,42 @@ class Violations:
 
 
 @dataclass
+class Aggregates:
+    """One table rule's partial results, by the name of each quantity and then by group.
+
+    Attributes:
+        sums: Integers that add up, among them each group's `rows`.
+        least: Stored numbers or bytes, of which the least is kept.
+        greatest: Likewise.
+        types: Each type that a column was read in, as a serialised Arrow schema of one field.
+        has_too_many_groups: Whether the limit was passed, after which nothing else is kept.
+    """
+
+    sums: dict[str, Counter[Group]] = field(default_factory=dict)
+    least: dict[str, dict[Group, Any]] = field(default_factory=dict)
+    greatest: dict[str, dict[Group, Any]] = field(default_factory=dict)
+    types: set[bytes] = field(default_factory=set)
+    has_too_many_groups: bool = False
+
+    def merge(self, other: "Aggregates") -> None:
+        """Add the results of other rows."""
+        self.types |= other.types
+        for name, sums in other.sums.items():
+            self.sums.setdefault(name, Counter()).update(sums)
+        ends = (self.least, other.least, min), (self.greatest, other.greatest, max)
+        for ours, theirs, better in ends:
+            for name, values in theirs.items():
+                kept = ours.setdefault(name, {})
+                with suppress(TypeError):  # Then `types` shows that the files disagree.
+                    kept.update(
+                        {g: better(value, kept.get(g, value)) for g, value in values.items()}
+                    )
+        self.has_too_many_groups |= other.has_too_many_groups
+        if self.has_too_many_groups or len(self.sums.get("rows", ())) > limits.MAX_GROUPS:
+            self.sums, self.least, self.greatest, self.has_too_many_groups = {}, {}, {}, True
+
+
+@dataclass
 class Tally:
     """The counts from some part of a table.
 
@@ -97,6 +137,7 @@ class Tally:
             (of which `unread nulls` were taken from footers), `values` and `distinct`.
         keys: Values that wait to be compared with those of the other parts.
         keys_sent: How many went to a cluster's workers instead, which must have had as many.
+        aggregates: Those of each table rule, by its ID.
         late_columns: For each file, the undeclared columns that only its blocks showed.
         unreadable: For each file that could not be read to its end, the cause and the way out.
         chunks_proved: The column chunks that were settled without reading them.
@@ -111,6 +152,7 @@ class Tally:
     counts: Counter[tuple[Path, str]] = field(default_factory=Counter)
     keys: list[tuple[Key, pa.Table | DeviceKeys]] = field(default_factory=list)
     keys_sent: int = 0
+    aggregates: dict[str, Aggregates] = field(default_factory=dict)
     late_columns: dict[int, set[str]] = field(default_factory=dict)
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
@@ -153,6 +195,8 @@ class Tally:
         self.keys_sent += other.keys_sent
         for subject, found in other.violations.items():
             self.violations_of(subject).add(found.examples, found.rows, found.values, found.files)
+        for rule, partial in other.aggregates.items():
+            self.aggregates.setdefault(rule, Aggregates()).merge(partial)
         for file, names in other.late_columns.items():
             self.add_late_columns(file, names)
         for file, cause in other.unreadable.items():

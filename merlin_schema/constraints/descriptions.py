@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from merlin_schema.report import Location
 from merlin_schema.text import counted
 
 BREAKS = DATA, CODE, MODEL = "data", "code", "model"
@@ -58,6 +59,7 @@ class Flaw(NamedTuple):
     text: str
     help: str
     column: str = ""
+    location: Location | None = None  # If it is finer than the line of `fact`.
 
 
 class Gap(NamedTuple):

@@ -15,6 +15,7 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.text import printable
 
 _RULES = {"dtype": "schema.dtype", "tags": "schema.conflicting_tags"}
+_EXPRESSIONS = ("each_row", "table", "where")
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,9 @@ def _clauses(
     for index, arguments in enumerate(listed):
         at = (*path, index) if dialect == "native" else path  # In a marker they share one place.
         stated = source.paths(at, {(name,): name for name in arguments})
-        origin = Definition(source, at).origin(stated, dialect=dialect)
+        texts = {n: source.spelling(stated[n]) for n in stated.keys() & _EXPRESSIONS}
+        spellings = {name: text for name, text in texts.items() if text}
+        origin = Definition(source, at).origin(stated, dialect=dialect, spellings=spellings)
         try:
             clause = CLAUSE_TYPES[fact](**arguments, origin=origin)
             first = clauses.setdefault(clause.name if isinstance(clause, Rule) else index, clause)

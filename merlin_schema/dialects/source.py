@@ -9,6 +9,7 @@ from typing import NoReturn, TypeAlias
 from merlin_schema.catalogue import RULES
 from merlin_schema.errors import SchemaError
 from merlin_schema.limits import MAX_COLUMNS, MAX_NESTING
+from merlin_schema.model.origin import QUOTED
 from merlin_schema.report import Finding, Location, Report
 from merlin_schema.text import printable, without_credentials
 
@@ -17,6 +18,7 @@ FieldPath: TypeAlias = tuple[str | int, ...]
 
 _LONGEST_QUOTE = 60
 _MOST_ERRORS = 1000
+_STRING_FIELD = re.compile(rf'"?\w+"?\s*:(?:(?:\s|#.*+)*+(?:{QUOTED}))+')
 
 
 class SourceFile:
@@ -50,6 +52,11 @@ class SourceFile:
             return Location(self.name)
         line = bisect.bisect(self._line_starts, offset)
         return Location(self.name, line, offset - self._line_starts[line - 1] + 1)
+
+    def spelling(self, path: FieldPath) -> tuple[int, str] | None:
+        """Return the column where a field of one string starts, and its text up to its end."""
+        match = _STRING_FIELD.match(self.text, self.offsets[path])
+        return (self.locate(path).column or 1, match[0]) if match else None
 
     def note(
         self,

@@ -36,7 +36,9 @@ def lint(schema: Schema) -> Report:
         for path, column, f in flaws
     ]
     findings += [
-        Finding(f.rule, f.column, f.text, f.help, location=schema.origin.locate(f.fact))
+        Finding(
+            f.rule, f.column, f.text, f.help, location=f.location or schema.origin.locate(f.fact)
+        )
         for f in _table_flaws(schema)
     ]
     findings += policy_findings(schema) if schema.policies else ()

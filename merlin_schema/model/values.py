@@ -228,6 +228,19 @@ def parse_temporal(text: str) -> Temporal:
         ) from None
 
 
+def instant_of(now: datetime.datetime | str | None) -> datetime.datetime:
+    """Return the instant that `now=` gives, in UTC. A time without a zone is in UTC too."""
+    if now is None:
+        return datetime.datetime.now(datetime.UTC)
+    if not isinstance(now, datetime.datetime | str):
+        raise TypeError(f"now must be a datetime or ISO 8601 text, not {type(now).__name__}")
+    try:
+        time = datetime.datetime.fromisoformat(now if isinstance(now, str) else now.isoformat())
+        return time.replace(tzinfo=time.tzinfo or datetime.UTC).astimezone(datetime.UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"now must be a time such as 2024-03-01T12:00:00Z, not {now!r}") from None
+
+
 def format_value(value: Value) -> str:
     """Return a value as text; times as the ISO 8601 that `parse_temporal` reads."""
     if isinstance(value, datetime.timedelta):

@@ -28,11 +28,14 @@ class Verdicts:
 
 def blamed_labels(report: Report, schema: Schema) -> list[str]:
     """Return the labels that make a row invalid, or raise if no row can be called valid."""
-    if report.unchecked:
+    # If a faulty column kept a rule from running on a file, all that file's rows are invalid.
+    faulty = {error.column for error in report.errors if error.rule.startswith("column.")}
+    if not all(f.rule.startswith("custom.") and f.column in faulty for f in report.unchecked):
         raise ValidationError(report)
     policies = Policies(schema)
     tolerated = (f for f in report.warnings if f.rows and policies.tolerates(f.rule, f.column))
-    return list(dict.fromkeys(label_of(f.rule, f.column) for f in (*report.errors, *tolerated)))
+    blamed = (*report.errors, *tolerated, *report.unchecked)
+    return list(dict.fromkeys(label_of(f.rule, f.column) for f in blamed))
 
 
 def labels_of_whole_files(tally: Tally) -> set[str]:

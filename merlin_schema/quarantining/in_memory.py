@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def quarantine(
     strict_dtypes: bool = False,
     environment: str | None = None,
     tables: Mapping[str, Any] | None = None,
+    now: datetime | str | None = None,
     ignore: str | Iterable[str] = (),
 ) -> tuple[Any, Any, Report]:
     """Return the valid rows, the invalid ones, and the report. Both tables are of `data`'s kind.
@@ -44,8 +46,8 @@ def quarantine(
         ValidationError: Something is unchecked, so no row is known to be valid.
     """
     data = rereadable(data)
-    checker, failed = Checker(schema, strict_dtypes, environment), FailedRows()
-    with CheckAccumulator(schema, failed) as total:
+    checker, failed = Checker(schema, strict_dtypes, environment, now), FailedRows()
+    with CheckAccumulator(checker, failed) as total:
         add_table(data, checker, total, tables)
         report = total.report().ignoring(ignore)
     masks, of_all = failed.masks_between(0, 0, report.rows), labels_of_whole_files(total.tally)

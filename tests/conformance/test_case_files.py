@@ -13,9 +13,9 @@ import merlin_conformance
 from merlin_conformance.schema.cases import AREAS, FOLDER, all_cases, written_cases
 from merlin_conformance.schema.findings import GROUPS
 from merlin_conformance.tables import table_from_json
-from merlin_schema.catalogue import RULES
+from merlin_schema.catalogue import RULES, entry_id
 
-REPORT, OPTIONS = " ".join(GROUPS), "strict_dtypes environment"
+REPORT, OPTIONS = " ".join(GROUPS), "strict_dtypes environment now"
 # For each call, the keys that a case must have, and those that it may.
 KEYS = {
     "read": ("schema means", "tfmd_has"),
@@ -38,14 +38,18 @@ def findings(case):
 def outcomes(rule, cases):
     """Return the ways in which cases expect a rule: in which list, and whom it breaks."""
     return {
-        frozenset((group, *f.get("breaks", [])) for group, f in findings(case) if f["rule"] == rule)
+        frozenset(
+            (group, *f.get("breaks", []))
+            for group, f in findings(case)
+            if entry_id(f["rule"]) == rule
+        )
         for case in cases
     }
 
 
 def test_every_rule_has_a_file_with_cases_on_both_sides():
     for rule in RULES:
-        seen = outcomes(rule, [case for case in written_cases() if case.topic == rule])
+        seen = outcomes(rule, [case for case in written_cases() if case.topic == rule.lower()])
         assert any(seen), f"no case in a file called {rule}.json expects {rule}"
         assert len(seen) > 1, f"every case of {rule}.json has the same outcome"
 
@@ -55,7 +59,7 @@ def test_cases_have_known_keys_rules_and_tables():
         needed, optional = (set(keys.split()) for keys in KEYS[case.call])
         assert needed <= case.given.keys() <= needed | optional, case
         for _, finding in findings(case):
-            assert finding["rule"] in RULES, case
+            assert entry_id(finding["rule"]) in RULES, case
             assert finding.keys() <= {"rule", "column", "rows", "line", "breaks"}, case
         for key in case.given.keys() & {"table", "base", "current"}:
             for column in case.given[key].values():

@@ -818,7 +818,8 @@ class Example(betterproto2.Message):
 
     value: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)
     """
-    What was seen there, as text. A long value is cut short.
+    What was seen there, as text. A long value is cut short. For "custom.NAME" it has each column
+    that the rule names, as in "price = 3, coupon = null".
     """
 
     line: "int | None" = betterproto2.field(4, betterproto2.TYPE_INT64, optional=True)
@@ -838,12 +839,13 @@ class Finding(betterproto2.Message):
 
     rule: "str" = betterproto2.field(1, betterproto2.TYPE_STRING)
     """
-    The rule's ID, such as "value.max". IDs are stable.
+    The rule's ID, such as "value.max". IDs are stable. A schema's own rule is "custom.NAME".
     """
 
     column: "str" = betterproto2.field(2, betterproto2.TYPE_STRING)
     """
-    The column: "a.b" for a field of a struct, and empty for the whole table.
+    The column: "a.b" for a field of a struct, and empty for the whole table. For "custom.NAME"
+    it is empty, unless that column kept the rule from running.
     """
 
     message: "str" = betterproto2.field(3, betterproto2.TYPE_STRING)

@@ -1,0 +1,117 @@
+"""The verdicts on table rules, once the aggregates of the whole table are in."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema import limits
+from merlin_schema.arrays.column import Column
+from merlin_schema.arrays.formatting import cell_text
+from merlin_schema.checking.aggregates import NAN, result
+from merlin_schema.checking.column_plan import PlanOptions
+from merlin_schema.checking.rule_plan import unchecked
+from merlin_schema.checking.tally import EXAMPLES, Aggregates, Group, Subject, Tally
+from merlin_schema.constraints.custom import UNCHECKED, UNMET, CompiledRule, CustomRule, RuleError
+from merlin_schema.expressions.values import column_of, real_value
+from merlin_schema.model.schema import Schema
+from merlin_schema.text import counted, shortened
+
+
+def unmet_table_rules(schema: Schema, tally: Tally, options: PlanOptions) -> Iterator[Subject]:
+    """Yield a subject for each table rule that is not true, or that cannot be judged."""
+    skipped = {subject.rule for subject in tally.violations if subject.detail.startswith(UNCHECKED)}
+    for rule in CustomRule.of(schema):
+        if not rule.counts or rule.id in skipped:
+            continue
+        declared = (schema[name] for name in rule.columns if name in schema)
+        if rule.id not in tally.aggregates and not all(map(options.is_expected, declared)):
+            continue
+        if tally.unreadable:
+            yield unchecked(
+                rule, "it needs every row, and a file is unreadable", "repair that file"
+            )
+            continue
+        try:
+            fault = _fault(rule, tally.aggregates.get(rule.id, Aggregates()), options.now)
+            yield from [Subject((), rule.id, UNMET + fault)] if fault else ()
+        except RuleError as error:
+            yield unchecked(rule, str(error), error.help)
+
+
+def _fault(rule: CustomRule, partial: Aggregates, now: datetime) -> str:
+    """Return what follows a rule's text in its finding, or nothing if it is true."""
+    compiled = rule.compiled(_agreed_types(rule, partial))
+    if partial.has_too_many_groups:
+        message = f"it has more than {limits.MAX_GROUPS:,} groups"
+        raise RuleError("group_by", message, "group by fewer or coarser columns")
+    groups: list[Group] = [()]
+    if compiled.keys:
+        sizes, least = partial.sums.get("rows", {}), rule.rule.min_group_rows
+        groups = sorted((group for group in sizes if sizes[group] >= least), key=_in_order)
+    keys, values = _keys(compiled, groups), _values(compiled, partial, groups)
+    verdict = compiled.test.evaluate(keys | values, len(groups), now)
+    if not len(failing := np.flatnonzero(~verdict.rows_with(True)) if groups else ()):
+        return ""
+    if not keys:
+        is_false = verdict.rows_with(False)[0]
+        outcome = (
+            "is false"
+            if is_false
+            else "is null"
+            if verdict.failed is None
+            else "cannot be computed"
+        )
+        return f"{outcome}: {_row_text(values, 0)}".removesuffix(": ")
+    shown = [f"{_row_text(keys, at)} has {_row_text(values, at)}" for at in failing[:EXAMPLES]]
+    shown += [f"and {len(failing) - EXAMPLES:,} more"] * (len(failing) > EXAMPLES)
+    listed = "; ".join(text.removesuffix(" has ") for text in shown)
+    return f"is not true for {len(failing):,} of {counted(len(groups), 'group')}: {listed}"
+
+
+def _agreed_types(rule: CustomRule, partial: Aggregates) -> dict[str, pa.DataType]:
+    """Return the type that each column was read in. Only one without a dtype can have several."""
+    types: dict[str, pa.DataType] = {}
+    for stored in sorted(partial.types):
+        (field,) = pa.ipc.read_schema(pa.py_buffer(stored))
+        if types.setdefault(field.name, field.type) != field.type:
+            message = f"the files differ in the type of `{field.name}`"
+            raise RuleError("table", message, "declare its dtype and its shape")
+    return {name: types.get(name, pa.null()) for name in rule.columns if name in rule.owner}
+
+
+def _keys(compiled: CompiledRule, groups: list[Group]) -> dict[str, Column]:
+    def value(stored: Any, key: Any) -> Any:
+        return (
+            None
+            if stored is None
+            else real_value(key.type.dtype, np.nan if stored == NAN else stored)
+        )
+
+    return {
+        key.columns[0]: column_of(key.type, [value(group[at], key) for group in groups])
+        for at, key in enumerate(compiled.keys)
+    }
+
+
+def _values(compiled: CompiledRule, partial: Aggregates, groups: list[Group]) -> dict[str, Column]:
+    columns = {}
+    for call in compiled.test.aggregates:
+        if call.argument is None:
+            values = [partial.sums.get("rows", {}).get(group, 0) for group in groups]
+        else:
+            given = call.argument.type.dtype
+            values = [result(partial, call.name, call.function, given, group) for group in groups]
+        columns[call.name] = column_of(call.type, values)
+    return columns
+
+
+def _in_order(group: Group) -> list[tuple[int, Any]]:
+    """Sort NaN after the values, and null last."""
+    return [(2, 0) if key is None else (1, 0) if key == NAN else (0, key) for key in group]
+
+
+def _row_text(columns: Mapping[str, Column], at: int) -> str:
+    return ", ".join(f"{shortened(name)} = {cell_text(c, at)}" for name, c in columns.items())

@@ -1,0 +1,192 @@
+"""A schema's own rules, in the expression language. That is imported only to compile one."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import pyarrow as pa
+
+from merlin_schema.constraints.constraint import Constraint
+from merlin_schema.constraints.descriptions import CODE, Evidence, Flaw, Gap, Harm, Wording
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.references import columns_of, expressions_of
+from merlin_schema.model.rules import Rule
+from merlin_schema.model.schema import Schema
+from merlin_schema.near_names import NearNames
+from merlin_schema.text import shortened
+
+if TYPE_CHECKING:
+    from merlin_schema.expressions import Expression
+
+# The details of a finding's subject start with these. One on failing rows has no detail.
+UNCHECKED, UNMET = "unchecked: ", "unmet: "
+
+FoundTypes = Mapping[str, pa.DataType]
+
+
+class CompiledRule(NamedTuple):
+    """A rule's `each_row` or `table`, its `where`, and each column of its `group_by`."""
+
+    test: "Expression"
+    where: "Expression | None"
+    keys: tuple["Expression", ...]
+
+
+class RuleError(ValueError):
+    """A rule's mistake, at an offset in the text of one of its attributes if it has one."""
+
+    def __init__(self, attribute: str, message: str, help: str, offset: int = 0, excerpt: str = ""):
+        super().__init__(message)
+        self.attribute, self.help, self.offset, self.excerpt = attribute, help, offset, excerpt
+
+
+class CustomRule(Constraint[Schema]):
+    """A condition on each row, or on aggregates of the table or of its groups.
+
+    Attributes:
+        id: The ID of its findings.
+    """
+
+    facts, rules, change_rule = ("rules",), ("custom.NAME",), "change.other"
+    loss = Harm((CODE,), "code may rely on the rule")
+
+    def __init__(self, owner: Schema, rule: Rule) -> None:
+        self.owner, self.rule, self.id = owner, rule, f"custom.{rule.name}"
+
+    @classmethod
+    def of(cls, owner: Schema) -> Sequence[Self]:
+        return [cls(owner, rule) for rule in owner.rules]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The columns that it names. Finding them imports the parser."""
+        return columns_of(self.rule)
+
+    @property
+    def counts(self) -> str | None:
+        return None if self.rule.table is None else "aggregates"
+
+    @property
+    def attribute(self) -> str:
+        """Which of `each_row` and `table` it states."""
+        return "table" if self.counts else "each_row"
+
+    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
+        return ()  # Its fact lists the row rules too, so `for_some_rows` drops it by name.
+
+    def compiled(self, found: FoundTypes | None = None) -> CompiledRule:
+        """Return its expressions for data of these types, or for any that meets the schema.
+
+        Raises:
+            RuleError: It has a mistake, or does not suit the types.
+        """
+        from merlin_schema.sql import quoted
+
+        keys = []
+        for name in self.rule.group_by:
+            if name not in self.owner:
+                near = NearNames(self.owner.keys()).nearest(name)
+                advice = f"did you mean `{near}`?" if near else "declare it, or take it out"
+                raise RuleError("group_by", f"there is no column {shortened(name)!r}", advice)
+            keys.append(self._compiled("group_by", quoted(name), found))
+            if keys[-1].type.kind in ("list", "struct", "other"):
+                message = f"{shortened(name)!r} does not hold a single value in each row"
+                raise RuleError("group_by", message, "group by another column")
+        texts = expressions_of(self.rule)
+        trees = {name: self._compiled(name, text, found) for name, text in texts.items()}
+        return CompiledRule(trees[self.attribute], trees.get("where"), tuple(keys))
+
+    def _compiled(self, attribute: str, text: str, found: FoundTypes | None) -> "Expression":
+        """Without data, a column of unknown shape is taken as a list where only that will do."""
+        from merlin_schema.expressions import compile_expression
+        from merlin_schema.sql import ExpressionError, parse
+
+        declared: Schema = self.owner
+        shown: ExpressionError | None = None
+        while True:
+            try:
+                return compile_expression(
+                    text,
+                    declared,
+                    found=found,
+                    condition=attribute != "group_by",
+                    aggregates=attribute == "table",
+                    group_by=self.rule.group_by,
+                )
+            except ExpressionError as error:
+                shown = error if shown is None or error.start >= shown.end else shown
+                uses = parse(text).columns() if found is None and _parses(text) else ()
+                named = (
+                    declared.get(use.text) for use in uses if error.start <= use.start < error.end
+                )
+                if not (column := next((c for c in named if c and c.shape.is_unknown), None)):
+                    details = shown.message, shown.help, shown.start, shown.excerpt
+                    raise RuleError(attribute, *details) from None
+            declared = Schema(declared)
+            declared[column.name] = column.with_shape((None, None))
+
+    def wording(self, found: Evidence) -> Wording:
+        rule, detail = self.rule, found.detail
+        text = f"`{_one_line(getattr(rule, self.attribute))}`"
+        where = "" if rule.where is None else f" where `{_one_line(rule.where)}`"
+        advice = rule.description or "correct the data, or change the rule"
+        if detail.startswith(UNCHECKED):
+            reason, _, advice = detail.removeprefix(UNCHECKED).partition("\n")
+            return Wording(f"{self} was not checked: {reason}", advice, self.attribute)
+        if detail:
+            return Wording(f"{text}{where} {detail.removeprefix(UNMET)}", advice, self.attribute)
+        verb = "cannot be computed" if self.counts else "fails"
+        return Wording(f"{text}{where} {verb} {found.in_rows}", advice, self.attribute)
+
+    def follows_from(self, other: Schema) -> bool:
+        def types(column: ColumnSchema | None) -> object:
+            return column and (column.dtype, column.shape, column.fields, column.deprecated)
+
+        def is_alike(name: str) -> bool:
+            ours, theirs = self.owner.get(name), other.get(name)
+            presence = [
+                (c.optional, c.in_environments, c.not_in_environments) for c in (ours, theirs) if c
+            ]
+            return types(ours) == types(theirs) and len(set(presence)) == 1
+
+        stated = _meaning(self.rule) in map(_meaning, other.rules)
+        return stated and all(map(is_alike, self.columns))
+
+    def gap(self, promise: Schema) -> Gap:
+        return Gap("promise.constraint", "rules", f"{self} to hold")
+
+    def flaws(self, schema: Schema) -> Iterator[Flaw]:
+        try:
+            self.compiled()
+        except RuleError as error:
+            text = f"`{error.attribute}` of {self}: {error}"
+            if error.excerpt and error.attribute not in self.rule.origin.spellings:
+                text += f", at character {error.offset + 1}"  # No file shows the place.
+            place = self.rule.origin.locate_in(error.attribute, error.offset)
+            yield Flaw("schema.expression", "rules", text, error.help, location=place)
+        for name in self.columns:
+            if name in schema and schema[name].deprecated:
+                text = f"{self} has no effect, as `{name}` is deprecated and so is not read"
+                place = self.rule.origin.locate()
+                yield Flaw("schema.no_effect", "rules", text, "remove it", name, place)
+
+    def __str__(self) -> str:
+        return f"the rule `{self.rule.name}`"
+
+
+def _meaning(rule: Rule) -> object:
+    return expressions_of(rule), set(rule.group_by), max(rule.min_group_rows, 1)
+
+
+def _one_line(text: str) -> str:
+    return shortened(" ".join(line.strip() for line in text.splitlines()), 200)
+
+
+def _parses(text: str) -> bool:
+    from merlin_schema import sql
+
+    try:
+        sql.parse(text)
+    except sql.ExpressionError:
+        return False
+    return True
