@@ -93,10 +93,18 @@ def _mismatch(name: str, nodes: Sequence[Tree]) -> ArgumentError:
     for function in FUNCTIONS[name]:
         words = function.takes.replace("!", "").replace("[", "").replace("]", " ...").split()
         forms.append(f"({', '.join(_SPELLED.get(word, word) for word in words)})")
+    if name in ("and", "or", "case"):
+        conditions = list(enumerate(nodes))[:-1:2] if name == "case" else enumerate(nodes)
+        for at, node in conditions:
+            if node.type not in (BOOL, NULL, UNKNOWN):
+                message = f"this gives {node.type} values, not true or false"
+                return ArgumentError(message, "compare it with something", at)
     given = shortened(", ".join(str(node.type) for node in nodes))
     advice = f"it takes {one_of(forms)}"
     if name == "+" and any(node.type == STRING for node in nodes):
         advice = "join strings with ||, or CAST them to numbers"
+    elif any(node.type == types.MONTHS for node in nodes):
+        advice = "months differ in length, so add them to a timestamp, or count in days"
     return ArgumentError(f"{_shown(name)} cannot take ({given})", advice)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.column import Column, Numbers, Strings
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import take
 from merlin_schema.expressions.function import Function
@@ -148,7 +148,7 @@ class Call:
             entries = from_arrow(coded.strings)
             column, failed = self._run([entries if c is coded else c for c in columns])
             if isinstance(column, Numbers) and column.validity is None:
-                column = Numbers(column.dtype, coded.spread(column.values))
+                column = Numbers(column.dtype, _spread(column.values, coded))
             else:
                 column = take(column, codes)
             return Computed(column, None if failed is None else coded.spread(failed))
@@ -167,6 +167,16 @@ class Call:
                 return monotone(self, *given)
         found = self.function.range(replace(self, is_lenient=False), *given)
         return Range.whole(self.type, True, fails) if self.is_lenient and found.fails else found
+
+
+def _spread(per_string: Array, column: Strings) -> Array:
+    """Return each row's result. Comparing the codes with a few is faster than looking them up."""
+    if per_string.dtype == bool:
+        for verdict in (True, False):
+            if 0 < len(codes := np.flatnonzero(per_string == verdict)) <= 4:
+                is_among = either(*(column.codes == int(code) for code in codes))
+                return is_among if verdict else ~is_among
+    return column.spread(per_string)
 
 
 Tree = Constant | Input | Now | Call

@@ -195,7 +195,7 @@ def read_as(to: ValueType, column: Column) -> Column:
         missing = from_arrow(pa.nulls(len(column)))
         fields = {n: read_as(field, column.fields.get(n, missing)) for n, field in to.fields}
         return replace(column, fields=fields)
-    if isinstance(column, Numbers | Strings):
+    if isinstance(column, Numbers | Strings) and not to.item:
         if column.dtype == to.dtype:
             return column
         kind = scalar_type(column.dtype).kind

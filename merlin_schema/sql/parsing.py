@@ -14,7 +14,7 @@ from merlin_schema.sql.tokens import SYNTAX, Lexeme, tokenize
 from merlin_schema.text import shortened
 
 _SAME = {"==": "=", "!=": "<>"}
-_OPERATORS = ("and", "or", "add", "sub", "mul", "dpipe")
+_OPERATORS = ("add", "sub", "mul", "dpipe")
 _PREDICATES = ("eq", "is", "in", "between", "like", "nullsafeeq", "nullsafeneq")
 _OPERANDS = ("column", "number", "string", "constant")
 _TOO_DEEP = f"operations nest more than {MAX_EXPRESSION_DEPTH} deep"
@@ -115,7 +115,7 @@ class _TreeReader:
                 return self.call("cast", start, value, kind)
             case "column" | "dot":
                 parts = node.parts if node.key == "column" else [node.this, node.expression]
-                term = self.read(parts[0])
+                term = self.term(parts[0], start)
                 for _ in parts[1:]:
                     self.take(".")
                     field = Term(*self.take("column"))._replace(kind="string")
@@ -143,6 +143,8 @@ class _TreeReader:
                 return self.call(name, start, value, kind)
             case "case":
                 return self.case(node, start)
+            case "and" | "or":
+                return self.chain(node, start)
             case key if key in _OPERATORS:
                 left, sign = self.read(node.this), self.take(*SYNTAX).kind
                 return self.call(sign, start, left, self.read(node.expression))
@@ -151,6 +153,17 @@ class _TreeReader:
         if inner := getattr(node, "this", None):  # Such as `x AS y`, which is right up to `AS`.
             self.read(inner)
         raise self.unexpected(self.tokens[self.at])
+
+    def chain(self, node: Any, start: int) -> Term:
+        """Read `a OR b OR c` as one call, so that its length does not count as depth."""
+        word, later = node.key, []
+        while node and node.key == word:
+            node, later = node.this, [node.expression, *later]
+        terms = [self.read(node)]
+        for operand in later:
+            self.take(word)
+            terms.append(self.read(operand))
+        return self.call(word, start, *terms)
 
     def listed(self, opening: str, nodes: list[Any], closing: str) -> list[Term]:
         self.take(opening)

@@ -129,7 +129,7 @@ def _like(to: ValueType, x: Strings, pattern: str) -> Any:
 def _string_split(to: ValueType, x: Strings, separator: str) -> Any:
     if separator:  # Arrow must see the nulls, since a null list is empty.
         return _arrow("split_pattern", Strings(x.dtype, as_arrow(x)), pattern=separator)
-    rows = [[] if v is None else list(v.decode(errors="replace")) or [""] for v in values_of(x)]
+    rows = [[] if v is None else list(v.decode(errors="replace")) for v in values_of(x)]
     items = column_of(STRING, [character.encode() for row in rows for character in row])
     return Lists(offsets_of(list(map(len, rows))), items)
 

@@ -114,8 +114,14 @@ def _part_range(call: Applied, x: Range) -> Range:
 @function("date_part", "string! instant", _one_of(PARTS, lambda _: BIGINT), _part_range)
 def _date_part(to: ValueType, x: Numbers, written: str) -> Numbers:
     part = _part(written)
-    counts = _count(x, DATE.dtype) if part in _DATE_PARTS else time_of_day(TIMESTAMP, x).values
-    return Numbers(to.dtype, PARTS[part][2](counts))
+    if part in _CLOCK_PARTS:
+        return Numbers(to.dtype, PARTS[part][2](time_of_day(TIMESTAMP, x).values))
+    days = _count(x, DATE.dtype)
+    first, last = int(days.min()), int(days.max())
+    if last - first >= len(days) // 2:
+        return Numbers(to.dtype, PARTS[part][2](days))
+    each_day = namespace_of(days).arange(first, last + 1, dtype=np.int64)  # Fewer than the rows.
+    return Numbers(to.dtype, PARTS[part][2](each_day)[days - first])
 
 
 def _periods(x: Numbers, part: str) -> Numbers:
