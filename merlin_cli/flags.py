@@ -15,7 +15,7 @@ from merlin_schema.catalogue import RULES, entry_id
 from merlin_schema.dialects import DIALECTS
 from merlin_schema.model.values import instant_of
 
-_DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "csv", "tsv", "jsonl")
+_DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "tfrecord", "csv", "tsv", "jsonl")
 _LIST: dict[str, Any] = {"metavar": "A,B", "type": lambda text: text.split(","), "action": "extend"}
 _TEXT_FLAGS: dict[str, dict[str, Any]] = {
     "sep": {"metavar": "TEXT", "help": "what stands between cells, such as `;`, `::` or `tab`"},

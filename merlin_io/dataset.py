@@ -42,7 +42,7 @@ class Dataset:
             Arrow dataset or scanner, DuckDB relation, ADBC cursor or Arrow stream; or another
             dataset.
         engine: The files' format, if their content and suffix should not decide: `parquet`,
-            `arrow`, `orc`, `avro`, `csv`, `jsonl`, or a plug-in's.
+            `arrow`, `orc`, `avro`, `tfrecord`, `csv`, `jsonl`, or a plug-in's.
         schema: By default the one stored in the folder, else the data's own types.
         columns: Keep only these columns.
         filters: Keep only the rows that meet all conditions of a list such as

@@ -3,6 +3,7 @@
 MAX_SCHEMA_BYTES = 64 * 2**20
 MAX_COLUMNS = 100_000
 MAX_NESTING = 32
+MAX_RECORD_BYTES = 256 * 2**20
 MAX_TEXT_ROW_BYTES = 64 * 2**20
 MAX_EXPRESSION_LENGTH = 20_000
 MAX_EXPRESSION_BRACKETS = 20  # Inside each other. Each costs sqlglot some 25 frames of the stack.

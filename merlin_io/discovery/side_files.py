@@ -20,6 +20,7 @@ _SIDE_FILE = r"""(?xi)
     | (.*\.)?schema\.(json|pb|ini) | .*\.(pbtxt|textproto|txtpb|proto|avsc)
     | (readme|licen[cs]e|notice|copying|changelog|citation)(\.txt)?
     | [0-9a-f-]{36}(-manifest\.csv|(\.csv|\.txt)?\.metadata)  # Athena
+    | featurestats\.pb | schemadiff\.pb | stats_tfrecord  # TFX
     | .*\.(lock|md|rst|pdf|png|jpe?g|svg|py|ipynb|sh|ya?ml|toml|cff|dvc)
 """
 _METADATA_JSON = r"""(?xi)
@@ -28,7 +29,7 @@ _METADATA_JSON = r"""(?xi)
     | report | schema([._-][^/]*)? | settings | state | statistics | stats | summary )
     \.json
 """
-_OTHER_SUFFIX = r"\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|arrows?|feather|ipc)"
+_OTHER_SUFFIX = r"\.(csv|tsv|psv|tab|jsonl|ndjson|orc|avro|tfrecords?|arrows?|feather|ipc)"
 _TABLE = rf"(?i).*{_OTHER_SUFFIX}(\.\w+)?"
 # Dask calls whole files `0.part`, so the vaguer suffixes count only after that of a format.
 _UNFINISHED = rf"""(?xi)

@@ -30,7 +30,7 @@ COMPRESSION_SUFFIXES = {
     ".zip": "zip",
 }
 _SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
+    "gzip": rb"\x1f\x8b(?![^\x08])",  # A TFRecord file starts with a length, which may be 0x8b1f.
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # pzstd starts with a skippable frame
     "lz4": rb"\x04\x22\x4d\x18",

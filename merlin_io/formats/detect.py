@@ -22,8 +22,6 @@ _SCHEMA = ("a schema file, not data", "give it as the schema")
 _OTHER_BINARIES = [
     ("a spreadsheet", "export the sheet as CSV", rb"\xd0\xcf\x11\xe0", "xls xlsx xlsm xlsb ods"),
     ("a Python pickle", _CONVERT, rb"\x80[\x02-\x05][\x95(\]}c)]", "pkl pickle joblib"),
-    # A record is its length as 8 bytes, a checksum, and a protobuf message.
-    ("a TFRecord file", _CONVERT, rb"(?!\0{4}).{4}\0{4}.{4}\n", "tfrecord tfrecords"),
     ("a NumPy file", _CONVERT, rb"\x93NUMPY", "npy npz"),
     ("an HDF5 file", _CONVERT, rb"\x89HDF", "h5 hdf5"),
     ("a database", _CONVERT, rb"SQLite format 3\0|.{8}DUCK", "sqlite duckdb"),
@@ -46,6 +44,8 @@ _JSON_SCHEMA = re.compile(r'"(feature|column)s?"\s*:\s*\[\s*\{')
 _TFMD_TYPE = re.compile(r'"type"\s*:\s*"(INT|FLOAT|BYTES|STRUCT)"')
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
 _NOT_IN_TEXT = re.compile(r"[\x00\x04-\x08\x0e-\x19]")  # Hive separates with \x01 to \x03
+# As in `data_tfrecord-00000-of-00012.gz`. Only an empty or damaged file needs its name.
+_TFX_SHARD = re.compile(r"(tfrecords?|transformed_examples)-\d+(-of-\d+)?$")
 _HEAD_BYTES = 4096
 
 
@@ -103,7 +103,7 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
     if path.suffix in COMPRESSION_SUFFIXES:
         path = path.with_suffix("")
     suffix = path.suffix[1:]
-    claimed = _SUFFIXES.get(suffix)
+    claimed = _SUFFIXES.get(suffix) or ("tfrecord" if _TFX_SHARD.search(path.name) else None)
     if tfdv_statistics.is_tfdv_statistics(head):
         raise UnreadableFileError(f"this is {tfdv_statistics.KIND}, not data", tfdv_statistics.HELP)
     text = head.decode(wide_encoding(head) or "utf-8", "replace").removeprefix("\ufeff")
@@ -133,7 +133,8 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         raise EmptyFileError("the file is empty", "write it again, or remove it")
     if binary:
         raise UnreadableFileError(
-            "this is not Parquet, Arrow, ORC, Avro, CSV or JSON Lines, or its start is damaged",
+            "this is not Parquet, Arrow, ORC, Avro, TFRecord, CSV or JSON Lines, "
+            "or its start is damaged",
             "if it is not data, name the data files with a glob",
         )
     return "csv"

@@ -32,7 +32,7 @@ class EmptyFileError(UnreadableFileError):
 
 
 class ReadOptions(NamedTuple):
-    """How to open a file. Only text needs more than the `engine`.
+    """How to open a file. Only text and TFRecord need more than the `engine`.
 
     Attributes:
         engine: The name of its format, if its content and suffix should not decide.
@@ -147,6 +147,11 @@ class Reader(ABC):
             for block in self.blocks_of(columns, split):
                 yield replace(block, first_row=first_row, stop_row=first_row + len(block))
                 first_row += len(block)
+
+    @property
+    def needs_siblings(self) -> bool:
+        """Whether even its declared columns may have to be `widened` to suit other files."""
+        return False
 
     def beside_points(self) -> "Reader":
         """Return a reader of text whose sibling files have a decimal point."""

@@ -49,12 +49,18 @@ PARQUET = Builtin("parquet.reader:ParquetReader", (), ["pq"], rb"PAR[1E]")
 ARROW = Builtin("ipc:IpcReader", ["feather", "ipc"], ["arrows"], rb"ARROW1|FEA1|\xff\xff\xff\xff")
 ORC = Builtin("orc:OrcReader", signature=rb"ORC")
 AVRO = Builtin("avro:AvroReader", signature=rb"Obj\x01")
+# A record's length in 8 bytes, a checksum, and a message; or a whole header of an empty one.
+_RECORD = rb"(?s)(?!\0{4}).{4}\0{4}.{4}[\n\x12]|\0{8}\x29\x03\x98\x07"
+TFRECORD = Builtin("tfrecord.reader:TfRecordReader", ["tfrecords"], signature=_RECORD)
 CSV = Builtin("text.delimited:DelimitedReader", ["tsv"], ["tab", "psv"])
 JSONL = Builtin("text.json_lines:JsonLinesReader", ["json", "ndjson"])
 
 FORMATS: Registry[Format | Builtin] = Registry(
     "merlin_schema.formats",
-    {n: f"{__name__}:{n.upper()}" for n in ("parquet", "arrow", "orc", "avro", "csv", "jsonl")},
+    {
+        name: f"{__name__}:{name.upper()}"
+        for name in ("parquet", "arrow", "orc", "avro", "tfrecord", "csv", "jsonl")
+    },
 )
 
 

@@ -230,7 +230,8 @@ def _open_each(
     calls = [partial(c.run, open_one, f) for c, f in zip(contexts, listed, strict=True)]
     opened: list[F] = list(map_on_threads(operator.call, calls, _OPENED_AT_ONCE))
     typing.finish()
-    return _settled(listed, opened) if whole else opened
+    is_open = any(isinstance(f, FileFragment) and f.reader.needs_siblings for f in opened)
+    return _settled(listed, opened) if whole or is_open else opened
 
 
 def _opened(file: FileFragment | ListedFile, open_one: _Opener = ListedFile.open) -> FileFragment:

@@ -174,7 +174,9 @@ RULES = (
         "error",
         "Text does not spell a value of the declared type.",
         "It is a cell of a text file, the name of a partition's folder, or a string in a column "
-        "with `parses_as` or a numeric range. It counts neither as null nor as out of range.",
+        "with `parses_as` or a numeric range. Or it is a TFRecord feature of another kind than "
+        "declared, or without exactly one value for a scalar. It counts neither as null nor as out "
+        "of range.",
     ),
     CatalogueEntry(
         "value.null",

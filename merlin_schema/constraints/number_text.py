@@ -13,6 +13,7 @@ from merlin_schema.constraints.strings import TextConstraint
 from merlin_schema.constraints.thresholds import overflow_edge
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, ElementType, is_text
+from merlin_schema.model.shapes import is_scalar
 
 _DIGITS = rb"(\d+(\.\d*)?|\.\d+)"
 _DECIMAL = re.compile(rb"[+-]?%b([eE][+-]?\d{1,4})?" % _DIGITS)
@@ -20,6 +21,7 @@ _INTEGER = re.compile(rb"[+-]?\d+")
 _FLOAT = re.compile(rb"[+-]?(%b(e[+-]?\d+)?|inf|infinity)" % _DIGITS)
 _HEX_FLOAT = re.compile(rb"[+-]?0x([\da-f]+(\.[\da-f]*)?|\.[\da-f]+)(p[+-]?\d+)?")
 _NAN = re.compile(rb"[+-]?nan(\(\w*\))?")
+_TFRECORD_FEATURE = re.compile(r"\b(bytes|float|int64)_list \[")  # As its reader shows one.
 _OVERFLOW = float(overflow_edge(dtypes.float32))
 
 
@@ -34,6 +36,11 @@ class ParsesAs(TextConstraint):
 
     def wording(self, found: Evidence) -> Wording:
         column, name = self.owner, found.name
+        if _TFRECORD_FEATURE.search(found.seen):
+            wanted = "a list of" if column.is_list else "one" if is_scalar(column.shape) else "of"
+            message = f"{name} has a feature that is not {wanted} {column.dtype} {found.in_rows}"
+            advice = "write it in the declared kind and shape, and leave it out where it is null"
+            return Wording(message, advice, "dtype")
         if column.parses_as:
             message = f"{name} has text that does not parse as {column.parses_as} {found.in_rows}"
             return Wording(message, "correct the values, or make them null")

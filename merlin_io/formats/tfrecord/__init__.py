@@ -1,0 +1,1 @@
+"""TFRecord files of `Example` or `SequenceExample` messages, read without TensorFlow."""
