@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
-from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
+from merlin_schema.arrays.column import Array, Numbers, Strings, is_on_device, namespace_of
 from merlin_schema.arrays.devices import DeviceCopies
-from merlin_schema.arrays.hashing import GOLDEN, Words, hash_words, words_of
+from merlin_schema.arrays.hashing import Words, hash_words, words_of
+from merlin_schema.arrays.sorting import differs_from_previous
 from merlin_schema.checking.key_store import numbers_of
 
 _FLAGS_PER_KEY = 32  # Integers this dense get a flag each, which is no larger than a hash table.
+_SEED = 1  # With the key tables' own, all the hashes of one spilled file would start alike.
+_HALF = np.uint64(32)
 
 
 class KeyIndex:
@@ -29,16 +32,18 @@ class KeyIndex:
                 flags[numbers - self._low] = False
                 self._flags = DeviceCopies(flags)
                 return
-        # The keys of one spilled file share their hashes' leading bits, so those are mixed anew.
-        hashes = to_numpy(table["hash"]) * GOLDEN
-        order, bits = np.argsort(hashes), self._count.bit_length() + 1
-        self._shift, self._hashes = np.uint64(64 - bits), DeviceCopies(hashes[order])
+        # Sorting each hash's leading half together with its row is far faster than an `argsort`.
+        columns, bits = _words_in(table), self._count.bit_length() + 1
+        packed = hash_words(columns, _SEED) >> _HALF << _HALF
+        packed |= np.arange(self._count, dtype=np.uint64)
+        packed.sort()
+        self._shift, self._hashes = np.uint64(64 - bits), DeviceCopies(packed >> _HALF << _HALF)
         firsts = np.full(2**bits, self._count - 1, np.int32)
-        slots = (self._hashes.host >> self._shift).view(np.int64)
-        starts = np.flatnonzero(np.diff(slots, prepend=-1))
+        slots = (packed >> self._shift).view(np.int64)
+        starts = np.flatnonzero(differs_from_previous([slots]))
         firsts[slots[starts]] = starts
-        self._firsts = DeviceCopies(firsts)
-        self._columns = [_reordered(words, order) for words in _words_in(table)]
+        self._firsts, order = DeviceCopies(firsts), packed.astype(np.uint32).astype(np.int64)
+        self._columns = [_reordered(words, order) for words in columns]
 
     def lacks(self, columns: Sequence[Numbers | Strings]) -> Array:
         """Return which rows hold a key that is not here. The columns share a device."""
@@ -57,7 +62,7 @@ class KeyIndex:
         assert self._flags
         xp, flags = namespace_of(values), self._flags.like(values)
         at = xp.subtract(values, self._low, dtype=np.int64).view(np.uint64)
-        return flags[xp.minimum(at, np.uint64(len(flags) - 1), out=at).view(np.int64)]
+        return _gathered(flags, xp.minimum(at, np.uint64(len(flags) - 1), out=at).view(np.int64))
 
     def _lacks(self, columns: Sequence[Words]) -> Array:
         xp, first = namespace_of(columns[0].body), columns[0]
@@ -65,30 +70,36 @@ class KeyIndex:
             return xp.ones(len(first.body), bool)
         if self._flags:
             return self._lacks_integers(first.body.view(np.int64)) | (first.kind != 0)
-        wanted = hash_words(columns) * GOLDEN
-        at = self._firsts.like(wanted)[(wanted >> self._shift).view(np.int64)].astype(np.int64)
+        wanted = hash_words(columns, _SEED)
+        slots = (wanted >> self._shift).view(np.int64)
+        at = _gathered(self._firsts.like(slots), slots).astype(np.int64)
         lacking = ~self._is_at(at, columns)
         rows = xp.flatnonzero(lacking)
         at, hashes = at[rows], self._hashes.like(wanted)
         while len(rows):  # Most keys are the first of their slot. The others are a few steps on.
             goes_on = xp.flatnonzero((hashes[at] <= wanted[rows]) & (at < self._count - 1))
             rows, at = rows[goes_on], at[goes_on] + 1
-            differs = ~self._is_at(at, [_taken(words, rows) for words in columns])
-            lacking[rows] = differs
-            rows, at = rows[differs], at[differs]
+            lacking[rows] = differs = ~self._is_at(at, [_taken(words, rows) for words in columns])
+            left = xp.flatnonzero(differs)
+            rows, at = rows[left], at[left]
         return lacking
 
     def _is_at(self, at: Array, columns: Sequence[Words]) -> Array:
         same = namespace_of(at).ones(len(at), bool)
         for (kinds, bodies, texts), words in zip(self._columns, columns, strict=True):
             kind = kinds.like(at)
-            same &= bodies.like(at)[at] == words.body
+            same &= _gathered(bodies.like(at), at) == words.body
             same &= (kind if len(kind) == 1 else kind[at]) == words.kind
             if texts is not None and words.text is not None:
                 import pyarrow.compute as pc  # Slow to import.
 
                 same &= ~to_numpy(pc.not_equal(texts.take(from_numpy(at)), words.text))
         return same
+
+
+def _gathered(array: Array, positions: Array) -> Array:
+    """NumPy is faster if it need not check the positions."""
+    return array[positions] if is_on_device(array) else array.take(positions, mode="clip")
 
 
 def _is_plain_integer(column: Numbers) -> bool:

@@ -249,7 +249,7 @@ class _KeySet:
             for some in np.split(order, np.flatnonzero(np.diff(file[order])) + 1):
                 marks.add(self._key.subject, int(file[some[0]]), row[some])
         firsts = {
-            (int(file[at]), int(row[at])): (int(item[at]), key_text(failing, at))
+            (int(file[at]), int(row[at])): (int(item[at]), _text(failing, at))
             for at in order[:EXAMPLES].tolist()
         }
         in_lists = "item" in failing.column_names
@@ -336,8 +336,8 @@ def distinct_keys(table: pa.Table) -> pa.Table:
 
 def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Split a table into the first of each value, by place, and the later ones."""
-    hashes = numbers_of(table, "hash")
-    if differs_from_previous([np.sort(hashes)]).all():
+    hashes, first = numbers_of(table, "hash"), numbers_of(table, "body0")
+    if (first[1:] > first[:-1]).all() or differs_from_previous([np.sort(hashes)]).all():
         return table, table.slice(0, 0)
     order = np.argsort(hashes)
     starts = differs_from_previous([hashes[order]])
@@ -357,8 +357,7 @@ def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     return table.filter(from_numpy(~later)), table.filter(from_numpy(later))
 
 
-def key_text(table: pa.Table, at: int) -> str:
-    """Return one key of a key table, as an example shows it."""
+def _text(table: pa.Table, at: int) -> str:
     row: dict[str, Any] = table.slice(at, 1).to_pylist()[0]
     count = sum(name.startswith("body") for name in row)
     return ", ".join(

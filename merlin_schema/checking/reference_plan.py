@@ -9,12 +9,12 @@ import numpy as np
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Column, Lists, Numbers, Strings
 from merlin_schema.arrays.devices import common_namespace, moved_to
-from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.hashing import words_of, words_text
+from merlin_schema.arrays.selection import sliced, take
 from merlin_schema.checking.column_plan import ColumnPlan
-from merlin_schema.checking.device_keys import on_host
 from merlin_schema.checking.group_plan import GroupPlan
 from merlin_schema.checking.key_index import KeyIndex
-from merlin_schema.checking.key_sets import key_table, key_text
+from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Key, Subject
 from merlin_schema.constraints.foreign_keys import Reference
@@ -58,12 +58,8 @@ class ReferencePlan(GroupPlan):
         lacking = self._index.lacks([_for_lookup(column) for column in columns])
         for mask in masks:
             lacking = lacking & mask
-
-        def show(at: int) -> str:
-            row: list[Any] = [_for_lookup(take(column, np.array([at]))) for column in columns]
-            return key_text(on_host(key_table(row, recorder, False)), 0)
-
-        recorder.record(self._key.subject, recorder.failures(lacking, show))
+        failures = recorder.failures(lacking, lambda at: ", ".join(_text(c, at) for c in columns))
+        recorder.record(self._key.subject, failures)
 
 
 def plan_reference(
@@ -127,6 +123,13 @@ def _elements(
             rows = recorder.rows_of(xp.arange(len(column))) if columns[1:] else None
             return [column if i == at else take(c, rows) for i, c in enumerate(columns)], recorder
     return columns, recorder
+
+
+def _text(column: Numbers | Strings, at: int) -> str:
+    """Return a value as the key sets would show it."""
+    words = words_of(_for_lookup(sliced(column, at, at + 1)))
+    text = None if words.text is None else words.text[0].as_py()
+    return words_text(int(words.kind[0]), int(words.body[0]), text)
 
 
 def _for_lookup(column: Any) -> Any:

@@ -152,6 +152,38 @@ def repeats_sought_within_each_file(request):
     return {"report": {"ok": not errors, "rows": sum(r["rows"] for r in reports), "errors": errors}}
 
 
+def with_referenced(request, change):
+    """Answer as if the table that the foreign key refers to had other columns."""
+    return Reference()({**request, "tables": {"t": change(request["tables"]["t"])}})
+
+
+@caught_by("rules/table.reference/within-the-range-but-absent", "rules/table.reference/orphans")
+def only_the_range_of_referenced_keys(request):
+    ids = request["tables"]["t"]["id"]
+    values = list(range(min(ids["values"]), max(ids["values"]) + 1))
+    return with_referenced(request, lambda _: {"id": {**ids, "values": values}})
+
+
+@caught_by("rules/table.reference/columns-match-together", "rules/table.reference/pairs-are-there")
+def key_columns_looked_up_apart(request):
+    def crossed(table):
+        p, q = table["p"], table["q"]
+        each = [value for value in q["values"] for _ in p["values"]]
+        return {"p": {**p, "repeat": len(q["values"])}, "q": {**q, "values": each}}
+
+    return with_referenced(request, crossed)
+
+
+@caught_by("rules/table.reference/null-passes", "rules/table.reference/every-key-is-there")
+def null_keys_are_orphans(request):
+    return with_values(request, lambda value: -99 if value is None else value)
+
+
+@caught_by("rules/table.reference/unbound", "rules/table.reference/orphans")
+def unbound_keys_pass(request):
+    return Reference()({"tables": {"t": {"id": request["table"]["x"]}}, **request})
+
+
 @caught_by("writing/native-columns/distinct-values", "writing/native-columns/only-a-name")
 def tfmd_loses_what_has_no_standard_field(request):
     return with_facts(

@@ -15,7 +15,7 @@ from merlin_conformance.schema.findings import GROUPS
 from merlin_conformance.tables import table_from_json
 from merlin_schema.catalogue import RULES, entry_id
 
-REPORT, OPTIONS = " ".join(GROUPS), "strict_dtypes environment now"
+REPORT, OPTIONS = " ".join(GROUPS), "strict_dtypes tables environment now"
 # For each call, the keys that a case must have, and those that it may.
 KEYS = {
     "read": ("schema means", "tfmd_has"),

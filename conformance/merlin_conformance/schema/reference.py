@@ -61,10 +61,10 @@ class Reference:
         return {"columns": chosen.column_names}
 
     def _call_check(self, schema: Json, table: Json, **options: Any) -> Report:
-        return self._backend.check(table_from_json(table), self.load(schema), **options)
+        return self._backend.check(table_from_json(table), self.load(schema), **_bound(options))
 
     def _call_check_files(self, schema: Json, paths: list[str], **options: Any) -> Report:
-        return Dataset(paths).check(self.load(schema), **options)
+        return Dataset(paths).check(self.load(schema), **_bound(options))
 
     def _call_validate_schemas(
         self, ancestors: Json, input: Json, output: Json | None = None, **options: Any
@@ -92,6 +92,12 @@ class Reference:
         given = self._backend.dataset if "by" in options else self._backend.profile
         before, after = (given(table_from_json(table)) for table in (base, current))
         return merlin_schema.drift(before, after, self.load(schema) if schema else None, **options)
+
+
+def _bound(options: Json) -> Json:
+    """Return a check's options, with any tables that foreign keys refer to as Arrow's."""
+    tables = {name: table_from_json(table) for name, table in options.get("tables", {}).items()}
+    return {**options, "tables": tables} if tables else options
 
 
 def serve(validator: Validator) -> None:

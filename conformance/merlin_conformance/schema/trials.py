@@ -20,7 +20,7 @@ from merlin_conformance.schema.reference import Reference
 from merlin_conformance.tables import table_from_json
 
 _SCHEMAS = ("schema", "ancestors", "input", "output", "old", "new")
-_TABLES = ("table", "base", "current")
+_TABLES = ("table", "tables", "base", "current")
 _OPTIONS = ("strict_dtypes", "environment", "now", "skew", "by", "seed", "tags", "all")
 _FORMS = [(d, e) for d in ("native", "tfmd") for e in ("text", "json", "binary")]
 

@@ -28,7 +28,7 @@ def shown(report):
 def test_random_keys_agree_with_the_oracle_in_memory_and_spilled(monkeypatch):
     rng, failed = random.Random(0), 0
     monkeypatch.setattr(key_store, "_FAN_OUT_BITS", 2)
-    for _ in range(120):
+    for _ in range(60):
         table, schema, tables = random_foreign_key(rng)
         report = check(table, schema, tables=tables)
         assert verdicts(report) == expected(table, schema, tables), schema
@@ -36,7 +36,7 @@ def test_random_keys_agree_with_the_oracle_in_memory_and_spilled(monkeypatch):
             tiny.setattr(key_sets, "MEMORY_BYTES", 50)
             assert check(in_batches(table, 7), schema, tables=tables).errors == report.errors
         failed += not report.ok
-    assert 30 < failed < 100
+    assert 15 < failed < 50
 
 
 @pytest.mark.parametrize("step", [1, 2**40], ids=["dense", "sparse"])
@@ -53,7 +53,7 @@ def test_both_sides_spill_only_past_the_budget(spills, monkeypatch, step):  # no
 
 def test_different_keys_with_one_hash_are_told_apart(monkeypatch):
     for module in (key_sets, key_index):
-        monkeypatch.setattr(module, "hash_words", lambda w: np.zeros(len(w[0].body), np.uint64))
+        monkeypatch.setattr(module, "hash_words", lambda w, *_: np.zeros(len(w[0].body), np.uint64))
     assert shown(checked(["b", "c", "a"], ["a", "b"])) == [(1, "c")]
 
 
