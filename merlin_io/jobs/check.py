@@ -8,7 +8,6 @@ from typing import Any, TypeAlias, cast
 from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
-from merlin_io.jobs.lines import add_lines
 from merlin_io.jobs.proofs import scans_of, unproved_parts
 from merlin_io.jobs.worker_keys import KeysLostError, checker_for_workers, sharing_keys
 from merlin_io.scan.block_size import bounded
@@ -56,6 +55,8 @@ def check(
                     raise
                 total.tally = Tally()
         if tables:
+            from merlin_io.jobs.lines import add_lines
+
             add_lines(fragments, total)
         _recount_nulls(fragments, checker.schema, total.tally)
         return total.report([f.name for f in fragments if f.name is not None])

@@ -111,7 +111,8 @@ class _WorkerKeys:
 
     def close(self) -> None:
         """Let go of the actors, which delete their files as Dask drops them."""
-        self._client.cancel([*self._indexes, self._shards, *self._actors])
+        for future in (*self._indexes, self._shards, *self._actors):
+            future.release()
 
     def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         return self._client.submit(function, *arguments, pure=False, **options)

@@ -7,7 +7,7 @@ import pytest
 
 import merlin_schema
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, check, dtype
+from merlin_schema import ColumnSchema, ForeignKey, Schema, check, dtype
 from merlin_schema.arrays.column import Numbers
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.checking import key_sets as keys
@@ -95,6 +95,34 @@ def test_a_dataset_gets_the_same_report(cupy, monkeypatch, npartitions, budget):
     report = Dataset(on_device(cupy, table), npartitions=npartitions).check(schema)
     assert report == Dataset(table, npartitions=npartitions).check(schema)
     assert {"value.unique", "table.unique", "value.null"} <= {f.rule for f in report.errors}
+
+
+@pytest.mark.parametrize("budget", [keys.MEMORY_BYTES, 60], ids=["looked up", "joined"])
+def test_foreign_keys_get_the_same_report(cupy, monkeypatch, budget):
+    monkeypatch.setattr(keys, "MEMORY_BYTES", budget)
+    rng, failed = random.Random(0), 0
+    for _ in range(15):
+        names = rng.choice([["single"], ["ragged"], ["single", "ragged"]])
+        data = {
+            name: numbers(rng, rng.choice(DTYPES[1:]), 8) for name in ("single", "ragged__values")
+        }
+        data["ragged__offsets"] = np.array([0, 0, 3, 3, 4, 5, 8, 8, 8])
+        other = {name: numbers(rng, rng.choice(DTYPES[1:]), 20) for name in names}
+        key = ForeignKey(names, "t", names)
+        schema = Schema(["single", ColumnSchema("ragged", is_list=True)], foreign_keys=[key])
+        ours, theirs = ({n: cupy.asarray(a) for n, a in t.items()} for t in (data, other))
+        report = check(data, schema, tables={"t": other})
+        assert check(ours, schema, tables={"t": rng.choice([other, theirs])}) == report
+        failed += bool(report.errors)
+    assert 0 < failed < 15
+
+
+@pytest.mark.parametrize("step", [1, 2**40], ids=["dense", "sparse"])
+def test_foreign_keys_are_looked_up_on_the_device(stand_in, traffic, step):
+    schema = Schema(["x"], foreign_keys=[ForeignKey("x", "t", "id")])
+    data, other = {"x": stand_in.arange(ROWS) * step}, {"id": np.arange(0, ROWS, 2) * step}
+    assert check(data, schema, tables={"t": other}).errors[0].rows == ROWS // 2
+    assert 0 < traffic.to_host < FEW_BYTES
 
 
 def test_only_examples_leave_the_device(stand_in, traffic):

@@ -1,6 +1,7 @@
 """Keys are compared on a cluster's workers."""
 
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset, Serial
-from merlin_schema import ColumnSchema, Schema, ValidationError
+from merlin_schema import ColumnSchema, ForeignKey, Schema, ValidationError
 from merlin_schema.checking import key_sets
 from tests.oracle import expected, verdicts
 
@@ -39,12 +40,11 @@ def spills_left(client):
     return left
 
 
-@pytest.mark.parametrize("budget", [key_sets.MEMORY_BYTES, 160_000], ids=["held", "spilled"])
-def test_repeats_are_those_of_one_process(client, tmp_path, monkeypatch, budget):
-    monkeypatch.setattr(key_sets, "MEMORY_BYTES", budget)
+@pytest.mark.parametrize("budget", [key_sets.MEMORY_BYTES, 12_000], ids=["held", "spilled"])
+def test_repeats_and_orphans_are_those_of_one_process(client, tmp_path, monkeypatch, budget):
     rng = np.random.default_rng(0)
-    ids = rng.integers(0, 3000, 1500)
-    lists = [rng.integers(0, 2000, i % 5).tolist() for i in ids]
+    ids = rng.integers(0, 3000, 400)
+    lists = [rng.integers(0, 4000, i % 5).tolist() for i in ids]
     table = pa.table({"id": ids, "name": [f"name {i % 900}" for i in ids], "items": lists})
     schema = Schema(
         [
@@ -53,15 +53,52 @@ def test_repeats_are_those_of_one_process(client, tmp_path, monkeypatch, budget)
             ColumnSchema("items", dtype="int64", is_list=True, unique=True),
         ],
         unique_keys=[["name", "id"]],
+        foreign_keys=[ForeignKey("items", "items", "id")],
     )
+    tables = {"items": pa.table({"id": rng.integers(0, 4000, 12_000)})}
     files = Dataset(written(tmp_path / "t", table))
     with Serial():
-        here = files.quarantine(tmp_path / "here", schema)
-    assert files.quarantine(tmp_path / "there", schema).errors == here.errors
+        here = files.quarantine(tmp_path / "here", schema, tables=tables)
+    cut = Dataset(table, npartitions=3).check(schema, tables=tables)
+    assert verdicts(cut) == expected(table, schema, tables)
+    monkeypatch.setattr(key_sets, "MEMORY_BYTES", budget)
+    assert files.quarantine(tmp_path / "there", schema, tables=tables).errors == here.errors
     rows = [Dataset(tmp_path / side / "invalid").to_arrow() for side in ("here", "there")]
     assert rows[0] == rows[1]
-    assert verdicts(Dataset(table, npartitions=3).check(schema)) == expected(table, schema)
     assert not spills_left(client)
+
+
+@pytest.mark.parametrize("budget", [key_sets.MEMORY_BYTES, 2**20], ids=["looked up", "joined"])
+def test_few_bytes_reach_the_caller(client, tmp_path, monkeypatch, budget):
+    """The scheduler is in this process too, so its traffic is counted as well."""
+    ids, received, receive = np.arange(1_000_000), [], socket.socket.recv_into
+    tables = {"items": written(tmp_path / "items", pa.table({"id": ids[1:]}))}
+    data = Dataset(written(tmp_path / "t", pa.table({"id": ids % 999_998})))
+    monkeypatch.setattr(key_sets, "MEMORY_BYTES", budget)
+
+    def counted(*arguments):
+        received.append(receive(*arguments))
+        return received[-1]
+
+    monkeypatch.setattr(socket.socket, "recv_into", counted)
+    schema = UNIQUE.with_facts(foreign_keys=[ForeignKey("id", "items", "id")])
+    assert verdicts(data.check(schema, tables=tables)) == {
+        ("table.reference", "id"): (2, [0, 249_998]),
+        ("value.unique", "id"): (2, [249_998, 249_999]),
+    }
+    assert 0 < sum(received) < ids.nbytes / 20
+    assert not spills_left(client)
+
+
+def test_orphans_in_text_have_their_lines(client, tmp_path, monkeypatch):
+    (data := tmp_path / "t.csv").write_text("id\n" + "1\n" * 200 + "\n7\n")
+    schema = Schema([ColumnSchema("id", dtype="int8")], foreign_keys=[ForeignKey("id", "t", "id")])
+    for budget in (key_sets.MEMORY_BYTES, 100):
+        monkeypatch.setattr(key_sets, "MEMORY_BYTES", budget)
+        report = Dataset(data, part_size=150).check(
+            schema, tables={"t": {"id": [1, *range(9, 40)]}}
+        )
+        assert [(e.row, e.line, e.value) for e in report.errors[0].examples] == [(201, 203, "7")]
 
 
 def test_a_write_is_audited_on_the_workers(client, tmp_path):
@@ -92,6 +129,7 @@ def test_a_check_starts_again_when_a_worker_dies(client, tmp_path):
     (tmp_path / "once").touch()
     assert verdicts(dying(str(tmp_path)).check(UNIQUE)) == {("value.unique", "id"): (1, [5999])}
     assert not os.listdir(tmp_path)
+    assert not spills_left(client)
 
 
 def test_a_write_stops_when_a_worker_dies(client, tmp_path):
