@@ -12,7 +12,7 @@ from merlin_schema.constraints.guarantees import (
     without_rules,
 )
 from merlin_schema.constraints.lists import ListLengths
-from merlin_schema.constraints.policies import Policies
+from merlin_schema.constraints.policies import Policies, column_of
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.lint import lint
@@ -75,9 +75,16 @@ def _needs_of(step: Schema, upstream: Schema) -> Schema:
     needs, known = owners_by_name(step), cache(partial(known_for, upstream, step))
 
     def is_met(rule: str, column: str) -> bool:
-        kind = KIND_OF_RULE.get(rule)
-        if not (kind and ours.tolerates(rule, column) and theirs.is_within(ours, rule, column)):
+        if not (ours.tolerates(rule, column) and theirs.is_within(ours, rule, column)):
             return ours.warns(rule, column)
+        if rule == "table.reference":
+            return all(
+                k in upstream.foreign_keys for k in step.foreign_keys if column_of(k) == column
+            )
+        if rule.startswith("custom."):
+            return all(r in upstream.rules for r in step.rules if f"custom.{r.name}" == rule)
+        if (kind := KIND_OF_RULE.get(rule)) is None:
+            return False
         promise = known(kind.rules).get(column)
         own = (c for c in constraints_of(needs[column]) if type(c) is kind)
         return promise is not None and all(constraint.follows_from(promise) for constraint in own)
