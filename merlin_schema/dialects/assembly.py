@@ -162,6 +162,12 @@ def make_schema(
         return Schema(columns, origin=replace(origin, findings=tuple(source.warnings)), **valid)
     # A group that names a rejected column is not at fault.
     rejected = {finding.column for finding in source.errors} - {column.name for column in columns}
+    if len(valid.get("rules", ())) < len(
+        facts.get("rules", ())
+    ):  # Nor is a rejected rule's policy.
+        valid["policies"] = [
+            p for p in valid.get("policies", ()) if not p.rule.startswith("custom.")
+        ]
     rest = lint(Schema([*columns, *rejected], origin=origin, **valid) - Schema(list(rejected)))
     source.errors += rest.errors
     source.warnings += rest.warnings

@@ -6,7 +6,22 @@ from itertools import permutations
 import pyarrow as pa
 import pytest
 
-from merlin_schema import ColumnSchema, Policy, Schema, check, diff, infer, lint, quarantine
+from merlin_schema import (
+    ColumnSchema,
+    ForeignKey,
+    Policy,
+    Report,
+    Rule,
+    Schema,
+    SchemaError,
+    check,
+    diff,
+    infer,
+    lint,
+    loads,
+    quarantine,
+    validate_schemas,
+)
 from merlin_schema.constraints.guarantees import guaranteed
 from tests import oracle
 
@@ -88,3 +103,35 @@ def test_an_update_leaves_alone_what_a_policy_lets_pass():
     wider = infer({"price": [-1, 20]}, update=schema)
     assert (wider["price"].min, wider["price"].max, wider.min_rows) == (0, 20, 5)
     assert infer({"price": [-1, -2]}, update=schema)["price"].min == -2
+
+
+def test_rules_and_foreign_keys_take_policies():
+    strict = PRICE.with_facts(
+        rules=[Rule("cheap", each_row="price < 5"), Rule("many", table="count(*) > 9")],
+        foreign_keys=[ForeignKey("price", "prices", "value")],
+    )
+    schema = strict.with_facts(
+        policies=[
+            Policy("custom.cheap", max_failing_rows=1),
+            Policy("custom.many", severity="warning"),
+            Policy("table.reference", column="price", max_failing_fraction=0.5),
+        ]
+    )
+    data, tables = {"price": [1, 2, 7]}, {"prices": {"value": [1, 7]}}
+    valid, _, report = quarantine(data, schema, tables=tables)
+    assert (valid, report.ok, len(report.warnings)) == ({"price": [1]}, True, 3)
+    assert [f.rule for f in check(data, schema).unchecked] == ["table.reference"]
+    assert lint(schema) == validate_schemas(schema, schema, Schema()) == Report()
+    assert len(validate_schemas(schema, strict, Schema()).warnings) == 3
+    assert len(validate_schemas(PRICE, schema, Schema()).warnings) == 2
+    assert {f.breaks for f in diff(strict, schema).errors} == {("code",)}
+    fewer = schema.with_facts(rules=strict.rules[:1], policies=schema.policies[::2])
+    assert diff(schema, fewer, breaking="data").ok
+    limited = strict.with_facts(policies=[Policy("custom.many", max_failing_rows=1)])
+    assert [f.rule for f in lint(limited).errors] == ["schema.policy"]
+
+
+def test_a_policy_is_not_blamed_for_a_rule_that_was_refused():
+    with pytest.raises(SchemaError) as raised:
+        loads("rule { name: 'r' } policy { rule: 'custom.r' severity: 'warning' }")
+    assert [f.rule for f in raised.value.report.errors] == ["schema.invalid_value"]
