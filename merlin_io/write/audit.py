@@ -44,9 +44,9 @@ class Audit(CheckAccumulator):
         """Count some columns of rows that are stored already, after those that were written."""
         checker, schema = copy(self.checker), self.checker.schema
         if were_checked:  # A row rule would take the optional columns that are not read as null.
-            checker.schema = schema.with_facts(
-                rules=[r for r in schema.rules if r.table is not None]
-            )
+            tolerates = Policies(schema).tolerates
+            spanning = (r for r in schema.rules if r.table or tolerates(f"custom.{r.name}", ""))
+            checker.schema = schema.with_facts(rules=spanning)
         self.tally.seen.update((name,) for name in columns)
         found = pa.schema([table.arrow_schema.field(name) for name in columns])
         fragments = table.fragments(first_index=max(self.tally.file_rows, default=0) + 1)

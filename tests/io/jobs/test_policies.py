@@ -5,7 +5,7 @@ import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Policy, Schema, ValidationError, check
+from merlin_schema import ColumnSchema, Policy, Rule, Schema, ValidationError, check
 
 X = ColumnSchema("x", dtype="int32", dims=(None,), min=0, nullable=False)
 
@@ -46,8 +46,13 @@ def test_a_mistyped_column_that_only_warns_keeps_its_type(tmp_path):
     assert rows_in(tmp_path / "valid") == [0.5]
 
 
-def test_appends_share_one_tolerance(tmp_path):
-    data = Dataset(pa.table({"x": [-1, 1]}), schema=with_policy("value.min", max_failing_rows=2))
+@pytest.mark.parametrize("rule", ["value.min", "custom.positive"])
+def test_appends_share_one_tolerance(tmp_path, rule):
+    schema = with_policy(rule, max_failing_rows=2)
+    if rule == "custom.positive":
+        schema["x"] = X.with_facts(min=None)
+        schema = schema.with_facts(rules=[Rule("positive", each_row="x > 0")])
+    data = Dataset(pa.table({"x": [-1, 1]}), schema=schema)
     data.to_parquet(tmp_path, check=True)
     data.to_parquet(tmp_path, mode="append")
     with pytest.raises(ValidationError, match="past the policy's limit of 2 rows"):

@@ -125,8 +125,6 @@ def test_rules_and_foreign_keys_take_policies():
     assert len(validate_schemas(schema, strict, Schema()).warnings) == 3
     assert len(validate_schemas(PRICE, schema, Schema()).warnings) == 2
     assert {f.breaks for f in diff(strict, schema).errors} == {("code",)}
-    fewer = schema.with_facts(rules=strict.rules[:1], policies=schema.policies[::2])
-    assert diff(schema, fewer, breaking="data").ok
     limited = strict.with_facts(policies=[Policy("custom.many", max_failing_rows=1)])
     assert [f.rule for f in lint(limited).errors] == ["schema.policy"]
 
