@@ -1,6 +1,7 @@
 """Time row rules, table rules and a foreign key beside peers: `python -m benchmarks.rules`.
 
-Each contender returns the failing rows of each rule. The peers read only the named columns.
+Each contender returns the failing rows of each rule. The contract also has the types of all 40
+columns, so the peers run twice: with all of it, and with just the 15 columns that the rules name.
 """
 
 from argparse import Namespace
@@ -20,6 +21,7 @@ ROW_RULES = {
     "ids": ("C4 + C10 + C3 > 0", None),
     "clicked": ("I6 - I7 < 3000", "label = 1"),
 }
+EVERY = [feature.name for feature in CONTRACTS["clicks"]]
 NAMED = ["label", *(f"I{i}" for i in range(9)), "C0", "C3", "C4", "C5", "C10"]
 
 
@@ -60,7 +62,7 @@ def _in_polars(items: str) -> dict[str, Any]:
     return {name: rule.fill_null(True) for name, rule in rules.items()}
 
 
-def by_dataframely(folder: str, items: str) -> dict[str, int]:
+def by_dataframely(folder: str, items: str, columns: list[str] = EVERY) -> dict[str, int]:
     """Filter with a dataframely schema, and count its failures."""
     import dataframely as dy
     import polars as pl
@@ -68,14 +70,14 @@ def by_dataframely(folder: str, items: str) -> dict[str, int]:
     def rule(condition: Any) -> Any:
         return dy.rule()(lambda cls: condition)
 
-    named = (f for f in CONTRACTS["clicks"] if f.name in NAMED)
+    named = (f for f in CONTRACTS["clicks"] if f.name in columns)
     members = {f.name: getattr(dy, f.dtype.title())(nullable=True) for f in named}
     members |= {name: rule(condition) for name, condition in _in_polars(items).items()}
     schema = type("Contract", (dy.Schema,), members)
     return dict(schema.filter(pl.scan_parquet(f"{folder}/*.parquet"))[1].counts())
 
 
-def by_pandera(folder: str, items: str) -> dict[str, int]:
+def by_pandera(folder: str, items: str, columns: list[str] = EVERY) -> dict[str, int]:
     """Validate lazily with pandera's Polars backend, and count its failure cases."""
     import pandera.polars as pa
     import polars as pl
@@ -84,11 +86,11 @@ def by_pandera(folder: str, items: str) -> dict[str, int]:
     def check(name: str, condition: Any) -> pa.Check:
         return pa.Check(lambda data: data.lazyframe.select(condition), name=name)
 
-    named = (f for f in CONTRACTS["clicks"] if f.name in NAMED)
-    columns = {f.name: pa.Column(getattr(pl, f.dtype.title()), nullable=True) for f in named}
-    schema = pa.DataFrameSchema(columns, [check(*pair) for pair in _in_polars(items).items()])
+    named = (f for f in CONTRACTS["clicks"] if f.name in columns)
+    members = {f.name: pa.Column(getattr(pl, f.dtype.title()), nullable=True) for f in named}
+    schema = pa.DataFrameSchema(members, [check(*pair) for pair in _in_polars(items).items()])
     try:
-        schema.validate(pl.read_parquet(f"{folder}/*.parquet", columns=NAMED), lazy=True)
+        schema.validate(pl.read_parquet(f"{folder}/*.parquet", columns=columns), lazy=True)
     except SchemaErrors as errors:
         return dict(Counter(errors.failure_cases["check"]))
     return {}
@@ -98,7 +100,9 @@ def peers(options: Namespace) -> None:
     """Time each validator, and see that all count the same failures."""
     folders = _folders(options)
     ways = {"merlin-schema": by_merlin, "dataframely": by_dataframely, "pandera": by_pandera}
-    timings = race({name: partial(way, *folders) for name, way in ways.items()}, options.rounds)
+    runs = {name: partial(way, *folders) for name, way in ways.items()}
+    runs |= {f"{peer}, named columns only": partial(runs[peer], NAMED) for peer in list(ways)[1:]}
+    timings = race(runs, options.rounds)
     for timing in timings.values():
         assert timing.result == timings["merlin-schema"].result, timings
     show("rules on clicks", timings, against="dataframely")

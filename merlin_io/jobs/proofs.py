@@ -9,7 +9,7 @@ from merlin_io.formats.reader import Split
 from merlin_io.scan.files import FileFragment
 from merlin_io.scan.fragment import Scan
 from merlin_schema.checking.column_plan import Statistics
-from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.group_plan import SplitStatistics
 from merlin_schema.checking.table_plan import TablePlan
 from merlin_schema.checking.tally import Tally
 
@@ -36,14 +36,17 @@ def unproved_parts(
             return [fragment.folders.statistics(name, count) for count in rows]
         return fragment.reader.statistics(name, splits)
 
-    def is_settled(group: GroupPlan, at: int) -> bool:
-        count = None if fragment.mask else rows[at]
-        if not trust or not fragment.folders.unparsed.isdisjoint(group.columns):
-            return False
-        return group.settle(lambda name: statistics(name)[at], count, tally)
+    def described(at: int) -> SplitStatistics:
+        return SplitStatistics(None if fragment.mask else rows[at], lambda n: statistics(n)[at])
 
+    settled = [
+        group.settle(list(map(described, range(len(splits)))), tally)
+        if trust and fragment.folders.unparsed.isdisjoint(group.columns)
+        else [False] * len(splits)
+        for group in plan.groups
+    ]
     unproved = {
-        split: Unproved([], tuple(i for i, g in enumerate(plan.groups) if not is_settled(g, at)))
+        split: Unproved([], tuple(group for group, each in enumerate(settled) if not each[at]))
         for at, split in enumerate(splits)
     }
     tied = [_tied(plan, part.groups) for part in unproved.values()]

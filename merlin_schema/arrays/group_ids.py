@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from merlin_schema.arrays.arrow import to_numpy
-from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
+from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
 
 
-def group_ids(keys: Sequence[Numbers | Strings]) -> tuple[Array, Array]:
-    """Return each row's group, from 0, and one row of each group. There must be rows."""
+def group_ids(keys: Sequence[Numbers | Strings]) -> tuple[Array, Array, Array]:
+    """Return each row's group, from 0, and one row of each group, and the groups' sizes."""
     xp, ids, count = common_namespace(keys), None, 1
     for key in keys:
         codes, size = _codes(key)
@@ -19,10 +19,23 @@ def group_ids(keys: Sequence[Numbers | Strings]) -> tuple[Array, Array]:
         codes = array_moved_to(codes, xp)
         ids, count = (codes, size) if ids is None else _narrowed(ids * size + codes)
     assert ids is not None
-    rows = xp.full(count, -1, np.int64)
-    rows[ids] = xp.arange(len(ids), dtype=np.int64)
-    used = rows >= 0
-    return (ids, rows) if used.all() else ((xp.cumsum(used, dtype=np.int64) - 1)[ids], rows[used])
+    sizes = group_sizes(ids, count)
+    if not (used := sizes > 0).all():
+        ids, sizes = xp.asarray(np.cumsum(used) - 1)[ids], sizes[used]
+    rows = xp.full(len(sizes), -1, np.int64)
+    for some in (ids[: 64 * len(sizes)], ids):  # The first rows often have every group.
+        if (rows < 0).any():
+            rows[some] = xp.arange(len(some), dtype=np.int64)
+    return ids, rows, sizes
+
+
+def group_sizes(ids: Array, count: int, mask: Array | None = None) -> Array:
+    """Return, on the host, how many rows each group has, or how many of them a mask marks."""
+    xp = namespace_of(ids)
+    if mask is None and xp is not np:  # Without weights, CuPy's `bincount` takes gigabytes.
+        mask = xp.ones(len(ids), bool)
+    weights = None if mask is None else array_moved_to(mask, xp)
+    return to_host(xp.bincount(ids, weights, count)).astype(np.int64)
 
 
 def _codes(key: Numbers | Strings) -> tuple[Array, int]:
@@ -33,13 +46,13 @@ def _codes(key: Numbers | Strings) -> tuple[Array, int]:
     values, xp = key.values, namespace_of(key.values)
     if values.dtype.kind == "f":  # Adding to 0.0 leaves no -0.0.
         values = xp.where(xp.isnan(values), np.nan, 0.0 + values.astype(np.float64)).view(np.int64)
-    return _narrowed(values if values.dtype == object else values.astype(np.int64))
+    return _narrowed(values if values.dtype == object else values.astype(np.int64, copy=False))
 
 
 def _narrowed(values: Array) -> tuple[Array, int]:
     """Return numbers from 0 that are equal where `values` are, and a small bound on them."""
     low, high = int(values.min()), int(values.max())
     if high - low <= len(values) and values.dtype != object:  # Then no sort is needed.
-        return values - low, high - low + 1
+        return values - low if low else values, high - low + 1
     distinct, codes = namespace_of(values).unique(values, return_inverse=True)
     return codes.astype(np.int64), len(distinct)

@@ -63,6 +63,7 @@ def sums_by_group(
     total, squares = np.zeros(count, object), np.zeros(count, object)
     # Groups are summed as floats on a device too, so their products need the small blocks.
     size = _DEVICE_BLOCK if is_on_device(values) and (count == 1 or not with_squares) else _BLOCK
+    size = size if with_squares else max(size, 4 * _BLOCK)
     cuts = (slice(start, start + size) for start in range(0, len(values), size))
     blocks = [(values[cut], None if groups is None or count == 1 else groups[cut]) for cut in cuts]
     while blocks:

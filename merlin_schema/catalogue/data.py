@@ -55,7 +55,8 @@ RULES = (
         "A row fails an `each_row` rule if the expression is false for it, and passes if it is "
         "null. A `table` rule fails unless it is true, for each group if it has `group_by`. Both "
         "skip the rows for which `where` is false or null, and a row that cannot be computed fails "
-        "either. A rule that could not run, as when a column is missing or of the wrong type, is "
+        "either. A cell that does not parse fails a row rule, and a table rule leaves its row out. "
+        "A rule that could not run, as when a column is missing or of the wrong type, is "
         "unchecked. So is a table rule when a file is unreadable.",
     ),
     CatalogueEntry(

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import to_numpy
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of
 from merlin_schema.arrays.devices import array_moved_to
-from merlin_schema.arrays.group_ids import group_ids
+from merlin_schema.arrays.group_ids import group_ids, group_sizes
 from merlin_schema.arrays.selection import take
 from merlin_schema.arrays.sorting import differs_from_previous, order_by
 from merlin_schema.arrays.sums import ExactSums, sums_by_group
@@ -27,36 +27,38 @@ NAN = "nan"  # As a key, NaN itself would not equal itself.
 
 
 class Grouping(NamedTuple):
-    """The groups of a batch, and each row's position among them; None if there is only one."""
+    """A batch's groups, their rows, and each row's position among them if there are several."""
 
     groups: list[Group]
+    sizes: Counter[Group]
     ids: Array | None = None
 
-    def counts(self, mask: Array | None, rows: int) -> Counter[Group]:
+    def counts(self, mask: Array | None) -> Counter[Group]:
         """Return how many of each group's rows a mask marks. None marks all."""
+        if mask is None:
+            return self.sizes
         if self.ids is None:
-            return Counter({self.groups[0]: rows if mask is None else _count(mask)})
-        xp = namespace_of(self.ids)
-        weights = xp.ones(rows, bool) if mask is None else array_moved_to(mask, xp)
-        counts = to_host(xp.bincount(self.ids, weights, len(self.groups))).astype(np.int64)
+            return Counter({self.groups[0]: _count(mask)})
+        counts = group_sizes(self.ids, len(self.groups), mask)
         return Counter(dict(zip(self.groups, counts.tolist(), strict=True)))
 
 
-def grouping_by(keys: Sequence[Any]) -> Grouping:
+def grouping_by(keys: Sequence[Any], rows: int) -> Grouping:
     """Return the groups of a batch with these key columns, which has rows."""
     if not keys:
-        return Grouping([()])
-    ids, rows = group_ids(keys)
-    groups = list(zip(*(stored_values(take(key, rows)) for key in keys), strict=True))
-    return Grouping(groups, ids if len(groups) > 1 else None)
+        return Grouping([()], Counter({(): rows}))
+    ids, members, sizes = group_ids(keys)
+    groups = list(zip(*(stored_values(take(key, members)) for key in keys), strict=True))
+    counted = Counter(dict(zip(groups, sizes.tolist(), strict=True)))
+    return Grouping(groups, counted, ids if len(groups) > 1 else None)
 
 
 def accumulate(into: Aggregates, name: str, function: str, column: Any, grouping: Grouping) -> None:
     """Put what one aggregate needs of a batch into new partial results, under `name`."""
-    kept, rows = column.validity, len(column)
+    kept = column.validity
     if function == "count_if":
-        into.sums[f"{name}.true"] = grouping.counts(both(kept, column.values), rows)
-    into.sums[f"{name}.count"] = grouping.counts(kept, rows)
+        into.sums[f"{name}.true"] = grouping.counts(both(kept, column.values))
+    into.sums[f"{name}.count"] = grouping.counts(kept)
     if function in ("count", "count_if"):
         return
     if isinstance(column, Strings):
@@ -67,11 +69,13 @@ def accumulate(into: Aggregates, name: str, function: str, column: Any, grouping
     if values.dtype.kind == "f" and not (finite := xp.isfinite(values)).all():
         odd = {NAN: xp.isnan(values), "inf": values == math.inf, "-inf": values == -math.inf}
         for kind, mask in odd.items():
-            into.sums[f"{name}.{kind}"] = grouping.counts(both(kept, mask), rows)
+            into.sums[f"{name}.{kind}"] = grouping.counts(both(kept, mask))
         kept = both(kept, ~odd[NAN] if function in ("min", "max") else finite)
+    elif kept is not None and function not in ("min", "max"):
+        values, kept = values * kept, None  # Zeros add nothing, and this is quicker than a filter.
     ids = None if grouping.ids is None else array_moved_to(grouping.ids, xp)
     if kept is not None:
-        values, ids = values[kept], None if ids is None else ids[kept]
+        values, ids = values.compress(kept), None if ids is None else ids.compress(kept)
     if function in ("min", "max"):
         extremes = _extremes(values, ids, grouping.groups, function)
         (into.least if function == "min" else into.greatest)[name] = extremes

@@ -1,6 +1,7 @@
 """One rule on several columns, compiled for the columns that the data has."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from merlin_schema.arrays.column import Column, Numbers, Strings
 from merlin_schema.checking.column_plan import Statistics
@@ -8,6 +9,18 @@ from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Key, Tally, group_subject
 from merlin_schema.constraints.constraint import ColumnGroup
+
+
+class SplitStatistics(NamedTuple):
+    """What is known of one split without reading it.
+
+    Attributes:
+        rows: None if a mask leaves some out, so that the statistics only bound the others.
+        of: Gives a column's statistics.
+    """
+
+    rows: int | None
+    of: Callable[[str], Statistics]
 
 
 class GroupPlan:
@@ -19,14 +32,9 @@ class GroupPlan:
     def start_file(self, tally: Tally) -> None:
         """Note what the end of the check must know of one file's types."""
 
-    def settle(
-        self, statistics: Callable[[str], Statistics], rows: int | None, tally: Tally
-    ) -> bool:
-        """Count a split from its columns' statistics if they suffice, and return whether they do.
-
-        `rows` is None if a mask leaves some out, so that the statistics only bound the others.
-        """
-        return False
+    def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
+        """Count those of a file's splits that statistics settle, and return which they are."""
+        return [False] * len(splits)
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         """Test one batch of its columns."""

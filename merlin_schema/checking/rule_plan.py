@@ -1,7 +1,8 @@
 """A row rule or a table rule, compiled for the types that the data has."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -9,21 +10,21 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema import dtypes, limits
-from merlin_schema.arrays.arrow import from_arrow, from_bytes, validity_of
+from merlin_schema.arrays.arrow import from_arrow, from_bytes
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced, take
 from merlin_schema.checking.aggregates import Grouping, accumulate, group_label, grouping_by
-from merlin_schema.checking.column_plan import ColumnPlan, PlanOptions, Statistics
-from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.column_plan import ColumnPlan, PlanOptions
+from merlin_schema.checking.group_plan import GroupPlan, SplitStatistics
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Aggregates, Key, Subject, Tally
 from merlin_schema.constraints.custom import UNCHECKED, CustomRule, RuleError
-from merlin_schema.expressions import Aggregate, Expression, Range
+from merlin_schema.expressions import Aggregate, Computed, Expression, Range
 from merlin_schema.expressions.tree import Call, Input, Tree
-from merlin_schema.expressions.types import column_type
-from merlin_schema.expressions.values import both, column_of, either, real_value
+from merlin_schema.expressions.types import BIGINT, column_type
+from merlin_schema.expressions.values import both, column_of, either, real_value, valid_in
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
 from merlin_schema.model.schema import Schema
@@ -92,71 +93,83 @@ class RulePlan(GroupPlan):
         }
         self._test, self._where, self._keys = rule.compiled(self._types)
 
-    def settle(
-        self, statistics: Callable[[str], Statistics], rows: int | None, tally: Tally
-    ) -> bool:
-        """Return whether ranges show that no row can fail."""
-        ranges = self._ranges(statistics, rows)
+    def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
+        """Return in which splits ranges show that no row can fail."""
+        ranges = [self._ranges(split) for split in splits]
+        # Proofs take time. What fails for the values that all splits allow, fails for each split.
+        if splits[1:] and (shared := _shared(ranges)) and not self._is_proved(shared):
+            return [False] * len(splits)
+        return list(map(self._is_proved, ranges))
+
+    def _is_proved(self, ranges: Mapping[str, Range]) -> bool:
         where = self._where and self._where.range(ranges, self._now)
         if where and (where.never_true or where.fails):
             return where.never_true
         return self._test.range(ranges, self._now).never_false
 
-    def _ranges(
-        self, statistics: Callable[[str], Statistics], rows: int | None
-    ) -> dict[str, Range]:
+    def _ranges(self, split: SplitStatistics) -> dict[str, Range]:
         ranges = {name: Range.of_nulls() for name in self._types.keys() - self._plans.keys()}
         for name, plan in self._plans.items():
-            if not plan.found.dims:
-                nulls, low, high, is_exact = statistics(name)
-                stored = Range.stored(
-                    plan.found.dtype, low, high, null=nulls != 0, nan=not is_exact
-                )
-                is_null = plan.found.all_null or (rows is not None and nulls == rows)
-                ranges[name] = Range.of_nulls() if is_null else stored
+            dtype, dims, all_null = plan.found
+            if dims:
+                continue
+            nulls, low, high, is_exact = split.of(name)
+            if all_null or (nulls is not None and nulls == split.rows):
+                ranges[name] = Range.of_nulls()
+            else:
+                ranges[name] = Range.stored(dtype, low, high, null=nulls != 0, nan=not is_exact)
         return ranges
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         """Count the rows that fail, or that cannot be computed."""
-        block = recorder.block
-        absent = self._types.keys() - batch.keys()
-        batch = {name: from_arrow(pa.nulls(len(block))) for name in absent} | dict(batch)
-
-        def computed(expression: Expression) -> tuple[Any, Array | None]:
-            column, failed = expression.evaluate(batch, len(block), self._now)
-            unparsed = (
-                block.unparsed[name] for name in expression.columns if name in block.unparsed
-            )
-            return column, either(failed, *map(_filled, unparsed))
-
-        selected = lost = None
+        batch, unparsed = self._completed(batch, recorder), recorder.block.unparsed
+        selected, failed = self._selected(batch, recorder)
+        column, lost = self._test.evaluate(batch, len(recorder.block), self._now)
+        if (lost := either(lost, _unparsed_rows(self._test, unparsed))) is not None:
+            failed = either(failed, both(lost, selected))
         if self._where:
-            column, lost = computed(self._where)
-            selected = both(column.values, column.validity, None if lost is None else ~lost)
-        failing = either(lost, self._failing_rows(computed, selected, recorder))
-        failures = recorder.failures(failing, lambda at: self._example(batch, block.unparsed, at))
-        recorder.record(Subject((), self._rule.id), failures)
+            failed = either(failed, _unparsed_rows(self._where, unparsed))
+        self._record(batch, recorder, both(~column.values, column.validity, selected), failed)
 
-    def _failing_rows(
-        self, computed: Callable[..., Any], selected: Array | None, recorder: Recorder
-    ) -> Array | None:
-        column, failed = computed(self._test)
-        return both(either(both(~column.values, column.validity), failed), selected)
+    def _completed(self, batch: Mapping[str, Column], recorder: Recorder) -> dict[str, Column]:
+        absent = self._types.keys() - batch.keys()
+        return {name: from_arrow(pa.nulls(len(recorder.block))) for name in absent} | dict(batch)
 
-    def _example(
-        self, batch: Mapping[str, Column], unparsed: Mapping[str, pa.Array], at: int
-    ) -> str:
-        """Return a row's values, and why the rule cannot be computed for it if that is so."""
-        row = {name: sliced(batch[name], at, at + 1) for name in self._types}
-        texts = {n: from_arrow(unparsed[n][at : at + 1]) for n in row if n in unparsed}
-        texts = {name: text for name, text in texts.items() if text.validity is None}
-        values = ", ".join(f"{name} = {cell_text(cell, 0)}" for name, cell in (row | texts).items())
-        causes = [f"{name} does not parse" for name in texts]
-        arguments = [call.argument for call in self._test.aggregates] or [self._test]
-        for expression in filter(None, () if causes else (self._where, *arguments)):
-            if expression.evaluate(row, 1, self._now).failed is not None:
-                causes.append(self._cause(expression.root, row))
-        return f"{values} ({causes[0]})".lstrip() if causes else values
+    def _selected(
+        self, batch: Mapping[str, Column], recorder: Recorder
+    ) -> tuple[Array | None, Array | None]:
+        """Return the rows where `where` is true, and those where it cannot be computed."""
+        if self._where is None:
+            return None, None
+        computed = self._where.evaluate(batch, len(recorder.block), self._now)
+        return computed.rows_with(True), computed.failed
+
+    def _record(
+        self,
+        batch: Mapping[str, Column],
+        recorder: Recorder,
+        false: Array | None,
+        failed: Array | None,
+    ) -> None:
+        """Count failing rows, with their values and why they cannot be computed if that is so."""
+
+        def show(at: int) -> str:
+            row = {name: sliced(batch[name], at, at + 1) for name in self._types}
+            cells = ((n, c[at : at + 1]) for n, c in recorder.block.unparsed.items() if n in row)
+            texts = {name: from_arrow(cell) for name, cell in cells if not cell.null_count}
+            values = ", ".join(f"{n} = {cell_text(cell, 0)}" for n, cell in (row | texts).items())
+            if failed is None or not failed[at]:
+                return values
+            cause = f"{min(texts)} does not parse" if texts else self._why_not_computed(row)
+            return f"{values} ({cause})".lstrip()
+
+        recorder.record(Subject((), self._rule.id), recorder.failures(either(false, failed), show))
+
+    def _why_not_computed(self, row: Mapping[str, Column]) -> str:
+        tests = [call.argument for call in self._test.aggregates] or [self._test]
+        expressions = filter(None, (self._where, *self._keys, *tests))
+        failing = next(e for e in expressions if e.evaluate(row, 1, self._now).failed is not None)
+        return self._cause(failing.root, row)
 
     def _cause(self, node: Tree, row: Mapping[str, Column]) -> str:
         if not isinstance(node, Call):
@@ -185,33 +198,32 @@ class TableRulePlan(RulePlan):
     def _add(self, tally: Tally, partial: Aggregates) -> None:
         tally.aggregates.setdefault(self._rule.id, Aggregates()).merge(partial)
 
-    def settle(
-        self, statistics: Callable[[str], Statistics], rows: int | None, tally: Tally
-    ) -> bool:
-        """Take the aggregates from statistics, if those are exact or no row is selected."""
-        where = self._where and self._where.range(self._ranges(statistics, rows), self._now)
+    def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
+        """Take the aggregates from statistics, where those are exact or no row is selected."""
+        return [self._settle_split(split, tally) for split in splits]
+
+    def _settle_split(self, split: SplitStatistics, tally: Tally) -> bool:
+        rows, where = split.rows, self._where and self._where.range(self._ranges(split), self._now)
         if where and where.never_true:
             return True
         if rows is None or self._keys or (where and not where.always_true):
             return False
         partial = Aggregates({"rows": Counter({(): rows})})
         calls = (call for call in self._test.aggregates if call.argument)
-        if not all(self._settle(call, statistics, rows, partial) for call in calls):
+        if not all(self._settle_call(call, split, partial) for call in calls):
             return False
         self._add(tally, partial)
         return True
 
-    def _settle(
-        self, call: Aggregate, statistics: Callable[[str], Statistics], rows: int, into: Aggregates
-    ) -> bool:
+    def _settle_call(self, call: Aggregate, split: SplitStatistics, into: Aggregates) -> bool:
         """Take a column's count, least or greatest value from its statistics, if they have it."""
         assert call.argument is not None
         root = call.argument.root
         if not (isinstance(root, Input) and root.name in self._plans):
             return False
-        nulls, low, high, is_exact = statistics(root.name)
-        if nulls is None or nulls == rows:
-            return nulls == rows
+        nulls, low, high, is_exact = split.of(root.name)
+        if nulls is None or (rows := split.rows) is None or nulls == rows:
+            return nulls == split.rows
         if call.function == "count":
             into.sums[f"{call.name}.count"] = Counter({(): rows - nulls})
         if call.function not in ("min", "max") or not is_exact:
@@ -221,34 +233,51 @@ class TableRulePlan(RulePlan):
             Range.stored(dtype, low, high).type, [real_value(dtype, v) for v in (low, high)]
         )
         column, failed = call.argument.evaluate({root.name: ends}, 2)
-        accumulate(into, call.name, call.function, column, Grouping([()]))
+        accumulate(into, call.name, call.function, column, grouping_by([], 2))
         return failed is None
 
-    def _failing_rows(
-        self, computed: Callable[..., Any], selected: Array | None, recorder: Recorder
-    ) -> Array | None:
+    def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
+        """Aggregate the selected rows. One with a cell that did not parse is left out."""
+        batch, rows = self._completed(batch, recorder), len(recorder.block)
+        selected, failed = self._selected(batch, recorder)
         calls = [call for call in self._test.aggregates if call.argument]
-        results = [computed(each) for each in (*self._keys, *(call.argument for call in calls))]
-        columns, rows = [column for column, _ in results], len(recorder.block)
-        if (failed := either(*(failed for _, failed in results))) is not None:
-            failed, selected = both(failed, selected), both(~failed, selected)
+        expressions = [*self._keys, *filter(None, (call.argument for call in calls))]
+        results = [self._evaluate(each, batch, rows) for each in expressions]
+        if (lost := either(*(result.failed for result in results))) is not None:
+            failed, selected = either(failed, both(lost, selected)), both(~lost, selected)
+        read = filter(None, (self._where, *expressions))
+        unparsed = either(*(_unparsed_rows(each, recorder.block.unparsed) for each in read))
+        if unparsed is not None:
+            failed, selected = (
+                None if failed is None else both(failed, ~unparsed),
+                both(~unparsed, selected),
+            )
+        self._record(batch, recorder, None, failed)
+        columns = [result.column for result in results]
         if selected is not None:
             kept = namespace_of(selected).flatnonzero(selected)
             columns, rows = [take(column, kept) for column in columns], len(kept)
         if rows:
             keys, arguments = columns[: len(self._keys)], columns[len(self._keys) :]
             self._aggregate(keys, dict(zip(calls, arguments, strict=True)), rows, recorder)
-        return failed
+
+    def _evaluate(self, expression: Expression, batch: Mapping[str, Column], rows: int) -> Computed:
+        """Take a column of integers as it is, since aggregates have no need of a wider one."""
+        column = batch[expression.root.name] if isinstance(expression.root, Input) else None
+        is_narrow = isinstance(column, Numbers) and column.values.itemsize < 8
+        if is_narrow and expression.type == BIGINT:
+            return Computed(column)
+        return expression.evaluate(batch, rows, self._now)
 
     def _aggregate(
         self, keys: list[Column], arguments: Mapping[Aggregate, Any], rows: int, recorder: Recorder
     ) -> None:
         known = recorder.tally.aggregates.get(self._rule.id)
-        grouping = None if known and known.has_too_many_groups else grouping_by(keys)
+        grouping = None if known and known.has_too_many_groups else grouping_by(keys, rows)
         if grouping is None or len(grouping.groups) > limits.MAX_GROUPS:
             self._add(recorder.tally, Aggregates(has_too_many_groups=True))
             return
-        partial = Aggregates({"rows": grouping.counts(None, rows)})
+        partial = Aggregates({"rows": grouping.sizes})
         for call, column in arguments.items():
             if call.function != "count distinct":
                 accumulate(partial, call.name, call.function, column, grouping)
@@ -266,6 +295,25 @@ def _with_groups(column: Numbers | Strings, grouping: Grouping) -> list[Numbers 
     return [column, Strings(dtypes.binary, labels, codes)]
 
 
-def _filled(cells: pa.Array) -> Array:
-    validity = validity_of(cells)
-    return np.ones(len(cells), bool) if validity is None else validity
+def _shared(splits: Sequence[Mapping[str, Range]]) -> dict[str, Range] | None:
+    """Return the ranges that lie within those of every split, if there are such."""
+    shared = {}
+    for name, first in splits[0].items():
+        ranges = [split[name] for split in splits]
+        if all(each == first for each in ranges):
+            shared[name] = first
+            continue
+        if any(each.low is None for each in ranges):
+            return None
+        low, high = max(each.low for each in ranges), min(each.high for each in ranges)
+        if low > high:
+            return None
+        null, nan = all(each.null for each in ranges), all(each.nan for each in ranges)
+        shared[name] = replace(first, low=low, high=high, null=null, nan=nan)
+    return shared
+
+
+def _unparsed_rows(expression: Expression, unparsed: Mapping[str, pa.Array]) -> Array | None:
+    """Return the rows in which a cell that an expression reads did not parse."""
+    columns = (from_arrow(unparsed[name]) for name in expression.columns if name in unparsed)
+    return either(*map(valid_in, columns))
