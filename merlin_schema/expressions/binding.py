@@ -129,7 +129,8 @@ def _result(
     try:
         return function.gives(*given, *constants)
     except ValueError as error:
-        raise ArgumentError(*error.args, at=literal_at[-1] if literal_at else None) from None
+        message, advice = error.args
+        raise ArgumentError(message, advice, literal_at[-1] if literal_at else None) from None
 
 
 def _converted(name: str, words: list[str], nodes: Sequence[Tree]) -> tuple[Tree, ...]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 
@@ -108,7 +107,7 @@ class _Compiler:
             places = term.arguments[error.at :] if error.at is not None else ()
             raise self.error(places[0] if places else term, *error.args) from None
 
-    def column(self, term: Term) -> Input:
+    def column(self, term: Term) -> Tree:
         name = term.text
         if name not in self.declared and name not in self.found:
             advice = ""
@@ -126,7 +125,7 @@ class _Compiler:
             self.inputs[name] = Input(own, name)
         return self.noted(self.inputs[name])
 
-    def noted(self, node: Any) -> Any:
+    def noted(self, node: Tree) -> Tree:
         """Return a node, after noting if its type is unknown."""
         self.is_typed &= UNKNOWN not in (node.type, node.type.item)
         return node
@@ -155,7 +154,7 @@ class _Compiler:
             )
             if self.size > 2 * MAX_EXPRESSION_LENGTH:
                 raise self.error(term, "the expression is too large", "simplify it")
-        return self.noted(self.expanded(name, nodes))  # type: ignore[no-any-return]
+        return self.noted(self.expanded(name, nodes))
 
     def expanded(self, name: str, nodes: Sequence[Tree]) -> Tree:
         """Return a call, in terms of other functions if it is short for them."""
@@ -233,5 +232,5 @@ class _Compiler:
                     argument, root=Constant(BOOL if name == "count_if" else BIGINT, None)
                 )
         call = Aggregate(self.text[term.start : term.end], name, argument, gives)
-        call = self.aggregates.setdefault((name, argument and argument.root), call)
+        call = self.aggregates.setdefault((name, argument.root if argument else None), call)
         return Input(call.type, call.name)

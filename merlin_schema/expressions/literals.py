@@ -80,12 +80,12 @@ def interval_literal(text: str) -> tuple[ValueType, Real]:
     terms = re.findall(term, text.lower()) if len(text) < _LONGEST else []
     if terms and re.fullmatch(rf"(?:{term})+\s*", text.lower(), re.ASCII):
         counts = [(Fraction(count), unit.removesuffix("s")) for count, unit in terms]
-        seconds = sum(count * SECONDS.get(unit, 0) for count, unit in counts)
-        months = sum(count * MONTHS.get(unit, 0) for count, unit in counts)
+        seconds: Real = sum(count * SECONDS.get(unit, 0) for count, unit in counts)
+        months: Real = sum(count * MONTHS.get(unit, 0) for count, unit in counts)
         units = {unit for _, unit in counts}
-        if units <= set(SECONDS) and abs(seconds * 10**6) < 2**63 and not seconds * 10**6 % 1:
+        if units <= set(SECONDS) and -(2**63) < seconds * 10**6 < 2**63 and not seconds * 10**6 % 1:
             return types.DURATION, seconds
-        if units <= set(MONTHS) and abs(months) < 2**31 and not months % 1:
+        if units <= set(MONTHS) and -(2**31) < months < 2**31 and not months % 1:
             return types.MONTHS, months
     advice = "write it as INTERVAL 90 MINUTE or INTERVAL '1 day 12 hours', with months apart"
     raise ValueError("this is not an interval", advice)

@@ -128,9 +128,9 @@ def monotone(call: Applied, *ranges: Range) -> Range:
     """Return the range of a function that has its extremes at the corners of its arguments."""
     rows = list(product(*(each.corners() for each in ranges)))
     arguments = []
-    for each, values in zip(ranges, zip(*rows, strict=True), strict=True):
-        column = column_of(each.type, [None if value is _FAILED else value for value in values])
-        failed = np.array([value is _FAILED for value in values]) if each.fails else None
+    for each, corners in zip(ranges, zip(*rows, strict=True), strict=True):
+        column = column_of(each.type, [None if value is _FAILED else value for value in corners])
+        failed = np.array([value is _FAILED for value in corners]) if each.fails else None
         arguments.append(Computed(column, failed))
     column, failed = call.apply(*arguments)
     if failed is not None and call.type.kind != "bool":

@@ -78,7 +78,8 @@ class Input:
             return replace(given, type=self.type, null=given.null or not given.nan)
         if self.type.kind == "float" and given.type.kind in ("float", "integer"):
             ends: Any = read_as(self.type, column_of(given.type, [given.low, given.high]))
-            return Range(self.type, *values_of(ends), given.null, given.nan)  # type: ignore[misc]
+            low, high = values_of(ends)
+            return Range(self.type, low, high, given.null, given.nan)
         if given.type.kind != self.type.kind:
             return Range.whole(self.type, given.null)
         return replace(given, type=self.type)

@@ -97,7 +97,7 @@ def column_of(to: ValueType, values: Sequence[Any]) -> Column:
 def values_of(column: Numbers | Strings) -> list[Any]:
     """Return a column's values as `column_of` takes them."""
     if isinstance(column, Strings):
-        values = as_binary(strings_of(column)).to_pylist()
+        values: list[Any] = as_binary(strings_of(column)).to_pylist()
     else:
         values = column.values.tolist()
         if (step := exact.step_of(column.dtype)) != 1:
@@ -211,6 +211,7 @@ def read_as(to: ValueType, column: Column) -> Column:
 def stored_as(dtype: DType, result: Computed) -> Computed:
     """Return exact numbers in a dtype's own step and width, failing those that do not fit."""
     column = exact.rescaled(result.column, dtype)
+    storage: np.dtype[Any]
     if dtype.precision:
         storage, high = np.dtype(np.int64), 10**dtype.precision - 1
         low = -high

@@ -43,7 +43,7 @@ class _TreeReader:
 
     def tree(self) -> Any:
         from sqlglot import ParseError, Parser, exp
-        from sqlglot.tokens import Token, TokenType
+        from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
         given = []
         for at, token in enumerate(self.tokens[:-1]):
@@ -156,7 +156,7 @@ class _TreeReader:
 
     def chain(self, node: Any, start: int) -> Term:
         """Read `a OR b OR c` as one call, so that its length does not count as depth."""
-        word, later = node.key, []
+        word, later = node.key, list[Any]()
         while node and node.key == word:
             node, later = node.this, [node.expression, *later]
         terms = [self.read(node)]

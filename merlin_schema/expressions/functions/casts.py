@@ -1,5 +1,6 @@
 """`CAST`. Each kind of result is a function, whose overloads are the kinds that it comes from."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,7 @@ from merlin_schema.arrays.column import Numbers, Strings, namespace_of
 from merlin_schema.arrays.formatting import integer_text
 from merlin_schema.arrays.selection import take
 from merlin_schema.expressions import exact, literals
-from merlin_schema.expressions.function import function
+from merlin_schema.expressions.function import Kernel, function
 from merlin_schema.expressions.functions.numbers import half_away
 from merlin_schema.expressions.ranges import Applied, Range, RangeRule, monotone, within
 from merlin_schema.expressions.types import DATE, EXACT, UNKNOWN, ValueType
@@ -38,8 +39,10 @@ _PLAIN = {
 }
 
 
-def _cast(kinds: str, sources: str, range: RangeRule = monotone, **traits: bool) -> Any:
-    def add(kernel: Any) -> Any:
+def _cast(
+    kinds: str, sources: str, range: RangeRule = monotone, **traits: bool
+) -> Callable[[Kernel], Kernel]:
+    def add(kernel: Kernel) -> Kernel:
         for kind in kinds.split():
             for source in sources.split():
                 function(f"cast to {kind}", source, UNKNOWN, range, **traits)(kernel)

@@ -70,8 +70,8 @@ def _comparison(compare: Comparison, to: ValueType, a: Any, b: Any) -> Numbers:
 def _verdicts(true: bool, false: bool, *ranges: Range) -> Range:
     """Return the range of a condition that is null or fails where its operands do."""
     null, fails = any(each.null for each in ranges), any(each.fails for each in ranges)
-    ends = (not false, true) if true or false else (None, None)
-    return Range(BOOL, *ends, null=null, fails=fails)
+    low, high = (not false, true) if true or false else (None, None)
+    return Range(BOOL, low, high, null=null, fails=fails)
 
 
 def _may_be_equal(a: Range, b: Range) -> tuple[bool, bool]:
