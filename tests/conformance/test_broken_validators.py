@@ -261,6 +261,86 @@ def tolerated_rule_is_a_promise(request):
     return with_policies(request, lambda policy: None)
 
 
+def with_text(request, pattern, replacement):
+    """Answer as if the schema's expressions were written otherwise."""
+    text = re.sub(pattern, replacement, request["schema"]["text"])
+    return Reference()({**request, "schema": {"text": text}})
+
+
+def caught_by_expressions(case):
+    return caught_by(f"rules/expressions/{case}", "rules/expressions/comparisons")
+
+
+@caught_by_expressions("between-includes-its-ends")
+def between_excludes_its_upper_end(request):
+    return with_text(request, r"a BETWEEN 1 AND 3", "a >= 1 AND a < 3")
+
+
+@caught_by_expressions("null-logic")
+def null_and_false_is_null(request):
+    return with_text(request, r"p AND q", "p::INT * q::INT = 1")
+
+
+@caught_by_expressions("a-branch-that-is-not-taken-fails-nothing")
+def both_sides_of_or_can_fail(request):
+    return with_text(request, r"(6 // n > 1) OR (n = 0)", r"greatest(\1, \2)")
+
+
+@caught_by_expressions("division-cuts-towards-zero")
+def division_rounds_down(request):
+    return with_text(request, r"a // b", "floor(a / b)::BIGINT")
+
+
+@caught_by_expressions("arithmetic")
+def remainder_binds_like_a_sum(request):
+    return with_text(request, r"1 \+ a % b \* 2", "(1 + a) % (b * 2)")
+
+
+@caught_by_expressions("integers-are-exact")
+def signed_and_unsigned_compare_as_floats(request):
+    return with_text(request, r"a <> u", "a::DOUBLE <> u")
+
+
+@caught_by_expressions("narrow-integers-do-not-overflow")
+def arithmetic_in_the_stored_width(request):
+    return with_text(request, r"a \* a", "(a * a)::TINYINT")
+
+
+@caught_by_expressions("decimals-are-exact")
+def decimals_computed_as_floats(request):
+    return with_text(request, r"m \+", "m::DOUBLE +")
+
+
+@caught_by_expressions("nan-compares-as-false")
+def nan_is_above_every_number(request):
+    return with_text(request, r"x > 0", "x > 0 OR isnan(x)")
+
+
+@caught_by_expressions("rounding")
+def halves_round_to_even(request):
+    return with_text(request, r"round\(x\)", "x::BIGINT")
+
+
+@caught_by_expressions("patterns")
+def full_match_matches_anywhere(request):
+    return with_text(request, r"regexp_full_match", "regexp_matches")
+
+
+@caught_by_expressions("calendar")
+def sunday_is_seven(request):
+    return with_text(request, r"'dow'", "'isodow'")
+
+
+@caught_by_expressions("times-are-in-utc")
+def hours_in_the_zone_of_the_column(request):
+    return with_text(request, r"'hour', ts", "'hour', timezone('Asia/Tokyo', ts)")
+
+
+@caught_by_expressions("lists-count-from-one")
+def lists_count_from_zero(request):
+    return with_text(request, r"l\[(\d)\]", r"l[\1 + 1]")
+
+
 @pytest.mark.parametrize("name", MUTANTS)
 def test_a_broken_validator_is_caught(name):
     broken, about_the_fault, neighbour = MUTANTS[name]

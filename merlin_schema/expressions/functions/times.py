@@ -1,12 +1,14 @@
 """Functions on dates and times. The calendar is the proleptic Gregorian one, in UTC."""
 
+import datetime
 import operator
+import zoneinfo
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, to_numpy
@@ -27,11 +29,11 @@ from merlin_schema.expressions.types import (
     time_type,
 )
 from merlin_schema.expressions.values import Computed, checked, together
-from merlin_schema.model.dtype import DType, ElementType
 from merlin_schema.near_names import NearNames
 from merlin_schema.text import one_of, shortened
 
 _timestamp, _duration = partial(time_type, "timestamp"), partial(time_type, "duration")
+_EPOCH, _SECOND = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), datetime.timedelta(seconds=1)
 _ERA = 146_097  # The days in 400 years.
 _MARCH_0000 = -719_468  # Years that start in March have their leap day last.
 
@@ -176,22 +178,29 @@ def _zone_type(x: ValueType, zone: str) -> ValueType:
         message = "timezone takes a timestamp that has a zone"
         raise ValueError(message, "if the values are in UTC, write CAST(x AS TIMESTAMPTZ)")
     try:
-        if not zone[:1].isupper() or not zone.isascii():  # Not `localtime`, an offset or a path.
-            raise pa.ArrowInvalid
-        _offsets(np.zeros(1, np.int64), zone)
-    except pa.ArrowException:
+        zoneinfo.ZoneInfo(zone if zone[:1].isupper() else "")  # Not `localtime`, the machine's.
+    except (ValueError, KeyError, OSError):
         advice = "name it as the IANA does, such as 'Europe/Paris'"
         raise ValueError(f"the time zone {shortened(zone)!r} is not known", advice) from None
-    return ValueType(
-        "timestamp", DType(ElementType.DateTime, None, _timestamp(x).dtype.element_unit)
-    )
+    return ValueType("timestamp", replace(_timestamp(x).dtype, zone=None))
 
 
 def _offsets(seconds: Array, zone: str) -> Array:
-    import pyarrow.compute as pc  # Slow to import.
+    """Return a zone's offsets. Arrow's own kernel knows no summer time after 2037."""
+    clock = zoneinfo.ZoneInfo(zone)
 
-    seconds = seconds.clip(-(2**35), 2**37)  # Arrow's calendar ends, some way past these.
-    return to_numpy(pc.local_timestamp(from_numpy(seconds).view(pa.timestamp("s", zone)))) - seconds
+    def at(instants: Array) -> Array:
+        encoded = from_numpy(instants).dictionary_encode()
+        times = (_EPOCH + n * _SECOND for n in encoded.dictionary.to_pylist())
+        found = [(time.astimezone(clock).utcoffset() or 0 * _SECOND) // _SECOND for time in times]
+        return np.array(found, np.int64)[to_numpy(encoded.indices)]
+
+    seconds = seconds.clip(-(2**35), 2**37)  # Within the years that Python has.
+    midnights = seconds // DAY * DAY
+    offsets = at(midnights)
+    is_changing = offsets != at(midnights + DAY)
+    offsets[is_changing] = at(seconds[is_changing])
+    return offsets
 
 
 def _zone_range(call: Applied, x: Range) -> Range:

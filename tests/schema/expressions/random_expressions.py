@@ -206,7 +206,15 @@ def expression(rng, kind, depth):
             return leaf, f"({leaf})::BIGINT"
         theirs = {"now()": f"TIMESTAMPTZ '{NOW}'"}.get(leaf, leaf)
         return leaf, theirs
-    form = rng.choice(_FORMS[kind])
+    return _filled(rng, rng.choice(_FORMS[kind]), depth)
+
+
+def every_form(rng):
+    """Return an expression of each form, on columns and literals."""
+    return [_filled(rng, form, 1)[0] for forms in _FORMS.values() for form in forms]
+
+
+def _filled(rng, form, depth):
     ours, theirs = form if isinstance(form, tuple) else (form, re.sub(r"\{\w+\}", "{}", form))
     operands = [expression(rng, inner, depth - 1) for inner in re.findall(r"\{(\w+)\}", ours)]
     ours = re.sub(r"\{\w+\}", "{}", ours).format(*(operand[0] for operand in operands))

@@ -120,6 +120,9 @@ def test_times_are_in_utc_whatever_the_zone_of_the_column_or_the_machine(machine
             "date_part('hour', tokyo) = 23 AND tokyo::DATE = '2024-03-30'",
             "timezone('Europe/Paris', tokyo) = '2024-03-31 00:30'",
             "timezone('Europe/Paris', tokyo + INTERVAL 1 DAY) = '2024-04-01 01:30'",
+            "timezone('Europe/Paris', tokyo + INTERVAL '89 minutes') = '2024-03-31 01:59'",
+            "timezone('Europe/Paris', tokyo + INTERVAL '90 minutes') = '2024-03-31 03:00'",
+            "timezone('Europe/Paris', tokyo + INTERVAL '50 years 3 months') = '2074-07-01 01:30'",
             "now() = '2024-02-29 12:00'",
         ):
             assert run(text, **columns) == [True], text

@@ -74,6 +74,7 @@ ROW_RULES = {
     "ts > now() - INTERVAL «'1 month 2 days'»": "months apart",
     "timezone(«'Mars/Olympus'», tz) > ts": "not known",
     "timezone(«'localtime'», tz) > ts": "not known",
+    "timezone(«'Europe'», tz) > ts": "not known",
     "CAST(i AS «BIGNIT») > 1": "did you mean BIGINT?",
     "i::«DECIMAL(99, 1)» > 1": "38 digits",
     "«CAST(ts AS INT)» > 1": "epoch(x)",
