@@ -201,20 +201,20 @@ class _Fetched:
 
 def _columns(fields: Sequence[Any], mapping: Any, nested: bool = False) -> tuple[TableColumn, ...]:
     """Return pyiceberg's fields. A name `mapping` finds them in files that have no field IDs."""
-    mapped = {entry.field_id: entry for entry in mapping}
+    mapped = {entry.field_id: (tuple(entry.names), entry.fields) for entry in mapping}
     columns = []
     for field in fields:
-        kind, own = field.field_type, mapped.get(field.field_id)
+        kind = field.field_type
+        names, inner_mapping = mapped.get(field.field_id, ((), ()))
         parts = (getattr(kind, f"{part}_field", None) for part in ("element", "key", "value"))
         inner = getattr(kind, "fields", None) or list(filter(None, parts))
-        children = _columns(inner, own.fields if own else (), nested=True)
+        children = _columns(inner, inner_mapping, nested=True)
         arrow = _arrow_type(field, [child.field for child in children])
         default = field.initial_default
         if default is not None:
             storage = getattr(arrow, "storage_type", arrow)
             default = stored_values(pa.array([_plain(default)], storage))[0]
         described = pa.field(field.name, arrow, nested or not field.required)
-        names = tuple(own.names) if own else ()
         columns.append(TableColumn(described, field.field_id, names, children, default))
     return tuple(columns)
 
