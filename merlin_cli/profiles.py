@@ -10,11 +10,13 @@ from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import open_dataset, reading
 from merlin_cli.long_work import with_progress
+from merlin_cli.outcome import UsageError
 from merlin_schema import ColumnSchema, Profile, Schema
 from merlin_schema.drifting.segments import ComparedTable
 from merlin_schema.profiling.columns import with_text_changed
 from merlin_schema.profiling.storage import is_profile
 from merlin_schema.stores.small_files import Options, is_file
+from merlin_schema.text import without_credentials
 
 
 def profile_at(
@@ -31,6 +33,8 @@ def table_at(
     options = flags.storage_options(arguments)
     saved = dict.fromkeys(path for path in paths if is_saved(path, options))
     data = [path for path in paths if path not in saved]
+    if arguments.snapshot is not None and not data:
+        raise UsageError(f"{without_credentials(paths[0])} is a profile, which has no snapshots")
     with reading(paths):
         parts = [Profile.load(path, options) for path in saved]
         if data:
@@ -52,7 +56,8 @@ def table_at(
 def text_types(schema: Schema, sides: Sequence[str], arguments: argparse.Namespace) -> Schema:
     """Return the columns to parse text as: not those that a saved side holds in another kind."""
     options = flags.storage_options(arguments)
-    saved = (profile_at([path], arguments) for path in sides if schema and is_saved(path, options))
+    as_saved = argparse.Namespace(**vars(arguments) | {"snapshot": None})
+    saved = (profile_at([path], as_saved) for path in sides if schema and is_saved(path, options))
     return schema.excluding_by_name(
         held.name
         for profile in saved

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--schema", metavar="SCHEMA", help="a schema with limits; passing one is an error")
     add("--skew", action="store_true", help="use the limits on skew between training and serving")
     add("--by", metavar="COLUMN", help="also compare the rows with each value of this column")
+    add("--base-snapshot", metavar="SNAPSHOT", type=flags.snapshot, help="as --snapshot, for BASE")
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
@@ -39,8 +40,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             run = run_of(schema, run.data, run.base, run.time)
         with connected(arguments.scheduler):
             types = text_types(schema, sides, arguments)
-            was, now = (table_at([path], arguments, types) for path in sides)
-            base = with_outer_columns(was.profile, arguments.base, now.profile, schema, arguments)
+            for_base = argparse.Namespace(**vars(arguments) | {"snapshot": arguments.base_snapshot})
+            was, now = table_at(sides[:1], for_base, types), table_at(sides[1:], arguments, types)
+            base = with_outer_columns(was.profile, arguments.base, now.profile, schema, for_base)
             current = with_outer_columns(now.profile, arguments.current, base, schema, arguments)
             tables = (was._replace(profile=base), now._replace(profile=current))
             found = compare_tables(tables, schema, arguments.skew, arguments.by, run)

@@ -98,17 +98,20 @@ def _opened(
     folder: StorePath, snapshot: SnapshotChoice | None, own_options: Mapping[str, str] | None
 ) -> Any:
     from deltalake import DeltaTable
+    from deltalake.exceptions import DeltaError
 
     url, options = deltalake_address(folder)
     options = options if own_options is None else dict(own_options)
-    if (time := as_time(snapshot)) is None:
-        if isinstance(snapshot, str) or (isinstance(snapshot, int) and snapshot < 0):
-            raise UnsupportedTableError(f"its snapshots are versions or times, not {snapshot!r}")
-        assert snapshot is None or isinstance(snapshot, int)
-        table = DeltaTable(url, snapshot, options)
-        if snapshot not in (None, table.version()):
-            raise UnsupportedTableError(f"it has no version {snapshot}")
-        return table
+    time = as_time(snapshot)
+    if snapshot is None:
+        return DeltaTable(url, storage_options=options)
+    if isinstance(snapshot, int) and snapshot >= 0:
+        try:
+            return DeltaTable(url, snapshot, options)
+        except DeltaError as error:
+            raise ValueError(f"version {snapshot} cannot be loaded: {error}") from None
+    if time is None:
+        raise UnsupportedTableError(f"its snapshots are versions or times, not {snapshot!r}")
     table = DeltaTable(url, storage_options=options)
     table.load_as_version(time)
     # Asked for a time before its first version, deltalake gives that version.

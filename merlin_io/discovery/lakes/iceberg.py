@@ -175,6 +175,8 @@ def _manifest_entries(snapshot: Any, read: Callable[[str], bytes], remote: bool)
         for manifest in read_manifest_list(_Fetched(content))  # type: ignore[arg-type]
         if manifest.has_added_files() or manifest.has_existing_files()
     ]
+    if not manifests and snapshot.summary and int(snapshot.summary["added-data-files"] or 0):
+        raise ValueError(f"{snapshot.manifest_list} is cut short")
     paths = [manifest.manifest_path for manifest in manifests]
     contents = map_on_threads(read, paths, _READS_AT_ONCE) if remote else map(read, paths)
     for manifest, content in zip(manifests, contents, strict=True):
