@@ -42,7 +42,8 @@ def sharing_keys(total: CheckAccumulator, checker: Checker) -> Iterator[None]:
     """Let scans put their keys where `total` compares them: on the workers, if there are any."""
     own, client = total.keys, global_dask_client()
     on_workers = _WorkerKeys(client, total) if client and checker.has_keys else None
-    checker.keys = total.keys = on_workers or own
+    total.keys = on_workers or own
+    checker.keys = total.keys if checker.has_keys else None  # The caller's own cannot be sent.
     try:
         yield
     except Exception as error:
