@@ -14,6 +14,7 @@ from merlin_cli.outcome import UsageError
 from merlin_schema.catalogue import RULES, entry_id
 from merlin_schema.dialects import DIALECTS
 from merlin_schema.model.values import instant_of
+from merlin_schema.sql import ExpressionError, parse
 
 _DATA_FORMATS = ("parquet", "arrow", "feather", "orc", "avro", "tfrecord", "csv", "tsv", "jsonl")
 _LIST: dict[str, Any] = {"metavar": "A,B", "type": lambda text: text.split(","), "action": "extend"}
@@ -90,6 +91,10 @@ def add_data_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = ())
     """Add the flags of a command that reads data, among them those for `reading_options`."""
     add_scheduler_flag(parser)
     add_output_flags(parser, formats)
+    add = parser.add_argument
+    add("--where", metavar="EXPR", type=expression, help="only the rows for which this is true")
+    help = "the run's time, which now() gives, in ISO 8601"
+    add("--now", metavar="TIME", type=instant, default=instant_of(None), help=help)
     group = parser.add_argument_group("data files", "What is not given is detected.")
     group.add_argument("--data-format", choices=_DATA_FORMATS, help="the format of every file")
     group.add_argument(
@@ -118,7 +123,8 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(str(error)) from None
     stored = {"storage_options": storage_options(arguments), "snapshot": arguments.snapshot}
-    return {"engine": arguments.data_format, **stored, **text}
+    rows = {"where": arguments.where, "now": arguments.now}
+    return {"engine": arguments.data_format, **stored, **rows, **text}
 
 
 def snapshot(text: str) -> int | str:
@@ -150,6 +156,15 @@ def instant(text: str) -> datetime:
         return instant_of(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def expression(text: str) -> str:
+    """Return `text` if it parses as an expression; an argparse type."""
+    try:
+        parse(text)
+    except ExpressionError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
 
 
 def _waiver(text: str) -> str:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Literal
 
 from merlin_cli import flags
 from merlin_cli.flags import suggestion
+from merlin_cli.outcome import UsageError
 from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
 from merlin_schema.dialects import loads
+from merlin_schema.sql import ExpressionError
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 from merlin_schema.text import without_credentials
@@ -106,6 +108,8 @@ def reading(paths: Sequence[str]) -> Iterator[None]:
     """Turn a failure to read these paths into an `InputError`."""
     try:
         yield
+    except ExpressionError as error:
+        raise UsageError(str(error)) from None
     except (OSError, ValueError, ImportError) as error:
         raise InputError(Report(unchecked=(_unreadable(error, paths),))) from None
 

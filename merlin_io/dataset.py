@@ -14,7 +14,7 @@ from merlin_io.jobs.check import Tables, check
 from merlin_io.sources import FileSource, TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
-from merlin_io.tables.filters import Filters
+from merlin_io.tables.filters import Filters, RowFilter
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import ColumnSchema, Finding, Report, Schema
@@ -23,7 +23,7 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Names
 from merlin_schema.model.shapes import as_count
-from merlin_schema.model.values import as_names
+from merlin_schema.model.values import as_names, instant_of
 from merlin_schema.runs import paths_in
 from merlin_schema.text import counted
 
@@ -47,6 +47,9 @@ class Dataset:
         columns: Keep only these columns.
         filters: Keep only the rows that meet all conditions of a list such as
             `[("day", ">=", 5)]`, or all of any one among several such lists.
+        where: Keep only the rows for which an expression is true, such as `"day >= 5"`.
+        now: What `now()` is in `where`, and in this dataset's checks. By default, `where` takes
+            the time when the dataset is made.
         npartitions: How many partitions a table in memory or a stream is cut into.
         part_size: About how large a partition of Parquet, Avro, text or a stream is; 128 MB by
             default.
@@ -72,6 +75,8 @@ class Dataset:
         schema: Schema | None = None,
         columns: Names | None = None,
         filters: Filters | None = None,
+        where: str | None = None,
+        now: datetime | str | None = None,
         npartitions: int | None = None,
         part_size: int | str | None = None,
         storage_options: Mapping[str, Any] | None = None,
@@ -89,11 +94,14 @@ class Dataset:
         if isinstance(other := path_or_source, Dataset):
             self._paths = other._paths
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
+        is_filtered = filters or where is not None
+        row_filter = RowFilter(filters, where, instant_of(now)) if is_filtered else None
+        self._now = instant_of(now) if now is not None else row_filter.now if row_filter else None
         self._source = source_of(
             path_or_source,
             engine=engine,
             columns=self._columns,
-            filters=filters,
+            row_filter=row_filter,
             npartitions=npartitions,
             part_size=part_size,
             storage_options=storage_options,
@@ -171,7 +179,7 @@ class Dataset:
                 bytes of files, or else partitions or tasks. Each pass over the data starts anew.
                 By default a bar appears after two seconds, on a terminal or in a notebook.
         """
-        checker = Checker(self._contract(schema), strict_dtypes, environment, now)
+        checker = Checker(self._contract(schema), strict_dtypes, environment, self._instant(now))
         others = self._bound(tables, schema)
         with reporting("checking", progress):
             source = self._source.for_one_pass()
@@ -206,7 +214,7 @@ class Dataset:
             return quarantine(
                 self._source,
                 self._columns,
-                Checker(self._contract(schema), strict_dtypes, environment, now),
+                Checker(self._contract(schema), strict_dtypes, environment, self._instant(now)),
                 self._bound(tables, schema),
                 not scan,
                 lambda report: self._about(report).ignoring(ignore),
@@ -538,6 +546,12 @@ class Dataset:
             return Dataset(data, storage_options=self._storage_options if is_alike else None)
 
         return {n: (t if isinstance(t, Dataset) else opened(t))._source for n, t in tables.items()}
+
+    def _instant(self, now: datetime | str | None) -> datetime | str | None:
+        """Return what `now()` is in rules, which must be what it is in `where`."""
+        if self._now and now is not None and instant_of(now) != self._now:
+            raise ValueError("now() is one instant for a dataset, so give `now` only to Dataset()")
+        return self._now or now
 
     def _contract(self, schema: Schema | None) -> Schema:
         schema = self._whole_contract(schema)

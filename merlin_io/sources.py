@@ -21,7 +21,7 @@ from merlin_io.scan.job import Fragments
 from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
 from merlin_io.tables.files import Files, columns_among
-from merlin_io.tables.filters import Filters, RowFilter, filtered
+from merlin_io.tables.filters import RowFilter, filtered
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.memory import from_memory
@@ -38,6 +38,8 @@ _ARGUMENTS = (
     "schema",
     "columns",
     "filters",
+    "where",
+    "now",
     "npartitions",
     "part_size",
     "storage_options",
@@ -236,7 +238,7 @@ def source_of(
     *,
     engine: str | None,
     columns: Sequence[str] | None,
-    filters: Filters | None,
+    row_filter: RowFilter | None,
     npartitions: int | None,
     part_size: int | str | None,
     storage_options: Mapping[str, Any] | None,
@@ -244,7 +246,6 @@ def source_of(
     text_options: Mapping[str, Any],
 ) -> Source:
     """Return the source that the arguments of `Dataset` describe."""
-    row_filter = RowFilter(filters) if filters else None
     text = _text_options(text_options)
     if isinstance(snapshot, bool) or not isinstance(snapshot, int | str | datetime | None):
         raise TypeError(f"snapshot is a number, a name or a datetime, not {snapshot!r}")

@@ -12,7 +12,6 @@ from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
 from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
-from merlin_schema.model.values import instant_of
 from merlin_schema.near_names import NearNames
 from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
@@ -41,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the data of a table that foreign keys refer to; may be repeated",
     )
-    add("--now", metavar="TIME", type=flags.instant, help="what now() is in rules, in ISO 8601")
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
@@ -72,7 +70,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     storage_options = flags.storage_options(arguments)
     if arguments.table:
         _require_referring_keys(arguments)
-    arguments.now = instant_of(arguments.now)  # One instant for all the tables.
     reports, failures, status = [], [], Status.OK
     declared: set[str] = set()
     schemas, checked = [], []

@@ -21,6 +21,7 @@ from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.findings import has_too_many_nulls
 from merlin_schema.checking.table_plan import KEY_BYTES_AT_ONCE, Checker
 from merlin_schema.checking.tally import Subject, Tally
+from merlin_schema.sql import ExpressionError
 from merlin_schema.text import printable, without_credentials
 
 _TRIES = 3
@@ -228,7 +229,8 @@ def _noting_unreadable(tally: Tally, fragment: Fragment | ListedFile) -> Iterato
     except Exception as error:
         # Stores and decoders have classes of their own. A built-in one is no fault of the file.
         is_builtin = type(error).__module__ == "builtins"
-        if fragment.name is None or (is_builtin and not isinstance(error, OSError | UnicodeError)):
+        is_other = is_builtin and not isinstance(error, OSError | UnicodeError)
+        if fragment.name is None or is_other or isinstance(error, ExpressionError):
             raise
         tally.unreadable[fragment.index] = _cause_and_help(error)
 

@@ -4,8 +4,10 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import TypeVar
 
 import pyarrow as pa
@@ -162,18 +164,42 @@ class Files:
     def _unpruned(
         self, schema: Schema | None, whole: bool, trust_statistics: bool
     ) -> list[ListedFile]:
-        """Return the files that their tables' logs leave to a filter, and one at least."""
+        """Return the files that a filter does not rule out unopened, and one at least."""
         listed = self._listed(schema, whole)
-        if self.row_filter is None or not all(file.entry for file in self.files):
+        if self.row_filter and all(file.entry for file in self.files):
+            described = [
+                replace(f.described(), folders=PartitionColumns.of_table(f.file)) for f in listed
+            ]
+            mask = self._mask(described)
+            assert mask
+            masked = (mask.applied_to(fragment, trust_statistics) for fragment in described)
+            is_kept = [bool(left and left.splits) for left in masked]
+        elif self.row_filter and self.row_filter.where:  # With `filters`, every file gives types.
+            is_kept = self._in_possible_folders(schema)
+        else:
             return listed
-        described = [
-            replace(f.described(), folders=PartitionColumns.of_table(f.file)) for f in listed
-        ]
-        mask = self._mask(described)
-        assert mask
-        masked = (mask.applied_to(fragment, trust_statistics) for fragment in described)
-        kept = [file for file, left in zip(listed, masked, strict=True) if left and left.splits]
+        kept = list(compress(listed, is_kept))
         return [replace(file, index=index) for index, file in enumerate(kept or listed[:1])]
+
+    def _in_possible_folders(self, schema: Schema | None) -> list[bool]:
+        """Judge the files by their folders. The last one is opened, to stand for the others."""
+        assert self.row_filter
+        keys = {key for file in self.files for key, _ in folder_values(file, schema)}
+        if not keys.isdisjoint(self.row_filter.columns):
+            # If that file does not suit the filter, opening them all will settle it.
+            with suppress(UnreadableFileError, OSError, ValueError):
+                last = self._listed(schema, False)[-1]
+                sample, alike = last.open(), {}
+                places = [(file.outer_partition, file.partition) for file in self.files]
+                for place, file in dict(zip(places, self.files, strict=True)).items():
+                    folders = PartitionColumns(file, sample.reader.arrow_schema, last.folder_types)
+                    alike[place] = replace(
+                        sample, folders=folders, arrow_schema=folders.arrow_schema
+                    )
+                if not sample.is_empty and (mask := self._mask(list(alike.values()))):
+                    possible = {p for p, file in alike.items() if mask.possible_in(file.folders)}
+                    return [place in possible for place in places]
+        return [True] * len(self.files)
 
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):
@@ -218,7 +244,10 @@ class Files:
             return None
         wanted = self.row_filter.columns
         found = common_schema((f.file.name, columns_among(f, wanted)) for f in opened)
-        return FilterMask(self.row_filter.conditions(found), types_of(found))
+        if len(found) < len(wanted):  # The error can then offer a near name.
+            others = (c for c in opened[0].arrow_schema if c.name not in wanted)
+            found = pa.schema([*found, *others])
+        return self.row_filter.mask(found)
 
 
 def _open_each(

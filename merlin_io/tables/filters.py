@@ -3,8 +3,9 @@
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
@@ -20,43 +21,57 @@ from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.model.logical_types import plain_type
+from merlin_schema.sql import columns_in, parse
+
+if TYPE_CHECKING:
+    from merlin_io.tables.where import Where
 
 Filters: TypeAlias = Sequence[tuple[str, str, Any]] | Sequence[Sequence[tuple[str, str, Any]]]
 Alternatives: TypeAlias = list[list[Condition]]
 
 
 class RowFilter:
-    """Conditions that must all hold, or several such lists of which one must."""
+    """The arguments `filters`, `where` and `now` of a dataset. A row must pass the first two.
 
-    def __init__(self, filters: Filters) -> None:
-        listed: Any = filters
-        try:
-            alternatives = [listed] if isinstance(listed[0][0], str) else listed
-            self._terms = [[_term(*term) for term in all_of] for all_of in alternatives]
-        except (TypeError, IndexError, KeyError):
-            self._terms = [[]]
-        if not all(self._terms):
-            raise TypeError(
-                f"filters is a list such as [('day', '>=', 5)], or a list of those, not {filters!r}"
-            )
+    Attributes:
+        now: What `now()` is, if `where` calls it.
+    """
+
+    def __init__(self, filters: Filters | None, where: str | None, now: datetime) -> None:
+        self._terms = _terms_of(filters) if filters else [[]]
+        self.where, self.now = where, None
         self.columns = list({term[0]: None for all_of in self._terms for term in all_of})
+        if where is not None:
+            if not isinstance(where, str):
+                raise TypeError(f"where is text such as 'day >= 5', not {where!r}")
+            self.columns = list(dict.fromkeys([*self.columns, *columns_in(where)]))
+            self.now = now if parse(where).calls("now") else None
 
-    def conditions(self, types: pa.Schema) -> Alternatives:
-        """Return the conditions for columns of these types."""
+    def mask(self, types: pa.Schema) -> "FilterMask":
+        """Return the filter for columns of these types. The others only help to word an error."""
+        where = None
+        if self.where is not None:
+            from merlin_io.tables.where import Where
+
+            where = Where(self.where, types, self.now)
         for name in self.columns:
             if name not in types.names:
                 raise ValueError(f"the filter is on {name!r}, but the data has no such column")
-        return [
+        alternatives = [
             [Condition(types.field(name), *rest) for name, *rest in all_of]
             for all_of in self._terms
         ]
+        return FilterMask(alternatives, where, {n: types.field(n).type for n in self.columns})
+
+    def __repr__(self) -> str:
+        return repr((self._terms, self.where, self.now))
 
 
 def filtered(table: LazyTable, row_filter: RowFilter | None) -> LazyTable:
     """Return the rows of a table that pass a filter, if there is one."""
     if row_filter is None:
         return table
-    passing = partial(_passing, row_filter.conditions(table.arrow_schema))
+    passing = partial(_passing, row_filter.mask(table.arrow_schema))
     inputs = partial(also_reading, row_filter.columns)
     return LazyTable(
         table.arrow_schema,
@@ -69,6 +84,7 @@ class FilterMask:
     """A filter as a mask on the blocks of files, whose columns it first casts to these types."""
 
     alternatives: Alternatives
+    where: "Where | None"
     types: Mapping[str, pa.DataType]
 
     @property
@@ -78,48 +94,70 @@ class FilterMask:
 
     def __call__(self, block: Block, columns: Sequence[str]) -> Block:
         """Return the rows that pass, and those that might, had their cell parsed."""
-        cells = cast_table(block.table, self.types, self.columns)
-        mask = _passing_mask(self.alternatives, cells, block.unparsed)
+        mask = self.passing(cast_table(block.table, self.types, self.columns), block.unparsed)
         held = set(block.table.column_names)
         table = block.table.select([name for name in columns if name in held])
         return rows_where(replace(block, table=table), mask)
 
+    def passing(self, table: pa.Table, unparsed: Mapping[str, pa.Array] = {}) -> Array:
+        """Return which rows stay, of a table that is in `types`."""
+
+        def may_hold(condition: Condition) -> Array:
+            holds, cells = condition.holds(table[condition.column]), unparsed.get(condition.column)
+            return holds if cells is None else holds | to_numpy(cells.is_valid())
+
+        given = [self.where.holds(table, unparsed)] if self.where else []
+        each = (reduce(operator.and_, [*given, *map(may_hold, c)]) for c in self.alternatives)
+        return reduce(operator.or_, each)
+
     def possible_in(self, folders: PartitionColumns) -> Alternatives:
         """Return the alternatives that the values of a file's folders do not rule out."""
-        in_folders = [name for name in self.types if name in folders]
-        row = folders.added_to(Block(table_of_rows(1)), in_folders)
-        parsed = [name for name in in_folders if name not in row.unparsed]
-        constants = cast_table(row.table, self.types, parsed)
+        constants = self._constants(folders)
+        if self.where and self.where.outcomes(constants).never_true:
+            return []
+        known = constants.column_names
         return [
             all_of
             for all_of in self.alternatives
-            if all(c.holds(constants[c.column]).any() for c in all_of if c.column in parsed)
+            if all(c.holds(constants[c.column]).any() for c in all_of if c.column in known)
         ]
 
+    def _constants(self, folders: PartitionColumns) -> pa.Table:
+        in_folders = [name for name in self.types if name in folders]
+        row = folders.added_to(Block(table_of_rows(1)), in_folders)
+        return cast_table(row.table, self.types, [n for n in in_folders if n not in row.unparsed])
+
     def applied_to(self, fragment: FileFragment, trust_statistics: bool) -> FileFragment | None:
-        """Return a fragment under this mask, less the splits where no row can pass.
+        """Return a fragment less the splits where no row can pass, and masked unless all do.
 
         It is None if the file's folders rule it out.
         """
         if not (alternatives := self.possible_in(fragment.folders)):
             return None
-        reader, splits = fragment.reader, fragment.splits
+        reader, constants = fragment.reader, self._constants(fragment.folders)
+        stored = fragment.stored(self.columns if trust_statistics else [])
+        held = {name: reader.arrow_schema.field(name).type for name in stored}
         known = {
-            name: reader.statistics(name, splits)
-            for name in fragment.stored(self.columns if trust_statistics else [])
-            if _same_scale(reader.arrow_schema.field(name).type, self.types[name])
+            name: reader.statistics(name, fragment.splits)
+            for name, kind in held.items()
+            if not pa.types.is_nested(kind) and _same_scale(kind, self.types[name])
         }
 
         def may_hold(condition: Condition, at: int) -> bool:
             found = known[condition.column][at] if condition.column in known else Statistics()
             return found.low is None or condition.may_hold(found.low, found.high)
 
-        wanted = [
-            split
-            for at, split in enumerate(splits)
-            if any(all(may_hold(c, at) for c in all_of) for all_of in alternatives)
-        ]
-        return replace(fragment, splits=wanted).masked(self)
+        wanted, needs_mask = [], any(alternatives)
+        for at, split in enumerate(fragment.splits):
+            if not any(all(may_hold(c, at) for c in all_of) for all_of in alternatives):
+                continue
+            bounds = {name: (dtype(held[name]), found[at]) for name, found in known.items()}
+            outcomes = self.where and self.where.outcomes(constants, bounds)
+            if not (outcomes and outcomes.never_true):
+                wanted.append(split)
+                needs_mask |= not (outcomes and outcomes.always_true)
+        fragment = replace(fragment, splits=wanted)
+        return fragment.masked(self) if needs_mask else fragment
 
 
 def rows_where(block: Block, mask: Array) -> Block:
@@ -139,6 +177,20 @@ def _same_scale(held: pa.DataType, read_as: pa.DataType) -> bool:
     )
 
 
+def _terms_of(filters: Any) -> list[list[tuple[Any, ...]]]:
+    try:
+        alternatives = [filters] if isinstance(filters[0][0], str) else filters
+        terms = [[_term(*term) for term in all_of] for all_of in alternatives]
+    except (TypeError, IndexError, KeyError):
+        terms = [[]]
+    if not all(terms):
+        raise TypeError(
+            f"filters is a list such as [('day', '>=', 5)], or a list of those, not {filters!r}; "
+            "an expression goes in where="
+        )
+    return terms
+
+
 def _term(column: str, relation: str, value: Any) -> tuple[Any, ...]:
     relation = "==" if relation == "=" else relation
     if relation not in RELATIONS:
@@ -152,18 +204,5 @@ def _term(column: str, relation: str, value: Any) -> tuple[Any, ...]:
     return column, relation, list(value)
 
 
-def _passing(
-    alternatives: Alternatives, table: pa.Table, _: int, columns: Sequence[str]
-) -> pa.Table:
-    return kept_rows(table.select(columns), _passing_mask(alternatives, table))
-
-
-def _passing_mask(
-    alternatives: Alternatives, table: pa.Table, unparsed: Mapping[str, pa.Array] = {}
-) -> Array:
-    def may_hold(condition: Condition) -> Array:
-        holds, cells = condition.holds(table[condition.column]), unparsed.get(condition.column)
-        return holds if cells is None else holds | to_numpy(cells.is_valid())
-
-    each = (reduce(operator.and_, map(may_hold, all_of)) for all_of in alternatives)
-    return reduce(operator.or_, each)
+def _passing(mask: FilterMask, table: pa.Table, _: int, columns: Sequence[str]) -> pa.Table:
+    return kept_rows(table.select(columns), mask.passing(table))

@@ -29,6 +29,10 @@ class Term(NamedTuple):
         for argument in self.arguments:
             yield from argument.columns()
 
+    def calls(self, function: str) -> bool:
+        """Return whether it calls a function anywhere."""
+        return self[:2] == ("call", function) or any(a.calls(function) for a in self.arguments)
+
 
 class ExpressionError(ValueError):
     """A mistake in an expression.
