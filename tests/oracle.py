@@ -4,14 +4,16 @@ import datetime as dt
 import itertools
 import math
 import re
+import statistics
 from collections import defaultdict
 from decimal import Decimal
+from fractions import Fraction
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema import ColumnSchema, ForeignKey, Schema
+from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema
 
 NOON = dt.datetime(2024, 3, 1, 12)
 FLOATS = [-2.5, -0.0, 0.0, 0.1, 0.5, 1.0, 3.0, 70000.0, math.nan, math.inf, -math.inf]
@@ -102,6 +104,92 @@ def random_foreign_key(rng):
     return pa.table(ours), schema, {"other": pa.table(theirs)}
 
 
+def _sum(values):
+    odd = [value for value in values if not math.isfinite(value)]
+    return sum(odd) if odd else sum(map(Fraction, values))
+
+
+def _stddev(values):
+    return statistics.stdev(map(Fraction, values)) if all(map(math.isfinite, values)) else math.nan
+
+
+def _in_order(values):
+    return sorted(values, key=lambda value: (value != value, value if value == value else 0))
+
+
+# Each rule's text, the columns that it suits, and its verdict on a row's `x` and `y`, or on a
+# group's values of `x`. A row rule's function is not asked about nulls, unless its text is.
+ROW_RULES = {
+    "null": ("{x} IS NOT NULL OR {y} IS NULL", "any", lambda x, y: x is not None or y is None),
+    "positive": ("{x} > 0", "number", lambda x, y: x > 0),
+    "ordered": ("{x} <= {y}", "exact", lambda x, y: x <= y),
+    "quotient": ("{x} // {y} >= 0", "signed", lambda x, y: y and -1 < Fraction(x, y) < 2**63),
+    "short": ("len({x}) < 2", "list", lambda x, y: len(x) < 2),
+}
+TABLE_RULES = {
+    "count": ("count({x}) >= 3", "any", lambda xs: len(xs) >= 3),
+    "distinct": ("count(DISTINCT {x}) = 2", "single", lambda xs: len({*map(_identity, xs)}) == 2),
+    "count_if": ("count_if({x} > 0) >= 2", "number", lambda xs: sum(x > 0 for x in xs) >= 2),
+    "sum": ("sum({x}) > 2", "number", lambda xs: xs and _sum(xs) > 2),
+    "avg": ("avg({x}) < 1.25", "number", lambda xs: xs and _sum(xs) / len(xs) < 1.25),
+    "stddev": ("stddev({x}) < 1.3", "number", lambda xs: xs[1:] and _stddev(xs) < 1.3),
+    "ends": (
+        "min({x}) < max({x})",
+        "single",
+        lambda xs: xs and _in_order(xs)[0] < _in_order(xs)[-1],
+    ),
+}
+
+
+def with_random_rules(rng, table, schema):
+    """Return a schema with some rules on the columns whose values fit their dtypes."""
+    suited = defaultdict(list)
+    for column in schema:
+        dtype, cells = column.dtype, table[column.name].to_pylist()
+        is_single = not column.is_list and all(c is None or _fits(c, dtype) for c in cells)
+        traits = {
+            "any": column.is_list or is_single,
+            "list": column.is_list,
+            "single": is_single,
+            "number": is_single and dtype.is_numeric and dtype.name != "float16",
+            "exact": is_single and dtype.is_numeric and not dtype.is_float,
+            "signed": is_single and dtype.name.startswith("int"),
+        }
+        for trait in filter(traits.get, traits):
+            suited[trait].append(column.name)
+    rules = []
+    for kind, (text, trait, _) in rng.sample([*ROW_RULES.items(), *TABLE_RULES.items()], 4):
+        if not suited[trait]:
+            continue
+        x, y, w = *rng.choices(suited[trait], k=2), rng.choice(suited["any"])
+        options = {"where": f"{w} IS NOT NULL"} if rng.random() < 0.3 else {}
+        if kind in TABLE_RULES and suited["single"] and rng.random() < 0.5:
+            options["group_by"] = dict.fromkeys(rng.choices(suited["single"], k=2))
+            options["min_group_rows"] = rng.choice([0, 2, 4])
+        options["table" if kind in TABLE_RULES else "each_row"] = text.format(x=x, y=y)
+        rules.append(Rule(f"{kind}-{x}-{y}", **options))
+    return schema.with_facts(rules=rules)
+
+
+def _rule_faults(rule, rows):
+    """Return the rows that fail a rule, none for a table rule, or None if it holds."""
+    kind, x, y = rule.name.split("-")
+    selected = {
+        at: row for at, row in enumerate(rows) if not rule.where or row[rule.where[0]] is not None
+    }
+    if rule.each_row:
+        text, _, holds = ROW_RULES[kind]
+        read = [] if "NULL" in text else [x, y] if "{y}" in text else [x]
+        known = {at: row for at, row in selected.items() if all(row[n] is not None for n in read)}
+        return [at for at, row in known.items() if not holds(row[x], row[y])] or None
+    groups = defaultdict(list, {} if rule.group_by else {(): []})
+    for row in selected.values():
+        groups[tuple(_identity(row[name]) for name in rule.group_by)].append(row[x])
+    large = (cells for cells in groups.values() if len(cells) >= rule.min_group_rows)
+    holds = TABLE_RULES[kind][2]
+    return None if all(holds([c for c in cells if c is not None]) for cells in large) else []
+
+
 def _cell(rng, pool, depth, null_share):
     if rng.random() < null_share:
         return None
@@ -167,6 +255,9 @@ def expected(table, schema, tables=None):
         for row, values in enumerate(zip(*(cells[name] for name in key.columns), strict=True)):
             if not known.issuperset(itertools.product(*map(_leaves, values))):
                 failing["table.reference", "" if key.columns[1:] else key.columns[0]].append(row)
+    for rule in schema.rules:
+        if (rows := _rule_faults(rule, table.to_pylist())) is not None:
+            failing[f"custom.{rule.name}", ""] = rows
     for group in schema.equal_lengths:
         for row, lists in enumerate(zip(*(cells[name] for name in group), strict=True)):
             if len({len(cell or ()) for cell in lists}) > 1:

@@ -71,7 +71,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if arguments.table:
         _require_referring_keys(arguments)
     reports, failures, status = [], [], Status.OK
-    declared: set[str] = set()
     schemas, checked = [], []
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
@@ -85,7 +84,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             if not data and arguments.quarantine is not None:
                 raise UsageError("--quarantine needs rows to split; add --data PATH")
             schemas.append(schema := file.parse())
-            declared.update(schema.column_names)
             reports.append(lint(schema))
             if data:
                 report = _check(data, schema, arguments)
@@ -105,17 +103,27 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     summary = (
         _summary(report),
         *_quarantined(arguments, written=not failures),
-        *_misspelt_waivers(arguments.ignore, report, declared),
+        *_misspelt_waivers(arguments.ignore, report, schemas),
     )
     return console.report(Outcome(report, status, summary), arguments.format)
 
 
-def _misspelt_waivers(waivers: Sequence[str], report: Report, declared: set[str]) -> Iterator[str]:
-    """Point out each waiver that misses a finding only by the spelling of its column."""
+def _misspelt_waivers(
+    waivers: Sequence[str], report: Report, schemas: list[Schema]
+) -> Iterator[str]:
+    """Point out each waiver that misses a finding only by the spelling of its rule or column."""
     findings = (*report.errors, *report.unchecked, *report.warnings)
+    own = [f"custom.{rule.name}" for schema in schemas for rule in schema.rules]
+    declared = {name for schema in schemas for name in schema.column_names}
     known = declared | {finding.column for finding in (*findings, *report.waived)}
     for waiver in waivers:
         rule, _, column = waiver.partition(":")
+        if (
+            rule.startswith("custom.")
+            and rule not in own
+            and (near := NearNames(own).nearest(rule))
+        ):
+            yield f"--ignore {waiver} names no rule of the schema; did you mean `{near}`?"
         failing = NearNames([finding.column for finding in findings if finding.rule == rule])
         if column and column not in known and (near := failing.nearest(column)):
             yield f"--ignore {waiver} names no column; did you mean `{rule}:{near}`?"

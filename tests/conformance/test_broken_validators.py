@@ -65,6 +65,50 @@ def with_findings(request, change):
     return answer
 
 
+def with_rules(request, change):
+    """Answer as if each rule were another."""
+    schema = Reference().load(request["schema"])
+    schema = schema.with_facts(rules=[replace(rule, **change(rule)) for rule in schema.rules])
+    return Reference()({**request, "schema": {"hex": dumps(schema, "binary").hex()}})
+
+
+@caught_by("rules/custom.name/null-passes", "rules/custom.name/past-the-boundary")
+def null_fails_a_row_rule(request):
+    return with_rules(request, lambda rule: {"each_row": f"coalesce({rule.each_row}, FALSE)"})
+
+
+@caught_by("rules/table-rules/null-fails", "rules/table-rules/max-past-the-boundary")
+def null_passes_a_table_rule(request):
+    return with_rules(request, lambda rule: {"table": f"coalesce({rule.table}, TRUE)"})
+
+
+@caught_by("rules/custom.name/where-is-false-or-null", "rules/custom.name/overflow-fails")
+def null_in_where_selects_the_row(request):
+    return with_rules(request, lambda r: {"where": r.where and f"coalesce({r.where}, TRUE)"})
+
+
+@caught_by("rules/table-rules/null-is-a-group", "rules/table-rules/one-group-fails")
+def null_keys_left_out(request):
+    return with_rules(request, lambda rule: {"where": f"{rule.group_by[0]} IS NOT NULL"})
+
+
+@caught_by("rules/table-rules/group-at-the-least-rows", "rules/table-rules/one-group-fails")
+def exclusive_least_rows_of_a_group(request):
+    return with_rules(request, lambda rule: {"min_group_rows": rule.min_group_rows + 1})
+
+
+@caught_by("rules/table-rules/stddev", "rules/table-rules/sum")
+def deviation_of_the_population(request):
+    biased = "stddev(a) * sqrt(1 - 1 / count(a))"
+    return with_rules(request, lambda rule: {"table": rule.table.replace("stddev(a)", biased)})
+
+
+@caught_by("files/table-rules/sum", "files/table-rules/null-fails")
+def table_rules_judged_on_the_last_file(request):
+    report = Reference()({**request, "paths": request["paths"][-1:]})["report"]
+    return {"report": {**report, "rows": Reference()(request)["report"]["rows"]}}
+
+
 @caught_by("rules/value.max/at-the-bound", "rules/value.min/at-the-bound")
 def exclusive_maximum(request):
     return with_facts(request, lambda c: {"max": c.max - 1} if type(c.max) is int else {})

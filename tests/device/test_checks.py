@@ -7,7 +7,7 @@ import pytest
 
 import merlin_schema
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, ForeignKey, Schema, check, dtype
+from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, check, dtype
 from merlin_schema.arrays.column import Numbers
 from merlin_schema.arrays.hashing import hash_rows
 from merlin_schema.checking import key_sets as keys
@@ -59,6 +59,33 @@ def test_device_arrays_get_the_same_report(cupy):
         assert report == check(data, schema)
         rules |= {finding.rule for finding in report.errors}
     assert len(rules) == 11
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_rules_get_the_same_report_on_a_device(cupy, name):
+    rng = random.Random(name)
+    data = {"x": numbers(rng, name, 50), "g": numbers(rng, name, 50), "n": np.arange(50) % 7}
+    calls = (
+        "sum(x) + avg(n / 7) + stddev(x) + min(x) + max(x) + count_if(x > 0) + count(DISTINCT x)"
+    )
+    rules = [
+        Rule("rows", each_row="n // (n - 3) > x", where="n > 1"),
+        Rule("whole", table=f"{calls} IS NULL", where="n > 1"),
+        Rule("groups", table=f"{calls} IS NULL", group_by=["g", "n"]),
+        Rule("nulls", table="sum(nullif(n, 3)) < min(nullif(x, 1))", group_by="g"),
+    ]
+    schema = Schema(list(data), rules=rules)
+    report = check({column: cupy.asarray(values) for column, values in data.items()}, schema)
+    assert report == check(data, schema)
+    assert {"custom.rows", "custom.whole", "custom.groups"} <= {f.rule for f in report.errors}
+
+
+def test_table_rules_leave_their_rows_on_the_device(stand_in, traffic):
+    data = {"x": stand_in.asarray(np.arange(ROWS) / 3), "g": stand_in.asarray(np.arange(ROWS) % 3)}
+    rule = Rule("r", table="stddev(x) > 0 AND min(x) < 1 AND count(DISTINCT x) > 9", where="x >= 0")
+    grouped = Rule("g", table="avg(x) > 0 AND max(x) > 1", group_by="g")
+    assert check(data, Schema(list(data), rules=[rule, grouped])).ok
+    assert traffic.to_host < FEW_BYTES
 
 
 @pytest.mark.parametrize("name", [*DTYPES, "timestamp[ms]"])

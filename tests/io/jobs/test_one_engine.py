@@ -10,10 +10,17 @@ import pytest
 
 from merlin_io import Dataset, Distributed, Serial
 from merlin_io.tables import files
-from merlin_schema import ColumnSchema, Schema, check
+from merlin_schema import ColumnSchema, Rule, Schema, check
 
 KEEP_ALL = [("n", ">=", 0)]
 NUMBERED = ColumnSchema("n", dtype="int64")
+RULES = [
+    Rule("ranges", each_row="n + x < 120"),
+    Rule("selected", each_row="x // len(l) > 5", where="n > 20"),
+    Rule("footer", table="max(n) < min(x) OR count(x) = count(*)"),
+    Rule("floats", table="sum(x / 7) + avg(sqrt(x)) + stddev(ln(n + 1)) < 0", where="n > 9"),
+    Rule("groups", table="count(DISTINCT x) < 3 AND max(x / 3) < 30", group_by="s"),
+]
 
 
 def random_case(seed):
@@ -42,15 +49,25 @@ def random_case(seed):
         ColumnSchema("l", dtype="int64", dims=(None, (0, draw.randint(2, 3))), **some(max=8)),
     ]
     keys = some(unique_keys=[["x", "s"]], min_rows=20)
-    return table, Schema([NUMBERED, *columns], **keys), draw
+    return table, Schema([NUMBERED, *columns], rules=draw.sample(RULES, seed % 3), **keys), draw
 
 
 def findings(report, row_of=lambda example: example.row):
-    """Each finding's rule, column, count and example rows."""
-    return report.rows, [
-        (f.rule, f.column, f.rows, [(row_of(e), e.value) for e in f.examples if e.row is not None])
-        for f in (*report.errors, *report.warnings, *report.unchecked)
-    ]
+    """Each finding's rule, column, count and example rows, and the values of aggregates."""
+    messages = [f.message for f in report.errors if f.rule.startswith("custom.")]
+    return (
+        report.rows,
+        messages,
+        [
+            (
+                f.rule,
+                f.column,
+                f.rows,
+                [(row_of(e), e.value) for e in f.examples if e.row is not None],
+            )
+            for f in (*report.errors, *report.warnings, *report.unchecked)
+        ],
+    )
 
 
 def hold_to_one_answer(seed, folder):

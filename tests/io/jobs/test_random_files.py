@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset
-from tests.oracle import expected, random_case, verdicts
+from tests.oracle import expected, random_case, verdicts, with_random_rules
 
 
 def by_pyarrow(table, path, rng):
@@ -37,6 +37,7 @@ def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, case
     rng, path, proved = random.Random(write.__name__), tmp_path / "data.parquet", 0
     for _ in range(cases):
         table, schema = random_case(rng)
+        schema = with_random_rules(rng, table, schema)
         write(table, path, rng)
         default, scanned = (Dataset(path).check(schema, scan=scan) for scan in (False, True))
         assert verdicts(default) == expected(table, schema), (schema, table)

@@ -4,14 +4,15 @@ import pyarrow as pa
 import pytest
 
 from merlin_schema import check, load, save
-from tests.oracle import expected, random_case, verdicts
+from tests.oracle import expected, random_case, verdicts, with_random_rules
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_engine_agrees_with_a_row_by_row_checker(seed):
     rng = random.Random(seed)
-    for _ in range(200):
+    for case in range(200):
         table, schema = random_case(rng)
+        schema = schema if case % 4 else with_random_rules(rng, table, schema)
         table = table.slice(rng.randint(0, 3))
         rechunked = pa.Table.from_batches(table.to_batches(rng.randint(1, 20)), table.schema)
         assert verdicts(check(rechunked, schema)) == expected(table, schema), (schema, table)
