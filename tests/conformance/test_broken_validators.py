@@ -72,38 +72,38 @@ def with_rules(request, change):
     return Reference()({**request, "schema": {"hex": dumps(schema, "binary").hex()}})
 
 
-@caught_by("rules/custom.name/null-passes", "rules/custom.name/past-the-boundary")
+@caught_by("rules/custom.name/null-passes-and-nan-fails", "rules/custom.name/where-must-be-true")
 def null_fails_a_row_rule(request):
     return with_rules(request, lambda rule: {"each_row": f"coalesce({rule.each_row}, FALSE)"})
 
 
-@caught_by("rules/table-rules/null-fails", "rules/table-rules/max-past-the-boundary")
+@caught_by("rules/table-rules/where", "rules/table-rules/counts")
 def null_passes_a_table_rule(request):
     return with_rules(request, lambda rule: {"table": f"coalesce({rule.table}, TRUE)"})
 
 
-@caught_by("rules/custom.name/where-is-false-or-null", "rules/custom.name/overflow-fails")
+@caught_by("rules/custom.name/where-must-be-true", "rules/custom.name/cannot-be-computed")
 def null_in_where_selects_the_row(request):
     return with_rules(request, lambda r: {"where": r.where and f"coalesce({r.where}, TRUE)"})
 
 
-@caught_by("rules/table-rules/null-is-a-group", "rules/table-rules/one-group-fails")
+@caught_by("rules/table-rules/groups", "rules/table-rules/least-rows-of-a-group")
 def null_keys_left_out(request):
     return with_rules(request, lambda rule: {"where": f"{rule.group_by[0]} IS NOT NULL"})
 
 
-@caught_by("rules/table-rules/group-at-the-least-rows", "rules/table-rules/one-group-fails")
+@caught_by("rules/table-rules/least-rows-of-a-group", "rules/table-rules/groups")
 def exclusive_least_rows_of_a_group(request):
     return with_rules(request, lambda rule: {"min_group_rows": rule.min_group_rows + 1})
 
 
-@caught_by("rules/table-rules/stddev", "rules/table-rules/sum")
+@caught_by("rules/table-rules/sums", "rules/table-rules/counts")
 def deviation_of_the_population(request):
     biased = "stddev(a) * sqrt(1 - 1 / count(a))"
     return with_rules(request, lambda rule: {"table": rule.table.replace("stddev(a)", biased)})
 
 
-@caught_by("files/table-rules/sum", "files/table-rules/null-fails")
+@caught_by("files/table-rules/counts", "files/table-rules/now")
 def table_rules_judged_on_the_last_file(request):
     report = Reference()({**request, "paths": request["paths"][-1:]})["report"]
     return {"report": {**report, "rows": Reference()(request)["report"]["rows"]}}

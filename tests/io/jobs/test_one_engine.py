@@ -49,7 +49,11 @@ def random_case(seed):
         ColumnSchema("l", dtype="int64", dims=(None, (0, draw.randint(2, 3))), **some(max=8)),
     ]
     keys = some(unique_keys=[["x", "s"]], min_rows=20)
-    return table, Schema([NUMBERED, *columns], rules=draw.sample(RULES, seed % 3), **keys), draw
+    return (
+        table,
+        Schema([NUMBERED, *columns], rules=draw.sample(RULES, 0 if seed % 5 else 3), **keys),
+        draw,
+    )
 
 
 def findings(report, row_of=lambda example: example.row):
