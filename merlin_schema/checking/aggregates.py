@@ -90,10 +90,10 @@ def result(partial: Aggregates, name: str, function: str, given: DType, group: G
     """Return one group's aggregate of values of type `given`, as `column_of` takes it."""
 
     def summed(part: str) -> int:
-        return partial.sums.get(f"{name}.{part}", {}).get(group, 0)
+        return partial.sum_of(f"{name}.{part}", group)
 
     if function == "count distinct":
-        return partial.sums.get(f"{name}.distinct", {}).get((group_label(group),), 0)
+        return partial.sum_of(f"{name}.distinct", (group_label(group),))
     count = summed("count")
     if function == "count":
         return count
@@ -122,7 +122,7 @@ def group_label(group: Group) -> bytes:
 def stored_values(column: Column) -> list[Any]:
     """Return single values as a group's keys hold them."""
     if isinstance(column, Strings):
-        values = strings_of(column).cast(pa.large_binary()).to_pylist()
+        values: list[Any] = strings_of(column).cast(pa.large_binary()).to_pylist()
     else:
         assert isinstance(column, Numbers)
         values = [value + 0 if value == value else NAN for value in column.values.tolist()]

@@ -1,5 +1,6 @@
 """The verdicts on table rules, once the aggregates of the whole table are in."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
@@ -49,7 +50,7 @@ def _fault(rule: CustomRule, partial: Aggregates, now: datetime) -> str:
         raise RuleError("group_by", message, "group by fewer or coarser columns")
     groups: list[Group] = [()]
     if compiled.keys:
-        sizes, least = partial.sums.get("rows", {}), rule.rule.min_group_rows
+        sizes, least = partial.sums.get("rows", Counter()), rule.rule.min_group_rows
         groups = sorted((group for group in sizes if sizes[group] >= least), key=_in_order)
     keys, values = _keys(compiled, groups), _values(compiled, partial, groups)
     verdict = compiled.test.evaluate(keys | values, len(groups), now)
@@ -100,7 +101,7 @@ def _values(compiled: CompiledRule, partial: Aggregates, groups: list[Group]) ->
     columns = {}
     for call in compiled.test.aggregates:
         if call.argument is None:
-            values = [partial.sums.get("rows", {}).get(group, 0) for group in groups]
+            values = [partial.sum_of("rows", group) for group in groups]
         else:
             given = call.argument.type.dtype
             values = [result(partial, call.name, call.function, given, group) for group in groups]

@@ -105,6 +105,10 @@ class Aggregates:
     types: set[bytes] = field(default_factory=set)
     has_too_many_groups: bool = False
 
+    def sum_of(self, name: str, group: Group) -> int:
+        """Return one group's sum of a quantity, which is 0 if nothing was added."""
+        return self.sums[name][group] if name in self.sums else 0
+
     def merge(self, other: "Aggregates") -> None:
         """Add the results of other rows."""
         self.types |= other.types

@@ -65,7 +65,8 @@ def test_device_arrays_get_the_same_report(cupy):
 def test_rules_get_the_same_report_on_a_device(cupy, name):
     rng = random.Random(name)
     data = {"x": numbers(rng, name, 50), "g": numbers(rng, name, 50), "n": np.arange(50) % 7}
-    calls = "sum(x) + avg(n / 7) + stddev(x) + (min(x) < max(x))::INT + count_if(x > 0) + count(DISTINCT x)"
+    calls = "sum(x) + avg(n / 7) + stddev(x) + count_if(x > 0) + count(DISTINCT x)"
+    calls += " + (min(x) < max(x))::INT"
     rules = [
         Rule("rows", each_row="n // (n - 3) > x", where="n > 1"),
         Rule("whole", table=f"{calls} IS NULL", where="n > 1"),

@@ -32,7 +32,7 @@ def write(folder, **files):
         ({"each_row": "x + 100 = y", "where": "x >= 35"}, 2, True),
         ({"each_row": "100 // x >= 0"}, 1, False),
         ({"each_row": "f >= 0"}, 4, False),  # The bounds do not show its NaN.
-        ({"each_row": "f >= 0 OR isnan(f)"}, 4, True),
+        ({"each_row": "NOT f < 0"}, 0, True),
         ({"each_row": "s < 'b'"}, 4, True),
         ({"each_row": "gaps IS NOT NULL"}, 2, False),
         ({"table": "min(x) = 0 AND max(y) = 139 AND count(gaps) = 25 AND count(*) = 40"}, 0, True),
