@@ -74,6 +74,12 @@ def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_state_flag(parser: argparse.ArgumentParser) -> None:
+    """Add `--state`."""
+    help = "keep each file's result in this folder, and read only new and changed files"
+    parser.add_argument("--state", metavar="URL", help=help)
+
+
 def add_dialect_flag(parser: argparse.ArgumentParser, default: str) -> None:
     """Add `--dialect`. The metavar keeps argparse from listing plug-ins until it has to."""
     help = f"one of %(choices)s; by default, {default}"

@@ -41,7 +41,9 @@ def table_at(
             from merlin_io.dataset import profile_as_declared
 
             dataset, types = cache(partial(open_dataset, data, arguments)), schema or Schema()
-            parts += [with_progress("profiling", lambda: profile_as_declared(dataset(), types))]
+            state = getattr(arguments, "state", None)
+            work = partial(profile_as_declared, schema=types, state=state)
+            parts += [with_progress("profiling", lambda: work(dataset()))]
         whole = sum(parts[1:], parts[0])
 
     def split(segments: Any) -> Any:

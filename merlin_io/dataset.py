@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
 from merlin_io.execute.progress import Progress, reporting
-from merlin_io.jobs.check import Tables, check
+from merlin_io.jobs.check import Runner, Tables, check
 from merlin_io.sources import FileSource, TableSource, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
@@ -28,6 +29,7 @@ from merlin_schema.runs import paths_in
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
+    from merlin_io.state.folder import StateFolder
     from merlin_schema import Profile
 
 
@@ -161,6 +163,7 @@ class Dataset:
         environment: str | None = None,
         tables: Mapping[str, Any] | None = None,
         now: datetime | str | None = None,
+        state: PathLike | None = None,
         progress: Progress = None,
     ) -> Report:
         """Return every way in which the data, as it is stored, fails a schema.
@@ -175,16 +178,22 @@ class Dataset:
             tables: The tables that foreign keys refer to, by name: datasets, or anything that
                 `Dataset` takes. A URL of this dataset's protocol gets its `storage_options`.
             now: What `now()` is in rules; by default, when the check starts. UTC if it has no zone.
+            state: A folder or URL that keeps each file's result, so that the next check reads only
+                new and changed files. It gets `storage_options` unless they are another store's.
             progress: False for silence, or a function to call with the work done and its total:
                 bytes of files, or else partitions or tasks. Each pass over the data starts anew.
                 By default a bar appears after two seconds, on a terminal or in a notebook.
         """
         checker = Checker(self._contract(schema), strict_dtypes, environment, self._instant(now))
         others = self._bound(tables, schema)
-        with reporting("checking", progress):
+
+        def work(run: Runner | None) -> Report:
             source = self._source.for_one_pass()
             fragments = source.fragments(checker.schema, trust_statistics=not scan)
-            return self._about(check(fragments, checker, not scan, tables=others))
+            return self._about(check(fragments, checker, not scan, tables=others, run=run))
+
+        with reporting("checking", progress):
+            return self._with_state(state, checker.schema, others, work)
 
     def quarantine(
         self,
@@ -196,6 +205,7 @@ class Dataset:
         environment: str | None = None,
         tables: Mapping[str, Any] | None = None,
         now: datetime | str | None = None,
+        state: PathLike | None = None,
         ignore: Names = (),
         storage_options: Mapping[str, Any] | None = None,
         progress: Progress = None,
@@ -210,27 +220,44 @@ class Dataset:
         """
         from merlin_io.quarantine.run import quarantine
 
+        checker = Checker(self._contract(schema), strict_dtypes, environment, self._instant(now))
+        others = self._bound(tables, schema)
+        work = partial(
+            quarantine,
+            self._source,
+            self._columns,
+            checker,
+            others,
+            not scan,
+            lambda report: self._about(report).ignoring(ignore),
+            output_path,
+            storage_options,
+        )
         with reporting("quarantining", progress):
-            return quarantine(
-                self._source,
-                self._columns,
-                Checker(self._contract(schema), strict_dtypes, environment, self._instant(now)),
-                self._bound(tables, schema),
-                not scan,
-                lambda report: self._about(report).ignoring(ignore),
-                output_path,
-                storage_options,
-            )
+            return self._with_state(state, checker.schema, others, work)
 
-    def profile(self, columns: Names | None = None, *, progress: Progress = None) -> "Profile":
+    def profile(
+        self,
+        columns: Names | None = None,
+        *,
+        state: PathLike | None = None,
+        progress: Progress = None,
+    ) -> "Profile":
         """Return summaries of each column, from one pass in bounded memory.
 
-        `progress` is as for `check`.
+        `state` and `progress` are as for `check`.
         """
         from merlin_io.jobs.profile import ProfileJob
 
         with reporting("profiling", progress):
-            return ProfileJob(self._names(columns)).run(self._for_one_pass().fragments())
+            names = self._names(columns)
+            if state is None:
+                return ProfileJob(names).run(self._for_one_pass().fragments())
+            from merlin_io.state.profiles import incremental_profile
+
+            folder, tables = self._state_folder(state, "profile"), (self._open()[0], self._table())
+            work = partial(incremental_profile, folder, self._source, *tables, names)
+            return folder.rebuilding(work)
 
     def infer(self, *, update: Schema | None = None, progress: Progress = None) -> Schema:
         """Return a schema that the data meets, as `merlin_schema.infer` does.
@@ -538,14 +565,32 @@ class Dataset:
 
         require_tables(tables, self._whole_contract(schema))
 
-        def stores(paths: Sequence[str]) -> set[str]:
-            return {path.rpartition("://")[0] for path in paths}
-
         def opened(data: Any) -> Dataset:
-            is_alike = stores(paths_in(data)) == stores(self._paths)
+            is_alike = _stores(paths_in(data)) == _stores(self._paths)
             return Dataset(data, storage_options=self._storage_options if is_alike else None)
 
         return {n: (t if isinstance(t, Dataset) else opened(t))._source for n, t in tables.items()}
+
+    def _state_folder(self, state: PathLike, job: str) -> "StateFolder":
+        from merlin_io.state.folder import StateFolder
+
+        is_alike = _stores(self._paths) <= {"", *_stores(paths_in(state))}
+        return StateFolder(state, job, self._storage_options if is_alike else None)
+
+    def _with_state(
+        self,
+        state: PathLike | None,
+        schema: Schema,
+        tables: Tables,
+        work: Callable[[Runner | None], Report],
+    ) -> Report:
+        if state is None:
+            return work(None)
+        from merlin_io.state.checks import IncrementalCheck
+
+        folder = self._state_folder(state, "check")
+        run = IncrementalCheck(folder, self._source, schema, tables)
+        return folder.rebuilding(lambda: work(run))
 
     def _instant(self, now: datetime | str | None) -> datetime | str | None:
         """Return what `now()` is in rules, which must be what it is in `where`."""
@@ -628,11 +673,13 @@ def contents_of(dataset: Dataset) -> tuple[LazyTable, FrameKind]:
     return dataset._table(), dataset._kind()
 
 
-def profile_as_declared(dataset: Dataset, schema: Schema) -> "Profile":
+def profile_as_declared(
+    dataset: Dataset, schema: Schema, state: PathLike | None = None
+) -> "Profile":
     """Return a profile with text parsed as a schema's types, where it can be. It is not public."""
     source = dataset._source
     if not (schema and isinstance(source, FileSource) and source.is_untyped_text()):
-        return dataset.profile()
+        return dataset.profile(state=state)
     stated = source.files.text.dtypes or {}
     own = Schema(column.with_facts(optional=True) for column in dataset.schema)
     typed = {
@@ -652,6 +699,10 @@ def profile_as_declared(dataset: Dataset, schema: Schema) -> "Profile":
 def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
     """Return the dataset with these contents. It is not public."""
     return Dataset(TableSource(table, kind), schema=schema)
+
+
+def _stores(paths: Sequence[str]) -> set[str]:
+    return {path.rpartition("://")[0] for path in paths}
 
 
 def _same_types(one: Schema, other: Schema) -> bool:

@@ -114,13 +114,15 @@ class Coverage:
 
     Attributes:
         files: The files that were looked at; 0 for data in memory.
-        chunks_proved: The chunks that a file's schema or footer settled.
+        chunks_proved: The chunks that a file's schema or footer, or a state, settled.
         chunks_read: The chunks whose values were read.
+        files_from_state: The files whose results came from a state; None if none did.
     """
 
     files: int = 0
     chunks_proved: int = 0
     chunks_read: int = 0
+    files_from_state: int | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the data of a table that foreign keys refer to; may be repeated",
     )
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
+    flags.add_state_flag(parser)
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
@@ -63,6 +64,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
     if arguments.quarantine is not None and len(arguments.schemas) > 1:
         raise UsageError(f"--quarantine takes one table, not {', '.join(arguments.schemas)}")
+    if arguments.state is not None and len(arguments.schemas) > 1:
+        raise UsageError(f"--state takes one table, not {', '.join(arguments.schemas)}")
     console.send_results_to(
         arguments.output,
         [*arguments.schemas, *(arguments.data or ()), *(path for _, path in arguments.table)],
@@ -143,7 +146,7 @@ def _pointing_to_data(report: Report) -> Report:
 def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) -> Report:
     def work() -> Report:
         dataset = open_dataset(paths, arguments)
-        names = ("scan", "strict_dtypes", "environment", "now")
+        names = ("scan", "strict_dtypes", "environment", "now", "state")
         options = {name: getattr(arguments, name) for name in names}
         options["tables"] = _tables(schema, arguments) or None
         try:
@@ -223,9 +226,13 @@ def _only_inputs(report: Report, schema: Schema) -> Report:
 def _total(reports: Sequence[Report]) -> Report:
     """Return every finding, with the rows and the coverage of separate checks added up."""
     counts = [astuple(report.coverage) for report in reports if report.coverage]
-    coverage = Coverage(*map(sum, zip(*counts, strict=True))) if counts else None
+    coverage = Coverage(*map(_added, zip(*counts, strict=True))) if counts else None
     rows = sum(report.rows for report in reports)
     return replace(sum(reports, Report()), rows=rows, coverage=coverage)
+
+
+def _added(counts: Sequence[int | None]) -> Any:
+    return sum(filter(None, counts)) if set(counts) != {None} else None
 
 
 def _summary(report: Report) -> str:
@@ -234,8 +241,10 @@ def _summary(report: Report) -> str:
     unreadable = sum(f.rule == "file.unreadable" for f in (*report.unchecked, *report.waived))
     if not report.rows and unreadable >= coverage.files > 0:
         return "No data was checked."
+    stored = coverage.files_from_state
+    known, proof = (f" ({stored:,} unchanged)", "state or metadata") if stored else ("", "metadata")
     return (
-        f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}: "
-        f"{counted(coverage.chunks_proved, 'column chunk')} proved from metadata, "
+        f"Checked {counted(report.rows, 'row')} in {counted(coverage.files, 'file')}{known}: "
+        f"{counted(coverage.chunks_proved, 'column chunk')} proved from {proof}, "
         f"{coverage.chunks_read:,} read."
     )

@@ -131,6 +131,9 @@ class LogEntry:
         """What changes whenever the same bytes would give other rows, columns or types."""
         return repr((self.log.mapping, sorted(self.partition.items()), self.log.deletes[self.at]))
 
+    def __repr__(self) -> str:
+        return f"LogEntry{self.version}"
+
     def __reduce__(self) -> tuple[Any, ...]:
         log, at = self.log, self.at
         bounds = {}

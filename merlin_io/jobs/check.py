@@ -1,6 +1,6 @@
 """Checking a source: the cheapest proof first, and then a scan of what is left."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
 from typing import Any, TypeAlias, cast
@@ -28,6 +28,7 @@ _TRIES = 3
 _FILES_PROVED_AT_ONCE = 128
 
 Tables: TypeAlias = Mapping[str, Source]
+Runner: TypeAlias = Callable[["CheckJob", Fragments], None]
 
 
 def check(
@@ -37,10 +38,12 @@ def check(
     total: CheckAccumulator | None = None,
     cut: bool = False,
     tables: Tables | None = None,
+    run: Runner | None = None,
 ) -> Report:
     """Return the report on a source's fragments. Give a `total` to look into it afterwards.
 
     Text is cut into splits on a cluster, or with `cut`. Threads share a file without that pass.
+    `run` takes the place of `CheckJob.run`, as a check with state does.
     """
     cut = cut or bool(global_dask_client())
     with total or CheckAccumulator(checker) as total:
@@ -48,7 +51,7 @@ def check(
             try:
                 with sharing_keys(total, checker):
                     bind_tables(tables, checker, total)
-                    _count(fragments, checker, total, trust_statistics, cut)
+                    _count(fragments, CheckJob(checker, trust_statistics, total, cut), run)
                     total.compare_keys()
                 break
             except KeysLostError:
@@ -68,7 +71,7 @@ def bind_tables(tables: Tables | None, checker: Checker, total: CheckAccumulator
 
     def read(source: Source, reader: Checker, seen: CheckAccumulator) -> Sequence[str]:
         fragments = source.for_one_pass().fragments(reader.schema)
-        _count(fragments, reader, seen, trust=True, cut=bool(global_dask_client()))
+        _count(fragments, CheckJob(reader, total=seen, cut=bool(global_dask_client())))
         return [f.name for f in fragments if f.name is not None]
 
     if tables:
@@ -77,10 +80,10 @@ def bind_tables(tables: Tables | None, checker: Checker, total: CheckAccumulator
         bind(tables, checker, total, read)
 
 
-def _count(
-    fragments: Fragments, checker: Checker, total: CheckAccumulator, trust: bool, cut: bool
-) -> None:
-    CheckJob(checker, trust, total, cut).run(fragments)
+def _count(fragments: Fragments, job: "CheckJob", run: Runner | None = None) -> None:
+    (run or CheckJob.run)(job, fragments)
+    total = job.total
+    assert total is not None
     empty = (found for s, found in total.tally.violations.items() if s.rule == "file.empty")
     if any(found.values == len(fragments) for found in empty):
         total.tally.unreadable[0] = ALL_EMPTY
@@ -98,21 +101,21 @@ class CheckJob(Job[Tally, None]):
         total: CheckAccumulator | None = None,
         cut: bool = False,
     ) -> None:
-        self._checker, self._trust_statistics = checker, trust_statistics
-        self._total, self._cut = total, cut
+        self.checker, self.trust_statistics = checker, trust_statistics
+        self.total, self.cut = total, cut
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CheckJob, (self._checker, self._trust_statistics, None, self._cut)
+        return CheckJob, (self.checker, self.trust_statistics, None, self.cut)
 
     def for_workers(self, client: Any) -> Any:
         """Return the job, or the future of one that puts its keys on the workers."""
-        if (checker := checker_for_workers(self._checker)) is self._checker:
+        if (checker := checker_for_workers(self.checker)) is self.checker:
             return self
-        return client.submit(CheckJob, checker, self._trust_statistics, None, self._cut, pure=False)
+        return client.submit(CheckJob, checker, self.trust_statistics, None, self.cut, pure=False)
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
-        if self._trust_statistics and isinstance(fragment, ListedFile):
+        if self.trust_statistics and isinstance(fragment, ListedFile):
             entry = fragment.file.entry
             if entry and entry.rows is not None:  # Its log may make opening it needless.
                 scans = self._settle(fragment.described(), tally := Tally())
@@ -125,14 +128,16 @@ class CheckJob(Job[Tally, None]):
 
     def run(self, fragments: Fragments) -> None:
         """Scan the fragments that no table's log settles."""
-        super().run(self.unsettled_by_logs(fragments) if self._trust_statistics else fragments)
+        super().run(self.unsettled_by_logs(fragments))
 
     def unsettled_by_logs(self, fragments: Fragments) -> Fragments:
         """Count the runs of a table's files that their joint statistics prove. Return the rest.
 
         That is far quicker than a plan for each file, which the rest still get.
         """
-        assert self._total is not None
+        assert self.total is not None
+        if not self.trust_statistics:
+            return fragments
         rest: list[Any] = []
         for log, group in groupby(fragments, _log_without_deletes):
             while files := cast(list[ListedFile], list(islice(group, _FILES_PROVED_AT_ONCE))):
@@ -140,11 +145,11 @@ class CheckJob(Job[Tally, None]):
                 if joint is None or self._settle(joint, tally := Tally()):
                     rest += files
                     continue
-                plan = self._checker.plan(joint.arrow_schema, joint.widths)
+                plan = self.checker.plan(joint.arrow_schema, joint.widths)
                 for file in files[1:]:
                     plan.start_file(tally, file.index)
                 tally.chunks_proved *= len(files)
-                self._total.add(tally)
+                self.total.add(tally)
         return rest
 
     def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
@@ -152,12 +157,12 @@ class CheckJob(Job[Tally, None]):
             tally.add_notices(fragment.index, fragment.reader.notices)
             if fragment.is_empty:
                 return []
-        plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
+        plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
         if fragment.name is not None or not fragment.index:  # Partitions share their types.
             plan.start_file(tally, fragment.index)
         if isinstance(fragment, FileFragment) and fragment.has_row_counts:
             tally.add_rows(fragment.index, fragment.rows or 0)
-            unproved = unproved_parts(fragment, plan, tally, self._trust_statistics)
+            unproved = unproved_parts(fragment, plan, tally, self.trust_statistics)
             return scans_of(fragment, unproved, plan)
         if isinstance(fragment, FileFragment) and len(parts := self._parts(fragment, tally)) > 1:
             return [Scan(part, list(plan.columns)) for part in parts]
@@ -166,7 +171,7 @@ class CheckJob(Job[Tally, None]):
     def _parts(self, fragment: FileFragment, tally: Tally) -> list[FileFragment]:
         """A file that cannot be read to its end stays whole, to be checked as far as it goes."""
         with _noting_unreadable(tally, fragment):
-            parts = fragment.cut() if self._cut else [fragment]
+            parts = fragment.cut() if self.cut else [fragment]
             if parts[1:]:
                 fragment.reader.locate_splits()
             return parts
@@ -175,7 +180,7 @@ class CheckJob(Job[Tally, None]):
     def update(self, partial: Tally | None, scan: Scan, block: Block) -> Tally:
         """Test a block. If the plan could not count its rows, count them too."""
         tally, fragment = partial or Tally(), scan.fragment
-        plan = self._checker.plan(fragment.arrow_schema, fragment.widths)
+        plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
         plan.check(block, tally, groups=scan.groups)
         if fragment.rows is None:
             tally.add_rows(block.file, len(block))
@@ -187,9 +192,14 @@ class CheckJob(Job[Tally, None]):
             tally.split_rows[block.file, split] = rows
         return tally
 
-    def fold(self, scan: Scan, blocks: Iterator[Block]) -> Tally:
-        """Test a scan's blocks. If its file turns out unreadable, what was counted is kept."""
-        if self._checker.has_keys:  # A key holds a dictionary's strings in full.
+    def fold(
+        self, scan: Scan, blocks: Iterator[Block], keep: Callable[[Tally], None] | None = None
+    ) -> Tally:
+        """Test a scan's blocks. If its file turns out unreadable, what was counted is kept.
+
+        `keep` sees the tally whenever its keys are about to leave it.
+        """
+        if self.checker.has_keys:  # A key holds a dictionary's strings in full.
             blocks = (part for block in blocks for part in bounded(block, KEY_BYTES_AT_ONCE))
         tally = Tally()
 
@@ -198,8 +208,8 @@ class CheckJob(Job[Tally, None]):
                 yield from (self.update(tally, scan, block) for block in blocks)
 
         for _ in tested():  # What goes wrong with the keys is no fault of the file.
-            self._checker.hand_over(tally, is_last=False)
-        self._checker.hand_over(tally)
+            self.checker.hand_over(tally, is_last=False, keep=keep)
+        self.checker.hand_over(tally, keep=keep)
         return tally
 
     def merge(self, partials: list[Tally]) -> Tally:
@@ -211,9 +221,9 @@ class CheckJob(Job[Tally, None]):
 
     def finish(self, partials: Iterator[Tally]) -> None:
         """Add each tally to the total."""
-        assert self._total is not None
+        assert self.total is not None
         for tally in partials:
-            self._total.add(tally)
+            self.total.add(tally)
 
 
 def _log_without_deletes(fragment: Fragment | ListedFile) -> object:

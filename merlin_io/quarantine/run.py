@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from merlin_io.discovery.location import PathLike
-from merlin_io.jobs.check import Tables, check
+from merlin_io.jobs.check import Runner, Tables, check
 from merlin_io.quarantine.outputs import InvalidRows, ValidRows, invalid_rows, valid_rows
 from merlin_io.quarantine.verdicts import RowClassifier
 from merlin_io.scan.fragment import Fragment
@@ -31,6 +31,7 @@ def quarantine(
     waive: Callable[[Report], Report],
     output_path: PathLike,
     storage_options: Mapping[str, Any] | None,
+    run: Runner | None,
 ) -> Report:
     """Do what `Dataset.quarantine` describes. `waive` takes out the findings that do not count."""
     valid_folder = small_files.joined(os.fspath(output_path), "valid")
@@ -39,7 +40,7 @@ def quarantine(
         refuse_if_filled(folder, storage_options)
     total = CheckAccumulator(checker, repeats := FailedRows())
     checked = source.fragments(checker.schema, trust_statistics)
-    report = waive(check(checked, checker, trust_statistics, total=total, cut=True, tables=tables))
+    report = waive(check(checked, checker, trust_statistics, total, True, tables, run))
     if any(finding.rule == "file.unreadable" for finding in report.waived):
         raise ValidationError(_with_unreadable_files(report))
     classifier = RowClassifier(checker, blamed_labels(report, checker.schema), repeats)

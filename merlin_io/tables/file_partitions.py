@@ -19,36 +19,36 @@ class FilePartition(Partition):
     """Some splits of one file. Text that does not parse is an error here."""
 
     def __init__(self, fragment: FileFragment, types: Mapping[str, pa.DataType]) -> None:
-        self._fragment, self._types, self.size = fragment, types, fragment.size
+        self.fragment, self._types, self.size = fragment, types, fragment.size
         self.rows, self.is_fresh = fragment.rows, fragment.has_row_counts
         self._pieces: list[FilePartition] | None = None
 
     @property
     def cuts(self) -> Sequence[int]:
         """Where one split ends and the next starts."""
-        if self._fragment.rows is None:
+        if self.fragment.rows is None:
             return ()
-        return list(accumulate(split.rows or 0 for split in self._fragment.splits[:-1]))
+        return list(accumulate(split.rows or 0 for split in self.fragment.splits[:-1]))
 
     def pieces(self) -> Sequence[Partition]:
         """Cut a compressed file, at the cost of one pass."""
         if self._pieces is None:
-            with naming(self._fragment.name):
-                parts = self._fragment.cut(streams=True)
+            with naming(self.fragment.name):
+                parts = self.fragment.cut(streams=True)
             self._pieces = [FilePartition(part, self._types) for part in parts] if parts[1:] else []
         return self._pieces or [self]
 
     def on_device(self) -> Partition:
         """Return the same rows, to be decoded on a device as far as can be."""
-        if self._fragment.rows is None:
+        if self.fragment.rows is None:
             return super().on_device()
-        return _DecodedOnDevice(self._fragment, self._types)
+        return _DecodedOnDevice(self.fragment, self._types)
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None
     ) -> Iterator[pa.Table]:
         """Yield the rows from `start` to `stop`, from only the splits that hold them."""
-        fragment, skipped = self._fragment, 0
+        fragment, skipped = self.fragment, 0
         if fragment.rows is not None:
             splits, passed = [], 0
             for split in fragment.splits:

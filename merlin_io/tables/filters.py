@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -83,8 +83,8 @@ def filtered(table: LazyTable, row_filter: RowFilter | None) -> LazyTable:
 class FilterMask:
     """A filter as a mask on the blocks of files, whose columns it first casts to these types."""
 
-    alternatives: Alternatives
-    where: "Where | None"
+    alternatives: Alternatives = field(repr=False)
+    where: "Where | None" = field(repr=False)
     types: Mapping[str, pa.DataType]
 
     @property
@@ -165,7 +165,7 @@ def rows_where(block: Block, mask: Array) -> Block:
     try:
         return block.where(mask)
     except pa.ArrowNotImplementedError:
-        plain = {field.name: plain_type(field.type) for field in block.table.schema}
+        plain = {held.name: plain_type(held.type) for held in block.table.schema}
         return replace(block, table=cast_table(block.table, plain, list(plain))).where(mask)
 
 

@@ -88,7 +88,9 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         errors=tuple(lists["error"]),
         warnings=tuple(lists["warning"]),
         unchecked=tuple(lists["unchecked"]),
-        coverage=Coverage(len(files), tally.chunks_proved, tally.chunks_read),
+        coverage=Coverage(
+            len(files), tally.chunks_proved, tally.chunks_read, tally.files_from_state or None
+        ),
         run=run_of(schema),
         _seen=tally.seen,
     )

@@ -1,6 +1,6 @@
 """A schema's constraints, compiled for the columns that the data has."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -161,9 +161,13 @@ class Checker:
         """Bind a foreign key to its other table."""
         self.referenced, self._plans = {**self.referenced, key: other}, []
 
-    def hand_over(self, tally: Tally, is_last: bool = True) -> None:
+    def hand_over(
+        self, tally: Tally, is_last: bool = True, keep: Callable[[Tally], None] | None = None
+    ) -> None:
         """Move a scan's keys to where they are compared, at its end or if enough have piled up."""
         if self.keys and (is_last or sum(t.nbytes for _, t in tally.keys) > KEY_BYTES_AT_ONCE):
+            if keep:
+                keep(tally)
             self.keys.take(tally)
 
     def plan(self, found: pa.Schema, widths: Widths = Widths.ALL) -> TablePlan:

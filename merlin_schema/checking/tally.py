@@ -146,6 +146,7 @@ class Tally:
         unreadable: For each file that could not be read to its end, the cause and the way out.
         chunks_proved: The column chunks that were settled without reading them.
         chunks_read: The column chunks that were read.
+        files_from_state: The files whose tallies an earlier run had stored.
     """
 
     rows: int = 0
@@ -161,6 +162,7 @@ class Tally:
     unreadable: dict[int, tuple[str, str]] = field(default_factory=dict)
     chunks_proved: int = 0
     chunks_read: int = 0
+    files_from_state: int = 0
 
     def add_rows(self, file: int, rows: int) -> None:
         """Count more rows of a file or partition."""
@@ -193,6 +195,7 @@ class Tally:
             self.split_rows[split] = max(self.split_rows[split], rows)
         self.chunks_proved += other.chunks_proved
         self.chunks_read += other.chunks_read
+        self.files_from_state += other.files_from_state
         self.counts.update(other.counts)
         self.seen |= other.seen
         self.keys += other.keys

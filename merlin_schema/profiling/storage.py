@@ -76,7 +76,7 @@ def read_profile(path: PathOrUrl, options: Options) -> tuple[int, dict[str, Colu
     try:
         if not message.format_version or ending != _checksum(body):
             raise ValueError("it was cut short or changed after it was saved")
-        return message.rows, _columns(message.column)
+        return from_message(message)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"the profile {name} is damaged: {error}") from None
 
@@ -94,6 +94,11 @@ def _checksum(body: bytes) -> bytes:
 def to_message(rows: int, columns: Mapping[str, ColumnProfile]) -> profile_pb2.Profile:
     """Return the message for a table, without the signature and version of a file."""
     return profile_pb2.Profile(rows=rows, column=[_column_message(c) for c in columns.values()])
+
+
+def from_message(message: profile_pb2.Profile) -> tuple[int, dict[str, ColumnProfile]]:
+    """Return the rows and the columns of a table, or raise `ValueError`."""
+    return message.rows, _columns(message.column)
 
 
 def compared_form(rows: int, columns: Mapping[str, ColumnProfile]) -> profile_pb2.Profile:

@@ -114,11 +114,13 @@ class Location(_message.Message):
     def __init__(self, file: _Optional[str] = ..., line: _Optional[int] = ..., column: _Optional[int] = ...) -> None: ...
 
 class Coverage(_message.Message):
-    __slots__ = ("files", "chunks_proved", "chunks_read")
+    __slots__ = ("files", "chunks_proved", "chunks_read", "files_from_state")
     FILES_FIELD_NUMBER: _ClassVar[int]
     CHUNKS_PROVED_FIELD_NUMBER: _ClassVar[int]
     CHUNKS_READ_FIELD_NUMBER: _ClassVar[int]
+    FILES_FROM_STATE_FIELD_NUMBER: _ClassVar[int]
     files: int
     chunks_proved: int
     chunks_read: int
-    def __init__(self, files: _Optional[int] = ..., chunks_proved: _Optional[int] = ..., chunks_read: _Optional[int] = ...) -> None: ...
+    files_from_state: int
+    def __init__(self, files: _Optional[int] = ..., chunks_proved: _Optional[int] = ..., chunks_read: _Optional[int] = ..., files_from_state: _Optional[int] = ...) -> None: ...

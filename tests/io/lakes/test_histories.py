@@ -107,6 +107,9 @@ def test_checks_agree_with_the_librarys_scan_after_every_commit(kind, seed, tmp_
         expected = verdict(merlin_schema.check(rows, schema))
         assert verdict(data.check(schema)) == expected, step
         assert verdict(data.check(schema, scan=True)) == expected, step
+        for _ in range(2):
+            assert verdict(report := data.check(schema, state=tmp_path / "state")) == expected, step
+        assert report.coverage.chunks_read == 0, step
         assert in_any_order(data.to_arrow()) == in_any_order(rows), step
         past.setdefault(history.table.snapshot, in_any_order(rows))
     for snapshot in history.random.sample(list(past), 2):

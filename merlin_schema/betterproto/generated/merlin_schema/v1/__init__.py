@@ -696,12 +696,17 @@ class Coverage(betterproto2.Message):
 
     chunks_proved: "int" = betterproto2.field(2, betterproto2.TYPE_INT64)
     """
-    The chunks that a file's schema or footer settled.
+    The chunks that a file's schema or footer, or a state, settled.
     """
 
     chunks_read: "int" = betterproto2.field(3, betterproto2.TYPE_INT64)
     """
     The chunks whose values were read.
+    """
+
+    files_from_state: "int | None" = betterproto2.field(4, betterproto2.TYPE_INT64, optional=True)
+    """
+    The files whose results came from the state of an earlier run. It is absent if none did.
     """
 
 
