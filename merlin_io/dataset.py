@@ -463,7 +463,7 @@ class Dataset:
             partition_on=as_names(partition_on, "partition_on"),
             compression=compression,
             check=check or bool(tables),
-            tables=self._bound(tables, self.schema) if tables is not None else {},
+            tables=self._sources(dict(tables or {})),
             write_pbtxt=write_pbtxt,
         )
         with reporting("writing", progress):
@@ -558,13 +558,14 @@ class Dataset:
         return f"<Dataset{known}>"
 
     def _bound(self, tables: Mapping[str, Any] | None, schema: Schema | None) -> Tables:
-        """Return the sources of the tables that foreign keys refer to."""
-        if tables is None:
-            return {}
-        from merlin_schema.checking.binding import require_tables
+        """Return the sources of the tables that a contract's foreign keys refer to."""
+        if tables is not None:
+            from merlin_schema.checking.binding import require_tables
 
-        require_tables(tables, self._whole_contract(schema))
+            require_tables(tables, self._whole_contract(schema))
+        return self._sources(tables or {})
 
+    def _sources(self, tables: Mapping[str, Any]) -> Tables:
         def opened(data: Any) -> Dataset:
             is_alike = _stores(paths_in(data)) == _stores(self._paths)
             return Dataset(data, storage_options=self._storage_options if is_alike else None)

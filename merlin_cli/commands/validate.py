@@ -71,8 +71,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         [*arguments.schemas, *(arguments.data or ()), *(path for _, path in arguments.table)],
     )
     storage_options = flags.storage_options(arguments)
-    if arguments.table:
-        _require_referring_keys(arguments)
     reports, failures, status = [], [], Status.OK
     schemas, checked = [], []
     for path in dict.fromkeys(arguments.schemas):
@@ -87,6 +85,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             if not data and arguments.quarantine is not None:
                 raise UsageError("--quarantine needs rows to split; add --data PATH")
             schemas.append(schema := file.parse())
+            if arguments.table and len(schemas) == len(set(arguments.schemas)):
+                _require_referring_keys(arguments, schemas)
             reports.append(lint(schema))
             if data:
                 report = _check(data, schema, arguments)
@@ -166,16 +166,11 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
         return with_progress("checking", work)
 
 
-def _require_referring_keys(arguments: argparse.Namespace) -> None:
-    """Refuse a table that no schema refers to, before any data is read."""
+def _require_referring_keys(arguments: argparse.Namespace, schemas: Sequence[Schema]) -> None:
     from merlin_schema.checking.binding import require_tables
 
-    options = flags.storage_options(arguments)
     try:
-        schemas = [SchemaInput.read(path, options).parse() for path in arguments.schemas]
         require_tables(dict(arguments.table), *schemas)
-    except InputError:
-        pass  # It is reported in its turn.
     except ValueError as error:
         raise UsageError(f"--table: {error}") from None
 

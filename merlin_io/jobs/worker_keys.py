@@ -100,7 +100,7 @@ class _WorkerKeys:
         if self._submit(_Shards.compare, self._shards).result():
             numbers = range(len(self._actors))
             self._client.gather([self._submit(_Shards.pass_on, self._shards, n) for n in numbers])
-        found = self._submit(_Shards.outcome, self._shards).result()
+        found: _Outcome = self._submit(_Shards.outcome, self._shards).result()
         if found.received != sum(self._sent):  # Dask ran a scan twice.
             raise KeysLostError
         if self._failed_rows:

@@ -128,6 +128,10 @@ class _DatasetWrite:
         schemas = [self._schema] if binds or options.check else []
         if options.check and self._given_schema != self._schema:
             schemas.append(self._given_schema)
+        if options.tables:
+            from merlin_schema.checking.binding import require_tables
+
+            require_tables(options.tables, *schemas)
         audits = [stack.enter_context(Audit(s, options.check)) for s in schemas]
         for audit in audits:
             stack.enter_context(audit.started(self._table.arrow_schema, options.tables))

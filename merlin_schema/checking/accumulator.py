@@ -27,7 +27,7 @@ class CheckAccumulator:
         self._schema = schema = checker.schema
         self.budgets = (
             key_sets.MEMORY_BYTES // min(max(1, key_count(schema)), 64),
-            4 * key_sets.MEMORY_BYTES // min(max(1, len(schema.foreign_keys)), 64),
+            3 * key_sets.MEMORY_BYTES // min(max(1, len(schema.foreign_keys)), 64),
         )
         self._own_keys = key_sets.KeySets(*self.budgets, repeats)
         self.keys: key_sets.KeyComparer = self._own_keys

@@ -14,7 +14,8 @@ from merlin_schema.checking.key_store import numbers_of
 
 _FLAGS_PER_KEY = 32  # Integers this dense get a flag each, which is no larger than a hash table.
 _SEED = 1  # With the key tables' own, all the hashes of one spilled file would start alike.
-_HALF = np.uint64(32)
+_ROW = np.uint64(2**32 - 1)
+_AT_ONCE = 2**18
 
 
 class KeyIndex:
@@ -24,8 +25,9 @@ class KeyIndex:
         self._count, self._flags = len(table), None
         if not self._count:
             return
-        if table.column_names == ["hash", "body0"]:
-            numbers = to_numpy(table["body0"]).view(np.int64)
+        columns = _words_in(table)
+        if len(columns) == 1 and not columns[0].kind.any():
+            numbers = columns[0].body.view(np.int64)
             self._low, high = numbers.min(), numbers.max()
             if (span := int(high) - int(self._low) + 1) <= _FLAGS_PER_KEY * self._count:
                 flags = np.ones(span + 1, bool)  # The last one stands for all other integers.
@@ -33,17 +35,19 @@ class KeyIndex:
                 self._flags = DeviceCopies(flags)
                 return
         # Sorting each hash's leading half together with its row is far faster than an `argsort`.
-        columns, bits = _words_in(table), self._count.bit_length() + 1
-        packed = hash_words(columns, _SEED) >> _HALF << _HALF
-        packed |= np.arange(self._count, dtype=np.uint64)
+        packed = hash_words(columns, _SEED)
+        packed &= ~_ROW
+        packed |= np.arange(self._count, dtype=np.uint32)
         packed.sort()
-        self._shift, self._hashes = np.uint64(64 - bits), DeviceCopies(packed >> _HALF << _HALF)
+        bits = self._count.bit_length() + 1
+        self._shift, self._hashes = np.uint64(64 - bits), DeviceCopies(packed)
         firsts = np.full(2**bits, self._count - 1, np.int32)
-        slots = (packed >> self._shift).view(np.int64)
-        starts = np.flatnonzero(differs_from_previous([slots]))
-        firsts[slots[starts]] = starts
-        self._firsts, order = DeviceCopies(firsts), packed.astype(np.uint32).astype(np.int64)
-        self._columns = [_reordered(words, order) for words in columns]
+        for start in reversed(range(0, self._count, _AT_ONCE)):  # Earlier keys take the slot.
+            slots = (packed[start : start + _AT_ONCE] >> self._shift).view(np.int64)
+            starts = np.flatnonzero(differs_from_previous([slots]))
+            firsts[slots[starts]] = starts + start
+        self._firsts = DeviceCopies(firsts)
+        self._columns = [_reordered(words, packed.astype(np.uint32)) for words in columns]
 
     def lacks(self, columns: Sequence[Numbers | Strings]) -> Array:
         """Return which rows hold a key that is not here. The columns share a device."""
@@ -77,7 +81,7 @@ class KeyIndex:
         rows = xp.flatnonzero(lacking)
         at, hashes = at[rows], self._hashes.like(wanted)
         while len(rows):  # Most keys are the first of their slot. The others are a few steps on.
-            goes_on = xp.flatnonzero((hashes[at] <= wanted[rows]) & (at < self._count - 1))
+            goes_on = xp.flatnonzero((hashes[at] <= wanted[rows] | _ROW) & (at < self._count - 1))
             rows, at = rows[goes_on], at[goes_on] + 1
             lacking[rows] = differs = ~self._is_at(at, [_taken(words, rows) for words in columns])
             left = xp.flatnonzero(differs)
@@ -126,9 +130,9 @@ def _taken(words: Words, rows: Array) -> Words:
 
 def _reordered(words: Words, order: Array) -> tuple[DeviceCopies, DeviceCopies, pa.Array | None]:
     """Return a column's kinds, bodies and texts, without what tells no two values apart."""
-    kind, text = words.kind.astype(np.uint64), words.text
+    kind, text = words.kind, words.text
     if text is not None and np.diff(string_buffers(text)[0]).max() <= 8:
         text = None  # The body of one word is that word, mixed without loss.
-    kind = kind[:1].copy() if (kind == kind[0]).all() else kind
+    kind = (kind[:1] if (kind == kind[0]).all() else kind).astype(np.uint64)
     kept = _taken(Words(kind, words.body, text), order)
     return DeviceCopies(kept.kind), DeviceCopies(kept.body), kept.text

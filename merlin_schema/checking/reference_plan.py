@@ -115,13 +115,14 @@ def _elements(
     columns: list[Any] = list(batch.values())
     if any(common_namespace([column]) is np for column in columns):
         columns = [moved_to(column, np) for column in columns]
-    for at, column in enumerate(columns):
-        if isinstance(column, Lists):
-            while isinstance(column, Lists):
-                column, recorder = column.items, recorder.inside(column.offsets)
-            xp = common_namespace(columns)
-            rows = recorder.rows_of(xp.arange(len(column))) if columns[1:] else None
-            return [column if i == at else take(c, rows) for i, c in enumerate(columns)], recorder
+    at = next((at for at, column in enumerate(columns) if isinstance(column, Lists)), None)
+    if at is None:
+        return columns, recorder
+    items = columns[at]
+    while isinstance(items, Lists):
+        items, recorder = items.items, recorder.inside(items.offsets)
+    rows = recorder.rows_of(common_namespace(columns).arange(len(items))) if columns[1:] else None
+    columns = [items if i == at else take(column, rows) for i, column in enumerate(columns)]
     return columns, recorder
 
 

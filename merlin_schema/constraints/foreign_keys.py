@@ -64,6 +64,9 @@ class Reference(ColumnGroup):
             advice = "a key can have one list; give each list a foreign key of its own"
             yield self.member_flaw(column.name, "is a second list", advice)
 
+    def member_flaw(self, name: str, fault: str, advice: str = "") -> Flaw:
+        return super().member_flaw(name, fault, advice)._replace(location=self.key.origin.locate())
+
     def no_effect(self) -> str | None:
         return "with a deprecated column" if any(c.deprecated for c in self.members) else None
 

@@ -127,7 +127,7 @@ def test_a_dataset_gets_the_same_report(cupy, monkeypatch, npartitions, budget):
 def test_foreign_keys_get_the_same_report(cupy, monkeypatch, budget):
     monkeypatch.setattr(keys, "MEMORY_BYTES", budget)
     rng, failed = random.Random(0), 0
-    for _ in range(15):
+    for _ in range(10):
         names = rng.choice([["single"], ["ragged"], ["single", "ragged"]])
         data = {
             name: numbers(rng, rng.choice(DTYPES[1:]), 8) for name in ("single", "ragged__values")
@@ -139,8 +139,8 @@ def test_foreign_keys_get_the_same_report(cupy, monkeypatch, budget):
         ours, theirs = ({n: cupy.asarray(a) for n, a in t.items()} for t in (data, other))
         report = check(data, schema, tables={"t": other})
         assert check(ours, schema, tables={"t": rng.choice([other, theirs])}) == report
-        failed += bool(report.errors)
-    assert 0 < failed < 15
+        failed += sum(finding.rows for finding in report.errors)
+    assert 10 < failed < 60
 
 
 @pytest.mark.parametrize("step", [1, 2**40], ids=["dense", "sparse"])

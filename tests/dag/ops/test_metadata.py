@@ -5,7 +5,7 @@ import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, Tags, ValidationError
+from merlin_schema import ColumnSchema, ForeignKey, Schema, Tags, ValidationError
 
 
 def column(name="a", **facts):
@@ -118,3 +118,10 @@ def test_a_repeat_inside_one_batch_is_still_found():
     with pytest.warns(UserWarning, match="unique"):
         workflow = Workflow(["a"] >> ops.Validate()).fit_schema(SCHEMA)
     assert rules_broken(workflow, {"a": [1, 1]}) == [("value.unique", "a")]
+
+
+def test_validate_warns_that_it_has_no_table_for_a_foreign_key():
+    keyed = Schema([column("b")], foreign_keys=[ForeignKey("b", "items", "id")])
+    with pytest.warns(UserWarning, match=r"the foreign key \(`b`\) to `items` .* is not checked"):
+        workflow = Workflow(["b"] >> ops.Validate(keyed)).fit_schema(keyed)
+    assert workflow.transform(pa.table({"b": [1]})).num_rows == 1

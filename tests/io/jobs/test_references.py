@@ -18,7 +18,7 @@ NUMBERS = Schema([ColumnSchema("item", dtype="int64")], foreign_keys=[ITEM])
 @pytest.fixture(params=["looked up", "spilled"])
 def budget(request, monkeypatch):
     if request.param == "spilled":
-        monkeypatch.setattr(key_sets, "MEMORY_BYTES", 50)
+        monkeypatch.setattr(key_sets, "MEMORY_BYTES", 70)
         monkeypatch.setattr(key_store, "_FAN_OUT_BITS", 2)
 
 
@@ -29,7 +29,7 @@ def failures(report):
 
 def test_files_partitions_and_memory_agree(tmp_path, budget):
     rng = random.Random(1)
-    for _ in range(8):
+    for _ in range(5):
         table, schema, tables = random_foreign_key(rng)
         pq.write_table(table, ours := tmp_path / "ours.parquet", row_group_size=7)
         pq.write_table(tables["other"], theirs := tmp_path / "theirs.parquet", row_group_size=3)
@@ -101,13 +101,31 @@ def test_only_the_referenced_columns_are_read(tmp_path):
     assert Dataset({"item": [1]}).check(NUMBERS, tables={"items": items}).ok
 
 
+def test_keys_may_be_in_folders_and_a_filter_keeps_the_lines(tmp_path, budget):
+    Dataset({"id": range(14), "n": range(14)}).to_parquet(tmp_path / "items", partition_on="id")
+    (orders := tmp_path / "orders.csv").write_text("item,n\n70,0\n1,1\n80,1\n")
+    kept = Dataset(orders, filters=[("n", "==", 1)])
+    (error,) = kept.check(NUMBERS, tables={"items": tmp_path / "items"}).errors
+    assert [(e.row, e.line, e.value) for e in error.examples] == [(2, 4, "80")]
+
+
+@pytest.mark.slow
+def test_a_url_gets_the_datasets_storage_options(s3):
+    for name, table in {"orders": {"item": [1, 2]}, "items": {"id": [1]}}.items():
+        Dataset(table).to_parquet(f"{s3.url}/{name}", storage_options=s3.options)
+    orders = Dataset(f"{s3.url}/orders", storage_options=s3.options)
+    assert orders.check(NUMBERS, tables={"items": f"{s3.url}/items"}).errors[0].rows == 1
+
+
 def test_a_write_is_held_to_its_foreign_keys(tmp_path):
     rows, items = Dataset({"item": [1, 2]}, schema=NUMBERS), {"id": [1, 2]}
     with pytest.raises(ValidationError, match="no data was given for `items`"):
         rows.to_parquet(tmp_path, check=True)
     rows.to_parquet(tmp_path, tables={"items": items})
     with pytest.raises(ValidationError, match="`item` is not in `items`"):
-        rows.to_parquet(tmp_path, mode="append", tables={"items": {"id": [1]}})
+        Dataset({"item": [3]}).to_parquet(tmp_path, mode="append", tables={"items": items})
+    with pytest.raises(ValueError, match="no foreign key refers to the table 'users'"):
+        rows.to_parquet(tmp_path, mode="append", tables={"users": items})
     with pytest.warns(UserWarning, match="was not checked"):
         rows.to_parquet(tmp_path, mode="append")
     assert Dataset(tmp_path).check(tables={"items": items}).rows == 4

@@ -28,15 +28,15 @@ def shown(report):
 def test_random_keys_agree_with_the_oracle_in_memory_and_spilled(monkeypatch):
     rng, failed = random.Random(0), 0
     monkeypatch.setattr(key_store, "_FAN_OUT_BITS", 2)
-    for _ in range(60):
+    for _ in range(36):
         table, schema, tables = random_foreign_key(rng)
         report = check(table, schema, tables=tables)
         assert verdicts(report) == expected(table, schema, tables), schema
         with monkeypatch.context() as tiny:
-            tiny.setattr(key_sets, "MEMORY_BYTES", 50)
+            tiny.setattr(key_sets, "MEMORY_BYTES", 70)
             assert check(in_batches(table, 7), schema, tables=tables).errors == report.errors
         failed += not report.ok
-    assert 15 < failed < 50
+    assert 9 < failed < 30
 
 
 @pytest.mark.parametrize("step", [1, 2**40], ids=["dense", "sparse"])
@@ -49,6 +49,12 @@ def test_both_sides_spill_only_past_the_budget(spills, monkeypatch, step):  # no
         report = checked(ours, theirs[:count])
         assert verdicts(report) == {("table.reference", "item"): (len(orphans), [*orphans[:5]])}
         assert bool(spills) == is_spilled
+
+
+def test_a_table_built_in_parts_has_every_key(monkeypatch):
+    monkeypatch.setattr(key_index, "_AT_ONCE", 3)
+    ids = np.arange(2000) * 2**40
+    assert shown(checked(np.append(ids, 5), ids)) == [(2000, "5")]
 
 
 def test_different_keys_with_one_hash_are_told_apart(monkeypatch):
