@@ -614,6 +614,13 @@ class Dataset:
         require_schema(schema)
         return schema
 
+    def _profile_and_keep(self, progress: Progress = None) -> "Profile":
+        """Return what `profile` does, and keep a stream's rows for `_profile_segments`."""
+        from merlin_io.jobs.profile import ProfileJob
+
+        with reporting("profiling", progress):
+            return ProfileJob(self._names(None)).run(self._table().fragments())
+
     def _profile_segments(self, segments: Any, progress: Progress = None) -> Any:
         """Return a profile for each of the `Segments`, as `drift` asks for with `by`."""
         from merlin_io.jobs.profile import SegmentsJob

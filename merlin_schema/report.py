@@ -199,7 +199,7 @@ class Report:
             replace(self, _seen=()),
             dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None and k[0] != "_"},
         )
-        return json.dumps({"ok": self.ok, **fields}, indent=2, default=_time_text)
+        return json.dumps({"ok": self.ok, **fields}, indent=2, default=time_text)
 
     def to_proto(self) -> "report_pb2.Report":
         """Return the report as a `merlin_schema.v1.Report` message."""
@@ -238,5 +238,6 @@ def by_severity(report: Report) -> list[tuple[str, Finding]]:
     return [(severity, finding) for severity, findings in groups.items() for finding in findings]
 
 
-def _time_text(time: datetime) -> str:
+def time_text(time: datetime) -> str:
+    """Return an instant as reports spell it in JSON."""
     return time.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

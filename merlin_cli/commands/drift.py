@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--skew", action="store_true", help="use the limits on skew between training and serving")
     add("--by", metavar="COLUMN", help="also compare the rows with each value of this column")
     add("--base-snapshot", metavar="SNAPSHOT", type=flags.snapshot, help="as --snapshot, for BASE")
+    flags.add_history_flags(parser)
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
@@ -32,7 +33,21 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Profile each side that is data, and report the distances."""
     sides = (arguments.base, arguments.current)
     console.send_results_to(arguments.output, [*sides, *filter(None, [arguments.schema])])
-    schema, run = Schema(), run_of(None, arguments.current, arguments.base)
+    history = None
+    if arguments.history is not None:
+        from merlin_cli.recording import HistoryWriter
+
+        history = HistoryWriter(arguments, console, sides)
+    outcome = _compared(arguments, console)
+    console.report(outcome, arguments.format)
+    if history:
+        history.add_drift(outcome.report, arguments.skew)
+    return outcome.status
+
+
+def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
+    sides = (arguments.base, arguments.current)
+    schema, run = Schema(), run_of(None, arguments.current, arguments.base, arguments.now)
     try:
         if arguments.schema is not None:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
@@ -48,8 +63,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             found = compare_tables(tables, schema, arguments.skew, arguments.by, run)
     except InputError as error:
         report = replace(error.report, run=run)
-        failure = Outcome(report, Status.COULD_NOT_CHECK, ["Nothing was compared."])
-        return console.report(failure, arguments.format)
+        return Outcome(report, Status.COULD_NOT_CHECK, ["Nothing was compared."])
     # What the schema's reader dropped may have been a misspelt limit.
     report = (Report(warnings=schema.origin.findings) + found).ignoring(arguments.ignore)
     status = status_of(report, arguments.fail_on_warning)
@@ -58,4 +72,4 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     summary = [f"Compared {size} with a base of {base.rows:,}."]
     if segments := {distance.segment for distance in report.distances} - {None}:
         summary.append(f"Also compared {counted(len(segments), 'segment')} of `{arguments.by}`.")
-    return console.report(Outcome(report, status, summary), arguments.format)
+    return Outcome(report, status, summary)

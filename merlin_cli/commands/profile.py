@@ -8,6 +8,7 @@ from merlin_cli.console import Console
 from merlin_cli.outcome import Status, UsageError
 from merlin_cli.overwriting import writing
 from merlin_cli.profiles import is_saved, profile_at, redacted
+from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", dest="target", metavar="PROFILE", help="save the profile to this file or URL")
     add("--force", action="store_true", help="overwrite PROFILE even if it is not a profile")
     flags.add_state_flag(parser)
+    flags.add_history_flags(parser)
     flags.add_data_flags(parser, ("html", "json", "text"))
 
 
@@ -28,6 +30,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     console.send_results_to(arguments.output, [*arguments.paths, *filter(None, [target])])
     if target is not None:
         _check_target(target, options, arguments.force)
+    history = None
+    if arguments.history is not None:
+        from merlin_cli.recording import HistoryWriter
+
+        history = HistoryWriter(arguments, console, arguments.paths)
+    run = run_of(None, arguments.paths, now=arguments.now)
     with connected(arguments.scheduler):
         profile = profile_at(arguments.paths, arguments)
     if target is not None:
@@ -38,6 +46,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     console.write(render[arguments.format]().rstrip("\n") + "\n")
     if target is not None:
         console.note(f"Saved the profile to {target}.")
+    if history:
+        history.add_profile(shown, run)
     return Status.OK
 
 

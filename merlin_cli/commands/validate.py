@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_state_flag(parser)
+    flags.add_history_flags(parser)
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
@@ -70,6 +71,13 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         arguments.output,
         [*arguments.schemas, *(arguments.data or ()), *(path for _, path in arguments.table)],
     )
+    history = None
+    if arguments.history is not None:
+        from merlin_cli.recording import HistoryWriter
+
+        if len(arguments.schemas) > 1:
+            raise UsageError(f"--history takes one table, not {', '.join(arguments.schemas)}")
+        history = HistoryWriter(arguments, console, arguments.data or arguments.schemas)
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
     schemas, checked = [], []
@@ -101,14 +109,17 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     if checked:
         contract = schemas[0] if schemas and len(set(arguments.schemas)) == 1 else None
-        report = replace(report, run=run_of(contract, checked))
+        report = replace(report, run=run_of(contract, checked, now=arguments.now))
     status = max(status, status_of(report, arguments.fail_on_warning))
     summary = (
         _summary(report),
         *_quarantined(arguments, written=not failures),
         *_misspelt_waivers(arguments.ignore, report, schemas),
     )
-    return console.report(Outcome(report, status, summary), arguments.format)
+    console.report(Outcome(report, status, summary), arguments.format)
+    if history:
+        history.add_check(report, next(iter(schemas), None))
+    return status
 
 
 def _misspelt_waivers(

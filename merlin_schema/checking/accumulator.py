@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Self
 
@@ -12,6 +13,7 @@ from merlin_schema.checking.findings import report_of
 from merlin_schema.checking.table_plan import Checker, key_count
 from merlin_schema.checking.tally import WHOLE_FILE, Group, Occurrence, Tally
 from merlin_schema.report import Report
+from merlin_schema.runs import run_of
 
 
 class CheckAccumulator:
@@ -74,7 +76,8 @@ class CheckAccumulator:
                         self.row_in_file(at.file, at.row) if files else first_rows[at.file] + at.row
                     )
                     found.examples[index] = at._replace(row=row)
-        report = report_of(self.tally, self._schema, files)
+        run = run_of(self._schema, now=self.checker.now)
+        report = replace(report_of(self.tally, self._schema, files), run=run)
         if not self._schema.policies:
             return report
         from merlin_schema.checking.tolerance import with_policies

@@ -19,7 +19,6 @@ from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
 from merlin_schema.report import Coverage, Example, Finding, Report
-from merlin_schema.runs import run_of
 
 _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 # A reader words these itself.
@@ -91,7 +90,6 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         coverage=Coverage(
             len(files), tally.chunks_proved, tally.chunks_read, tally.files_from_state or None
         ),
-        run=run_of(schema),
         _seen=tally.seen,
     )
 

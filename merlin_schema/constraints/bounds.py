@@ -46,6 +46,10 @@ class Bounds(Constraint[ColumnSchema]):
     facts, options = ("min", "max"), ("float32_bounds",)
     rules, change_rule = ("value.min", "value.max"), "change.range"
 
+    @property
+    def tested_rules(self) -> list[str]:
+        return [f"value.{end}" for end in self.stated]
+
     def applies_to(self, found: DType) -> bool:
         return is_comparable(found)
 

@@ -54,6 +54,11 @@ class Constraint(Generic[Owner]):
         return stated_among(self.owner, self.facts)
 
     @property
+    def tested_rules(self) -> Sequence[str]:
+        """The IDs that data can fail under it as it is stated. A history counts each."""
+        return self.rules
+
+    @property
     def counts(self) -> str | None:
         """What a check must count across batches: `rows`, `nulls`, `values` or distinct `keys`."""
         return None

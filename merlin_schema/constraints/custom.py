@@ -57,6 +57,10 @@ class CustomRule(Constraint[Schema]):
     def of(cls, owner: Schema) -> Sequence[Self]:
         return [cls(owner, rule) for rule in owner.rules]
 
+    @property
+    def tested_rules(self) -> list[str]:
+        return [self.id]
+
     @cached_property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]
         """The columns that it names. Finding them imports the parser."""

@@ -1,10 +1,11 @@
 """Data drift and training-serving skew: how far one table has moved from another."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
-from merlin_schema.arrays.frames import rereadable
+from merlin_schema.arrays.spool import Spool
+from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.drifting.columns import ColumnComparer
 from merlin_schema.drifting.results import Results
 from merlin_schema.drifting.rows import compare_rows
@@ -12,6 +13,7 @@ from merlin_schema.drifting.segments import ComparedTable, compare_segments
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile, profile
+from merlin_schema.profiling.segments import SegmentProfiles, Segments, added
 from merlin_schema.profiling.table import arrow_columns
 from merlin_schema.report import Report, RunInfo
 from merlin_schema.runs import run_of
@@ -79,10 +81,17 @@ def _table_of(data: Any, by: str | None, progress: object) -> ComparedTable:
         return ComparedTable(data, None)
     if _is_dataset(data):
         chosen = {} if progress is None else {"progress": progress}
-        if isinstance(own := data.profile(**chosen), Profile):
-            split = getattr(data, "_profile_segments", None)
-            return ComparedTable(own, split and partial(split, **chosen))
-        data = own
-    if by is not None:
-        data = rereadable(data)
-    return ComparedTable(profile(data), lambda segments: segments.profiles(arrow_columns(data)[0]))
+        if by is not None and hasattr(data, "_profile_segments"):
+            split = partial(data._profile_segments, **chosen)
+            return ComparedTable(data._profile_and_keep(**chosen), split)
+        own = data.profile(**chosen)
+        return ComparedTable(own if isinstance(own, Profile) else profile(own), None)
+    if by is not None and is_stream(data):
+        stream = stream_of(data)
+        data = stream if stream.is_repeatable else Spool(stream).stream()
+    return ComparedTable(profile(data), partial(_segment_profiles, data))
+
+
+def _segment_profiles(data: Any, segments: Segments) -> SegmentProfiles:
+    tables = data.tables() if is_stream(data) else [data]
+    return reduce(added, (segments.profiles(arrow_columns(table)[0]) for table in tables))

@@ -48,6 +48,7 @@ def test_a_parquet_check_loads_nothing_heavy():
     code = (
         "import sys; from merlin_cli import main\n"
         "assert main(['validate', 's.pbtxt', '--data', 'd.parquet']) == 1\n"
+        "main('validate s.pbtxt --data d.parquet --history h --output out'.split())\n"
         "heavy = {'pandas', 'dask', 'distributed', 'fsspec', 'jsonschema', 'pyarrow.dataset'}\n"
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )

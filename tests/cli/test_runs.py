@@ -33,6 +33,14 @@ def test_reports_say_when_and_on_what_and_still_compare_equal():
     assert (check({"x": [1]}, schema).run.data, lint(schema).run) == ((), None)
 
 
+def test_the_time_is_the_one_that_was_set(run):
+    then = datetime(2026, 3, 1, tzinfo=UTC)
+    assert Dataset("x.csv").check(load("c.pbtxt"), now=then).run.time == then
+    for line in "validate c.pbtxt --data x.csv", "drift x.csv x.csv":
+        found = run(line, "--now", "2026-03-01T01:00+01:00", "--format", "json").json["run"]
+        assert found["time"] == "2026-03-01T00:00:00.000000Z"
+
+
 def test_a_run_holds_no_credentials():
     url = "memory://ann:hunter2@runs/x.csv"
     small_files.write(url, b"x\n1\n", None)

@@ -49,8 +49,9 @@ def test_segments_match_across_types():
 
 def test_datasets_and_streams_give_what_tables_do():
     base, current = pa.table(orders(0)), pa.table(orders(1, dearer=7))
-    report = drift(Dataset(base, npartitions=3), current.to_reader(), by="shop")
-    assert found(report.warnings) == [("jensen_shannon", "price", "shop = 7")]
+    for was in Dataset(base, npartitions=3), Dataset(base.to_reader()):
+        report = drift(was, current.to_reader(), by="shop")
+        assert found(report.warnings) == [("jensen_shannon", "price", "shop = 7")]
 
 
 def test_on_a_cluster(client):

@@ -173,6 +173,42 @@ def test_a_thousand_columns(visit):
     assert page.locator("article:not([hidden]) .bars").bounding_box()["y"] < 500
 
 
+def nightly_page(column, rule="value.max"):
+    from merlin_schema.history.measurements import Measured
+    from merlin_schema.render.history_page import history_page
+    from tests.schema.history.simulation import history_of
+
+    keys = Measured("rows"), Measured("failing_rows", column, rule), Measured("max", "calm")
+    nights = [dict(zip(keys, (9000, 500 * (day == 19), day), strict=True)) for day in range(20)]
+    del nights[9][keys[2]]
+    history = history_of(nights)
+    runs = [replace(run, data=column, schema_name=column) for run in history.runs]
+    return history_page(replace(history, name=column, runs=runs))
+
+
+def test_a_history_marks_what_stands_out_and_keeps_text_as_text(visit):
+    page = visit(nightly_page(MARKUP, MARKUP))
+    assert page.text_content("h1") == "The latest run stands out"
+    assert names(page) == [MARKUP, "Whole table", "calm"]
+    assert MARKUP in page.text_content("path.outlier title")
+    assert page.locator("u, img").count() == 0
+    assert page.locator("path.line").last.get_attribute("d").count("M") == 2  # A run lacks it.
+    page.fill("input", "stands out")
+    assert names(page) == [MARKUP]
+    page.click("summary")
+    assert page.locator("tr.marked td").all_text_contents()[1] == "! 500"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_history_is_readable_on_a_narrow_screen(visit, scheme):
+    html = nightly_page("x" * 300, "custom." + "y" * 60)
+    page = visit(html, color_scheme=scheme, viewport={"width": 320, "height": 4000})
+    page.click("summary")
+    overflowing = "nodes => nodes.filter((node) => node.scrollWidth > node.clientWidth).length"
+    assert page.locator("html, article").evaluate_all(overflowing) == 0
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+
 def test_frames_share_nothing_with_their_notebook(visit):
     marked = replace(DRIFT, errors=(Finding("value.max", MARKUP),))
     page = visit(f"<!DOCTYPE html><h1>Notes</h1>{marked._repr_html_()}{DRIFT._repr_html_()}")
