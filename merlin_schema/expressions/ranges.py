@@ -171,8 +171,8 @@ def within(low: Any = None, high: Any = None, null: bool = False, fails: bool = 
     def rule(call: Applied, *ranges: Range) -> Range:
         may_be_null = null or any(each.null for each in ranges)
         whole = Range.whole(call.type, may_be_null, fails or any(each.fails for each in ranges))
-        return replace(
-            whole, low=whole.low if low is None else low, high=whole.high if high is None else high
-        )
+        if low is None or not whole.low <= low <= high <= whole.high:
+            return whole
+        return replace(whole, low=low, high=high)
 
     return rule

@@ -145,7 +145,8 @@ class Call:
         """Run the kernel, on just a dictionary's strings if all other arguments are scalars."""
         coded, *others = [column for column in columns if len(column) > 1] or [None]
         codes = coded.codes if isinstance(coded, Strings) and not others else None
-        if codes is not None and 1 < len(coded.strings) <= len(codes):
+        # Lists are left out, since a null row's must be empty.
+        if codes is not None and 1 < len(coded.strings) <= len(codes) and not self.type.item:
             entries = from_arrow(coded.strings)
             column, failed = self._run([entries if c is coded else c for c in columns])
             if isinstance(column, Numbers) and column.validity is None:

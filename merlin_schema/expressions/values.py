@@ -177,8 +177,11 @@ def chosen(mask: Array, first: Any, second: Any) -> Any:
 
 
 def checked(to: ValueType, column: Numbers) -> Computed:
-    """Return exact numbers, failing those beyond the limits of a type."""
-    return Computed(column, exact.outside(column.values, *exact.limits_of(to, column.dtype)))
+    """Return exact numbers. Those beyond a type's limits fail, and become 0 so as not to grow."""
+    beyond = exact.outside(column.values, *exact.limits_of(to, column.dtype))
+    if beyond is None:
+        return Computed(column)
+    return Computed(replace(column, values=column.values * ~beyond), beyond)
 
 
 def read_as(to: ValueType, column: Column) -> Column:

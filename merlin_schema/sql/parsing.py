@@ -64,7 +64,7 @@ class _TreeReader:
         if not given:
             raise ExpressionError("the expression is empty", "", self.text, 0, len(self.text))
         try:
-            return Parser().parse_into(exp.Condition, given, self.text)[0]
+            return next(iter(Parser().parse_into(exp.Condition, given, self.text)), None)
         except ParseError as error:
             detail = error.errors[0]
             if "recursion" in detail["description"]:

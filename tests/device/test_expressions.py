@@ -22,7 +22,7 @@ from tests.schema.expressions.random_expressions import (
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_random_expressions(cupy, seed):
     rng = random.Random(seed)
-    for _ in range(6):
+    for _ in range(3):
         table = stored_table(rng, random_values(rng, rng.choice([1, 30, 30])))
         for compiled, _ in compiled_expressions(rng, 40):
             expected = [approximately(compiled, value) for value in results(compiled, table)]

@@ -152,9 +152,10 @@ def _list_sum(to: ValueType, x: Lists) -> Computed:
         dtype, (values,) = items.dtype, exact.held(lambda item: item * len(items), items)[0]
     sums = Numbers(dtype, np.add.reduceat(values, starts))
     column: Any = _picked(to, sums, np.cumsum(is_filled) - 1, is_filled)
-    if to.kind == "float" or (beyond := checked(to, column).failed) is None:
+    if to.kind == "float":
         return Computed(column)
-    return Computed(column, beyond & is_filled)
+    column, beyond = checked(to, column)
+    return Computed(column, None if beyond is None else beyond & is_filled)
 
 
 def _field_type(x: ValueType, name: str) -> ValueType:

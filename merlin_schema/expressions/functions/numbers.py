@@ -43,17 +43,12 @@ def _ufunc(name: str, to: ValueType, *columns: Numbers) -> Numbers:
     return _on_floats(getattr(namespace_of(columns[0].values), name), to, *columns)
 
 
-for _name, _operation, _count in (
-    ("+", operator.add, 2),
-    ("-", operator.sub, 2),
-    ("-", operator.neg, 1),
-):
-    function(_name, " ".join(["exact"] * _count), number_type, monotone)(
-        partial(exactly, _operation)
-    )
-    function(_name, " ".join(["floating"] * _count), first_type, monotone)(
-        partial(_on_floats, _operation)
-    )
+function("+", "exact exact", number_type, monotone)(partial(exactly, operator.add))
+function("+", "floating floating", first_type, monotone)(partial(_on_floats, operator.add))
+function("-", "exact exact", number_type, monotone)(partial(exactly, operator.sub))
+function("-", "floating floating", first_type, monotone)(partial(_on_floats, operator.sub))
+function("-", "exact", number_type, monotone)(partial(exactly, operator.neg))
+function("-", "float", first_type, monotone)(partial(_on_floats, operator.neg))
 
 
 def _product_type(a: ValueType, b: ValueType) -> ValueType:

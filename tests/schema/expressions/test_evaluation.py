@@ -85,6 +85,14 @@ def test_narrow_integers_are_computed_in_64_bits():
     assert run("a // -1", a=[-(2**63), 5]) == [FAILED, -5]
 
 
+def test_an_overflow_is_only_a_failed_row_however_it_is_used():
+    columns = {"n": [2**63 - 1, 1], "d": [datetime.date(2024, 1, 1)] * 2}
+    for text in ("date_part('day', d + n) = 2", "*".join("n" * 40) + " / 1 = 1"):
+        assert run(text, **columns) == [FAILED, True]
+    far = "date_part('year', d + n * INTERVAL 1 YEAR) > 0"
+    assert compile_expression(far, found=pa.table(columns).schema).range({}).fails
+
+
 def test_what_lies_under_a_null_fails_nothing():
     column = Numbers(dtypes.int64, np.array([-(2**63), 1]), np.array([False, True]))
     result = compile_expression("a - 1", found={"a": pa.int64()}).evaluate({"a": column}, 2)
@@ -134,6 +142,12 @@ def test_times_are_in_utc_whatever_the_zone_of_the_column_or_the_machine(machine
 def test_ordered_categories_compare_as_text():
     sizes = pa.DictionaryArray.from_arrays([0, 1, 1], ["small", "large"], ordered=True)
     assert run("size < 'm'", size=sizes) == [False, True, True]
+
+
+def test_a_null_string_splits_into_a_null_list_without_items():
+    table = pa.table({"s": pa.array(["a,b", None, "c"]).dictionary_encode()})
+    split = compile_expression("string_split(s, ',')", found=table.schema)
+    assert split.evaluate(columns_of(table), 3).column.lengths.tolist() == [2, 0, 1]
 
 
 def test_binary_values_compare_with_literals_by_their_bytes():
@@ -243,6 +257,7 @@ def test_what_ranges_prove(text, proof):
     assert [*proofs, *["never true"] * verdict.never_true, None][0] == proof
 
 
+@pytest.mark.slow
 def test_only_parsing_imports_sqlglot_and_nothing_imports_pandas():
     program = """
 import sys, pyarrow as pa

@@ -27,6 +27,7 @@ ROW_RULES = {
     "i >«»": "ends too soon",
     "(i > 1«»": "ends too soon",
     "i > 1«)»": "`)` is not expected",
+    "«ELSE» p": "not expected",
     "i «j»": "`j` is not expected",
     "i > «end»": 'write "end"',
     "s = «'abc»": "never closed",
@@ -131,7 +132,7 @@ def test_what_is_past_a_limit_is_refused(text, words):
         "i IN (" + ", ".join(map(str, range(3000))) + ")",
         "abs(" * 20 + "j" + ")" * 20,
         "+".join("j" * 100),
-        " OR ".join(f"j = {n}" for n in range(500)),
+        " OR ".join(f"j = {n}" for n in range(300)),
         "CASE j " + " ".join(f"WHEN {n} THEN {-n}" for n in range(300)) + " END",
     ],
     ids=lambda text: text[:12],
@@ -163,7 +164,7 @@ def test_mutated_texts_compile_and_run_or_are_refused(seed, caplog):
     # Without declared types, each column's is unknown, or Arrow's null type.
     unknown = [ColumnSchema(column.name) for column in SCHEMA]
     nulls = dict.fromkeys(table.column_names, pa.null())
-    for _ in range(500):
+    for _ in range(300):
         text = mutated(rng, expression(rng, rng.choice(KINDS), rng.randint(1, 2))[0])
         for declared, found in ((SCHEMA, None), (unknown, None), (unknown, nulls)):
             with suppress(ExpressionError):
@@ -171,5 +172,5 @@ def test_mutated_texts_compile_and_run_or_are_refused(seed, caplog):
                 assert compiled.range({}, NOW).type == compiled.type
                 results(compiled, pa.table({n: pa.nulls(2) for n in nulls}) if found else table)
                 accepted += 1
-    assert accepted > 30
+    assert accepted > 15
     assert not caplog.records

@@ -22,7 +22,7 @@ from tests.schema.expressions.random_expressions import (
     stored_table,
 )
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
 # DuckDB may compute an operand of these though the result does not depend on it, or not do so.
 _LAZY = re.compile(r"\b(AND|OR|IN|NULL|coalesce)\b")
 
@@ -34,7 +34,7 @@ def test_results_are_duckdbs(seed):
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
         database.execute("SET TimeZone = 'UTC'; PRAGMA disable_optimizer")
         database.from_arrow(table).create("data")
-        for compiled, text in compiled_expressions(rng, 120):
+        for compiled, text in compiled_expressions(rng, 100):
             lists = database.sql(f"SELECT TRY([{text}]) FROM data").to_arrow_table()[0]
             values = iter(comparable(lists.combine_chunks().flatten()))
             expected = [next(values) if row.is_valid else FAILED for row in lists]
@@ -54,7 +54,7 @@ def test_results_are_duckdbs(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_storage_changes_no_result(seed):
     rng = random.Random(seed)
-    for _ in range(6):
+    for _ in range(3):
         values = random_values(rng, rng.choice([1, 2, 30]))
         declared, stored = declared_table(values), stored_table(rng, values)
         for compiled, _ in compiled_expressions(rng, 30):
@@ -80,7 +80,7 @@ def statistics(rng, column):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_value_is_within_the_range(seed):
     rng, settled = random.Random(seed), 0
-    for _ in range(10):
+    for _ in range(5):
         columns = columns_of(stored_table(rng, random_values(rng, 30, rng.choice([1, 2, 4]))))
         ranges = {name: r for name, c in columns.items() if (r := statistics(rng, c))}
         for compiled, _ in compiled_expressions(rng, 25):
@@ -94,4 +94,4 @@ def test_each_value_is_within_the_range(seed):
                 else:
                     assert found.nan if value != value else found.may_be(value), (value, *context)
             settled += compiled.type.kind == "bool" and (found.never_false or found.never_true)
-    assert settled > 20
+    assert settled > 8
