@@ -80,11 +80,10 @@ def add_state_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--state", metavar="URL", help=help)
 
 
-def add_history_flags(parser: argparse.ArgumentParser) -> None:
-    """Add `--history` and `--now`."""
-    add = parser.add_argument
-    add("--history", metavar="URL", help="add this run's numbers to the history in this folder")
-    add("--now", metavar="TIME", type=instant, help="the run's time and now(), in ISO 8601")
+def add_history_flag(parser: argparse.ArgumentParser) -> None:
+    """Add `--history`."""
+    help = "add this run's numbers to the history in this folder"
+    parser.add_argument("--history", metavar="URL", help=help)
 
 
 def add_dialect_flag(parser: argparse.ArgumentParser, default: str) -> None:

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--skew", action="store_true", help="use the limits on skew between training and serving")
     add("--by", metavar="COLUMN", help="also compare the rows with each value of this column")
     add("--base-snapshot", metavar="SNAPSHOT", type=flags.snapshot, help="as --snapshot, for BASE")
-    flags.add_history_flags(parser)
+    flags.add_history_flag(parser)
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", dest="target", metavar="PROFILE", help="save the profile to this file or URL")
     add("--force", action="store_true", help="overwrite PROFILE even if it is not a profile")
     flags.add_state_flag(parser)
-    flags.add_history_flags(parser)
+    flags.add_history_flag(parser)
     flags.add_data_flags(parser, ("html", "json", "text"))
 
 

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--quarantine", metavar="FOLDER", help="write each row to valid/ or invalid/ in here")
     flags.add_state_flag(parser)
-    flags.add_history_flags(parser)
+    flags.add_history_flag(parser)
     flags.add_verdict_flags(parser)
     flags.add_data_flags(parser)
 
