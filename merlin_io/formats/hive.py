@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.arrays.arrow import from_arrow, from_bytes, from_numpy
+from merlin_schema.arrays.arrow import from_arrow, from_bytes, from_numpy, string_buffers
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Numbers, Strings
 from merlin_schema.checking.column_plan import Statistics
@@ -65,7 +65,11 @@ class PartitionColumns:
         column = from_arrow(cell := self._cells[name][0])
         if cell.null_count or not isinstance(column, Numbers | Strings):
             return Statistics(rows if cell.null_count else 0)
-        value = column.values.tolist()[0] if isinstance(column, Numbers) else cell[0].as_py()
+        value = (
+            column.values.tolist()[0]
+            if isinstance(column, Numbers)
+            else string_buffers(cell)[1].tobytes()
+        )
         return Statistics(0, value, value, True) if value == value else Statistics(0)
 
     def added_to(self, block: Block, columns: Collection[str]) -> Block:

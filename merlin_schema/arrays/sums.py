@@ -9,7 +9,6 @@ import math
 import sys
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -43,6 +42,18 @@ class ExactSums:
         return Fraction(self.total, max(self.count, 1) << _POINT)
 
     @property
+    def whole_total(self) -> int:
+        """The sum, if the numbers are integers."""
+        return self.total >> _POINT
+
+    def total_over(self, divisor: int) -> float:
+        """Return the float that is nearest to the sum divided by a positive integer."""
+        try:
+            return self.total / (divisor << _POINT)
+        except OverflowError:
+            return math.inf if self.total > 0 else -math.inf
+
+    @property
     def deviation(self) -> float:
         """The sample standard deviation; 0 for fewer than two values."""
         spread = self.count * self.squares - self.total**2
@@ -61,11 +72,14 @@ def sums_by_group(
 ) -> tuple[list[int], list[int]]:
     """Return the `total` and `squares` of `count` groups. `groups` has each value's, from 0."""
     total, squares = np.zeros(count, object), np.zeros(count, object)
-    # Groups are summed as floats on a device too, so their products need the small blocks.
-    size = _DEVICE_BLOCK if is_on_device(values) and (count == 1 or not with_squares) else _BLOCK
-    size = size if with_squares else max(size, 4 * _BLOCK)
+    groups = None if count == 1 else groups
+    # Products need the small blocks wherever they are summed as floats.
+    in_floats = (groups is not None) == is_on_device(values)
+    size = (
+        _BLOCK if with_squares and in_floats else _DEVICE_BLOCK if is_on_device(values) else 2**18
+    )
     cuts = (slice(start, start + size) for start in range(0, len(values), size))
-    blocks = [(values[cut], None if groups is None or count == 1 else groups[cut]) for cut in cuts]
+    blocks = [(values[cut], None if groups is None else groups[cut]) for cut in cuts]
     while blocks:
         block, ids = blocks.pop()
         if block.dtype.kind == "f":
@@ -74,17 +88,33 @@ def sums_by_group(
         else:
             limbs = _integer_limbs(block)
         for place, (limb, power) in enumerate(limbs):
-            total += _sum(limb, None, ids, count) << (power + _POINT)
+            _add(total, limb, None, ids, power + _POINT)
             for other, other_power in limbs[: place + 1] if with_squares else ():
-                product = _sum(limb, other, ids, count) * (1 if other is limb else 2)
-                squares += product << (power + other_power + 2 * _POINT)
+                _add(
+                    squares,
+                    limb,
+                    other,
+                    ids,
+                    power + other_power + 2 * _POINT + (other is not limb),
+                )
     return total.tolist(), squares.tolist()
 
 
-def _sum(limb: Array, factor: Array | None, groups: Array | None, count: int) -> Any:
-    if groups is not None:
-        sums = namespace_of(limb).bincount(groups, limb if factor is None else limb * factor, count)
-        return to_host(sums).astype(np.int64).astype(object)
+def _add(into: Array, limb: Array, factor: Array | None, groups: Array | None, shift: int) -> None:
+    """Add each group's sum of a limb, or of its products, times a power of two."""
+    if groups is None:
+        into[0] += _sum(limb, factor) << shift
+        return
+    terms = limb if factor is None else limb * factor
+    if is_on_device(terms):
+        sums = to_host(namespace_of(terms).bincount(groups, terms, len(into))).astype(np.int64)
+    else:
+        np.add.at(sums := np.zeros(len(into), np.int64), groups, terms.astype(np.int64))
+    changed = np.flatnonzero(sums)
+    into[changed] += sums[changed].astype(object) << shift
+
+
+def _sum(limb: Array, factor: Array | None) -> int:
     if is_on_device(limb):
         return int((limb if factor is None else limb * factor).astype(np.int64).sum())
     # Unlike `dot`, `einsum` starts no threads to compete with the partitions'.

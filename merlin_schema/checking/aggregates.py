@@ -6,7 +6,6 @@ Sums are exact, so no result depends on how the rows were divided, or on their o
 import math
 from collections import Counter
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,9 @@ from merlin_schema.arrays.selection import take
 from merlin_schema.arrays.sorting import differs_from_previous, order_by
 from merlin_schema.arrays.sums import ExactSums, sums_by_group
 from merlin_schema.checking.tally import Aggregates, Group
-from merlin_schema.expressions.values import both, real_value, strings_of
+from merlin_schema.expressions.exact import integers
+from merlin_schema.expressions.types import EXACT, ValueType
+from merlin_schema.expressions.values import both, column_of, strings_of
 from merlin_schema.model.dtype import DType
 
 NAN = "nan"  # As a key, NaN itself would not equal itself.
@@ -87,7 +88,7 @@ def accumulate(into: Aggregates, name: str, function: str, column: Any, grouping
 
 
 def result(partial: Aggregates, name: str, function: str, given: DType, group: Group) -> Any:
-    """Return one group's aggregate of values of type `given`, as `column_of` takes it."""
+    """Return one group's aggregate of values of type `given`, as a column stores it."""
 
     def summed(part: str) -> int:
         return partial.sum_of(f"{name}.{part}", group)
@@ -104,14 +105,23 @@ def result(partial: Aggregates, name: str, function: str, given: DType, group: G
     if function in ("min", "max"):  # NaN counts as the greatest value.
         extreme = (partial.least if function == "min" else partial.greatest)[name].get(group)
         is_nan = extreme is None or (function == "max" and summed(NAN))
-        return math.nan if is_nan else real_value(given, extreme)
+        return math.nan if is_nan else extreme
     if odd := [float(kind) for kind in (NAN, "inf", "-inf") if summed(kind)]:
         return math.nan if function == "stddev" else sum(odd)
     sums, unit = ExactSums(count, summed("total"), summed("squares")), 10 ** (given.scale or 0)
     if function == "stddev":
         return sums.deviation / unit
-    exact = sums.mean / unit * (count if function == "sum" else 1)
-    return exact if function == "sum" and not given.is_float else _nearest_float(exact)
+    if function == "avg":
+        return sums.total_over(count * unit)
+    return sums.total_over(1) if given.is_float else sums.whole_total
+
+
+def stored_column(kind: ValueType, values: Sequence[Any]) -> Column:
+    """Return keys or results as a column."""
+    if kind.kind not in EXACT:
+        return column_of(kind, [math.nan if value == NAN else value for value in values])
+    validity = np.array([value is not None for value in values], bool)
+    return Numbers(kind.dtype, integers([value or 0 for value in values]), validity)
 
 
 def group_label(group: Group) -> bytes:
@@ -168,10 +178,3 @@ def _extremes(values: Array, ids: Array | None, groups: list[Group], end: str) -
 
 def _count(mask: Array) -> int:
     return int(np.count_nonzero(mask) if namespace_of(mask) is np else mask.sum())
-
-
-def _nearest_float(number: Fraction) -> float:
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf

@@ -14,7 +14,13 @@ from merlin_schema.arrays.arrow import from_arrow, from_bytes
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced, take
-from merlin_schema.checking.aggregates import Grouping, accumulate, group_label, grouping_by
+from merlin_schema.checking.aggregates import (
+    Grouping,
+    accumulate,
+    group_label,
+    grouping_by,
+    stored_column,
+)
 from merlin_schema.checking.column_plan import ColumnPlan, PlanOptions
 from merlin_schema.checking.group_plan import GroupPlan, SplitStatistics
 from merlin_schema.checking.key_sets import key_table
@@ -23,10 +29,9 @@ from merlin_schema.checking.tally import Aggregates, Key, Subject, Tally
 from merlin_schema.constraints.custom import UNCHECKED, CustomRule, RuleError
 from merlin_schema.expressions import Aggregate, Computed, Expression, Range
 from merlin_schema.expressions.tree import Call, Input, Tree
-from merlin_schema.expressions.types import BIGINT, column_type
-from merlin_schema.expressions.values import both, column_of, either, real_value, valid_in
+from merlin_schema.expressions.types import BIGINT, column_type, scalar_type
+from merlin_schema.expressions.values import both, either, valid_in
 from merlin_schema.model.column import ColumnSchema
-from merlin_schema.model.dtype import DType
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import printable
 
@@ -228,10 +233,7 @@ class TableRulePlan(RulePlan):
             into.sums[f"{call.name}.count"] = Counter({(): rows - nulls})
         if call.function not in ("min", "max") or not is_exact:
             return call.function == "count"
-        dtype: DType = self._plans[root.name].found.dtype
-        ends = column_of(
-            Range.stored(dtype, low, high).type, [real_value(dtype, v) for v in (low, high)]
-        )
+        ends = stored_column(scalar_type(self._plans[root.name].found.dtype), [low, high])
         column, failed = call.argument.evaluate({root.name: ends}, 2)
         accumulate(into, call.name, call.function, column, grouping_by([], 2))
         return failed is None

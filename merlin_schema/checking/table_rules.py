@@ -11,12 +11,11 @@ import pyarrow as pa
 from merlin_schema import limits
 from merlin_schema.arrays.column import Column
 from merlin_schema.arrays.formatting import cell_text
-from merlin_schema.checking.aggregates import NAN, result
+from merlin_schema.checking.aggregates import NAN, result, stored_column
 from merlin_schema.checking.column_plan import PlanOptions
 from merlin_schema.checking.rule_plan import unchecked
 from merlin_schema.checking.tally import EXAMPLES, Aggregates, Group, Subject, Tally
 from merlin_schema.constraints.custom import UNCHECKED, UNMET, CompiledRule, CustomRule, RuleError
-from merlin_schema.expressions.values import column_of, real_value
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import counted, shortened
 
@@ -84,15 +83,8 @@ def _agreed_types(rule: CustomRule, partial: Aggregates) -> dict[str, pa.DataTyp
 
 
 def _keys(compiled: CompiledRule, groups: list[Group]) -> dict[str, Column]:
-    def value(stored: Any, key: Any) -> Any:
-        return (
-            None
-            if stored is None
-            else real_value(key.type.dtype, np.nan if stored == NAN else stored)
-        )
-
     return {
-        key.columns[0]: column_of(key.type, [value(group[at], key) for group in groups])
+        key.columns[0]: stored_column(key.type, [group[at] for group in groups])
         for at, key in enumerate(compiled.keys)
     }
 
@@ -105,7 +97,7 @@ def _values(compiled: CompiledRule, partial: Aggregates, groups: list[Group]) ->
         else:
             given = call.argument.type.dtype
             values = [result(partial, call.name, call.function, given, group) for group in groups]
-        columns[call.name] = column_of(call.type, values)
+        columns[call.name] = stored_column(call.type, values)
     return columns
 
 
