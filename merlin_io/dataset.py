@@ -326,7 +326,8 @@ class Dataset:
     ) -> tuple["Dataset", ...]:
         """Return parts that hold each row exactly once, however the data is partitioned.
 
-        With `by`, the last part also takes the rows that no other does, such as nulls.
+        With `by`, the last part also takes the rows that no other does, such as nulls. The parts'
+        schema lacks what only the whole table is known to meet, such as a table rule.
 
         Args:
             fractions: The share of rows for the first of two parts, or a list that sums to 1.
@@ -338,9 +339,14 @@ class Dataset:
             at: A time or a number, or several in rising order. Each starts a new part.
         """
         from merlin_io.reshape.splitting import split
+        from merlin_schema.constraints.descriptions import RowEffect
+        from merlin_schema.constraints.surviving import column_after, table_facts_after
 
         parts = split(self._table(), fractions, seed, key, by, values, at)
-        return tuple(map(self._derived, parts))
+        some = RowEffect(dropped=True)
+        columns = [column_after(column, some) for column in self.schema]
+        schema = Schema(columns, origin=self.schema.origin, **table_facts_after(self.schema, some))
+        return tuple(self._derived(part, schema) for part in parts)
 
     def shuffle(
         self, seed: int = 0, *, npartitions: int | None = None, progress: Progress = None

@@ -2,7 +2,8 @@
 
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.constraints import constraints_of
-from merlin_schema.constraints.guarantees import for_any_subset
+from merlin_schema.constraints.descriptions import RowEffect
+from merlin_schema.constraints.surviving import table_facts_after
 from merlin_schema.model.facts import unstated
 
 # These say where a column is expected and how it is watched, and nothing about its values.
@@ -24,17 +25,12 @@ def for_new_values(column: ColumnSchema) -> ColumnSchema:
 
 def for_other_rows(column: ColumnSchema, may_repeat: bool = False) -> ColumnSchema:
     """Return a column with the rules that hold for any choice of its rows."""
-    lost = (fact for c in constraints_of(column) for fact in c.lost_in_subset(may_repeat))
+    effect = RowEffect(dropped=True, repeated=may_repeat)
+    lost = (fact for c in constraints_of(column) for fact in c.lost_by(effect))
     fields = [for_other_rows(field, may_repeat) for field in column.fields]
     return column.with_facts(**unstated(lost), fields=fields)
 
 
 def for_some_rows(schema: Schema) -> Schema:
     """Return a schema with the rules that hold for any subset of its rows."""
-    if gone := {f"custom.{rule.name}" for rule in schema.rules if rule.table is not None}:
-        policies = [policy for policy in schema.policies if policy.rule not in gone]
-        row_rules = [rule for rule in schema.rules if rule.table is None]
-        schema = schema.with_facts(rules=row_rules, policies=policies)
-    lost = (fact for c in constraints_of(schema) for fact in c.lost_in_subset(may_repeat=False))
-    facts = for_any_subset(schema).stated_facts() | dict.fromkeys(lost)
-    return Schema(map(for_other_rows, schema), **facts)
+    return Schema(map(for_other_rows, schema), **table_facts_after(schema, RowEffect(dropped=True)))

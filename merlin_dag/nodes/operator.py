@@ -53,6 +53,8 @@ class Operator(metaclass=_OperatorClass):
     output_tags: TagsType = ()
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
+    _may_repeat_rows = True  # Unless it `keeps_rows`.
+    _derives_table_facts = False  # Else those of the input in its output schema are not trusted.
 
     @cached_property
     def label(self) -> str:
@@ -148,6 +150,11 @@ class Operator(metaclass=_OperatorClass):
     def _moves_values(self) -> bool:
         """Whether each output holds only values of its first input."""
         return self.keeps_values
+
+    def _unchanged(self, col_selector: ColumnSelector) -> dict[str, str]:
+        """Return the input that each output is, where it is one. Rules follow these columns."""
+        mapping = self.column_mapping(col_selector) if self._moves_values else {}
+        return {output: inputs[0] for output, inputs in mapping.items() if inputs}
 
     def _without_dropped(self, node: Node) -> Node:
         for columns in self._dropped:

@@ -37,6 +37,7 @@ class Filter(BuiltIn):
 
     keeps_rows = False
     keeps_values = True
+    _may_repeat_rows = False
 
     def __init__(self, f: Callable[[Any], Any]) -> None:
         if not callable(f):
@@ -70,6 +71,7 @@ class Dropna(BuiltIn):
 
     keeps_rows = False
     keeps_values = True
+    _may_repeat_rows = False
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return the column without nulls."""

@@ -51,6 +51,8 @@ class Groupby(BuiltIn):
     """
 
     keeps_rows = False
+    _may_repeat_rows = False
+    _derives_table_facts = True
     columnwise = True
 
     def __init__(
@@ -96,6 +98,9 @@ class Groupby(BuiltIn):
             unique_keys=[keys] if keys == self.groupby_cols and not alone else (),
             equal_lengths=[lists] if len(lists) > 1 else (),
         )
+
+    def _unchanged(self, col_selector: ColumnSelector) -> dict[str, str]:
+        return {key: key for key in self.groupby_cols}
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the groups of a batch that has all rows of its keys."""

@@ -50,6 +50,8 @@ class JoinExternal(BuiltIn):
         **kwargs: Passed to `Dataset`, as `storage_options` is. They are not kept.
     """
 
+    _derives_table_facts = True
+
     def __init__(
         self,
         df_ext: Any,

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator
@@ -10,8 +10,10 @@ from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Projection, Step
+from merlin_dag.plan.table_facts import after_operator, side_by_side
 from merlin_dag.plan.tracing import Tracer
 from merlin_schema import ColumnSchema, Schema, validate_schemas
+from merlin_schema.constraints.surviving import has_carried_facts
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class _NodeOutput:
     """A node's output.
 
     `sources` and `rows_from` are as in a `Step`. `lost` columns are made from removed inputs.
+    `unchanged` gives the data's name for each column that is still as the data has it.
     """
 
     schema: Schema
@@ -27,6 +30,7 @@ class _NodeOutput:
     groups: tuple[tuple[str, ...], ...] = ()
     lost: frozenset[str] = frozenset()
     also_alone: frozenset[str] = frozenset()
+    unchanged: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def alone(self) -> list[str]:
@@ -56,7 +60,9 @@ class Compiler:
     def compile(self, nodes: Sequence[Node]) -> Plan:
         """Return the plan for nodes in order, the last of which is the output."""
         root, lost = as_read(self.root_schema), frozenset(self.removed)
-        self._root = _NodeOutput(root, dict.fromkeys(root.keys(), DATA), DATA, lost=lost)
+        names = {c.name: c.name for c in root} if has_carried_facts(root) else {}
+        sources = dict.fromkeys(root.keys(), DATA)
+        self._root = _NodeOutput(root, sources, DATA, lost=lost, unchanged=names)
         self._views: dict[Node, _NodeOutput] = {}
         self._steps: dict[int, Step] = {}
         self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
@@ -88,7 +94,9 @@ class Compiler:
         return view.schema.excluding_by_name(view.lost)
 
     def _view(self, node: Node, number: int, name: str) -> _NodeOutput:
-        given = _joined([self._views[parent] for parent in node.parents] or [self._root])
+        given = _joined(
+            [self._views[parent] for parent in node.parents] or [self._root], self._root
+        )
         _require(node.selector.names, given.schema)
         selector = node.selector
         if selector.all and given.groups:
@@ -119,6 +127,7 @@ class Compiler:
             tuple(filter(None, kept)),
             given.lost.intersection(names),
             frozenset(plain),
+            given.unchanged,
         )
 
     def _applied(
@@ -126,7 +135,7 @@ class Compiler:
     ) -> _NodeOutput:
         op, extras = node.op, self._dependencies(node, given)
         selector = op.compute_selector(given.schema, selector)
-        ancestors = _joined([given, *extras])
+        ancestors = _joined([given, *extras], self._root)
         depended = (*(name for view in extras for name in view.sources), *op.partition_keys)
         depended = tuple(dict.fromkeys(depended))
         _require([*selector.names, *op.partition_keys], ancestors.schema)
@@ -135,6 +144,7 @@ class Compiler:
             raise ValueError("its partition_keys move rows, so it must set keeps_rows = False")
         inputs = ancestors.schema.select_by_name([*selector.names, *depended])
         outputs = op.compute_output_schema(inputs.copy(), selector)
+        outputs, kept = after_operator(op, selector, inputs, outputs, bool(ancestors.unchanged))
         shown = self.observed.get(number, Schema())
         self._guessed[number] = frozenset(
             column.name for column in outputs if column.name not in shown and _guessed(op, column)
@@ -153,7 +163,10 @@ class Compiler:
             step, lost = _without_inputs(step, ancestors.lost)
         self._steps[number] = step
         rows_from = given.rows_from if op.keeps_rows else number
-        return _NodeOutput(outputs, dict.fromkeys(outputs.keys(), number), rows_from, lost=lost)
+        known = ancestors.unchanged if op.keeps_rows else {}
+        unchanged = {new: known[old] for new, old in kept.items() if old in known}
+        made = dict.fromkeys(outputs.keys(), number)
+        return _NodeOutput(outputs, made, rows_from, lost=lost, unchanged=unchanged)
 
     def _dependencies(self, node: Node, given: _NodeOutput) -> list[_NodeOutput]:
         """A column that is named comes from the parent if that has it, and else from the data."""
@@ -176,7 +189,11 @@ class Compiler:
                 lost = view.lost.intersection(names)
                 views.append(
                     _NodeOutput(
-                        view.schema.select_by_name(names), sources, given.rows_from, lost=lost
+                        view.schema.select_by_name(names),
+                        sources,
+                        given.rows_from,
+                        lost=lost,
+                        unchanged=view.unchanged,
                     )
                 )
         return views
@@ -208,17 +225,24 @@ def _require(names: Iterable[str], available: Schema) -> None:
         validate_schemas(available, Schema(missing), Schema())
 
 
-def _joined(views: Sequence[_NodeOutput]) -> _NodeOutput:
+def _joined(views: Sequence[_NodeOutput], root: _NodeOutput) -> _NodeOutput:
     if len(views) == 1:
         return views[0]
     winners = {name: view for view in views for name in view.sources}
+    unchanged = {n: view.unchanged[n] for n, view in winners.items() if n in view.unchanged}
+    # A rule of the data may name columns that arrive by different branches.
+    branches = [(root.schema, unchanged)] + [
+        (view.schema, {name: name for name in view.sources if winners[name] is view})
+        for view in views
+    ]
     return _NodeOutput(
-        Schema(view.schema[name] for name, view in winners.items()),
+        side_by_side({name: view.schema[name] for name, view in winners.items()}, branches),
         {name: view.sources[name] for name, view in winners.items()},
         views[0].rows_from,
         tuple(dict.fromkeys(group for view in views for group in view.groups)),
         frozenset(name for name, view in winners.items() if name in view.lost),
         frozenset(name for view in views for name in view.alone),
+        unchanged,
     )
 
 

@@ -226,6 +226,7 @@ def project(reader: Step | Projection, results: Mapping[int, Batch]) -> Batch:
 
 def verify(batch: Batch, schema: Schema, name: str) -> None:
     """Raise a `ValidationError` that starts with `name` unless a batch meets a schema."""
+    schema = schema.with_facts(foreign_keys=None) if schema.foreign_keys else schema
     with ErrorContext(name):
         validate(for_check(batch.select(schema.column_names)), schema, strict_dtypes=True)
 

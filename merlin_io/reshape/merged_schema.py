@@ -1,11 +1,18 @@
 """The schema of a merge: both sides' constraints, less those that the join may break."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from merlin_io.reshape.join import Join, JoinSide
 from merlin_schema import ColumnSchema, Schema, dtype
+from merlin_schema.constraints.descriptions import RowEffect
 from merlin_schema.constraints.guarantees import guaranteed_once_read
+from merlin_schema.constraints.surviving import (
+    carried_facts,
+    column_after,
+    combined_facts,
+    without_facts_on_absent,
+)
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 # Facts that say what a column is for, and so hold wherever its values come from.
@@ -13,17 +20,9 @@ _ANNOTATIONS = ("description", "domain_name", "drift", "skew", "tfmd_fields")
 _LOOSER = {"min": min, "max": max, "min_string_length": min, "max_string_length": max}
 
 
-class _RowEffect(NamedTuple):
-    """Whether a join may drop one side's rows, repeat them, or pad that side with null rows."""
-
-    dropped: bool
-    repeated: bool
-    padded: bool
-
-
 def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     """Return a schema that the join meets whenever both sides meet theirs."""
-    left, right = guaranteed_once_read(left), guaranteed_once_read(right)
+    left, right = (without_facts_on_absent(guaranteed_once_read(s)) for s in (left, right))
     effects = (
         _row_effect(join.left, left, join.right, right),
         _row_effect(join.right, right, join.left, left),
@@ -36,26 +35,22 @@ def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     }
     for name in join.shared:
         columns[name] = _shared_key(join, left[name], right[name], effects)
-    facts = right.stated_facts() | left.stated_facts() | _row_counts(join, left, right, effects)
-    facts |= {"min_row_ratio": None, "max_row_ratio": None}
+    carried = []
+    for side, schema, effect in sides:
+        # In the other side's own rows, a shared key is neither this side's value nor null.
+        names = {k: v for k, v in side.names.items() if not (effect.padded and k in join.shared)}
+        keys = [[side.names[n] for n in key] for key in _still_unique(join, side, schema, effect)]
+        carried.append(carried_facts(schema, names, columns, effect) | {"unique_keys": keys})
+    facts = right.stated_facts() | left.stated_facts() | combined_facts(carried)
+    facts |= _row_counts(join, left, right, effects) | {
+        "min_row_ratio": None,
+        "max_row_ratio": None,
+    }
     facts["default_environments"] = left.default_environments + right.default_environments
-    facts["unique_keys"] = [
-        [side.names[name] for name in key]
-        for side, schema, effect in sides
-        for key in _still_unique(join, side, schema, effect)
-    ]
-    facts["equal_lengths"] = [
-        [side.names[name] for name in group]
-        for side, schema, _ in sides
-        for group in schema.equal_lengths
-        if side.names.keys() >= set(group)
-    ]
     return Schema([columns[name] for name in join.arrow_schema.names], **facts)
 
 
-def _row_effect(
-    side: JoinSide, schema: Schema, other: JoinSide, other_schema: Schema
-) -> _RowEffect:
+def _row_effect(side: JoinSide, schema: Schema, other: JoinSide, other_schema: Schema) -> RowEffect:
     # Uniqueness says nothing of nulls, and those match each other.
     never_null = {
         theirs
@@ -63,33 +58,24 @@ def _row_effect(
         if not (schema[ours].nullable and other_schema[theirs].nullable)
     }
     unique = [*other_schema.unique_keys, *([c.name] for c in other_schema if c.unique)]
-    return _RowEffect(
+    return RowEffect(
         dropped=not side.keeps_unmatched,
         repeated=not any(map(never_null.issuperset, unique)),
         padded=other.keeps_unmatched,
     )
 
 
-def _weakened(column: ColumnSchema, effect: _RowEffect) -> ColumnSchema:
-    if not any(effect):
-        return column
-    inside = effect._replace(padded=False)  # A null struct's fields are not counted.
-    lost: dict[str, Any] = {"fields": [_weakened(field, inside) for field in column.fields]}
-    if not column.shape.is_unknown:
-        lost["dims"] = (None, *column.shape.list_dims)
-    if effect.dropped:
-        lost |= {"min_non_null_count": None, "min_distinct": None}
-    if effect.repeated:
-        lost["unique"] = None
-    if effect.padded or column.nullable:
-        lost["min_non_null_fraction"] = None
-    if (effect.dropped or effect.repeated) and column.min_allowed_fraction < 1:
-        lost["min_allowed_fraction"] = 0.0  # The list stays, as it is also the vocabulary.
-    return column.with_facts(**lost)
+def _weakened(column: ColumnSchema, effect: RowEffect) -> ColumnSchema:
+    return _in_any_batch(column_after(column, effect)) if any(effect) else column
+
+
+def _in_any_batch(column: ColumnSchema) -> ColumnSchema:
+    dims = None if column.shape.is_unknown else (None, *column.shape.list_dims)
+    return column.with_facts(dims=dims, fields=[*map(_in_any_batch, column.fields)])
 
 
 def _shared_key(
-    join: Join, left: ColumnSchema, right: ColumnSchema, effects: Sequence[_RowEffect]
+    join: Join, left: ColumnSchema, right: ColumnSchema, effects: Sequence[RowEffect]
 ) -> ColumnSchema:
     alone = len(join.left.keys) == 1
     ours, theirs = map(_weakened, (left, right), (e._replace(padded=False) for e in effects))
@@ -145,7 +131,7 @@ def _union(left: ColumnSchema, right: ColumnSchema, held: Any) -> ColumnSchema:
 
 
 def _still_unique(
-    join: Join, side: JoinSide, schema: Schema, effect: _RowEffect
+    join: Join, side: JoinSide, schema: Schema, effect: RowEffect
 ) -> Iterator[Sequence[str]]:
     for key in schema.unique_keys if not effect.repeated else ():
         # The other side's own rows bring values to the shared keys, which only all keys tell apart.
@@ -155,7 +141,7 @@ def _still_unique(
 
 
 def _row_counts(
-    join: Join, left: Schema, right: Schema, effects: Sequence[_RowEffect]
+    join: Join, left: Schema, right: Schema, effects: Sequence[RowEffect]
 ) -> dict[str, Any]:
     if join.how == "cross":
         return {

@@ -169,6 +169,14 @@ RULES: tuple[CatalogueEntry, ...] = (
         "unless it is part of a new one.",
     ),
     CatalogueEntry(
+        "change.rule",
+        "error",
+        "A row rule or a table rule was added, removed or changed.",
+        "A new rule breaks data, unless each of its conditions is one of an old rule or follows "
+        "from the old columns' ranges. So does an unchanged rule whose column is now computed in "
+        "another type. A rule that is no longer guaranteed breaks code.",
+    ),
+    CatalogueEntry(
         "change.policy",
         "error",
         "A policy was added, removed, loosened or tightened.",

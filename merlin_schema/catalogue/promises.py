@@ -43,7 +43,7 @@ RULES: tuple[CatalogueEntry, ...] = (
         "warning",
         "Upstream does not guarantee some other constraint that a step needs.",
         "This covers NaN, infinity, uniqueness, patterns, string lengths, `parses_as`, distinct "
-        "counts, row counts, unique keys and groups of equal lengths. State the constraint "
+        "counts, row counts, keys, groups of equal lengths and rules. State the constraint "
         "upstream, or check the data before the step.",
     ),
 )

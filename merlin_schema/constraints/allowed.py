@@ -27,6 +27,7 @@ from merlin_schema.constraints.descriptions import (
     Evidence,
     Gap,
     Harm,
+    RowEffect,
     Totals,
     Wording,
     needed_share,
@@ -65,8 +66,9 @@ class AllowedValues(Constraint[ColumnSchema]):
     def spanning_facts(self) -> list[str]:
         return list(self.options) if 0 < self._share < 1 else []
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        return (*self.facts, *self.options) if self._share < 1 else ()
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        is_lost = self._share < 1 and (effect.dropped or effect.repeated)
+        return (*self.facts, *self.options) if is_lost else ()
 
     def applies_to(self, found: DType) -> bool:
         return is_comparable(found)

@@ -5,7 +5,15 @@ from typing import ClassVar, Generic, Self, TypeVar
 
 from merlin_schema.arrays.column import Array, Column
 from merlin_schema.constraints.batch_tests import FoundType, ListTest, ValueTest
-from merlin_schema.constraints.descriptions import Evidence, Flaw, Gap, Harm, Totals, Wording
+from merlin_schema.constraints.descriptions import (
+    Evidence,
+    Flaw,
+    Gap,
+    Harm,
+    RowEffect,
+    Totals,
+    Wording,
+)
 from merlin_schema.constraints.spans import Span, is_above, spans_within
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
@@ -68,9 +76,14 @@ class Constraint(Generic[Owner]):
         """The facts that only the whole table settles. There are none if each row does."""
         return self.stated if self.counts else []
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        """Return the facts that need not hold for a choice of the rows of a valid table."""
-        return self.spanning_facts
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        """Return the facts that need not hold once this has happened to a valid table's rows."""
+        return self.spanning_facts if any(effect) else ()
+
+    @property
+    def entry(self) -> object:
+        """What states it, if its fact lists several constraints."""
+        return self.columns
 
     def applies_to(self, found: DType) -> bool:
         """Return whether a check can apply it to values of this type. If not, it is unchecked."""
@@ -148,8 +161,8 @@ class CountRange(Constraint[Owner]):
         low, high = self.span(self.owner)
         return f"needs at least {low:,}" if end == "min" else f"may have at most {high:,}"
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        return self.facts[:1] if self.counts else ()
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        return self.facts[:1] if self.counts and effect.dropped else ()
 
     def follows_from(self, other: Owner) -> bool:
         low, high = self.span(other)

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pyarrow as pa
 
+from merlin_schema import dtypes
 from merlin_schema.constraints.constraint import Constraint
-from merlin_schema.constraints.descriptions import CODE, Evidence, Flaw, Gap, Harm, Wording
+from merlin_schema.constraints.descriptions import (
+    CODE,
+    Evidence,
+    Flaw,
+    Gap,
+    Harm,
+    RowEffect,
+    Wording,
+)
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.environments import environments_of, is_in_environment
 from merlin_schema.model.references import columns_of, expressions_of
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
@@ -47,7 +57,7 @@ class CustomRule(Constraint[Schema]):
         id: The ID of its findings.
     """
 
-    facts, rules, change_rule = ("rules",), ("custom.NAME",), "change.other"
+    facts, rules, change_rule = ("rules",), ("custom.NAME",), "change.rule"
     loss = Harm((CODE,), "code may rely on the rule")
 
     def __init__(self, owner: Schema, rule: Rule) -> None:
@@ -75,8 +85,20 @@ class CustomRule(Constraint[Schema]):
         """Which of `each_row` and `table` it states."""
         return "table" if self.counts else "each_row"
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        return ()  # Its fact lists the row rules too, so `for_some_rows` drops it by name.
+    @property
+    def entry(self) -> Rule:
+        return self.rule
+
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        is_lost = any(effect) if self.counts else effect.padded and not self._passes_nulls()
+        return self.facts if is_lost else ()
+
+    def _passes_nulls(self) -> bool:
+        from merlin_schema.constraints.implication import row_rule_follows
+        from merlin_schema.expressions import Range
+
+        nulls, condition = dict.fromkeys(self.columns, Range.of_nulls()), self._typed_condition()
+        return condition is not None and row_rule_follows(condition, (), nulls)
 
     def compiled(self, found: FoundTypes | None = None) -> CompiledRule:
         """Return its expressions for data of these types, or for any that meets the schema.
@@ -142,19 +164,77 @@ class CustomRule(Constraint[Schema]):
         verb = "cannot be computed" if self.counts else "fails"
         return Wording(f"{text}{where} {verb} {found.in_rows}", advice, self.attribute)
 
+    def is_stated_by(self, other: Schema) -> bool:
+        """Return whether `other` has this very rule, under any name, on like columns."""
+        return _meaning(self.rule) in map(_meaning, other.rules) and self._reads_alike(other)
+
+    def _reads_alike(self, other: Schema) -> bool:
+        """Return whether `other` gives it the same values, in each environment where it runs."""
+        ours, environments = self.owner, environments_of(self.owner) | environments_of(other)
+        return all(
+            is_read_alike(ours[name], other[name])
+            and all(
+                is_in_environment(ours[name], ours, e) <= is_in_environment(other[name], other, e)
+                for e in environments
+            )
+            if name in ours and name in other
+            else name not in ours and name not in other
+            for name in self.columns
+        )
+
     def follows_from(self, other: Schema) -> bool:
-        def types(column: ColumnSchema | None) -> object:
-            return column and (column.dtype, column.shape, column.fields, column.deprecated)
+        if self.is_stated_by(other):
+            return True
+        if not (self._reads_alike(other) and (condition := self._typed_condition())):
+            return False
+        from merlin_schema.constraints.implication import (
+            declared_range,
+            row_rule_follows,
+            table_rule_follows,
+        )
 
-        def is_alike(name: str) -> bool:
-            ours, theirs = self.owner.get(name), other.get(name)
-            presence = [
-                (c.optional, c.in_environments, c.not_in_environments) for c in (ours, theirs) if c
-            ]
-            return types(ours) == types(theirs) and len(set(presence)) == 1
+        environments = environments_of(other)
 
-        stated = _meaning(self.rule) in map(_meaning, other.rules)
-        return stated and all(map(is_alike, self.columns))
+        def is_always_read(name: str) -> bool:
+            column = other.get(name)
+            if column is None or column.deprecated:
+                return False
+            return all(is_in_environment(column, other, e) for e in environments)
+
+        premises = [
+            stated
+            for theirs in CustomRule.of(other)
+            if self._has_groups_of(theirs.rule)
+            and all(map(is_always_read, set(theirs.columns) - set(self.columns)))
+            and (stated := theirs._typed_condition())
+        ]
+        if any(other[name].deprecated for name in self.columns):
+            return False
+        if self.counts:
+            return table_rule_follows(condition, premises)
+        ranges = {
+            name: found
+            for name in filter(is_always_read, self.columns)
+            if (found := declared_range(other[name]))
+        }
+        return row_rule_follows(condition, premises, ranges)
+
+    def _has_groups_of(self, theirs: Rule) -> bool:
+        """Return whether a rule is of the same kind, and tests every group that this one does."""
+        ours = self.rule
+        is_like = (ours.table is None, {*ours.group_by}) == (
+            theirs.table is None,
+            {*theirs.group_by},
+        )
+        return is_like and max(ours.min_group_rows, 1) >= theirs.min_group_rows
+
+    def _typed_condition(self) -> "tuple[Expression, Expression | None] | None":
+        """Return its test and its `where`, if the schema alone settles their types."""
+        try:
+            test, where, _ = self.compiled()
+        except RuleError:
+            return None
+        return (test, where) if test.is_typed and (where is None or where.is_typed) else None
 
     def gap(self, promise: Schema) -> Gap:
         return Gap("promise.constraint", "rules", f"{self} to hold")
@@ -176,6 +256,18 @@ class CustomRule(Constraint[Schema]):
 
     def __str__(self) -> str:
         return f"the rule `{self.rule.name}`"
+
+
+def is_read_alike(one: ColumnSchema, other: ColumnSchema) -> bool:
+    """Return whether expressions get the same values from data under either declaration."""
+
+    def computed_as(column: ColumnSchema) -> object:
+        dtype = column.dtype  # All narrower integers are computed as int64.
+        is_widened = dtype.is_integer and dtype != dtypes.uint64
+        fields = {field.name: computed_as(field) for field in column.fields}
+        return is_widened or dtype, len(column.shape.list_dims), fields, column.deprecated
+
+    return computed_as(one) == computed_as(other)
 
 
 def _meaning(rule: Rule) -> object:

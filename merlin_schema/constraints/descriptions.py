@@ -18,6 +18,14 @@ class Totals(NamedTuple):
     distinct: int
 
 
+class RowEffect(NamedTuple):
+    """Whether an operation may drop a table's rows, repeat them, or add rows that are all null."""
+
+    dropped: bool = False
+    repeated: bool = False
+    padded: bool = False
+
+
 class Evidence(NamedTuple):
     """What a check knows of one finding.
 

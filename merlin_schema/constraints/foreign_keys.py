@@ -35,6 +35,10 @@ class Reference(ColumnGroup):
         """Return the one that a finding is about."""
         return next(one for one in cls.of(owner) if str(one) == detail.partition("\n")[0])
 
+    @property
+    def entry(self) -> ForeignKey:
+        return self.key
+
     def accepts(self, found: FoundType) -> bool:
         return found.all_null or is_comparable(found.dtype)
 

@@ -1,6 +1,6 @@
 """Limits on null rows, and on nulls inside lists."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from merlin_schema.constraints.batch_tests import FoundType, ListTest
 from merlin_schema.constraints.constraint import Constraint
@@ -9,6 +9,7 @@ from merlin_schema.constraints.descriptions import (
     Flaw,
     Gap,
     Harm,
+    RowEffect,
     Totals,
     Wording,
     needed_share,
@@ -37,6 +38,9 @@ class NonNullShare(Constraint[ColumnSchema]):
     @property
     def spanning_facts(self) -> list[str]:
         return self.stated if self._share < 1 else []
+
+    def lost_by(self, effect: RowEffect) -> Sequence[str]:
+        return self.facts if effect.padded else self.spanning_facts if any(effect) else ()
 
     def tolerates(self, failures: int, totals: Totals) -> bool:
         cells, nulls = totals.cells, totals.nulls
@@ -71,6 +75,9 @@ class NonNullCount(Constraint[ColumnSchema]):
     def __init__(self, owner: ColumnSchema) -> None:
         super().__init__(owner)
         self._least = owner.min_non_null_count
+
+    def lost_by(self, effect: RowEffect) -> Sequence[str]:
+        return self.facts if effect.dropped else ()
 
     def failed_end(self, totals: Totals) -> str | None:
         return "min" if totals.cells - totals.nulls < self._least else None

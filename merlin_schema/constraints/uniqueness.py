@@ -4,7 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from merlin_schema.constraints.batch_tests import FoundType, is_comparable
 from merlin_schema.constraints.constraint import ColumnGroup, Constraint, CountRange
-from merlin_schema.constraints.descriptions import CODE, Evidence, Flaw, Gap, Harm, Totals, Wording
+from merlin_schema.constraints.descriptions import (
+    CODE,
+    Evidence,
+    Flaw,
+    Gap,
+    Harm,
+    RowEffect,
+    Totals,
+    Wording,
+)
 from merlin_schema.constraints.spans import is_above
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import STRUCT, DType
@@ -29,8 +38,8 @@ class Unique(_Keyed):
     rules, change_rule = ("value.unique",), "change.unique"
     loss = Harm((CODE,), "code may rely on it, as a join does")
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        return self.facts if may_repeat else ()
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        return self.facts if effect.repeated else ()
 
     def wording(self, found: Evidence) -> Wording:
         message = f"{found.name} repeats an earlier value {found.in_rows}"
@@ -90,8 +99,8 @@ class UniqueKey(ColumnGroup):
     facts, counts, noun, cell = ("unique_keys",), "keys", "the unique key", "a single value"
     rules, change_rule, lint_rule = ("table.unique",), "change.unique", "schema.key"
 
-    def lost_in_subset(self, may_repeat: bool) -> Iterable[str]:
-        return self.facts if may_repeat else ()
+    def lost_by(self, effect: RowEffect) -> Iterable[str]:
+        return self.facts if effect.repeated else ()
 
     def accepts(self, found: FoundType) -> bool:
         return not found.dims and (found.all_null or is_comparable(found.dtype))

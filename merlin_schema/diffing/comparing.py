@@ -6,6 +6,7 @@ from merlin_schema import dtypes
 from merlin_schema.catalogue import changes
 from merlin_schema.constraints.descriptions import BREAKS, Harm, to_data
 from merlin_schema.diffing.phrases import Owner, changed_facts
+from merlin_schema.diffing.rules import rule_changes
 from merlin_schema.diffing.tables import SchemaPair
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
@@ -36,6 +37,7 @@ def diff(old: Schema, new: Schema, *, breaking: str | Iterable[str] = BREAKS) ->
     pair = SchemaPair(old, new)
     findings = [
         *_of_facts(old, new, "", pair),
+        *(_finding("change.rule", "", *change) for change in rule_changes(old, new)),
         *(
             _finding("change.policy", *c)
             for c in (pair.policies.changes() if pair.policies else ())

@@ -40,7 +40,7 @@ def _facts(owner: Owner) -> dict[str, Any]:
     facts = {name: getattr(owner, name) for name in defaults_of(cls)}
     del facts["origin"]
     if isinstance(owner, Schema):
-        del facts["policies"]  # Each has a finding of its own.
+        del facts["policies"], facts["rules"]  # Each has a finding of its own.
         return facts
     del facts["fields"]
     properties, dims = dict(owner.free_properties), owner.shape.dims or ()

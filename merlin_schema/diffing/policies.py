@@ -42,7 +42,6 @@ class PolicyPair:
         if rule not in _BY_IMPLICATION and rule != "change.type":
             return None
         compared = tuple(r for r, kind in KIND_OF_RULE.items() if kind.change_rule == rule)
-        compared += tuple(f"custom.{custom.name}" for custom in self._old.rules)
         sides = (self._known_of_old(compared), self._enforced, *self._guaranteed)
         if not all(path in side for side in sides):
             return None

@@ -72,7 +72,7 @@ class SchemaPair:
         if among_declared and not self.new.allow_undeclared:
             yield to_data("existing data has it, and undeclared columns are forbidden")
         if self.old.get(column.name) is column and column.name in self._grouped:
-            yield to_data("a key or group still names it")
+            yield to_data("a key, group or rule still names it")
         if not column.deprecated:
             yield to_readers("deprecate it first, until nothing reads it")
 

@@ -18,6 +18,7 @@ from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.lint import lint
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import tag_name
 from merlin_schema.near_names import NearNames
@@ -53,7 +54,7 @@ def validate_schemas(
     warnings: list[Finding] = []
     for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):
         (errors if contradicted else warnings).append(finding)
-    for constraint in constraints_of(input_schema):
+    for constraint in constraints_of(_as_given(input_schema, ancestors_schema)):
         if not constraint.follows_from(ancestors_schema):
             gap = constraint.gap(ancestors_schema)
             message = f"the step needs {gap.needed}, but upstream {gap.promised}"
@@ -62,6 +63,14 @@ def validate_schemas(
     if not report.ok:
         raise ValidationError(report)
     return report
+
+
+def _as_given(step: Schema, upstream: Schema) -> Schema:
+    """Return the needs with upstream's columns, where the step's rules leave the types open."""
+    if not step.rules:
+        return step
+    typed = (c for c in step if c.dtype != UNKNOWN or c.name not in upstream)
+    return Schema([*upstream, *typed], **step.stated_facts())
 
 
 def _needs_of(step: Schema, upstream: Schema) -> Schema:

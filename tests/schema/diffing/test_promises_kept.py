@@ -2,13 +2,14 @@
 
 import contextlib
 import random
-from itertools import permutations
+from itertools import permutations, product
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from merlin_schema import ColumnSchema, Schema, check, diff, sample
+from merlin_schema import ColumnSchema, Policy, Rule, Schema, check, diff, sample
 from merlin_schema.strategies import schemas
 from tests import strategies as wild
 from tests.schema.edges import CHOICES, TABLES, edited, meets, some_schema
@@ -122,3 +123,59 @@ def test_a_change_called_safe_fails_no_sample(old, rng):
         new = Schema([changed if c.name == column.name else c for c in old], **old.stated_facts())
         for schema in (new, new.with_facts(unique_keys=[rng.choices(old.column_names, k=2)])):
             assert not diff(old, schema, breaking="data").ok or check(table, schema).ok
+
+
+ROW_TESTS = [
+    *("a <= b", "b >= a", "a < b", "a >= 0", "a > 0", "a BETWEEN 0 AND b", "a >= 0 AND b > 0.1"),
+    *("a IS NOT NULL", "6 // a > -9", "b = b", "b < 9", "b <= 0.1", "a = 0 OR b > 0", "a + 1 > 0"),
+]
+WHERES = [
+    None,
+    None,
+    None,
+    "a > 0",
+    "a > 0 AND b > 0",
+    "6 // a > 0",
+    "a > 9",
+    "a <> 0 AND 6 // a > 0",
+]
+TABLE_TESTS = ["min(a) >= 0", "0 <= MIN(a) AND count(*) > 1", "count(*) > 1", "max(a) >= 0"]
+A_FACTS = [{}, {"min": 0}, {"min": 1, "max": 5}, {"nullable": False}, {"dtype": "int64"}]
+B_FACTS = [{}, {"max": 0.1}, {"max": 3, "allow_nan": False}, {"dtype": "float32"}]
+POLICIES = [[], [], [], [Policy("custom.r", severity="warning")]]
+POLICIES += [[Policy(rule, max_failing_rows=1)] for rule in ("custom.r", "value.min")]
+
+
+@pytest.mark.slow
+def test_no_change_of_rules_that_fails_a_table_is_called_safe():
+    rng = random.Random(0)
+
+    def rule(name):
+        if rng.random() < 0.75:
+            return Rule(name, each_row=rng.choice(ROW_TESTS), where=rng.choice(WHERES))
+        groups = rng.choice([{}, {"group_by": "b"}, {"group_by": "b", "min_group_rows": 2}])
+        return Rule(name, table=rng.choice(TABLE_TESTS), where=rng.choice(WHERES[:4]), **groups)
+
+    def schema(a, b, r, s, policies):
+        a = ColumnSchema("a", dims=(None,), **{"dtype": "int32"} | a)
+        b = ColumnSchema("b", dims=(None,), **{"dtype": "float64"} | b)
+        return Schema([a, b], rules=filter(None, (r, s)), policies=policies)
+
+    def parts():
+        other = rng.choice([None, rule("s")])
+        return [rng.choice(A_FACTS), rng.choice(B_FACTS), rule("r"), other, rng.choice(POLICIES)]
+
+    types = pa.schema({"a": pa.int32(), "b": pa.float64()})
+    cells = product([-1, 0, 1, 5, None], [0.0, 0.1, 2.0, float("nan"), None])
+    rows = [{"a": a, "b": b} for a, b in cells]
+    tables = [pa.Table.from_pylist([row] * n, types) for row in rows for n in (1, 2)]
+    tried = 0
+    for _ in range(120):
+        before, others, at = parts(), parts(), rng.choice([0, 1, 2, 2, 2, 3, 3])
+        old, new = schema(*before), schema(*before[:at], others[at], *before[at + 1 :])
+        if old != new and diff(old, new, breaking="data").ok:
+            for table in rng.sample(tables, 8):
+                if check(table, old).ok:
+                    tried += 1
+                    assert check(table, new).ok, (old, new, table)
+    assert tried > 60

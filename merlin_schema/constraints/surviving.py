@@ -1,0 +1,111 @@
+"""The facts that still hold once rows are dropped, repeated or padded, and columns renamed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from merlin_schema.constraints import constraints_of
+from merlin_schema.constraints.custom import is_read_alike
+from merlin_schema.constraints.descriptions import RowEffect
+from merlin_schema.constraints.guarantees import for_any_subset
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.environments import environments_of, is_in_environment
+from merlin_schema.model.facts import unstated
+from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.rules import Rule
+from merlin_schema.model.schema import Schema
+
+# Each lists constraints on some columns, so it can follow those into another table.
+ON_COLUMNS = ("unique_keys", "equal_lengths", "rules", "foreign_keys")
+_CARRIED = (*ON_COLUMNS, "owner", "properties")
+
+
+def column_after(column: ColumnSchema, effect: RowEffect) -> ColumnSchema:
+    """Return a column with the facts that hold after an effect on its rows."""
+    lost = unstated(fact for c in constraints_of(column) for fact in c.lost_by(effect))
+    if "allowed_values" in lost:  # The list stays, as it is also the vocabulary.
+        lost |= {"allowed_values": column.allowed_values, "min_allowed_fraction": 0.0}
+    inside = effect._replace(padded=False)  # A null struct's fields are not counted.
+    return column.with_facts(**lost, fields=[column_after(f, inside) for f in column.fields])
+
+
+def table_facts_after(schema: Schema, effect: RowEffect) -> dict[str, Any]:
+    """Return the facts of the whole table that hold after an effect on its rows."""
+    facts = (for_any_subset(schema) if any(effect) else schema).stated_facts()
+    for constraint in constraints_of(schema) if any(effect) else ():
+        for fact in constraint.lost_by(effect):
+            if fact in ON_COLUMNS:
+                facts[fact] = [entry for entry in facts[fact] if entry != constraint.entry]
+            else:
+                facts.pop(fact, None)
+    gone = {f"custom.{rule.name}" for rule in schema.rules if rule not in facts["rules"]}
+    return facts | {"policies": [p for p in facts.get("policies", ()) if p.rule not in gone]}
+
+
+def carried_facts(
+    source: Schema, names: Mapping[str, str], target: Mapping[str, ColumnSchema], effect: RowEffect
+) -> dict[str, Any]:
+    """Return the table facts that follow some columns into another table.
+
+    Args:
+        source: What the rows met. It has no policy that lets a rule fail.
+        names: The new name of each column whose values stay as they are.
+        target: The other table's columns. One that has another type there counts as changed.
+        effect: What happened to the rows.
+    """
+    if not has_carried_facts(source):
+        return {}
+    facts = table_facts_after(source, effect)
+
+    def new_name(old: str) -> str | None:
+        new = names.get(old)
+        is_kept = old in source and new in target and is_read_alike(source[old], target[new])
+        return new if is_kept else None
+
+    facts = with_new_names(facts, {old: new_name(old) for old in named_columns(facts)})
+    return {fact: facts[fact] for fact in _CARRIED if facts.get(fact)}
+
+
+def without_facts_on_absent(schema: Schema) -> Schema:
+    """Return a schema without the table facts that a check skips for want of a column.
+
+    Once that column is read as null, nothing shows that they hold.
+    """
+    if not (schema.rules or schema.equal_lengths):
+        return schema
+    environments = environments_of(schema)
+    skipped = {
+        column.name: None
+        for column in schema
+        if column.deprecated or not all(is_in_environment(column, schema, e) for e in environments)
+    }
+    optional = {column.name: None for column in schema if column.optional}
+    rules = with_new_names({"rules": schema.rules}, skipped)["rules"]
+    groups = with_new_names({"equal_lengths": schema.equal_lengths}, skipped | optional)
+    return schema.with_facts(rules=rules, equal_lengths=groups["equal_lengths"])
+
+
+def has_carried_facts(schema: Schema) -> bool:
+    """Return whether a table states anything that `carried_facts` could give."""
+    return any(getattr(schema, fact) for fact in _CARRIED)
+
+
+def combined_facts(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return the facts of several parts of one table. The earlier part wins a conflict.
+
+    Of two different rules with one name, the later gets a number, as in `positive_2`.
+    """
+    facts: dict[str, Any] = {}
+    rules: dict[str, Rule] = {}
+    for part in parts:
+        facts = {**part, **facts} | {
+            fact: [*facts.get(fact, ()), *part.get(fact, ())] for fact in ON_COLUMNS
+        }
+        facts["properties"] = {**part.get("properties", {}), **facts.get("properties", {})}
+        for rule in part.get("rules", ()):
+            names = (f"{rule.name[:90]}_{n}" if n > 1 else rule.name for n in count(1))
+            renamed = (replace(rule, name=name) for name in names)
+            kept = next(one for one in renamed if rules.get(one.name, one) == one)
+            rules[kept.name] = kept
+    return facts | {"rules": list(rules.values())}

@@ -1,0 +1,132 @@
+"""Rules and keys follow the columns that a graph, a merge or a split leaves as they are."""
+
+import random
+
+import pyarrow as pa
+import pytest
+
+from merlin_dag import Operator, Workflow, ops
+from merlin_io import Dataset
+from merlin_schema import ColumnSchema, ForeignKey, Policy, Rule, Schema, check
+
+TABLE = pa.table({"k": [1, 2, 3, 4], "a": [1, 1, 2, 5], "b": [1, 3, 2, 9], "c": [0, None, 1, 0]})
+ITEMS = {"items": pa.table({"id": [1, 2, 5]})}
+SCHEMA = Schema(
+    [ColumnSchema(name, dtype="int64", dims=(None,)) for name in TABLE.column_names],
+    unique_keys=[["a", "b"]],
+    rules=[
+        Rule("ordered", each_row="a <= b"),
+        Rule("known", each_row="b IS NOT NULL"),
+        Rule("total", table="sum(b) = 15"),
+        Rule("tolerated", each_row="k < 4"),
+    ],
+    foreign_keys=[ForeignKey("a", "items", "id")],
+    policies=[Policy("custom.tolerated", max_failing_rows=1)],
+    owner="growth",
+    properties={"tier": 1},
+)
+ALL = TABLE.column_names
+
+
+class Negate(Operator):
+    def compute_output_schema(self, input_schema, col_selector):
+        return input_schema
+
+    def transform(self, col_selector, transformable):
+        return -transformable
+
+
+class Twice(Operator):
+    keeps_rows, keeps_values = False, True
+
+    def transform(self, col_selector, transformable):
+        return transformable.loc[transformable.index.repeat(2)].reset_index(drop=True)
+
+
+def checked(dataset):
+    report = check(dataset.to_arrow(), dataset.schema, tables=tables_of(dataset.schema))
+    assert report.errors + report.unchecked == (), dataset.schema
+    return dataset.schema
+
+
+def tables_of(schema):
+    return ITEMS if schema.foreign_keys else None
+
+
+def output(node):
+    return checked(Workflow(node).fit_transform(Dataset(TABLE, schema=SCHEMA)))
+
+
+def facts(schema):
+    names = [rule.name for rule in schema.rules]
+    return " ".join(names + ["key"] * len(schema.unique_keys) + ["ref"] * len(schema.foreign_keys))
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        (ALL >> ops.AddTags("x"), "ordered known total key ref"),
+        ((["a"] >> ops.AddTags("x")) + ["b"], "ordered known total key ref"),
+        ((["a"] >> ops.Clip(min_value=4)) + ["b"], "known total"),
+        (["a", "b"] + (["a"] >> ops.Clip(min_value=4)), "known total"),
+        (ALL >> ops.Dropna(), "ordered known key ref"),
+        (ALL >> ops.Groupby("a", aggs={"b": "sum"}), "ref"),
+        (ALL >> ops.JoinExternal(pa.table({"k": [1, 1], "z": [1, 2]}), "k"), "ordered known ref"),
+        (["a", "b"] >> Negate(), ""),
+        (["a", "b"] >> Twice(), "ordered known ref"),
+    ],
+)
+def test_what_survives_an_operator(node, expected):
+    schema = output(node)
+    assert facts(schema) == expected
+    assert (schema.owner, schema.properties) == ("growth", {"tier": 1})
+
+
+def test_a_rename_rewrites_rules_and_a_saved_workflow_keeps_them(tmp_path):
+    workflow = Workflow(["a", "b"] + (["a", "b"] >> ops.Rename(postfix=" 2")))
+    schema = checked(workflow.fit_transform(Dataset(TABLE, schema=SCHEMA)))
+    assert Rule("ordered_2", each_row='"a 2" <= "b 2"') in schema.rules
+    assert ForeignKey("a 2", "items", "id") in schema.foreign_keys
+    workflow.save(tmp_path / "w")
+    assert Workflow.load(tmp_path / "w").output_schema == schema
+
+
+@pytest.mark.slow
+def test_the_output_of_any_graph_meets_its_schema():
+    rng, kept = random.Random(0), 0
+    swap = {"a": "b", "b": "a"}
+    per_column = [
+        *(ops.AddTags("x"), ops.Clip(min_value=4), ops.FillMissing(7), Negate()),
+        ops.Rename(lambda name: swap.get(name, name)),
+    ]
+    for _ in range(25):
+        node = ALL >> ops.AddTags("y")
+        for _ in range(2):
+            node = node + (node[rng.choice([["a", "b"], ALL])] >> rng.choice(per_column))
+            node = node >> rng.choice([ops.Dropna(), Twice(), ops.AddTags("z"), ops.AddTags("z")])
+        kept += len(output(node).rules)
+    assert kept > 10
+
+
+@pytest.mark.parametrize(
+    ("how", "on", "expected"),
+    [
+        ("left", "k", "ordered known total key ref"),
+        ("inner", "k", "ordered known ordered_2 key ref"),
+        ("outer", "k", "ordered key ref"),
+        ("outer", "a", "key"),
+    ],
+)
+def test_what_survives_a_merge(how, on, expected):
+    columns = [ColumnSchema(on, dtype="int64", dims=(None,), unique=True, nullable=False), "z"]
+    schema = Schema(columns, rules=[Rule("ordered", each_row="z IS NOT NULL")], owner="other")
+    right = Dataset(pa.table({on: [1, 8], "z": [0, 0]}), schema=schema)
+    merged = checked(Dataset(TABLE, schema=SCHEMA).merge(right, on=on, how=how))
+    assert facts(merged) == expected
+    assert merged.owner == "growth"
+
+
+def test_the_parts_of_a_split_lose_only_the_table_rules():
+    for part in Dataset(TABLE, schema=SCHEMA).split(by="k", at=3):
+        assert facts(checked(part)) == "ordered known tolerated key ref"
+        assert part.schema.policies == SCHEMA.policies
