@@ -51,6 +51,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         raise UsageError(f"replacing {target} would remove {file.path}; choose another folder")
     try:
         sampler = Sampler(schema, arguments.rows, arguments.seed, arguments.environment)
+        sampler.require_rules_met()
     except ValueError as error:
         raise UsageError(str(error)) from None
     try:

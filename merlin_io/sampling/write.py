@@ -127,7 +127,7 @@ def _read_back(file: DataFile, engine: str, sampler: Sampler) -> None:
     fragments = FileSource(Files([file], engine)).fragments(sampler.schema)
     # Workers need not see a local disk.
     with Serial() if global_dask_client() and not file.filesystem else nullcontext():
-        report = check(fragments, Checker(sampler.schema, False, sampler.environment))
+        report = check(fragments, Checker(sampler.schema, False, sampler.environment, sampler.now))
     unreadable = [finding for finding in report.unchecked if finding.rule == "file.unreadable"]
     problems = [finding.message for finding in (*unreadable, *report.errors)]
     if report.rows != sampler.rows:

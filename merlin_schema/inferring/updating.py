@@ -1,12 +1,16 @@
 """Relaxing a schema in rounds: a check says what fails, and profiles say how far to go."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from merlin_schema.checking.tally import Path
+from merlin_schema.constraints.constraint import Constraint
+from merlin_schema.constraints.custom import CustomRule
+from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.guarantees import FACTS_OF_RULE, owners_by_name
 from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.errors import ValidationError
@@ -50,9 +54,13 @@ def updated(schema: Schema, table: Table) -> Schema:
         looser = _Round(failed, table).schema(schema, seen, report.rows)
         passed = {(f.rule, f.column) for f in allowed} - {(f.rule, f.column) for f in report.errors}
         looser = _restored(looser, schema, passed)
+        # A rule is judged last, as it may only be waiting for its columns' types to be relaxed.
+        unmet = (f.rule for f in (*report.errors, *report.unchecked)) if looser == schema else ()
+        looser = _without_unmet(looser, schema, set(unmet))
         if looser == schema:
             if report.errors:
                 raise ValidationError(report)
+            _note_unchecked(Reference.of(looser), "no other table is at hand")
             return looser
         schema = looser
 
@@ -65,7 +73,34 @@ def updated_by_profile(schema: Schema, profile: Profile) -> Schema:
     )
     # A profile does not count failing rows, so only a rule that merely warns is known to pass.
     stated = stated_rules(schema) if schema.policies else ()
-    return _restored(looser, schema, {subject for subject in stated if policies.warns(*subject)})
+    looser = _restored(looser, schema, {subject for subject in stated if policies.warns(*subject)})
+    looser = _without_unmet(looser, schema, ())
+    _note_unchecked([*CustomRule.of(looser), *Reference.of(looser)], "a profile has no rows")
+    return looser
+
+
+def _without_unmet(looser: Schema, schema: Schema, unmet: Collection[str]) -> Schema:
+    """Return `looser` without the rules that are unmet, or no longer suit the columns' types."""
+
+    def goes(old: Constraint[Schema], new: Constraint[Schema], is_unmet: bool) -> bool:
+        # A rule that was wrong already is for its author to correct.
+        is_sound = not any(old.flaws(schema))
+        return is_sound and (is_unmet or any(new.flaws(looser)))
+
+    rules = [
+        new.rule
+        for new in CustomRule.of(looser)
+        if not goes(CustomRule(schema, new.rule), new, new.id in unmet)
+    ]
+    keys = [k.key for k in Reference.of(looser) if not goes(Reference(schema, k.key), k, False)]
+    gone = {f"custom.{rule.name}" for rule in looser.rules if rule not in rules}
+    policies = [policy for policy in looser.policies if policy.rule not in gone]
+    return looser.with_facts(rules=rules, foreign_keys=keys, policies=policies)
+
+
+def _note_unchecked(constraints: Iterable[Constraint[Schema]], why: str) -> None:
+    for constraint in constraints:
+        warnings.warn(f"{constraint} is kept without being checked, as {why}", stacklevel=2)
 
 
 def _restored(looser: Schema, schema: Schema, passed: Collection[tuple[str, str]]) -> Schema:

@@ -23,7 +23,9 @@ def sample(schema: Schema, rows: int, seed: int = 0, *, environment: str | None 
         environment: Make only the columns of this environment, such as serving.
 
     Raises:
-        ValueError: So many rows cannot meet the schema. The message names the conflict.
+        ValueError: So many rows cannot meet the schema. The message names the conflict,
+            or the rule or foreign key that no draw meets.
     """
     sampler = Sampler(schema, rows, seed, environment)
+    sampler.require_rules_met()
     return sampler.table(0, sampler.rows)

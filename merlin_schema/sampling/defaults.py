@@ -8,6 +8,8 @@ from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.constraints import STRING_FACTS, all_constraints
+from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.policies import Policies, column_of
 from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.linting.lint import lint
 from merlin_schema.model.arguments import require_schema
@@ -30,7 +32,7 @@ _MET = {
     *("table.rows", "table.unique", "list.length", "list.null_element", "list.equal_length"),
     *("value.parse", "value.null", "value.count", "value.min", "value.allowed", "value.pattern"),
     *("value.length", "value.nan", "value.infinity", "value.unique", "value.distinct"),
-    "list.order",
+    *("list.order", "custom.NAME"),
 }
 
 
@@ -41,7 +43,9 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
         raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
     require_environment(schema, environment)
     for path, constraint in all_constraints(schema):
-        if constraint.rules[0] not in _MET:
+        if isinstance(constraint, Reference):
+            _refuse_foreign_key(constraint, environment)
+        elif constraint.rules[0] not in _MET:
             whose = f"`{printable('.'.join(path))}`" if path else "the table"
             raise ValueError(f"cannot sample: no sampler meets `{constraint.facts[0]}` of {whose}")
 
@@ -107,6 +111,19 @@ def lengths(dim: Dimension, lists_per_row: int) -> tuple[int, int]:
     low = dim.min if dim.max == 0 else max(dim.min, 1)
     spare = 7 if dim.max is None else min(dim.max - low, 99)
     return low, low + min(spare, _CROWDED_ROW // max(lists_per_row, 1))
+
+
+def _refuse_foreign_key(key: Reference, environment: str | None) -> None:
+    """Raise unless no check of the sample could fail by this key."""
+    schema = key.owner
+    is_made = all(
+        not c.deprecated and is_in_environment(c, schema, environment) for c in key.members
+    )
+    if is_made and not Policies(schema).warns("table.reference", column_of(key.key)):
+        raise ValueError(
+            f"cannot sample: {key} needs the other table's keys; sample a schema that lists some "
+            "as allowed values in its place"
+        )
 
 
 def _dtype(column: ColumnSchema) -> DType:

@@ -1,12 +1,15 @@
 """The plan of one sample: a tree of generators, from which any range of rows can be made."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import table_of_rows
+from merlin_schema.checking.in_memory import check
 from merlin_schema.model.arguments import as_seed
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
@@ -22,12 +25,14 @@ from merlin_schema.sampling.generators import (
 )
 from merlin_schema.sampling.ordering import in_order
 from merlin_schema.sampling.prng import stream_key
+from merlin_schema.sampling.rejection import MOST_DRAWS, RowRules, enforced_rules, row_rules
 from merlin_schema.sampling.unique_keys import make_keys_unique
 from merlin_schema.sampling.values import ValueGenerator
 from merlin_schema.text import counted, printable
 
 _CHUNK_BYTES = 2**19  # So that a column's passes stay in the processor's cache.
 _MOST_ROW_BYTES = 2**29
+_REDRAWN_ROWS = 2**16
 _Path = tuple[str, ...]
 
 
@@ -43,9 +48,18 @@ class Sampler:
         rows: How many there are in all.
         row_bytes: About how much memory one takes.
         notes: Sentences on the nulls that stand in for values that ran out.
+        now: What `now()` is in rules.
+        row_rules: The rules that rows are drawn again for.
     """
 
-    def __init__(self, schema: Schema, rows: int, seed: int, environment: str | None) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        rows: int,
+        seed: int,
+        environment: str | None,
+        now: datetime | None = None,
+    ) -> None:
         self.columns = defaults.sampled_columns(schema, environment)
         self.rows, seed = as_count(rows, "rows"), as_seed(seed)
         self.schema, self.environment, self._seed = schema.copy(), environment, seed
@@ -73,12 +87,75 @@ class Sampler:
             for level in table.nulls
             if level.forced
         ]
+        self.now = now or datetime.now(UTC)
+        self.row_rules = (
+            row_rules(schema, self._drawn(0, 0).schema, self.groups) if schema.rules else []
+        )
+        counters = {name for name, values in table.scalars.items() if values.key_digit}
+        self._fixed = counters | {name for name, column in self.columns.items() if column.unique}
+        self._redraws: dict[tuple[int | str, ...], Sampler] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sampler, (self.schema, self.rows, self._seed, self.environment)
+        return Sampler, (self.schema, self.rows, self._seed, self.environment, self.now)
 
     def table(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
         """Return the rows from `start` up to `stop`, with these columns or all."""
+        table = self._drawn(start, stop, columns)
+        for rules in self.row_rules if stop > start else ():
+            if wanted := [name for name in table.column_names if name in rules.columns]:
+                firsts = range(start, stop, _REDRAWN_ROWS)
+                parts = (self._meeting(rules, at, min(at + _REDRAWN_ROWS, stop)) for at in firsts)
+                met = pa.concat_tables(parts)
+                for name in wanted:
+                    table = table.set_column(table.column_names.index(name), name, met[name])
+        return table
+
+    def require_rules_met(self) -> None:
+        """Raise `ValueError` unless the rows meet the schema's rules. It makes their columns once.
+
+        Table rules are met only by chance, and drawing again can spoil a count or a share.
+        """
+        if not (rules := enforced_rules(self.schema, self.columns)):
+            return
+        read = {name for rule in rules for name in rule.columns}
+        read = read.union(*(each.columns for each in self.row_rules))
+        names = [name for name in self.columns if name in read] or list(self.columns)[:1]
+        part = Schema(self.columns, **self.schema.stated_facts()).select_by_name(names)
+        spans = (
+            (at, min(at + _REDRAWN_ROWS, self.rows)) for at in range(0, self.rows, _REDRAWN_ROWS)
+        )
+        batches = (batch for span in spans for batch in self.table(*span, names).to_batches())
+        self.table(0, min(self.rows, 16), names)  # A hopeless rule fails here, and quickly.
+        stream = pa.RecordBatchReader.from_batches(self._drawn(0, 0, names).schema, batches)
+        report = check(stream, part.with_facts(foreign_keys=None), now=self.now)
+        for finding in report.errors:
+            name = finding.rule.removeprefix("custom.")
+            what = f"the rule `{name}`" if name != finding.rule else ", ".join(map(str, rules))
+            raise ValueError(
+                f"cannot sample {counted(self.rows, 'row')} that meet {what}: {finding.message}; "
+                "change the columns' ranges or the number of rows, or sample a schema without it"
+            )
+
+    def _meeting(self, rules: RowRules, start: int, stop: int) -> pa.Table:
+        free = [name for name in rules.columns if name not in self._fixed]
+        for group in self.groups:
+            free = [n for n in free if n not in group] if self._fixed & set(group) else free
+        draw = partial(self._redrawn, tuple(free), start, stop) if free else None
+        return rules.met(self._drawn(start, stop, rules.columns), draw, self.now)
+
+    def _redrawn(self, names: tuple[str, ...], start: int, stop: int, number: int) -> pa.Table:
+        """Return another draw of some columns."""
+        if (key := (number, *names)) not in self._redraws:
+            columns = [self.columns[name] for name in names]
+            if number < MOST_DRAWS // 2:  # Null passes most rules, so it would outgrow its share.
+                columns = [c.with_facts(min_non_null_fraction=None) for c in columns]
+            schema = Schema(columns, equal_lengths=[g for g in self.groups if g[0] in names])
+            seed = stream_key(self._seed, "redraw", number)
+            self._redraws[key] = Sampler(schema, self.rows, seed, None)
+        return self._redraws[key].table(start, stop)
+
+    def _drawn(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
+        """Return the first draw of some rows, which meets all but the rules."""
         arrays: dict[str, Any] = dict.fromkeys(self.columns if columns is None else columns)
         for names, generator in self._generators.items():
             if wanted := [name for name in names if name in arrays]:

@@ -1,10 +1,13 @@
 """Tables that meet a schema.
 
 Rows are drawn one by one, so Hypothesis can drop and simplify each. A column that then breaks a
-rule on the whole table, such as a distinct count, is taken from `sample` instead.
+rule on the whole table, such as a distinct count, is taken from `sample` instead. A row that
+breaks a row rule is dropped, and a table that breaks a table rule gives way to a sample.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -74,8 +77,11 @@ class _Tables:
         row = st.tuples(*self._parts()).map(
             lambda parts: {k: v for p in parts for k, v in p.items()}
         )
+        build: Callable[[list[Row], int], pa.Table] = self._table
+        if self._schema.rules:
+            build = partial(self._ruled_table, self._meeting_rules(most))
         if row.is_empty:
-            return st.just(self._table([], self._least))
+            return st.just(build([], self._least))
         drawn = min(most, max(_CELLS // max(len(self._columns), 1), 1), 10 * _ROWS)
         # Beyond those that can be drawn, rows come from `sample`.
         totals = st.integers(self._least, most) if most > drawn else st.just(self._least)
@@ -85,7 +91,34 @@ class _Tables:
         rows = weighted.map(
             lambda pairs: [r for i, (weight, r) in enumerate(pairs) if weight or i < fewest]
         )
-        return st.builds(self._table, rows, totals)
+        return st.builds(build, rows, totals)
+
+    def _meeting_rules(self, most: int) -> pa.Table:
+        """Return a small sample that meets the rules, or raise for the largest that was tried."""
+        sizes = (min(max(self._least, 1), most), min(self._least + _ROWS, most), min(most, 1000))
+        *smaller, largest = (self._sampler(max(rows, self._least)) for rows in dict.fromkeys(sizes))
+        for sampler in smaller:
+            with suppress(ValueError):
+                sampler.require_rules_met()
+                return sampler.table(0, sampler.rows)
+        largest.require_rules_met()
+        return largest.table(0, largest.rows)
+
+    def _ruled_table(self, fallback: pa.Table, rows: list[Row], total: int) -> pa.Table:
+        sampler = self._samplers[self._least]
+        for rules in sampler.row_rules:
+            if rows and rules.columns:
+                columns = [self._columns[name] for name in rules.columns]
+                arrays = [in_order(cells_array(c, [r[c.name] for r in rows]), c) for c in columns]
+                fails = rules.failing(pa.Table.from_arrays(arrays, rules.columns), sampler.now)
+                rows = [row for row, failed in zip(rows, fails, strict=True) if not failed]
+        try:
+            table = self._table(rows, total)
+        except ValueError:  # No draw of the sample's rows met a rule.
+            return fallback
+        return (
+            fallback if check(table, self._schema, environment=self._environment).errors else table
+        )
 
     def _parts(self) -> Iterator[st.SearchStrategy[Row]]:
         for group, dim in self._groups.items():
