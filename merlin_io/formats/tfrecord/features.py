@@ -4,15 +4,14 @@ A feature is a list of bytes, floats or integers, or has no kind and is null. Th
 it is read in says which kind it must have, and whether it must have exactly one value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.formats.tfrecord.wire import FIELD_1, FIELD_2, FIELD_3, Spans
+from merlin_io.formats.tfrecord.wire import FIELD_1, FIELD_2, FIELD_3, Spans, stable_order
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.selection import runs
@@ -55,17 +54,22 @@ class FeatureColumn:
             return pa.nulls(total, wanted), self._kinds > 0
         rows, counts, values = self._values(_KINDS[leaf])
         fits = np.ones(len(rows), bool) if is_list else counts == 1
-        if (wrong := _wrong_values(values, leaf)) is not None:
+        if leaf == pa.string():
+            with suppress(pa.ArrowInvalid):
+                values = values.cast(leaf)
+        if values.type != leaf and (wrong := _wrong_values(values, leaf)) is not None:
             fits[np.repeat(np.arange(len(rows)), counts)[wrong]] = False
         if not fits.all():
             values = values.filter(from_numpy(np.repeat(fits, counts)))
             rows, counts = rows[fits], counts[fits]
+        array = values if values.type == leaf else values.cast(leaf)
+        if len(rows) == total and not is_list:
+            return array, np.zeros(total, bool)
         lengths, is_valid = np.zeros(total, np.int64), np.zeros(total, bool)
         lengths[rows], is_valid[rows] = counts, True
-        array = values.cast(leaf)
         if is_list:
             array = _lists(lengths, array, is_valid)
-        elif len(rows) < total:
+        else:
             array = array.take(_with_nulls(np.cumsum(lengths) - lengths, is_valid))
         return array, (self._kinds > 0) & ~is_valid
 
@@ -124,37 +128,40 @@ class FeatureListColumn:
 
 
 class Entries:
-    """One map from names to messages for each row.
-
-    Attributes:
-        names: Every name, in the order that they first appear, with its number.
-    """
+    """One map from names to messages for each row."""
 
     def __init__(self, maps: Spans) -> None:
-        self._counts, entries = maps.repeated()
-        keys, self._values = entries.fields(FIELD_1, FIELD_2)
-        encoded = keys.to_arrow().dictionary_encode()
-        self._codes = to_numpy(encoded.indices)
-        self.names = {key.decode(): at for at, key in enumerate(encoded.dictionary.to_pylist())}
+        self._data, self._rows = maps.data, np.arange(len(maps.starts))
+        self._found: dict[str, list[tuple[Array, Spans]]] = {}
+        # Most writers give all rows the same names in the same order, so a round has one name.
+        for rows, entries in (rounds := maps.rounds()):
+            if same := entries.after_same_key():
+                self._found.setdefault(same[0].decode(), []).append((rows, same[1]))
+            else:
+                self._add_by_name(*maps.joined([(rows, entries), *rounds]))
+
+    @property
+    def names(self) -> Collection[str]:
+        """Every name that some row has."""
+        return self._found.keys()
 
     def get(self, name: str) -> tuple[Spans, Array]:
         """Return each row's message of this name, and whether it has one. The last one counts."""
-        order, bounds, rows = self._by_name
-        code, total = self.names.get(name, len(self.names)), len(self._counts)
-        entries = order[bounds[code] : bounds[code + 1]]
-        found, rows = self._values.take(entries), rows[entries]
-        starts, stops = np.zeros((2, total), np.int64)
-        is_present = np.zeros(total, bool)
-        starts[rows], stops[rows], is_present[rows] = found.starts, found.stops, True
-        return Spans(found.data, starts, stops), is_present
+        groups, total = self._found.get(name, []), len(self._rows)
+        if groups and np.array_equal(groups[-1][0], self._rows):
+            return groups[-1][1], np.ones(total, bool)
+        (starts, stops), is_present = np.zeros((2, total), np.int64), np.zeros(total, bool)
+        for rows, found in groups:
+            starts[rows], stops[rows], is_present[rows] = found.starts, found.stops, True
+        return Spans(self._data, starts, stops), is_present
 
-    @cached_property
-    def _by_name(self) -> tuple[Array, Array, Array]:
-        """The entries sorted by name, where each name's start, and each entry's row."""
-        narrow = self._codes.astype(np.min_scalar_type(len(self.names)))  # That sorts in one pass.
-        bounds = offsets_of(np.bincount(self._codes, minlength=len(self.names) + 1))
-        rows = np.repeat(np.arange(len(self._counts)), self._counts)
-        return np.argsort(narrow, kind="stable"), bounds, rows
+    def _add_by_name(self, rows: Array, entries: Spans) -> None:
+        keys, values = entries.fields(FIELD_1, FIELD_2)
+        encoded = keys.to_arrow().dictionary_encode()
+        names, codes = encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+        groups = np.split(stable_order(codes, len(names)), np.cumsum(np.bincount(codes))[:-1])
+        for name, group in zip(names, groups, strict=True):
+            self._found.setdefault(name.decode(), []).append((rows[group], values.take(group)))
 
 
 class SequenceColumn:
@@ -193,12 +200,13 @@ class Examples:
         names: The columns that some row has.
     """
 
-    def __init__(self, messages: Sequence[bytes]) -> None:
-        context, lists = map(Entries, Spans.of(messages).fields(FIELD_1, FIELD_2))
+    def __init__(self, messages: Spans) -> None:
+        context, lists = map(Entries, messages.fields(FIELD_1, FIELD_2))
         if SEQUENCE in context.names:
             raise ValueError(f"a feature is named {SEQUENCE}, which is kept for feature lists")
-        self._context, self._sequence = context, SequenceColumn(lists, len(messages))
-        self.names, self._rows = [*context.names, *[SEQUENCE] * bool(lists.names)], len(messages)
+        self.names = [*context.names, *[SEQUENCE] * bool(lists.names)]
+        self._rows = len(messages.starts)
+        self._context, self._sequence = context, SequenceColumn(lists, self._rows)
 
     def __len__(self) -> int:
         return self._rows
@@ -211,7 +219,7 @@ def _wrong_values(values: pa.Array, leaf: pa.DataType) -> Any:
     """Return which values are not of a type that is narrower than their kind, if any may be."""
     if leaf == pa.bool_():
         return to_numpy(values) >> 1 != 0
-    if leaf == pa.string() and not _is_utf8(values):
+    if leaf == pa.string():
         return np.array([v.decode(errors="ignore").encode() != v for v in values.to_pylist()])
     return None
 

@@ -29,7 +29,7 @@ _MESSAGES = {
 def rewritten(records: Records) -> Iterator[bytes]:
     """Yield each message as protobuf writes it: fields in order and merged, and numbers packed."""
     parse = _sequence_example().FromString
-    for number, data in enumerate(records.messages, records.first):
+    for number, data in enumerate(records.messages.to_arrow().to_pylist(), records.first):
         try:
             message = parse(data)
         except DecodeError:

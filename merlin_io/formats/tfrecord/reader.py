@@ -15,7 +15,7 @@ from merlin_io.formats.tfrecord.feature_types import counts_nulls, is_settled, r
 from merlin_io.formats.tfrecord.features import SEQUENCE, Examples
 from merlin_io.formats.tfrecord.messages import rewritten
 from merlin_io.formats.tfrecord.records import Records, records_of
-from merlin_io.formats.tfrecord.wire import UnusualEncodingError
+from merlin_io.formats.tfrecord.wire import Spans, UnusualEncodingError
 from merlin_schema import Schema
 from merlin_schema.arrays.arrow import table_of_rows
 from merlin_schema.arrays.block import Block
@@ -78,8 +78,9 @@ class TfRecordReader(Reader):
         step = max(_MOST_CELLS // max(sum(f.type.num_fields or 1 for f in wanted), 1), 1)
         with reporting_damage("TFRecord"):
             for first, messages in records_of(self._file):
-                for at in range(0, len(messages), step):
-                    yield _decoded(decode, Records(first + at, messages[at : at + step]))
+                for at in range(0, len(messages.starts), step):
+                    some = messages.take(slice(at, at + step))
+                    yield _decoded(decode, Records(first + at, some))
 
     def _seen_types(self) -> dict[str, pa.DataType]:
         seen: dict[str, pa.DataType] = {}
@@ -104,7 +105,7 @@ def _decoded(decode: Callable[[Examples], T], records: Records) -> T:
     try:
         return decode(Examples(records.messages))
     except UnusualEncodingError:
-        return decode(Examples(list(rewritten(records))))
+        return decode(Examples(Spans.of(list(rewritten(records)))))
 
 
 def _types(settled: set[str], examples: Examples) -> dict[str, pa.DataType]:

@@ -5,7 +5,7 @@ Each is its length in 8 bytes, a checksum of those, its message, and a checksum 
 
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from google_crc32c import value as crc32c
@@ -14,65 +14,71 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.progress import reached
 from merlin_io.formats.compression import open_decompressed
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.formats.tfrecord.wire import Spans, gathered
+from merlin_schema.arrays.column import Array
 from merlin_schema.limits import MAX_RECORD_BYTES
 
-_HEADER, _CHECKSUM_BYTES = struct.Struct("<QI"), 4
-_READ_BYTES = 4 * 2**20
+_LENGTH = struct.Struct("<Q")
+_HEADER_BYTES, _FRAME_BYTES = 12, 16
+_FIRST_READ_BYTES, _READ_BYTES = 2**18, 2**23  # The first records often settle the types.
 
 
 class Records(NamedTuple):
     """The messages of some consecutive records, and the number of the first, from 0."""
 
     first: int
-    messages: list[bytes]
+    messages: Spans
 
 
 def records_of(file: DataFile) -> Iterator[Records]:
     """Yield a file's records, a few megabytes at a time. Raise if one is cut or damaged."""
-    first, data, missing = 0, b"", 0
+    first, data, wanted = 0, b"", min(_FIRST_READ_BYTES, _READ_BYTES)
     with open_decompressed(file) as content:
-        while more := content.read(max(missing, _READ_BYTES)):
+        while more := content.read(wanted):
             messages, used, missing = _whole_records(data := data + more, first)
             if content.seekable():
                 reached(content.tell())
-            if messages:
+            if len(messages.starts):
                 yield Records(first, messages)
-            first, data = first + len(messages), data[used:]
+            first, data, wanted = (
+                first + len(messages.starts),
+                data[used:],
+                max(missing, _READ_BYTES),
+            )
     if data:
         raise EOFError(f"it ends in the middle of record {first:,}")
 
 
-def _whole_records(data: bytes, first: int) -> tuple[list[bytes], int, int]:
+def _whole_records(data: bytes, first: int) -> tuple[Spans, int, int]:
     """Return the messages, the bytes that their records take, and those that the next one lacks."""
-    messages, checksums, vetted = [], [], set()
-    start = stop = 0
-    last_header, unpack = len(data) - _HEADER.size, _HEADER.unpack_from
-    while start <= last_header:
-        if (header := unpack(data, start)) not in vetted:
-            _vet_length(*header, first + len(messages))
-            vetted.add(header)
-        end = start + _HEADER.size + header[0]
-        if (stop := end + _CHECKSUM_BYTES) > len(data):
-            break
-        messages.append(data[start + _HEADER.size : end])
-        checksums.append(data[end:stop])
-        start = stop
-    found = _masked(np.fromiter(map(crc32c, messages), np.uint32, len(messages)))
-    for wrong in np.flatnonzero(found != np.frombuffer(b"".join(checksums), "<u4")):
+    found, end, last_header, unpack = [], 0, len(data) - _HEADER_BYTES, _LENGTH.unpack_from
+    while end <= last_header:
+        found.append(end)
+        end += _FRAME_BYTES + unpack(data, end)[0]
+    buffer, heads = np.frombuffer(data, np.uint8), np.array(found, np.int64)
+    _vet_lengths(gathered(buffer, heads, "<u8"), gathered(buffer, heads + 8, "<u4"), first)
+    bounds = np.append(heads, end) if end <= len(data) else heads
+    messages = Spans(buffer, bounds[:-1] + _HEADER_BYTES, bounds[1:] + _HEADER_BYTES - _FRAME_BYTES)
+    ranges = zip(messages.starts.tolist(), messages.stops.tolist(), strict=True)
+    checksums = _masked([crc32c(data[start:stop]) for start, stop in ranges])
+    for wrong in np.flatnonzero(checksums != gathered(buffer, messages.stops, "<u4")):
         raise ValueError(f"record {first + wrong:,} fails its checksum")
-    return messages, start, stop - len(data)
+    return messages, int(bounds[-1]), end - len(data)
 
 
-def _vet_length(length: int, checksum: int, number: int) -> None:
-    if _masked(crc32c(length.to_bytes(8, "little"))) != checksum:
-        raise ValueError(f"the length of record {number:,} fails its checksum")
-    if length > MAX_RECORD_BYTES:
+def _vet_lengths(lengths: Array, checksums: Array, first: int) -> None:
+    distinct, positions = np.unique(lengths, return_inverse=True)
+    expected = _masked([crc32c(_LENGTH.pack(length)) for length in distinct.tolist()])
+    for wrong in np.flatnonzero(expected[positions] != checksums):
+        raise ValueError(f"the length of record {first + wrong:,} fails its checksum")
+    for at in np.flatnonzero(lengths > MAX_RECORD_BYTES):
         raise UnreadableFileError(
-            f"record {number:,} has {length:,} bytes, and the limit is {MAX_RECORD_BYTES:,}",
+            f"record {first + at:,} has {lengths[at]:,} bytes; the limit is {MAX_RECORD_BYTES:,}",
             "write smaller records",
         )
 
 
-def _masked(crc: Any) -> Any:
-    """Return a checksum, or an array of them, as TFRecord stores it."""
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+def _masked(checksums: list[int]) -> Array:
+    """Return checksums as TFRecord stores them."""
+    crc = np.array(checksums, np.uint32)
+    return (crc >> 15 | crc << 17) + np.uint32(0xA282EAD8)

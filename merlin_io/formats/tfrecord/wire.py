@@ -4,7 +4,8 @@ Only the encoding that protobuf's own writers give is understood: known fields, 
 numbers packed. Any other raises `UnusualEncodingError`, and is never misread.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class UnusualEncodingError(ValueError):
 
 
 class Spans(NamedTuple):
-    """Byte ranges of one buffer, in ascending order. Each holds a message or a field's content."""
+    """Byte ranges that hold messages or fields, in ascending order. The buffer goes on a little."""
 
     data: Array
     starts: Array
@@ -36,9 +37,11 @@ class Spans(NamedTuple):
     def of(cls, messages: Sequence[bytes]) -> "Spans":
         """Return a span for each message."""
         offsets = offsets_of(np.fromiter(map(len, messages), np.int64, len(messages)))
-        return cls(np.frombuffer(b"".join([*messages, b"\0"]), np.uint8), offsets[:-1], offsets[1:])
+        return cls(
+            np.frombuffer(b"".join([*messages, b"\0\0"]), np.uint8), offsets[:-1], offsets[1:]
+        )
 
-    def take(self, positions: Array) -> "Spans":
+    def take(self, positions: Array | slice) -> "Spans":
         """Return some of the spans."""
         return Spans(self.data, self.starts[positions], self.stops[positions])
 
@@ -56,26 +59,56 @@ class Spans(NamedTuple):
         _require((at == self.stops).all())
         return contents
 
-    def repeated(self) -> tuple[Array, "Spans"]:
-        """Return how often each message has field 1, which must be its only one, and the contents.
+    def rounds(self) -> Iterator[tuple[Array, "Spans"]]:
+        """Yield the contents of the repeated field 1, which must be the only one, with their rows.
 
         Only a field's length tells where the next starts. So each round goes one field further in
-        all the messages.
+        all the messages. Once few are left, the last round has all their remaining fields.
         """
-        found, at, stops = [], self.starts, self.stops
+        rows, heads, stops = np.arange(len(self.starts)), self.starts, self.stops
         while True:
-            if not (is_open := at < stops).all():
-                _require((at <= stops).all())
-                at, stops = at[is_open], stops[is_open]
-            if len(at) < _FEW_MESSAGES:
-                break
-            found.append(at)
-            at = _contents(self.data, at).stops
-        found.append(np.array(_field_starts(self.data.data, at.tolist(), stops.tolist()), np.int64))
-        heads = np.sort(np.concatenate(found))
-        _require((self.data[heads] == FIELD_1).all())
-        counts = np.searchsorted(heads, self.stops) - np.searchsorted(heads, self.starts)
-        return counts, _contents(self.data, heads)
+            if not (is_open := heads < stops).all():
+                rows, heads, stops = rows[is_open], heads[is_open], stops[is_open]
+            if not len(rows):
+                return
+            if is_last := len(rows) < _FEW_MESSAGES:
+                each = list(map(partial(_heads, self.data.data), heads.tolist(), stops.tolist()))
+                rows, heads = np.repeat(rows, list(map(len, each))), np.concatenate(each)
+            _require((self.data.take(heads) == FIELD_1).all())
+            contents = _contents(self.data, heads)
+            _require(is_last or (contents.stops <= stops).all())
+            yield rows, contents
+            if is_last:
+                return
+            heads = contents.stops
+
+    def repeated(self) -> tuple[Array, "Spans"]:
+        """Return how often each message has field 1, and all its contents in order."""
+        rows, contents = self.joined(list(self.rounds()))
+        return np.bincount(rows, minlength=len(self.starts)), contents
+
+    def joined(self, rounds: Sequence[tuple[Array, "Spans"]]) -> tuple[Array, "Spans"]:
+        """Return some of `rounds` as one."""
+        if len(rounds) < 2:
+            return rounds[0] if rounds else (self.starts[:0], self.take(slice(0)))
+        rows, starts, stops = map(
+            np.concatenate, zip(*((r, s.starts, s.stops) for r, s in rounds), strict=True)
+        )
+        order = stable_order(rows, len(self.starts))
+        return rows[order], Spans(self.data, starts[order], stops[order])
+
+    def after_same_key(self) -> tuple[bytes, "Spans"] | None:
+        """Return the key and the values of map entries, if they all have the same key."""
+        key = self.take(slice(1)).fields(FIELD_1, FIELD_2)[0]
+        prefix = self.data[self.starts[0] : key.stops[0]].tobytes() + bytes([FIELD_2])
+        heads = self.starts + (len(prefix) - 1)
+        if not (heads < self.stops).all():
+            return None
+        if gathered(self.data, self.starts, f"V{len(prefix)}").tobytes() != prefix * len(heads):
+            return None
+        values = _contents(self.data, heads)
+        _require((values.stops == self.stops).all())
+        return self.data[key.starts[0] : key.stops[0]].tobytes(), values
 
     def to_arrow(self) -> pa.Array:
         """Return a copy of the spans, as a binary array."""
@@ -108,10 +141,25 @@ class Spans(NamedTuple):
         return np.diff(np.searchsorted(ends, offsets)), values
 
 
-def _contents(data: Array, heads: Array, is_present: Array | bool = True) -> Spans:
+def gathered(data: Array, positions: Array, dtype: str) -> Array:
+    """Return the values of a type that start at these bytes."""
+    count = max(len(data) - np.dtype(dtype).itemsize + 1, 0)
+    return np.ndarray((count,), dtype, data, strides=(1,))[positions]
+
+
+def stable_order(numbers: Array, limit: int) -> Array:
+    """Return the order that sorts numbers below a limit. NumPy sorts narrow ones much faster."""
+    return np.argsort(numbers.astype(np.min_scalar_type(limit)), kind="stable")
+
+
+def _contents(data: Array, heads: Array, is_present: Array | None = None) -> Spans:
     """Return the contents of the fields whose tags are at `heads`."""
-    lengths = (data.take(heads + 1, mode="clip") * is_present).astype(np.int64)
-    starts = heads + 2 * is_present
+    digits, starts = data[1:].take(heads, mode="clip"), heads + 2
+    if is_present is not None and not is_present.all():
+        digits, starts = digits * is_present, heads + 2 * is_present
+    if digits.max(initial=0) < _MORE:
+        return Spans(data, starts, starts + digits)
+    lengths = digits.astype(np.int64)
     longer = np.flatnonzero(lengths >= _MORE)
     for shift in range(7, 7 * _LONGEST_LENGTH, 7):
         if not len(longer):
@@ -124,18 +172,17 @@ def _contents(data: Array, heads: Array, is_present: Array | bool = True) -> Spa
     return Spans(data, starts, starts + lengths)
 
 
-def _field_starts(data: memoryview, starts: list[int], stops: list[int]) -> list[int]:
+def _heads(data: memoryview, at: int, stop: int) -> list[int]:
+    """Return where the fields of one message start."""
     heads = []
-    for at, stop in zip(starts, stops, strict=True):
-        while at < stop:
-            heads.append(at)
-            at, length = at + 2, data[at + 1]
-            shift = 7
-            while data[at - 1] >= _MORE:
-                _require(shift < 7 * _LONGEST_LENGTH)
-                at, length, shift = at + 1, length + ((data[at] - 1) << shift), shift + 7
-            at += length
-        _require(at == stop)
+    while at < stop:
+        heads.append(at)
+        at, length, shift = at + 2, data[at + 1], 7
+        while data[at - 1] >= _MORE:
+            _require(shift < 7 * _LONGEST_LENGTH and at < stop)
+            at, length, shift = at + 1, length + ((data[at] - 1) << shift), shift + 7
+        at += length
+    _require(at == stop)
     return heads
 
 
