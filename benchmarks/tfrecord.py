@@ -8,29 +8,31 @@ from typing import Any
 from benchmarks.harness import apart, arguments, race, show
 
 _FILES, _DISTINCT_ROWS, _BATCH = 4, 2000, 4096
-# Each table's rows, and its features as a dtype and the longest list, or 0 for a scalar.
+# Features are a dtype and the longest list, or 0 for a scalar.
+_CLICKS = {f"count_{i}": ("int64", 0) for i in range(14)}
+_CLICKS |= {f"code_{i}": ("string", 0) for i in range(26)}
+_SESSIONS = {"user": ("int64", 0), "country": ("string", 0), "spent": ("float32", 0)}
+_SESSIONS |= {"items": ("int64", 40), "prices": ("float32", 40), "queries": ("string", 6)}
+# Rows, features, the share of those that a row lacks, and the compression.
 _TABLES = {
-    "clicks": (
-        400_000,
-        {f"count_{i}": ("int64", 0) for i in range(14)}
-        | {f"code_{i}": ("string", 0) for i in range(26)},
-    ),
-    "sessions": (
-        400_000,
-        {"user": ("int64", 0), "country": ("string", 0), "spent": ("float32", 0)}
-        | {"items": ("int64", 40), "prices": ("float32", 40), "queries": ("string", 6)},
-    ),
+    "clicks": (100_000, _CLICKS, 0, ""),
+    "sparse-clicks": (100_000, _CLICKS, 0.2, ""),
+    "sessions": (200_000, _SESSIONS, 0, ""),
+    "gzip-sessions": (200_000, _SESSIONS, 0, "GZIP"),
 }
 
 
-def _write(folder: str, table: str, rows: int, compression: str) -> None:
+def _write(folder: str, table: str, rows: int) -> None:
     import numpy as np
     import tensorflow as tf
 
+    _, features, absent, compression = _TABLES[table]
     random, records = np.random.default_rng(0), []
     for _ in range(_DISTINCT_ROWS):
         example = tf.train.Example()
-        for name, (dtype, longest) in _TABLES[table][1].items():
+        for name, (dtype, longest) in features.items():
+            if random.random() < absent:
+                continue
             values = random.lognormal(6, 3, random.integers(longest) if longest else 1)
             feature = example.features.feature[name]
             if dtype == "string":
@@ -47,18 +49,20 @@ def _write(folder: str, table: str, rows: int, compression: str) -> None:
                 writer.write(records[row % _DISTINCT_ROWS])
 
 
-def _by_tensorflow(folder: str, table: str, compression: str) -> tuple[int, int]:
+def _by_tensorflow(folder: str, table: str) -> tuple[int, int]:
     import tensorflow as tf
 
-    features = _TABLES[table][1]
+    _, features, _, compression = _TABLES[table]
     spec = {
         name: tf.io.RaggedFeature(tf.as_dtype(dtype))
         if longest
-        else tf.io.FixedLenFeature([], dtype)
+        else tf.io.FixedLenFeature([], dtype, "" if dtype == "string" else 0)
         for name, (dtype, longest) in features.items()
     }
     paths, auto = sorted(map(str, Path(folder).iterdir())), tf.data.AUTOTUNE
-    records = tf.data.TFRecordDataset(paths, compression, buffer_size=2**22)
+    records = tf.data.TFRecordDataset(
+        paths, compression, buffer_size=2**22, num_parallel_reads=auto
+    )
     batches = records.batch(_BATCH).map(partial(tf.io.parse_example, features=spec), auto)
     firsts = [batch[next(iter(features))].numpy() for batch in batches.prefetch(auto)]
     return sum(map(len, firsts)), sum(int(values.sum()) for values in firsts)
@@ -77,7 +81,7 @@ def _read(folder: str, table: str, declared: bool) -> tuple[int, int]:
     from merlin_io import Dataset
 
     rows = Dataset(folder, schema=_schema(table) if declared else None).to_arrow()
-    return len(rows), int(rows[next(iter(_TABLES[table][1]))].to_numpy().sum())
+    return len(rows), int(rows[next(iter(_TABLES[table][1]))].drop_null().to_numpy().sum())
 
 
 def _check(folder: str, table: str) -> None:
@@ -87,17 +91,16 @@ def _check(folder: str, table: str) -> None:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, list(_TABLES), rounds=3)
+    options = arguments(__doc__, list(_TABLES), rounds=2)
     for chosen in options.only:
-        for wrapper in ("", "GZIP")[: 1 + (chosen == "sessions")]:
-            with tempfile.TemporaryDirectory() as data:
-                apart(_write, data, chosen, int(_TABLES[chosen][0] * options.scale), wrapper)
-                contenders = {
-                    "`to_arrow`, with a schema": partial(_read, data, chosen, True),
-                    "`to_arrow`, without": partial(_read, data, chosen, False),
-                    "`check`": partial(_check, data, chosen),
-                    "`tf.data`": partial(_by_tensorflow, data, chosen, wrapper),
-                }
-                timings = race(contenders, options.rounds)
-            assert len({timing.result for timing in timings.values()} - {None}) == 1
-            show(f"{chosen} {wrapper.lower()}".strip(), timings, against="`tf.data`")
+        with tempfile.TemporaryDirectory() as data:
+            apart(_write, data, chosen, int(_TABLES[chosen][0] * options.scale))
+            contenders = {
+                "`to_arrow`, with a schema": partial(_read, data, chosen, True),
+                "`to_arrow`, without": partial(_read, data, chosen, False),
+                "`check`": partial(_check, data, chosen),
+                "`tf.data`": partial(_by_tensorflow, data, chosen),
+            }
+            timings = race(contenders, options.rounds)
+        assert len({timing.result for timing in timings.values()} - {None}) == 1
+        show(chosen, timings, against="`tf.data`")

@@ -2,6 +2,8 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -101,10 +103,24 @@ def _of_lazy_frame(frame: Any) -> Stream:
 def _of_arrow_dataset(dataset: Any) -> Stream:
     def read(positions: Sequence[int]) -> Any:
         names = [dataset.schema.field(at).name for at in positions]
-        # By default Arrow reads many files and batches ahead.
-        return dataset.to_batches(columns=names, batch_readahead=1, fragment_readahead=1)
+        # On threads, Arrow reads on without waiting for its batches to be taken.
+        ahead = {"batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+        with _without_pre_buffering(dataset):
+            yield from dataset.to_batches(columns=names, **ahead)
 
     return Stream(dataset.schema, _watched(dataset, read), is_repeatable=True)
+
+
+@contextmanager
+def _without_pre_buffering(dataset: Any) -> Iterator[None]:
+    """Or Arrow holds each Parquet file whole. A copy of the options would lose decryption keys."""
+    is_parquet = is_from(getattr(dataset, "format", None), "pyarrow.dataset", "ParquetFileFormat")
+    options = dataset.format.default_fragment_scan_options if is_parquet else SimpleNamespace()
+    before, options.pre_buffer = is_parquet and options.pre_buffer, False
+    try:
+        yield
+    finally:
+        options.pre_buffer = before
 
 
 def _of_relation(relation: Any) -> Stream:

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.formats.tfrecord.wire import FIELD_1, FIELD_2, FIELD_3, Spans, stable_order
+from merlin_io.formats.tfrecord.wire import (
+    FIELD_1,
+    FIELD_2,
+    FIELD_3,
+    Spans,
+    UnusualEncodingError,
+    stable_order,
+)
 from merlin_schema.arrays.arrow import from_numpy, offsets_of, to_numpy
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.selection import runs
@@ -20,6 +27,7 @@ SEQUENCE = "##SEQUENCE##"  # TFX's name for the struct of a `SequenceExample`'s 
 
 _BYTES, _FLOATS, _INTEGERS = FIELD_1, FIELD_2, FIELD_3
 _NAMES = {_BYTES: "bytes_list", _FLOATS: "float_list", _INTEGERS: "int64_list"}
+_IS_KIND = np.isin(np.arange(256), list(_NAMES))
 _KINDS = {
     pa.string(): _BYTES,
     pa.binary(): _BYTES,
@@ -34,8 +42,10 @@ class FeatureColumn:
 
     def __init__(self, messages: Spans) -> None:
         self._kinds = messages.first_tags()
-        is_known = (self._kinds == _BYTES) | (self._kinds == _FLOATS)
-        (self._lists,) = messages.fields(np.where(is_known, self._kinds, _INTEGERS))
+        if (_IS_KIND.take(self._kinds) != (messages.starts < messages.stops)).any():
+            raise UnusualEncodingError
+        self._short = messages.short_inner()
+        self._spans = self._short or messages.fields(self._kinds)[0]
 
     def seen_type(self) -> pa.DataType:
         """Return the narrowest type that holds the rows of the kind that comes first."""
@@ -88,11 +98,11 @@ class FeatureColumn:
     def _values(self, kind: int) -> tuple[Array, Array, pa.Array]:
         """Return the rows of one kind, how many values each has, and all the values."""
         rows = np.flatnonzero(self._kinds == kind)
-        lists = self._lists if len(rows) == len(self._kinds) else self._lists.take(rows)
+        spans = self._spans if len(rows) == len(self._kinds) else self._spans.take(rows)
         if kind == _BYTES:
-            counts, strings = lists.repeated()
+            counts, strings = (np.ones_like(rows), spans) if self._short else spans.repeated()
             return rows, counts, strings.to_arrow()
-        (packed,) = lists.fields(FIELD_1)
+        packed = spans if self._short else spans.fields(FIELD_1)[0]
         counts, numbers = packed.floats() if kind == _FLOATS else packed.varints()
         return rows, counts, from_numpy(numbers)
 

@@ -19,6 +19,8 @@ FIELD_1, FIELD_2, FIELD_3 = 0x0A, 0x12, 0x1A
 
 _MORE = 0x80  # In a varint, this bit says that another byte follows.
 _LONGEST_LENGTH, _LONGEST_VARINT = 5, 10
+# For each size of message, the outer length, the inner tag and the inner length, as one number.
+_SHORT_HEADERS = np.array([n - 2 | FIELD_1 << 8 | n - 4 << 16 for n in range(_MORE + 2)], np.int32)
 _FEW_MESSAGES = 24  # For fewer, Python's own loop is faster than a round of NumPy calls.
 
 
@@ -27,7 +29,7 @@ class UnusualEncodingError(ValueError):
 
 
 class Spans(NamedTuple):
-    """Byte ranges that hold messages or fields, in ascending order. The buffer goes on a little."""
+    """Byte ranges that hold messages or fields, in ascending order. 4 bytes follow the last."""
 
     data: Array
     starts: Array
@@ -38,7 +40,7 @@ class Spans(NamedTuple):
         """Return a span for each message."""
         offsets = offsets_of(np.fromiter(map(len, messages), np.int64, len(messages)))
         return cls(
-            np.frombuffer(b"".join([*messages, b"\0\0"]), np.uint8), offsets[:-1], offsets[1:]
+            np.frombuffer(b"".join([*messages, bytes(4)]), np.uint8), offsets[:-1], offsets[1:]
         )
 
     def take(self, positions: Array | slice) -> "Spans":
@@ -58,6 +60,20 @@ class Spans(NamedTuple):
             at = contents[-1].stops
         _require((at == self.stops).all())
         return contents
+
+    def short_inner(self) -> "Spans | None":
+        """Return what is in field 1 of each message's only field, if all are that plain and short.
+
+        Then the two lengths take a byte each, so one comparison vets both headers. Empty is empty.
+        """
+        sizes = self.stops - self.starts
+        if sizes.max(initial=0) - 2 >= _MORE:
+            return None
+        headers = gathered(self.data, self.starts, "<u4") >> 8  # Without the outer tag.
+        is_set = sizes > 0
+        if (is_set & (headers != _SHORT_HEADERS.take(sizes))).any():
+            return None
+        return Spans(self.data, self.starts + 4 * is_set, self.stops)
 
     def rounds(self) -> Iterator[tuple[Array, "Spans"]]:
         """Yield the contents of the repeated field 1, which must be the only one, with their rows.

@@ -267,9 +267,10 @@ def test_every_cut_and_every_changed_byte_is_noticed(write):
         (header(2**20) + b"\n", "ends in the middle of record 1"),
         (struct.pack("<QI", 2**60, 0), "the length of record 1 fails its checksum"),
         (framed([b"\n\x05ab"]), "record 1 is neither an Example nor"),
+        (framed([field(1, field(1, field(1, b"n") + field(2, b"\0\0")))]), "record 1 is neither"),
         (framed([b"\x09" + bytes(8)]), "record 1 is neither an Example nor"),
     ],
-    ids=["absurd", "cut", "length", "broken", "other"],
+    ids=["absurd", "cut", "length", "broken", "tag 0", "other"],
 )
 def test_a_bad_record_is_named(write, content, cause):
     path = write([{"n": 1}])

@@ -190,6 +190,15 @@ def test_memory_does_not_grow_with_the_stream():
     assert peak - before < 6 * 2**20
 
 
+def test_an_arrow_dataset_is_not_read_far_ahead(tmp_path):
+    rows = pa.table({"id": pa.repeat(1, 24 * 2**17)})
+    pq.write_table(rows, tmp_path / "t.parquet", 2**17, use_dictionary=False, compression=None)
+    files, before = ds.dataset(tmp_path / "t.parquet"), pa.total_allocated_bytes()
+    held = [pa.total_allocated_bytes() for _ in streams.stream_of(files).tables()]
+    assert max(held) - before < 12 * 2**20
+    assert files.format.default_fragment_scan_options.pre_buffer
+
+
 def test_ordered_categories_survive(small_tables):
     sizes = pl.Series("size", list("smlms"), pl.Enum(list("sml"))).to_frame()
     for lazy in (sizes.lazy(), sizes.to_arrow().to_reader(2)):
