@@ -6,6 +6,7 @@ straight to the shards. Dask cannot compute a lost actor again, so losing one is
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -45,9 +46,11 @@ def sharing_keys(total: CheckAccumulator, checker: Checker) -> Iterator[None]:
     total.keys = on_workers or own
     checker.keys = total.keys if checker.has_keys else None  # The caller's own cannot be sent.
     try:
+        if on_workers:
+            on_workers.start()
         yield
     except Exception as error:
-        if on_workers and on_workers.has_lost_a_shard():
+        if on_workers and on_workers.is_loss(error):
             raise KeysLostError from error
         raise
     finally:
@@ -66,16 +69,19 @@ class _WorkerKeys:
 
     def __init__(self, client: Any, total: CheckAccumulator) -> None:
         self._client, self._failed_rows, self._budget = client, total.repeats, total.budgets[1]
-        shard = _Shard, *total.budgets, total.repeats is not None
-        self._actors = [
-            self._submit(*shard, actor=True, workers=worker, allow_other_workers=bool(worker))
-            for worker in client.nthreads() or [None]
-        ]
-        import_module("distributed").wait(self._actors)
-        self._workers = {w for workers in client.who_has(self._actors).values() for w in workers}
-        self._shards = self._submit(_Shards, self._actors, self._workers)
+        self._shard = _Shard, *total.budgets, total.repeats is not None
+        self._workers, self._shards = {*client.nthreads()}, None
+        self._actors: list[Any] = []
         self._indexes: list[Any] = []
         self._sent: list[int] = []
+
+    def start(self) -> None:
+        for at in [*self._workers] or [None]:  # An adaptive cluster may have no worker yet.
+            options = {"actor": True, "workers": at, "allow_other_workers": bool(at)}
+            self._actors.append(self._submit(*self._shard, **options))
+        import_module("distributed").wait(self._actors)
+        self._workers.update(*self._client.who_has(self._actors).values())
+        self._shards = self._submit(_Shards, self._actors, self._workers)
 
     def equipped(self, checker: Checker) -> Any:
         bare = copy(checker)
@@ -107,12 +113,15 @@ class _WorkerKeys:
             self._failed_rows.merge(found.failed_rows)
         return found.counts
 
-    def has_lost_a_shard(self) -> bool:
-        return self._client.status == "running" and not self._workers <= {*self._client.nthreads()}
+    def is_loss(self, error: Exception) -> bool:
+        """Return whether a lost worker explains an error. Dask cancels a result that it held."""
+        if self._client.status != "running":
+            return False
+        return isinstance(error, CancelledError) or not self._workers <= {*self._client.nthreads()}
 
     def close(self) -> None:
         """Let go of the actors, which delete their files as Dask drops them."""
-        for future in (*self._indexes, self._shards, *self._actors):
+        for future in filter(None, (*self._indexes, self._shards, *self._actors)):
             future.release()
 
     def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
