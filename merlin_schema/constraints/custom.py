@@ -45,9 +45,9 @@ class CompiledRule(NamedTuple):
 class RuleError(ValueError):
     """A rule's mistake, at an offset in the text of one of its attributes if it has one."""
 
-    def __init__(self, attribute: str, message: str, help: str, offset: int = 0, excerpt: str = ""):
+    def __init__(self, attribute: str, message: str, help: str, offset: int | None = None) -> None:
         super().__init__(message)
-        self.attribute, self.help, self.offset, self.excerpt = attribute, help, offset, excerpt
+        self.attribute, self.help, self.offset = attribute, help, offset
 
 
 class CustomRule(Constraint[Schema]):
@@ -146,8 +146,7 @@ class CustomRule(Constraint[Schema]):
                     declared.get(use.text) for use in uses if error.start <= use.start < error.end
                 )
                 if not (column := next((c for c in named if c and c.shape.is_unknown), None)):
-                    details = shown.message, shown.help, shown.start, shown.excerpt
-                    raise RuleError(attribute, *details) from None
+                    raise RuleError(attribute, shown.message, shown.help, shown.start) from None
             declared = Schema(declared)
             declared[column.name] = column.with_shape((None, None))
 
@@ -244,9 +243,9 @@ class CustomRule(Constraint[Schema]):
             self.compiled()
         except RuleError as error:
             text = f"`{error.attribute}` of {self}: {error}"
-            if error.excerpt and error.attribute not in self.rule.origin.spellings:
+            if error.offset is not None and error.attribute not in self.rule.origin.spellings:
                 text += f", at character {error.offset + 1}"  # No file shows the place.
-            place = self.rule.origin.locate_in(error.attribute, error.offset)
+            place = self.rule.origin.locate_in(error.attribute, error.offset or 0)
             yield Flaw("schema.expression", "rules", text, error.help, location=place)
         for name in self.columns:
             if name in schema and schema[name].deprecated:

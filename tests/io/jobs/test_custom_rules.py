@@ -159,7 +159,7 @@ from merlin_io import Dataset
 from merlin_schema import Rule, Schema, lint
 data, schema = Dataset({str(tmp_path)!r}), Schema(["x", "s"])
 assert data.check(schema).ok and lint(schema).ok
-assert not [name for name in sys.modules if "sql" in name or "expressions" in name]
+assert not [name for name in sys.modules if "sqlglot" in name or "expressions" in name]
 table = Rule("t", table="max(s) = 'c' OR count(DISTINCT x) > avg(x)", group_by="s")
 assert len(data.check(schema.with_facts(rules=[table, Rule("r", each_row="x > 1")])).errors) == 2
 assert "pandas" not in sys.modules

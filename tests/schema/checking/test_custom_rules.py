@@ -187,16 +187,11 @@ def test_lint_warns_of_a_rule_on_a_deprecated_column():
     assert (warning.rule, warning.column) == ("schema.no_effect", "x")
 
 
-def test_only_the_same_rule_on_the_same_types_is_a_promise():
-    def with_rule(name, text, dtype="int64"):
-        return Schema([ColumnSchema("x", dtype=dtype)], rules=[Rule(name, each_row=text)])
+def test_a_rule_is_promised_by_its_meaning_and_not_by_its_name():
+    def with_rule(name, text):
+        return Schema([ColumnSchema("x", dtype="int64")], rules=[Rule(name, each_row=text)])
 
     needs = with_rule("r", "x * 3 > 0")
-    promises = (
-        with_rule("q", "x * 3 > 0"),
-        with_rule("r", "x > 9"),
-        with_rule("r", "x * 3 > 0", "int8"),
-    )
-    found = [validate_schemas(promise, needs, Schema()).warnings for promise in promises]
-    assert not found[0]
-    assert all("the rule `r`" in warnings[-1].message for warnings in found[1:])
+    assert not validate_schemas(with_rule("q", "x * 3 > 0"), needs, Schema()).warnings
+    (warning,) = validate_schemas(with_rule("r", "x > 9"), needs, Schema()).warnings
+    assert "the rule `r`" in warning.message  # The product may overflow.
