@@ -1,18 +1,22 @@
-"""Draw the README's picture: `uv run --group browser python scripts/screenshot.py`."""
+"""Draw the pictures of the docs: `uv run --group browser python scripts/screenshot.py`."""
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from playwright.sync_api import Browser, sync_playwright
 
-from merlin_schema import ColumnSchema, DriftLimits, Schema, drift
+from merlin_schema import ColumnSchema, DriftLimits, RunInfo, Schema, drift, profile
+from merlin_schema.history import measurements, series, storage
+from merlin_schema.render.history_page import history_page
 
-_PICTURE = Path(__file__).parents[1] / "docs" / "images" / "drift.png"
+_PICTURES = Path(__file__).parents[1] / "docs" / "images"
 _QUIET = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -51,17 +55,36 @@ def orders(rows: int, seed: int, prices: float, android: float) -> pa.Table:
     )
 
 
-def main() -> None:
-    """Draw the drift between two weeks of orders."""
+def drift_page() -> str:
+    """Return the drift between two weeks of orders."""
     limits = DriftLimits(jensen_shannon=0.03, histogram="shared")
     schema = Schema([ColumnSchema("price", drift=limits)])
-    report = drift(orders(200_000, 1, 1, 0.36), orders(212_000, 2, 1.5, 0.19), schema)
+    return drift(orders(200_000, 1, 1, 0.36), orders(212_000, 2, 1.5, 0.19), schema).to_html()
+
+
+def nights_page() -> str:
+    """Return seven weeks of orders, with one short night, and dearer ones on the last."""
+    with tempfile.TemporaryDirectory() as folder:
+        for day in range(50):
+            rows = 20_000 * (0.6 if day % 7 > 4 or day == 31 else 1) + 100 * day
+            table = orders(int(rows), day, 1.5 if day == 49 else 1, 0.36).select(["price"])
+            run = RunInfo(datetime(2026, 1, 5, 2, tzinfo=UTC) + timedelta(day), ("today/",))
+            storage.add_run(folder, "profile", run, measurements.of_profile(profile(table)), None)
+        runs, faults = storage.read_runs(folder, 50, None, None)
+    return history_page(series.judged("s3://shop/history/orders", runs, faults, 50, ()))
+
+
+def main() -> None:
+    """Draw each page."""
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1080, "height": 1040}, color_scheme="light")
-        page.set_content(report.to_html())
-        # Cards are drawn only once they come into view, which the picture would not wait for.
-        page.eval_on_selector_all("*", "all => all.map(e => e.style.contentVisibility = 'visible')")
-        page.screenshot(path=_PICTURE, full_page=True)
+        for name, html in {"drift": drift_page(), "history": nights_page()}.items():
+            page = browser.new_page(viewport={"width": 1160, "height": 1040}, color_scheme="light")
+            page.set_content(html)
+            # Cards are drawn only once they come into view, which the picture would not wait for.
+            page.eval_on_selector_all(
+                "*", "all => all.map(e => e.style.contentVisibility = 'visible')"
+            )
+            page.screenshot(path=_PICTURES / f"{name}.png", full_page=True)
 
 
 if __name__ == "__main__":

@@ -70,6 +70,15 @@ def test_a_rule_that_passes_is_zero_and_one_that_did_not_run_is_absent(run):
     assert query("SELECT DISTINCT schema_name, schema_version FROM h") == [("orders", "3")]
 
 
+def test_the_query_in_the_docs_takes_the_later_of_two_runs(run):
+    for prices in [11, 13], [11]:
+        write(price=prices)
+        run("validate c.pbtxt --data t.parquet --history history --now 2026-03-01")
+    page = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
+    shown = page.split("```sql")[1].split("```")[0]
+    assert query(f"SELECT failing_rows FROM ({shown})", "history") == [(1,)]
+
+
 def test_three_commands_share_one_tidy_table(run):
     write(price=[1, 3] * 40, shop=["a", "b"] * 40, day=[datetime(2026, 3, 1, tzinfo=UTC)] * 80)
     for line in ("validate c.pbtxt --data", "profile", "drift t.parquet --by shop"):
