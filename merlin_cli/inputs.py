@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Literal
 from merlin_cli import flags
 from merlin_cli.flags import suggestion
 from merlin_cli.outcome import UsageError
-from merlin_schema import Example, Finding, Report, Schema, SchemaError, SchemaWarning
+from merlin_schema import Example, Finding, Report, RunInfo, Schema, SchemaError, SchemaWarning
 from merlin_schema.dialects import loads
+from merlin_schema.runs import data_name, on_data, run_of
 from merlin_schema.sql import ExpressionError
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
@@ -101,6 +102,17 @@ def open_dataset(paths: Sequence[str], arguments: argparse.Namespace) -> "Datase
     options = flags.reading_options(arguments)
     with reading(paths):
         return Dataset(paths, **options)
+
+
+def run_on(
+    paths: Sequence[str],
+    schema: Schema | None,
+    arguments: argparse.Namespace,
+    base: Sequence[str] = (),
+) -> RunInfo:
+    """Return what a report says of a run on these paths, whether or not they could be opened."""
+    data = data_name(paths, arguments.where, arguments.snapshot)
+    return on_data(run_of(schema, arguments.now), data, data_name(base).paths)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Names
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_names, instant_of
-from merlin_schema.runs import paths_in
+from merlin_schema.runs import DataName, data_name, on_data
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
@@ -92,9 +92,11 @@ class Dataset:
         self._schema: Schema | None = None
         self._storage_options = storage_options
         self._opened: tuple[Schema, LazyTable, FrameKind] | None = None
-        self._paths: tuple[str, ...] = paths_in(path_or_source)
+        self._name: DataName = data_name(path_or_source, where, snapshot)
         if isinstance(other := path_or_source, Dataset):
-            self._paths = other._paths
+            both = [text for text in (other._name.where, self._name.where) if text]
+            chosen = "({}) AND ({})".format(*both) if both[1:] else "".join(both)
+            self._name = other._name._replace(where=chosen)
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
         is_filtered = filters or where is not None
         row_filter = RowFilter(filters, where, instant_of(now)) if is_filtered else None
@@ -573,7 +575,7 @@ class Dataset:
 
     def _sources(self, tables: Mapping[str, Any]) -> Tables:
         def opened(data: Any) -> Dataset:
-            is_alike = _stores(paths_in(data)) == _stores(self._paths)
+            is_alike = _stores(data_name(data).paths) == _stores(self._name.paths)
             return Dataset(data, storage_options=self._storage_options if is_alike else None)
 
         return {n: (t if isinstance(t, Dataset) else opened(t))._source for n, t in tables.items()}
@@ -581,7 +583,7 @@ class Dataset:
     def _state_folder(self, state: PathLike, job: str) -> "StateFolder":
         from merlin_io.state.folder import StateFolder
 
-        is_alike = _stores(self._paths) <= {"", *_stores(paths_in(state))}
+        is_alike = _stores(self._name.paths) <= {"", *_stores(data_name(state).paths)}
         return StateFolder(state, job, self._storage_options if is_alike else None)
 
     def _with_state(
@@ -636,7 +638,7 @@ class Dataset:
 
     def _about(self, report: Report) -> Report:
         """Return a report that names the data, and calls no column that was left out undeclared."""
-        report = replace(report, run=report.run and replace(report.run, data=self._paths))
+        report = replace(report, run=report.run and on_data(report.run, self._name))
         if (columns := self._columns) is None:
             return report
 

@@ -136,6 +136,8 @@ class RunInfo:
         schema_file: The file that the contract was read from, if any.
         schema_name: The contract's `name`.
         schema_version: The contract's `version`.
+        where: The expression that chose the rows of `data`, if any.
+        snapshot: The snapshot of a table that was asked for, if any.
     """
 
     time: datetime
@@ -144,6 +146,8 @@ class RunInfo:
     schema_file: str = ""
     schema_name: str = ""
     schema_version: str = ""
+    where: str = ""
+    snapshot: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from dataclasses import replace
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaInput
+from merlin_cli.inputs import InputError, SchemaInput, run_on
 from merlin_cli.outcome import Outcome, Status, status_of
 from merlin_cli.profiles import table_at, text_types, with_outer_columns
 from merlin_schema import Report, Schema
 from merlin_schema.drifting import compare_tables
-from merlin_schema.runs import run_of
 from merlin_schema.text import counted
 
 
@@ -47,12 +46,12 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
 
 def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
     sides = (arguments.base, arguments.current)
-    schema, run = Schema(), run_of(None, arguments.current, arguments.base, arguments.now)
+    schema, run = Schema(), run_on(sides[1:], None, arguments, sides[:1])
     try:
         if arguments.schema is not None:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
             schema, console.schema_contents[file.path] = file.parse(), file.content
-            run = run_of(schema, run.data, run.base, run.time)
+            run = run_on(sides[1:], schema, arguments, sides[:1])
         with connected(arguments.scheduler):
             types = text_types(schema, sides, arguments)
             for_base = argparse.Namespace(**vars(arguments) | {"snapshot": arguments.base_snapshot})

@@ -5,10 +5,10 @@ import argparse
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
+from merlin_cli.inputs import run_on
 from merlin_cli.outcome import Status, UsageError
 from merlin_cli.overwriting import writing
 from merlin_cli.profiles import is_saved, profile_at, redacted
-from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 
@@ -35,7 +35,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         from merlin_cli.recording import HistoryWriter
 
         history = HistoryWriter(arguments, console, arguments.paths)
-    run = run_of(None, arguments.paths, now=arguments.now)
     with connected(arguments.scheduler):
         profile = profile_at(arguments.paths, arguments)
     if target is not None:
@@ -47,7 +46,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if target is not None:
         console.note(f"Saved the profile to {target}.")
     if history:
-        history.add_profile(shown, run)
+        history.add_profile(shown, run_on(arguments.paths, None, arguments))
     return Status.OK
 
 

@@ -8,12 +8,11 @@ from typing import Any
 from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
-from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading
+from merlin_cli.inputs import InputError, SchemaInput, open_dataset, reading, run_on
 from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
 from merlin_schema.near_names import NearNames
-from merlin_schema.runs import run_of
 from merlin_schema.stores import small_files
 from merlin_schema.text import counted
 
@@ -80,7 +79,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         history = HistoryWriter(arguments, console, arguments.data or arguments.schemas)
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
-    schemas, checked = [], []
+    schemas: list[Schema] = []
+    checked: list[str] = []
     for path in dict.fromkeys(arguments.schemas):
         data = arguments.data
         try:
@@ -109,7 +109,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     report = _total([_total(reports).ignoring(arguments.ignore), *failures])
     if checked:
         contract = schemas[0] if schemas and len(set(arguments.schemas)) == 1 else None
-        report = replace(report, run=run_of(contract, checked, now=arguments.now))
+        report = replace(report, run=run_on(checked, contract, arguments))
     status = max(status, status_of(report, arguments.fail_on_warning))
     summary = (
         _summary(report),

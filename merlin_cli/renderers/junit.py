@@ -12,6 +12,7 @@ from merlin_schema.text import printable
 _SUITE = "merlin-schema"
 _PASSED = "system-out"  # A case that holds only output has passed.
 _RESULTS = {Status.OK: _PASSED, Status.ERRORS: "failure", Status.COULD_NOT_CHECK: "error"}
+_RUN_FACTS = ("snapshot", "where", "schema_file", "schema_name", "schema_version")
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -38,7 +39,7 @@ def render(outcome: Outcome, colour: bool) -> str:
 
 def _properties(run: RunInfo) -> Element:
     facts = {"data": ", ".join(run.data), "base": ", ".join(run.base)}
-    facts |= {name: getattr(run, name) for name in ("schema_file", "schema_name", "schema_version")}
+    facts |= {name: getattr(run, name) for name in _RUN_FACTS}
     properties = Element("properties")
     for name in filter(facts.get, facts):
         SubElement(properties, "property", name=name, value=printable(facts[name]))

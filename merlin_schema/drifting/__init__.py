@@ -16,7 +16,7 @@ from merlin_schema.profiling import Profile, profile
 from merlin_schema.profiling.segments import SegmentProfiles, Segments, added
 from merlin_schema.profiling.table import arrow_columns
 from merlin_schema.report import Report, RunInfo
-from merlin_schema.runs import run_of
+from merlin_schema.runs import DataName, on_data, run_of
 
 __all__ = ["drift"]
 
@@ -50,8 +50,10 @@ def drift(
         raise TypeError(f"by is the name of one column, not {by!r}")
     tables = _table_of(base, by, progress), _table_of(current, by, progress)
     # A dataset knows its paths. This package cannot import its class.
-    paths = (getattr(d, "_paths", ()) if _is_dataset(d) else () for d in (current, base))
-    return compare_tables(tables, schema, skew, by, run_of(schema, *paths))
+    was, now = (
+        getattr(d if _is_dataset(d) else None, "_name", DataName()) for d in (base, current)
+    )
+    return compare_tables(tables, schema, skew, by, on_data(run_of(schema), now, was.paths))
 
 
 def compare_tables(

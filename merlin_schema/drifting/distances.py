@@ -106,7 +106,7 @@ class ColumnPair:
         return Measure(
             "drift.unseen",
             "share of new values",
-            min(found.count / current.total, 1.0),
+            min(found.total / current.total, 1.0),
             next(limits),
             next(limits),
             (),

@@ -19,13 +19,13 @@ class Unseen(NamedTuple):
     """Counts of current values that the base lacks.
 
     Attributes:
-        count: Their number, which is exact unless there is an `error` or a `doubt`.
-        error: The most that the count can be off in the long tail.
+        total: Their number, which is exact unless there is an `error` or a `doubt`.
+        error: The most that the total can be off in the long tail.
         doubt: The same among the frequent values, which were at most very rare in the base.
         frequent: The counts of the frequent ones that are new for certain, by key.
     """
 
-    count: float
+    total: float
     error: float
     doubt: float
     frequent: dict[object, int]

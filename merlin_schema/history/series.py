@@ -122,7 +122,8 @@ def _series(
                 (abs(low) * 0, high.clip(0)) if key.metric in BAD_ONLY_IF_HIGH else (low, high)
             )
     for key in keys:
-        yield key, values[key], *ranges.get(key, (nothing, nothing))
+        low, high = ranges.get(key, (nothing, nothing))
+        yield key, values[key], low, high
 
 
 def _is_watched(key: Measured, values: dict[Measured, Array], ignore: set[str]) -> bool:

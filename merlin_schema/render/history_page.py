@@ -139,7 +139,7 @@ def _chart(series: TimeSeries, span: tuple[datetime, datetime], description: str
         "svg.trend",
         tag("path.expected", d=band) if band else None,
         tag("path.line", d=line),
-        map(dot, np.flatnonzero(series.outliers)),
+        map(dot, np.flatnonzero(series.outliers).tolist()),
         viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
         preserveAspectRatio="none",
         role="img",

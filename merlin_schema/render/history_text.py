@@ -83,7 +83,7 @@ def summary(history: History) -> Iterator[str]:
     days = {
         str(s.runs[at].run_time.date())
         for s in history.series
-        for at in np.flatnonzero(s.outliers[:-1])
+        for at in np.flatnonzero(s.outliers[:-1]).tolist()
     }
     if days:
         more = f" and {len(days) - _EARLIER_NAMED:,} more" if len(days) > _EARLIER_NAMED else ""

@@ -56,7 +56,7 @@ def report_page(
         tag("h1", _VERDICTS[verdict]),
         tag("ul.tally", _tally(report)),
         (tag("p", _prose(line)) for line in (_summary(report) if summary is None else summary)),
-        report.run and _circumstances(report.run),
+        _circumstances(report.run) if report.run else None,
     )
     return document(_kind(report), _VERDICTS[verdict], header, sections)
 
@@ -66,6 +66,8 @@ def _circumstances(run: RunInfo) -> Markup:
     facts = {
         "Run": f"{run.time:%Y-%m-%d %H:%M:%S} UTC",
         "Data": _first_paths(run.data),
+        "Snapshot": run.snapshot,
+        "Where": run.where,
         "Base": _first_paths(run.base),
         "Contract": ", ".join(filter(None, [run.schema_name, version])),
         "Schema file": run.schema_file,

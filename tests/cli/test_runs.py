@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from merlin_io import Dataset
-from merlin_schema import check, lint, load
+from merlin_schema import check, drift, lint, load
 from merlin_schema.stores import small_files
 
 
@@ -39,6 +39,16 @@ def test_the_time_is_the_one_that_was_set(run):
     for line in "validate c.pbtxt --data x.csv", "drift x.csv x.csv":
         found = run(line, "--now", "2026-03-01T01:00+01:00", "--format", "json").json["run"]
         assert found["time"] == "2026-03-01T00:00:00.000000Z"
+
+
+def test_the_choice_of_rows_is_named(run):
+    chosen = Dataset(Dataset("x.csv", where="x > 0"), where="x < 5")
+    found = chosen.check(load("c.pbtxt")).run
+    assert (found.data, found.where) == (("x.csv",), "(x > 0) AND (x < 5)")
+    found = drift(Dataset("orders.csv"), chosen).run
+    assert (found.base, found.data) == (("orders.csv",), ("x.csv",))
+    found = run("validate c.pbtxt --data x.csv --where x>0 --snapshot 0 --format json").json["run"]
+    assert (found["where"], found["snapshot"]) == ("x>0", "0")
 
 
 def test_a_run_holds_no_credentials():

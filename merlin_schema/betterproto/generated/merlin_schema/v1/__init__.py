@@ -1322,6 +1322,16 @@ class RunInfo(betterproto2.Message):
     The contract's `version`.
     """
 
+    where: "str" = betterproto2.field(7, betterproto2.TYPE_STRING)
+    """
+    The expression that chose the rows of `data`. Empty if there was none.
+    """
+
+    snapshot: "str" = betterproto2.field(8, betterproto2.TYPE_STRING)
+    """
+    The snapshot of a Delta Lake or Iceberg table, as the caller gave it. Empty if none was given.
+    """
+
 
 default_message_pool.register_message("merlin_schema.v1", "RunInfo", RunInfo)
 
