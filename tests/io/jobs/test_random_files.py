@@ -50,4 +50,5 @@ def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, case
             default, scanned = (Dataset(path).check(schema, scan=scan) for scan in (False, True))
             assert verdicts(default) == expected(table, schema), (schema, table)
             assert default.errors == scanned.errors
+            proved += default.coverage.chunks_proved
     assert proved > cases // 10
