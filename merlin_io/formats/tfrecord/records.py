@@ -21,6 +21,7 @@ from merlin_schema.limits import MAX_RECORD_BYTES
 _LENGTH = struct.Struct("<Q")
 _HEADER_BYTES, _FRAME_BYTES = 12, 16
 _FIRST_READ_BYTES, _READ_BYTES = 2**18, 2**23  # The first records often settle the types.
+_ENOUGH_RECORDS = 4096
 
 
 class Records(NamedTuple):
@@ -38,13 +39,11 @@ def records_of(file: DataFile) -> Iterator[Records]:
             messages, used, missing = _whole_records(data := data + more, first)
             if content.seekable():
                 reached(content.tell())
-            if len(messages.starts):
+            if count := len(messages.starts):
                 yield Records(first, messages)
-            first, data, wanted = (
-                first + len(messages.starts),
-                data[used:],
-                max(missing, _READ_BYTES),
-            )
+            # Each feature costs some calls for each read, so wide records are read more at a time.
+            enough = min(used * _ENOUGH_RECORDS // max(count, 1), 4 * _READ_BYTES)
+            first, data, wanted = first + count, data[used:], max(missing, enough, _READ_BYTES)
     if data:
         raise EOFError(f"it ends in the middle of record {first:,}")
 

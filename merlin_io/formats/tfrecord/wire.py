@@ -114,9 +114,12 @@ class Spans(NamedTuple):
         return rows[order], Spans(self.data, starts[order], stops[order])
 
     def after_same_key(self) -> tuple[bytes, "Spans"] | None:
-        """Return the key and the values of map entries, if they all have the same key."""
-        key = self.take(slice(1)).fields(FIELD_1, FIELD_2)[0]
-        prefix = self.data[self.starts[0] : key.stops[0]].tobytes() + bytes([FIELD_2])
+        """Return the key and the values of map entries, if they all have the same short key."""
+        start = self.starts[0] + 2
+        if (length := int(self.data[start - 1])) >= _MORE:
+            return None
+        key = self.data[start : start + length].tobytes()
+        prefix = bytes([FIELD_1, length, *key, FIELD_2])
         heads = self.starts + (len(prefix) - 1)
         if not (heads < self.stops).all():
             return None
@@ -124,7 +127,7 @@ class Spans(NamedTuple):
             return None
         values = _contents(self.data, heads)
         _require((values.stops == self.stops).all())
-        return self.data[key.starts[0] : key.stops[0]].tobytes(), values
+        return key, values
 
     def to_arrow(self) -> pa.Array:
         """Return a copy of the spans, as a binary array."""

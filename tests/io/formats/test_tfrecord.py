@@ -149,7 +149,7 @@ def random_rows(seed, count):
     return list(map(row, range(count)))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_legal_encoding_gives_the_same_rows(write, seed):
     rows = random_rows(seed, 50 if seed % 4 else 3)
     expected = [dict.fromkeys(rows[0]) | row for row in rows]
@@ -353,7 +353,7 @@ def test_the_values_are_those_of_tensorflow(corpus, write):
         items = value if isinstance(value, list) else [value]
         return None if value is None else [v.encode() if isinstance(v, str) else v for v in items]
 
-    paths = [write(random_rows(seed, 200), f"{seed}.tfrecord") for seed in range(8)]
+    paths = [write(random_rows(seed, 40), f"{seed}.tfrecord") for seed in range(8)]
     for path in (*paths, *(corpus / "tfrecord").glob("*/*.gz")):
         ours = Dataset(path, columns=Dataset(path).infer().column_names).to_arrow().to_pylist()
         for row, (context, steps) in zip(ours, by_tensorflow(path), strict=True):

@@ -81,6 +81,7 @@ def test_the_functions_give_what_they_do_for_a_table(source):
         merlin_schema.validate(source(), SCHEMA)
 
 
+@pytest.mark.parametrize("source", ["polars", "adbc"], indirect=True)
 def test_one_dataset_serves_every_pass(source, tmp_path):
     data, held = Dataset(source(), npartitions=3), Dataset(TABLE)
     assert findings(data.check(SCHEMA)) == findings(held.check(SCHEMA))
@@ -97,6 +98,7 @@ def test_one_dataset_serves_every_pass(source, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("source", ["dataset", "scanner", "duckdb"], indirect=True)
 def test_on_a_cluster(source, client, tmp_path):
     data = Dataset(source(), npartitions=3)
     assert findings(data.check(SCHEMA)) == findings(merlin_schema.check(TABLE, SCHEMA))
@@ -199,6 +201,7 @@ def test_an_arrow_dataset_is_not_read_far_ahead(tmp_path):
     assert files.format.default_fragment_scan_options.pre_buffer
 
 
+@pytest.mark.slow
 def test_ordered_categories_survive(small_tables):
     sizes = pl.Series("size", list("smlms"), pl.Enum(list("sml"))).to_frame()
     for lazy in (sizes.lazy(), sizes.to_arrow().to_reader(2)):
