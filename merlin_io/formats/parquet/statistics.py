@@ -30,11 +30,12 @@ _WRITERS = {
     "parquet-cpp-arrow": _Trust((11, 0, 0), counts_null_lists=True),
     "parquet-mr": _Trust((1, 10, 0), counts_null_lists=True),
     "parquet-rs": _Trust((52, 1, 0), counts_null_lists=False),
+    "delta-rs": _Trust((1, 7, 0), counts_null_lists=False),
     "DuckDB": _Trust((1, 4, 0), counts_null_lists=False),
     "Polars (python)": _Trust((2, 1, 0), counts_null_lists=False),
 }
 # A suffix marks a pre-release or a vendor's fork, which we have not tested.
-_RELEASE = re.compile(r"(.+) version v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?: \(build \w*\))?")
+_RELEASE = re.compile(r"(.+) version (?:v|py-)?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?: \(build \w*\))?")
 _trust_by_footer: dict[int, _Trust | None] = {}
 _UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 

@@ -23,12 +23,15 @@ RELEASES = {
     "parquet-mr": ("pyspark==2.4.0", "pyspark==4.3.0"),
     "parquet-cpp-arrow": ("pyarrow==11.0.0", "pyarrow==27.0.0"),
     "parquet-rs": ("arro3-io==0.2.0", "arro3-io==0.9.1"),
+    "delta-rs": ("deltalake==1.7.0", "deltalake==1.7.0"),
     "DuckDB": ("duckdb==1.4.0", "duckdb==2.0.1"),
     "Polars (python)": ("polars==2.1.0", "polars==2.2.0"),
 }
 FIRST = {first: name for name, (first, _) in RELEASES.items()}
 NEWEST_JAVA = RELEASES["parquet-mr"][1]
-TRIED = os.environ.get("MERLIN_SCHEMA_WRITERS", "").split() or sum(RELEASES.values(), ())
+TRIED = os.environ.get("MERLIN_SCHEMA_WRITERS", "").split() or [
+    *dict.fromkeys(sum(RELEASES.values(), ()))
+]
 # The last release before each of those, and a column that it gets wrong.
 FAULTY = {
     "polars==2.0.0": "float64",
@@ -39,6 +42,8 @@ FAULTY = {
 BOUNDED = {"bool", "int8", "float64", "decimal9", "decimal18", "decimal21", "decimal9_list"}
 BOUNDED |= {"date32", "time_us", "timestamp_us"}
 FILTERED = ("decimal21", "float64", "timestamp_us", "uint64")
+# The columns whose types a library's table format does not have.
+LACKING = {"deltalake": r"uint|time_|duration|float16|decimal60"}
 # Files that PyArrow cannot read. The first has encodings that it lacks for dictionaries; the
 # second is cut short by its writer.
 UNREADABLE = {"arro3-io": r"string_dictionar\w+\.plain", "pyspark": r"bool_list\.plain"}
@@ -93,14 +98,19 @@ def column_of(path):
     return path.name.partition(".")[0]
 
 
-def assert_sound(paths):
+def held_by(library, names):
+    return {name for name in names if not re.match(LACKING.get(library, "$"), name)}
+
+
+def assert_sound(library, paths):
     found = {path: chunks(path) for path in paths}
     assert {p.stem: c for p in paths for c in found[p] if not c.is_right} == {}
     bounded = {column_of(p) for p in paths if sum(c.said[1] is not None for c in found[p]) > 3}
-    assert BOUNDED - bounded == set()
+    assert held_by(library, BOUNDED) - bounded == set()
     assert any(chunk.said[0] for path in paths for chunk in found[path])
     filtered = {column_of(path): path for path in paths if column_of(path) in FILTERED}
-    assert {name: wrong_answers(filtered[name]) for name in FILTERED} == {n: [] for n in FILTERED}
+    names = held_by(library, FILTERED)
+    assert {name: wrong_answers(filtered[name]) for name in names} == {name: [] for name in names}
 
 
 def test_every_trusted_writer_has_releases_to_test():
@@ -111,7 +121,7 @@ def test_every_trusted_writer_has_releases_to_test():
 def test_the_installed_writers_footers_describe_their_data(library, sources, tmp_path):
     some = [sources / f"{name}.arrow" for name in {*BOUNDED, *FILTERED, "string_dictionary"}]
     write.write_all(library, some, tmp_path, most_settings=1)
-    assert_sound(sorted(tmp_path.glob("*.parquet")))
+    assert_sound(library, sorted(tmp_path.glob("*.parquet")))
 
 
 @pytest.mark.writers
@@ -120,12 +130,14 @@ def test_the_installed_writers_footers_describe_their_data(library, sources, tmp
 )
 def test_a_trusted_releases_footers_describe_its_data(release, install, sources, tmp_path):
     paths = written_by(release, install, sources, tmp_path)
-    assert len(set(map(column_of, paths))) > 0.8 * len(list(sources.iterdir()))
-    assert_sound(paths)
+    library = release.partition("==")[0]
+    held = held_by(library, map(column_of, sources.iterdir()))
+    assert len(set(map(column_of, paths))) > 0.8 * len(held)
+    assert_sound(library, paths)
     if name := FIRST.get(release):
         since = ".".join(map(str, statistics._WRITERS[name].since))
         assert re.match(
-            rf"{re.escape(name)} version v?{since}\b", pq.read_metadata(paths[0]).created_by
+            rf"{re.escape(name)} version (v|py-)?{since}\b", pq.read_metadata(paths[0]).created_by
         )
 
 

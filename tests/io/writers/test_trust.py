@@ -47,6 +47,8 @@ def is_trusted(path, created_by, keys=None, write_page_index=True):
         ("parquet-rs version 52.1.0", True),
         ("parquet-rs version 52.0.0", False),
         ("a wrapper of parquet-rs version 59.0.0", False),
+        ("delta-rs version py-1.7.0", True),
+        ("delta-rs version py-1.6.0", False),
         ("DuckDB version v1.4.0 (build b8a06e4a22)", True),
         ("DuckDB version v1.4.0-dev12 (build b8a06e4a22)", False),
         ("DuckDB version v1.3.2 (build 0b83e5d2f6)", False),

@@ -7,6 +7,7 @@ columns that the library refuses.
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import pyarrow as pa
@@ -74,6 +75,22 @@ def by_arro3(table, path, setting):
         write_parquet(table, file, max_row_group_size=GROUP_ROWS, **sizes, **options)
 
 
+def by_deltalake(table, path, setting):
+    from deltalake import ColumnProperties, WriterProperties, write_deltalake
+
+    properties = WriterProperties(
+        max_row_group_size=GROUP_ROWS,
+        data_page_row_count_limit=PAGE_ROWS,
+        write_batch_size=PAGE_ROWS,
+        dictionary_page_size_limit=64 if setting == "overflowing" else None,
+        default_column_properties=ColumnProperties(dictionary_enabled=setting != "plain"),
+    )
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        write_deltalake(folder, table, writer_properties=properties)
+        (written,) = Path(folder).glob("*.parquet")
+        written.rename(path)
+
+
 def as_source(table, path, setting):
     """Write what DuckDB and Copy.java read. It has no statistics to pass on."""
     import pyarrow.parquet as pq
@@ -90,6 +107,7 @@ LIBRARIES = {
     "polars": (by_polars, ("eager", "streamed")),
     "duckdb": (by_duckdb, SETTINGS),
     "arro3-io": (by_arro3, SETTINGS),
+    "deltalake": (by_deltalake, SETTINGS),
     "pyspark": (as_source, SETTINGS),
 }
 
