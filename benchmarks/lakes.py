@@ -8,11 +8,24 @@ from pathlib import Path
 
 from benchmarks.harness import apart, arguments, race, show
 
-FILES, COLUMNS, ROWS, COMMITS = 1000, 10, 20_000, 10
+FILES, ROWS, COMMITS = 1000, 50_000, 10
+# A feature table: each column's type, and a number that its values stay below.
+COLUMNS = {
+    "user_id": ("int64", 10**8),
+    "item_id": ("int64", 10**6),
+    "ts": ("int64", 2 * 10**9),
+    "category": ("int32", 1000),
+    "position": ("int32", 50),
+    "clicked": ("int32", 2),
+    "price": ("float64", 500),
+    "dwell": ("float32", 60),
+    "score": ("float32", 1),
+    "country": ("string", 200),
+}
 
 
 def make(root: Path, rows: int) -> Path:
-    """Write the same files as a plain folder, a Delta Lake table and an Iceberg table."""
+    """Link one file many times into a plain folder, a Delta Lake table and an Iceberg table."""
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -27,11 +40,18 @@ def make(root: Path, rows: int) -> Path:
     for home in homes:
         home.mkdir(parents=True)
     rng, names = np.random.default_rng(0), [f"part_{n}.parquet" for n in range(FILES)]
+    table = pa.table(
+        {
+            name: pa.array(
+                (rng.random(rows) * stop).astype("int32" if kind == "string" else kind)
+            ).cast(kind)
+            for name, (kind, stop) in COLUMNS.items()
+        }
+    )
+    pq.write_table(table, folder / "rows.parquet")
     for name in names:
-        table = pa.table({f"c{n}": rng.integers(0, 1000, rows) for n in range(COLUMNS)})
-        pq.write_table(table, homes[0] / name)
-        for home in homes[1:]:
-            os.link(homes[0] / name, home / name)
+        for home in homes:
+            os.link(folder / "rows.parquet", home / name)
     convert_to_deltalake(homes[1])
     catalog = SqlCatalog("local", uri=f"sqlite:///{folder}/catalog.db")
     catalog.create_namespace("n")
@@ -48,8 +68,12 @@ def by_merlin(folder: Path, scan: bool = False) -> int:
     from merlin_io import Dataset
     from merlin_schema import ColumnSchema, Schema
 
-    facts = {"dtype": "int64", "min": 0, "max": 999, "nullable": False}
-    schema = Schema([ColumnSchema(f"c{n}", **facts) for n in range(COLUMNS)])
+    schema = Schema(
+        ColumnSchema(
+            name, dtype=kind, nullable=False, **{} if kind == "string" else {"min": 0, "max": stop}
+        )
+        for name, (kind, stop) in COLUMNS.items()
+    )
     report = Dataset(folder).check(schema, scan=scan, progress=False)
     assert report.ok
     return report.rows
@@ -89,7 +113,7 @@ def decode(folder: Path) -> int:
 
 def main() -> None:
     """Run the chosen parts."""
-    options = arguments(__doc__, ["log", "scan"], rounds=3)
+    options = arguments(__doc__, ["log", "scan"], rounds=2)
     rows = max(1, int(ROWS * options.scale))
     folder = apart(make, options.data, rows)
     plain, delta, iceberg = (folder / name for name in ("plain", "delta", "iceberg"))

@@ -77,6 +77,13 @@ def scans_of(
     fragment: FileFragment, unproved: dict[Split, Unproved], plan: TablePlan
 ) -> list[Scan]:
     """Return scans of about equal size."""
+    if len(unproved) == 1:  # Sizing each column of a small file takes as long as testing it.
+        [(split, (names, groups))] = unproved.items()
+        if (
+            0 < len(names) <= _SCAN_COLUMNS
+            and 8 * fragment.reader.decoded_bytes(split) < _SCAN_BYTES
+        ):
+            return [Scan(fragment, tuple(names), groups=groups)]
     runs: dict[tuple[tuple[str, ...], tuple[int, ...]], list[tuple[list[Split], int]]] = {}
     for split, (names, groups) in unproved.items():
         parts = list(_column_groups(fragment, split, names, _tied(plan, groups)))

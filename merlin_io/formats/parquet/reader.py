@@ -182,6 +182,7 @@ class ParquetReader(Reader):
         return {
             field.name: plain_type(field.type)
             for field in self.arrow_schema
+            if not pa.types.is_primitive(field.type)
             if any(part.type == SPARK_INT96 for part in logical_parts(field))
         }
 
