@@ -167,7 +167,7 @@ class TableFinder:
         if location.filesystem is not None:  # Its listing will tell, at no further request.
             return None
         table = self._at(location, DELTA) or self._at(location, ICEBERG)
-        return table and self.live(table)
+        return self.live(table) if table else None
 
     def live(self, table: DetectedTable, metadata_file: StorePath | None = None) -> "LiveFiles":
         """Return the live files of a Delta Lake or Iceberg table."""

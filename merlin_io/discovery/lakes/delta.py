@@ -169,8 +169,6 @@ def _bounds(
     low, high = _child(adds, "min", stored), _child(adds, "max", stored)
     if low is None or high is None or name in widened or low.type != kind:
         return found
-    lows: list[Any]
-    highs: list[Any]
     if pa.types.is_decimal(kind) and kind.precision <= _DIGITS_OF_A_DOUBLE:
         lows, highs = (
             [v if v is None else int(v.scaleb(kind.scale)) for v in a.to_pylist()]

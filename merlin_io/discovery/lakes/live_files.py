@@ -95,7 +95,7 @@ def location_of(folder: StorePath, path: str, options: Mapping[str, Any]) -> Sto
     return locate(path, folder.remote.backend.storage_options)
 
 
-def stored_values(values: pa.Array) -> list[object]:
+def stored_values(values: pa.Array) -> list[Any]:
     """Return an array's values, with dates and times as the integers that store them."""
     if pa.types.is_temporal(values.type):
         values = values.view(pa.int32() if values.type.bit_width == 32 else pa.int64())

@@ -11,7 +11,7 @@ import pytest
 
 import merlin_schema
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema
+from merlin_schema import ColumnSchema, Rule, Schema
 from tests.io.lakes.lake_tables import Delta, Iceberg, in_any_order
 
 pytestmark = pytest.mark.filterwarnings("ignore:Delete operation did not match")
@@ -54,7 +54,14 @@ class History:
     def schema(self):
         types = Schema.from_arrow(pa.schema([(name, c[0]) for name, c in COLUMNS.items()]))
         columns = (c.with_facts(**COLUMNS[c.name][1]).with_name(self.names[c.name]) for c in types)
-        return Schema([ColumnSchema("id", dtype="int64", min=0), *columns])
+        n, f, t = (self.names[name] for name in "nft")
+        rules = [
+            Rule("row", each_row=f"{n} >= 0 AND {f} <= 1"),
+            # These never hold, so that their messages give the aggregates.
+            Rule("ids", table=f"min(id) + max(id) + count({n}) < 0"),
+            Rule("last", table=f"max({t}) IS NULL AND count(*) < 0"),
+        ]
+        return Schema([ColumnSchema("id", dtype="int64", min=0), *columns], rules=rules)
 
     def append(self):
         self.table.append(self.rows())
@@ -86,7 +93,8 @@ class History:
 
 def verdict(report):
     findings = (*report.errors, *report.warnings, *report.unchecked)
-    return report.rows, sorted((f.rule, f.column, f.rows) for f in findings)
+    totals = sorted(f.message for f in findings if f.rule in ("custom.ids", "custom.last"))
+    return report.rows, totals, sorted((f.rule, f.column, f.rows) for f in findings)
 
 
 def steps_of(history):
