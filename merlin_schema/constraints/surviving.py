@@ -59,9 +59,9 @@ def carried_facts(
     facts = table_facts_after(source, effect)
 
     def new_name(old: str) -> str | None:
-        new = names.get(old)
-        is_kept = old in source and new in target and is_read_alike(source[old], target[new])
-        return new if is_kept else None
+        if old not in source or old not in names or (new := names[old]) not in target:
+            return None
+        return new if is_read_alike(source[old], target[new]) else None
 
     facts = with_new_names(facts, {old: new_name(old) for old in named_columns(facts)})
     return {fact: facts[fact] for fact in _CARRIED if facts.get(fact)}

@@ -93,7 +93,7 @@ class Sampler:
         )
         counters = {name for name, values in table.scalars.items() if values.key_digit}
         self._fixed = counters | {name for name, column in self.columns.items() if column.unique}
-        self._redraws: dict[tuple[int | str, ...], Sampler] = {}
+        self._redraws: dict[tuple[int, tuple[str, ...]], Sampler] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Sampler, (self.schema, self.rows, self._seed, self.environment, self.now)
@@ -145,7 +145,7 @@ class Sampler:
 
     def _redrawn(self, names: tuple[str, ...], start: int, stop: int, number: int) -> pa.Table:
         """Return another draw of some columns."""
-        if (key := (number, *names)) not in self._redraws:
+        if (key := (number, names)) not in self._redraws:
             columns = [self.columns[name] for name in names]
             if number < MOST_DRAWS // 2:  # Null passes most rules, so it would outgrow its share.
                 columns = [c.with_facts(min_non_null_fraction=None) for c in columns]
