@@ -99,6 +99,7 @@ class Dataset:
             self._name = other._name._replace(where=chosen)
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
         is_filtered = filters or where is not None
+        self._schema_has_more_rows = bool(is_filtered)  # Until one is given for these rows.
         row_filter = RowFilter(filters, where, instant_of(now)) if is_filtered else None
         self._now = instant_of(now) if now is not None else row_filter.now if row_filter else None
         self._source = source_of(
@@ -139,7 +140,7 @@ class Dataset:
     @schema.setter
     def schema(self, schema: Schema) -> None:
         require_schema(schema)
-        self._schema = schema.copy()
+        self._schema, self._schema_has_more_rows = schema.copy(), False
 
     @property
     def npartitions(self) -> int:
@@ -341,13 +342,9 @@ class Dataset:
             at: A time or a number, or several in rising order. Each starts a new part.
         """
         from merlin_io.reshape.splitting import split
-        from merlin_schema.constraints.descriptions import RowEffect
-        from merlin_schema.constraints.surviving import column_after, table_facts_after
 
         parts = split(self._table(), fractions, seed, key, by, values, at)
-        some = RowEffect(dropped=True)
-        columns = [column_after(column, some) for column in self.schema]
-        schema = Schema(columns, origin=self.schema.origin, **table_facts_after(self.schema, some))
+        schema = _for_some_rows(self.schema)
         return tuple(self._derived(part, schema) for part in parts)
 
     def shuffle(
@@ -424,7 +421,7 @@ class Dataset:
         join = Join.of(ours.arrow_schema, theirs.arrow_schema, how, on, left_on, right_on, suffixes)
         return self._derived(
             merged(join, ours, theirs, npartitions, progress),
-            merged_schema(join, self.schema, other.schema),
+            merged_schema(join, handed_on(self), handed_on(other)),
             merged_kind(join, self._kind(), other._kind()),
         )
 
@@ -475,7 +472,7 @@ class Dataset:
             write_pbtxt=write_pbtxt,
         )
         with reporting("writing", progress):
-            write_parquet(self._table(), self.schema.copy(), output_path, options, storage_options)
+            write_parquet(self._table(), handed_on(self), output_path, options, storage_options)
 
     def batches(
         self,
@@ -674,7 +671,9 @@ class Dataset:
     def _derived(
         self, table: LazyTable, schema: Schema | None = None, kind: FrameKind | None = None
     ) -> "Dataset":
-        return dataset_of(table, kind or self._kind(), self.schema if schema is None else schema)
+        return dataset_of(
+            table, kind or self._kind(), handed_on(self) if schema is None else schema
+        )
 
     def _names(self, columns: Names | None) -> list[str]:
         chosen = self.schema if columns is None else self.schema[as_names(columns, "columns")]
@@ -723,3 +722,18 @@ def _stores(paths: Sequence[str]) -> set[str]:
 
 def _same_types(one: Schema, other: Schema) -> bool:
     return [(c.name, c.dtype, c.shape) for c in one] == [(c.name, c.dtype, c.shape) for c in other]
+
+
+def handed_on(dataset: Dataset) -> Schema:
+    """Return the schema for what is made of the rows. A stored one predates any filter."""
+    schema = dataset.schema
+    return _for_some_rows(schema) if dataset._schema_has_more_rows else schema.copy()
+
+
+def _for_some_rows(schema: Schema) -> Schema:
+    from merlin_schema.constraints.descriptions import RowEffect
+    from merlin_schema.constraints.surviving import column_after, table_facts_after
+
+    some = RowEffect(dropped=True)
+    columns = [column_after(column, some) for column in schema]
+    return Schema(columns, origin=schema.origin, **table_facts_after(schema, some))

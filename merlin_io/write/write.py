@@ -24,8 +24,10 @@ from merlin_io.write.stage import parquet_table, stage
 from merlin_io.write.stores import FolderStore, store_for
 from merlin_io.write.transaction import Transaction, entries_along, finish, folders_above
 from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema.constraints.custom import is_read_alike
 from merlin_schema.dialects import dumps, loads
 from merlin_schema.linting.no_effect import without_ineffective_facts
+from merlin_schema.model.references import with_new_names
 from merlin_schema.stores.remote import split_chain
 
 _STAGED_NAMES = {SCHEMA_JSON: "schema-json", SCHEMA_PBTXT: "schema-pbtxt"}
@@ -247,8 +249,17 @@ def _cast(table: LazyTable, schema: Schema, options: WriteOptions) -> tuple[Lazy
     for argument, names in (("dtypes", options.dtypes), ("partition_on", options.partition_on)):
         if unknown := [name for name in names if name not in schema]:
             raise ValueError(f"{argument} names {unknown}, which the dataset does not have")
+    before = schema.copy()
     for name, dtype in options.dtypes.items():
         schema[name] = _retyped(schema[name], dtype)
+    if options.dtypes and not options.check:  # Nothing shows that rules outlast the cast.
+        changed = {n: None for n in options.dtypes if not is_read_alike(before[n], schema[n])}
+        left = with_new_names(schema.stated_facts(), changed)
+        gone = {f"custom.{r.name}" for r in schema.rules if r not in left["rules"]}
+        policies = [policy for policy in schema.policies if policy.rule not in gone]
+        schema = schema.with_facts(
+            rules=left["rules"], foreign_keys=left["foreign_keys"], policies=policies
+        )
     table = conformed(table, schema, across_kinds=True).without_logical_types(options.dtypes)
     for column in schema[list(options.partition_on)]:  # A folder's name cannot tell its type.
         found = dtypes.dtype(table.arrow_schema.field(column.name).type).without_shape

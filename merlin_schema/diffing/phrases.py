@@ -8,6 +8,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.environments import environments_of
 from merlin_schema.model.facts import defaults_of
 from merlin_schema.model.properties import canonical
+from merlin_schema.model.rules import ForeignKey
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import tag_name
@@ -112,6 +113,9 @@ def _text(value: Any) -> str | None:
     if value is None:
         return None
     if isinstance(value, tuple):
+        if value and isinstance(value[0], ForeignKey):
+            keys = ((", ".join(k.columns), k.table, ", ".join(k.references)) for k in value)
+            return shortened(", ".join("({}) to {} ({})".format(*key) for key in keys))
         if value and isinstance(value[0], tuple):
             return shortened(", ".join(f"({', '.join(group)})" for group in value))
         return shortened(values_text(value)) or "empty"

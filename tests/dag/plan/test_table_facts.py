@@ -130,3 +130,15 @@ def test_the_parts_of_a_split_lose_only_the_table_rules():
     for part in Dataset(TABLE, schema=SCHEMA).split(by="k", at=3):
         assert facts(checked(part)) == "ordered known tolerated key ref"
         assert part.schema.policies == SCHEMA.policies
+
+
+def test_filtered_or_cast_rows_are_stored_with_the_rules_that_still_hold(tmp_path):
+    Dataset(TABLE, schema=SCHEMA).to_parquet(tmp_path / "all")
+    some = Dataset(tmp_path / "all", where="k < 3")
+    some.to_parquet(tmp_path / "some")
+    assert "total" not in facts(Workflow(ALL >> ops.AddTags("x")).fit(some).output_schema)
+    for made in (Dataset(tmp_path / "some"), some.shuffle()):
+        assert facts(checked(made)) == "ordered known tolerated key ref"
+    assert [finding.rule for finding in some.check().errors] == ["custom.total"]
+    Dataset(TABLE, schema=SCHEMA).to_parquet(tmp_path / "cast", dtypes={"a": "string", "b": "int8"})
+    assert facts(checked(Dataset(tmp_path / "cast"))) == "known total tolerated key"
