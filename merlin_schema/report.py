@@ -174,7 +174,9 @@ class Report:
     distances: tuple[Distance, ...] = ()
     run: RunInfo | None = field(default=None, compare=False, repr=False, kw_only=True)
     # The declared columns that the data had. A history tells by them which rules ran.
-    _seen: Collection[tuple[str, ...]] = field(default=(), compare=False, repr=False, kw_only=True)
+    _seen_columns: Collection[tuple[str, ...]] = field(
+        default=(), compare=False, repr=False, kw_only=True
+    )
     # Only for the wording: nothing else tells a diff without changes from a clean lint.
     _of_changes: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
@@ -200,7 +202,7 @@ class Report:
     def to_json(self) -> str:
         """Return the report as JSON, with plain numbers."""
         fields = asdict(
-            replace(self, _seen=()),
+            replace(self, _seen_columns=()),
             dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None and k[0] != "_"},
         )
         return json.dumps({"ok": self.ok, **fields}, indent=2, default=time_text)

@@ -90,7 +90,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         coverage=Coverage(
             len(files), tally.chunks_proved, tally.chunks_read, tally.files_from_state or None
         ),
-        _seen=tally.seen,
+        _seen_columns=tally.seen,
     )
 
 

@@ -135,7 +135,7 @@ def _rules_that_ran(report: Report, schema: Schema) -> Iterator[tuple[str, str]]
         return
     blocked = {finding.column for finding in findings if finding.rule in _OBSTACLES}
     unchecked = {(finding.column, finding.rule) for finding in report.unchecked}
-    seen = {".".join(path) for path in report._seen}
+    seen = {".".join(path) for path in report._seen_columns}
     read = seen - blocked
     ran = [("", rule) for rule in _OF_EACH_TABLE]
     ran += [(name, rule) for name in sorted(seen) for rule in _OF_EACH_COLUMN[:-1]]
