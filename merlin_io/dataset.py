@@ -99,7 +99,8 @@ class Dataset:
             self._name = other._name._replace(where=chosen)
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
         is_filtered = filters or where is not None
-        self._schema_has_more_rows = bool(is_filtered)  # Until one is given for these rows.
+        inherited = isinstance(other, Dataset) and other._schema_has_more_rows
+        self._schema_has_more_rows: bool = bool(is_filtered) or inherited  # Until one is given.
         row_filter = RowFilter(filters, where, instant_of(now)) if is_filtered else None
         self._now = instant_of(now) if now is not None else row_filter.now if row_filter else None
         self._source = source_of(
