@@ -23,7 +23,18 @@ from samples import CITIES, FUNCTIONS, NEW_EVENTS, PROFILED, visits
 import nvtabular
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Profile, Report, Schema, TagSet, dumps, load, loads, profile
+from merlin_schema import (
+    ColumnSchema,
+    DriftLimits,
+    Profile,
+    Report,
+    Schema,
+    TagSet,
+    dumps,
+    load,
+    loads,
+    profile,
+)
 from merlin_schema.v1 import report_pb2
 
 
@@ -148,6 +159,8 @@ def plain(value):
             name: getattr(value, name) for name in names if name != "origin" and name[0] != "_"
         }
         return plain({**facts, "columns": list(value)} if isinstance(value, Schema) else facts)
+    if isinstance(value, DriftLimits):  # By field, since its repr would show a new limit.
+        return plain(dataclasses.asdict(value))
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, TagSet | set | frozenset):
