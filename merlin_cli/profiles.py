@@ -1,6 +1,7 @@
 """Profiles of what a command line names: saved ones as they are, and data after one pass."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -90,6 +91,24 @@ def with_outer_columns(
             with suppress(ValueError):  # It is of another type, so it is not that column.
                 columns |= dataset.profile().columns
     return Profile(profile.rows, columns)
+
+
+def keys_of_partitions(
+    sides: Sequence[str], profile: Profile, arguments: argparse.Namespace
+) -> set[str]:
+    """Return the columns by which both paths pick a partition of a Delta Lake or Iceberg table.
+
+    They are not compared, or any two days would differ in their `day`.
+    """
+    from merlin_io.discovery.find import find_files
+
+    base, current = (set(re.findall("([^/=]+)=", path)) for path in sides)
+    keys, options = base & current & profile.columns.keys(), flags.storage_options(arguments)
+    if not keys or is_saved(sides[1], options):
+        return set()
+    with reading(sides[1:]):
+        entry = find_files(sides[1], options, arguments.snapshot)[0].entry
+    return keys & entry.partition.keys() if entry else set()
 
 
 def redacted(profile: Profile, console: Console) -> Profile:

@@ -8,8 +8,8 @@ from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, run_on
 from merlin_cli.outcome import Outcome, Status, status_of
-from merlin_cli.profiles import table_at, text_types, with_outer_columns
-from merlin_schema import Report, Schema
+from merlin_cli.profiles import keys_of_partitions, table_at, text_types, with_outer_columns
+from merlin_schema import Profile, Report, Schema
 from merlin_schema.drifting import compare_tables
 from merlin_schema.text import counted
 
@@ -58,6 +58,13 @@ def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
             was, now = table_at(sides[:1], for_base, types), table_at(sides[1:], arguments, types)
             base = with_outer_columns(was.profile, arguments.base, now.profile, schema, for_base)
             current = with_outer_columns(now.profile, arguments.current, base, schema, arguments)
+            keys = keys_of_partitions(sides, current, arguments)
+            base, current = (
+                Profile(side.rows, {n: c for n, c in side.columns.items() if n not in keys})
+                if keys
+                else side
+                for side in (base, current)
+            )
             tables = (was._replace(profile=base), now._replace(profile=current))
             found = compare_tables(tables, schema, arguments.skew, arguments.by, run)
     except InputError as error:

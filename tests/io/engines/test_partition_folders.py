@@ -168,7 +168,8 @@ def test_the_commands_take_columns_from_above(disk, schema, tmp_path, monkeypatc
         capsys.readouterr()
         main(["drift", *arguments, "--format", "json"])
         report = json.loads(capsys.readouterr().out)
-        return report | {"distances": sorted(report["distances"], key=str)}
+        # Its `run` has the time and the paths, which differ.
+        return report | {"distances": sorted(report["distances"], key=str), "run": None}
 
     as_glob = f"{DAY}*"  # Its folder is below the path, so it has the column anyway.
     assert drift("t", DAY, "--schema", "s.json") == drift("t", as_glob, "--schema", "s.json")

@@ -145,6 +145,15 @@ def test_snapshots_by_number_and_by_time(table, tmp_path, capsys):
     assert "of 1 row with a base of 4" in capsys.readouterr().out
 
 
+def test_two_partitions_do_not_drift_in_the_column_that_names_them(tmp_path, capsys):
+    path = table_of(Delta, tmp_path, ROWS, partition_by=["day"]).path
+    main(["drift", f"{path}/day=a", f"{path}/day=b", "--format=json"])
+    compared = {
+        distance.get("column") for distance in json.loads(capsys.readouterr().out)["distances"]
+    }
+    assert compared & {"day", "id"} == {"id"}
+
+
 def test_other_data_has_no_snapshots(tmp_path):
     pq.write_table(ROWS, tmp_path / "p.parquet")
     for data in (ROWS, tmp_path):
