@@ -60,9 +60,8 @@ def _by_tensorflow(folder: str, table: str) -> tuple[int, int]:
         for name, (dtype, longest) in features.items()
     }
     paths, auto = sorted(map(str, Path(folder).iterdir())), tf.data.AUTOTUNE
-    records = tf.data.TFRecordDataset(
-        paths, compression, buffer_size=2**22, num_parallel_reads=auto
-    )
+    # `num_parallel_reads` costs more for each record than it gains on a few cores.
+    records = tf.data.TFRecordDataset(paths, compression, buffer_size=2**22)
     batches = records.batch(_BATCH).map(partial(tf.io.parse_example, features=spec), auto)
     firsts = [batch[next(iter(features))].numpy() for batch in batches.prefetch(auto)]
     return sum(map(len, firsts)), sum(int(values.sum()) for values in firsts)
