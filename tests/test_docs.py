@@ -22,6 +22,7 @@ PAGES = [
     page.relative_to(ROOT).as_posix()
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if BLOCK.search(page.read_text(encoding="utf-8"))
+    if page.name != "nightly.md"  # It needs an S3 server, which test_guide.py gives it.
 ]
 
 

@@ -1,4 +1,4 @@
-"""The guide is followed from top to bottom, in a git repository.
+"""The guides are followed from top to bottom: the first in a git repository, the nightly on S3.
 
 In the output that the page shows, `...` stands for any text.
 """
@@ -8,6 +8,8 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from merlin_cli import main
 
@@ -60,10 +62,29 @@ def test_the_guide_can_be_followed(tmp_path, monkeypatch, capfd):
     git("config", "user.name", "test")
     git("config", "user.email", "test@example.invalid")
     git("remote", "add", "origin", ".")
-    ran = []
-    for language, block in BLOCK.findall((ROOT / "docs" / "guide.md").read_text(encoding="utf-8")):
+    ran = follow("guide.md", capfd)
+    assert (ran.count("merlin-schema"), ran.count("git")) == (12, 3)
+
+
+@pytest.mark.slow
+def test_the_nightly_guide_can_be_followed(s3, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.options["endpoint_url"])
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
+    monkeypatch.setattr(type(s3.filesystem), "cachable", False)  # A client keeps its endpoint.
+    s3.filesystem.mkdir("shop")
+    assert len(follow("nightly.md", capfd)) == 8
+    for page in ("latest", "history"):
+        assert b"price" in s3.filesystem.cat(f"shop/checks/{page}.html")
+
+
+def follow(page, capfd):
+    """Do each step of a page, and return the programs that ran."""
+    ran, names = [], {}
+    for language, block in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
         if language == "python":
-            exec(block, {})
+            exec(block, names)
+            capfd.readouterr()
         elif language == "diff":
             edit(block)
         elif language == "yaml":
@@ -75,4 +96,4 @@ def test_the_guide_can_be_followed(tmp_path, monkeypatch, capfd):
             for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
                 line, _, shown = step.partition("\n")
                 ran.append(run(line, capfd, int(line.partition("# status ")[2] or 0), shown))
-    assert (ran.count("merlin-schema"), ran.count("git")) == (12, 3)
+    return ran
