@@ -12,7 +12,7 @@ from merlin_schema.history.measurements import Measured
 from merlin_schema.history.scales import BAD_ONLY_IF_HIGH, SCALES, tolerances
 from merlin_schema.history.storage import RecordedRun
 
-_DAY = timedelta(days=1)
+_RETIRED_AFTER = timedelta(weeks=1)  # Jobs that run together may date their runs a day apart.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,11 +57,11 @@ class History:
 
     @property
     def latest(self) -> list[TimeSeries]:
-        """The series that were judged in a command's last run, unless that is a day behind."""
+        """The series that were judged in a command's last run, unless that is long past."""
         return [
             series
             for series in self.series
-            if self.runs[-1].run_time - series.runs[-1].run_time < _DAY
+            if self.runs[-1].run_time - series.runs[-1].run_time <= _RETIRED_AFTER
             if not np.isnan(series.values[-1] + series.high[-1])
         ]
 
@@ -101,7 +101,7 @@ def _series(
     watched = [key for key in keys if _is_watched(key, values, ignore)]
     score = normal_score(sum(len(np.unique(values[key])) > 2 for key in watched))
     rows = values.get(Measured("rows"), nothing)
-    days = np.array([(run.run_time - runs[0].run_time) / _DAY for run in runs])
+    days = np.array([(run.run_time - runs[0].run_time) / timedelta(days=1) for run in runs])
 
     def tolerance(key: Measured) -> Array:
         def beside(metric: str) -> Array:
