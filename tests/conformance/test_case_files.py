@@ -27,7 +27,7 @@ KEYS = {
     "validate_schemas": ("ancestors input", f"output strict_dtypes {REPORT}"),
     "hash": ("table hashes", "seed"),
     "diff": ("old new", REPORT),
-    "drift": ("base current", f"schema skew distances {REPORT}"),
+    "drift": ("base current", f"schema skew by distances {REPORT}"),
 }
 
 
@@ -60,7 +60,7 @@ def test_cases_have_known_keys_rules_and_tables():
         assert needed <= case.given.keys() <= needed | optional, case
         for _, finding in findings(case):
             assert entry_id(finding["rule"]) in RULES, case
-            assert finding.keys() <= {"rule", "column", "rows", "line", "breaks"}, case
+            assert finding.keys() <= {"rule", "column", "rows", "line", "breaks", "segment"}, case
         for key in case.given.keys() & {"table", "base", "current"}:
             for column in case.given[key].values():
                 assert column.keys() <= {"type", "values", "chunks", "repeat", "name"}, case
