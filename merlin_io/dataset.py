@@ -566,7 +566,7 @@ class Dataset:
     def _bound(self, tables: Mapping[str, Any] | None, schema: Schema | None) -> Tables:
         """Return the sources of the tables that a contract's foreign keys refer to."""
         if tables is not None:
-            from merlin_schema.checking.binding import require_tables
+            from merlin_schema.checking.other_tables import require_tables
 
             require_tables(tables, self._whole_contract(schema))
         return self._sources(tables or {})

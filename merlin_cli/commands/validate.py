@@ -178,7 +178,7 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
 
 
 def _require_referring_keys(arguments: argparse.Namespace, schemas: Sequence[Schema]) -> None:
-    from merlin_schema.checking.binding import require_tables
+    from merlin_schema.checking.other_tables import require_tables
 
     try:
         require_tables(dict(arguments.table), *schemas)

@@ -75,9 +75,9 @@ def bind_tables(tables: Tables | None, checker: Checker, total: CheckAccumulator
         return [f.name for f in fragments if f.name is not None]
 
     if tables:
-        from merlin_schema.checking.binding import bind
+        from merlin_schema.checking.other_tables import read_other_tables
 
-        bind(tables, checker, total, read)
+        read_other_tables(tables, checker, total, read)
 
 
 def _count(fragments: Fragments, job: "CheckJob", run: Runner | None = None) -> None:
@@ -181,7 +181,7 @@ class CheckJob(Job[Tally, None]):
         """Test a block. If the plan could not count its rows, count them too."""
         tally, fragment = partial or Tally(), scan.fragment
         plan = self.checker.plan(fragment.arrow_schema, fragment.widths)
-        plan.check(block, tally, groups=scan.groups)
+        plan.check(block, tally, only=scan.constraints)
         if fragment.rows is None:
             tally.add_rows(block.file, len(block))
             for name in plan.columns.keys() - scan.columns:

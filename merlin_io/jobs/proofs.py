@@ -9,7 +9,7 @@ from merlin_io.formats.reader import Split
 from merlin_io.scan.files import FileFragment
 from merlin_io.scan.fragment import Scan
 from merlin_schema.checking.column_plan import Statistics
-from merlin_schema.checking.group_plan import SplitStatistics
+from merlin_schema.checking.constraint_plan import SplitStatistics
 from merlin_schema.checking.table_plan import TablePlan
 from merlin_schema.checking.tally import Tally
 
@@ -18,10 +18,10 @@ _SCAN_COLUMNS = 256  # Each open column has buffers of its own.
 
 
 class Unproved(NamedTuple):
-    """What is left to do in one split: columns to read, and positions among a plan's groups."""
+    """What is left to do in one split: columns to read, and the constraints' positions."""
 
     columns: list[str]
-    groups: tuple[int, ...]
+    constraints: tuple[int, ...]
 
 
 def unproved_parts(
@@ -40,16 +40,18 @@ def unproved_parts(
         return SplitStatistics(None if fragment.mask else rows[at], lambda n: statistics(n)[at])
 
     settled = [
-        group.settle(list(map(described, range(len(splits)))), tally)
-        if trust and fragment.folders.unparsed.isdisjoint(group.columns)
+        constraint.settle(list(map(described, range(len(splits)))), tally)
+        if trust and fragment.folders.unparsed.isdisjoint(constraint.columns)
         else [False] * len(splits)
-        for group in plan.groups
+        for constraint in plan.constraints
     ]
     unproved = {
-        split: Unproved([], tuple(group for group, each in enumerate(settled) if not each[at]))
+        split: Unproved(
+            [], tuple(constraint for constraint, each in enumerate(settled) if not each[at])
+        )
         for at, split in enumerate(splits)
     }
-    tied = [_tied(plan, part.groups) for part in unproved.values()]
+    tied = [_tied(plan, part.constraints) for part in unproved.values()]
     for name, column in plan.columns.items():
         if not trust or column.needs_values or name in fragment.folders:
             for part in unproved.values():
@@ -78,31 +80,31 @@ def scans_of(
 ) -> list[Scan]:
     """Return scans of about equal size."""
     if len(unproved) == 1:  # Sizing each column of a small file takes as long as testing it.
-        [(split, (names, groups))] = unproved.items()
+        [(split, (names, constraints))] = unproved.items()
         if (
             0 < len(names) <= _SCAN_COLUMNS
             and 8 * fragment.reader.decoded_bytes(split) < _SCAN_BYTES
         ):
-            return [Scan(fragment, tuple(names), groups=groups)]
+            return [Scan(fragment, tuple(names), constraints=constraints)]
     runs: dict[tuple[tuple[str, ...], tuple[int, ...]], list[tuple[list[Split], int]]] = {}
-    for split, (names, groups) in unproved.items():
-        parts = list(_column_groups(fragment, split, names, _tied(plan, groups)))
-        # The groups go with the first part, which has their columns, even if those are none.
-        for at, (columns, size) in enumerate(parts or [((), 0)] * bool(groups)):
-            same_columns = runs.setdefault((columns, () if at else groups), [])
+    for split, (names, constraints) in unproved.items():
+        parts = list(_column_groups(fragment, split, names, _tied(plan, constraints)))
+        # The constraints go with the first part, which has their columns, even if those are none.
+        for at, (columns, size) in enumerate(parts or [((), 0)] * bool(constraints)):
+            same_columns = runs.setdefault((columns, () if at else constraints), [])
             is_open = same_columns and same_columns[-1][1] < _SCAN_BYTES
             splits, filled = same_columns.pop() if is_open else ([], 0)
             splits.append(split)
             same_columns.append((splits, filled + size))
     return [
-        Scan(replace(fragment, splits=splits), columns, groups=groups)
-        for (columns, groups), same_columns in runs.items()
+        Scan(replace(fragment, splits=splits), columns, constraints=constraints)
+        for (columns, constraints), same_columns in runs.items()
         for splits, _ in same_columns
     ]
 
 
-def _tied(plan: TablePlan, groups: tuple[int, ...]) -> set[str]:
-    return {name for at in groups for name in plan.groups[at].columns}
+def _tied(plan: TablePlan, constraints: tuple[int, ...]) -> set[str]:
+    return {name for at in constraints for name in plan.constraints[at].columns}
 
 
 def _column_groups(

@@ -61,7 +61,7 @@ def sharing_keys(total: CheckAccumulator, checker: Checker) -> Iterator[None]:
 
 def checker_for_workers(checker: Checker) -> Any:
     """Return the checker, or if its keys go to the workers, the future of one that sends them."""
-    return checker.keys.equipped(checker) if isinstance(checker.keys, _WorkerKeys) else checker
+    return checker.keys.with_shards(checker) if isinstance(checker.keys, _WorkerKeys) else checker
 
 
 class _WorkerKeys:
@@ -83,10 +83,10 @@ class _WorkerKeys:
         self._workers.update(*self._client.who_has(self._actors).values())
         self._shards = self._submit(_Shards, self._actors, self._workers)
 
-    def equipped(self, checker: Checker) -> Any:
+    def with_shards(self, checker: Checker) -> Any:
         bare = copy(checker)
         bare.keys = None
-        return self._submit(_equipped, bare, self._shards, *self._indexes)
+        return self._submit(_with_shards, bare, self._shards, *self._indexes)
 
     def take(self, tally: Tally) -> None:
         if tally.keys:  # They were read here, as from a store in this process's memory.
@@ -239,7 +239,9 @@ class _Shard:
         return self._found
 
 
-def _equipped(checker: Checker, shards: _Shards, *indexes: tuple[Key, KeyIndex | None]) -> Checker:
+def _with_shards(
+    checker: Checker, shards: _Shards, *indexes: tuple[Key, KeyIndex | None]
+) -> Checker:
     checker = copy(checker)
     checker.keys = shards
     for key, index in indexes:

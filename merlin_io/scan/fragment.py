@@ -84,4 +84,4 @@ class Scan(NamedTuple):
     fragment: Fragment
     columns: Sequence[str]
     gauge: Gauge | None = None  # Tells how far it is, if anyone is watching.
-    groups: Sequence[int] | None = None  # For a check, as in `TablePlan.check`.
+    constraints: Sequence[int] | None = None  # For a check: positions among its plan's.

@@ -131,7 +131,7 @@ class _DatasetWrite:
         if options.check and self._given_schema != self._schema:
             schemas.append(self._given_schema)
         if options.tables:
-            from merlin_schema.checking.binding import require_tables
+            from merlin_schema.checking.other_tables import require_tables
 
             require_tables(options.tables, *schemas)
         audits = [stack.enter_context(Audit(s, options.check)) for s in schemas]

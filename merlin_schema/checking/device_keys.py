@@ -20,7 +20,7 @@ class DeviceKeys(dict[str, Array]):
         return sum(array.nbytes for array in self.values())
 
 
-def chosen(keys: DeviceKeys, rows: Array) -> DeviceKeys:
+def keys_at(keys: DeviceKeys, rows: Array) -> DeviceKeys:
     """Return some rows, by their positions or by a mask."""
     return DeviceKeys({name: array[rows] for name, array in keys.items()})
 
@@ -37,14 +37,14 @@ def split_repeats(parts: Sequence[DeviceKeys]) -> tuple[DeviceKeys, DeviceKeys]:
     xp = namespace_of(parts[0]["hash"])
     keys = DeviceKeys({name: xp.concatenate([part[name] for part in parts]) for name in parts[0]})
     if differs_from_previous([xp.sort(keys["hash"])]).all():
-        return keys, chosen(keys, slice(0))
+        return keys, keys_at(keys, slice(0))
     values = [array for name, array in keys.items() if name.startswith(("body", "kind"))]
     order = order_by([*values, *(keys[name] for name in POSITION if name in keys)])
     is_first = differs_from_previous([array[order] for array in values])
-    return chosen(keys, order[is_first]), chosen(keys, order[~is_first])
+    return keys_at(keys, order[is_first]), keys_at(keys, order[~is_first])
 
 
 def first_in_each_row(keys: DeviceKeys) -> DeviceKeys:
     """Return the first key of each row, in the order of the rows."""
     order = order_by([keys[name] for name in POSITION if name in keys])
-    return chosen(keys, order[differs_from_previous([keys["file"][order], keys["row"][order]])])
+    return keys_at(keys, order[differs_from_previous([keys["file"][order], keys["row"][order]])])

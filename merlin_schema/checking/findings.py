@@ -11,7 +11,7 @@ from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Path, Subject, 
 from merlin_schema.checking.wording import structure_wording
 from merlin_schema.constraints import KIND_OF_RULE, counting_constraints_of
 from merlin_schema.constraints.constraint import Constraint
-from merlin_schema.constraints.custom import UNCHECKED, CustomRule
+from merlin_schema.constraints.custom import CustomRule
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
 from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
@@ -19,6 +19,7 @@ from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import unevaluated
 from merlin_schema.report import Coverage, Example, Finding, Report
+from merlin_schema.text import printable
 
 _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 # A reader words these itself.
@@ -36,6 +37,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     violations = dict.fromkeys(_failed_totals(owners, tally), Violations()) | tally.violations
     positions = {path: position for position, path in enumerate(owners)}
     own_rules = {constraint.id: constraint for constraint in CustomRule.of(schema)}
+    foreign_keys = {str(constraint): constraint for constraint in Reference.of(schema)}
 
     def order(subject: Subject) -> tuple[object, ...]:
         position = positions.get(subject.path, len(positions))
@@ -46,14 +48,14 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         message, example = f"{files[file]} could not be read: {cause}", Example(files[file])
         lists["unchecked"].append(Finding("file.unreadable", "", message, advice, 0, (example,)))
     for subject in sorted(violations, key=order):
-        (path, rule, detail), failed = subject, violations[subject]
+        (path, rule, detail, unchecked), failed = subject, violations[subject]
         owner, name, totals = owners.get(path, schema), ".".join(path), _totals(tally, path)
         first = failed.examples[0].value if failed.examples else ""
         evidence = Evidence(f"`{name}`", rule, detail, first, failed.rows, totals)
         constraint: Constraint[Any] | None
         origin = owner.origin
         if rule == "table.reference":
-            constraint = Reference.named_by(schema, detail)
+            constraint = foreign_keys[detail]
             origin = constraint.key.origin if constraint.key.origin.file else schema.origin
             failed = replace(failed, examples=failed.examples if failed.rows or first else [])
         elif rule in own_rules:
@@ -67,6 +69,10 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         elif constraint is None:
             in_files = f" in {failed.files:,} of {len(files):,} files" if len(files) > 1 else ""
             message, advice, fact = structure_wording(evidence, owner, in_files)
+        elif unchecked:
+            why, advice = map(printable, unchecked)
+            message = f"{constraint} was not checked: {why}"
+            fact = own_rules[rule].attribute if rule in own_rules else ""
         elif constraint.tolerates(failed.values, totals):
             continue
         else:
@@ -126,10 +132,8 @@ def _severity(
 ) -> str:
     if subject.rule == "column.undeclared":
         return "warning" if schema.allow_undeclared else "error"
-    if subject.rule == "table.reference" and not tally.violations[subject].rows:
-        return "unchecked"
-    if isinstance(constraint, CustomRule):
-        return "unchecked" if subject.detail.startswith(UNCHECKED) else "error"
+    if subject.unchecked or isinstance(constraint, CustomRule):
+        return "unchecked" if subject.unchecked else "error"
     # The rows of an unreadable file might have made up a count or a share.
     is_short = constraint and (subject.detail == "min" or constraint.counts in ("nulls", "values"))
     if tally.unreadable and constraint and constraint.spanning_facts and is_short:

@@ -11,7 +11,7 @@ from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Column, arrow_type_of
-from merlin_schema.arrays.frames import NoArrowTypeError, converted, named_columns
+from merlin_schema.arrays.frames import NoArrowTypeError, converted, named_columns, rereadable
 from merlin_schema.arrays.streams import Stream, is_stream, stream_of
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.failed_rows import FailedRows
@@ -74,13 +74,13 @@ def add_table(
 ) -> Sequence[str]:
     """Check a table into `total`, after those that it refers to. It has no files to name."""
     if tables is not None:
-        from merlin_schema.checking.binding import bind, require_tables
+        from merlin_schema.checking.other_tables import read_other_tables, require_tables
 
         require_tables(tables, checker.schema)
         for name, table in tables.items():
             if isinstance(table, str | os.PathLike):
                 raise TypeError(f"the table {name!r} is a path; check files with merlin_io.Dataset")
-        bind(tables, checker, total, add_table)
+        read_other_tables(tables, checker, total, add_table, rereadable)
     for tally in _tallies_of(data, checker, total.repeats):
         total.add(tally)
     return ()

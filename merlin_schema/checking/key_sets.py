@@ -26,8 +26,8 @@ from merlin_schema.arrays.sorting import differs_from_previous
 from merlin_schema.checking.device_keys import (
     POSITION,
     DeviceKeys,
-    chosen,
     first_in_each_row,
+    keys_at,
     on_host,
     split_repeats,
 )
@@ -71,7 +71,7 @@ def key_table(
         arrays |= {"item": positions} if recorder.enclosing else {}
     if xp is not np:
         valid = [column.validity for column in columns if column.validity is not None]
-        keys = chosen(DeviceKeys(arrays), reduce(operator.and_, valid) if valid else slice(None))
+        keys = keys_at(DeviceKeys(arrays), reduce(operator.and_, valid) if valid else slice(None))
         return keys if placed else split_repeats([keys])[0]
     texts = {f"text{i}": part.text for i, part in enumerate(words) if part.text is not None}
     table = pa.table({**{k: from_numpy(to_host(v)) for k, v in arrays.items()}, **texts})
@@ -291,7 +291,9 @@ class _Repeats(_KeySet):
         if len(repeats["hash"]) and "row" in repeats:
             rows = first_in_each_row(repeats)
             rows.pop("item", None)  # Each row is here once.
-            self._count(on_host(rows if self._owner.failed_rows else chosen(rows, slice(EXAMPLES))))
+            self._count(
+                on_host(rows if self._owner.failed_rows else keys_at(rows, slice(EXAMPLES)))
+            )
             self.counts.values, self.counts.rows = len(repeats["hash"]), len(rows["hash"])
 
     def _drop_repeats(self, table: pa.Table) -> pa.Table:

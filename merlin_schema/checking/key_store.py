@@ -19,7 +19,7 @@ class KeyStore:
     Args:
         budget: The bytes that it may hold.
         new_folder: Makes a folder, which its owner deletes.
-        thin: Returns those of some keys that are worth keeping. By default all are.
+        deduplicate: Returns those of some keys that are worth keeping. By default all are.
         level: How many times these keys have been divided already.
     """
 
@@ -27,10 +27,11 @@ class KeyStore:
         self,
         budget: int,
         new_folder: Callable[[], Path],
-        thin: Callable[[pa.Table], pa.Table] | None = None,
+        deduplicate: Callable[[pa.Table], pa.Table] | None = None,
         level: int = 0,
     ) -> None:
-        self._budget, self._new_folder, self._thin, self._level = budget, new_folder, thin, level
+        self._budget, self._new_folder, self._level = budget, new_folder, level
+        self._deduplicate = deduplicate
         self._held: list[pa.Table] = []
         self._held_bytes = 0
         self._folder: Path | None = None
@@ -69,7 +70,7 @@ class KeyStore:
 
     def part(self, number: int) -> "KeyStore":
         """Give up one file's keys, as a store that divides them further."""
-        part = KeyStore(self._budget, self._new_folder, self._thin, self._level + 1)
+        part = KeyStore(self._budget, self._new_folder, self._deduplicate, self._level + 1)
         for table in self.read(number):
             part.add(table)
         return part
@@ -101,7 +102,7 @@ class KeyStore:
     def _drain(self) -> pa.Table:
         held, self._held, self._held_bytes = self._held, [], 0
         table = pa.concat_tables(held, promote_options="default") if held else pa.table({})
-        return self._thin(table) if self._thin else table
+        return self._deduplicate(table) if self._deduplicate else table
 
     def _spill(self, table: pa.Table) -> None:
         if not len(table):

@@ -12,14 +12,13 @@ from merlin_schema.arrays.devices import common_namespace, moved_to
 from merlin_schema.arrays.hashing import words_of, words_text
 from merlin_schema.arrays.selection import sliced, take
 from merlin_schema.checking.column_plan import ColumnPlan
-from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.constraint_plan import ConstraintPlan
 from merlin_schema.checking.key_index import KeyIndex
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Key, Subject
 from merlin_schema.constraints.foreign_keys import Reference
 from merlin_schema.model.dtype import ElementType
-from merlin_schema.text import printable
 
 _ALSO_COMPARABLE = ({"integer", "float"}, {"integer", "decimal"})
 
@@ -39,12 +38,11 @@ class Referenced:
     index: KeyIndex | None = None
 
 
-class ReferencePlan(GroupPlan):
+class ReferencePlan(ConstraintPlan):
     """Looks a batch's keys up in the other table's, or keeps them to be compared at the end."""
 
     def __init__(self, reference: Reference, index: KeyIndex | None) -> None:
-        super().__init__(reference, reference.columns)
-        self._key, self._index = key_of(reference), index
+        self.columns, self._key, self._index = reference.columns, key_of(reference), index
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         """Test one batch of its columns."""
@@ -70,8 +68,7 @@ def plan_reference(
     table, ours = key.table, [plans[name] for name in key.columns]
 
     def unchecked(why: str, advice: str, seen: str = "") -> tuple[None, list[tuple[Subject, str]]]:
-        detail = "\n".join([subject.detail, printable(why), printable(advice)])
-        return None, [(subject._replace(detail=detail), seen)]
+        return None, [(subject._replace(unchecked=(why, advice)), seen)]
 
     if other is None:
         advice = f"give it with --table {table}=PATH, or tables={{{key.table!r}: ...}}"
@@ -83,7 +80,7 @@ def plan_reference(
     if sum(bool(plan.found.dims) for plan in ours) > 1:
         return unchecked("several of its columns are lists", "give each list a key of its own")
     for plan, name, kinds in zip(ours, key.references, other.kinds, strict=True):
-        own = kind_of(plan)
+        own = key_kind(plan)
         for kind in sorted(k for k in kinds - {own} if {k, own} not in _ALSO_COMPARABLE):
             if plan.is_mistyped:  # The wrong type is the finding.
                 return None, []
@@ -98,7 +95,7 @@ def key_of(reference: Reference) -> Key:
     return Key(tuple((name,) for name in names), len(names) > 1, str(reference))
 
 
-def kind_of(plan: ColumnPlan) -> str:
+def key_kind(plan: ColumnPlan) -> str:
     """Return a word that a column shares with all those whose values mean the same."""
     is_open = plan.column.open_width and not plan.is_mistyped  # Its strings may be plain bytes.
     dtype = plan.column.dtype if is_open else plan.found.dtype

@@ -14,7 +14,7 @@ from merlin_schema.arrays.arrow import from_arrow, from_bytes
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced, take
-from merlin_schema.checking.aggregates import (
+from merlin_schema.checking.aggregation import (
     Grouping,
     accumulate,
     group_label,
@@ -22,18 +22,17 @@ from merlin_schema.checking.aggregates import (
     stored_column,
 )
 from merlin_schema.checking.column_plan import ColumnPlan, PlanOptions
-from merlin_schema.checking.group_plan import GroupPlan, SplitStatistics
+from merlin_schema.checking.constraint_plan import ConstraintPlan, SplitStatistics
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Aggregates, Key, Subject, Tally
-from merlin_schema.constraints.custom import UNCHECKED, CustomRule, RuleError
+from merlin_schema.constraints.custom import CustomRule, RuleError
 from merlin_schema.expressions import Aggregate, Computed, Expression, Range
 from merlin_schema.expressions.tree import Call, Input, Tree
 from merlin_schema.expressions.types import BIGINT, column_type, scalar_type
 from merlin_schema.expressions.values import both, either, valid_in
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
-from merlin_schema.text import printable
 
 _WRONG_TYPE = {("column.type", "kind"), ("column.shape", ""), ("column.missing", "")}
 _CAUSES = {"//": "divides by 0 or overflows", "%": "divides by 0"}
@@ -67,7 +66,7 @@ def plan_rules(
 
 def unchecked(rule: CustomRule, reason: str, advice: str) -> Subject:
     """Return the subject of a rule that could not run."""
-    return Subject((), rule.id, f"{UNCHECKED}{printable(reason)}\n{advice}")
+    return Subject((), rule.id, unchecked=(reason, advice))
 
 
 def _fault(
@@ -77,14 +76,14 @@ def _fault(
     if column.deprecated:
         return "is deprecated, so it is not read"
     if plan:
-        is_mistyped = any(subject[1:] in _WRONG_TYPE for subject, _ in plan.problems)
+        is_mistyped = any(subject[1:3] in _WRONG_TYPE for subject, _ in plan.problems)
         return "has the wrong type" if is_mistyped else None
     if column.name in present:
         return "is in the data several times"
     return "is absent" if options.is_required(column) else None
 
 
-class RulePlan(GroupPlan):
+class RulePlan(ConstraintPlan):
     """Tests each row. A column that the data may lack, and does, is null."""
 
     def __init__(self, rule: CustomRule, plans: Mapping[str, ColumnPlan], now: datetime) -> None:
@@ -96,7 +95,7 @@ class RulePlan(GroupPlan):
             for name in rule.columns
             if name in rule.owner
         }
-        self._test, self._where, self._keys = rule.compiled(self._types)
+        self._test, self._where, self._keys = self._compiled = rule.compiled(self._types)
 
     def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
         """Return in which splits ranges show that no row can fail."""
@@ -127,14 +126,15 @@ class RulePlan(GroupPlan):
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         """Count the rows that fail, or that cannot be computed."""
-        batch, unparsed = self._completed(batch, recorder), recorder.block.unparsed
-        selected, failed = self._selected(batch, recorder)
-        column, lost = self._test.evaluate(batch, len(recorder.block), self._now)
-        if (lost := either(lost, _unparsed_rows(self._test, unparsed))) is not None:
-            failed = either(failed, both(lost, selected))
-        if self._where:
-            failed = either(failed, _unparsed_rows(self._where, unparsed))
-        self._record(batch, recorder, both(~column.values, column.validity, selected), failed)
+        batch = self._completed(batch, recorder)
+
+        def evaluate(expression: Expression) -> Computed:
+            column, failed = expression.evaluate(batch, len(recorder.block), self._now)
+            return Computed(
+                column, either(failed, _unparsed_rows(expression, recorder.block.unparsed))
+            )
+
+        self._record(batch, recorder, *self._compiled.failing_rows(evaluate))
 
     def _completed(self, batch: Mapping[str, Column], recorder: Recorder) -> dict[str, Column]:
         absent = self._types.keys() - batch.keys()
@@ -153,7 +153,7 @@ class RulePlan(GroupPlan):
         self,
         batch: Mapping[str, Column],
         recorder: Recorder,
-        false: Array | None,
+        failing: Array | None,
         failed: Array | None,
     ) -> None:
         """Count failing rows, with their values and why they cannot be computed if that is so."""
@@ -168,7 +168,7 @@ class RulePlan(GroupPlan):
             cause = f"{min(texts)} does not parse" if texts else self._why_not_computed(row)
             return f"{values} ({cause})".lstrip()
 
-        recorder.record(Subject((), self._rule.id), recorder.failures(either(false, failed), show))
+        recorder.record(Subject((), self._rule.id), recorder.failures(failing, show))
 
     def _why_not_computed(self, row: Mapping[str, Column]) -> str:
         tests = [call.argument for call in self._test.aggregates] or [self._test]
@@ -254,7 +254,7 @@ class TableRulePlan(RulePlan):
                 None if failed is None else both(failed, ~unparsed),
                 both(~unparsed, selected),
             )
-        self._record(batch, recorder, None, failed)
+        self._record(batch, recorder, failed, failed)
         columns = [result.column for result in results]
         if selected is not None:
             kept = namespace_of(selected).flatnonzero(selected)

@@ -1,6 +1,7 @@
 """A schema's constraints, compiled for the columns that the data has."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -13,8 +14,8 @@ from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array, Strings
 from merlin_schema.arrays.formatting import value_text
 from merlin_schema.checking.column_plan import PlanOptions, plan_columns
+from merlin_schema.checking.constraint_plan import ColumnGroupPlan, ConstraintPlan
 from merlin_schema.checking.failed_rows import FailedRows
-from merlin_schema.checking.group_plan import GroupPlan
 from merlin_schema.checking.key_sets import KeySink
 from merlin_schema.checking.matching import Widths
 from merlin_schema.checking.recorder import Recorder
@@ -28,6 +29,7 @@ from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.environments import is_in_environment, require_environment
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.values import instant_of
+from merlin_schema.sql import ExpressionError, Term, parse
 from merlin_schema.text import shortened
 
 KEY_BYTES_AT_ONCE = 8 * 2**20
@@ -40,7 +42,7 @@ class TablePlan:
     Attributes:
         columns: The plan of each declared column that the data has.
         problems: What the columns and their types show to be wrong, with what was seen.
-        groups: The plan of each rule on several columns that can run.
+        constraints: The plan of each constraint of the table that can run.
         tied: The columns that those read.
     """
 
@@ -53,43 +55,43 @@ class TablePlan:
     ) -> None:
         self.columns, self.problems = plan_columns(schema, fields, options)
         absent = schema.keys() - self.columns.keys()
-        self.groups: list[GroupPlan] = []
+        self.constraints: list[ConstraintPlan] = []
         for group in (c for c in constraints_of(schema) if isinstance(c, ColumnGroup)):
             if not ((names := group.inputs(absent)) and self._can_test(group, names)):
                 continue
             if isinstance(group, Reference):
                 plan, problems = plan_reference(group, self.columns, referenced.get(key_of(group)))
-                self.groups += [plan] if plan else []
+                self.constraints += [plan] if plan else []
                 self.problems += problems
             else:
-                self.groups.append(GroupPlan(group, names))
+                self.constraints.append(ColumnGroupPlan(group, names))
         if schema.rules:
             from merlin_schema.checking.rule_plan import plan_rules
 
             rules, problems = plan_rules(schema, fields, self.columns, options)
-            self.groups += rules
+            self.constraints += rules
             self.problems += problems
         self._paths = {path for plan in self.columns.values() for path in plan.paths()}
-        self.tied = {name for group in self.groups for name in group.columns}
+        self.tied = {name for plan in self.constraints for name in plan.columns}
 
     def start_file(self, tally: Tally, file: int) -> None:
         """Count what one file's columns and types show to be wrong."""
         for subject, seen in self.problems:
             tally.violations_of(subject).add([Occurrence(file, WHOLE_FILE, seen)], files=1)
         tally.seen.update(self._paths)
-        for group in self.groups:
-            group.start_file(tally)
+        for plan in self.constraints:
+            plan.start_file(tally)
 
     def check(
         self,
         block: Block,
         tally: Tally,
         failed_rows: FailedRows | None = None,
-        groups: Collection[int] | None = None,
+        only: Collection[int] | None = None,
     ) -> None:
         """Test a block of planned columns.
 
-        `groups` are the positions of the groups to run; by default, all whose columns are here.
+        `only` has the positions of the constraints to run; by default, all whose columns are here.
         """
         for record in block.malformed:
             text = f"{record.problem}: {shortened(record.text)}"
@@ -104,9 +106,9 @@ class TablePlan:
         for name, data in batch.items():
             present = _check_parsed(name, unparsed[name], recorder) if name in unparsed else None
             self.columns[name].check(data, recorder, present)
-        for at, group in enumerate(self.groups):
-            if batch.keys() >= set(group.columns) if groups is None else at in groups:
-                group.check({name: batch[name] for name in group.columns}, recorder)
+        for at, plan in enumerate(self.constraints):
+            if batch.keys() >= set(plan.columns) if only is None else at in only:
+                plan.check({name: batch[name] for name in plan.columns}, recorder)
 
     def _can_test(self, group: ColumnGroup, names: tuple[str, ...]) -> bool:
         """Return whether a rule on these columns can run. If not, some finding says why."""
@@ -196,8 +198,15 @@ def key_count(schema: Schema) -> int:
     owners: dict[Path, Any] = {(): schema, **columns_by_path(schema)}
     counting = ((path, c) for path, owner in owners.items() for c in counting_constraints_of(owner))
     keys = {(path, c.columns) for path, c in counting if c.counts == "keys"}
-    # The word in a string or a name counts too, which only makes the budgets smaller.
-    return len(keys) + sum((rule.table or "").lower().count("distinct") for rule in schema.rules)
+    count = len(keys)
+    for text in filter(None, (rule.table for rule in schema.rules)):
+        with suppress(ExpressionError):  # Such a rule is unchecked.
+            count += _distinct_counts(parse(text))
+    return count
+
+
+def _distinct_counts(term: Term) -> int:
+    return (term[:2] == ("call", "count distinct")) + sum(map(_distinct_counts, term.arguments))
 
 
 def _check_parsed(name: str, unparsed: pa.Array, recorder: Recorder) -> Array | None:

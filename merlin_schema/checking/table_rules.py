@@ -11,18 +11,18 @@ import pyarrow as pa
 from merlin_schema import limits
 from merlin_schema.arrays.column import Column
 from merlin_schema.arrays.formatting import cell_text
-from merlin_schema.checking.aggregates import NAN, result, stored_column
+from merlin_schema.checking.aggregation import NAN, result, stored_column
 from merlin_schema.checking.column_plan import PlanOptions
 from merlin_schema.checking.rule_plan import unchecked
 from merlin_schema.checking.tally import EXAMPLES, Aggregates, Group, Subject, Tally
-from merlin_schema.constraints.custom import UNCHECKED, UNMET, CompiledRule, CustomRule, RuleError
+from merlin_schema.constraints.custom import CompiledRule, CustomRule, RuleError
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import counted, shortened
 
 
 def unmet_table_rules(schema: Schema, tally: Tally, options: PlanOptions) -> Iterator[Subject]:
     """Yield a subject for each table rule that is not true, or that cannot be judged."""
-    skipped = {subject.rule for subject in tally.violations if subject.detail.startswith(UNCHECKED)}
+    skipped = {subject.rule for subject in tally.violations if subject.unchecked}
     for rule in CustomRule.of(schema):
         if not rule.counts or rule.id in skipped:
             continue
@@ -36,7 +36,7 @@ def unmet_table_rules(schema: Schema, tally: Tally, options: PlanOptions) -> Ite
             continue
         try:
             fault = _fault(rule, tally.aggregates.get(rule.id, Aggregates()), options.now)
-            yield from [Subject((), rule.id, UNMET + fault)] if fault else ()
+            yield from [Subject((), rule.id, fault)] if fault else ()
         except RuleError as error:
             yield unchecked(rule, str(error), error.help)
 

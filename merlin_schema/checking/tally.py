@@ -20,11 +20,15 @@ Group: TypeAlias = tuple[Any, ...]  # A table rule's keys, as stored numbers, by
 
 
 class Subject(NamedTuple):
-    """What one finding is about. `detail` tells apart findings of one rule and column."""
+    """What one finding is about. `detail` tells apart findings of one rule and column.
+
+    If a rule or a foreign key could not run, `unchecked` has the reason and the way out.
+    """
 
     path: Path
     rule: str
     detail: str = ""
+    unchecked: tuple[str, ...] = ()
 
 
 def group_subject(rule: str, names: Collection[str]) -> Subject:

@@ -53,7 +53,7 @@ def _held_to_limits(finding: Finding, policy: Policy, tally: Tally) -> tuple[str
 def _left_unchecked(schema: Schema, policies: Policies, tally: Tally) -> Iterator[Finding]:
     """Yield the columns whose rules did not run, for a fault that is now only a warning."""
     columns = columns_by_path(schema)
-    for (path, rule, detail), failed in sorted(tally.violations.items()):
+    for (path, rule, detail, _), failed in sorted(tally.violations.items()):
         stops_rules = rule in ("column.duplicate", "column.shape") or (
             rule == "column.type" and detail == "kind"
         )

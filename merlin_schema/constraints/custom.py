@@ -1,12 +1,13 @@
 """A schema's own rules, in the expression language. That is imported only to compile one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pyarrow as pa
 
 from merlin_schema import dtypes
+from merlin_schema.arrays.column import Array
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.descriptions import (
     CODE,
@@ -26,10 +27,7 @@ from merlin_schema.near_names import NearNames
 from merlin_schema.text import shortened
 
 if TYPE_CHECKING:
-    from merlin_schema.expressions import Expression
-
-# The details of a finding's subject start with these. One on failing rows has no detail.
-UNCHECKED, UNMET = "unchecked: ", "unmet: "
+    from merlin_schema.expressions import Computed, Expression
 
 FoundTypes = Mapping[str, pa.DataType]
 
@@ -40,6 +38,20 @@ class CompiledRule(NamedTuple):
     test: "Expression"
     where: "Expression | None"
     keys: tuple["Expression", ...]
+
+    def failing_rows(
+        self, evaluate: "Callable[[Expression], Computed]"
+    ) -> tuple[Array, Array | None]:
+        """Return the rows that fail a row rule, and those of them that cannot be computed."""
+        from merlin_schema.expressions.values import both, either
+
+        result, selected, failed = evaluate(self.test), None, None
+        if self.where:
+            where = evaluate(self.where)
+            selected, failed = where.rows_with(True), where.failed
+        if result.failed is not None:
+            failed = either(failed, both(result.failed, selected))
+        return either(both(result.rows_with(False), selected), failed), failed
 
 
 class RuleError(ValueError):
@@ -155,11 +167,8 @@ class CustomRule(Constraint[Schema]):
         text = f"`{_one_line(getattr(rule, self.attribute))}`"
         where = "" if rule.where is None else f" where `{_one_line(rule.where)}`"
         advice = rule.description or "correct the data, or change the rule"
-        if detail.startswith(UNCHECKED):
-            reason, _, advice = detail.removeprefix(UNCHECKED).partition("\n")
-            return Wording(f"{self} was not checked: {reason}", advice, self.attribute)
         if detail:
-            return Wording(f"{text}{where} {detail.removeprefix(UNMET)}", advice, self.attribute)
+            return Wording(f"{text}{where} {detail}", advice, self.attribute)
         verb = "cannot be computed" if self.counts else "fails"
         return Wording(f"{text}{where} {verb} {found.in_rows}", advice, self.attribute)
 

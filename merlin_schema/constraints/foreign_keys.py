@@ -13,10 +13,7 @@ from merlin_schema.text import printable
 
 
 class Reference(ColumnGroup):
-    """Each key without a null is in another table.
-
-    A finding's detail is its text. If it could not be checked, two lines follow: why, and help.
-    """
+    """Each key without a null is in another table. A finding's detail is its text."""
 
     facts, noun, cell = ("foreign_keys",), "the foreign key", "values that can be compared"
     rules, change_rule, lint_rule = ("table.reference",), "change.foreign_key", "schema.key"
@@ -30,11 +27,6 @@ class Reference(ColumnGroup):
     def of(cls, owner: Schema) -> Sequence[Self]:
         return [cls(owner, key) for key in dict.fromkeys(owner.foreign_keys)]
 
-    @classmethod
-    def named_by(cls, owner: Schema, detail: str) -> Self:
-        """Return the one that a finding is about."""
-        return next(one for one in cls.of(owner) if str(one) == detail.partition("\n")[0])
-
     @property
     def entry(self) -> ForeignKey:
         return self.key
@@ -43,12 +35,11 @@ class Reference(ColumnGroup):
         return found.all_null or is_comparable(found.dtype)
 
     def wording(self, found: Evidence) -> Wording:
-        _, *unchecked = found.detail.split("\n")
-        if unchecked:
-            return Wording(f"{self} was not checked: {unchecked[0]}", unchecked[1])
         names, table = _listed(self.columns), _listed([self.key.table])
         what = f"the key ({names})" if self.columns[1:] else names
-        what = f"an element of {what}" if any(c.is_list for c in self.members) else what
+        if lists := [column.name for column in self.members if column.is_list]:
+            element = f"an element of {_listed(lists[:1])}"
+            what = f"{what}, for {element}," if self.columns[1:] else element
         message = f"{what} is not in {table} ({_listed(self.key.references)}) {found.in_rows}"
         return Wording(message, f"add those keys to {table}, or drop the rows; is it up to date?")
 

@@ -5,6 +5,7 @@ A row takes the first draw that passes, so it does not depend on which other row
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
+from operator import methodcaller
 
 import numpy as np
 import pyarrow as pa
@@ -38,16 +39,8 @@ class RowRules:
 
     def failures(self, table: pa.Table, now: datetime) -> dict[CustomRule, Array]:
         """Return the rows that fail each rule, or for which it cannot be computed."""
-        columns, masks = columns_of(table), {}
-        for rule, (test, where, _) in self._compiled.items():
-            result = test.evaluate(columns, len(table), now)
-            mask = result.rows_with(False) | (False if result.failed is None else result.failed)
-            if where is not None:
-                chosen = where.evaluate(columns, len(table), now)
-                mask = mask & chosen.rows_with(True)
-                mask |= False if chosen.failed is None else chosen.failed
-            masks[rule] = mask
-        return masks
+        evaluate = methodcaller("evaluate", columns_of(table), len(table), now)
+        return {rule: each.failing_rows(evaluate)[0] for rule, each in self._compiled.items()}
 
     def failing(self, table: pa.Table, now: datetime) -> Array:
         """Return which rows fail any rule."""

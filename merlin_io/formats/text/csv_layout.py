@@ -204,8 +204,8 @@ class _Candidate:
             names = self._known or [f"column_{index}" for index in range(usual)]
             if not used <= len(names) <= usual:
                 raise UnreadableFileError(
-                    f"the row at line {top.line} has {counted(usual, 'cell')}, and there are "
-                    f"{counted(len(names), 'name')} for them",
+                    f"the row at line {top.line} has {counted(usual, 'cell')}, but names are "
+                    f"known for {counted(len(names), 'column')}",
                     "name every column with names=[...] (--names), or if that row is the header, "
                     f"pass {option_text('header', True)}",
                 )

@@ -8,10 +8,10 @@ import pyarrow as pa
 from merlin_schema.arrays.column import Column
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.column_plan import PlanOptions
-from merlin_schema.checking.group_plan import GroupPlan
+from merlin_schema.checking.constraint_plan import ConstraintPlan
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
-from merlin_schema.checking.reference_plan import Referenced, key_of, kind_of
+from merlin_schema.checking.reference_plan import Referenced, key_kind, key_of
 from merlin_schema.checking.table_plan import Checker, TablePlan
 from merlin_schema.checking.tally import Occurrence, Subject, Tally
 from merlin_schema.constraints.foreign_keys import Reference
@@ -40,18 +40,22 @@ def require_tables(tables: Any, *schemas: Schema) -> None:
             raise ValueError(f"no foreign key refers to the table {name!r}; {hint}")
 
 
-def bind(
+def read_other_tables(
     tables: Mapping[str, Table],
     checker: Checker,
     total: CheckAccumulator,
     read: Callable[[Table, Checker, CheckAccumulator], Sequence[str]],
+    rereadable: Callable[[Table], Table] = lambda table: table,
 ) -> None:
     """Put the other tables' keys into `total`, and tell `checker` what was found.
 
     `read` adds the check of a table to an accumulator, and returns the names of its files.
+    A table that takes several passes goes through `rereadable` first.
     """
-    for name, table in tables.items():
-        for schema, references in _passes(checker.schema, name):
+    for name, given in tables.items():
+        passes = _passes(checker.schema, name)
+        table = rereadable(given) if passes[1:] else given
+        for schema, references in passes:
             reader = _KeyReader(schema, references)
             with CheckAccumulator(reader) as seen:
                 reader.keys, seen.keys = checker.keys, total.keys
@@ -105,17 +109,16 @@ class _KeyReader(Checker):
             if column.found.dims or not self._references[0].accepts(column.found):
                 plan.problems.append((Subject((name,), _UNFIT), ""))
             elif not column.found.all_null:
-                plan.problems.append((Subject((name,), _KIND, kind_of(column)), ""))
+                plan.problems.append((Subject((name,), _KIND, key_kind(column)), ""))
                 usable.add(name)
-        plan.groups = [_Keys(r) for r in self._references if usable.issuperset(r.key.references)]
-        plan.tied = {name for group in plan.groups for name in group.columns}
+        plan.constraints = [_Keys(r) for r in self._references if usable >= {*r.key.references}]
+        plan.tied = {name for keys in plan.constraints for name in keys.columns}
         return plan
 
 
-class _Keys(GroupPlan):
+class _Keys(ConstraintPlan):
     def __init__(self, reference: Reference) -> None:
-        super().__init__(reference, reference.key.references)
-        self._key = key_of(reference)
+        self.columns, self._key = reference.key.references, key_of(reference)
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         columns: list[Any] = [batch[name] for name in self.columns]

@@ -1,5 +1,6 @@
 """One rule on several columns, compiled for the columns that the data has."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -23,22 +24,32 @@ class SplitStatistics(NamedTuple):
     of: Callable[[str], Statistics]
 
 
-class GroupPlan:
-    """What must be tested in each batch of some `columns`, taken together."""
+class ConstraintPlan(ABC):
+    """A constraint of the table, compiled for the data. It reads its `columns` together."""
 
-    def __init__(self, group: ColumnGroup, columns: tuple[str, ...]) -> None:
-        self.group, self.columns = group, columns
+    columns: tuple[str, ...]
 
-    def start_file(self, tally: Tally) -> None:
+    def start_file(self, tally: Tally) -> None:  # noqa: B027
         """Note what the end of the check must know of one file's types."""
 
     def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
         """Count those of a file's splits that statistics settle, and return which they are."""
         return [False] * len(splits)
 
+    @abstractmethod
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
         """Test one batch of its columns."""
-        group = self.group
+
+
+class ColumnGroupPlan(ConstraintPlan):
+    """The plan of a unique key, or of lists with equal lengths."""
+
+    def __init__(self, group: ColumnGroup, columns: tuple[str, ...]) -> None:
+        self._group, self.columns = group, columns
+
+    def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
+        """Keep the batch's keys, or count its failing rows."""
+        group = self._group
         if group.counts == "keys":
             columns = [data for data in batch.values() if isinstance(data, Numbers | Strings)]
             key = Key(tuple((name,) for name in batch), composite=True)

@@ -49,7 +49,7 @@ def grouping_by(keys: Sequence[Any], rows: int) -> Grouping:
     if not keys:
         return Grouping([()], Counter({(): rows}))
     ids, members, sizes = group_ids(keys)
-    groups = list(zip(*(stored_values(take(key, members)) for key in keys), strict=True))
+    groups = list(zip(*(group_keys(take(key, members)) for key in keys), strict=True))
     counted = Counter(dict(zip(groups, sizes.tolist(), strict=True)))
     return Grouping(groups, counted, ids if len(groups) > 1 else None)
 
@@ -129,7 +129,7 @@ def group_label(group: Group) -> bytes:
     return repr(group).encode() if group else b""
 
 
-def stored_values(column: Column) -> list[Any]:
+def group_keys(column: Column) -> list[Any]:
     """Return single values as a group's keys hold them."""
     if isinstance(column, Strings):
         values: list[Any] = strings_of(column).cast(pa.large_binary()).to_pylist()
