@@ -345,7 +345,7 @@ class Dataset:
         from merlin_io.reshape.splitting import split
 
         parts = split(self._table(), fractions, seed, key, by, values, at)
-        schema = _for_some_rows(self.schema)
+        schema = _without_table_rules(self.schema)
         return tuple(self._derived(part, schema) for part in parts)
 
     def shuffle(
@@ -728,13 +728,11 @@ def _same_types(one: Schema, other: Schema) -> bool:
 def handed_on(dataset: Dataset) -> Schema:
     """Return the schema for what is made of the rows. A stored one predates any filter."""
     schema = dataset.schema
-    return _for_some_rows(schema) if dataset._schema_has_more_rows else schema.copy()
+    return _without_table_rules(schema) if dataset._schema_has_more_rows else schema.copy()
 
 
-def _for_some_rows(schema: Schema) -> Schema:
+def _without_table_rules(schema: Schema) -> Schema:
     from merlin_schema.constraints.descriptions import RowEffect
-    from merlin_schema.constraints.surviving import column_after, table_facts_after
+    from merlin_schema.constraints.surviving import rules_after
 
-    some = RowEffect(dropped=True)
-    columns = [column_after(column, some) for column in schema]
-    return Schema(columns, origin=schema.origin, **table_facts_after(schema, some))
+    return rules_after(schema, RowEffect(dropped=True))

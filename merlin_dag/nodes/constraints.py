@@ -1,10 +1,8 @@
 """What is left of a contract after an operator, so that output always meets its own schema."""
 
 from merlin_schema import ColumnSchema, Schema
-from merlin_schema.constraints import constraints_of
 from merlin_schema.constraints.descriptions import RowEffect
-from merlin_schema.constraints.surviving import table_facts_after
-from merlin_schema.model.facts import unstated
+from merlin_schema.constraints.surviving import column_after, rules_after
 
 # These say where a column is expected and how it is watched, and nothing about its values.
 _ABOUT_USE = ("description", "in_environments", "not_in_environments")
@@ -25,12 +23,10 @@ def for_new_values(column: ColumnSchema) -> ColumnSchema:
 
 def for_other_rows(column: ColumnSchema, may_repeat: bool = False) -> ColumnSchema:
     """Return a column with the rules that hold for any choice of its rows."""
-    effect = RowEffect(dropped=True, repeated=may_repeat)
-    lost = (fact for c in constraints_of(column) for fact in c.lost_by(effect))
-    fields = [for_other_rows(field, may_repeat) for field in column.fields]
-    return column.with_facts(**unstated(lost), fields=fields)
+    return column_after(column, RowEffect(dropped=True, repeated=may_repeat))
 
 
 def for_some_rows(schema: Schema) -> Schema:
     """Return a schema with the rules that hold for any subset of its rows."""
-    return Schema(map(for_other_rows, schema), **table_facts_after(schema, RowEffect(dropped=True)))
+    facts = rules_after(schema, RowEffect(dropped=True)).stated_facts() | {"min_rows": None}
+    return Schema(map(for_other_rows, schema), **facts)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABCMeta
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal, Self
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector, Node, as_node
-from merlin_schema import ColumnSchema, Report, Schema, TagsType, validate_schemas
+from merlin_schema import ColumnSchema, Finding, Report, Schema, TagsType, validate_schemas
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 
@@ -54,7 +54,7 @@ class Operator(metaclass=_OperatorClass):
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
     _may_repeat_rows = True  # Unless it `keeps_rows`.
-    _derives_table_facts = False  # Else those of the input in its output schema are not trusted.
+    _derives_table_facts = False  # Whether `compute_output_schema` works out which rules survive.
 
     @cached_property
     def label(self) -> str:
@@ -155,6 +155,10 @@ class Operator(metaclass=_OperatorClass):
         """Return the input that each output is, where it is one. Rules follow these columns."""
         mapping = self.column_mapping(col_selector) if self._moves_values else {}
         return {output: inputs[0] for output, inputs in mapping.items() if inputs}
+
+    def _unchecked(self, stated: Schema) -> Iterable[Finding]:
+        """Return warnings of what the data's schema states, and a user may expect it to check."""
+        return ()
 
     def _without_dropped(self, node: Node) -> Node:
         for columns in self._dropped:

@@ -184,9 +184,8 @@ def _aggregated(column: ColumnSchema, aggregate: str) -> ColumnSchema:
         flat = not (column.is_list or column.shape.is_unknown)
         nulls = column.nullable or (column.allow_null_elements and not flat)
         lists = same.with_facts(nullable=False, allow_null_elements=nulls, allow_flat=False)
-        lists = (
-            lists if column.is_list else lists.with_facts(order=None)
-        )  # It said nothing of rows.
+        if not column.is_list:  # On single values `order` had no effect, and lists give it one.
+            lists = lists.with_facts(order=None)
         return lists.with_shape((None, (1, None), *column.shape.list_dims))
     measure = for_new_values(column).without_tags(_NOT_OF_MEASURES).without_properties(ABOUT_CODES)
     measure = measure.with_shape((None,))

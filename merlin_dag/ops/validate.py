@@ -18,6 +18,7 @@ from merlin_schema.constraints import all_constraints, constraints_of
 from merlin_schema.constraints.bounds import Bounds
 from merlin_schema.constraints.guarantees import guaranteed
 from merlin_schema.constraints.policies import Policies
+from merlin_schema.constraints.surviving import without_rules_on_absent
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.dtype import ElementType
@@ -46,6 +47,7 @@ class Validate(BuiltIn):
 
     Args:
         schema: The contract of the selected columns; by default the schema that they arrive with.
+            That lacks the rules that a policy lets fail, and a warning names them.
         strict_dtypes: Whether types must equal the declared ones, not only fit them.
         environment: The environment, such as serving, whose columns must be there.
         now: What `now()` is in rules; by default, when each batch is checked.
@@ -120,6 +122,22 @@ class Validate(BuiltIn):
         columns = {name: transformable[name] for name in col_selector.names}
         self._validate(for_check(Batch(columns, next(map(len, columns.values()), 0))), rules)
         return columns
+
+    def _unchecked(self, stated: Schema) -> Iterator[Finding]:
+        if self.schema is not None:
+            return
+        policies, kept = Policies(stated), without_rules_on_absent(stated).rules
+        lost = {
+            (p.rule, p.column): "a policy lets it fail"
+            for p in stated.policies
+            if policies.tolerates(p.rule, p.column)
+        }
+        absent = (rule for rule in stated.rules if rule not in kept)
+        lost |= {(f"custom.{rule.name}", None): "it may lack a column" for rule in absent}
+        for (rule, column), why in lost.items():
+            message = f"`{rule}`{f' of `{column}`' if column else ''} is not checked, as {why}"
+            advice = "columns arrive only with what is guaranteed; write Validate(schema)"
+            yield Finding("constraint.unsupported", column or "", message, advice)
 
     def _rules(self, incoming: Schema) -> Schema:
         if self.schema is None:

@@ -10,7 +10,7 @@ from merlin_io.tables.casting import (
 )
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.constraints.guarantees import guaranteed_once_read
-from merlin_schema.constraints.surviving import without_facts_on_absent
+from merlin_schema.constraints.surviving import without_rules_on_absent
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.logical_types import categories_of, logical_field, marked, overlaid
@@ -34,7 +34,7 @@ def as_read(schema: Schema) -> Schema:
             read[column.name] = column = column.with_facts(open_width=False)
         if may_be_absent(column):
             read[column.name] = for_other_rows(column).with_facts(nullable=True)
-    return without_facts_on_absent(read)
+    return without_rules_on_absent(read)
 
 
 def with_data_types(schema: Schema, types: pa.Schema) -> Schema:

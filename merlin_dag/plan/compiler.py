@@ -154,9 +154,12 @@ class Compiler:
         report = op.validate_schemas(
             ancestors.schema.copy(), inputs.copy(), outputs.copy(), self.strict_dtypes
         )
-        for finding in report.warnings if report is not None else ():
-            warnings.warn(f"{name}: {finding.message} ({finding.help})", stacklevel=2)
         sources = {name: ancestors.sources[name] for name in inputs.column_names}
+        stated = self.root_schema
+        if (stated.rules or stated.policies) and set(sources.values()) == {DATA}:
+            stated = stated.select_by_name(list(sources))
+        for finding in (*(report.warnings if report is not None else ()), *op._unchecked(stated)):
+            warnings.warn(f"{name}: {finding.message} ({finding.help})", stacklevel=2)
         step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
         lost: frozenset[str] = frozenset()
         if not ancestors.lost.isdisjoint(sources):

@@ -1,4 +1,4 @@
-"""How keys, rules and the other facts of a whole table follow its columns through a graph."""
+"""How a table's rules, foreign keys, owner and properties follow its columns through a graph."""
 
 from collections.abc import Iterable, Mapping
 

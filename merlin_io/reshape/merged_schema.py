@@ -11,7 +11,7 @@ from merlin_schema.constraints.surviving import (
     carried_facts,
     column_after,
     combined_facts,
-    without_facts_on_absent,
+    without_rules_on_absent,
 )
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
@@ -22,7 +22,7 @@ _LOOSER = {"min": min, "max": max, "min_string_length": min, "max_string_length"
 
 def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     """Return a schema that the join meets whenever both sides meet theirs."""
-    left, right = (without_facts_on_absent(guaranteed_once_read(s)) for s in (left, right))
+    left, right = (without_rules_on_absent(guaranteed_once_read(s)) for s in (left, right))
     effects = (
         _row_effect(join.left, left, join.right, right),
         _row_effect(join.right, right, join.left, left),
@@ -35,14 +35,18 @@ def merged_schema(join: Join, left: Schema, right: Schema) -> Schema:
     }
     for name in join.shared:
         columns[name] = _shared_key(join, left[name], right[name], effects)
-    carried = []
+    carried, keys, lengths = [], [], []
     for side, schema, effect in sides:
         # In the other side's own rows, a shared key is neither this side's value nor null.
         names = {k: v for k, v in side.names.items() if not (effect.padded and k in join.shared)}
-        keys = [[side.names[n] for n in key] for key in _still_unique(join, side, schema, effect)]
-        carried.append(carried_facts(schema, names, columns, effect) | {"unique_keys": keys})
+        carried.append(carried_facts(schema, names, columns, effect))
+        keys += [[side.names[n] for n in key] for key in _still_unique(join, side, schema, effect)]
+        whole = (group for group in schema.equal_lengths if side.names.keys() >= set(group))
+        lengths += [[side.names[name] for name in group] for group in whole]
     facts = right.stated_facts() | left.stated_facts() | combined_facts(carried)
     facts |= _row_counts(join, left, right, effects) | {
+        "unique_keys": keys,
+        "equal_lengths": lengths,
         "min_row_ratio": None,
         "max_row_ratio": None,
     }
@@ -66,7 +70,7 @@ def _row_effect(side: JoinSide, schema: Schema, other: JoinSide, other_schema: S
 
 
 def _weakened(column: ColumnSchema, effect: RowEffect) -> ColumnSchema:
-    return _in_any_batch(column_after(column, effect)) if any(effect) else column
+    return _in_any_batch(column_after(column, effect, vocabulary=True)) if any(effect) else column
 
 
 def _in_any_batch(column: ColumnSchema) -> ColumnSchema:

@@ -80,11 +80,6 @@ class Constraint(Generic[Owner]):
         """Return the facts that need not hold once this has happened to a valid table's rows."""
         return self.spanning_facts if any(effect) else ()
 
-    @property
-    def entry(self) -> object:
-        """What states it, if its fact lists several constraints."""
-        return self.columns
-
     def applies_to(self, found: DType) -> bool:
         """Return whether a check can apply it to values of this type. If not, it is unchecked."""
         return True

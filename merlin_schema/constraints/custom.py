@@ -97,10 +97,6 @@ class CustomRule(Constraint[Schema]):
         """Which of `each_row` and `table` it states."""
         return "table" if self.counts else "each_row"
 
-    @property
-    def entry(self) -> Rule:
-        return self.rule
-
     def lost_by(self, effect: RowEffect) -> Iterable[str]:
         is_lost = any(effect) if self.counts else effect.padded and not self._passes_nulls()
         return self.facts if is_lost else ()

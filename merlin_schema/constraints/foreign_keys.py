@@ -27,10 +27,6 @@ class Reference(ColumnGroup):
     def of(cls, owner: Schema) -> Sequence[Self]:
         return [cls(owner, key) for key in dict.fromkeys(owner.foreign_keys)]
 
-    @property
-    def entry(self) -> ForeignKey:
-        return self.key
-
     def accepts(self, found: FoundType) -> bool:
         return found.all_null or is_comparable(found.dtype)
 

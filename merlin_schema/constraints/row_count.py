@@ -1,7 +1,7 @@
 """`min_rows` and `max_rows`: the size of the table."""
 
 from merlin_schema.constraints.constraint import CountRange
-from merlin_schema.constraints.descriptions import Evidence, Flaw, Gap, RowEffect, Totals, Wording
+from merlin_schema.constraints.descriptions import Evidence, Flaw, Gap, Totals, Wording
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.value_text import span_text
 from merlin_schema.text import counted
@@ -12,9 +12,6 @@ class RowCount(CountRange[Schema]):
 
     facts, noun, counts = ("min_rows", "max_rows"), "row count", "rows"
     rules, change_rule = ("table.rows",), "change.rows"
-
-    def lost_by(self, effect: RowEffect) -> list[str]:
-        return ["min_rows"] * effect.dropped + ["max_rows"] * (effect.repeated or effect.padded)
 
     def failed_end(self, totals: Totals) -> str | None:
         return self.end_past(totals.rows)

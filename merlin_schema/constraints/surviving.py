@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from merlin_schema.constraints import constraints_of
-from merlin_schema.constraints.custom import is_read_alike
+from merlin_schema.constraints.custom import CustomRule, is_read_alike
 from merlin_schema.constraints.descriptions import RowEffect
 from merlin_schema.constraints.guarantees import for_any_subset
 from merlin_schema.model.column import ColumnSchema
@@ -16,31 +16,33 @@ from merlin_schema.model.references import named_columns, with_new_names
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
 
-# Each lists constraints on some columns, so it can follow those into another table.
-ON_COLUMNS = ("unique_keys", "equal_lengths", "rules", "foreign_keys")
+# These follow their columns into another table. A unique key does not: it may hold only for a day.
+ON_COLUMNS = ("rules", "foreign_keys")
 _CARRIED = (*ON_COLUMNS, "owner", "properties")
 
 
-def column_after(column: ColumnSchema, effect: RowEffect) -> ColumnSchema:
-    """Return a column with the facts that hold after an effect on its rows."""
+def column_after(column: ColumnSchema, effect: RowEffect, vocabulary: bool = False) -> ColumnSchema:
+    """Return a column with the facts that hold after an effect on its rows.
+
+    With `vocabulary`, allowed values that no longer bind stay listed.
+    """
     lost = unstated(fact for c in constraints_of(column) for fact in c.lost_by(effect))
-    if "allowed_values" in lost:  # The list stays, as it is also the vocabulary.
+    if vocabulary and "allowed_values" in lost:
         lost |= {"allowed_values": column.allowed_values, "min_allowed_fraction": 0.0}
     inside = effect._replace(padded=False)  # A null struct's fields are not counted.
-    return column.with_facts(**lost, fields=[column_after(f, inside) for f in column.fields])
+    fields = [column_after(field, inside, vocabulary) for field in column.fields]
+    return column.with_facts(**lost, fields=fields)
 
 
-def table_facts_after(schema: Schema, effect: RowEffect) -> dict[str, Any]:
-    """Return the facts of the whole table that hold after an effect on its rows."""
-    facts = (for_any_subset(schema) if any(effect) else schema).stated_facts()
-    for constraint in constraints_of(schema) if any(effect) else ():
-        for fact in constraint.lost_by(effect):
-            if fact in ON_COLUMNS:
-                facts[fact] = [entry for entry in facts[fact] if entry != constraint.entry]
-            else:
-                facts.pop(fact, None)
-    gone = {f"custom.{rule.name}" for rule in schema.rules if rule not in facts["rules"]}
-    return facts | {"policies": [p for p in facts.get("policies", ()) if p.rule not in gone]}
+def rules_after(schema: Schema, effect: RowEffect) -> Schema:
+    """Return a schema with the rules and policies that hold after an effect on its rows."""
+    if not (any(effect) and (schema.rules or schema.policies)):
+        return schema.copy()
+    gone = {rule.id for rule in CustomRule.of(schema) if rule.lost_by(effect)}
+    return schema.with_facts(
+        rules=[rule for rule in schema.rules if f"custom.{rule.name}" not in gone],
+        policies=[policy for policy in for_any_subset(schema).policies if policy.rule not in gone],
+    )
 
 
 def carried_facts(
@@ -56,7 +58,7 @@ def carried_facts(
     """
     if not has_carried_facts(source):
         return {}
-    facts = table_facts_after(source, effect)
+    facts = rules_after(source, effect).stated_facts()
 
     def new_name(old: str) -> str | None:
         if old not in source or old not in names or (new := names[old]) not in target:
@@ -67,12 +69,12 @@ def carried_facts(
     return {fact: facts[fact] for fact in _CARRIED if facts.get(fact)}
 
 
-def without_facts_on_absent(schema: Schema) -> Schema:
-    """Return a schema without the table facts that a check skips for want of a column.
+def without_rules_on_absent(schema: Schema) -> Schema:
+    """Return a schema without the rules that a check skips for want of a column.
 
     Once that column is read as null, nothing shows that they hold.
     """
-    if not (schema.rules or schema.equal_lengths):
+    if not schema.rules:
         return schema
     environments = environments_of(schema)
     skipped = {
@@ -80,10 +82,7 @@ def without_facts_on_absent(schema: Schema) -> Schema:
         for column in schema
         if column.deprecated or not all(is_in_environment(column, schema, e) for e in environments)
     }
-    optional = {column.name: None for column in schema if column.optional}
-    rules = with_new_names({"rules": schema.rules}, skipped)["rules"]
-    groups = with_new_names({"equal_lengths": schema.equal_lengths}, skipped | optional)
-    return schema.with_facts(rules=rules, equal_lengths=groups["equal_lengths"])
+    return schema.with_facts(rules=with_new_names({"rules": schema.rules}, skipped)["rules"])
 
 
 def has_carried_facts(schema: Schema) -> bool:

@@ -99,9 +99,6 @@ class UniqueKey(ColumnGroup):
     facts, counts, noun, cell = ("unique_keys",), "keys", "the unique key", "a single value"
     rules, change_rule, lint_rule = ("table.unique",), "change.unique", "schema.key"
 
-    def lost_by(self, effect: RowEffect) -> Iterable[str]:
-        return self.facts if effect.repeated else ()
-
     def accepts(self, found: FoundType) -> bool:
         return not found.dims and (found.all_null or is_comparable(found.dtype))
 

@@ -7,7 +7,7 @@ import pytest
 
 from merlin_dag import Operator, Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, ForeignKey, Policy, Rule, Schema, check
+from merlin_schema import ColumnSchema, ForeignKey, Policy, Rule, Schema, ValidationError, check
 
 TABLE = pa.table({"k": [1, 2, 3, 4], "a": [1, 1, 2, 5], "b": [1, 3, 2, 9], "c": [0, None, 1, 0]})
 ITEMS = {"items": pa.table({"id": [1, 2, 5]})}
@@ -65,14 +65,14 @@ def facts(schema):
 @pytest.mark.parametrize(
     ("node", "expected"),
     [
-        (ALL >> ops.AddTags("x"), "ordered known total key ref"),
-        ((["a"] >> ops.AddTags("x")) + ["b"], "ordered known total key ref"),
+        (ALL >> ops.AddTags("x"), "ordered known total ref"),
+        ((["a"] >> ops.AddTags("x")) + ["b"], "ordered known total ref"),
         ((["a"] >> ops.Clip(min_value=4)) + ["b"], "known total"),
         (["a", "b"] + (["a"] >> ops.Clip(min_value=4)), "known total"),
-        (ALL >> ops.Dropna(), "ordered known key ref"),
+        (ALL >> ops.Dropna(), "ordered known ref"),
         (ALL >> ops.Groupby("a", aggs={"b": "sum"}), "ref"),
         (ALL >> ops.JoinExternal(pa.table({"k": [1, 1], "z": [1, 2]}), "k"), "ordered known ref"),
-        (["a", "b"] >> Negate(), ""),
+        (["a", "b"] >> Negate(), "key"),  # It states that itself.
         (["a", "b"] >> Twice(), "ordered known ref"),
     ],
 )
@@ -130,6 +130,33 @@ def test_the_parts_of_a_split_lose_only_the_table_rules():
     for part in Dataset(TABLE, schema=SCHEMA).split(by="k", at=3):
         assert facts(checked(part)) == "ordered known tolerated key ref"
         assert part.schema.policies == SCHEMA.policies
+
+
+def test_a_part_is_still_held_to_its_least_counts(tmp_path):
+    schema = Schema([ColumnSchema("k", dtype="int64", min_distinct=4)], min_rows=4)
+    Dataset(TABLE.select(["k"]), schema=schema).to_parquet(tmp_path)
+    for part in (Dataset(tmp_path).split(0.5)[0], Dataset(tmp_path, where="k < 3").shuffle()):
+        assert (part.schema.min_rows, part.schema["k"].min_distinct) == (4, 4)
+
+
+@pytest.mark.filterwarnings("ignore:.*calls it optional")
+def test_validate_checks_what_is_stated_or_names_it():
+    a, b = (ColumnSchema(name, dtype="int64", dims=(None, None)) for name in "ab")
+    schema = Schema([a, b.with_facts(optional=True)], equal_lengths=[["a", "b"]])
+    table = pa.table({"a": [[1, 2]], "b": [[1]]})
+    with pytest.raises(ValidationError, match=r"list\.equal_length"):
+        Workflow(["a", "b"] >> ops.Validate()).fit_schema(schema).transform(table)
+    left = Dataset(table.append_column("k", [[1]]), schema=schema + SCHEMA[["k"]])
+    assert left.merge(Dataset(TABLE.select(["k"])), on="k").schema.equal_lengths == (("a", "b"),)
+    schema = Schema(
+        [a.with_facts(max=1), b.with_facts(not_in_environments=["serving"])],
+        default_environments=["training", "serving"],
+        rules=[Rule("r", each_row="a[1] < b[1]")],
+        policies=[Policy("value.max", column="a", max_failing_rows=1)],
+    )
+    with pytest.warns(UserWarning, match="is not checked") as caught:
+        Workflow(["a", "b"] >> ops.Dropna() >> ops.Validate()).fit_schema(schema)
+    assert [str(w.message).split("`")[1] for w in caught] == ["value.max", "custom.r"]
 
 
 def test_filtered_or_cast_rows_are_stored_with_the_rules_that_still_hold(tmp_path):
