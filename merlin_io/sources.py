@@ -16,11 +16,12 @@ from merlin_io.discovery.find import NO_SNAPSHOTS, find_files, is_table_handle
 from merlin_io.discovery.stored_schema import shared_schema
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
+from merlin_io.scan.files import columns_among
 from merlin_io.scan.fragment import Fragment
 from merlin_io.scan.job import Fragments
 from merlin_io.tables.casting import conformed, may_be_absent
 from merlin_io.tables.dask_frames import from_dask
-from merlin_io.tables.files import Files, columns_among
+from merlin_io.tables.files import Files
 from merlin_io.tables.filters import RowFilter, filtered
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable

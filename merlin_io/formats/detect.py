@@ -83,12 +83,11 @@ def format_of(file: DataFile, engine: str | None = None) -> str:
 
 def open_reader(file: DataFile, options: ReadOptions) -> Reader:
     """Return the reader for a file, in whichever format it has."""
-    if file.entry:  # A table's file. One without rows need not exist.
-        from merlin_io.formats.parquet.table_files import LogReader, TableFileReader
+    if file.entry:
+        from merlin_io.formats.parquet.table_files import TableFileReader, UnopenedFiles
 
-        return (
-            TableFileReader(file) if file.size or file.entry.rows != 0 else LogReader([file.entry])
-        )
+        is_placeholder = not file.size and file.entry.rows == 0  # Of a table without files.
+        return UnopenedFiles([file.entry]) if is_placeholder else TableFileReader(file)
     return reader_of(format_of(file, options.engine), file, options)
 
 

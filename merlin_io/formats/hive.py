@@ -1,6 +1,7 @@
 """The columns that a file has through the `key=value` folders above it."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,12 +19,22 @@ from merlin_schema.model.logical_types import fields_from_text, plain_field
 
 # In a file's metadata: the logical types of its partition keys, which folders cannot spell.
 KEY_TYPES = b"merlin_schema.partition_types"
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def folder_values(file: DataFile, schema: Schema | None) -> list[tuple[str, str | None]]:
     """Return a file's keys and values. Those from above the named path count only if declared."""
     declared = (pair for pair in file.outer_partition if schema and pair[0] in schema)
     return [*declared, *file.partition]
+
+
+def integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:
+    """Return the folder columns whose values are all plain integers. The others are strings."""
+    values: dict[str, set[str]] = {}
+    for name, text in {pair for file in files for pair in folder_values(file, schema)}:
+        values.setdefault(name, set()).update([] if text is None else [text])
+    whole = (name for name, texts in values.items() if all(map(_PLAIN_INTEGER.fullmatch, texts)))
+    return Schema(ColumnSchema(name, dtype="int64") for name in sorted(whole))
 
 
 class PartitionColumns:
@@ -41,16 +52,6 @@ class PartitionColumns:
         for name, (value, _) in self._cells.items():
             field = plain_field(logical.get(name, pa.field(name, value.type)), value.type)
             self.arrow_schema = self.arrow_schema.append(field)
-
-    @classmethod
-    def of_table(cls, file: DataFile) -> "PartitionColumns":
-        """Return the values that a table's log gives a file, for a filter to judge it by."""
-        assert file.entry
-        columns = cls(file, file.entry.log.arrow_schema, None)
-        for name, value in file.entry.partition.items():
-            kind = plain_field(columns.arrow_schema.field(name)).type
-            columns._cells[name] = pa.array([value], kind), None
-        return columns
 
     def __contains__(self, name: str) -> bool:
         return name in self._cells

@@ -14,6 +14,7 @@ from merlin_io.scan.block_size import bounded
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Fragments, Job
+from merlin_io.scan.logged_files import LoggedFile
 from merlin_io.sources import Source
 from merlin_schema import ColumnSchema, Report, Schema
 from merlin_schema.arrays.block import SPLIT_ROWS, Block
@@ -115,12 +116,10 @@ class CheckJob(Job[Tally, None]):
 
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
-        if self.trust_statistics and isinstance(fragment, ListedFile):
-            entry = fragment.file.entry
-            if entry and entry.rows is not None:  # Its log may make opening it needless.
-                scans = self._settle(fragment.described(), tally := Tally())
-                if all(name in entry.partition for scan in scans for name in scan.columns):
-                    return [tally], scans
+        if self.trust_statistics and isinstance(fragment, LoggedFile) and fragment.has_row_count:
+            scans = self._settle(fragment.from_log(), tally := Tally())
+            if all(name in fragment.entry.partition for scan in scans for name in scan.columns):
+                return [tally], scans
         tally, scans = Tally(), []
         with _noting_unreadable(tally, fragment):
             scans = self._settle(fragment.open(), tally)
@@ -140,8 +139,8 @@ class CheckJob(Job[Tally, None]):
             return fragments
         rest: list[Any] = []
         for log, group in groupby(fragments, _log_without_deletes):
-            while files := cast(list[ListedFile], list(islice(group, _FILES_PROVED_AT_ONCE))):
-                joint = files[0].described(*files[1:]) if log else None
+            while files := cast(list[LoggedFile], list(islice(group, _FILES_PROVED_AT_ONCE))):
+                joint = files[0].from_log(*files[1:]) if log else None
                 if joint is None or self._settle(joint, tally := Tally()):
                     rest += files
                     continue
@@ -228,7 +227,7 @@ class CheckJob(Job[Tally, None]):
 
 def _log_without_deletes(fragment: Fragment | ListedFile) -> object:
     """Return the log of a table's unopened file, if it tells how many rows are live."""
-    entry = fragment.file.entry if isinstance(fragment, ListedFile) else None
+    entry = fragment.entry if isinstance(fragment, LoggedFile) else None
     return entry.log if entry and entry.rows and not entry.has_deletes else None
 
 

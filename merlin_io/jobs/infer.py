@@ -9,8 +9,9 @@ import pyarrow as pa
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.jobs.check import check
 from merlin_io.jobs.profile import ProfileJob
+from merlin_io.scan.files import columns_among
 from merlin_io.sources import FileSource, Source
-from merlin_io.tables.files import columns_among, warn_of_guesses
+from merlin_io.tables.files import warn_of_guesses
 from merlin_io.tables.lazy_table import LazyTable, for_each
 from merlin_schema import ColumnSchema, Finding, Report, Schema
 from merlin_schema.checking.matching import Widths

@@ -1,8 +1,9 @@
 """The one way from a file to blocks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import pyarrow as pa
@@ -11,10 +12,10 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.hive import PartitionColumns
 from merlin_io.formats.reader import EmptyFileError, Reader, Split, UnreadableFileError
 from merlin_io.scan.block_size import BLOCK_BYTES, bounded
-from merlin_io.scan.deletes import DeleteMask
 from merlin_io.scan.fragment import Fragment
 from merlin_schema import Schema
 from merlin_schema.arrays.block import Block, Notice
+from merlin_schema.checking.column_plan import UNNAMED_INDEX
 from merlin_schema.checking.matching import Widths
 
 ALL_EMPTY = "the file is empty, and so are all the others", "write them again"
@@ -166,18 +167,11 @@ class ListedFile:
         _refuse_if_changed(self.file, reader)
         return self._fragment(reader, folders)
 
-    def described(self, *others: "ListedFile") -> FileFragment:
-        """Return a table's file as its log describes it, unopened: one split with statistics.
-
-        With `others` of the same table, none of which has deletes, it stands for them all.
-        """
-        from merlin_io.formats.parquet.table_files import LogReader
-
-        reader = LogReader([listed.file.entry for listed in (self, *others) if listed.file.entry])
-        return self._fragment(reader, PartitionColumns(self.file, reader.arrow_schema, None))
+    def failing(self, error: Exception) -> "ListedFile":
+        """Return it as a file that raises an error when it is opened, and that no log settles."""
+        return ListedFile(**vars(self) | {"open_reader": partial(_raise, error)})
 
     def _fragment(self, reader: Reader, folders: PartitionColumns) -> FileFragment:
-        entry = self.file.entry
         return FileFragment(
             index=self.index,
             arrow_schema=folders.arrow_schema,
@@ -190,8 +184,18 @@ class ListedFile:
             reader=reader,
             folders=folders,
             part_size=self.part_size,
-            mask=DeleteMask(entry) if entry and entry.has_deletes else None,
         )
+
+
+def columns_among(fragment: FileFragment, wanted: Collection[str] | None) -> pa.Schema:
+    """Return the wanted columns that a file has; by default all but a frame's index."""
+    if wanted is None:
+        return pa.schema([f for f in fragment.arrow_schema if not UNNAMED_INDEX.fullmatch(f.name)])
+    return pa.schema([column for column in fragment.arrow_schema if column.name in wanted])
+
+
+def _raise(error: Exception, _: DataFile) -> Reader:
+    raise error
 
 
 class _EmptyReader(Reader):

@@ -1,14 +1,10 @@
 """The files of a source: opening them as fragments, and reading them as one lazy table."""
 
 import operator
-import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -16,24 +12,23 @@ from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
 from merlin_io.execute.progress import Pass, context_for
 from merlin_io.formats.detect import open_reader
-from merlin_io.formats.hive import PartitionColumns, folder_values
+from merlin_io.formats.hive import integer_partitions
 from merlin_io.formats.reader import Reader, ReadOptions, UnreadableFileError
 from merlin_io.formats.text_options import TextOptions
-from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile, naming
+from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile, columns_among, naming
+from merlin_io.scan.logged_files import LoggedFile
 from merlin_io.tables.casting import may_be_absent, target_field, types_of
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.file_partitions import FilePartition
-from merlin_io.tables.filters import FilterMask, RowFilter
+from merlin_io.tables.filters import RowFilter
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema import ColumnSchema, Schema, dtypes
-from merlin_schema.checking.column_plan import UNNAMED_INDEX
+from merlin_io.tables.pruning import pruned, without_ruled_out
+from merlin_io.tables.text_types import F, in_shared_types
+from merlin_schema import Schema, dtypes
 from merlin_schema.checking.matching import Widths
-
-F = TypeVar("F", FileFragment, FileFragment | ListedFile)
 
 _Opener = Callable[[ListedFile], FileFragment]
 _OPENED_AT_ONCE = 16
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ class Files:
         filtered_on = self.row_filter.columns if self.row_filter else ()
         wanted = None if chosen is None else {*chosen, *filtered_on}
         found = common_schema((f.file.name, self._as_stated(f, wanted)) for f in opened)
-        mask, types = self._mask(opened), types_of(found)
+        mask, types = self.row_filter and self.row_filter.mask_for(opened), types_of(found)
         opened = [file for file in opened if not mask or mask.possible_in(file.folders)]
         _notice_absent_columns(opened, found.names, schema)
 
@@ -93,11 +88,14 @@ class Files:
             self._refuse_unknown_dtypes(self._listed(schema, False), schema)
         if self.row_filter is None:
             return self.open_all(schema, True) if whole else self._listed(schema, False)
-        # A filter compares in the types that all files share, so each one is opened first.
-        tried = self._try_all(self._unpruned(schema, True, trust_statistics), ListedFile.open)
+        listed, passing = self._pruned(schema, True, trust_statistics)
+        # A filter compares in the types that all files share, so the others are opened first.
+        tried = self._try_all(listed, lambda file: file if file.index in passing else file.open())
         opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
-        if not opened or not (mask := self._mask(opened)):
+        if not opened:
             return tried
+        logged = [file.from_log() for file in tried if isinstance(file, LoggedFile)]
+        mask = self.row_filter.mask_for([*opened, *logged])
         kept = (
             mask.applied_to(f, trust_statistics)
             if isinstance(f, FileFragment) and not f.is_empty
@@ -114,11 +112,13 @@ class Files:
         is_inferred = whole and schema is None
         if is_inferred and (known := self._inferred.get(tuple(self.files))):
             return known
-        listed = self._unpruned(schema, whole, trust_statistics=True)
         if self.row_filter:  # What failed to open raises its error now, unless it is ruled out.
+            listed, _ = self._pruned(schema, whole, trust_statistics=True)
             opened = list(map(_opened, self._try_all(listed, self._open, whole)))
         else:
-            opened = _open_each(listed, partial(_opened, open_one=self._open), whole)
+            opened = _open_each(
+                self._listed(schema, whole), partial(_opened, open_one=self._open), whole
+            )
         if all(file.is_empty for file in opened):
             raise UnreadableFileError(f"cannot read {opened[0].name}: {ALL_EMPTY[0]}", ALL_EMPTY[1])
         if schema is None:
@@ -155,51 +155,19 @@ class Files:
 
     def _listed(self, schema: Schema | None, whole: bool) -> list[ListedFile]:
         opener = partial(open_reader, options=ReadOptions(self.engine, schema, self.text, whole))
-        folder_types = _integer_partitions(self.files, schema) + schema
+        folder_types = integer_partitions(self.files, schema) + schema
+        alike = opener, folder_types, self.part_size, len(self.files) > 1
         return [
-            ListedFile(at, file, opener, folder_types, self.part_size, len(self.files) > 1)
+            (LoggedFile if file.entry else ListedFile)(at, file, *alike)
             for at, file in enumerate(self.files)
         ]
 
-    def _unpruned(
+    def _pruned(
         self, schema: Schema | None, whole: bool, trust_statistics: bool
-    ) -> list[ListedFile]:
-        """Return the files that a filter does not rule out unopened, and one at least."""
-        listed = self._listed(schema, whole)
-        if self.row_filter and all(file.entry for file in self.files):
-            described = [
-                replace(f.described(), folders=PartitionColumns.of_table(f.file)) for f in listed
-            ]
-            mask = self._mask(described)
-            assert mask
-            masked = (mask.applied_to(fragment, trust_statistics) for fragment in described)
-            is_kept = [bool(left and left.splits) for left in masked]
-        elif self.row_filter and self.row_filter.where:  # With `filters`, every file gives types.
-            is_kept = self._in_possible_folders(schema)
-        else:
-            return listed
-        kept = list(compress(listed, is_kept))
-        return [replace(file, index=index) for index, file in enumerate(kept or listed[:1])]
-
-    def _in_possible_folders(self, schema: Schema | None) -> list[bool]:
-        """Judge the files by their folders. The last one is opened, to stand for the others."""
+    ) -> tuple[list[ListedFile], set[int]]:
         assert self.row_filter
-        keys = {key for file in self.files for key, _ in folder_values(file, schema)}
-        if not keys.isdisjoint(self.row_filter.columns):
-            # If that file does not suit the filter, opening them all will settle it.
-            with suppress(UnreadableFileError, OSError, ValueError):
-                last = self._listed(schema, False)[-1]
-                sample, alike = last.open(), {}
-                places = [(file.outer_partition, file.partition) for file in self.files]
-                for place, file in dict(zip(places, self.files, strict=True)).items():
-                    folders = PartitionColumns(file, sample.reader.arrow_schema, last.folder_types)
-                    alike[place] = replace(
-                        sample, folders=folders, arrow_schema=folders.arrow_schema
-                    )
-                if not sample.is_empty and (mask := self._mask(list(alike.values()))):
-                    possible = {p for p, file in alike.items() if mask.possible_in(file.folders)}
-                    return [place in possible for place in places]
-        return [True] * len(self.files)
+        listed, headers = self._listed(schema, whole), self._listed(schema, False)
+        return pruned(listed, headers, self.row_filter, trust_statistics)
 
     def _open(self, listed: ListedFile) -> FileFragment:
         if known := self._readers.get(listed.file):
@@ -210,44 +178,25 @@ class Files:
         return fragment
 
     def _try_all(
-        self, listed: Sequence[ListedFile], open_one: _Opener, whole: bool = True
+        self,
+        listed: Sequence[ListedFile],
+        open_one: Callable[[ListedFile], FileFragment | ListedFile],
+        whole: bool = True,
     ) -> list[FileFragment | ListedFile]:
         """Open the files under a filter, and leave out the damaged ones that it rules out.
 
         Any other file that fails is returned unopened, and raises the same error when it is opened
         again. A second try could succeed, and would then read the file without the filter.
         """
+        assert self.row_filter
 
         def attempt(file: ListedFile) -> FileFragment | ListedFile:
             try:
                 return open_one(file)
             except (UnreadableFileError, OSError) as error:
-                return replace(file, open_reader=partial(_raise, error))
+                return file.failing(error)
 
-        tried = _open_each(listed, attempt, whole)
-        opened = [file for file in tried if isinstance(file, FileFragment) and not file.is_empty]
-        if not opened or all(isinstance(file, FileFragment) for file in tried):
-            return tried
-        mask, nothing = self._mask(opened), pa.schema([])
-        # Where the other files hold a column themselves, a folder's text need not be its value.
-        if mask is None or any(key not in f.folders for f in opened for key, _ in f.file.partition):
-            return tried
-        return [
-            file
-            for file in tried
-            if isinstance(file, FileFragment)
-            or mask.possible_in(PartitionColumns(file.file, nothing, file.folder_types))
-        ]
-
-    def _mask(self, opened: Sequence[FileFragment]) -> FilterMask | None:
-        if self.row_filter is None:
-            return None
-        wanted = self.row_filter.columns
-        found = common_schema((f.file.name, columns_among(f, wanted)) for f in opened)
-        if len(found) < len(wanted):  # The error can then offer a near name.
-            others = (c for c in opened[0].arrow_schema if c.name not in wanted)
-            found = pa.schema([*found, *others])
-        return self.row_filter.mask(found)
+        return without_ruled_out(_open_each(listed, attempt, whole), self.row_filter)
 
 
 def _open_each(
@@ -260,23 +209,12 @@ def _open_each(
     opened: list[F] = list(map_on_threads(operator.call, calls, _OPENED_AT_ONCE))
     typing.finish()
     is_open = any(isinstance(f, FileFragment) and f.reader.needs_siblings for f in opened)
-    return _settled(listed, opened) if whole or is_open else opened
+    return in_shared_types(listed, opened) if whole or is_open else opened
 
 
 def _opened(file: FileFragment | ListedFile, open_one: _Opener = ListedFile.open) -> FileFragment:
     with naming(file.name):
         return open_one(file) if isinstance(file, ListedFile) else file
-
-
-def _raise(error: Exception, _: DataFile) -> Reader:
-    raise error
-
-
-def columns_among(fragment: FileFragment, wanted: Collection[str] | None) -> pa.Schema:
-    """Return the wanted columns that a file has; by default all but a frame's index."""
-    if wanted is None:
-        return pa.schema([f for f in fragment.arrow_schema if not UNNAMED_INDEX.fullmatch(f.name)])
-    return pa.schema([column for column in fragment.arrow_schema if column.name in wanted])
 
 
 def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
@@ -287,49 +225,6 @@ def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
             kinds.setdefault((notice.rule, notice.column), []).append(notice.text(file.file.name))
     for first, *others in kinds.values():
         warnings.warn(first + (f" ({len(others):,} more like it)" if others else ""), stacklevel=2)
-
-
-def _settled(listed: Sequence[ListedFile], opened: list[F]) -> list[F]:
-    """Give text files the types that all their cells fit, as if they were one file."""
-    texts = {f.index: f for f in opened if isinstance(f, FileFragment) and f.widths is Widths.NONE}
-
-    def reopen(change: Callable[[Reader], Reader]) -> None:
-        for at, file in texts.items():
-            with naming(file.name):
-                if (reader := change(file.reader)) is not file.reader:
-                    texts[at] = replace(listed[at], open_reader=lambda _: reader).open()
-
-    if len(texts) > 1 and any(file.reader.decimal_mark == "." for file in texts.values()):
-        reopen(operator.methodcaller("beside_points"))
-    disputed = _disputed(texts.values(), {})
-    blank = {at: file.reader.blank_among(disputed) for at, file in texts.items()}
-    for _ in range(2):  # A file that the widest type does not hold gives strings. Then all do.
-        if disputed := _disputed(texts.values(), blank):
-            reopen(operator.methodcaller("widened", disputed))
-    return [texts.get(file.index, file) for file in opened]
-
-
-def _disputed(
-    texts: Iterable[FileFragment], blank: Mapping[int, Collection[str]]
-) -> dict[str, list[pa.DataType]]:
-    """Return the types of each column that has several. Those of blank columns are left out."""
-    found: dict[str, dict[pa.DataType, bool]] = {}
-    for file in texts:
-        for column in (c for c in file.reader.arrow_schema if c.type != pa.null()):
-            counts = found.setdefault(column.name, {})
-            counts[column.type] = counts.get(column.type) or column.name not in blank.get(
-                file.index, ()
-            )
-    return {n: [t for t in counts if counts[t]] for n, counts in found.items() if len(counts) > 1}
-
-
-def _integer_partitions(files: Sequence[DataFile], schema: Schema | None) -> Schema:
-    """Return the folder columns whose values are all plain integers. The others are strings."""
-    values: dict[str, set[str]] = {}
-    for name, text in {pair for file in files for pair in folder_values(file, schema)}:
-        values.setdefault(name, set()).update([] if text is None else [text])
-    whole = (name for name, texts in values.items() if all(map(_PLAIN_INTEGER.fullmatch, texts)))
-    return Schema(ColumnSchema(name, dtype="int64") for name in sorted(whole))
 
 
 def _notice_absent_columns(

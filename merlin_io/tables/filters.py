@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from merlin_io.formats.hive import PartitionColumns
-from merlin_io.scan.files import FileFragment
+from merlin_io.scan.files import FileFragment, columns_among
 from merlin_io.tables.casting import cast_table
+from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.conditions import RELATIONS, Condition
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, also_reading, kept_rows
@@ -63,6 +64,14 @@ class RowFilter:
         ]
         return FilterMask(alternatives, where, {n: types.field(n).type for n in self.columns})
 
+    def mask_for(self, files: Sequence[FileFragment]) -> "FilterMask":
+        """Return the filter for the types that some files share."""
+        found = common_schema((f.file.name, columns_among(f, self.columns)) for f in files)
+        if len(found) < len(self.columns):  # The error can then offer a near name.
+            others = (c for c in files[0].arrow_schema if c.name not in self.columns)
+            found = pa.schema([*found, *others])
+        return self.mask(found)
+
     def __repr__(self) -> str:
         return repr((self._terms, self.where, self.now))
 
@@ -110,31 +119,36 @@ class FilterMask:
         each = (reduce(operator.and_, [*given, *map(may_hold, c)]) for c in self.alternatives)
         return reduce(operator.or_, each)
 
-    def possible_in(self, folders: PartitionColumns) -> Alternatives:
-        """Return the alternatives that the values of a file's folders do not rule out."""
-        constants = self._constants(folders)
+    def possible_in(self, folders: PartitionColumns) -> bool:
+        """Return whether the values of a file's folders let any row pass."""
+        return bool(self._undecided(self._constants(folders)))
+
+    def _undecided(self, constants: pa.Table) -> Alternatives:
+        """Return the alternatives that constant columns allow, with their other conditions."""
         if self.where and self.where.outcomes(constants).never_true:
             return []
         known = constants.column_names
         return [
-            all_of
+            [c for c in all_of if c.column not in known]
             for all_of in self.alternatives
             if all(c.holds(constants[c.column]).any() for c in all_of if c.column in known)
         ]
 
-    def _constants(self, folders: PartitionColumns) -> pa.Table:
-        in_folders = [name for name in self.types if name in folders]
-        row = folders.added_to(Block(table_of_rows(1)), in_folders)
-        return cast_table(row.table, self.types, [n for n in in_folders if n not in row.unparsed])
+    def _constants(self, folders: PartitionColumns, partition: Block | None = None) -> pa.Table:
+        row = folders.added_to(partition or Block(table_of_rows(1)), self.types)
+        parsed = [name for name in row.table.column_names if name not in row.unparsed]
+        return cast_table(row.table, self.types, parsed)
 
-    def applied_to(self, fragment: FileFragment, trust_statistics: bool) -> FileFragment | None:
+    def applied_to(
+        self, fragment: FileFragment, trust_statistics: bool, partition: Block | None = None
+    ) -> FileFragment | None:
         """Return a fragment less the splits where no row can pass, and masked unless all do.
 
-        It is None if the file's folders rule it out.
+        It is None if its folders rule it out, or its `partition`: one row of a log's values.
         """
-        if not (alternatives := self.possible_in(fragment.folders)):
+        reader, constants = fragment.reader, self._constants(fragment.folders, partition)
+        if not (alternatives := self._undecided(constants)):
             return None
-        reader, constants = fragment.reader, self._constants(fragment.folders)
         stored = fragment.stored(self.columns if trust_statistics else [])
         held = {name: reader.arrow_schema.field(name).type for name in stored}
         known = {
@@ -147,7 +161,7 @@ class FilterMask:
             found = known[condition.column][at] if condition.column in known else Statistics()
             return found.low is None or condition.may_hold(found.low, found.high)
 
-        wanted, needs_mask = [], any(alternatives)
+        wanted, needs_mask = [], all(alternatives)
         for at, split in enumerate(fragment.splits):
             if not any(all(may_hold(c, at) for c in all_of) for all_of in alternatives):
                 continue
@@ -155,7 +169,7 @@ class FilterMask:
             outcomes = self.where and self.where.outcomes(constants, bounds)
             if not (outcomes and outcomes.never_true):
                 wanted.append(split)
-                needs_mask |= not (outcomes and outcomes.always_true)
+                needs_mask |= bool(outcomes and not outcomes.always_true)
         fragment = replace(fragment, splits=wanted)
         return fragment.masked(self) if needs_mask else fragment
 

@@ -19,7 +19,7 @@ from merlin_schema.checking.matching import Widths
 _CONSTANT_ROWS = 2**20  # In one block that is not read from a file.
 
 
-class LogReader(Reader):
+class UnopenedFiles(Reader):
     """Some files of a table as one split, known from the log alone. None of them is opened.
 
     Only the partition columns of a single file can be read.
@@ -32,7 +32,7 @@ class LogReader(Reader):
         self._log: TableLog = entries[0].log
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LogReader, (self._entries,)
+        return UnopenedFiles, (self._entries,)
 
     @property
     def arrow_schema(self) -> pa.Schema:
@@ -98,7 +98,7 @@ def _file_columns(entry: LogEntry, held: list[pa.Field]) -> _FileColumns:
     return found
 
 
-class TableFileReader(LogReader):
+class TableFileReader(UnopenedFiles):
     """One data file. Its footer says which of the table's columns it has, and under what names."""
 
     verifies_requests = True

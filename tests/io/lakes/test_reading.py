@@ -90,6 +90,18 @@ def test_the_log_prunes_for_a_filter(kind, tmp_path, filters):
     assert ids(table.path, filters=[("id", ">", 0), ("day", "=", "c")]) == []
 
 
+@pytest.mark.parametrize("choice", [{"where": "day = 'a'"}, {"filters": [("day", "=", "a")]}])
+def test_under_a_filter_the_log_speaks_only_for_files_whose_rows_all_pass(table, tmp_path, choice):
+    remove_data_files(table)
+    for state in (None, tmp_path / "state"):
+        whole = Dataset(table.path, **choice).check(SCHEMA, state=state)
+        assert (whole.ok, whole.rows, whole.coverage.files) == (True, 3, 1)
+        for part in ({"where": "id > 2"}, {"filters": [("id", "=", 3)]}):
+            report = Dataset(table.path, **part).check(SCHEMA, state=state)
+            assert [finding.rule for finding in report.unchecked] == ["file.unreadable"]
+            assert (report.ok, report.rows) == (False, int("where" in part))
+
+
 def test_a_footer_settles_the_row_groups_that_the_log_cannot(tmp_path):
     from deltalake import convert_to_deltalake
 

@@ -78,6 +78,16 @@ def test_a_folder_that_is_ruled_out_is_not_opened(tmp_path, suffix):
     assert dataset.profile().rows == 80
 
 
+def test_a_scan_finds_a_file_whose_own_column_overrides_its_folder(tmp_path):
+    for day, own in enumerate([{"day": [2], "x": [-1]}, {"x": [-2]}, {"x": [1]}]):
+        (folder := tmp_path / f"day={day}").mkdir()
+        pq.write_table(pa.table(own), folder / "p.parquet")
+    (tmp_path / "day=1/junk.parquet").write_bytes(b"junk")
+    schema = Schema([ColumnSchema("x", dtype="int64", min=0)])
+    report = Dataset(tmp_path, where="day = 2").check(schema, scan=True)
+    assert (report.rows, [f.rows for f in report.errors], report.unchecked) == (2, [1], ())
+
+
 def test_statistics_skip_row_groups_and_still_prove_rules(tmp_path):
     schema = Schema([SCHEMA["id"]], rules=[Rule("top", table="max(id) = 119")])
     pq.write_table(day_table(1).select(["id"]), path := tmp_path / "t.parquet", row_group_size=10)
