@@ -90,6 +90,7 @@ def _run(argv: list[str], console: Console) -> Status:
         known = f"the commands are {', '.join(names)} (see `{_PROGRAM} --help`)"
         if not argv:
             raise UsageError(f"name a command; {known}")
+        known = "`validate SCHEMA` lints a schema" if argv[0] == "lint" else known
         raise UsageError(f"`{argv[0]}` is not a command; {suggestion(argv[0], names) or known}")
     return Status.OK
 

@@ -16,6 +16,7 @@ from merlin_schema import ColumnSchema, Finding, Report, Schema, dtype, dtypes, 
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.constraints import all_constraints, constraints_of
 from merlin_schema.constraints.bounds import Bounds
+from merlin_schema.constraints.custom import CustomRule
 from merlin_schema.constraints.guarantees import guaranteed
 from merlin_schema.constraints.policies import Policies
 from merlin_schema.constraints.surviving import without_rules_on_absent
@@ -161,6 +162,8 @@ class Validate(BuiltIn):
             if column.dtype.zone and not (column.name in given and is_int96(given[column.name])):
                 declared = Schema([column.with_dtype("timestamp[us]")])
                 self._validate(Schema([column]).to_arrow().empty_table(), for_some_rows(declared))
+        for rule in CustomRule.of(rules) if given else ():
+            rule.refuse_own_orders([field.with_name(name) for name, field in given.items()])
         return super()._logical_types(col_selector, given)
 
     def _validate(self, table: pa.Table | Batch, rules: Any) -> Report:

@@ -58,6 +58,7 @@ def plan_rules(
             problems.append((subject._replace(path=faulty[:1]), ""))
             continue
         try:
+            rule.refuse_own_orders(fields)
             plans.append((TableRulePlan if rule.counts else RulePlan)(rule, columns, options.now))
         except RuleError as error:
             problems.append((unchecked(rule, str(error), error.help), ""))

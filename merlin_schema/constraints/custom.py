@@ -19,12 +19,13 @@ from merlin_schema.constraints.descriptions import (
     Wording,
 )
 from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import is_text
 from merlin_schema.model.environments import environments_of, is_in_environment
 from merlin_schema.model.references import columns_of, expressions_of
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
 from merlin_schema.near_names import NearNames
-from merlin_schema.text import shortened
+from merlin_schema.text import printable, shortened
 
 if TYPE_CHECKING:
     from merlin_schema.expressions import Computed, Expression
@@ -121,6 +122,8 @@ class CustomRule(Constraint[Schema]):
             if name not in self.owner:
                 near = NearNames(self.owner.keys()).nearest(name)
                 advice = f"did you mean `{near}`?" if near else "declare it, or take it out"
+                if not {*name}.isdisjoint(",(:"):
+                    advice = 'it takes only names of columns, and several as ["a", "b"]'
                 raise RuleError("group_by", f"there is no column {shortened(name)!r}", advice)
             keys.append(self._compiled("group_by", quoted(name), found))
             if keys[-1].type.kind in ("list", "struct", "other"):
@@ -131,32 +134,31 @@ class CustomRule(Constraint[Schema]):
         return CompiledRule(trees[self.attribute], trees.get("where"), tuple(keys))
 
     def _compiled(self, attribute: str, text: str, found: FoundTypes | None) -> "Expression":
-        """Without data, a column of unknown shape is taken as a list where only that will do."""
         from merlin_schema.expressions import compile_expression
-        from merlin_schema.sql import ExpressionError, parse
+        from merlin_schema.sql import ExpressionError
 
-        declared: Schema = self.owner
-        shown: ExpressionError | None = None
-        while True:
+        try:
+            return compile_expression(
+                text,
+                _with_possible_lists_untyped(self.owner, text) if found is None else self.owner,
+                found=found,
+                condition=attribute != "group_by",
+                aggregates=attribute == "table",
+                group_by=self.rule.group_by,
+            )
+        except ExpressionError as error:
+            raise RuleError(attribute, error.message, error.help, error.start) from None
+
+    def refuse_own_orders(self, fields: Sequence[pa.Field]) -> None:
+        """Raise `RuleError` if it orders a column that is an ordered categorical in the data."""
+        from merlin_schema.expressions.orderings import refuse_own_orders
+        from merlin_schema.sql import ExpressionError
+
+        for attribute, text in expressions_of(self.rule).items():
             try:
-                return compile_expression(
-                    text,
-                    declared,
-                    found=found,
-                    condition=attribute != "group_by",
-                    aggregates=attribute == "table",
-                    group_by=self.rule.group_by,
-                )
+                refuse_own_orders(text, (field for field in fields if field.name in self.columns))
             except ExpressionError as error:
-                shown = error if shown is None or error.start >= shown.end else shown
-                uses = parse(text).columns() if found is None and _parses(text) else ()
-                named = (
-                    declared.get(use.text) for use in uses if error.start <= use.start < error.end
-                )
-                if not (column := next((c for c in named if c and c.shape.is_unknown), None)):
-                    raise RuleError(attribute, shown.message, shown.help, shown.start) from None
-            declared = Schema(declared)
-            declared[column.name] = column.with_shape((None, None))
+                raise RuleError(attribute, error.message, error.help, error.start) from None
 
     def wording(self, found: Evidence) -> Wording:
         rule, detail = self.rule, found.detail
@@ -189,13 +191,9 @@ class CustomRule(Constraint[Schema]):
     def follows_from(self, other: Schema) -> bool:
         if self.is_stated_by(other):
             return True
-        if not (self._reads_alike(other) and (condition := self._typed_condition())):
+        if self.counts or not (self._reads_alike(other) and (condition := self._typed_condition())):
             return False
-        from merlin_schema.constraints.implication import (
-            declared_range,
-            row_rule_follows,
-            table_rule_follows,
-        )
+        from merlin_schema.constraints.implication import declared_range, row_rule_follows
 
         environments = environments_of(other)
 
@@ -208,29 +206,18 @@ class CustomRule(Constraint[Schema]):
         premises = [
             stated
             for theirs in CustomRule.of(other)
-            if self._has_groups_of(theirs.rule)
+            if not theirs.counts
             and all(map(is_always_read, set(theirs.columns) - set(self.columns)))
             and (stated := theirs._typed_condition())
         ]
         if any(other[name].deprecated for name in self.columns):
             return False
-        if self.counts:
-            return table_rule_follows(condition, premises)
         ranges = {
             name: found
             for name in filter(is_always_read, self.columns)
             if (found := declared_range(other[name]))
         }
         return row_rule_follows(condition, premises, ranges)
-
-    def _has_groups_of(self, theirs: Rule) -> bool:
-        """Return whether a rule is of the same kind, and tests every group that this one does."""
-        ours = self.rule
-        is_like = (ours.table is None, {*ours.group_by}) == (
-            theirs.table is None,
-            {*theirs.group_by},
-        )
-        return is_like and max(ours.min_group_rows, 1) >= theirs.min_group_rows
 
     def _typed_condition(self) -> "tuple[Expression, Expression | None] | None":
         """Return its test and its `where`, if the schema alone settles their types."""
@@ -252,11 +239,24 @@ class CustomRule(Constraint[Schema]):
                 text += f", at character {error.offset + 1}"  # No file shows the place.
             place = self.rule.origin.locate_in(error.attribute, error.offset or 0)
             yield Flaw("schema.expression", "rules", text, error.help, location=place)
+        else:
+            yield from self._joined_comments()
         for name in self.columns:
             if name in schema and schema[name].deprecated:
                 text = f"{self} has no effect, as `{name}` is deprecated and so is not read"
                 place = self.rule.origin.locate()
                 yield Flaw("schema.no_effect", "rules", text, "remove it", name, place)
+
+    def _joined_comments(self) -> Iterator[Flaw]:
+        """A file's adjacent strings join without a line break, so a comment runs on."""
+        from merlin_schema.sql import line_comments
+
+        for attribute, text in expressions_of(self.rule).items():
+            for start, end in line_comments(text):
+                first, last = (self.rule.origin.locate_in(attribute, at) for at in (start, end))
+                if first and last and first.line != last.line:
+                    fault = f"`{attribute}` of {self}: this comment also hides the next line"
+                    yield Flaw("schema.expression", "rules", fault, r"end it with \n", "", first)
 
     def __str__(self) -> str:
         return f"the rule `{self.rule.name}`"
@@ -275,18 +275,27 @@ def is_read_alike(one: ColumnSchema, other: ColumnSchema) -> bool:
 
 
 def _meaning(rule: Rule) -> object:
-    return expressions_of(rule), set(rule.group_by), max(rule.min_group_rows, 1)
+    from merlin_schema.sql import one_line
+
+    texts = {attribute: one_line(text) for attribute, text in expressions_of(rule).items()}
+    return texts, set(rule.group_by), max(rule.min_group_rows, 1)
 
 
 def _one_line(text: str) -> str:
-    return shortened(" ".join(line.strip() for line in text.splitlines()), 200)
+    from merlin_schema.sql import one_line
+
+    return shortened(printable(one_line(text)), 200)
 
 
-def _parses(text: str) -> bool:
-    from merlin_schema import sql
+def _with_possible_lists_untyped(schema: Schema, text: str) -> list[ColumnSchema]:
+    """Only data shows whether a column of unknown shape holds the lists that a text takes."""
+    from merlin_schema.sql import parse
 
-    try:
-        sql.parse(text)
-    except sql.ExpressionError:
-        return False
-    return True
+    calls = (t for t in parse(text).parts() if t.kind == "call" and t.arguments)
+    uses = {(call.text.partition("_")[0], call.arguments[0][:2]) for call in calls}
+
+    def may_be_list(column: ColumnSchema) -> bool:
+        names = ("[]", "list") if is_text(column.dtype) else ("[]", "list", "len", "length")
+        return column.shape.is_unknown and any((n, ("column", column.name)) in uses for n in names)
+
+    return [ColumnSchema(column.name) if may_be_list(column) else column for column in schema]

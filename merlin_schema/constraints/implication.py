@@ -1,4 +1,4 @@
-"""Whether a rule follows from other rules and from its columns' ranges, at any one instant."""
+"""Whether a row rule follows from others and from its columns' ranges, at any one instant."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from merlin_schema.constraints.spans import implied_span, value_kinds
 from merlin_schema.constraints.thresholds import UnsuitableError, threshold
 from merlin_schema.expressions import Expression, Range
 from merlin_schema.expressions.binding import bind
-from merlin_schema.expressions.tree import Call, Input, Tree
+from merlin_schema.expressions.tree import Call, Tree
 from merlin_schema.expressions.types import NUMBERS, TIMES, scalar_type
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.shapes import is_scalar
@@ -40,13 +40,6 @@ def row_rule_follows(
     )
 
 
-def table_rule_follows(rule: Condition, premises: Sequence[Condition]) -> bool:
-    """Return whether each conjunct of a table rule is one of a premise on the same rows."""
-    rows = _conjuncts(rule[1]).keys()
-    tests = (test for test, where in premises if _conjuncts(where).keys() == rows)
-    return _conjuncts(rule[0]).keys() <= {form for test in tests for form in _conjuncts(test)}
-
-
 def declared_range(column: ColumnSchema) -> Range | None:
     """Return all that a column's facts let it hold, if they say that it has single values."""
     dtype = column.dtype
@@ -71,12 +64,8 @@ def _conjuncts(expression: Expression | None) -> dict[Hashable, Expression]:
     """Return the operands of a condition's ANDs, each under a form that spelling leaves alone."""
     if expression is None:
         return {}
-    aggregates = {
-        call.name: (call.function, call.argument and _form(call.argument.root, {}))
-        for call in expression.aggregates
-    }
     parts = _operands(expression.root)
-    return {_form(part, aggregates): Expression(expression.text, part) for part in parts}
+    return {_form(part): Expression(expression.text, part) for part in parts}
 
 
 def _operands(node: Tree) -> Iterator[Tree]:
@@ -90,12 +79,10 @@ def _operands(node: Tree) -> Iterator[Tree]:
         yield node
 
 
-def _form(node: Tree, aggregates: Mapping[str, Hashable]) -> Hashable:
-    if isinstance(node, Input):
-        return aggregates.get(node.name, node)
+def _form(node: Tree) -> Hashable:
     if not isinstance(node, Call):
         return node.type, repr(node)  # 0.0 and -0.0 are equal, but divide differently.
-    name, forms = node.function.name, tuple(_form(each, aggregates) for each in node.arguments)
+    name, forms = node.function.name, tuple(map(_form, node.arguments))
     if name in _MIRRORED:
         name, forms = _MIRRORED[name], forms[::-1]
     operands = frozenset(forms) if name in _SYMMETRIC else forms

@@ -9,7 +9,8 @@ from merlin_schema.constraints.policies import Policies
 from merlin_schema.model.rules import Rule, arguments_of
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Location
-from merlin_schema.text import shortened
+from merlin_schema.sql import one_line
+from merlin_schema.text import printable, shortened
 
 
 def rule_changes(old: Schema, new: Schema) -> Iterator[tuple[str, list[Harm], Location | None]]:
@@ -42,16 +43,19 @@ def _phrase(was: Rule | None, now: Rule | None) -> str:
     if was is None or now is None:
         rule = was or now
         assert rule is not None
-        return f" was {'removed' if was else 'added'}: {_text(rule.each_row or rule.table)}"
+        return (
+            f" was {'removed' if was else 'added'}: {_text('table', rule.each_row or rule.table)}"
+        )
     old, new = arguments_of(was), arguments_of(now)
     changes = (
-        f"{key} went from {_text(old.get(key))} to {_text(new.get(key))}"
+        f"{key} went from {_text(key, old.get(key))} to {_text(key, new.get(key))}"
         for key in old | new
         if old.get(key) != new.get(key)
     )
     return f": {'; '.join(changes) or 'a column that it reads changed'}"
 
 
-def _text(value: object) -> str:
-    text = ", ".join(value) if isinstance(value, tuple) else " ".join(str(value).split())
-    return "nothing" if value is None else f"`{shortened(text, 200)}`"
+def _text(key: str, value: object) -> str:
+    text = ", ".join(value) if isinstance(value, tuple) else str(value)
+    text = one_line(text) if key in ("each_row", "table", "where") else " ".join(text.split())
+    return "nothing" if value is None else f"`{shortened(printable(text), 200)}`"

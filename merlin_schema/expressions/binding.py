@@ -146,6 +146,8 @@ def _converted(name: str, words: list[str], nodes: Sequence[Tree]) -> tuple[Tree
     if common is None or (alike and common.kind not in (*types.SCALARS, "null", "unknown")):
         kinds = list(dict.fromkeys(str(t) for t in items + [n.type for n in alike] if t != NULL))
         advice = "CAST one of them, or write a number without quotes" if "string" in kinds else ""
+        if "integer" in kinds and {*types.INSTANTS} & {*kinds}:
+            advice = "a date goes in quotes, as in '2024-01-31'"
         raise ArgumentError(f"{_shown(name)} cannot mix {' and '.join(kinds)} values", advice)
     floats = [node.type for word, node in pairs if word == "floating" and node.type.kind == "float"]
     targets = {"floating": types.number_type(*floats or [DOUBLE]), "double": DOUBLE}

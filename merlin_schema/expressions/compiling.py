@@ -9,16 +9,20 @@ from merlin_schema.expressions import functions, literals, types
 from merlin_schema.expressions.aggregates import AGGREGATES
 from merlin_schema.expressions.binding import ArgumentError, bind, cast, unified
 from merlin_schema.expressions.function import FUNCTIONS
+from merlin_schema.expressions.orderings import refuse_own_orders
 from merlin_schema.expressions.tree import Aggregate, Constant, Expression, Input, Now, Tree
 from merlin_schema.expressions.types import BIGINT, BOOL, NULL, UNKNOWN
 from merlin_schema.limits import MAX_EXPRESSION_LENGTH
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.near_names import NearNames
-from merlin_schema.sql import ExpressionError, Term, parse, quoted
+from merlin_schema.sql import ExpressionError, Term, line_comments, parse, quoted
 from merlin_schema.text import one_of, shortened
 
 _COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "in", "between")
+_SHORTHANDS = ("now", "nullif", "case of", "ilike", "date", *functions.times.PARTS)
+_EPOCH = (b"epoch", b"EPOCH")
+_UTC = (None, "", "UTC", "Etc/UTC", "+00:00")
 _CONSTANTS = {"null": (NULL, None), "true": (BOOL, True), "false": (BOOL, False)}
 
 
@@ -45,7 +49,11 @@ def compile_expression(
     Raises:
         ExpressionError: It has a mistake.
     """
+    if comment := next((span for span in line_comments(text) if span[1] == len(text)), None):
+        message = "no line break ends this comment, so it hides all that follows"
+        raise ExpressionError(message, r"end it with \n, or write /* ... */", text, *comment)
     if isinstance(found, pa.Schema):
+        refuse_own_orders(text, found)
         found = dict(zip(found.names, found.types, strict=True))
     columns = declared.column_schemas if isinstance(declared, Schema) else declared
     by_name = columns if isinstance(columns, Mapping) else {c.name: c for c in columns}
@@ -136,8 +144,8 @@ class _Compiler:
             return self.aggregate(name, term)
         if name in ("cast", "try_cast") and terms[1:] and terms[1].kind == "type":
             return self.cast(name, *terms)
-        if name not in FUNCTIONS and name not in ("now", "nullif", "case of"):
-            names = [*FUNCTIONS, *AGGREGATES, "now", "nullif"]
+        if name not in FUNCTIONS and name not in _SHORTHANDS:
+            names = [*FUNCTIONS, *AGGREGATES, *_SHORTHANDS]
             near = NearNames(filter(str.isidentifier, names)).nearest(name)
             advice = functions.INSTEAD.get(name) or (f"did you mean {near}?" if near else "")
             place = term._replace(end=term.start + len(name))
@@ -154,7 +162,19 @@ class _Compiler:
             )
             if self.size > 2 * MAX_EXPRESSION_LENGTH:
                 raise self.error(term, "the expression is too large", "simplify it")
+        self.refuse_local_times(terms, nodes)
         return self.noted(self.expanded(name, nodes))
+
+    def refuse_local_times(self, terms: Sequence[Term], nodes: Sequence[Tree]) -> None:
+        """Without an offset, a time is UTC here, but is in its column's zone in a bound."""
+        zones = ((node.type.item or node.type).dtype.zone for node in nodes)
+        if zone := next((zone for zone in zones if zone not in _UTC), None):
+            constant = (t for t, n in zip(terms, nodes, strict=True) if isinstance(n, Constant))
+            for part in (part for term in constant for part in term.parts()):
+                if part.kind == "string" and literals.lacks_offset(part.text):
+                    message = f"{part.text!r} has no offset, so it could be in UTC or in {zone}"
+                    advice = "add one, as in '2024-01-31 00:00+09:00', or compare it with "
+                    raise self.error(part, message, f"{advice}timezone('{zone}', x)")
 
     def expanded(self, name: str, nodes: Sequence[Tree]) -> Tree:
         """Return a call, in terms of other functions if it is short for them."""
@@ -163,6 +183,17 @@ class _Compiler:
                 raise ArgumentError("now takes no arguments", at=0)
             self.uses_now = True
             return Now()
+        if name == "ilike":
+            return bind("like", [bind("lower", [node]) for node in nodes])
+        if name == "date" or name in functions.times.PARTS:
+            if len(nodes) != 1:
+                raise ArgumentError(f"{name} takes 1 argument")
+            part = Constant(types.STRING, name.encode())
+            return (
+                cast(nodes[0], types.DATE) if name == "date" else bind("date_part", [part, *nodes])
+            )
+        if name == "date_part" and nodes and getattr(nodes[0], "value", None) in _EPOCH:
+            return bind("epoch", nodes[1:])
         if name == "nullif":
             if len(nodes) != 2:
                 raise ArgumentError("nullif takes 2 arguments")

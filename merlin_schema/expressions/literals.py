@@ -22,12 +22,12 @@ TYPES = {
             ("64", "bigint"),
         )
         for name in (prefix + word, sign + bits)
-        if name != "int8"  # In DuckDB, that is 8 bytes.
     },
-    "int": ValueType("integer", dtype("int32")),
+    "int8": types.BIGINT,  # In DuckDB, that is 8 bytes.
+    **dict.fromkeys(["int", "int4"], ValueType("integer", dtype("int32"))),
     "hugeint": types.HUGEINT,
-    **dict.fromkeys(["float", "real"], types.FLOAT),
-    "double": types.DOUBLE,
+    **dict.fromkeys(["float", "float4", "real"], types.FLOAT),
+    **dict.fromkeys(["double", "float8"], types.DOUBLE),
     **dict.fromkeys(["decimal", "numeric"], types.decimal_type(3, 18)),
     **dict.fromkeys(["varchar", "text", "string"], types.STRING),
     "date": types.DATE,
@@ -109,6 +109,12 @@ def parsed(kind: str, text: str) -> Any:
         return _instant(kind, *found.groups()) if (found := re.fullmatch(_INSTANT, text)) else None
     except ValueError:
         return None
+
+
+def lacks_offset(text: str) -> bool:
+    """Return whether text spells a date or a timestamp without saying in which zone."""
+    found = re.fullmatch(_INSTANT, text := text.strip().lower())
+    return found is not None and not (found[7] or text.endswith("z"))
 
 
 def _clock(hour: str | None, minute: str | None, second: str | None = None) -> Real:

@@ -61,6 +61,8 @@ def updated(schema: Schema, table: Table) -> Schema:
             if report.errors:
                 raise ValidationError(report)
             _note_unchecked(Reference.of(looser), "no other table is at hand")
+            for flaw in (f for rule in CustomRule.of(looser) for f in rule.flaws(looser)):
+                warnings.warn(f"{flaw.text}; the rule is kept for you to correct", stacklevel=2)
             return looser
         schema = looser
 

@@ -4,9 +4,18 @@ from collections.abc import Mapping
 
 from merlin_schema.sql.parsing import parse
 from merlin_schema.sql.terms import ExpressionError, Term
-from merlin_schema.sql.tokens import quoted
+from merlin_schema.sql.tokens import line_comments, one_line, quoted
 
-__all__ = ["ExpressionError", "Term", "columns_in", "parse", "quoted", "renamed"]
+__all__ = [
+    "ExpressionError",
+    "Term",
+    "columns_in",
+    "line_comments",
+    "one_line",
+    "parse",
+    "quoted",
+    "renamed",
+]
 
 
 def columns_in(text: str) -> tuple[str, ...]:

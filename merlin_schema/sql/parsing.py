@@ -15,8 +15,14 @@ from merlin_schema.text import shortened
 
 _SAME = {"==": "=", "!=": "<>"}
 _OPERATORS = ("add", "sub", "mul", "dpipe")
-_PREDICATES = ("eq", "is", "in", "between", "like", "nullsafeeq", "nullsafeneq")
+_PREDICATES = ("eq", "is", "in", "between", "like", "ilike", "nullsafeeq", "nullsafeneq")
 _OPERANDS = ("column", "number", "string", "constant")
+_INSTEAD = {
+    "at": "for AT TIME ZONE, write timezone('Europe/Paris', x)",
+    "escape": "a pattern has no escapes; write contains(x, '%') or regexp_full_match",
+    "filter": "write count_if(p), or sum(CASE WHEN p THEN x END)",
+    "precision": "write DOUBLE",
+}
 _TOO_DEEP = f"operations nest more than {MAX_EXPRESSION_DEPTH} deep"
 
 
@@ -77,7 +83,7 @@ class _TreeReader:
 
     def unexpected(self, token: Lexeme) -> ExpressionError:
         written = shortened(self.text[token.start : token.end])
-        message, advice = f"`{written}` is not expected here", ""
+        message, advice = f"`{written}` is not expected here", _INSTEAD.get(written.lower(), "")
         if not token.kind:
             message, advice = "the expression ends too soon", "add the missing value or bracket"
         elif token.kind in SYNTAX and token.kind.isalpha():
@@ -110,7 +116,7 @@ class _TreeReader:
         match getattr(node, "key", None):
             case "literal" | "identifier":
                 if self.tokens[self.at].kind != "type":
-                    return Term(*self.take(*_OPERANDS))
+                    return self.operand(self.take(*_OPERANDS))
                 kind, value = Term(*self.take("type")), Term(*self.take("string"))
                 return self.call("cast", start, value, kind)
             case "column" | "dot":
@@ -153,6 +159,12 @@ class _TreeReader:
         if inner := getattr(node, "this", None):  # Such as `x AS y`, which is right up to `AS`.
             self.read(inner)
         raise self.unexpected(self.tokens[self.at])
+
+    def operand(self, token: Lexeme) -> Term:
+        if token.kind != "constant" or not token.text.startswith("current_"):
+            return Term(*token)
+        now, date = self.call("now", token.start), Term("type", "date", token.start, token.end)
+        return self.call("cast", token.start, now, date) if token.text == "current_date" else now
 
     def chain(self, node: Any, start: int) -> Term:
         """Read `a OR b OR c` as one call, so that its length does not count as depth."""
@@ -216,7 +228,7 @@ class _TreeReader:
             if self.skip("distinct"):
                 self.take("from")
                 terms.append(self.compared(node.expression))
-            elif (value := Term(*self.take("constant"))).text == "null":
+            elif (value := self.operand(self.take("constant"))).text == "null":
                 name = "is null"
             else:
                 terms, is_negated = [*terms, value], not is_negated

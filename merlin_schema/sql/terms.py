@@ -22,16 +22,19 @@ class Term(NamedTuple):
     end: int
     arguments: tuple["Term", ...] = ()
 
+    def parts(self) -> Iterator["Term"]:
+        """Yield it, and then each term inside it, from left to right."""
+        yield self
+        for argument in self.arguments:
+            yield from argument.parts()
+
     def columns(self) -> Iterator["Term"]:
         """Yield each use of a column, from left to right."""
-        if self.kind == "column":
-            yield self
-        for argument in self.arguments:
-            yield from argument.columns()
+        return (part for part in self.parts() if part.kind == "column")
 
     def calls(self, function: str) -> bool:
         """Return whether it calls a function anywhere."""
-        return self[:2] == ("call", function) or any(a.calls(function) for a in self.arguments)
+        return any(part[:2] == ("call", function) for part in self.parts())
 
 
 class ExpressionError(ValueError):
@@ -58,7 +61,7 @@ class ExpressionError(ValueError):
         """Two lines: the text around the mistake, and a mark under it."""
         first, end = max(self.start - _CONTEXT, 0), min(self.end, self.start + 2 * _CONTEXT)
         before, place, after = (
-            printable(self.text[a:b].replace("\n", " "))
+            printable(self.text[a:b])
             for a, b in ((first, self.start), (self.start, end), (end, end + _CONTEXT))
         )
         before = "..." * (first > 0) + before

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from merlin_schema.limits import MAX_EXPRESSION_BRACKETS, MAX_EXPRESSION_LENGTH
@@ -12,7 +13,7 @@ from merlin_schema.text import shortened
 # precedence, which for `%` would not be DuckDB's.
 SYNTAX = {
     **{word: word.upper() for word in ("and", "or", "not", "is", "in", "between", "like", "from")},
-    **{word: word.upper() for word in ("case", "when", "then", "else", "end", "distinct")},
+    **{word: word.upper() for word in ("case", "when", "then", "else", "end", "distinct", "ilike")},
     **dict.fromkeys(["=", "==", "<>", "!=", "<", "<=", ">", ">="], "EQ"),
     **dict.fromkeys(["*", "/", "//", "%"], "STAR"),
     "+": "PLUS",
@@ -27,13 +28,9 @@ SYNTAX = {
     "]": "R_BRACKET",
     ".": "DOT",
 }
-_CONSTANTS = ("null", "true", "false")
+_CONSTANTS = ("null", "true", "false", "current_date", "current_timestamp")
 _INSTEAD = {
     "select": "an expression reads one table; a `foreign_key` looks into another",
-    "extract": "write date_part('year', x)",
-    "ilike": "write lower(x) LIKE '...'",
-    "current_date": "write CAST(now() AS DATE)",
-    "current_timestamp": "write now()",
     "&&": "write AND",
     "&": "write AND",
     "|": "write OR",
@@ -92,7 +89,24 @@ def tokenize(text: str) -> list[Lexeme]:
         if depth > MAX_EXPRESSION_BRACKETS:
             message = f"brackets and CASE nest more than {MAX_EXPRESSION_BRACKETS} deep"
             raise ExpressionError(message, "simplify it", text, token.start, token.end)
-    return list(_with_whole_types(tokens))
+    return list(_without_special_forms(tokens))
+
+
+def line_comments(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where each `--` comment starts and ends."""
+    gaps = re.compile(r"/\*.*?\*/|(--[^\r\n]*)", re.DOTALL)
+    for before, token in pairwise([Lexeme("", "", 0, 0), *tokenize(text)]) if "--" in text else ():
+        yield from (c.span() for c in gaps.finditer(text, before.end, token.start) if c[1])
+
+
+def one_line(text: str) -> str:
+    """Return an expression without its comments and line breaks, so that it means the same."""
+    try:
+        pairs = pairwise([Lexeme("", "", 0, 0), *tokenize(text)])
+    except ExpressionError:
+        return text
+    words = (" " * (a.end < b.start) + text[b.start : b.end] for a, b in pairs)
+    return "".join(words).strip()
 
 
 def _scan(text: str) -> Iterator[Lexeme]:
@@ -129,8 +143,11 @@ def _scan(text: str) -> Iterator[Lexeme]:
             yield Lexeme("column" if is_name else "unsupported", written, start, end)
 
 
-def _with_whole_types(tokens: list[Lexeme]) -> Iterator[Lexeme]:
-    """Join `DECIMAL(8, 2)` into one type, and `INTERVAL 1 DAY` into a type and a string."""
+def _without_special_forms(tokens: list[Lexeme]) -> Iterator[Lexeme]:
+    """Join `DECIMAL(8, 2)` into one type, and `INTERVAL 1 DAY` into a type and a string.
+
+    `EXTRACT(year FROM x)` becomes a plain call.
+    """
     at = 0
     while at < len(tokens):
         token, ahead = tokens[at], tokens[at + 1 : at + 6]
@@ -145,6 +162,11 @@ def _with_whole_types(tokens: list[Lexeme]) -> Iterator[Lexeme]:
             count, unit = ahead[:2]
             yield from (token, Lexeme("string", f"{count.text} {unit.text}", count.start, unit.end))
             at += 2
+        elif token[:2] == ("function", "extract") and [t.kind for t in ahead[2:3]] == ["from"]:
+            opening, part, word = ahead[:3]
+            yield from (token._replace(text="date_part"), opening)
+            yield from (part._replace(kind="string"), word._replace(kind=",", text=","))
+            at += 3
         else:
             yield token
         at += 1

@@ -28,6 +28,6 @@ def test_an_error_marks_its_place_and_shows_no_control_character():
         columns_in("a = '\x1b'\nAND b c")
     assert str(caught.value).splitlines() == [
         "`c` is not expected here",
-        r"a = '\x1b' AND b c",
-        r"                 ^",
+        r"a = '\x1b'\nAND b c",
+        r"                  ^",
     ]

@@ -204,6 +204,8 @@ class Binder:
         fault = f"{message.DESCRIPTOR.name} has no field {quoted(node.name)}"
         if node.name in _RETIRED:
             fault, advice = f"the field `{node.name}` is retired", "remove it"
+        elif (message.DESCRIPTOR.name, node.name) == ("Rule", "severity"):
+            advice = 'write policy { rule: "custom.NAME" severity: "warning" }'
         else:
             advice = suggestion(node.name, message.DESCRIPTOR)
         fault += "" if self._strict else "; it is ignored, and saving drops it"

@@ -66,6 +66,7 @@ class _Parser:
             found, advice = "the end of the file", "the file may have been cut short"
         elif self._token in "\"'":
             found, advice = "a string that does not end on its line", "close the quotes"
+            advice += "; to go on, put another string on the next line"
         elif self._token in "\u2018\u2019\u201c\u201d":
             advice = 'use plain quotes, as in "this"'
         elif self._token == "`":

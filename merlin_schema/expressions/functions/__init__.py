@@ -15,6 +15,8 @@ __all__ = ["casts", "comparisons", "logic", "nested", "numbers", "strings", "tim
 # DuckDB's other names for them.
 ALIASES = {
     "ceiling": "ceil",
+    "dayofweek": "dow",
+    "dayofyear": "doy",
     "ifnull": "coalesce",
     "len": "length",
     "mean": "avg",
@@ -24,11 +26,15 @@ ALIASES = {
 }
 # What to write for functions that people expect.
 INSTEAD = {
-    **{part: f"write date_part('{part}', x)" for part in times.PARTS},
+    "extract": "write EXTRACT(year FROM x)",
     "if": "write CASE WHEN a THEN b ELSE c END",
     "isnull": "write x IS NULL",
     "log": "write ln(x) or log10(x)",
+    **dict.fromkeys(["ltrim", "rtrim"], "trim(x) cuts both ends; test one with regexp_matches"),
+    "left": "write substr(x, 1, n)",
+    "regexp_like": "write regexp_matches(x, '...')",
+    "split_part": "write string_split(x, ',')[n]",
     "mod": "write x % y",
     "split": "write string_split(x, ',')",
-    "today": "write CAST(now() AS DATE)",
+    "today": "write current_date",
 }

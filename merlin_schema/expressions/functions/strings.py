@@ -1,5 +1,6 @@
 """Functions on strings. They run on the host, in Arrow's kernels where the pattern is a scalar."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -93,6 +94,9 @@ function("contains", "string string", BOOL)(partial(_search, "match_substring", 
 
 
 def _regex_type(x: ValueType, pattern: str) -> ValueType:
+    if found := re.search("[\x01-\x06\x08]", pattern):  # What an escape such as `\b` became.
+        advice = r"a schema file or Python reads its own escapes first, so write \\b for \b"
+        raise ValueError(f"this pattern holds the control character {found[0]!r}", advice)
     try:
         for tried in (pattern, _whole(pattern)):
             _arrow("match_substring_regex", column_of(STRING, [b""]), pattern=tried)

@@ -151,6 +151,21 @@ def test_a_struct_with_a_faulty_field_leaves_its_rule_unchecked():
         ]
 
 
+def test_a_comment_hides_nothing_unseen():
+    assert (
+        "`a > 0 AND a < 2` fails"
+        in only_error({"a": [5]}, each_row="a > 0 -- c\nAND a < 2").message
+    )
+    text = 'column { name: "a" } rule { name: "r" each_row: "a > 0 -- c%s"\n"AND a < 2\\n" }'
+    assert lint(loads(text % "\\n")).ok
+    assert "also hides the next line" in lint(loads(text % " ")).errors[0].message
+
+
+def test_group_by_says_that_it_takes_only_names():
+    schema = Schema(["a", "b"], rules=[Rule("r", table="count(*) > 0", group_by="a, b")])
+    assert '["a", "b"]' in lint(schema).errors[0].help
+
+
 def test_lint_takes_an_unknown_shape_as_whatever_suits():
     columns = [ColumnSchema(name, dtype="int64") for name in ("l", "n")]
 

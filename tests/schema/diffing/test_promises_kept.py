@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Policy, Rule, Schema, check, diff, sample
 from merlin_schema.strategies import schemas
 from tests import strategies as wild
@@ -179,3 +180,21 @@ def test_no_change_of_rules_that_fails_a_table_is_called_safe():
                     tried += 1
                     assert check(table, new).ok, (old, new, table)
     assert tried > 60
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", ["a,b\n1,1\nabc,1000\n", "b\n1\n"])
+def test_no_change_of_rules_that_fails_a_tolerated_text_file_is_called_safe(tmp_path, text):
+    (path := tmp_path / "data.csv").write_text(text)
+    columns = [ColumnSchema(name, dtype="int64", dims=(None,), min=1) for name in "ab"]
+    policies = [
+        Policy("value.parse", max_failing_rows=1),
+        Policy("column.missing", severity="warning"),
+    ]
+    rules = [[Rule("r", table=test)] for test in ("sum(b) < 10 AND min(a) > 0", "sum(b) < 10")]
+    rules += [[Rule("r", each_row=test)] for test in ("a > 0", "b > 0", "a > 0 AND b < 9", "b < 9")]
+    for chosen in (policies[:1], policies[1:]):
+        schemas = [Schema(columns, rules=some, policies=chosen) for some in [[], *rules]]
+        verdicts = [(schema, Dataset(path).check(schema).ok) for schema in schemas]
+        for (old, passed), (new, passes) in product(verdicts, verdicts):
+            assert passes or not (passed and diff(old, new, breaking="data").ok), (old, new)

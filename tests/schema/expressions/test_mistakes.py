@@ -39,13 +39,18 @@ ROW_RULES = {
     "p «&&» q": "write AND",
     "abs(i) «OVER» () > 1": "not expected",
     "p «AS» x": "not expected",
-    "«extract»(year FROM ts) > 1": "date_part",
+    "«extract»(ts) > 1": "EXTRACT(year FROM x)",
+    "EXTRACT(«yaer» FROM ts) > 1": "did you mean 'year'?",
+    "tz «AT» TIME ZONE 'UTC' > ts": "timezone(",
+    "«d > 2024-01-01»": "goes in quotes",
+    "i > 0 «-- no empty orders AND j > 0»": r"end it with \n",
+    "regexp_matches(s, «'\btest'»)": r"write \\b",
     "«spam» > 1": "did you mean span?",
     "«TS» > 1": "did you mean ts?",
     's = «"US"»': "single quotes: 'US'",
     "r.«m» > 1": "no field 'm'",
     "«lenght»(s) > 1": "did you mean length?",
-    "«year»(ts) > 1": "date_part('year', x)",
+    "«year(ts, ts)» > 1": "takes 1 argument",
     "«read_text»('data.txt') = s": "no function 'read_text'",
     "«getenv»('HOME') = s": "no function",
     "p AND «i > s»": "cannot mix integer and string",
@@ -89,6 +94,7 @@ TABLE_RULES = {
     "avg(«s») > 1": "avg cannot take string values",
     "avg(«span») > 1": "epoch(x)",
     "count_if(«i») > 1": "it takes bool",
+    "count(*) «FILTER» (WHERE p) > 1": "count_if",
     "«sum()» > 1": "takes 1 argument",
     "sum(«DISTINCT» i) > 1": "not expected",
 }
@@ -141,6 +147,24 @@ def test_what_is_within_the_limits_runs_and_pickles(text):
     compiled = compile_expression(text, SCHEMA)
     assert pickle.loads(pickle.dumps(compiled)) == compiled
     assert len(results(compiled, declared_table(random_values(random.Random(0), 3)))) == 3
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "t >= '2024-03-01{}'",
+        "t IN ('2020-01-01 00:00Z', '2024-03-01{}')",
+        "t - TIMESTAMPTZ '2024-03-01{}' > INTERVAL 1 DAY",
+        "t BETWEEN TIMESTAMP '2024-03-01{}' - INTERVAL 1 DAY AND now()",
+    ],
+)
+def test_a_time_beside_a_column_in_another_zone_needs_its_offset(test):
+    tokyo, utc = ({"t": pa.timestamp("us", zone)} for zone in ("Asia/Tokyo", "UTC"))
+    with pytest.raises(ExpressionError, match="could be in UTC or in Asia/Tokyo"):
+        compile_expression(test.format(""), found=tokyo)
+    assert compile_expression(test.format(" 00:00+09:00"), found=tokyo).is_typed
+    assert compile_expression(test.format(""), found=utc).is_typed
+    assert compile_expression("timezone('Asia/Tokyo', t) > '2024-03-01'", found=tokyo).is_typed
 
 
 _TOKEN = re.compile(r"'[^']*'|\w+|\S")

@@ -2,17 +2,19 @@
 
 import random
 import re
+from contextlib import contextmanager
 
 import duckdb
 import pytest
 
 from merlin_schema.arrays.arrow import columns_of
 from merlin_schema.arrays.column import Numbers, Strings
-from merlin_schema.expressions import Range
+from merlin_schema.expressions import Range, compile_expression
 from merlin_schema.expressions.values import values_of
 from tests.schema.expressions.random_expressions import (
     FAILED,
     NOW,
+    SCHEMA,
     approximately,
     comparable,
     compiled_expressions,
@@ -23,32 +25,67 @@ from tests.schema.expressions.random_expressions import (
 )
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
-# DuckDB may compute an operand of these though the result does not depend on it, or not do so.
+# DuckDB may compute an operand of these though the result does not depend on it.
 _LAZY = re.compile(r"\b(AND|OR|IN|NULL|coalesce)\b")
+SHORTHANDS = [
+    *(
+        "s ILIKE 'A_%'",
+        "s NOT ILIKE 'É%'",
+        "date(ts)",
+        "u::int8",
+        "i::int4",
+        "j::float4",
+        "m::float8",
+    ),
+    *(f"EXTRACT({part} FROM ts)" for part in ("YEAR", "dow", "'hour'", "epoch")),
+    *(f"{part}(ts)" for part in ("year", "quarter", "month", "week", "day", "isodow", "hour")),
+    *(f"{part}(tz)" for part in ("minute", "second", "millisecond", "dayofweek", "dayofyear")),
+]
+
+
+@contextmanager
+def duckdb_on(table):
+    """Give a function from a text to its value in each row."""
+
+    def answers(text):
+        lists = database.sql(f"SELECT TRY([{text}]) FROM data").to_arrow_table()[0]
+        values = iter(comparable(lists.combine_chunks().flatten()))
+        return [next(values) if row.is_valid else FAILED for row in lists]
+
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
+        database.execute("SET TimeZone = 'UTC'; PRAGMA disable_optimizer")
+        database.from_arrow(table).create("data")
+        yield answers
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_results_are_duckdbs(seed):
-    rng = random.Random(seed)
+    rng, excused = random.Random(seed), set()
     table = declared_table(random_values(rng, 40))
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
-        database.execute("SET TimeZone = 'UTC'; PRAGMA disable_optimizer")
-        database.from_arrow(table).create("data")
+    with duckdb_on(table) as answers:
         for compiled, text in compiled_expressions(rng, 100):
-            lists = database.sql(f"SELECT TRY([{text}]) FROM data").to_arrow_table()[0]
-            values = iter(comparable(lists.combine_chunks().flatten()))
-            expected = [next(values) if row.is_valid else FAILED for row in lists]
-            for row, (ours, theirs) in enumerate(
-                zip(results(compiled, table), expected, strict=True)
-            ):
-                if theirs == FAILED and (ours is None or _LAZY.search(compiled.text)):
+            pairs = zip(results(compiled, table), answers(text), strict=True)
+            for row, (ours, theirs) in enumerate(pairs):
+                if ours == approximately(compiled, theirs):
                     continue
-                if (ours, theirs) == (FAILED, None) and compiled.text.count("(") > 2:
-                    continue  # Beside a null, DuckDB may skip an operand that would fail.
-                assert ours == approximately(compiled, theirs), (
-                    compiled.text,
-                    table.select(compiled.columns).to_pylist()[row],
-                )
+                inputs = table.select(compiled.columns).to_pylist()[row]
+                is_lazy = theirs == FAILED and _LAZY.search(compiled.text)
+                # Beside a null, DuckDB may skip an operand that would fail.
+                has_null = "None" in repr(inputs) or "NULL" in compiled.text
+                is_skipped = (ours, theirs) == (FAILED, None) and has_null
+                assert is_lazy or is_skipped, (compiled.text, inputs, ours, theirs)
+                excused.add(compiled.text)
+    assert len(excused) <= 3, excused
+
+
+def test_shorthands_are_duckdbs():
+    table = declared_table(random_values(random.Random(1), 40))
+    with duckdb_on(table) as answers:
+        for text in SHORTHANDS:
+            assert results(compile_expression(text, SCHEMA), table) == answers(text), text
+    for text, same in (("current_date", "now()::DATE"), ("CURRENT_TIMESTAMP", "now()")):
+        short, long = compile_expression(text), compile_expression(same)
+        assert (short.root, short.uses_now) == (long.root, True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -57,6 +57,8 @@ def test_what_cannot_be_checked_is_kept_with_a_warning():
         assert infer(table, update=keyed) == keyed
     with pytest.warns(UserWarning, match="the rule `.*` is kept without being checked"):
         assert infer(profile(table), update=SCHEMA).rules == SCHEMA.rules
+    with pytest.warns(UserWarning, match="there is no column 'xx'.*is kept"):
+        assert infer(table, update=Schema(["a"], rules=[Rule("r", each_row="xx > 0")])).rules
 
 
 def test_drift_and_batches_take_a_schema_with_rules():
