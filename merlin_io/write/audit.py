@@ -17,7 +17,7 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.constraints import all_constraints
 from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.model.column import columns_by_path
-from merlin_schema.model.references import named_columns
+from merlin_schema.model.renaming import columns_in_facts
 
 
 class Audit(CheckAccumulator):
@@ -68,5 +68,5 @@ def whole_table_columns(schema: Schema) -> list[str]:
     policies, tops = Policies(schema), {".".join(path): path[0] for path in columns_by_path(schema)}
     for rule, column in stated_rules(schema) if schema.policies else ():
         if policies.tolerates(rule, column):  # Its limits are on the rows of the whole table.
-            names |= {tops[column]} if column in tops else named_columns(schema.stated_facts())
+            names |= {tops[column]} if column in tops else columns_in_facts(schema.stated_facts())
     return [name for name in schema.column_names if name in names]

@@ -27,7 +27,7 @@ from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.constraints.custom import is_read_alike
 from merlin_schema.dialects import dumps, loads
 from merlin_schema.linting.no_effect import without_ineffective_facts
-from merlin_schema.model.references import with_new_names
+from merlin_schema.model.renaming import with_new_names
 from merlin_schema.stores.remote import split_chain
 
 _STAGED_NAMES = {SCHEMA_JSON: "schema-json", SCHEMA_PBTXT: "schema-pbtxt"}

@@ -13,7 +13,7 @@ from merlin_schema.constraints import KIND_OF_RULE, counting_constraints_of
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.custom import CustomRule
 from merlin_schema.constraints.descriptions import Evidence, Totals, Wording
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
@@ -37,7 +37,7 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
     violations = dict.fromkeys(_failed_totals(owners, tally), Violations()) | tally.violations
     positions = {path: position for position, path in enumerate(owners)}
     own_rules = {constraint.id: constraint for constraint in CustomRule.of(schema)}
-    foreign_keys = {str(constraint): constraint for constraint in Reference.of(schema)}
+    foreign_keys = {str(constraint): constraint for constraint in ForeignKeyConstraint.of(schema)}
 
     def order(subject: Subject) -> tuple[object, ...]:
         position = positions.get(subject.path, len(positions))
@@ -56,10 +56,10 @@ def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:
         origin = owner.origin
         if rule == "table.reference":
             constraint = foreign_keys[detail]
-            origin = constraint.key.origin if constraint.key.origin.file else schema.origin
+            origin = constraint.key._origin if constraint.key._origin.file else schema.origin
             failed = replace(failed, examples=failed.examples if failed.rows or first else [])
         elif rule in own_rules:
-            constraint, origin = own_rules[rule], own_rules[rule].rule.origin
+            constraint, origin = own_rules[rule], own_rules[rule].rule._origin
         else:
             constraint = KIND_OF_RULE[rule](owner) if rule in KIND_OF_RULE else None
         if rule in _NOTICES:

@@ -14,7 +14,7 @@ from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.reference_plan import Referenced, key_kind, key_of
 from merlin_schema.checking.table_plan import Checker, TablePlan
 from merlin_schema.checking.tally import Occurrence, Subject, Tally
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.near_names import NearNames
@@ -69,10 +69,10 @@ def read_other_tables(
                 total.tally.violations_of(Subject((), "table.empty", name))
 
 
-def _passes(schema: Schema, table: str) -> list[tuple[Schema, list[Reference]]]:
+def _passes(schema: Schema, table: str) -> list[tuple[Schema, list[ForeignKeyConstraint]]]:
     """Return the columns to read, in the keys' types. One pass will do, unless those clash."""
-    passes: list[tuple[Schema, list[Reference]]] = []
-    for reference in Reference.of(schema):
+    passes: list[tuple[Schema, list[ForeignKeyConstraint]]] = []
+    for reference in ForeignKeyConstraint.of(schema):
         if reference.key.table != table or len(reference.members) < len(reference.columns):
             continue
         wanted = [
@@ -99,7 +99,7 @@ class _KeyReader(Checker):
 
     has_keys = True
 
-    def __init__(self, schema: Schema, references: Sequence[Reference]) -> None:
+    def __init__(self, schema: Schema, references: Sequence[ForeignKeyConstraint]) -> None:
         super().__init__(schema, False, None)
         self._references = references
 
@@ -117,7 +117,7 @@ class _KeyReader(Checker):
 
 
 class _Keys(ConstraintPlan):
-    def __init__(self, reference: Reference) -> None:
+    def __init__(self, reference: ForeignKeyConstraint) -> None:
         self.columns, self._key = reference.key.references, key_of(reference)
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
@@ -129,7 +129,9 @@ def _kinds(name: str, tally: Tally) -> set[str]:
     return {s.detail for s in tally.violations if (s.path, s.rule) == ((name,), _KIND)}
 
 
-def _problem(reference: Reference, tally: Tally, files: Sequence[str]) -> tuple[str, str] | None:
+def _problem(
+    reference: ForeignKeyConstraint, tally: Tally, files: Sequence[str]
+) -> tuple[str, str] | None:
     """Return why some keys of the other table may not have been read, and the way out."""
     table = f"`{reference.key.table}`"
 

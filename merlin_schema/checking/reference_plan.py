@@ -17,7 +17,7 @@ from merlin_schema.checking.key_index import KeyIndex
 from merlin_schema.checking.key_sets import key_table
 from merlin_schema.checking.recorder import Recorder
 from merlin_schema.checking.tally import Key, Subject
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.model.dtype import ElementType
 
 _ALSO_COMPARABLE = ({"integer", "float"}, {"integer", "decimal"})
@@ -41,7 +41,7 @@ class Referenced:
 class ReferencePlan(ConstraintPlan):
     """Looks a batch's keys up in the other table's, or keeps them to be compared at the end."""
 
-    def __init__(self, reference: Reference, index: KeyIndex | None) -> None:
+    def __init__(self, reference: ForeignKeyConstraint, index: KeyIndex | None) -> None:
         self.columns, self._key, self._index = reference.columns, key_of(reference), index
 
     def check(self, batch: Mapping[str, Column], recorder: Recorder) -> None:
@@ -61,7 +61,7 @@ class ReferencePlan(ConstraintPlan):
 
 
 def plan_reference(
-    reference: Reference, plans: Mapping[str, ColumnPlan], other: Referenced | None
+    reference: ForeignKeyConstraint, plans: Mapping[str, ColumnPlan], other: Referenced | None
 ) -> tuple[ReferencePlan | None, list[tuple[Subject, str]]]:
     """Return a foreign key's plan if it has keys to test here, and why it cannot be checked."""
     key, subject = reference.key, key_of(reference).subject
@@ -89,7 +89,7 @@ def plan_reference(
     return ReferencePlan(reference, other.index), []
 
 
-def key_of(reference: Reference) -> Key:
+def key_of(reference: ForeignKeyConstraint) -> Key:
     """Return what both sides of a foreign key are kept under."""
     names = reference.columns
     return Key(tuple((name,) for name in names), len(names) > 1, str(reference))

@@ -23,7 +23,7 @@ from merlin_schema.checking.reference_plan import Referenced, key_of, plan_refer
 from merlin_schema.checking.tally import WHOLE_FILE, Key, Occurrence, Path, Subject, Tally
 from merlin_schema.constraints import constraints_of, counting_constraints_of
 from merlin_schema.constraints.constraint import ColumnGroup
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.environments import is_in_environment, require_environment
@@ -59,7 +59,7 @@ class TablePlan:
         for group in (c for c in constraints_of(schema) if isinstance(c, ColumnGroup)):
             if not ((names := group.inputs(absent)) and self._can_test(group, names)):
                 continue
-            if isinstance(group, Reference):
+            if isinstance(group, ForeignKeyConstraint):
                 plan, problems = plan_reference(group, self.columns, referenced.get(key_of(group)))
                 self.constraints += [plan] if plan else []
                 self.problems += problems

@@ -9,7 +9,7 @@ from merlin_schema.constraints import constraints_of
 from merlin_schema.constraints.lists import ListLengths
 from merlin_schema.constraints.policies import Policies, limits_text
 from merlin_schema.model.column import columns_by_path
-from merlin_schema.model.references import named_columns
+from merlin_schema.model.renaming import columns_in_facts
 from merlin_schema.model.rules import Policy
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Finding, Report
@@ -62,7 +62,7 @@ def _left_unchecked(schema: Schema, policies: Policies, tally: Tally) -> Iterato
         column = columns[path]
         runs_own = rule == "column.shape" or runs_on_any_numbers(column, failed.examples[0].value)
         own = column.fields or any(not isinstance(c, ListLengths) for c in constraints_of(column))
-        tied = named_columns(schema.stated_facts() | {"policies": ()})
+        tied = columns_in_facts(schema.stated_facts() | {"policies": ()})
         if (own and not runs_own) or path[0] in tied:
             message = f"some rules on `{name}` may not have run, since it fails {rule}"
             advice = "correct the column, or waive this with --ignore constraint.unsupported"

@@ -10,7 +10,7 @@ from merlin_schema.constraints.bounds import Bounds
 from merlin_schema.constraints.constraint import Constraint, Owner
 from merlin_schema.constraints.custom import CustomRule
 from merlin_schema.constraints.floats import NoInfinity, NoNaN
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.constraints.lists import EqualLengths, ListLengths
 from merlin_schema.constraints.nulls import NonNullCount, NonNullShare, NoNullElements
 from merlin_schema.constraints.number_text import ParsesAs
@@ -30,7 +30,13 @@ COLUMN_KINDS: tuple[Kind, ...] = (
     *(ListLengths, ParsesAs, Bounds, AllowedValues, Pattern, StringLength, DistinctCount),
     *(NonNullShare, NonNullCount, NoNullElements, NoNaN, NoInfinity, Unique, ListOrder),
 )
-TABLE_KINDS: tuple[Kind, ...] = (RowCount, UniqueKey, EqualLengths, Reference, CustomRule)
+TABLE_KINDS: tuple[Kind, ...] = (
+    RowCount,
+    UniqueKey,
+    EqualLengths,
+    ForeignKeyConstraint,
+    CustomRule,
+)
 
 KIND_OF_RULE = {rule: kind for kind in (*COLUMN_KINDS, *TABLE_KINDS) for rule in kind.rules}
 STRING_FACTS = (*Pattern.facts, *StringLength.facts, *ParsesAs.facts)

@@ -21,7 +21,7 @@ from merlin_schema.constraints.descriptions import (
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import is_text
 from merlin_schema.model.environments import environments_of, is_in_environment
-from merlin_schema.model.references import columns_of, expressions_of
+from merlin_schema.model.renaming import expressions_of, rule_columns
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
 from merlin_schema.near_names import NearNames
@@ -87,7 +87,7 @@ class CustomRule(Constraint[Schema]):
     @cached_property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]
         """The columns that it names. Finding them imports the parser."""
-        return columns_of(self.rule)
+        return rule_columns(self.rule)
 
     @property
     def counts(self) -> str | None:
@@ -235,16 +235,16 @@ class CustomRule(Constraint[Schema]):
             self.compiled()
         except RuleError as error:
             text = f"`{error.attribute}` of {self}: {error}"
-            if error.offset is not None and error.attribute not in self.rule.origin.spellings:
+            if error.offset is not None and error.attribute not in self.rule._origin.spellings:
                 text += f", at character {error.offset + 1}"  # No file shows the place.
-            place = self.rule.origin.locate_in(error.attribute, error.offset or 0)
+            place = self.rule._origin.locate_in(error.attribute, error.offset or 0)
             yield Flaw("schema.expression", "rules", text, error.help, location=place)
         else:
             yield from self._joined_comments()
         for name in self.columns:
             if name in schema and schema[name].deprecated:
                 text = f"{self} has no effect, as `{name}` is deprecated and so is not read"
-                place = self.rule.origin.locate()
+                place = self.rule._origin.locate()
                 yield Flaw("schema.no_effect", "rules", text, "remove it", name, place)
 
     def _joined_comments(self) -> Iterator[Flaw]:
@@ -253,7 +253,7 @@ class CustomRule(Constraint[Schema]):
 
         for attribute, text in expressions_of(self.rule).items():
             for start, end in line_comments(text):
-                first, last = (self.rule.origin.locate_in(attribute, at) for at in (start, end))
+                first, last = (self.rule._origin.locate_in(attribute, at) for at in (start, end))
                 if first and last and first.line != last.line:
                     fault = f"`{attribute}` of {self}: this comment also hides the next line"
                     yield Flaw("schema.expression", "rules", fault, r"end it with \n", "", first)

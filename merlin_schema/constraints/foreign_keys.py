@@ -12,7 +12,7 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.text import printable
 
 
-class Reference(ColumnGroup):
+class ForeignKeyConstraint(ColumnGroup):
     """Each key without a null is in another table. A finding's detail is its text."""
 
     facts, noun, cell = ("foreign_keys",), "the foreign key", "values that can be compared"
@@ -56,7 +56,7 @@ class Reference(ColumnGroup):
             yield self.member_flaw(column.name, "is a second list", advice)
 
     def member_flaw(self, name: str, fault: str, advice: str = "") -> Flaw:
-        return super().member_flaw(name, fault, advice)._replace(location=self.key.origin.locate())
+        return super().member_flaw(name, fault, advice)._replace(location=self.key._origin.locate())
 
     def no_effect(self) -> str | None:
         return "with a deprecated column" if any(c.deprecated for c in self.members) else None

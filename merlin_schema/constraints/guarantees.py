@@ -27,20 +27,20 @@ def guaranteed(schema: Schema) -> Schema:
 
 
 def guaranteed_once_read(schema: Schema) -> Schema:
-    """Return `guaranteed`, with the declared dtypes and nesting, which reading insists on."""
+    """Return the facts that hold for rows that were read: no policy waives a dtype there."""
     policies = [p for p in schema.policies if p.rule not in ("column.type", "column.shape")]
     return guaranteed(schema.with_facts(policies=policies)) if schema.policies else schema
 
 
-def without_rules(schema: Schema, goes: Callable[[str, str], bool]) -> Schema:
+def without_rules(schema: Schema, is_dropped: Callable[[str, str], bool]) -> Schema:
     """Return a schema without its policies, and without some of the rules that they name.
 
-    `goes` is asked of each such rule's ID with each column, or with "" for the whole table.
+    `is_dropped` is asked of each such rule's ID with each column, or with "" for the whole table.
     """
     named = {policy.rule for policy in schema.policies}
 
     def gone(column: str) -> set[str]:
-        return {rule for rule in named if goes(rule, column)}
+        return {rule for rule in named if is_dropped(rule, column)}
 
     def weakened(column: ColumnSchema, prefix: str = "") -> ColumnSchema:
         path = prefix + column.name
@@ -50,7 +50,10 @@ def without_rules(schema: Schema, goes: Callable[[str, str], bool]) -> Schema:
 
     of_table, facts = gone(""), schema.stated_facts()
     lost = {fact for rule in of_table for fact in FACTS_OF_RULE.get(rule, ())}
-    if any(p.rule == "column.undeclared" and goes(p.rule, p.column or "") for p in schema.policies):
+    if any(
+        p.rule == "column.undeclared" and is_dropped(p.rule, p.column or "")
+        for p in schema.policies
+    ):
         lost.add("allow_undeclared")
     facts = {fact: value for fact, value in facts.items() if fact not in lost} | {
         "policies": (),
@@ -62,18 +65,21 @@ def without_rules(schema: Schema, goes: Callable[[str, str], bool]) -> Schema:
     return Schema(map(weakened, schema), origin=schema.origin, **facts)
 
 
-def known_for(schema: Schema, other: Schema, compared: Collection[str]) -> dict[str, Any]:
-    """Return `owners_by_name` of what valid data is known to meet, when judging `other`'s rules.
+def guarantees_compared_with(
+    schema: Schema, other: Schema, compared: Collection[str]
+) -> dict[str, Any]:
+    """Return what `schema` guarantees of each column, and of the table under "".
 
-    The `compared` rules stay if `other` tolerates as much of them: no more rows fail a looser rule.
+    A `compared` rule counts though a policy lets it fail, if `other` tolerates as many failures.
+    That is enough to imply a looser rule of `other`, which no more rows can fail.
     """
     ours, theirs = Policies(schema), Policies(other)
 
-    def goes(rule: str, column: str) -> bool:
+    def is_dropped(rule: str, column: str) -> bool:
         stays = rule in compared and ours.is_within(theirs, rule, column)
         return ours.lets_fail(rule, column) and not stays
 
-    return owners_by_name(without_rules(schema, goes))
+    return owners_by_name(without_rules(schema, is_dropped))
 
 
 def owners_by_name(schema: Schema) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from merlin_schema.constraints.guarantees import for_any_subset
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.environments import environments_of, is_in_environment
 from merlin_schema.model.facts import unstated
-from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.renaming import columns_in_facts, with_new_names
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
 
@@ -65,7 +65,7 @@ def carried_facts(
             return None
         return new if is_read_alike(source[old], target[new]) else None
 
-    facts = with_new_names(facts, {old: new_name(old) for old in named_columns(facts)})
+    facts = with_new_names(facts, {old: new_name(old) for old in columns_in_facts(facts)})
     return {fact: facts[fact] for fact in _CARRIED if facts.get(fact)}
 
 

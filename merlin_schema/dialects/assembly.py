@@ -131,7 +131,7 @@ def _clauses(
         spellings = {name: text for name, text in texts.items() if text}
         origin = Definition(source, at).origin(stated, dialect=dialect, spellings=spellings)
         try:
-            clause = CLAUSE_TYPES[fact](**arguments, origin=origin)
+            clause = CLAUSE_TYPES[fact](**arguments)._read_from(origin)
             first = clauses.setdefault(clause.name if isinstance(clause, Rule) else index, clause)
             as_clauses([first, clause], fact)
         except (TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.descriptions import CODE, DATA, Harm, to_data, to_readers
 from merlin_schema.constraints.guarantees import (
     guaranteed,
-    known_for,
+    guarantees_compared_with,
     owners_by_name,
     without_rules,
 )
@@ -33,7 +33,7 @@ class PolicyPair:
         self._was, self._now = Policies(old), Policies(new)
         self._guaranteed = owners_by_name(guaranteed(old)), owners_by_name(guaranteed(new))
         self._enforced = owners_by_name(without_rules(new, self._now.warns))
-        self._known_of_old = cache(partial(known_for, old, new))
+        self._known_of_old = cache(partial(guarantees_compared_with, old, new))
 
     def harms(
         self, rule: str, path: str, harms_of: Callable[[Any, Any], Harms]
@@ -62,7 +62,7 @@ class PolicyPair:
             phrases = (_phrase(t[0], before.get(t, []), after.get(t, [])) for t in targets)
             message = f"{f'`{column}`' if column else 'the table'}: {'; '.join(phrases)}"
             harms = [harm for target in targets for harm in self._harms_of_policy(*target)]
-            places = (after[target][0].origin.locate() for target in targets if target in after)
+            places = (after[target][0]._origin.locate() for target in targets if target in after)
             yield column, message, harms, next(places, None) or self._new.origin.locate()
         if not changed and self._old.policies != self._new.policies:
             yield "", "the table: policies changed order", [], self._new.origin.locate("policies")

@@ -33,7 +33,7 @@ def rule_changes(old: Schema, new: Schema) -> Iterator[tuple[str, list[Harm], Lo
         if was and was != now and was in relied_on.rules:
             harms += CustomRule(relied_on, was).harms_of_loss(left)
         if was != now or harms:
-            place = (now.origin.locate() if now else None) or new.origin.locate()
+            place = (now._origin.locate() if now else None) or new.origin.locate()
             yield f"the rule `{name}`{_phrase(was, now)}", harms, place
     if before == after and old.rules != new.rules:
         yield "the table: rules changed order", [], new.origin.locate("rules")
@@ -43,9 +43,8 @@ def _phrase(was: Rule | None, now: Rule | None) -> str:
     if was is None or now is None:
         rule = was or now
         assert rule is not None
-        return (
-            f" was {'removed' if was else 'added'}: {_text('table', rule.each_row or rule.table)}"
-        )
+        text = _text("table", rule.each_row or rule.table)
+        return f" was {'removed' if was else 'added'}: {text}"
     old, new = arguments_of(was), arguments_of(now)
     changes = (
         f"{key} went from {_text(key, old.get(key))} to {_text(key, new.get(key))}"

@@ -10,7 +10,7 @@ from typing import Any
 from merlin_schema.checking.tally import Path
 from merlin_schema.constraints.constraint import Constraint
 from merlin_schema.constraints.custom import CustomRule
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.constraints.guarantees import FACTS_OF_RULE, owners_by_name
 from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.errors import ValidationError
@@ -60,7 +60,7 @@ def updated(schema: Schema, table: Table) -> Schema:
         if looser == schema:
             if report.errors:
                 raise ValidationError(report)
-            _note_unchecked(Reference.of(looser), "no other table is at hand")
+            _note_unchecked(ForeignKeyConstraint.of(looser), "no other table is at hand")
             for flaw in (f for rule in CustomRule.of(looser) for f in rule.flaws(looser)):
                 warnings.warn(f"{flaw.text}; the rule is kept for you to correct", stacklevel=2)
             return looser
@@ -77,14 +77,16 @@ def updated_by_profile(schema: Schema, profile: Profile) -> Schema:
     stated = stated_rules(schema) if schema.policies else ()
     looser = _restored(looser, schema, {subject for subject in stated if policies.warns(*subject)})
     looser = _without_unmet(looser, schema, ())
-    _note_unchecked([*CustomRule.of(looser), *Reference.of(looser)], "a profile has no rows")
+    _note_unchecked(
+        [*CustomRule.of(looser), *ForeignKeyConstraint.of(looser)], "a profile has no rows"
+    )
     return looser
 
 
 def _without_unmet(looser: Schema, schema: Schema, unmet: Collection[str]) -> Schema:
     """Return `looser` without the rules that are unmet, or no longer suit the columns' types."""
 
-    def goes(old: Constraint[Schema], new: Constraint[Schema], is_unmet: bool) -> bool:
+    def is_dropped(old: Constraint[Schema], new: Constraint[Schema], is_unmet: bool) -> bool:
         # A rule that was wrong already is for its author to correct.
         is_sound = not any(old.flaws(schema))
         return is_sound and (is_unmet or any(new.flaws(looser)))
@@ -92,9 +94,13 @@ def _without_unmet(looser: Schema, schema: Schema, unmet: Collection[str]) -> Sc
     rules = [
         new.rule
         for new in CustomRule.of(looser)
-        if not goes(CustomRule(schema, new.rule), new, new.id in unmet)
+        if not is_dropped(CustomRule(schema, new.rule), new, new.id in unmet)
     ]
-    keys = [k.key for k in Reference.of(looser) if not goes(Reference(schema, k.key), k, False)]
+    keys = [
+        k.key
+        for k in ForeignKeyConstraint.of(looser)
+        if not is_dropped(ForeignKeyConstraint(schema, k.key), k, False)
+    ]
     gone = {f"custom.{rule.name}" for rule in looser.rules if rule not in rules}
     policies = [policy for policy in looser.policies if policy.rule not in gone]
     return looser.with_facts(rules=rules, foreign_keys=keys, policies=policies)

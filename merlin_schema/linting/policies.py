@@ -23,7 +23,7 @@ def policy_findings(schema: Schema) -> Iterator[Finding]:
             on = "" if policy.column is None else f" on `{policy.column}`"
             message = f"the policy for `{policy.rule}`{on} {text}"
             yield Finding(
-                rule, policy.column or "", message, advice, location=policy.origin.locate(fact)
+                rule, policy.column or "", message, advice, location=policy._origin.locate(fact)
             )
 
 
@@ -52,7 +52,7 @@ class _PolicyLinter:
             advice = f"did you mean `{near}`?" if near else "declare it, or remove the policy"
             return _ERROR, "column", "names a column that is not declared", advice
         if first := self._earlier.get((rule, column)):
-            where = f", on line {first.origin.line}" if first.origin.line else ""
+            where = f", on line {first._origin.line}" if first._origin.line else ""
             return _ERROR, "", f"repeats an earlier one{where}", "keep one; it can hold both limits"
         self._earlier[rule, column] = policy
         if limits_text(policy) and not self._policies.counts_rows(rule):

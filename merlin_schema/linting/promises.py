@@ -7,12 +7,12 @@ from merlin_schema.constraints import KIND_OF_RULE, constraints_of
 from merlin_schema.constraints.descriptions import Gap
 from merlin_schema.constraints.guarantees import (
     guaranteed,
-    known_for,
+    guarantees_compared_with,
     owners_by_name,
     without_rules,
 )
 from merlin_schema.constraints.lists import ListLengths
-from merlin_schema.constraints.policies import Policies, column_of
+from merlin_schema.constraints.policies import Policies
 from merlin_schema.errors import ValidationError
 from merlin_schema.linting.casts import Verdict, dtype_verdict
 from merlin_schema.linting.lint import lint
@@ -81,22 +81,19 @@ def _needs_of(step: Schema, upstream: Schema) -> Schema:
     if not step.policies:
         return step
     ours, theirs = Policies(step), Policies(upstream)
-    needs, known = owners_by_name(step), cache(partial(known_for, upstream, step))
+    needs = owners_by_name(step)
+    known = cache(partial(guarantees_compared_with, upstream, step))
 
     def is_met(rule: str, column: str) -> bool:
         if not (ours.tolerates(rule, column) and theirs.is_within(ours, rule, column)):
             return ours.warns(rule, column)
-        if rule == "table.reference":
-            return all(
-                k in upstream.foreign_keys for k in step.foreign_keys if column_of(k) == column
-            )
-        if rule.startswith("custom."):
-            return all(r in upstream.rules for r in step.rules if f"custom.{r.name}" == rule)
-        if (kind := KIND_OF_RULE.get(rule)) is None:
+        kind = KIND_OF_RULE.get(rule)
+        owner = "" if rule == "table.reference" else column
+        promise = known(kind.rules if kind else (rule,)).get(owner)
+        if promise is None or owner not in needs:
             return False
-        promise = known(kind.rules).get(column)
-        own = (c for c in constraints_of(needs[column]) if type(c) is kind)
-        return promise is not None and all(constraint.follows_from(promise) for constraint in own)
+        own = [c for c in constraints_of(needs[owner]) if rule in c.tested_rules]
+        return bool(own) and all(constraint.follows_from(promise) for constraint in own)
 
     return without_rules(step, is_met)
 

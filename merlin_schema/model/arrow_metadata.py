@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError, Message
 from merlin_schema.model import messages
 from merlin_schema.model.arrow import arrow_field
 from merlin_schema.model.column import ColumnSchema, column_from_arrow
-from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.renaming import columns_in_facts, with_new_names
 from merlin_schema.model.rules import CLAUSE_TYPES
 from merlin_schema.v1 import schema_pb2
 
@@ -32,7 +32,7 @@ def to_arrow(columns: Iterable[ColumnSchema], facts: Mapping[str, Any]) -> pa.Sc
     if any(map(_is_past_version_1, (table, *(message for _, message in stored)))):
         table.format_version = _VERSION
     # With these names, a reader can tell that a column which a fact needs has been dropped since.
-    named = named_columns(facts)
+    named = columns_in_facts(facts)
     table.column.extend(schema_pb2.Column(name=f.name) for f in fields if f.name in named)
     return pa.schema(fields, {_TABLE_KEY: _text(table)})
 

@@ -3,18 +3,29 @@
 import dataclasses
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
 
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.values import as_fraction, as_names
 
-_NO_ORIGIN = Origin()
+
+class _Located:
+    _origin = Origin()  # Where it was read from. It does not count in comparisons.
+
+    def _read_from(self, origin: Origin) -> Self:
+        vars(self)["_origin"] = origin
+        return self
+
+    def __repr__(self) -> str:
+        (_, first), *others = arguments_of(self).items()
+        keywords = "".join(f", {name}={value!r}" for name, value in others)
+        return f"{type(self).__name__}({first!r}{keywords})"
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Rule:
+class Rule(_Located):
     """A condition in SQL on each row, or on the whole table. Its findings are `custom.NAME`.
 
     It has either `each_row` or `table`. `lint` checks its expressions against the columns.
@@ -27,7 +38,6 @@ class Rule:
         group_by: Columns. `table` must hold for each group of rows that agree in them.
         min_group_rows: Groups with fewer rows are skipped.
         description: A note for people.
-        origin: Where the rule was read from. It does not count in comparisons.
     """
 
     name: str
@@ -37,7 +47,6 @@ class Rule:
     group_by: tuple[str, ...] = ()
     min_group_rows: int = 0
     description: str = ""
-    origin: Origin = field(default=_NO_ORIGIN, compare=False)
 
     def __init__(
         self,
@@ -49,7 +58,6 @@ class Rule:
         group_by: str | Iterable[str] = (),
         min_group_rows: int = 0,
         description: str = "",
-        origin: Origin = _NO_ORIGIN,
     ) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", _text(name, "a rule's name")):
             raise ValueError(
@@ -63,7 +71,6 @@ class Rule:
             group_by=as_names(group_by, f"group_by of rule {name!r}"),
             min_group_rows=as_count(min_group_rows, f"min_group_rows of rule {name!r}"),
             description=_text(description, f"description of rule {name!r}"),
-            origin=origin,
         )
         if (each_row is None) == (table is None):
             has = "neither each_row nor" if table is None else "both each_row and"
@@ -73,39 +80,31 @@ class Rule:
         if self.min_group_rows and not self.group_by:
             raise ValueError(f"rule {name!r} has min_group_rows but no groups; add group_by")
 
-    def __repr__(self) -> str:
-        return _call_text(self)
-
 
 @dataclass(frozen=True, init=False, repr=False)
-class ForeignKey:
+class ForeignKey(_Located):
     """Each key without a null is in another table. Its findings are `table.reference`.
 
     Attributes:
         columns: The key's columns here. On a list, each element is a key.
         table: The other table's name, which a check binds to data with `tables=`.
         references: The other table's columns, one for each of `columns`.
-        origin: Where the key was read from. It does not count in comparisons.
     """
 
     columns: tuple[str, ...]
     table: str
     references: tuple[str, ...]
-    origin: Origin = field(default=_NO_ORIGIN, compare=False)
 
     def __init__(
         self,
         columns: str | Iterable[str],
         table: str,
         references: str | Iterable[str],
-        *,
-        origin: Origin = _NO_ORIGIN,
     ) -> None:
         vars(self).update(
             columns=_key_names(columns, "columns"),
             table=_text(table, "a foreign key's table"),
             references=_key_names(references, "references"),
-            origin=origin,
         )
         if not (self.columns and table):
             raise ValueError(f"a foreign key names no {'column' if table else 'table'}; add one")
@@ -115,12 +114,9 @@ class ForeignKey:
                 f"({', '.join(self.references)}) of {table!r}; give one reference for each column"
             )
 
-    def __repr__(self) -> str:
-        return _call_text(self)
-
 
 @dataclass(frozen=True, repr=False)
-class Policy:
+class Policy(_Located):
     """How much of a rule's failure is tolerated, or that it is only a warning.
 
     Failures within every stated limit are a warning, and a quarantine still sets their rows
@@ -132,7 +128,6 @@ class Policy:
         max_failing_fraction: The greatest share of the table's rows that may fail.
         max_failing_rows: The most rows that may fail.
         severity: With `"warning"`, the rule never fails a check, and its rows stay valid.
-        origin: Where the policy was read from. It does not count in comparisons.
     """
 
     rule: str
@@ -141,7 +136,6 @@ class Policy:
     max_failing_fraction: float | None = None
     max_failing_rows: int | None = None
     severity: Literal["error", "warning"] = "error"
-    origin: Origin = field(default=_NO_ORIGIN, compare=False)
 
     def __post_init__(self) -> None:
         if not _text(self.rule, "a policy's rule"):
@@ -156,9 +150,6 @@ class Policy:
         if self.severity not in ("error", "warning"):
             raise ValueError(f"severity must be 'error' or 'warning', not {self.severity!r}")
 
-    def __repr__(self) -> str:
-        return _call_text(self)
-
 
 Clause: TypeAlias = Rule | ForeignKey | Policy
 
@@ -170,9 +161,9 @@ CLAUSE_TYPES: dict[str, type[Clause]] = {
 }
 
 
-def arguments_of(clause: Clause) -> dict[str, Any]:
-    """Return the arguments that make a clause, without its origin and those at their defaults."""
-    values = ((f, getattr(clause, f.name)) for f in dataclasses.fields(clause) if f.compare)
+def arguments_of(clause: Any) -> dict[str, Any]:
+    """Return the arguments that make a clause, without those at their defaults."""
+    values = ((f, getattr(clause, f.name)) for f in dataclasses.fields(clause))
     return {f.name: value for f, value in values if value != f.default}
 
 
@@ -206,9 +197,3 @@ def _key_names(names: str | Iterable[str], what: str) -> tuple[str, ...]:
     if len(distinct := as_names(listed, f"a foreign key's {what}")) < len(listed):
         raise ValueError(f"a foreign key has a name twice among its {what}; keep one")
     return distinct
-
-
-def _call_text(clause: Clause) -> str:
-    (_, first), *others = arguments_of(clause).items()
-    keywords = "".join(f", {name}={value!r}" for name, value in others)
-    return f"{type(clause).__name__}({first!r}{keywords})"

@@ -25,7 +25,7 @@ from merlin_schema.model.dtype import UNKNOWN
 from merlin_schema.model.facts import Converter, Flag, checked_facts, stated_facts
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.properties import FrozenDict, as_properties, canonical
-from merlin_schema.model.references import named_columns, with_new_names
+from merlin_schema.model.renaming import columns_in_facts, with_new_names
 from merlin_schema.model.rules import CLAUSE_TYPES, ForeignKey, Policy, Rule, as_clauses
 from merlin_schema.model.shapes import as_count
 from merlin_schema.model.tags import TagsType, listed_tags
@@ -276,7 +276,7 @@ class Schema:
         """Return some of the columns, with the facts that still hold for them."""
         kept, facts = {column.name: column for column in columns}, self.stated_facts()
         if len(kept) < len(self):
-            named = named_columns(facts) & self.keys()
+            named = columns_in_facts(facts) & self.keys()
             facts = with_new_names(facts, {name: name if name in kept else None for name in named})
         return Schema(kept, origin=self.origin, **facts)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from merlin_schema import dtypes
 from merlin_schema.constraints import STRING_FACTS, all_constraints
-from merlin_schema.constraints.foreign_keys import Reference
+from merlin_schema.constraints.foreign_keys import ForeignKeyConstraint
 from merlin_schema.constraints.policies import Policies, column_of
 from merlin_schema.constraints.thresholds import steps_per_unit
 from merlin_schema.linting.lint import lint
@@ -43,7 +43,7 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
         raise ValueError(f"cannot sample: {'; '.join(printable(e.message) for e in errors[:5])}")
     require_environment(schema, environment)
     for path, constraint in all_constraints(schema):
-        if isinstance(constraint, Reference):
+        if isinstance(constraint, ForeignKeyConstraint):
             _refuse_foreign_key(constraint, environment)
         elif constraint.rules[0] not in _MET:
             whose = f"`{printable('.'.join(path))}`" if path else "the table"
@@ -113,7 +113,7 @@ def lengths(dim: Dimension, lists_per_row: int) -> tuple[int, int]:
     return low, low + min(spare, _CROWDED_ROW // max(lists_per_row, 1))
 
 
-def _refuse_foreign_key(key: Reference, environment: str | None) -> None:
+def _refuse_foreign_key(key: ForeignKeyConstraint, environment: str | None) -> None:
     """Raise unless no check of the sample could fail by this key."""
     schema = key.owner
     is_made = all(

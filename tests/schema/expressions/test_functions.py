@@ -40,7 +40,8 @@ def test_the_kit_has_each_aggregate_in_a_rule_that_passes_and_in_one_that_fails(
     covered = {True: set(), False: set()}
     for case in (case.given for case in written_cases() if case.topic == "table-rules"):
         for rule in merlin_schema.loads("\n".join(case["schema"])).rules:
-            covered["errors" in case].update(calls(parse(rule.table)))
+            fails = any(error["rule"] == f"custom.{rule.name}" for error in case.get("errors", ()))
+            covered[fails].update(calls(parse(rule.table)))
     assert covered[True] & covered[False] >= set(AGGREGATES)
 
 

@@ -96,9 +96,9 @@ def test_each_knows_its_lines():
         "\nrule {\n name: 'r'\n each_row: 'a'\n where: 'b' }\npolicy { rule: 'x' }\npolicy {\n%s }"
     )
     schema = loads(text % "rule: 'y'")
-    origin = schema.rules[0].origin
+    origin = schema.rules[0]._origin
     assert (origin.line, origin.lines["each_row"], origin.lines["where"]) == (2, 4, 5)
-    assert [policy.origin.line for policy in schema.policies] == [6, 7]
+    assert [policy._origin.line for policy in schema.policies] == [6, 7]
     with pytest.raises(SchemaError) as raised:
         loads(text % "severity: 'warning'", "schema.pbtxt")
     assert ("schema.invalid_value", 7) in {

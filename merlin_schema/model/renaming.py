@@ -17,7 +17,7 @@ def expressions_of(rule: Rule) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text is not None}
 
 
-def columns_of(rule: Rule) -> tuple[str, ...]:
+def rule_columns(rule: Rule) -> tuple[str, ...]:
     """Return the columns that a rule reads. An expression that does not parse names none."""
     from merlin_schema import sql
 
@@ -28,12 +28,12 @@ def columns_of(rule: Rule) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*names, *rule.group_by]))
 
 
-def named_columns(facts: Mapping[str, Any]) -> set[str]:
+def columns_in_facts(facts: Mapping[str, Any]) -> set[str]:
     """Return every name that the stated facts of a table may mean as a column."""
     groups = (
         *facts.get("unique_keys", ()),
         *facts.get("equal_lengths", ()),
-        *map(columns_of, facts.get("rules", ())),
+        *map(rule_columns, facts.get("rules", ())),
         *(key.columns for key in facts.get("foreign_keys", ())),
         *map(_possible_columns, facts.get("policies", ())),
     )
@@ -53,7 +53,7 @@ def with_new_names(facts: Mapping[str, Any], names: NewNames) -> dict[str, Any]:
     )
     rules = {f"custom.{rule.name}": _rule(rule, names) for rule in facts.get("rules", ())}
     foreign_keys = [
-        replace(key, columns=tuple(columns))
+        replace(key, columns=tuple(columns))._read_from(key._origin)
         for key in facts.get("foreign_keys", ())
         if None not in (columns := renamed(key.columns))
     ]
@@ -72,7 +72,7 @@ def with_new_names(facts: Mapping[str, Any], names: NewNames) -> dict[str, Any]:
 
 
 def _rule(rule: Rule, names: NewNames) -> Rule | None:
-    changed: dict[str, Any] = {n: names[n] for n in columns_of(rule) if names.get(n, n) != n}
+    changed: dict[str, Any] = {n: names[n] for n in rule_columns(rule) if names.get(n, n) != n}
     if None in changed.values():
         return None
     if not changed:
@@ -83,7 +83,7 @@ def _rule(rule: Rule, names: NewNames) -> Rule | None:
     for attribute, text in expressions_of(rule).items():
         with suppress(sql.ExpressionError):
             facts[attribute] = sql.renamed(text, changed)
-    return replace(rule, **facts)
+    return replace(rule, **facts)._read_from(replace(rule._origin, spellings={}))
 
 
 def _possible_columns(policy: Policy) -> Iterator[str]:
