@@ -1,9 +1,10 @@
 """Lazy frames, queries and Arrow streams, read a few rows at a time."""
 
+import copy
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from types import SimpleNamespace
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -82,7 +83,9 @@ def _of_c_stream(data: Any) -> Stream:
     if is_reader and id(data) in _spent:
         raise _read_before(data)
     reader = data if is_reader else pa.RecordBatchReader.from_stream(data)
-    return Stream(reader.schema, _watched(data, lambda at: (b.select(at) for b in reader)))
+    return Stream(
+        reader.schema, _refusing_if_spent(data, lambda at: (b.select(at) for b in reader))
+    )
 
 
 def _of_lazy_frame(frame: Any) -> Stream:
@@ -97,30 +100,27 @@ def _of_lazy_frame(frame: Any) -> Stream:
 
     empty = frame.clear().collect().to_arrow()
     fields = (described(f, *c.chunks) for f, c in zip(empty.schema, empty.columns, strict=True))
-    return Stream(pa.schema(fields), _watched(frame, read), is_repeatable=True)
+    return Stream(pa.schema(fields), read, is_repeatable=True)
 
 
 def _of_arrow_dataset(dataset: Any) -> Stream:
-    def read(positions: Sequence[int]) -> Any:
+    options = None
+    if is_from(getattr(dataset, "format", None), "pyarrow.dataset", "ParquetFileFormat"):
+        options = copy.copy(dataset.format.default_fragment_scan_options)
+        options.pre_buffer = False  # Or Arrow holds each file whole.
+
+    def read(positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         names = [dataset.schema.field(at).name for at in positions]
         # On threads, Arrow reads on without waiting for its batches to be taken.
         ahead = {"batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
-        with _without_pre_buffering(dataset):
-            yield from dataset.to_batches(columns=names, **ahead)
+        scan = partial(dataset.to_batches, columns=names, **ahead)
+        try:
+            first = list(islice(batches := scan(fragment_scan_options=options), 1))
+        except OSError:  # Arrow neither copies decryption keys, nor tells whether there are any.
+            first, batches = [], scan()
+        return chain(first, batches)
 
-    return Stream(dataset.schema, _watched(dataset, read), is_repeatable=True)
-
-
-@contextmanager
-def _without_pre_buffering(dataset: Any) -> Iterator[None]:
-    """Or Arrow holds each Parquet file whole. A copy of the options would lose decryption keys."""
-    is_parquet = is_from(getattr(dataset, "format", None), "pyarrow.dataset", "ParquetFileFormat")
-    options = dataset.format.default_fragment_scan_options if is_parquet else SimpleNamespace()
-    before, options.pre_buffer = is_parquet and options.pre_buffer, False
-    try:
-        yield
-    finally:
-        options.pre_buffer = before
+    return Stream(dataset.schema, read, is_repeatable=True)
 
 
 def _of_relation(relation: Any) -> Stream:
@@ -129,7 +129,7 @@ def _of_relation(relation: Any) -> Stream:
         chosen = relation.project(", ".join(f"#{at + 1}" for at in positions))
         return pa.RecordBatchReader.from_stream(chosen)
 
-    return Stream(pa.table(relation.limit(0)).schema, _watched(relation, read))
+    return Stream(pa.table(relation.limit(0)).schema, _refusing_if_spent(relation, read))
 
 
 _LAZY_KINDS: dict[tuple[str, str], Callable[[Any], Stream]] = {
@@ -141,10 +141,10 @@ _LAZY_KINDS: dict[tuple[str, str], Callable[[Any], Stream]] = {
 }
 
 
-def _watched(source: Any, read: Read) -> Read:
+def _refusing_if_spent(source: Any, read: Read) -> Read:
     """A spent stream looks like an empty table, even from behind a query. Tell the two apart."""
 
-    def watched(positions: Sequence[int]) -> Iterator[pa.RecordBatch | pa.Table]:
+    def refusing(positions: Sequence[int]) -> Iterator[pa.RecordBatch | pa.Table]:
         was_spent, is_empty = id(source) in _spent, True
         _spent.add(id(source))
         if not was_spent:
@@ -160,13 +160,13 @@ def _watched(source: Any, read: Read) -> Read:
         if is_empty:
             _spent.discard(id(source))
 
-    return watched
+    return refusing
 
 
 def _read_before(source: Any) -> ValueError:
     return ValueError(
-        f"this {type(source).__name__} was read before, and has lost those rows; make it anew, "
-        "or first give it to merlin_io.Dataset, which can be read many times"
+        f"this {type(source).__name__} was read before, and now has no rows, so it may be spent; "
+        "make it anew, or first give it to merlin_io.Dataset, which can be read many times"
     )
 
 

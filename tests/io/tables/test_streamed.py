@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from pyarrow.parquet import encryption
 
 import merlin_schema
 from merlin_conformance import ReaderSuite
@@ -154,8 +155,33 @@ def test_a_spent_stream_is_not_an_empty_table(cursor):
         assert merlin_schema.check(once, SCHEMA).rows
         with pytest.raises((ValueError, duckdb.Error), match=r"was read before|been consumed"):
             Dataset(once)
-    nothing = pl.LazyFrame({"id": [1]}).clear()
-    assert [merlin_schema.profile(nothing).rows for _ in range(2)] == [0, 0]
+
+
+def test_a_source_that_can_be_read_again_may_have_become_empty(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id\n1\n")
+    files = ds.dataset(path, format="csv")
+    sources = pl.scan_csv(path).filter(pl.col("id") > 0), files.filter(ds.field("id") > 0)
+    assert [merlin_schema.profile(source).rows for source in sources] == [1, 1]
+    path.write_text("id\n0\n")
+    assert [merlin_schema.profile(source).rows for source in sources] == [0, 0]
+
+
+def test_an_encrypted_arrow_dataset_keeps_its_keys(tmp_path):
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, _):
+            return key.hex()
+
+        def unwrap_key(self, text, _):
+            return bytes.fromhex(text)
+
+    keys = encryption.CryptoFactory(lambda _: Keys()), encryption.KmsConnectionConfig()
+    locked = encryption.EncryptionConfiguration("footer", column_keys={"own": ["id"]})
+    unlock = ds.ParquetDecryptionConfig(*keys, encryption.DecryptionConfiguration())
+    options = ds.ParquetFragmentScanOptions(decryption_config=unlock)
+    kind = ds.ParquetFileFormat(default_fragment_scan_options=options)
+    written = kind.make_write_options(encryption_config=ds.ParquetEncryptionConfig(*keys, locked))
+    ds.write_dataset(pa.table({"id": [1, 2]}), tmp_path / "t", format=kind, file_options=written)
+    assert merlin_schema.profile(ds.dataset(tmp_path / "t", format=kind)).rows == 2
 
 
 def test_an_error_in_mid_stream_is_raised(cursor, temporary):
@@ -196,9 +222,9 @@ def test_an_arrow_dataset_is_not_read_far_ahead(tmp_path):
     rows = pa.table({"id": pa.repeat(1, 24 * 2**17)})
     pq.write_table(rows, tmp_path / "t.parquet", 2**17, use_dictionary=False, compression=None)
     files, before = ds.dataset(tmp_path / "t.parquet"), pa.total_allocated_bytes()
-    held = [pa.total_allocated_bytes() for _ in streams.stream_of(files).tables()]
-    assert max(held) - before < 12 * 2**20
-    assert files.format.default_fragment_scan_options.pre_buffer
+    for _ in streams.stream_of(files).tables():
+        assert pa.total_allocated_bytes() - before < 12 * 2**20
+        assert files.format.default_fragment_scan_options.pre_buffer
 
 
 @pytest.mark.slow
