@@ -71,7 +71,7 @@ def nights_page() -> str:
             run = RunInfo(datetime(2026, 1, 5, 2, tzinfo=UTC) + timedelta(day), ("today/",))
             storage.add_run(folder, "profile", run, measurements.of_profile(profile(table)), None)
         runs, faults = storage.read_runs(folder, 50, None, None)
-    return history_page(series.judged("s3://shop/history/orders", runs, faults, 50, ()))
+    return history_page(series.judge_runs("s3://shop/history/orders", runs, faults, 50, ()))
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from merlin_cli.inputs import reading
 from merlin_cli.outcome import Status, UsageError
 from merlin_schema.history.forecasts import WINDOW
 from merlin_schema.history.scales import SCALES
-from merlin_schema.history.series import judged
+from merlin_schema.history.series import judge_runs
 from merlin_schema.history.storage import read_runs
 from merlin_schema.render.history_page import history_page
 from merlin_schema.render.history_text import history_json, history_text
@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         # The runs that judge the first one shown must have been judged themselves.
         count = last + 2 * WINDOW
         runs, faults = read_runs(folder, count, arguments.now, flags.storage_options(arguments))
-    history = judged(console.redact(folder), runs, console.redact(faults), last, arguments.ignore)
+    name, faults = console.redact(folder), console.redact(faults)
+    history = judge_runs(name, runs, faults, last, arguments.ignore)
     console.write(_RENDERERS[arguments.format](history).rstrip("\n") + "\n")
     if faults:
         return Status.COULD_NOT_CHECK

@@ -71,7 +71,7 @@ class History:
         return [series for series in self.latest if series.outliers[-1]]
 
 
-def judged(
+def judge_runs(
     name: str,
     runs: Sequence[RecordedRun],
     faults: Sequence[str],

@@ -4,6 +4,7 @@ import errno
 import os
 import posixpath
 import re
+import warnings
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ import pyarrow.parquet as pq
 
 from merlin_schema.arrays.arrow import from_bytes, from_numpy
 from merlin_schema.history.measurements import Measured, Measurements
-from merlin_schema.report import RunInfo
+from merlin_schema.report import RunInfo, time_text
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 from merlin_schema.text import shortened, without_credentials
@@ -26,7 +27,16 @@ _TIME = pa.timestamp("us", "UTC")
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _RUN_FILE = re.compile(r"(\d{8}T\d{6}\.\d{6}Z)-([a-z]+)-[0-9a-f]+\.parquet")
 _OF_A_TABLE = re.compile(r".*\.parquet|.*=.*|_delta_log|metadata|\.merlin")
-_OF_THE_RUN = ("run_id", "command", "data", "base", "schema_name", "schema_version")
+RUN_FACTS = (
+    "run_id",
+    "command",
+    "data",
+    "base",
+    "where_clause",
+    "snapshot",
+    "schema_name",
+    "schema_version",
+)
 _KEY = ("metric", "column_name", "rule", "segment")
 _LONGEST_PATHS, _MOST_BYTES, _READERS = 1000, 2**28, 8
 
@@ -35,15 +45,17 @@ _LONGEST_PATHS, _MOST_BYTES, _READERS = 1000, 2**28, 8
 class RecordedRun:
     """One file of a history. `data` and `base` are paths, joined by commas."""
 
-    run_id: str
     command: str
-    data: str
-    base: str
-    schema_name: str
-    schema_version: str
     run_time: datetime
     recorded_at: datetime
     numbers: Measurements
+    run_id: str = ""
+    data: str = ""
+    base: str = ""
+    where_clause: str = ""
+    snapshot: str = ""
+    schema_name: str = ""
+    schema_version: str = ""
 
 
 def require_history(folder: str, options: Options) -> None:
@@ -62,12 +74,12 @@ def add_run(
     """Write one new file, whole or not at all. No other is touched, so runs cannot collide."""
     run_id, first = os.urandom(8).hex(), from_numpy(np.zeros(len(numbers), np.int32))
     paths = (shortened(", ".join(given), _LONGEST_PATHS) for given in (run.data, run.base))
-    texts = (run_id, command, *paths, run.schema_name, run.schema_version)
+    texts = (run_id, command, *paths, run.where, run.snapshot, run.schema_name, run.schema_version)
     of_run = {
         "format_version": from_numpy(np.array([FORMAT_VERSION], np.int32)),
         "run_time": _time(run.time),
         "recorded_at": _time(datetime.now(UTC)),
-        **{name: _strings([text]) for name, text in zip(_OF_THE_RUN, texts, strict=True)},
+        **{name: _strings([text]) for name, text in zip(RUN_FACTS, texts, strict=True)},
     }
     columns = {name: value.take(first) for name, value in of_run.items()}
     columns |= {name: _strings([key[at] for key in numbers]) for at, name in enumerate(_KEY)}
@@ -101,6 +113,17 @@ def read_runs(
     runs = [run for run in read if isinstance(run, RecordedRun)]
     runs.sort(key=lambda run: (run.run_time, run.recorded_at))
     latest = {(run.run_time, run.command): run for run in runs}
+    for run in runs:
+        kept = latest[run.run_time, run.command]
+        if (run.data, run.where_clause) != (kept.data, kept.where_clause):
+            lost, shown = (
+                " where ".join(filter(None, [r.data, r.where_clause])) for r in (run, kept)
+            )
+            message = (
+                f"{run.command} of {lost} is left out, as a later run of {shown} has the same "
+                f"time, {time_text(run.run_time)}; give each table or filter its own history"
+            )
+            warnings.warn(message, stacklevel=2)
     return [*latest.values()], faults + [fault for fault in read if isinstance(fault, str)]
 
 
@@ -113,7 +136,7 @@ def _run_or_fault(folder: str, options: Options, name: str) -> RecordedRun | str
             return f"{name} has format version {version}; upgrade merlin-schema"
         keys = map(Measured, *(table[column].to_pylist() for column in _KEY))
         return RecordedRun(
-            **{column: table[column][0].as_py() for column in _OF_THE_RUN},
+            **{column: table[column][0].as_py() for column in RUN_FACTS},
             run_time=_EPOCH + table["run_time"][0].value * _TICK,
             recorded_at=_EPOCH + table["recorded_at"][0].value * _TICK,
             numbers=dict(zip(keys, table["value"].to_pylist(), strict=True)),

@@ -51,6 +51,7 @@ def _circumstances(history: History) -> list[tuple[str, str]]:
     facts = [("History", history.name)]
     for run in history.runs[-1:]:
         facts += [("Latest run", f"{run.run_time:%Y-%m-%d %H:%M} UTC"), ("Data", run.data)]
+        facts += [("Where", run.where_clause), ("Snapshot", run.snapshot)]
     contracts: dict[str, datetime] = {}
     for run in history.runs:
         version = run.schema_version and f"version {run.schema_version}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from merlin_schema.history.forecasts import FEWEST_RUNS
 from merlin_schema.history.series import History, TimeSeries
+from merlin_schema.history.storage import RUN_FACTS
 from merlin_schema.render.alignment import aligned
 from merlin_schema.report import time_text
 from merlin_schema.shares import share_text
@@ -18,7 +19,6 @@ from merlin_schema.text import counted, printable
 _BARS = "▁▂▃▄▅▆▇█"
 _RUNS_DRAWN, _EARLIER_NAMED = 28, 5
 _COUNTS = ("rows", "distinct", "failing_rows", "findings", "errors", "warnings", "unchecked")
-_RUN_FACTS = ("run_id", "command", "data", "base", "schema_name", "schema_version")
 
 
 def history_text(history: History) -> str:
@@ -40,7 +40,7 @@ def history_json(history: History) -> str:
         "judged": len(history.latest),
         "unchecked": list(history.faults),
         "runs": [
-            {"run_time": time_text(run.run_time), **{n: getattr(run, n) for n in _RUN_FACTS}}
+            {"run_time": time_text(run.run_time), **{n: getattr(run, n) for n in RUN_FACTS}}
             for run in history.runs
         ],
         "outliers": [

@@ -79,6 +79,16 @@ def test_the_query_in_the_docs_takes_the_later_of_two_runs(run):
     assert query(f"SELECT failing_rows FROM ({shown})", "history") == [(1,)]
 
 
+def test_a_run_says_which_rows_it_was_about_and_is_not_replaced_by_others_unnoticed(run):
+    for where in "price>1", "price>0":
+        run(f"profile t.parquet --where {where} --now 2026-03-01 --history h")
+    stored = query("SELECT DISTINCT where_clause, snapshot FROM h ORDER BY 1")
+    assert stored == [("price>0", ""), ("price>1", "")]
+    result = run("history h --format json")
+    assert [each["where_clause"] for each in result.json["runs"]] == ["price>0"]
+    assert "profile of t.parquet where price>1 is left out" in result.err
+
+
 def test_three_commands_share_one_tidy_table(run):
     write(price=[1, 3] * 40, shop=["a", "b"] * 40, day=[datetime(2026, 3, 1, tzinfo=UTC)] * 80)
     for line in ("validate c.pbtxt --data", "profile", "drift t.parquet --by shop"):
@@ -165,7 +175,7 @@ def test_on_s3(run, s3):
         ("profile t.parquet --history data", "holds another table"),
         ("profile t.parquet --history c.pbtxt", "ot a directory"),
         ("validate c.pbtxt --history h", "add --data"),
-        ("validate c.pbtxt schema.pbtxt --history h", "one table"),
+        ("validate c.pbtxt schema.pbtxt --history h", "one schema"),
         ("drift t.parquet t.parquet --history h --now yesterday", "a time such as"),
         ("history data", "holds no runs"),
         ("history absent", "absent"),

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from merlin_schema import profile
 from merlin_schema.history.measurements import of_profile
-from merlin_schema.history.series import judged
+from merlin_schema.history.series import judge_runs
 from merlin_schema.history.storage import RecordedRun
 
 START = datetime(2026, 1, 5, tzinfo=UTC)  # A Monday, at midnight.
@@ -54,10 +54,10 @@ def history_of(nights, ignore=(), command="profile"):
     minutes = np.random.default_rng(0).uniform(-60, 60, len(nights))
     times = (START + timedelta(day, minutes=late) for day, late in enumerate(minutes))
     runs = [
-        RecordedRun("", command, "", "", "", "", time, time, numbers)
+        RecordedRun(command, time, time, numbers)
         for time, numbers in zip(times, nights, strict=True)
     ]
-    return judged("history", runs, [], len(runs), ignore)
+    return judge_runs("history", runs, [], len(runs), ignore)
 
 
 def outlier_days(history):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from merlin_schema.history.measurements import Measured
-from merlin_schema.history.series import judged
+from merlin_schema.history.series import judge_runs
 from merlin_schema.history.storage import RecordedRun
 from tests.schema.history.simulation import (
     FAULTS,
@@ -97,11 +97,13 @@ def test_a_rule_stands_out_when_it_gets_worse():
 def test_a_command_that_no_longer_runs_does_not_decide():
     def run(command, day, rows):
         time = START + timedelta(day)
-        return RecordedRun("", command, "", "", "", "", time, time, {ROWS: rows})
+        return RecordedRun(command, time, time, {ROWS: rows})
 
     runs = [run("profile", day, 9000 * (day < 9)) for day in range(10)]
     for day, count in (9.5, 1), (10.5, 0):
-        assert len(judged("", [*runs, run("validate", day, 1)], [], 90, ()).standing_out) == count
+        assert (
+            len(judge_runs("", [*runs, run("validate", day, 1)], [], 90, ()).standing_out) == count
+        )
 
 
 def test_extreme_and_absent_values_are_shown_without_a_fault():
