@@ -20,7 +20,7 @@ from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.loading import load_graph
 from merlin_dag.storage.saving import save_graph
 from merlin_io import Dataset
-from merlin_io.dataset import contents_of, dataset_of, handed_on
+from merlin_io.dataset import contents_of, dataset_of, inherited_schema
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.progress import Progress, reporting
 from merlin_io.tables.casting import conformed
@@ -80,7 +80,7 @@ class Workflow:
                 op.fitted = False
         with reporting("fitting", progress):
             dataset = self._with_known_tags(dataset)
-            root = with_data_types(handed_on(dataset), contents_of(dataset)[0].arrow_schema)
+            root = with_data_types(inherited_schema(dataset), contents_of(dataset)[0].arrow_schema)
             return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
 
     def update(self, dataset: Any, *, progress: Progress = None) -> Self:
@@ -263,7 +263,9 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     """Return a plan that is ready to run, taking from the data only what is not known yet."""
     if plan is None or plan.has_untyped_inputs:
         dataset = data()
-        schema, observed = (plan.root_schema, plan.observed) if plan else (handed_on(dataset), {})
+        schema, observed = (
+            (plan.root_schema, plan.observed) if plan else (inherited_schema(dataset), {})
+        )
         root = with_data_types(schema, contents_of(dataset)[0].arrow_schema)
         plan = graph._compiled(root, observed)
     if plan.unfitted:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow as pa
 
@@ -12,13 +12,13 @@ from merlin_io.discovery.location import PathLike
 from merlin_io.execute.devices import require_cudf
 from merlin_io.execute.progress import Progress, reporting
 from merlin_io.jobs.check import Runner, Tables, check
-from merlin_io.sources import FileSource, TableSource, source_of
+from merlin_io.sources import FileSource, TableSource, options_for, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.filters import Filters, RowFilter
 from merlin_io.tables.frame_kind import FrameKind, Frames
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema import ColumnSchema, Finding, Report, Schema
+from merlin_schema import Finding, Report, Schema
 from merlin_schema.arrays.logical import restored
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.model.arguments import require_schema
@@ -29,8 +29,8 @@ from merlin_schema.runs import DataName, data_name, on_data
 from merlin_schema.text import counted
 
 if TYPE_CHECKING:
-    from merlin_io.state.folder import StateFolder
     from merlin_schema import Profile
+    from merlin_schema.drifting.segments import ComparedTable
 
 
 class Dataset:
@@ -99,8 +99,8 @@ class Dataset:
             self._name = other._name._replace(where=chosen)
             path_or_source = TableSource(other._table(), other._kind(), other.schema.copy())
         is_filtered = filters or where is not None
-        inherited = isinstance(other, Dataset) and other._schema_has_more_rows
-        self._schema_has_more_rows: bool = bool(is_filtered) or inherited  # Until one is given.
+        inherited = isinstance(other, Dataset) and other._schema_predates_filter
+        self._schema_predates_filter: bool = bool(is_filtered) or inherited
         row_filter = RowFilter(filters, where, instant_of(now)) if is_filtered else None
         self._now = instant_of(now) if now is not None else row_filter.now if row_filter else None
         self._source = source_of(
@@ -141,7 +141,7 @@ class Dataset:
     @schema.setter
     def schema(self, schema: Schema) -> None:
         require_schema(schema)
-        self._schema, self._schema_has_more_rows = schema.copy(), False
+        self._schema, self._schema_predates_filter = schema.copy(), False
 
     @property
     def npartitions(self) -> int:
@@ -180,7 +180,7 @@ class Dataset:
             strict_dtypes: Whether types must equal the declared ones, not only fit them.
             environment: The environment, such as serving, whose columns must be there.
             tables: The tables that foreign keys refer to, by name: datasets, or anything that
-                `Dataset` takes. A URL of this dataset's protocol gets its `storage_options`.
+                `Dataset` takes. They get `storage_options` unless those are another store's.
             now: What `now()` is in rules; by default, when the check starts. UTC if it has no zone.
             state: A folder or URL that keeps each file's result, so that the next check reads only
                 new and changed files. It gets `storage_options` unless they are another store's.
@@ -194,7 +194,7 @@ class Dataset:
         def work(run: Runner | None) -> Report:
             source = self._source.for_one_pass()
             fragments = source.fragments(checker.schema, trust_statistics=not scan)
-            return self._about(check(fragments, checker, not scan, tables=others, run=run))
+            return self._named(check(fragments, checker, not scan, tables=others, run=run))
 
         with reporting("checking", progress):
             return self._with_state(state, checker.schema, others, work)
@@ -233,7 +233,7 @@ class Dataset:
             checker,
             others,
             not scan,
-            lambda report: self._about(report).ignoring(ignore),
+            lambda report: self._named(report).ignoring(ignore),
             output_path,
             storage_options,
         )
@@ -256,12 +256,13 @@ class Dataset:
         with reporting("profiling", progress):
             names = self._names(columns)
             if state is None:
-                return ProfileJob(names).run(self._for_one_pass().fragments())
+                return cast("Profile", ProfileJob(names).run(self._for_one_pass().fragments()))
+            from merlin_io.state.folder import StateFolder
             from merlin_io.state.profiles import incremental_profile
 
-            folder, tables = self._state_folder(state, "profile"), (self._open()[0], self._table())
-            work = partial(incremental_profile, folder, self._source, *tables, names)
-            return folder.rebuilding(work)
+            folder = StateFolder(state, "profile", self._options_for(state))
+            rows = self._source, self._open()[0], self.schema
+            return folder.rebuilding(partial(incremental_profile, folder, *rows, names))
 
     def infer(self, *, update: Schema | None = None, progress: Progress = None) -> Schema:
         """Return a schema that the data meets, as `merlin_schema.infer` does.
@@ -422,7 +423,7 @@ class Dataset:
         join = Join.of(ours.arrow_schema, theirs.arrow_schema, how, on, left_on, right_on, suffixes)
         return self._derived(
             merged(join, ours, theirs, npartitions, progress),
-            merged_schema(join, handed_on(self), handed_on(other)),
+            merged_schema(join, inherited_schema(self), inherited_schema(other)),
             merged_kind(join, self._kind(), other._kind()),
         )
 
@@ -473,7 +474,9 @@ class Dataset:
             write_pbtxt=write_pbtxt,
         )
         with reporting("writing", progress):
-            write_parquet(self._table(), handed_on(self), output_path, options, storage_options)
+            write_parquet(
+                self._table(), inherited_schema(self), output_path, options, storage_options
+            )
 
     def batches(
         self,
@@ -573,16 +576,12 @@ class Dataset:
 
     def _sources(self, tables: Mapping[str, Any]) -> Tables:
         def opened(data: Any) -> Dataset:
-            is_alike = _stores(data_name(data).paths) == _stores(self._name.paths)
-            return Dataset(data, storage_options=self._storage_options if is_alike else None)
+            return Dataset(data, storage_options=self._options_for(data))
 
         return {n: (t if isinstance(t, Dataset) else opened(t))._source for n, t in tables.items()}
 
-    def _state_folder(self, state: PathLike, job: str) -> "StateFolder":
-        from merlin_io.state.folder import StateFolder
-
-        is_alike = _stores(self._name.paths) <= {"", *_stores(data_name(state).paths)}
-        return StateFolder(state, job, self._storage_options if is_alike else None)
+    def _options_for(self, path: Any) -> Mapping[str, Any] | None:
+        return options_for(path, self._source, self._storage_options)
 
     def _with_state(
         self,
@@ -594,8 +593,9 @@ class Dataset:
         if state is None:
             return work(None)
         from merlin_io.state.checks import IncrementalCheck
+        from merlin_io.state.folder import StateFolder
 
-        folder = self._state_folder(state, "check")
+        folder = StateFolder(state, "check", self._options_for(state))
         run = IncrementalCheck(folder, self._source, schema, tables)
         return folder.rebuilding(lambda: work(run))
 
@@ -620,21 +620,19 @@ class Dataset:
         require_schema(schema)
         return schema
 
-    def _profile_and_keep(self, progress: Progress = None) -> "Profile":
-        """Return what `profile` does, and keep a stream's rows for `_profile_segments`."""
+    def _for_drift(self, by: str | None, progress: Progress = None) -> "ComparedTable":
+        """Return one side of a drift. With `by` it is read twice, so a stream's rows are kept."""
         from merlin_io.jobs.profile import ProfileJob
+        from merlin_schema.drifting.segments import ComparedTable
 
-        with reporting("profiling", progress):
-            return ProfileJob(self._names(None)).run(self._table().fragments())
+        def profile(segments: Any = None) -> Any:
+            with reporting("profiling segments" if segments else "profiling", progress):
+                return ProfileJob(self._names(None), segments).run(self._table().fragments())
 
-    def _profile_segments(self, segments: Any, progress: Progress = None) -> Any:
-        """Return a profile for each of the `Segments`, as `drift` asks for with `by`."""
-        from merlin_io.jobs.profile import SegmentsJob
+        whole = self.profile(progress=progress) if by is None else profile()
+        return ComparedTable(whole, profile, self._name)
 
-        with reporting("profiling segments", progress):
-            return SegmentsJob(segments, self._names(None)).run(self._table().fragments())
-
-    def _about(self, report: Report) -> Report:
+    def _named(self, report: Report) -> Report:
         """Return a report that names the data, and calls no column that was left out undeclared."""
         report = replace(report, run=report.run and on_data(report.run, self._name))
         if (columns := self._columns) is None:
@@ -673,7 +671,7 @@ class Dataset:
         self, table: LazyTable, schema: Schema | None = None, kind: FrameKind | None = None
     ) -> "Dataset":
         return dataset_of(
-            table, kind or self._kind(), handed_on(self) if schema is None else schema
+            table, kind or self._kind(), inherited_schema(self) if schema is None else schema
         )
 
     def _names(self, columns: Names | None) -> list[str]:
@@ -689,27 +687,10 @@ def contents_of(dataset: Dataset) -> tuple[LazyTable, FrameKind]:
     return dataset._table(), dataset._kind()
 
 
-def profile_as_declared(
-    dataset: Dataset, schema: Schema, state: PathLike | None = None
-) -> "Profile":
-    """Return a profile with text parsed as a schema's types, where it can be. It is not public."""
-    source = dataset._source
-    if not (schema and isinstance(source, FileSource) and source.is_untyped_text()):
-        return dataset.profile(state=state)
-    stated = source.files.text.dtypes or {}
-    own = Schema(column.with_facts(optional=True) for column in dataset.schema)
-    typed = {
-        c.name: ColumnSchema(c.name, dtype=c.dtype, dims=c.shape, fields=c.fields, optional=True)
-        for c in schema
-        if c.name not in stated and c.dtype.to_arrow != pa.null()
-    }
-    dataset.schema = Schema(typed.get(column.name, column) for column in own)
-    try:
-        return dataset.profile()
-    except ValueError:  # A column that does not parse keeps its own type, which is the news.
-        failed = {error.column for error in dataset.check().errors}
-    dataset.schema = Schema(own[c.name] if c.name in failed else c for c in dataset.schema)
-    return dataset.profile()
+def file_source(dataset: Dataset) -> FileSource:
+    """Return the source of a dataset that was made from paths. It is not public."""
+    assert isinstance(dataset._source, FileSource)
+    return dataset._source
 
 
 def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
@@ -717,18 +698,14 @@ def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
     return Dataset(TableSource(table, kind), schema=schema)
 
 
-def _stores(paths: Sequence[str]) -> set[str]:
-    return {path.rpartition("://")[0] for path in paths}
-
-
 def _same_types(one: Schema, other: Schema) -> bool:
     return [(c.name, c.dtype, c.shape) for c in one] == [(c.name, c.dtype, c.shape) for c in other]
 
 
-def handed_on(dataset: Dataset) -> Schema:
-    """Return the schema for what is made of the rows. A stored one predates any filter."""
+def inherited_schema(dataset: Dataset) -> Schema:
+    """Return the schema for what is made of the rows, less what a filter may have broken."""
     schema = dataset.schema
-    return _without_table_rules(schema) if dataset._schema_has_more_rows else schema.copy()
+    return _without_table_rules(schema) if dataset._schema_predates_filter else schema.copy()
 
 
 def _without_table_rules(schema: Schema) -> Schema:

@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,6 +33,7 @@ from merlin_schema.arrays.frames import device_library
 from merlin_schema.arrays.libraries import is_frame, is_from
 from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.checking.matching import Widths
+from merlin_schema.runs import data_name
 
 _PART_SIZE = "128MB"
 _ARGUMENTS = (
@@ -278,6 +280,21 @@ def source_of(
     found = find_files(paths, storage_options, snapshot)
     size = _part_bytes(part_size)
     return FileSource(Files(found, engine, text, size, columns, row_filter))
+
+
+def options_for(
+    other: Any, source: Source, options: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """Return a source's storage options for another path, unless that is in another store."""
+    files = source.files.files if isinstance(source, FileSource) else ()
+    ours = {protocol for file in files for protocol in file.protocols} - {"file", "local"}
+    urls = data_name(other).paths
+    # In a chained URL, the last link names the store. A catalog's URL names none.
+    theirs = {s for url in urls for s in re.findall(r"(?:^|::)(\w+)://", url)[-1:]} - {"iceberg"}
+    if not options or (ours and not theirs <= ours):
+        return None
+    nested = (options[store] for store in theirs if isinstance(options.get(store), Mapping))
+    return options if any("::" in url for url in urls) else next(nested, options)
 
 
 def _part_bytes(part_size: int | str | None) -> int:

@@ -7,8 +7,8 @@ from merlin_cli import flags
 from merlin_cli.cluster import connected
 from merlin_cli.console import Console
 from merlin_cli.inputs import InputError, SchemaInput, run_on
-from merlin_cli.outcome import Outcome, Status, status_of
-from merlin_cli.profiles import keys_of_partitions, table_at, text_types, with_outer_columns
+from merlin_cli.outcome import Outcome, Status, UsageError, status_of
+from merlin_cli.profiles import DriftSide, text_types
 from merlin_schema import Profile, Report, Schema
 from merlin_schema.drifting import compare_tables
 from merlin_schema.text import counted
@@ -52,13 +52,16 @@ def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
             schema, console.schema_contents[file.path] = file.parse(), file.content
             run = run_on(sides[1:], schema, arguments, sides[:1])
+        for_base = argparse.Namespace(**vars(arguments) | {"snapshot": arguments.base_snapshot})
+        old, new = DriftSide(arguments.base, for_base), DriftSide(arguments.current, arguments)
+        if arguments.where is not None and new.saved is not None:
+            raise UsageError(f"{run.data[0]} is a profile, which has no rows for --where to pick")
         with connected(arguments.scheduler):
-            types = text_types(schema, sides, arguments)
-            for_base = argparse.Namespace(**vars(arguments) | {"snapshot": arguments.base_snapshot})
-            was, now = table_at(sides[:1], for_base, types), table_at(sides[1:], arguments, types)
-            base = with_outer_columns(was.profile, arguments.base, now.profile, schema, for_base)
-            current = with_outer_columns(now.profile, arguments.current, base, schema, arguments)
-            keys = keys_of_partitions(sides, current, arguments)
+            types = text_types(schema, (old, new))
+            was, now = old.table(types), new.table(types)
+            base = old.with_outer_columns(was.profile, now.profile, schema)
+            current = new.with_outer_columns(now.profile, base, schema)
+            keys = new.partition_keys(arguments.base) & current.columns.keys()
             base, current = (
                 Profile(side.rows, {n: c for n, c in side.columns.items() if n not in keys})
                 if keys
@@ -76,6 +79,8 @@ def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
     compared = {distance.column for distance in report.distances if distance.rule != "drift.rows"}
     size = f"{counted(len(compared), 'column')} of {counted(report.rows, 'row')}"
     summary = [f"Compared {size} with a base of {base.rows:,}."]
+    if arguments.where is not None and old.saved is not None:
+        summary.append("The base is a saved profile, so --where did not filter it.")
     if segments := {distance.segment for distance in report.distances} - {None}:
         summary.append(f"Also compared {counted(len(segments), 'segment')} of `{arguments.by}`.")
     return Outcome(report, status, summary)

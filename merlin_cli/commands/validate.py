@@ -1,6 +1,7 @@
 """Lint schemas, and check data against them."""
 
 import argparse
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from typing import Any
@@ -60,12 +61,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             "name a SCHEMA or a dataset's folder first: `merlin-schema validate SCHEMA "
             "--data PATH...`; every path after --data is taken as data"
         )
-    if arguments.data and len(arguments.schemas) > 1:
-        raise UsageError(f"--data takes one schema, not {', '.join(arguments.schemas)}")
-    if arguments.quarantine is not None and len(arguments.schemas) > 1:
-        raise UsageError(f"--quarantine takes one table, not {', '.join(arguments.schemas)}")
-    if arguments.state is not None and len(arguments.schemas) > 1:
-        raise UsageError(f"--state takes one table, not {', '.join(arguments.schemas)}")
+    for flag in ("data", "quarantine", "state", "history"):
+        if getattr(arguments, flag) is not None and len(arguments.schemas) > 1:
+            raise UsageError(f"--{flag} takes one schema, not {', '.join(arguments.schemas)}")
     console.send_results_to(
         arguments.output,
         [*arguments.schemas, *(arguments.data or ()), *(path for _, path in arguments.table)],
@@ -74,8 +72,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if arguments.history is not None:
         from merlin_cli.recording import HistoryWriter
 
-        if len(arguments.schemas) > 1:
-            raise UsageError(f"--history takes one table, not {', '.join(arguments.schemas)}")
         history = HistoryWriter(arguments, console, arguments.data or arguments.schemas)
     storage_options = flags.storage_options(arguments)
     reports, failures, status = [], [], Status.OK
@@ -159,7 +155,7 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
         dataset = open_dataset(paths, arguments)
         names = ("scan", "strict_dtypes", "environment", "now", "state")
         options = {name: getattr(arguments, name) for name in names}
-        options["tables"] = _tables(schema, arguments) or None
+        options["tables"] = _tables(schema, paths, arguments) or None
         try:
             if arguments.quarantine is None:
                 return dataset.check(schema, **options)
@@ -186,20 +182,19 @@ def _require_referring_keys(arguments: argparse.Namespace, schemas: Sequence[Sch
         raise UsageError(f"--table: {error}") from None
 
 
-def _tables(schema: Schema, arguments: argparse.Namespace) -> dict[str, Any]:
-    """Open the tables that a schema refers to. The flags for text describe only the data."""
+def _tables(schema: Schema, data: Sequence[str], arguments: argparse.Namespace) -> dict[str, Any]:
+    """Open the tables that a schema refers to. The flags for files describe only the data."""
     from merlin_io import Dataset
 
     tables = {}
     for name in dict.fromkeys(key.table for key in schema.foreign_keys):
         if paths := [path for bound, path in arguments.table if bound == name]:
+            options: dict[str, Any] = {"storage_options": flags.storage_options(arguments)}
+            if {*map(posixpath.normpath, paths)} == {*map(posixpath.normpath, data)}:
+                # A row may refer to one that --where leaves out.
+                options = flags.reading_options(arguments) | {"where": None}
             with reading(paths):
-                is_data = paths == arguments.data
-                tables[name] = (
-                    open_dataset(paths, arguments)
-                    if is_data
-                    else Dataset(paths, storage_options=flags.storage_options(arguments))
-                )
+                tables[name] = Dataset(paths, **options)
     return tables
 
 
@@ -232,12 +227,12 @@ def _only_inputs(report: Report, schema: Schema) -> Report:
 def _total(reports: Sequence[Report]) -> Report:
     """Return every finding, with the rows and the coverage of separate checks added up."""
     counts = [astuple(report.coverage) for report in reports if report.coverage]
-    coverage = Coverage(*map(_added, zip(*counts, strict=True))) if counts else None
+    coverage = Coverage(*map(_sum_of_known, zip(*counts, strict=True))) if counts else None
     rows = sum(report.rows for report in reports)
     return replace(sum(reports, Report()), rows=rows, coverage=coverage)
 
 
-def _added(counts: Sequence[int | None]) -> Any:
+def _sum_of_known(counts: Sequence[int | None]) -> Any:
     return sum(filter(None, counts)) if set(counts) != {None} else None
 
 

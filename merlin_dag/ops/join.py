@@ -16,7 +16,7 @@ from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.lookup import Lookup
 from merlin_dag.plan.column_types import logical_fields
 from merlin_io import Dataset
-from merlin_io.dataset import handed_on
+from merlin_io.dataset import inherited_schema
 from merlin_io.reshape.join import Join
 from merlin_io.reshape.merged_schema import merged_schema
 from merlin_io.tables.memory import plain_fields
@@ -150,7 +150,7 @@ class JoinExternal(BuiltIn):
         names = list(dict.fromkeys([*names, *self.on_ext]))
         if missing := [name for name in names if name not in dataset.schema]:
             raise ValueError(f"df_ext lacks {missing}; it has {dataset.schema.column_names}")
-        schema, table = handed_on(dataset)[names], decoded(dataset.to_arrow(names))
+        schema, table = inherited_schema(dataset)[names], decoded(dataset.to_arrow(names))
         schema = guaranteed_once_read(schema)
         for field in table.schema:
             require_readable(field.name, field.type)

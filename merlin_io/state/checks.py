@@ -17,16 +17,10 @@ from merlin_io.scan.files import ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Fragments, Mapper, scan_all
 from merlin_io.sources import FileSource, Source
+from merlin_io.state.digests import digest, files_of, fragment_versions, reading_version
 from merlin_io.state.folder import DamagedStateError, StateFolder
 from merlin_io.state.tally_json import parse_tally, tally_text
-from merlin_io.state.versions import (
-    digest,
-    file_versions,
-    files_of,
-    fragment_versions,
-    reading_version,
-)
-from merlin_schema import Rule, Schema, dumps
+from merlin_schema import ColumnSchema, Rule, Schema, dumps
 from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.block import Block
 from merlin_schema.checking.tally import Key, Tally
@@ -47,7 +41,7 @@ class IncrementalCheck:
     """Runs a `CheckJob` on new and changed files, and takes the others' tallies from a state."""
 
     def __init__(self, folder: StateFolder, source: Source, schema: Schema, tables: Tables) -> None:
-        self._folder, self._reading = folder, reading_version(files_of(source))
+        self._folder, self._files = folder, files_of(source)
         self._references = sorted(
             digest(name, version)
             for name, table in tables.items()
@@ -59,9 +53,10 @@ class IncrementalCheck:
         assert job.total is not None
         job.cut = True  # So that rows are numbered alike on threads, clusters and in quarantines.
         files: Sequence[Any] = job.unsettled_by_logs(fragments)
-        versions = dict(zip((f.index for f in files), fragment_versions(files), strict=True))
+        digests = fragment_versions(self._files, files)
+        versions = dict(zip((file.index for file in files), digests, strict=True))
         settings = self._settings(job)
-        stored = self._usable(self._folder.load(settings))
+        stored = self._still_valid(self._folder.load(settings))
         known = {file: stored[version] for file, version in versions.items() if version in stored}
         for tally in self._stored_tallies(known):
             job.total.add(tally)
@@ -73,7 +68,9 @@ class IncrementalCheck:
                 for _, part, blobs in parts:
                     tally.merge(part)
                     keys += blobs
-                if versions[file] and not tally.unreadable:
+                # An empty file is unreadable once it is the only one.
+                is_empty = any(subject.rule == "file.empty" for subject in tally.violations)
+                if versions[file] and not (tally.unreadable or is_empty):
                     entries[versions[file]] = self._entry(tally, keys)
                 job.total.add(tally)
         content = {"references": self._references, "files": entries}
@@ -89,10 +86,14 @@ class IncrementalCheck:
             repr((key, [*map(sorted, o.kinds)], o.problem, "scans" if o.index else is_quarantine))
             for key, o in checker.referenced.items()
         )
-        return digest(self._reading, contract, options, now and checker.now, others)
+        reading = reading_version(self._files)
+        return digest(reading, contract, options, now and checker.now, others)
 
-    def _usable(self, content: Any) -> dict[str | None, _Entry]:
-        """A file without orphans still has none if the other tables have only gained files."""
+    def _still_valid(self, content: Any) -> dict[str | None, _Entry]:
+        """Return the stored entries that no change in a foreign table has outdated.
+
+        If those tables have only gained files, a file without orphans still has none.
+        """
         if content is None or not set(content["references"]) <= set(self._references):
             return {}
         has_grown = content["references"] != self._references
@@ -170,15 +171,21 @@ def _serialized(tables: list[Any]) -> bytes:
 
 def _table_versions(source: Source, schema: Schema, name: str) -> Iterator[object]:
     """Yield a version for each part of a table that foreign keys refer to."""
+    wanted = {
+        other: ColumnSchema(other, dtype=schema[own].dtype)
+        for key in schema.foreign_keys
+        for own, other in zip(key.columns, key.references, strict=False)
+        if key.table == name and own in schema
+    }
     if isinstance(source, FileSource):
-        files = source.files
-        alike = reading_version(files)
-        yield from ((alike, version or os.urandom(16)) for version in file_versions(files.files))
+        fragments: Any = source.fragments(Schema(wanted.values()))
+        reading, versions = (
+            reading_version(source.files),
+            fragment_versions(source.files, fragments),
+        )
+        yield from ((reading, version or os.urandom(16)) for version in versions)
         return
     table = source.open(None)[0]
-    wanted = {
-        column for key in schema.foreign_keys if key.table == name for column in key.references
-    }
     for partition in table.partitions:
         for rows in partition.read([n for n in table.arrow_schema.names if n in wanted]):
             yield digest(_serialized([rows.rename_columns(list(map(repr, rows.column_names)))]))

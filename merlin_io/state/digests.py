@@ -4,18 +4,25 @@ import hashlib
 import os
 import time
 import warnings
+import zoneinfo
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import distribution
+from importlib.metadata import distributions, entry_points
+from pathlib import Path
 
 import pyarrow as pa
 
+import merlin_schema
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.execute.executor import map_on_threads
+from merlin_io.formats.hive import folder_values
+from merlin_io.formats.registry import FORMATS
 from merlin_io.scan.files import FileFragment, ListedFile
+from merlin_io.scan.logged_files import DeleteMask, LoggedFile
 from merlin_io.sources import FileSource, Source
 from merlin_io.tables.files import Files
 
+_LIBRARIES = ("merlin-schema", "fastavro", "numpy", "sqlglot", "tzdata")
 _ASKED_AT_ONCE = 32
 _CLOCK_STEP_SECONDS = 2  # The coarsest that a store's times of change are known to be.
 
@@ -34,32 +41,40 @@ def files_of(source: Source) -> Files:
 
 def reading_version(files: Files) -> str:
     """Return the digest of the code and the options that turn the files' bytes into rows."""
-    options = files.engine, files.text, files.part_size, files.columns, files.row_filter
-    return digest(_code_version(), pa.__version__, options)
+    options = files.engine, files.text, files.part_size, files.columns
+    return digest(_code_version(), options)
 
 
-def file_versions(files: Sequence[DataFile]) -> list[str | None]:
-    """Return each file's digest as it is now, or None where a change could go unnoticed."""
-    if not any(file.filesystem for file in files):
-        return list(map(_file_version, files))
-    if unmarked := [file.name for file in files if not (file.entry or _mark(file))]:
+def fragment_versions(
+    files: Files, fragments: Sequence[FileFragment | ListedFile]
+) -> list[str | None]:
+    """Return each fragment's digest as it is now, or None where a change could go unnoticed."""
+    listed = list(dict.fromkeys(fragment.file for fragment in fragments))
+    if unmarked := [file.name for file in listed if not (file.entry or _mark(file))]:
         message = f"the store of {unmarked[0]} gives no ETag or time, so no state is kept for it"
         warnings.warn(message, stacklevel=2)
-    return list(map_on_threads(_file_version, files, _ASKED_AT_ONCE))
+    if any(file.filesystem for file in listed):
+        found = map_on_threads(_file_version, listed, _ASKED_AT_ONCE)
+    else:
+        found = map(_file_version, listed)
+    versions, row_filter = dict(zip(listed, found, strict=True)), digest(files.row_filter)
+    return [
+        versions[f.file] and digest(versions[f.file], _how_read(f, row_filter)) for f in fragments
+    ]
 
 
-def fragment_versions(fragments: Sequence[FileFragment | ListedFile]) -> list[str | None]:
-    """Return each fragment's digest. An opened one has types that the other files had a say in."""
-    files = list(dict.fromkeys(fragment.file for fragment in fragments))
-    of_file = dict(zip(files, file_versions(files), strict=True))
-    return [of_file[f.file] and digest(of_file[f.file], _as_opened(f)) for f in fragments]
-
-
-def _as_opened(fragment: FileFragment | ListedFile) -> object:
-    if isinstance(fragment, ListedFile):
+def _how_read(fragment: FileFragment | ListedFile, row_filter: str) -> object:
+    """Return what the filter and the other files decide: its types, and which rows count."""
+    if isinstance(fragment, LoggedFile):  # All its live rows count, in the log's types.
         return None
-    types = fragment.arrow_schema.serialize().to_pybytes()
-    return types, fragment.splits, fragment.reader.decimal_mark, fragment.mask
+    if isinstance(fragment, ListedFile):
+        types = fragment.folder_types
+        keys = (key for key, _ in folder_values(fragment.file, types) if key in types)
+        return row_filter, [(key, types[key].dtype) for key in keys]
+    # If the filter only picks whole splits, another filter that picks them gives the same rows.
+    tests_rows = not isinstance(fragment.mask, DeleteMask | None)
+    rows = fragment.splits, tests_rows and (row_filter, fragment.mask)
+    return fragment.arrow_schema.serialize().to_pybytes(), fragment.reader.decimal_mark, rows
 
 
 def _file_version(file: DataFile) -> str | None:
@@ -70,18 +85,20 @@ def _file_version(file: DataFile) -> str | None:
         return None
     # No program can set back a file's ctime, as `cp -p` and rsync do with its mtime.
     mark = repr(status.st_ctime_ns / 1e9) if status else _mark(file)
-    if not (mark or file.entry) or _may_recur(mark):
+    if not (mark or file.entry) or _is_current_second(mark):
         return None
-    place = sorted(file.protocols), file.path, file.partition, file.outer_partition
+    url = file.filesystem and file.name  # The path lacks a server's name, and the root of `dir::`.
+    place = url, file.path, file.partition, file.outer_partition
     local = status and (status.st_ino, status.st_ctime_ns)
-    return digest(place, file.size, file.version, local, file.entry and file.entry.version)
+    logged = file.entry and (file.entry.version, file.entry.rows)
+    return digest(place, file.size, file.version, local, logged)
 
 
 def _mark(file: DataFile) -> str:
     return (file.version or "").partition(" ")[2] if file.filesystem else "local"
 
 
-def _may_recur(mark: str) -> bool:
+def _is_current_second(mark: str) -> bool:
     """Return whether it is a time in whole seconds, which a rewrite just now would get too."""
     seconds = mark.removesuffix(".0")
     return seconds.isdecimal() and abs(time.time() - float(seconds)) <= _CLOCK_STEP_SECONDS
@@ -89,8 +106,13 @@ def _may_recur(mark: str) -> bool:
 
 @cache
 def _code_version() -> str:
-    """Installs from git share a version number, so their files' hashes count too."""
-    installed = distribution("merlin-schema")
-    record = (installed.read_text("RECORD") or "").splitlines()
-    sources = sorted(line for line in record if line.startswith("merlin_") and ".py," in line)
-    return digest(installed.version, sources)
+    """Checkouts and installs from git share a version number, so our source counts too."""
+    ours = hashlib.sha256()
+    for package in (Path(merlin_schema.__file__).parent, Path(__file__).parents[1]):
+        for path in sorted(package.rglob("*.py")):
+            ours.update(path.read_bytes())
+    libraries = [found.version for name in _LIBRARIES for found in distributions(name=name)]
+    plugins = {(p.value, p.dist and p.dist.version) for p in entry_points(group=FORMATS.group)}
+    zones = (Path(folder, name) for folder in zoneinfo.TZPATH for name in ("tzdata.zi", "+VERSION"))
+    zone_rules = [path.read_bytes() for path in zones if path.is_file()]
+    return digest(ours.digest(), pa.__version__, libraries, sorted(plugins), zone_rules)

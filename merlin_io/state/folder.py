@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import time
 import warnings
 import zlib
 from collections.abc import Callable, Collection, Mapping
@@ -16,7 +17,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from merlin_io.discovery.listing import list_names
-from merlin_io.discovery.location import PathLike, locate
+from merlin_io.discovery.location import PathLike, StorePath, locate
 from merlin_schema.stores import small_files
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ T = TypeVar("T")
 _FORMAT_VERSION = 1
 _INDEX = "index.json.gz"
 _BLOB_NAME = re.compile("[0-9a-f]{64}")
+_ABANDONED_AFTER_SECONDS = 3600
 
 
 class DamagedStateError(Exception):
@@ -68,10 +70,11 @@ class StateFolder:
         index = {"format_version": _FORMAT_VERSION, "settings": settings, "content": content}
         try:
             self._write(_INDEX, gzip.compress(json.dumps(index).encode(), 1))
-            for name in filter(_BLOB_NAME.fullmatch, set(list_names(self._folder)) - set(blobs)):
-                blob = self._folder.child(name)
-                with suppress(FileNotFoundError), blob.scrubbing("delete"):
-                    (blob.remote.remove if blob.filesystem else os.remove)(blob.path)
+            for name in set(list_names(self._folder)) - set(blobs):
+                file = self._folder.child(name)
+                with suppress(FileNotFoundError), file.scrubbing("delete"):
+                    if _BLOB_NAME.fullmatch(name) or _is_abandoned(file):
+                        (file.remote.remove if file.filesystem else os.remove)(file.path)
         except OSError as error:
             warnings.warn(f"the state in {self._root.name} was not saved: {error}", stacklevel=2)
 
@@ -92,3 +95,10 @@ class StateFolder:
 
     def _write(self, name: str, data: bytes) -> None:
         small_files.write(small_files.joined(self._url, name), data, self._options)
+
+
+def _is_abandoned(file: StorePath) -> bool:
+    """Return whether it is a killed run's staged file, and not one that is being written."""
+    if file.filesystem or not file.path.endswith(".tmp"):
+        return False
+    return time.time() - os.path.getmtime(file.path) > _ABANDONED_AFTER_SECONDS

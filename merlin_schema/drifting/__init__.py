@@ -1,9 +1,10 @@
 """Data drift and training-serving skew: how far one table has moved from another."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
+from merlin_schema.arrays.libraries import is_from
 from merlin_schema.arrays.spool import Spool
 from merlin_schema.arrays.streams import is_stream, stream_of
 from merlin_schema.drifting.columns import ColumnComparer
@@ -13,10 +14,10 @@ from merlin_schema.drifting.segments import ComparedTable, compare_segments
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.profiling import Profile, profile
-from merlin_schema.profiling.segments import SegmentProfiles, Segments, added
+from merlin_schema.profiling.segments import SegmentProfiles, Segments
 from merlin_schema.profiling.table import arrow_columns
 from merlin_schema.report import Report, RunInfo
-from merlin_schema.runs import DataName, on_data, run_of
+from merlin_schema.runs import on_data, run_of
 
 __all__ = ["drift"]
 
@@ -48,12 +49,9 @@ def drift(
         require_schema(schema)
     if not isinstance(by, str | None):
         raise TypeError(f"by is the name of one column, not {by!r}")
-    tables = _table_of(base, by, progress), _table_of(current, by, progress)
-    # A dataset knows its paths. This package cannot import its class.
-    was, now = (
-        getattr(d if _is_dataset(d) else None, "_name", DataName()) for d in (base, current)
-    )
-    return compare_tables(tables, schema, skew, by, on_data(run_of(schema), now, was.paths))
+    was, now = _table_of(base, by, progress), _table_of(current, by, progress)
+    run = on_data(run_of(schema), now.name, was.name.paths)
+    return compare_tables((was, now), schema, skew, by, run)
 
 
 def compare_tables(
@@ -73,21 +71,14 @@ def compare_tables(
     return results.report(now.rows, run)
 
 
-def _is_dataset(data: Any) -> bool:
-    # By its class, since a frame also has its columns as attributes.
-    return callable(getattr(type(data), "profile", None))
-
-
 def _table_of(data: Any, by: str | None, progress: object) -> ComparedTable:
     if isinstance(data, Profile):
-        return ComparedTable(data, None)
-    if _is_dataset(data):
-        chosen = {} if progress is None else {"progress": progress}
-        if by is not None and hasattr(data, "_profile_segments"):
-            split = partial(data._profile_segments, **chosen)
-            return ComparedTable(data._profile_and_keep(**chosen), split)
-        own = data.profile(**chosen)
-        return ComparedTable(own if isinstance(own, Profile) else profile(own), None)
+        return ComparedTable(data)
+    if is_from(data, "merlin_io.dataset", "Dataset"):  # This package cannot import it.
+        return cast(ComparedTable, data._for_drift(by, progress))
+    if callable(getattr(type(data), "profile", None)):  # A frame's columns are attributes too.
+        own = data.profile(**({} if progress is None else {"progress": progress}))
+        return ComparedTable(own if isinstance(own, Profile) else profile(own))
     if by is not None and is_stream(data):
         stream = stream_of(data)
         data = stream if stream.is_repeatable else Spool(stream).stream()
@@ -96,4 +87,4 @@ def _table_of(data: Any, by: str | None, progress: object) -> ComparedTable:
 
 def _segment_profiles(data: Any, segments: Segments) -> SegmentProfiles:
     tables = data.tables() if is_stream(data) else [data]
-    return reduce(added, (segments.profiles(arrow_columns(table)[0]) for table in tables))
+    return sum((segments.profiles(arrow_columns(t)[0]) for t in tables), SegmentProfiles())

@@ -16,6 +16,7 @@ from merlin_schema.near_names import NearNames
 from merlin_schema.profiling import Profile
 from merlin_schema.profiling.segments import SegmentProfiles, Segments
 from merlin_schema.report import Finding
+from merlin_schema.runs import DataName
 from merlin_schema.shares import share_text
 from merlin_schema.text import counted
 
@@ -27,10 +28,11 @@ _OF_STRUCTURE = ("drift.type", "drift.column_added", "drift.column_removed")
 
 
 class ComparedTable(NamedTuple):
-    """A table's profile, and what profiles its segments; None if its rows are not at hand."""
+    """A table's profile, and what profiles its segments if its rows are at hand, and its name."""
 
     profile: Profile
-    segments: Callable[[Segments], SegmentProfiles] | None
+    segments: Callable[[Segments], SegmentProfiles] | None = None
+    name: DataName = DataName()
 
 
 def compare_segments(
@@ -41,7 +43,7 @@ def compare_segments(
     skew: bool,
 ) -> None:
     """Add the distances and the findings of each segment to those of the whole table."""
-    (base, split_base), (current, split_current) = tables
+    (base, split_base, _), (current, split_current, _) = tables
     chosen = _chosen(base, current, by)
     if isinstance(chosen, Reason) or not (split_base and split_current):
         advice = "name a column of categories that both tables have"

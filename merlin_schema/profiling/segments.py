@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,13 @@ from merlin_schema.profiling.columns import ColumnProfile
 from merlin_schema.profiling.physical import cast_keys
 from merlin_schema.profiling.table import Profile
 
-SegmentProfiles: TypeAlias = dict[int, Profile]
+
+class SegmentProfiles(dict[int, Profile]):
+    """The profile of each segment that has rows, by its number. Those of two tables add up."""
+
+    def __add__(self, other: Mapping[int, Profile]) -> "SegmentProfiles":
+        sums = {n: self[n] + part if n in self else part for n, part in other.items()}
+        return SegmentProfiles(self | sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +41,7 @@ class Segments:
 
     def profiles(self, arrays: Mapping[str, pa.ChunkedArray]) -> SegmentProfiles:
         """Return the profile of the other columns in each segment that has rows, by its number."""
-        total: SegmentProfiles = {}
+        total = SegmentProfiles()
         for start in range(0, len(arrays[self.column]), BATCH_VALUES):
             numbers = self._numbers(arrays[self.column].slice(start, BATCH_VALUES))
             order = np.argsort(numbers, kind="stable")
@@ -47,7 +52,7 @@ class Segments:
                 values = from_arrow(arrays[name].slice(start, BATCH_VALUES))
                 for number, own in rows.items():
                     columns[number][name] = profile_batch(name, take(values, own))
-            total = added(total, {n: Profile(len(own), columns[n]) for n, own in rows.items()})
+            total += {n: Profile(len(own), columns[n]) for n, own in rows.items()}
         return total
 
     def _numbers(self, array: pa.ChunkedArray) -> Array:
@@ -68,8 +73,3 @@ class Segments:
         values = column.values
         present = values if column.validity is None else np.where(column.validity, values, 0)
         return cast_keys(present, column.dtype, self.dtype)
-
-
-def added(one: SegmentProfiles, other: SegmentProfiles) -> SegmentProfiles:
-    """Return the profiles of the segments of two parts of a table."""
-    return one | {n: one[n] + part if n in one else part for n, part in other.items()}

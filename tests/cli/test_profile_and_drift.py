@@ -27,6 +27,15 @@ def test_a_profile_is_shown_saved_and_added_up(run):
     assert "&lt;tv&gt;" in run("profile monday.pb --format html").out
 
 
+def test_where_is_never_passed_over_in_silence_for_a_saved_profile(run):
+    run("profile monday.parquet -o monday.pb")
+    where = "--where", "device = 'phone'"
+    for line in "profile monday.pb", "infer monday.pb", "drift monday.parquet monday.pb":
+        result = run(line, *where)
+        assert (result.status, "no rows for --where" in result.err) == (2, True), line
+    assert "--where did not filter it" in run("drift monday.pb tuesday.parquet", *where).out
+
+
 def test_reading_flags_reach_text_files(run, folder):
     (folder / "prices.csv").write_text("1,5\n2,5\n")
     result = run("profile prices.csv --sep ; --decimal , --no-header --names price --format json")

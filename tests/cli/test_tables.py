@@ -24,6 +24,14 @@ def test_a_table_is_bound_to_one_path_or_to_several(run):
     assert run(f"{CHECK} --table staff=staff.csv --table staff=board.csv").status == 0
 
 
+@pytest.mark.parametrize("path", ["staff.csv", "./staff.csv"])
+def test_a_row_may_refer_to_one_that_where_leaves_out(run, folder, path):
+    (folder / "staff.csv").write_text("001,\n002,001\n")
+    flags = "--no-header --names id,boss --where boss<id"
+    result = run(f"{CHECK} --table staff={path} {flags}")
+    assert (result.status, "Checked 1 row" in result.out) == (0, True), result
+
+
 @pytest.mark.parametrize(
     ("line", "says"),
     [

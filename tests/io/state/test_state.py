@@ -16,11 +16,15 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from fsspec import AbstractFileSystem
 
 from merlin_cli import main
 from merlin_io import Dataset
-from merlin_io.state import checks, versions
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.sources import FileSource, options_for
+from merlin_io.state import checks, digests
 from merlin_io.state.folder import StateFolder
+from merlin_io.tables.files import Files
 from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, save
 from merlin_schema.checking import key_sets
 
@@ -141,13 +145,43 @@ def test_another_contract_or_option_reads_everything(data, change):
         (Rule("r", each_row="ts <= now()"), None, 0),
         (Rule("r", table="count_if(ts > now()) = 0"), None, 0),
         (Rule("r", table="count(*) = 0", where="ts > now()"), None, 0),
-        (Rule("r", table="count(*) = 60"), "ts <= now()", 0),
+        (Rule("r", table="count(*) = 60"), "ts <= now()", 2),
+        (Rule("r", table="count(*) = 60"), "ts <= now() AND price > 3", 0),
     ],
 )
 def test_the_time_counts_only_where_rows_are_held_against_it(data, rule, where, files):
     schema = SCHEMA.with_facts(rules=[rule])
     for now, expected in (("2025-01-01", 0), ("2024-01-02", files)):
         assert reused(data, schema, {"where": where, "now": now}, now=now) == expected
+
+
+def test_a_rolling_window_reads_only_the_files_that_it_cuts(data):
+    write(data / "1.parquet", pa.concat_tables([rows(0), rows(1)]))
+    days = ("2024-01-01", "2024-01-02", "2024-01-03")
+    windows = ({"where": "ts >= now() - INTERVAL 1 DAY", "now": day} for day in days)
+    assert [reused(data, PRICES, window, now=None) for window in windows] == [0, 3, 1]
+
+
+def test_a_folder_column_that_changes_its_type_gives_no_stale_pass(tmp_path):
+    data, own = tmp_path / "data", tmp_path / "own"
+    for day in ("10", "020", "0x"):
+        write(data / f"day={day}" / "0.parquet", rows(0))
+    write(own / "0.parquet", pa.table({"day": ["10", "7"]}))
+    ruled = Schema([ColumnSchema("day")], rules=[Rule("r", each_row="day < '5'")])
+    keyed = Schema([ColumnSchema("day")], foreign_keys=[ForeignKey("day", "days", "day")])
+    for gone, expected in (None, (0, 0)), ("0x", (2, 0)), ("020", (0, 0)):
+        if gone:
+            shutil.rmtree(data / f"day={gone}")
+        referring = reused(own, keyed, state=tmp_path / "other", tables={"days": data})
+        assert (reused(data, ruled), referring) == expected
+
+
+def test_an_empty_file_is_unreadable_once_it_is_alone(tmp_path):
+    write(tmp_path / "data" / "0.csv", rows(0))
+    (tmp_path / "data" / "1.csv").touch()
+    reused(tmp_path / "data", PRICES)
+    (tmp_path / "data" / "0.csv").unlink()
+    assert reused(tmp_path / "data", PRICES) == 0
 
 
 @pytest.mark.parametrize("spills", [False, True])
@@ -213,8 +247,10 @@ def test_a_run_that_is_stopped_leaves_the_old_state_and_the_next_tidies_up(data,
             reused(data)
     assert set((data.parent / "state/_check").iterdir()) > kept
     (data / "3.parquet").unlink()
+    old, new = (data.parent / f"state/_check/.schema.{name}.tmp" for name in "01")
+    old.touch(), new.touch(), os.utime(old, (0, 0))
     assert reused(data) == 3
-    assert set((data.parent / "state/_check").iterdir()) == kept
+    assert set((data.parent / "state/_check").iterdir()) == kept | {new}
 
 
 def test_runs_at_once_do_no_harm(data):
@@ -259,7 +295,7 @@ def test_a_quarantine_sets_aside_repeats_of_stored_keys(data, tmp_path):
 def test_a_whole_second_that_has_not_passed_is_no_version():
     now = int(time.time())
     marks = (str(now), f"{now}.0", f"{now}.25", str(now - 60), "5d41402abc4b2a76")
-    assert [*map(versions._may_recur, marks)] == [True, True, False, False, False]
+    assert [*map(digests._is_current_second, marks)] == [True, True, False, False, False]
 
 
 def test_data_in_memory_has_no_state(tmp_path):
@@ -288,6 +324,24 @@ def test_on_s3_a_rewrite_of_the_same_size_is_noticed(data, s3):
         s3.filesystem.put(str(data / "1.parquet"), f"{s3.url}/data/1.parquet")
         steps.append(reused(f"{s3.url}/data", **where))
     assert steps == [0, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("protocols", "url", "options", "expected"),
+    [
+        (("s3", "s3a"), "s3a://b/state", {"key": "k"}, {"key": "k"}),
+        (("s3", "s3a"), "iceberg://lake/shop.items", {"key": "k"}, {"key": "k"}),
+        (("s3", "s3a"), "s3://b/state", {"s3": {"key": "k"}, "simplecache": {}}, {"key": "k"}),
+        (("s3", "s3a"), "gs://b/state", {"key": "k"}, None),
+        ((), "s3://b/state", {"key": "k"}, {"key": "k"}),
+    ],
+)
+def test_storage_options_go_by_the_store_of_the_files(protocols, url, options, expected):
+    class Store(AbstractFileSystem):
+        protocol = protocols
+
+    source = FileSource(Files([DataFile("b/0", "lake/0", 0, Store() if protocols else None)]))
+    assert options_for(url, source, options) == expected
 
 
 def test_on_a_cluster_keys_and_profiles_are_kept_too(data, tmp_path, client):
