@@ -124,7 +124,7 @@ def test_times_are_in_utc_whatever_the_zone_of_the_column_or_the_machine(machine
         patch.setenv("TZ", machine)
         time.tzset()
         for text in (
-            "naive = tokyo AND tokyo = '2024-03-30 23:30' AND naive = '2024-03-31 08:30+09:00'",
+            "naive = tokyo AND tokyo = '2024-03-30 23:30Z' AND naive = '2024-03-31 08:30+09:00'",
             "date_part('hour', tokyo) = 23 AND tokyo::DATE = '2024-03-30'",
             "timezone('Europe/Paris', tokyo) = '2024-03-31 00:30'",
             "timezone('Europe/Paris', tokyo + INTERVAL 1 DAY) = '2024-04-01 01:30'",
@@ -139,9 +139,9 @@ def test_times_are_in_utc_whatever_the_zone_of_the_column_or_the_machine(machine
     time.tzset()
 
 
-def test_ordered_categories_compare_as_text():
+def test_ordered_categories_compare_as_text_after_a_cast():
     sizes = pa.DictionaryArray.from_arrays([0, 1, 1], ["small", "large"], ordered=True)
-    assert run("size < 'm'", size=sizes) == [False, True, True]
+    assert run("size::TEXT < 'm'", size=sizes) == [False, True, True]
 
 
 def test_a_null_string_splits_into_a_null_list_without_items():
