@@ -188,5 +188,7 @@ def _column_lists(depth, most):
 
 @st.composite
 def schemas(draw):
-    """Any schema. Its columns come in any order."""
-    return Schema(draw(_column_lists(2, 4)), **_some_of(draw, _TABLE_FACTS, 4))
+    """Any schema. Its columns come in any order. Some have all the facts of a table at once."""
+    facts = st.fixed_dictionaries(_TABLE_FACTS) if draw(st.integers(0, 5)) == 5 else None
+    stated = _some_of(draw, _TABLE_FACTS, 4) if facts is None else draw(facts)
+    return Schema(draw(_column_lists(2, 4)), **stated)

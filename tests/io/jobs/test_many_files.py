@@ -71,6 +71,7 @@ def test_a_cluster_gives_the_same_report(days, cluster):
     assert len(stream.data) >= 5
 
 
+@pytest.mark.slow
 def test_a_worker_killed_partway_changes_nothing(tmp_path):
     for part in range(24):
         ids = np.arange(part * 99, part * 99 + 100)

@@ -33,7 +33,11 @@ def test_the_report_is_empty_exactly_for_equal_schemas(old, donor, data):
     for other in (new, old + Schema([donor.with_name("new")]), Schema(list(old))):
         found = findings(old, other)
         assert bool(found) == (old != other)
-        assert len({(finding.rule, finding.column) for finding in found}) == len(found)
+        # A table has many rules, foreign keys and policies, and each gets a finding of its own.
+        several = ("change.rule", "change.foreign_key", "change.policy")
+        assert len({(f.rule, f.column, f.rule in several and f.message) for f in found}) == len(
+            found
+        )
 
 
 def rules_that_a_failure_shows(versions, passed):

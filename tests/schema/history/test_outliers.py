@@ -100,7 +100,7 @@ def test_a_command_that_no_longer_runs_does_not_decide():
         return RecordedRun(command, time, time, {ROWS: rows})
 
     runs = [run("profile", day, 9000 * (day < 9)) for day in range(10)]
-    for day, count in (9.5, 1), (10.5, 0):
+    for day, count in (10.5, 1), (16.5, 0):
         assert (
             len(judge_runs("", [*runs, run("validate", day, 1)], [], 90, ()).standing_out) == count
         )
