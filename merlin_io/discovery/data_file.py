@@ -10,6 +10,7 @@ import pyarrow as pa
 from merlin_io.discovery.caches import cached_copy
 from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.versions import disk_version, remote_version
+from merlin_schema.arrays.block import Notice
 from merlin_schema.stores.remote import RemoteFiles
 from merlin_schema.text import without_secrets
 
@@ -55,6 +56,7 @@ class DataFile:
         outer_partition: The `key=value` folders above the path that the user named.
         entry: What its table's log says of it, if it is part of a Delta Lake or Iceberg table.
             Its rows then depend on `entry.version` as well as on its bytes.
+        notices: Warnings about it that are known before it is opened.
     """
 
     path: str = field(repr=False)  # a signed URL is its own path
@@ -66,6 +68,7 @@ class DataFile:
     schema_file: SchemaFile | None = field(default=None, repr=False, compare=False)
     outer_partition: tuple[tuple[str, str | None], ...] = ()
     entry: "LogEntry | None" = field(default=None, repr=False, compare=False)
+    notices: tuple[Notice, ...] = field(default=(), repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"schema_file": None}

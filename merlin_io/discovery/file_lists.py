@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from merlin_io.discovery.committed_listing import CommittedListing
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.location import Parts, StorePath
 from merlin_io.discovery.manifest import PART_NAME
 from merlin_io.discovery.side_files import is_parquet, is_unfinished
-from merlin_io.discovery.snapshot import Snapshot
+from merlin_io.discovery.spark_sink import matching, read_all
 from merlin_io.discovery.table_formats import DetectedTable
-from merlin_io.discovery.table_logs import matching, read_all
 
 _MAY_BE_LIST = re.compile(r"^_|manifest$|\.json$")  # Most folders need no closer look.
 _MERLIN_LIST = "_file_list.txt"
@@ -41,16 +41,16 @@ class FileList(NamedTuple):
     advice: str = "delete them, unless a write is under way"
 
 
-def file_lists(snapshot: Snapshot, found: Mapping[Parts, DataFile]) -> Iterator[FileList]:
+def file_lists(listing: CommittedListing, found: Mapping[Parts, DataFile]) -> Iterator[FileList]:
     """Yield the lists that lie in a listing. `found` has those of its files that may be data."""
     folders = defaultdict(set)
-    for parts, entry in snapshot.entries.items():
+    for parts, entry in listing.entries.items():
         if parts and entry.kind == "file":
             folders[parts[:-1]].add(parts[-1])
     for folder, names in folders.items():
         may_have_list = folder[-1:] == ("blobs",) or any(map(_MAY_BE_LIST.search, names))
-        if may_have_list and snapshot.pattern.may_match_below(folder):
-            at = snapshot.root.child(*folder)
+        if may_have_list and listing.pattern.may_match_below(folder):
+            at = listing.root.child(*folder)
             try:
                 yield from _databricks(at, folder, names)
                 yield from _hugging_face(at, folder, names, found)
@@ -61,12 +61,12 @@ def file_lists(snapshot: Snapshot, found: Mapping[Parts, DataFile]) -> Iterator[
                     "remove it to use the files as they lie"
                 ) from None
     yield FileList("a finished state", {parts for parts in found if is_unfinished(parts, found)})
-    if not snapshot.pattern.segments:  # A glob gets every match, in Merlin as here.
-        yield _merlin(snapshot, folders, found)
+    if not listing.pattern.segments:  # A glob gets every match, in Merlin as here.
+        yield _merlin(listing, folders, found)
 
 
 def spark_sink(
-    snapshot: Snapshot,
+    listing: CommittedListing,
     found: Collection[Parts],
     sink: DetectedTable,
     at: Parts = (),
@@ -78,13 +78,13 @@ def spark_sink(
     required = [(*at, *p[len(between) :]) for p in committed if p[: len(between)] == between]
     left = {parts for path, parts in inside.items() if path not in committed}
     name = f"the log of the Spark streaming sink {sink.folder.name}"
-    return FileList(name, {parts for parts in left if not is_our_part(snapshot, parts)}, required)
+    return FileList(name, {parts for parts in left if not is_our_part(listing, parts)}, required)
 
 
-def is_our_part(snapshot: Snapshot, parts: Parts) -> bool:
+def is_our_part(listing: CommittedListing, parts: Parts) -> bool:
     """Return whether a file is a part of a dataset that we wrote."""
-    name = (parts or snapshot.root.path.split("/"))[-1]
-    return bool(snapshot.written_by(parts) and PART_NAME.fullmatch(name))
+    name = (parts or listing.root.path.split("/"))[-1]
+    return bool(listing.written_by(parts) and PART_NAME.fullmatch(name))
 
 
 def _from_folder(urls: Collection[str], present: Collection[Parts]) -> set[Parts]:
@@ -172,14 +172,14 @@ def _redshift(
 
 
 def _merlin(
-    snapshot: Snapshot, folders: Mapping[Parts, set[str]], found: Mapping[Parts, DataFile]
+    listing: CommittedListing, folders: Mapping[Parts, set[str]], found: Mapping[Parts, DataFile]
 ) -> FileList:
     """Merlin overwrites without deleting, and reads only the files that its last write listed."""
     lists = {
-        folder: _merlin_list(snapshot, folder)
+        folder: _merlin_list(listing, folder)
         for folder, names in folders.items()
-        if _MERLIN_LIST in names and snapshot.pattern.may_match_below(folder)
-        if not snapshot.written_by((*folder, _MERLIN_LIST))
+        if _MERLIN_LIST in names and listing.pattern.may_match_below(folder)
+        if not listing.written_by((*folder, _MERLIN_LIST))
     }
     left = set()
     for parts, file in found.items() if lists else ():
@@ -192,17 +192,17 @@ def _merlin(
     return FileList(f"the {_MERLIN_LIST} of Merlin's last write", left, advice=advice)
 
 
-def _merlin_list(snapshot: Snapshot, folder: Parts) -> set[Parts]:
+def _merlin_list(listing: CommittedListing, folder: Parts) -> set[Parts]:
     """Return the listed files; none if the list is cut short, or names a file that is gone.
 
     The list has a count, then paths that start wherever the folder was when it was written.
     """
-    text = snapshot.root.child(*folder, _MERLIN_LIST).read().decode("utf-8-sig", "replace")
+    text = listing.root.child(*folder, _MERLIN_LIST).read().decode("utf-8-sig", "replace")
     count, *lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
     paths = [line.split("/") for line in lines] if count == str(len(lines)) else []
     for start in range(min(map(len, paths), default=0)):
         listed = {(*folder, *path[start:]) for path in paths}
-        if all(p in snapshot.entries and snapshot.entries[p].kind == "file" for p in listed):
+        if all(p in listing.entries and listing.entries[p].kind == "file" for p in listed):
             return listed
     return set()
 

@@ -9,27 +9,29 @@ from typing import TYPE_CHECKING, Any
 
 from merlin_io.discovery import side_files
 from merlin_io.discovery.commits import Commit
+from merlin_io.discovery.committed_listing import CommittedListing, list_committed
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import FileList, file_lists, is_our_part, spark_sink
-from merlin_io.discovery.lakes.refusals import MissingExtraError
 from merlin_io.discovery.listing import Entry, list_level
 from merlin_io.discovery.location import Parts, PathLike, StorePath, locate
+from merlin_io.discovery.log_errors import MissingExtraError
 from merlin_io.discovery.patterns import Glob, split_glob
-from merlin_io.discovery.snapshot import Snapshot, take_snapshot
 from merlin_io.discovery.table_formats import (
+    HUDI,
     LAKES,
     NOT_LIVE,
     SPARK_SINK,
     DetectedTable,
     TableFinder,
 )
+from merlin_schema.arrays.block import Notice
 from merlin_schema.arrays.frames import is_from
 from merlin_schema.text import printable
 
 if TYPE_CHECKING:
     from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
 
-_Files = dict[Parts, DataFile]
+_FilesByPath = dict[Parts, DataFile]
 _Found = list[tuple[DataFile, str]]
 
 NO_SNAPSHOTS = (
@@ -98,7 +100,7 @@ def _find(location: StorePath, known: dict[str, Commit], tables: TableFinder) ->
     if live := tables.lake_at(root):
         return _of_table(location, live, (), pattern)
     try:
-        snapshot = take_snapshot(root, pattern, known)
+        listing = list_committed(root, pattern, known)
     except (FileNotFoundError, NotADirectoryError):
         # A table may keep a partition's files under any prefix.
         table = "=" in root.path.rpartition("/")[2] and tables.enclosing(root, ("part.parquet",))
@@ -106,37 +108,37 @@ def _find(location: StorePath, known: dict[str, Commit], tables: TableFinder) ->
             inside = table.folder.parts_to(root.path) or ()
             return _of_table(location, tables.live(table), inside, pattern)
         raise FileNotFoundError(f"{location.name} does not exist{_surroundings(root)}") from None
-    found = data_files(snapshot)
+    found = data_files(listing)
     of_tables: _Found = []
-    if snapshot.entries.keys() != {()}:  # A file that is named outright is on no list.
-        reached = _reached_tables(snapshot, found, tables)
+    if listing.entries.keys() != {()}:  # A file that is named outright is on no list.
+        reached = _reached_tables(listing, found, tables)
         if [table.files for table, _, _ in reached if table.format is SPARK_SINK]:
             # The logs are read now. A running stream may have finished files since the listing.
-            found = data_files(snapshot := take_snapshot(root, pattern, known))
-            reached = _reached_tables(snapshot, found, tables)
+            found = data_files(listing := list_committed(root, pattern, known))
+            reached = _reached_tables(listing, found, tables)
         for table, at, inside in (each for each in reached if each[0].format in LAKES):
             found = {parts: file for parts, file in found.items() if parts[: len(at)] != at}
-            of_tables += _live_in(snapshot, tables.live(table), at, inside, location)
+            of_tables += _live_in(listing, tables.live(table), at, inside, location)
         files = list(filter(None, found))
         sinks = [
-            spark_sink(snapshot, files, *each) for each in reached if each[0].format is SPARK_SINK
+            spark_sink(listing, files, *each) for each in reached if each[0].format is SPARK_SINK
         ]
-        found = _committed(snapshot, found, sinks)
+        found = _committed(listing, found, sinks)
     if not found:
         if of_tables:
             return of_tables
-        content = _content(root, list(snapshot.entries.values()))
+        content = _content(root, list(listing.entries.values()))
         raise FileNotFoundError(f"found no data files in {location.name}; {content}")
-    found |= _as_in_their_tables(snapshot, found, tables)
-    for commit in snapshot.all_commits:
-        if changed := _some(snapshot.changed_files(commit)):
+    found |= _as_in_their_tables(listing, found, tables)
+    for commit in listing.all_commits:
+        if changed := _some(listing.changed_files(commit)):
             warnings.warn(
                 f"{commit.folder.name} is read as it is now, but files that were written there "
                 f"have been removed or changed since: {changed}",
                 stacklevel=2,
             )
-    plain = _only_tables(snapshot, found)
-    return [(file, snapshot.entries[parts].target) for parts, file in plain] + of_tables
+    plain = _only_tables(listing, found)
+    return [(file, listing.entries[parts].target) for parts, file in plain] + of_tables
 
 
 def _of_table(
@@ -148,29 +150,29 @@ def _of_table(
 
 
 def _live_in(
-    snapshot: Snapshot, live: "LiveFiles", at: Parts, inside: Parts, named: StorePath
+    listing: CommittedListing, live: "LiveFiles", at: Parts, inside: Parts, named: StorePath
 ) -> _Found:
     """Return the files of a table that is `at` a path of the listing, or that it is `inside`."""
     if at:
-        is_whole = snapshot.pattern.matches((*at, "any"))
+        is_whole = listing.pattern.matches((*at, "any"))
         matches = (
             f
             for f in live.files()
-            if is_whole or snapshot.pattern.matches(snapshot.root.parts_to(f.path) or ())
+            if is_whole or listing.pattern.matches(listing.root.parts_to(f.path) or ())
         )
         return [(file, file.path) for file in matches]
-    folder = snapshot.root
+    folder = listing.root
     if folder.name.endswith("/".join(inside)):  # Reports name files as the user would.
         for _ in inside:
             folder = folder.parent
     if folder.path == live.folder.path:
         live = replace(live, folder=folder)
-    return _of_table(named, live, inside, snapshot.pattern)
+    return _of_table(named, live, inside, listing.pattern)
 
 
-def data_files(snapshot: Snapshot) -> _Files:
-    """Return all that may be data in a snapshot, by its path from the root, in natural order."""
-    pattern, entries = snapshot.pattern, snapshot.entries
+def data_files(listing: CommittedListing) -> _FilesByPath:
+    """Return all that may be data in a listing, by its path from the root, in natural order."""
+    pattern, entries = listing.pattern, listing.entries
     matched = [
         parts
         for parts, entry in entries.items()
@@ -186,7 +188,7 @@ def data_files(snapshot: Snapshot) -> _Files:
     for entry in map(entries.__getitem__, sorted(chosen, key=_natural_order)):
         if entry.linked and entry.target in direct:
             continue
-        file = snapshot.file(entry)
+        file = listing.file(entry)
         if entry.kind == "device":
             raise ValueError(f"{file.name} is a pipe or a device; save its content to a file")
         # Links in two partitions to one file stand for different rows.
@@ -195,21 +197,21 @@ def data_files(snapshot: Snapshot) -> _Files:
 
 
 def _reached_tables(
-    snapshot: Snapshot, found: _Files, tables: TableFinder
+    listing: CommittedListing, found: _FilesByPath, tables: TableFinder
 ) -> list[tuple[DetectedTable, Parts, Parts]]:
     """Return the tables that a folder or glob reaches, and refuse those that cannot be read.
 
     With each comes its path in the listing, and the listing's path in it. One of them is empty.
     """
     files = list(filter(None, found))
-    below = tables.below(snapshot.root, snapshot.entries, snapshot.pattern)
+    below = tables.below(listing.root, listing.entries, listing.pattern)
     reached: list[tuple[DetectedTable, Parts, Parts]] = [
         (table, at, ()) for at, table in below.items()
     ]
-    samples = {_path_shape(snapshot, parts): parts for parts in files}
-    for root in () if () in below else snapshot.aliases:
+    samples = {_path_shape(listing, parts): parts for parts in files}
+    for root in () if () in below else listing.aliases:
         for parts in samples.values():
-            if (table := tables.enclosing(root, parts)) and _belongs_to(table, snapshot, parts):
+            if (table := tables.enclosing(root, parts)) and _belongs_to(table, listing, parts):
                 reached.append((table, (), table.folder.parts_to(root.path) or ()))
                 break
         if any(inside and table.format in LAKES for table, _, inside in reached):
@@ -220,29 +222,31 @@ def _reached_tables(
     return reached
 
 
-def _path_shape(snapshot: Snapshot, parts: Parts) -> tuple[object, ...]:
+def _path_shape(listing: CommittedListing, parts: Parts) -> tuple[object, ...]:
     """Files with the same shape of path are in the same table above, so one is asked for all."""
     folders = ["=" in name for name in parts[:-1]]
-    return os.path.splitext(parts[-1])[1], is_our_part(snapshot, parts), *folders
+    return os.path.splitext(parts[-1])[1], is_our_part(listing, parts), *folders
 
 
-def _belongs_to(table: DetectedTable, snapshot: Snapshot, parts: Parts) -> bool:
+def _belongs_to(table: DetectedTable, listing: CommittedListing, parts: Parts) -> bool:
     """Return whether a file is the table's, and not ours: early releases wrote into tables."""
-    if not (is_our_part(snapshot, parts) and (commit := snapshot.written_by(parts))):
+    if not (is_our_part(listing, parts) and (commit := listing.written_by(parts))):
         return True
     # A table that was converted from a dataset of ours has the same folder, and its files.
     is_below = any(table.folder.parts_to(alias.path) for alias in commit.folder.aliases())
     return table.format is not SPARK_SINK and not is_below
 
 
-def _committed(snapshot: Snapshot, found: _Files, sinks: list[FileList]) -> _Files:
+def _committed(
+    listing: CommittedListing, found: _FilesByPath, sinks: list[FileList]
+) -> _FilesByPath:
     """Drop the files that their engine would not read, and refuse a table that lacks some."""
     files, not_data = dict(found), set[Parts]()
-    for listed in (*sinks, *file_lists(snapshot, found)):
+    for listed in (*sinks, *file_lists(listing, found)):
         lost = [
-            snapshot.root.child(*parts).name
-            for parts in sorted({p for p in listed.required if p not in snapshot.entries})
-            if snapshot.pattern.matches(parts) and not snapshot.written_by(parts)
+            listing.root.child(*parts).name
+            for parts in sorted({p for p in listed.required if p not in listing.entries})
+            if listing.pattern.matches(parts) and not listing.written_by(parts)
         ]
         if lost:
             raise FileNotFoundError(
@@ -256,28 +260,32 @@ def _committed(snapshot: Snapshot, found: _Files, sinks: list[FileList]) -> _Fil
             )
         not_data.update(listed.side_files)
     kept = {parts: file for parts, file in files.items() if parts not in not_data}
-    return kept or (files if snapshot.pattern.segments else {})  # A glob may ask for side files.
+    return kept or (files if listing.pattern.segments else {})  # A glob may ask for side files.
 
 
-def _as_in_their_tables(snapshot: Snapshot, found: _Files, tables: TableFinder) -> _Files:
+def _as_in_their_tables(
+    listing: CommittedListing, found: _FilesByPath, tables: TableFinder
+) -> _FilesByPath:
     """Refuse a file that is named or linked outright, unless it is live in its table.
 
-    Return those that only their table's log can make sense of.
+    Return those that are read through their table's log, and those whose log we cannot read.
     """
     logged = {}
-    for parts in (parts for parts in found if not parts or snapshot.entries[parts].linked):
-        for alias in snapshot.root.child(*parts).aliases() if parts else snapshot.aliases:
-            if not ((table := tables.enclosing(alias)) and _belongs_to(table, snapshot, parts)):
+    for parts in (parts for parts in found if not parts or listing.entries[parts].linked):
+        for alias in listing.root.child(*parts).aliases() if parts else listing.aliases:
+            if not ((table := tables.enclosing(alias)) and _belongs_to(table, listing, parts)):
                 continue
-            if table.format not in LAKES:
+            if table.format not in (*LAKES, HUDI):
                 table.refuse_unless_live(alias)
                 continue
             try:
-                live = tables.live(table)
+                live = tables.live(table) if table.format in LAKES else None
+                cause = f"{table}, whose timeline is not read"
             except MissingExtraError as error:
-                warnings.warn(
-                    f"files are read as they lie, with any deleted rows: {error}", stacklevel=2
-                )
+                live, cause = None, str(error)
+            if live is None:
+                doubt = Notice("file.unconfirmed", "the file may hold old or deleted rows", cause)
+                logged[parts] = replace(found[parts], notices=(doubt,))
                 continue
             at = live.positions.get("/".join(table.folder.parts_to(alias.path) or ()))
             if at is None:
@@ -290,11 +298,11 @@ def _as_in_their_tables(snapshot: Snapshot, found: _Files, tables: TableFinder) 
     return logged
 
 
-def _only_tables(snapshot: Snapshot, found: _Files) -> list[tuple[Parts, DataFile]]:
+def _only_tables(listing: CommittedListing, found: _FilesByPath) -> list[tuple[Parts, DataFile]]:
     """Drop files that are no table, such as a model, from folders that we wrote."""
     kept, unknown = [], []
     for parts, file in found.items():
-        commit = snapshot.written_by(parts) if parts else None
+        commit = listing.written_by(parts) if parts else None
         if not commit or side_files.is_other_table(file) or side_files.is_parquet(file):
             kept.append((parts, file))
         elif commit.manifest:

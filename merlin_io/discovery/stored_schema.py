@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from merlin_io.discovery.committed_listing import list_committed
 from merlin_io.discovery.data_file import DataFile, SchemaFile
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import PathLike, StorePath, locate
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import has_parquet_suffix, is_hidden
-from merlin_io.discovery.snapshot import take_snapshot
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.dialects import loads
 
@@ -57,8 +57,8 @@ def committed_schema_file(
 ) -> SchemaFile | None:
     """Return the schema that goes with a folder's data, even after a write was killed."""
     # This pattern keeps the listing to the folder's top.
-    snapshot = take_snapshot(locate(folder, storage_options or {}), Glob(("*.parquet",)))
-    file = snapshot.commits[()].schema_file if () in snapshot.commits else None
+    listing = list_committed(locate(folder, storage_options or {}), Glob(("*.parquet",)))
+    file = listing.commits[()].schema_file if () in listing.commits else None
     if file and file.problem:
         raise OSError(file.problem)
     return file

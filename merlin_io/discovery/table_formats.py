@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from merlin_io.discovery import table_logs
-from merlin_io.discovery.lakes import refusals
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Parts, StorePath
+from merlin_io.discovery.log_errors import UnsupportedTableError, reading_log
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_hidden
+from merlin_io.discovery.spark_sink import spark_sink_files
 
 if TYPE_CHECKING:
     from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
@@ -34,7 +34,6 @@ class TableFormat(NamedTuple):
         log: The folder of its log. Without one, its data paths identify it.
         marker: The pattern of a file or folder that only such a table has.
         data: The pattern of its data files. Nobody looks for its log above other files.
-        read_log: Returns the paths of the live files, if those may be read when they are named.
         content: A pattern that the start of the marker holds, if other files may have its name.
     """
 
@@ -43,7 +42,6 @@ class TableFormat(NamedTuple):
     log: str
     marker: str
     data: str
-    read_log: Callable[[StorePath], Collection[str]] | None = None
     content: bytes = b""
 
 
@@ -53,10 +51,9 @@ SPARK_SINK = TableFormat(
     log="_spark_metadata",
     marker="_spark_metadata",
     data=_KEYS + _NAME,
-    read_log=table_logs.spark_sink_files,
 )
 DELTA = TableFormat(
-    name=refusals.DELTA,
+    name="a Delta Lake table",
     reader="deltalake or Spark",
     log="_delta_log",
     marker="_delta_log",
@@ -64,24 +61,24 @@ DELTA = TableFormat(
     data=rf"(\w\w/|_change_data/)?{_KEYS}{_COLUMNAR}|{_NAME}/part-[0-9]+-{_UUID}{_NAME}",
 )
 ICEBERG = TableFormat(
-    name=refusals.ICEBERG,
+    name="an Iceberg table",
     reader="pyiceberg or Spark",
     log="metadata",
     marker=rf"metadata/(v?[0-9]+|{_UUID})([-.]{_NAME})?\.metadata\.json(\.gz)?",
     data=f"(data/(.+/)?|{_KEYS}){_COLUMNAR}",  # A table migrated from Hive has no `data`.
     content=b'^[^{]|"(format-version|table-uuid|last-column-id)"',  # It may be gzipped.
 )
+HUDI = TableFormat(
+    name="a Hudi table",
+    reader="Hudi",
+    log=".hoodie",
+    marker=r"\.hoodie",
+    data=rf"{_KEYS}{_COLUMNAR}|.+/{_NAME}_[0-9]+-[0-9]+-[0-9]+_[0-9]{{14,17}}\.\w+",
+)
 LAKES = (DELTA, ICEBERG)  # These are read through their logs.
 _FORMATS = (
     *LAKES,
-    TableFormat(
-        name="a Hudi table",
-        reader="Hudi",
-        log=".hoodie",
-        marker=r"\.hoodie",
-        data=rf"{_KEYS}{_COLUMNAR}|.+/{table_logs.HUDI_BASE_FILE}",
-        read_log=table_logs.hudi_files,
-    ),
+    HUDI,
     TableFormat(
         name="a Paimon table",
         reader="Paimon",
@@ -117,12 +114,12 @@ class DetectedTable:
 
     @cached_property
     def files(self) -> Collection[str]:
-        """The files that its log lists."""
-        if self.format.read_log is None:
+        """The files that a Spark sink's log lists. Any other format is refused."""
+        if self.format is not SPARK_SINK:
             raise self.refusal("and only its log or catalog tells which rows are live")
         try:
-            return self.format.read_log(self.folder)
-        except refusals.UnsupportedTableError as error:
+            return spark_sink_files(self.folder)
+        except UnsupportedTableError as error:
             raise self.refusal(f"and {error}") from None
         except (ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
             raise self.refusal(f"and its log is damaged ({error!r})") from None
@@ -130,9 +127,7 @@ class DetectedTable:
     def refuse_unless_live(self, file: StorePath) -> None:
         """Raise unless every row of a file is one of the table's, as it stands there."""
         path = "/".join(self.folder.parts_to(file.path) or ())
-        if self.format is SPARK_SINK:
-            path = next((url for url in self.files if url.endswith(f"/{path}")), path)
-        if path not in self.files:
+        if not any(f"/{url}".endswith(f"/{path}") for url in self.files):
             raise self.refusal(f"in which {file.name.rpartition('/')[2]} {NOT_LIVE}")
 
     def refusal(self, cause: str = "whose folders also hold deleted and old rows") -> ValueError:
@@ -176,7 +171,7 @@ class TableFinder:
 
         if (key := _key(metadata_file or table.folder, table.format)) not in self.logs:
             arguments = table.folder, self._snapshot, self._options
-            with refusals.reading_log(table.format.name, table.folder):
+            with reading_log(table.format.name, table.folder):
                 is_delta = table.format is DELTA
                 found = (
                     read_delta(*arguments) if is_delta else read_iceberg(*arguments, metadata_file)

@@ -1,15 +1,18 @@
 """What the log of a Delta Lake or Iceberg table says of its files, in one form for both."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking.column_plan import Statistics
+
+Key = TypeVar("Key")
 
 
 class TableColumn(NamedTuple):
@@ -146,9 +149,26 @@ class LogEntry:
             deleted = error
         own = [self.rows], [self.partition], [log.deletes[at]]
         return LogEntry, (
-            TableLog(log.columns, *own, bounds.__getitem__, partial(_given, deleted)),
+            TableLog(log.columns, *own, bounds.__getitem__, partial(_returned_or_raised, deleted)),
             0,
         )
+
+
+def read_once(read: Callable[[Key], Any]) -> Callable[[Key], Any]:
+    """Return a cached `read`. Threads that ask for one key share its result, or its error."""
+    locks: dict[Key, threading.Lock] = {}
+    found: dict[Key, Any] = {}
+
+    def cached(key: Key) -> Any:
+        with locks.setdefault(key, threading.Lock()):
+            if key not in found:
+                try:
+                    found[key] = read(key)
+                except (OSError, ValueError) as error:
+                    found[key] = error
+        return _returned_or_raised(found[key], 0)
+
+    return cached
 
 
 def unknown_bounds(files: int) -> FileBounds:
@@ -166,7 +186,7 @@ def constant_statistics(value: Any, rows: int | None) -> Statistics:
     return Statistics(0, value, value) if is_number else Statistics(0)
 
 
-def _given(deleted: Any, _: int) -> Any:
+def _returned_or_raised(deleted: Any, _: int) -> Any:
     if isinstance(deleted, Exception):
-        raise deleted
+        raise deleted.with_traceback(None)
     return deleted

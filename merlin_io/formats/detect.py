@@ -112,9 +112,9 @@ def _format_of_content(head: bytes, path: PurePosixPath) -> str:
         found = re.match(signature, head)
         if found and (binary or claimed == format or found.end() == len(head)):
             return format
-    for name, added in () if claimed else FORMATS.items():
-        its_suffixes = [own.lower().removeprefix(".") for own in added.suffixes]
-        has_signature = added.signature and re.match(added.signature, head, re.DOTALL)
+    for name, plugin in () if claimed else FORMATS.items():
+        its_suffixes = [own.lower().removeprefix(".") for own in plugin.suffixes]
+        has_signature = plugin.signature and re.match(plugin.signature, head, re.DOTALL)
         if name not in _BUILTIN and (has_signature or suffix in its_suffixes):
             return name
     if binary:

@@ -153,7 +153,7 @@ class CheckJob(Job[Tally, None]):
 
     def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
         if isinstance(fragment, FileFragment):
-            tally.add_notices(fragment.index, fragment.reader.notices)
+            tally.add_notices(fragment.index, fragment.notices)
             if fragment.is_empty:
                 return []
         plan = self.checker.plan(fragment.arrow_schema, fragment.widths)

@@ -67,6 +67,11 @@ class FileFragment(Fragment):
         """Whether its file has not even a header, and so says nothing about the columns."""
         return isinstance(self.reader, _EmptyReader)
 
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings from finding its file and from opening it."""
+        return [*self.file.notices, *self.reader.notices]
+
     def masked(self, mask: Mask) -> "FileFragment":
         """Return it under one more mask, beside any for its deleted rows."""
         return replace(self, mask=_Masks(self.mask, mask) if self.mask else mask)

@@ -221,7 +221,7 @@ def warn_of_guesses(opened: Sequence[FileFragment]) -> None:
     """Warn once of each kind of guess that the files' readers made."""
     kinds: dict[tuple[str, str], list[str]] = {}
     for file in opened:
-        for notice in file.reader.notices:
+        for notice in file.notices:
             kinds.setdefault((notice.rule, notice.column), []).append(notice.text(file.file.name))
     for first, *others in kinds.values():
         warnings.warn(first + (f" ({len(others):,} more like it)" if others else ""), stacklevel=2)

@@ -22,7 +22,7 @@ from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.column import Array
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.model.logical_types import plain_type
-from merlin_schema.sql import columns_in, parse
+from merlin_schema.sql import ExpressionError, columns_in, parse
 
 if TYPE_CHECKING:
     from merlin_io.tables.where import Where
@@ -70,7 +70,18 @@ class RowFilter:
         if len(found) < len(self.columns):  # The error can then offer a near name.
             others = (c for c in files[0].arrow_schema if c.name not in self.columns)
             found = pa.schema([*found, *others])
-        return self.mask(found)
+        try:
+            return self.mask(found)
+        except ExpressionError as error:
+            texts = (name for name in self.columns if any(name in f.folders for f in files))
+            name = next((n for n in texts if found.field(n).type == pa.string()), None)
+            if name is None or "string" not in error.message:
+                raise
+            help = (
+                f"{name} is text from folder names, unless a schema types it; "
+                f"write CAST({name} AS DATE) or CAST({name} AS INT)"
+            )
+            raise ExpressionError(error.message, help, error.text, error.start, error.end) from None
 
     def __repr__(self) -> str:
         return repr((self._terms, self.where, self.now))

@@ -6,13 +6,13 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from merlin_io.discovery.commits import Commit
+from merlin_io.discovery.committed_listing import list_committed
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.discovery.file_lists import file_lists
 from merlin_io.discovery.find import data_files
 from merlin_io.discovery.location import StorePath
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_other_table, is_parquet
-from merlin_io.discovery.snapshot import take_snapshot
 from merlin_io.discovery.table_formats import DetectedTable, TableFinder
 from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.formats.reader import UnreadableFileError
@@ -79,19 +79,19 @@ def _refusal(folder: StorePath, table: DetectedTable) -> ValueError:
 def contents_of(folder: StorePath) -> Contents:
     """Return what a folder holds now. It need not exist."""
     try:
-        snapshot = take_snapshot(folder, Glob())
+        listing = list_committed(folder, Glob())
     except FileNotFoundError:
         return Contents(Commit(folder), {}, [], "", set(), {})
-    if () in snapshot.entries:
+    if () in listing.entries:
         raise NotADirectoryError(f"{folder.name} is a file, and a dataset is written as a folder")
-    commit = snapshot.commits.get((), Commit(folder))
-    for table in TableFinder().below(folder, snapshot.entries, snapshot.pattern).values():
+    commit = listing.commits.get((), Commit(folder))
+    for table in TableFinder().below(folder, listing.entries, listing.pattern).values():
         raise _refusal(folder, table)
-    files = data_files(snapshot)
+    files = data_files(listing)
     found = {"/".join(parts): file for parts, file in files.items()}
     data = {path: file for path, file in found.items() if is_parquet(file)}
     rest = {path: file for path, file in found.items() if path not in data}
-    nested = [c.folder for parts, c in snapshot.commits.items() if parts and c.manifest]
+    nested = [c.folder for parts, c in listing.commits.items() if parts and c.manifest]
     reasons = [
         *(f"{inner.name} is a dataset of its own" for inner in nested),
         *(f"{file.name} is a table, but not Parquet" for file in rest.values() if _has_rows(file)),
@@ -99,8 +99,8 @@ def contents_of(folder: StorePath) -> Contents:
     ]
     written = commit.manifest.files if commit.manifest else {}
     ambiguity = reasons[0] if reasons else _unrelated_file(data, written)
-    paths = {"/".join(parts) for parts, entry in snapshot.entries.items() if entry.kind == "file"}
-    ruled_out = {"/".join(p): of.name for of in file_lists(snapshot, files) for p in of.leftovers}
+    paths = {"/".join(parts) for parts, entry in listing.entries.items() if entry.kind == "file"}
+    ruled_out = {"/".join(p): of.name for of in file_lists(listing, files) for p in of.leftovers}
     leftovers = {path: name for path, name in ruled_out.items() if path in data}
     return Contents(commit, data, list(rest), ambiguity, paths, leftovers)
 

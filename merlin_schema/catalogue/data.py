@@ -95,6 +95,13 @@ RULES = (
         "An empty file that is alone, or is named as Parquet, is unreadable.",
     ),
     CatalogueEntry(
+        "file.unconfirmed",
+        "warning",
+        "A file that was named belongs to a table whose log could not be consulted.",
+        "The table is Hudi's, or the `delta` or `iceberg` extra is not installed. The file is read "
+        "as it lies, so it may have been replaced, or hold deleted rows.",
+    ),
+    CatalogueEntry(
         "column.spelling",
         "warning",
         "A text file's header spells a declared column in another way.",

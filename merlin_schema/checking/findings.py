@@ -23,7 +23,10 @@ from merlin_schema.text import printable
 
 _RULE_ORDER = {rule: position for position, rule in enumerate(RULES)}
 # A reader words these itself.
-_NOTICES = ("file.empty", "file.header", "row.skipped", "row.joined", "column.spelling")
+_NOTICES = (
+    *("file.empty", "file.header", "file.unconfirmed"),
+    *("row.skipped", "row.joined", "column.spelling"),
+)
 
 
 def report_of(tally: Tally, schema: Schema, files: Sequence[str]) -> Report:

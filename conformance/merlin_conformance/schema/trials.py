@@ -109,7 +109,11 @@ def _check_parquet(request: Json, expected: Json, validator: Validator) -> None:
 
 def _check_files(request: Json, expected: Json, validator: Validator) -> None:
     with TemporaryDirectory() as folder:
-        paths = [_write(Path(folder, name), file) for name, file in expected["files"].items()]
+        paths = []
+        for name, file in expected["files"].items():
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            path = _write(Path(folder, name), file)
+            paths += [] if name.startswith(".") else [path]
         for scan in (False, True):
             with _step(f"with scan={scan}"):
                 report = _ask(validator, {**request, "paths": paths, "scan": scan}, "report")

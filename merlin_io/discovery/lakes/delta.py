@@ -2,8 +2,8 @@
 
 import json
 import os
-import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
@@ -11,16 +11,22 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from merlin_io.discovery.lakes.delta_options import deltalake_address
+from merlin_io.discovery.lakes.delta_s3 import deltalake_address
 from merlin_io.discovery.lakes.live_files import (
     LiveFiles,
     SnapshotChoice,
     as_time,
     stored_values,
 )
-from merlin_io.discovery.lakes.refusals import UnsupportedTableError
 from merlin_io.discovery.location import StorePath
-from merlin_io.discovery.table_log import FileBounds, TableColumn, TableLog, unknown_bounds
+from merlin_io.discovery.log_errors import UnsupportedTableError
+from merlin_io.discovery.table_log import (
+    FileBounds,
+    TableColumn,
+    TableLog,
+    read_once,
+    unknown_bounds,
+)
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.column import Array
 
@@ -58,10 +64,10 @@ def read_delta(
     folder: StorePath,
     snapshot: SnapshotChoice | None,
     options: Mapping[str, Any],
-    own_options: Mapping[str, str] | None = None,
+    handle: Any = None,
 ) -> LiveFiles:
-    """Return a table's live files. `own_options` are deltalake's, if the caller has them."""
-    table = _opened(folder, snapshot, own_options)
+    """Return a table's live files. Without a snapshot, they are those of a `DeltaTable` handle."""
+    table = handle if handle is not None and snapshot is None else _opened(folder, snapshot)
     protocol, metadata = table.protocol(), table.metadata()
     if protocol.min_reader_version > 3:
         raise UnsupportedTableError(f"it needs reader version {protocol.min_reader_version}")
@@ -82,26 +88,28 @@ def read_delta(
     deletes = [repr(vector) if vector and vector["storageType"] else "" for vector in vectors]
     # The bound 3.4 of a float is another number when it is read as a double.
     widened = {field["name"] for field in fields if "delta.typeChanges" in field["metadata"]}
+    # deltalake gives all of a table's vectors at once, so that waits until one is needed.
+    all_vectors = partial(read_once(lambda _: _deletion_vectors(table, folder, set(paths))), None)
+    if table is handle and any(deletes):  # The caller's object may move on to another version.
+        with suppress(OSError, ValueError):  # It is raised again for each file that has one.
+            all_vectors()
     log = TableLog(
         columns,
         adds["num_records"].to_pylist(),
         [{name: values[at] for name, values in constants.items()} for at in range(len(paths))],
         deletes or [""] * len(paths),
         partial(_bounds, adds, {column.field.name: column for column in columns}, widened),
-        _DeletionVectors(table, folder, paths).positions,
+        lambda at: _vector_of(paths[at], all_vectors()),
     )
     sizes = adds["size_bytes"].to_pylist()
     return LiveFiles(folder, log, paths, sizes, mode != "none" or bool(widened), options)
 
 
-def _opened(
-    folder: StorePath, snapshot: SnapshotChoice | None, own_options: Mapping[str, str] | None
-) -> Any:
+def _opened(folder: StorePath, snapshot: SnapshotChoice | None) -> Any:
     from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
     url, options = deltalake_address(folder)
-    options = options if own_options is None else dict(own_options)
     time = as_time(snapshot)
     if snapshot is None:
         return DeltaTable(url, storage_options=options)
@@ -109,6 +117,8 @@ def _opened(
         try:
             return DeltaTable(url, snapshot, options)
         except DeltaError as error:
+            if snapshot > (last := DeltaTable(url, storage_options=options).version()):
+                raise UnsupportedTableError(f"its last version is {last}, not {snapshot}") from None
             raise ValueError(f"version {snapshot} cannot be loaded: {error}") from None
     if time is None:
         raise UnsupportedTableError(f"its snapshots are versions or times, not {snapshot!r}")
@@ -197,34 +207,19 @@ def _batches(stream: Any) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_stream(stream)  # `pa.table` would import pandas.
 
 
-class _DeletionVectors:
-    """deltalake gives all of a table's vectors at once, so that waits until one is needed."""
+def _deletion_vectors(table: Any, folder: StorePath, paths: set[str]) -> dict[str, Array]:
+    found = {}
+    with folder.scrubbing("read the deletion vectors of"):
+        root = unquote(table.table_uri).rstrip("/") + "/"
+        for batch in _batches(table.deletion_vectors()):
+            for url, keep in zip(batch["filepath"], batch["selection_vector"], strict=True):
+                path = unquote(url.as_py())
+                key = path if path in paths else path.removeprefix(root)
+                found[key] = np.flatnonzero(~to_numpy(keep.values))
+    return found
 
-    def __init__(self, table: Any, folder: StorePath, paths: list[str]) -> None:
-        self._table, self._folder, self._paths = table, folder, paths
-        self._lock = threading.Lock()
-        self._found: dict[str, Array] | Exception | None = None
 
-    def positions(self, at: int) -> Array:
-        with self._lock:
-            if self._found is None:
-                try:
-                    self._found = self._read()
-                except (OSError, ValueError) as error:
-                    self._found = error
-        if isinstance(self._found, Exception):
-            raise self._found.with_traceback(None)
-        if self._paths[at] not in self._found:
-            raise ValueError("deltalake gives no deletion vector for it")
-        return self._found[self._paths[at]]
-
-    def _read(self) -> dict[str, Array]:
-        found, known = {}, set(self._paths)
-        with self._folder.scrubbing("read the deletion vectors of"):
-            root = unquote(self._table.table_uri).rstrip("/") + "/"
-            for batch in _batches(self._table.deletion_vectors()):
-                for url, keep in zip(batch["filepath"], batch["selection_vector"], strict=True):
-                    path = unquote(url.as_py())
-                    key = path if path in known else path.removeprefix(root)
-                    found[key] = np.flatnonzero(~to_numpy(keep.values))
-        return found
+def _vector_of(path: str, vectors: Mapping[str, Array]) -> Array:
+    if path not in vectors:
+        raise ValueError("deltalake gives no deletion vector for it")
+    return vectors[path]

@@ -6,12 +6,13 @@ from typing import Any
 from urllib.parse import unquote, urlparse
 
 from merlin_io.discovery.lakes.delta import read_delta
-from merlin_io.discovery.lakes.delta_options import fsspec_options
 from merlin_io.discovery.lakes.iceberg import live_files
 from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
-from merlin_io.discovery.lakes.refusals import DELTA, ICEBERG, reading_log
 from merlin_io.discovery.location import StorePath, locate
+from merlin_io.discovery.log_errors import reading_log
+from merlin_io.discovery.table_formats import DELTA, ICEBERG
 from merlin_schema.arrays.frames import is_from
+from merlin_schema.text import without_credentials
 
 
 def from_handle(
@@ -19,31 +20,30 @@ def from_handle(
 ) -> LiveFiles:
     """Return the live files of a `DeltaTable`, a pyiceberg `Table` or an `iceberg://` URL.
 
-    Without `options`, the files are reached as the library reaches them.
+    Without `options`, Iceberg's files are reached as pyiceberg reaches them.
     """
     if is_from(table, "deltalake", "DeltaTable"):
-        # deltalake has no public way to ask a table for its options.
-        own = None if options else table._storage_options or {}
-        url = table.table_uri
-        options = options or fsspec_options(url, own or {})
-        folder = locate(unquote(url), options)
-        with reading_log(DELTA, folder):  # It is opened anew, as the caller's object may move on.
-            return read_delta(
-                folder, table.version() if snapshot is None else snapshot, options, own
+        url = unquote(table.table_uri)
+        if not options and not url.startswith("file:"):
+            raise ValueError(
+                f"a DeltaTable does not tell its endpoint and keys, so {without_credentials(url)} "
+                "needs storage_options; to use those of the environment, give its URL instead"
             )
+        with reading_log(DELTA.name, folder := locate(url, options)):
+            return read_delta(folder, snapshot, options, table)
     if isinstance(table, str):
-        with reading_log(ICEBERG, StorePath(table, table)):
+        with reading_log(ICEBERG.name, StorePath(table, table)):
             table = _from_catalog(table)
     location = re.sub("^file:(?=/[^/])", "", table.location())
     if not options and (url := urlparse(location)).netloc and url.scheme != "file":
         from pyiceberg.io.fsspec import FsspecFileIO
 
-        with reading_log(ICEBERG, StorePath(location, location)):
+        with reading_log(ICEBERG.name, StorePath(location, location)):
             options = (
                 FsspecFileIO(table.io.properties).get_fs(url.scheme, url.hostname).storage_options
             )
     folder = locate(location, options)
-    with reading_log(ICEBERG, folder):
+    with reading_log(ICEBERG.name, folder):
         return live_files(table.metadata, folder, snapshot, options)
 
 

@@ -4,10 +4,10 @@ import gzip
 import io
 import re
 import struct
-import threading
 import uuid
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,10 +21,10 @@ from merlin_io.discovery.lakes.live_files import (
     location_of,
     stored_values,
 )
-from merlin_io.discovery.lakes.refusals import UnsupportedTableError
 from merlin_io.discovery.listing import list_names
 from merlin_io.discovery.location import StorePath
-from merlin_io.discovery.table_log import FileBounds, TableColumn, TableLog
+from merlin_io.discovery.log_errors import UnsupportedTableError
+from merlin_io.discovery.table_log import FileBounds, TableColumn, TableLog, read_once
 from merlin_io.execute.executor import map_on_threads
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.column import Array
@@ -75,7 +75,7 @@ def live_files(
 ) -> LiveFiles:
     """Return the live files of a table with pyiceberg's `metadata`.
 
-    Its paths are whole. If it `is_inside` the folder, they follow the table to a copy there.
+    Its paths are absolute. If it `is_inside` the folder, which may be a copy, they are moved there.
     """
     from pyiceberg.manifest import DataFileContent, FileFormat
     from pyiceberg.table.delete_file_index import DeleteFileIndex
@@ -112,20 +112,25 @@ def live_files(
         for e, f in zip(entries, files, strict=True)
     ]
     paths = [file.file_path for file in files]
+    in_delete_file = read_once(partial(_read_deletes, read))
     log = TableLog(
         columns,
         [file.record_count for file in files],
         _partitions(files, metadata.specs(), columns),
         ["\n".join(names) for names in deletes],
         partial(_bounds, files, {column.field.name: column for column in columns}),
-        _PositionDeletes(read, paths, deletes).positions,
+        read_once(lambda at: _positions(paths[at], map(in_delete_file, deletes[at]))),
     )
     now = set(_identities(schema))
     is_mapped = any(has_default for *_, has_default in now) or any(
         not now.issuperset(_identities(old)) for old in metadata.schemas
     )
     sizes = [file.file_size_in_bytes for file in files]
-    return LiveFiles(folder, log, [p.removeprefix(start) for p in paths], sizes, is_mapped, options)
+    specs = (metadata.specs()[id] for id in {file.spec_id for file in files})
+    keys = [{f.name for f in spec.fields if str(f.transform) != "void"} for spec in specs]
+    partial_keys = {key for some in keys for key in some if not all(key in each for each in keys)}
+    inner_paths = [path.removeprefix(start) for path in paths]
+    return LiveFiles(folder, log, inner_paths, sizes, is_mapped, options, partial_keys)
 
 
 def _current_metadata(log: StorePath) -> StorePath:
@@ -138,10 +143,14 @@ def _current_metadata(log: StorePath) -> StorePath:
     for match in filter(None, map(_METADATA.fullmatch, names)):
         versions[int(match[2])].append(match[0])
     # With two first versions, a table was dropped and another was made in its folder.
+    advice = "name the table as iceberg://CATALOG/NAMESPACE.TABLE or by its metadata file"
     if not versions or len(newest := versions[max(versions)]) > 1 or len(versions[0]) > 1:
-        raise UnsupportedTableError(
-            "only its catalog tells which version is current, so name the table as "
-            "iceberg://CATALOG/NAMESPACE.TABLE or by its metadata file"
+        raise UnsupportedTableError(f"only its catalog tells which version is current, so {advice}")
+    if not newest[0].startswith("v"):  # Without a catalog, a file is committed by taking its name.
+        warnings.warn(
+            f"{log.child(newest[0]).name} is the newest, but only the catalog knows whether it was "
+            f"committed; {advice}",
+            stacklevel=2,
         )
     return log.child(newest[0])
 
@@ -216,8 +225,8 @@ def _columns(fields: Sequence[Any], mapping: Any, nested: bool = False) -> tuple
         if default is not None:
             storage = getattr(arrow, "storage_type", arrow)
             default = stored_values(pa.array([_plain(default)], storage))[0]
-        described = pa.field(field.name, arrow, nested or not field.required)
-        columns.append(TableColumn(described, field.field_id, names, children, default))
+        arrow_field = pa.field(field.name, arrow, nested or not field.required)
+        columns.append(TableColumn(arrow_field, field.field_id, names, children, default))
     return tuple(columns)
 
 
@@ -294,32 +303,16 @@ def _decoder(kind: pa.DataType) -> Callable[[bytes | None], Any] | None:
     return lambda raw: unpack[len(raw)](raw)[0] if raw and len(raw) in unpack else None
 
 
-class _PositionDeletes:
-    """Reads each delete file once, when a data file first needs it."""
+def _positions(path: str, delete_files: Iterable[Mapping[str, Array]]) -> Array:
+    return np.unique(np.concatenate([np.asarray(d.get(path, ()), np.int64) for d in delete_files]))
 
-    def __init__(
-        self, read: Callable[[str], bytes], paths: list[str], deletes: list[list[str]]
-    ) -> None:
-        self._read, self._paths, self._deletes = read, paths, deletes
-        self._locks = {name: threading.Lock() for names in deletes for name in names}
-        self._found: dict[str, dict[str, Array]] = {}
-        self._by_file: dict[int, Array] = {}
 
-    def positions(self, at: int) -> Array:
-        if at not in self._by_file:
-            found = (self._in(name).get(self._paths[at], ()) for name in self._deletes[at])
-            self._by_file[at] = np.unique(np.concatenate([np.asarray(p, np.int64) for p in found]))
-        return self._by_file[at]
-
-    def _in(self, name: str) -> dict[str, Array]:
-        with self._locks[name]:
-            if name not in self._found:
-                content = self._read(name)
-                try:
-                    self._found[name] = _deleted_positions(content)
-                except Exception as error:  # Damaged bytes bring all kinds.
-                    raise ValueError(f"{name.rpartition('/')[2]} is damaged: {error}") from None
-            return self._found[name]
+def _read_deletes(read: Callable[[str], bytes], name: str) -> dict[str, Array]:
+    content = read(name)
+    try:
+        return _deleted_positions(content)
+    except Exception as error:  # Damaged bytes bring all kinds.
+        raise ValueError(f"{name.rpartition('/')[2]} is damaged: {error}") from None
 
 
 def _deleted_positions(content: bytes) -> dict[str, Array]:

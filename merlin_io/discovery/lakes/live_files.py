@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from merlin_io.discovery.data_file import DataFile
-from merlin_io.discovery.lakes.refusals import UnsupportedTableError
 from merlin_io.discovery.location import Parts, StorePath, locate
+from merlin_io.discovery.log_errors import UnsupportedTableError
 from merlin_io.discovery.patterns import Glob, partition_of
 from merlin_io.discovery.table_log import FileBounds, LogEntry, TableLog, unknown_bounds
 from merlin_schema.text import without_credentials
@@ -29,6 +29,7 @@ class LiveFiles:
 
     Attributes:
         is_mapped: Whether a data file, read alone, may have other columns than it has here.
+        partial_keys: The partition fields that only some files have, as the spec was changed.
     """
 
     folder: StorePath
@@ -37,6 +38,7 @@ class LiveFiles:
     sizes: Sequence[int]
     is_mapped: bool
     storage_options: Mapping[str, Any] = field(repr=False)
+    partial_keys: Collection[str] = ()
 
     def files(self, inside: Parts = (), pattern: Glob = _ALL) -> list[DataFile]:
         """Return the files in a folder of the table that match a pattern.
@@ -45,6 +47,12 @@ class LiveFiles:
         """
         chosen: Sequence[int] = sorted(range(len(self.paths)), key=self.paths.__getitem__)
         if inside or pattern.segments:
+            for key, _ in partition_of((*inside, *pattern.segments)):
+                if key in self.partial_keys:
+                    raise ValueError(
+                        f"only some files of {self.folder.name} are partitioned by {key!r}, so a "
+                        "path would miss rows; name the table, and choose rows with where (--where)"
+                    )
             values = None if pattern.segments else self._partition_values(inside)
             return [
                 self.file(at)

@@ -124,17 +124,17 @@ def _as_stored(
         return lambda raw: struct.unpack("<e", raw)[0] if _is_bytes(raw, 2) else nan
     if types.is_floating(leaf) or types.is_date32(leaf):
         return _same
-    described = metadata.schema.column(index)
-    if types.is_decimal(leaf) and described.physical_type in ("INT32", "INT64"):
+    column = metadata.schema.column(index)
+    if types.is_decimal(leaf) and column.physical_type in ("INT32", "INT64"):
         return _same
-    if types.is_decimal(leaf) and described.physical_type == "FIXED_LEN_BYTE_ARRAY":
+    if types.is_decimal(leaf) and column.physical_type == "FIXED_LEN_BYTE_ARRAY":
         return lambda raw: (
-            int.from_bytes(raw, signed=True) if _is_bytes(raw, described.length) else nan
+            int.from_bytes(raw, signed=True) if _is_bytes(raw, column.length) else nan
         )
     if types.is_timestamp(leaf) or types.is_time(leaf):
-        unit = json.loads(described.logical_type.to_json()).get("timeUnit")
+        unit = json.loads(column.logical_type.to_json()).get("timeUnit")
         return _same if _UNITS.get(unit) == leaf.unit else None
-    return _same if types.is_duration(leaf) and described.physical_type == "INT64" else None
+    return _same if types.is_duration(leaf) and column.physical_type == "INT64" else None
 
 
 def _same(raw: Any) -> Any:

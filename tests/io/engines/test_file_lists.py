@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from merlin_io.discovery import table_logs
+from merlin_io.discovery import spark_sink
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -79,7 +79,7 @@ def test_a_batch_that_is_committed_while_the_sink_is_opened_is_whole(disk, monke
     disk.put_rows("t/a.parquet", 1)
     disk.put("t/b.parquet", b"PAR1")
     batch(disk, "0", "a.parquet")
-    names = table_logs.list_names
+    names = spark_sink.list_names
 
     def commit_first(folder):
         disk.put_rows("t/b.parquet", 2)
@@ -87,7 +87,7 @@ def test_a_batch_that_is_committed_while_the_sink_is_opened_is_whole(disk, monke
         batch(disk, "1", "b.parquet", "c.parquet")
         return names(folder)
 
-    monkeypatch.setattr(table_logs, "list_names", commit_first)
+    monkeypatch.setattr(spark_sink, "list_names", commit_first)
     assert disk.values("t") == [1, 2, 3]
 
 

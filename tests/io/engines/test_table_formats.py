@@ -79,7 +79,8 @@ def test_without_a_log_that_we_read_every_path_into_a_table_is_refused(disk, kin
     steps = ["lake", "t", *data.split("/")]
     paths = ["/".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
     before = disk.names()
-    for path in (*paths, *(f"{path}/*" for path in paths[:-1]), f"**/{steps[-1]}"):
+    named = paths[:-1] if kind == "a Hudi" else paths  # Its files are read, with a warning.
+    for path in (*named, *(f"{path}/*" for path in paths[:-1]), f"**/{steps[-1]}"):
         with pytest.raises(
             ValueError, match=f"/t(/.*)? is {kind} table|log of {kind} table at .*/t:"
         ):
@@ -174,26 +175,20 @@ def test_the_newest_metadata_of_an_iceberg_table_counts(corpus, tmp_path):
     added = {"id": 99, "name": "n", "type": "int", "required": True, "initial-default": 7}
     metadata["schemas"][0]["fields"].append(added)
     (table / "metadata/00003-a.metadata.json").write_text(json.dumps(metadata))
-    assert Dataset(table).to_arrow()["n"].to_pylist() == [7] * 4
+    with pytest.warns(UserWarning, match="only the catalog knows whether it was committed"):
+        assert Dataset(table).to_arrow()["n"].to_pylist() == [7] * 4
     (table / "metadata/00003-b.metadata.json").write_text("{}")
     assert "only its catalog tells" in accepted(table)[1]
 
 
-@pytest.mark.parametrize("timeline", [".hoodie", ".hoodie/timeline"])
-def test_the_newest_committed_files_of_a_hudi_table_may_be_named(disk, tmp_path, timeline):
-    disk.put("t/.hoodie/hoodie.properties", b"hoodie.table.type=COPY_ON_WRITE\n")
-    for group, day in ["a1", "b1", "b2", "b3"]:
-        disk.put_rows(f"t/eu/{group}-0_0-1-2_2026010{day}000000000.parquet", ord(group), int(day))
-    for instant in ("20260102000000000_20260102000000005.commit", "20260103000000000.inflight"):
-        disk.put(f"t/{timeline}/{instant}")
-    files = accepted(tmp_path / "t")[0]
-    assert Dataset(files).to_arrow()["x"].to_pylist() == [ord("a"), 1, ord("b"), 2]
-    disk.put(f"t/{timeline}/20260104000000000.replacecommit")
-    with pytest.raises(ValueError, match="clustered or overwritten"):
-        Dataset(files)
-    disk.put("t/.hoodie/hoodie.properties", b"hoodie.table.type=MERGE_ON_READ\n")
-    with pytest.raises(ValueError, match="merges log files"):
-        Dataset(files)
+@pytest.mark.parametrize("data", [data for kind, _, data in LAYOUTS if kind == "a Hudi"])
+def test_a_named_file_of_a_hudi_table_is_read_with_a_warning(disk, data):
+    disk.put("t/.hoodie/hoodie.properties")
+    disk.put_rows(f"t/{data}", 1)
+    with pytest.warns(UserWarning, match="may hold old or deleted rows; .*t is a Hudi table"):
+        assert disk.values(f"t/{data}") == [1]
+    report = disk.open(f"t/{data}").check(Schema(["x"]))
+    assert [warning.rule for warning in report.warnings] == ["file.unconfirmed"]
 
 
 @posix

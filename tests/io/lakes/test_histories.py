@@ -9,12 +9,11 @@ from math import inf, nan
 import pyarrow as pa
 import pytest
 
-import merlin_schema
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Rule, Schema
 from tests.io.lakes.lake_tables import Delta, Iceberg, in_any_order
 
-pytestmark = pytest.mark.filterwarnings("ignore:Delete operation did not match")
+pytestmark = pytest.mark.filterwarnings("ignore:Delete operation did not|.*only the catalog knows")
 
 SEEDS = int(os.environ.get("MERLIN_SCHEMA_SEEDS", "1"))
 NOON = dt.datetime(2026, 1, 1, 12, tzinfo=dt.UTC)
@@ -42,8 +41,9 @@ class History:
 
     def rows(self):
         count, pick = self.random.randint(1, 12), self.random.choice
-        self.ids += count
-        columns = {"id": pa.array(range(self.ids - count, self.ids), pa.int64())}
+        start = max(self.ids - self.random.randrange(2), 0)  # An id may come twice.
+        self.ids = start + count
+        columns = {"id": pa.array(range(start, self.ids), pa.int64())}
         for name, (kind, _, good, bad) in COLUMNS.items():
             values = [pick(good) for _ in range(count)]
             if self.random.random() < 0.3:
@@ -61,7 +61,16 @@ class History:
             Rule("ids", table=f"min(id) + max(id) + count({n}) < 0"),
             Rule("last", table=f"max({t}) IS NULL AND count(*) < 0"),
         ]
-        return Schema([ColumnSchema("id", dtype="int64", min=0), *columns], rules=rules)
+        # A key has every file read, so the log would prove nothing if there always were one.
+        ids = ColumnSchema("id", dtype="int64", min=0, unique=self.random.random() < 0.3)
+        return Schema([ids, *columns], rules=rules)
+
+    def where(self):
+        """Return a filter on the partition, on bounds, or on both."""
+        bound, n = self.random.randrange(self.ids), self.names["n"]
+        terms = ["day = 'a'", "day IS NULL", f"id >= {bound}", f"{n} >= 0", "day <> 'a'"]
+        chosen = self.random.sample(terms, self.random.randint(1, 2))
+        return self.random.choice([" AND ", " OR "]).join(chosen)
 
     def append(self):
         self.table.append(self.rows())
@@ -97,6 +106,10 @@ def verdict(report):
     return report.rows, totals, sorted((f.rule, f.column, f.rows) for f in findings)
 
 
+def counts(profile):
+    return profile.rows, profile["id"].min, profile["id"].max, profile["id"].distinct
+
+
 def steps_of(history):
     """Apply each kind of commit, in a random order, and yield its name."""
     steps = ["append", "delete", "delete_positions", "overwrite", "compact", "rename"]
@@ -111,14 +124,20 @@ def steps_of(history):
 def test_checks_agree_with_the_librarys_scan_after_every_commit(kind, seed, tmp_path):
     history, past = History(kind, tmp_path, seed), {}
     for step in steps_of(history):
-        rows, schema, data = history.table.scan(), history.schema(), Dataset(history.table.path)
-        expected = verdict(merlin_schema.check(rows, schema))
-        assert verdict(data.check(schema)) == expected, step
-        assert verdict(data.check(schema, scan=True)) == expected, step
+        rows, schema = history.table.scan(), history.schema()
+        where = history.random.choice([None, history.where()])
+        data, plain = (Dataset(source, where=where) for source in (history.table.path, rows))
+        expected, case = verdict(plain.check(schema)), (step, where)
+        assert verdict(data.check(schema)) == expected, case
+        assert verdict(data.check(schema, scan=True)) == expected, case
         for _ in range(2):
-            assert verdict(report := data.check(schema, state=tmp_path / "state")) == expected, step
-        assert report.coverage.chunks_read == 0, step
-        assert in_any_order(data.to_arrow()) == in_any_order(rows), step
+            assert verdict(report := data.check(schema, state=tmp_path / "state")) == expected, case
+        assert report.coverage.chunks_read == 0, case
+        assert in_any_order(data.to_arrow()) == in_any_order(plain.to_arrow()), case
+        ids = Dataset(history.table.path, where=where, columns="id")
+        found = ids.profile(state=tmp_path / "profiles")
+        right = Dataset(rows, where=where, columns="id").profile()
+        assert counts(found) == counts(right), case
         past.setdefault(history.table.snapshot, in_any_order(rows))
     for snapshot in history.random.sample(list(past), 2):
         data = Dataset(history.table.path, snapshot=snapshot)

@@ -31,6 +31,7 @@ SCHEMA = Schema(
 )
 STRICTER = SCHEMA + Schema([SCHEMA["id"].with_facts(max=2)])
 slow = pytest.mark.slow
+pytestmark = pytest.mark.filterwarnings("ignore:.*only the catalog knows")
 
 
 @pytest.fixture(params=[Delta, pytest.param(Iceberg, marks=slow)])
@@ -146,6 +147,8 @@ def test_snapshots_by_number_and_by_time(table, tmp_path, capsys):
     for absent in (77, -1, "nightly", "2001-01-01"):
         with pytest.raises(ValueError, match=f"(?i)(snapshot|version).*{absent}"):
             Dataset(table.path, snapshot=absent)
+    with pytest.raises(ValueError, match=r"its last version is 2, not 3|it has no snapshot 3"):
+        Dataset(table.path, snapshot=3)
     save(STRICTER, schema := tmp_path / "schema.json")
     path, old = str(table.path), f"--snapshot={first}"
     assert [main(["validate", str(schema), "--data", path, *f]) for f in ([], [old])] == [0, 1]
@@ -217,7 +220,10 @@ def test_without_its_library_a_table_names_the_extra_and_its_files_still_open(
     with pytest.raises(ImportError, match=advice):
         Dataset(path)
     with pytest.warns(UserWarning, match=advice):
-        assert ids(list(path.rglob("*.parquet"))) == [1, 2, 3, 40]
+        assert ids(files := list(path.rglob("*.parquet"))) == [1, 2, 3, 40]
+    assert [warning.rule for warning in Dataset(files).check(SCHEMA).warnings] == [
+        "file.unconfirmed"
+    ]
 
 
 def test_delta_fields_are_renamed_dropped_and_added_at_any_depth(tmp_path):
@@ -329,6 +335,20 @@ def test_iceberg_by_catalog_tag_and_name_mapping(tmp_path):
 
 
 @slow
+def test_an_iceberg_path_is_no_partition_once_the_spec_has_changed(tmp_path):
+    table = table_of(Iceberg, tmp_path, ROWS)
+    table.table.update_spec().add_identity("day").commit()
+    table.append(ROWS[:1])
+    for path in ("day=a", "day=b", "day=a/*", "day=*"):
+        with pytest.raises(ValueError, match=r"only some files of .* are partitioned by 'day'"):
+            Dataset(table.path / "data" / path)
+    with pytest.warns(UserWarning, match="only the catalog knows whether it was committed"):
+        assert ids(table.path, where="day = 'a'") == [1, 1, 2, 3]
+    table.compact()
+    assert ids(table.path / "data/day=a") == [1, 1, 2, 3]
+
+
+@slow
 def test_iceberg_deletion_vectors(tmp_path):
     table = table_of(Iceberg, tmp_path, ROWS)
     vector = b"\xd1\xd3\x39\x64" + roaring([1, 3])
@@ -387,13 +407,15 @@ def test_on_s3_and_a_cluster(table, s3, client, tmp_path):
 
 
 @slow
-def test_a_delta_table_brings_its_storage_options(s3):
+def test_a_remote_delta_table_is_read_where_the_options_say(s3):
     from deltalake import DeltaTable, write_deltalake
 
     options = {"AWS_ENDPOINT_URL": s3.options["endpoint_url"], "AWS_ALLOW_HTTP": "true"}
     options |= {"AWS_ACCESS_KEY_ID": "dummy-key", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
     write_deltalake(url := f"{s3.url}/a b", ROWS, storage_options=options)
-    assert ids(DeltaTable(url, storage_options=options)) == [1, 2, 3, 40]
+    with pytest.raises(ValueError, match="needs storage_options"):
+        Dataset(handle := DeltaTable(url, storage_options=options))
+    assert ids(handle, storage_options=s3.options) == [1, 2, 3, 40]
     nested = {"client_kwargs": {"endpoint_url": s3.options["endpoint_url"]}}
     assert ids(url, storage_options=nested) == [1, 2, 3, 40]
 

@@ -124,6 +124,7 @@ def test_now_is_one_instant_for_the_filter_and_the_rules():
     [
         ("prize > 1", "did you mean price?"),
         ("price >", "^"),
+        ("day > DATE '2024-01-01'", "write CAST(day AS DATE)"),
         ("price + 1", "not true or false"),
         ("CAST(city AS INT) > 1", "cannot be computed for the row city = "),
     ],
@@ -131,7 +132,7 @@ def test_now_is_one_instant_for_the_filter_and_the_rules():
 def test_a_mistake_is_named_and_is_no_fault_of_the_file(tmp_path, where, said, capsys):
     (data := tmp_path / "data").mkdir()
     write_days(data)
-    for work in (Dataset.to_arrow, lambda dataset: dataset.check(SCHEMA)):
+    for work in (Dataset.to_arrow, lambda dataset: dataset.check(SCHEMA[["id", "price"]])):
         with pytest.raises(ValueError) as caught:  # noqa: PT011
             work(Dataset(data, where=where))
         assert said in str(caught.value)

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 from merlin_io.discovery.location import StorePath
 
-DELTA, ICEBERG = "a Delta Lake table", "an Iceberg table"
-_EXTRAS = {DELTA: ("deltalake", "delta"), ICEBERG: ("pyiceberg", "iceberg")}
+_EXTRAS = {"deltalake": "delta", "pyiceberg": "iceberg"}
 
 
 class UnsupportedTableError(ValueError):
@@ -27,12 +26,11 @@ def reading_log(kind: str, folder: StorePath) -> Iterator[None]:
     except UnsupportedTableError as error:
         raise ValueError(f"{folder.name} is {kind}, and {error}") from None
     except ModuleNotFoundError as error:
-        library, extra = _EXTRAS[kind]
-        if (error.name or "").partition(".")[0] != library:
+        if (library := (error.name or "").partition(".")[0]) not in _EXTRAS:
             raise
         raise MissingExtraError(
             f"{folder.name} is {kind}, which is read through {library}; "
-            f"run: pip install 'merlin-schema[{extra}]'"
+            f"run: pip install 'merlin-schema[{_EXTRAS[library]}]'"
         ) from None
     except Exception as error:
         # The libraries' own classes stand for a damaged log and for a store that fails alike.

@@ -15,7 +15,7 @@ from merlin_io.discovery.table_formats import AMBIGUOUS_LOGS
 _ATTEMPTS = 5
 
 
-class Snapshot:
+class CommittedListing:
     """A consistent listing of a root, with the last commit of each dataset that overlaps it.
 
     Attributes:
@@ -109,9 +109,9 @@ class Snapshot:
         return None
 
 
-def take_snapshot(
+def list_committed(
     root: StorePath, pattern: Glob, known: dict[str, Commit] | None = None
-) -> Snapshot:
+) -> CommittedListing:
     """List `root`. Given `known`, a cache of commits, a dataset that encloses it counts too.
 
     Raises:
@@ -133,11 +133,11 @@ def take_snapshot(
             earlier, listed = listed, _listed(root, pattern)
             if _state(earlier, commits) != _state(listed, commits):
                 continue
-        snapshot = Snapshot(root, pattern, listed or [], commits, above)
-        if listed is None and not snapshot.entries:
+        listing = CommittedListing(root, pattern, listed or [], commits, above)
+        if listed is None and not listing.entries:
             raise FileNotFoundError(root.name)
-        _refuse_lost_files(snapshot)
-        return snapshot
+        _refuse_lost_files(listing)
+        return listing
     raise OSError(f"{root.name} keeps changing, as another write is under way; try again")
 
 
@@ -191,11 +191,11 @@ def _above(root: StorePath, listed: list[Entry] | None, known: dict[str, Commit]
     return None
 
 
-def _refuse_lost_files(snapshot: Snapshot) -> None:
+def _refuse_lost_files(listing: CommittedListing) -> None:
     """Refuse an unfinished write that has lost a file, as an old one may lie in its place."""
-    for commit in snapshot.all_commits:
+    for commit in listing.all_commits:
         moves = commit.manifest.moves if commit.manifest and commit.staged else {}
-        if moves and (lost := [path for path in snapshot.changed_files(commit) if path in moves]):
+        if moves and (lost := [path for path in listing.changed_files(commit) if path in moves]):
             raise OSError(
                 f"a write to {commit.folder.name} was interrupted, and its file {lost[0]} "
                 "has been lost since; remove the folder and write it again"
