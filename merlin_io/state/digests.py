@@ -91,7 +91,7 @@ def _file_version(file: DataFile) -> str | None:
     place = url, file.path, file.partition, file.outer_partition
     local = status and (status.st_ino, status.st_ctime_ns)
     logged = file.entry and (file.entry.version, file.entry.rows)
-    return digest(place, file.size, file.version, local, logged)
+    return digest(place, file.size, file.version, file.notices, local, logged)
 
 
 def _mark(file: DataFile) -> str:
