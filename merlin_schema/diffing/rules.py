@@ -1,6 +1,7 @@
 """Changes of a schema's own rules, which are paired by name."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from merlin_schema.constraints.custom import CustomRule
 from merlin_schema.constraints.descriptions import Harm, to_data
@@ -11,6 +12,9 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.report import Location
 from merlin_schema.sql import one_line
 from merlin_schema.text import printable, shortened
+
+# After one of these, a rule on the column fails or cannot run, whatever its range.
+_STOP_RULES = ("value.parse", "column.missing", "column.duplicate", "column.shape", "column.type")
 
 
 def rule_changes(old: Schema, new: Schema) -> Iterator[tuple[str, list[Harm], Location | None]]:
@@ -26,9 +30,9 @@ def rule_changes(old: Schema, new: Schema) -> Iterator[tuple[str, list[Harm], Lo
             if was and (was == now or was_lenient.is_within(is_lenient, rule_id, "")):
                 # No more rows fail a looser rule. A tightened policy has its own finding.
                 known = known.with_facts(rules=[*known.rules, was])
-            # A row rule fails on a cell that does not parse, whatever the column's range.
-            is_parsed = not any(was_lenient.lets_fail("value.parse", c) for c in rule.columns)
-            if not (rule.follows_from(known) if is_parsed else rule.is_stated_by(known)):
+            faults = product(_STOP_RULES, rule.columns)
+            is_read = not any(was_lenient.lets_fail(*fault) for fault in faults)
+            if not (rule.follows_from(known) if is_read else rule.is_stated_by(known)):
                 harms.append(to_data())
         if was and was != now and was in relied_on.rules:
             harms += CustomRule(relied_on, was).harms_of_loss(left)
