@@ -11,7 +11,7 @@ from typing import Any
 from merlin_schema.text import SECRET_NAME, masked, secrets_in, without_credentials
 
 _SENSITIVE = re.compile(f"{SECRET_NAME.pattern}|user", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
+_URL_PASSWORD = re.compile(r"://([^/:@\s]*:(?!\d+/)(\S+))@")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 # Programs match on these fields, so an option whose value is such a word must not blot it out.
 _IDENTIFIERS = ("rule", "column", "breaks")
@@ -63,7 +63,9 @@ def _without_url_credentials(value: Any) -> Any:
 def _secrets(argv: Sequence[str]) -> Iterator[str]:
     """Yield what must stay hidden. It reads raw arguments, since a mistyped line is echoed too."""
     for before, argument in zip(["", *argv], argv, strict=False):
-        yield from _URL_PASSWORD.findall(argument)
+        for with_user, password in _URL_PASSWORD.findall(argument):
+            # A library's message may come with only the password blotted out.
+            yield from (with_user, with_user.removesuffix(password) + "***", password)
         flagged = before.startswith("--stor") and "=" not in before
         if argument.startswith("--stor"):
             flagged, argument = True, argument.partition("=")[2]

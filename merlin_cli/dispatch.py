@@ -31,7 +31,8 @@ def dispatch(argv: list[str]) -> int:
         console.write("")
         return int(stop.code or 0)
     except UsageError as error:
-        console.note(f"error: {error}")
+        for line in (f"error: {error.args[0]}", *error.args[1:]):
+            console.note(line)
     except Exception:  # Left to Python, this would print credentials and exit as "errors found".
         for line in traceback.format_exc().splitlines():
             console.note(line)

@@ -175,7 +175,7 @@ def expression(text: str) -> str:
     try:
         parse(text)
     except ExpressionError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+        raise UsageError(*str(error).splitlines()) from None
     return text
 
 

@@ -121,7 +121,7 @@ def reading(paths: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except ExpressionError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(*str(error).splitlines()) from None
     except (OSError, ValueError, ImportError) as error:
         raise InputError(Report(unchecked=(_unreadable(error, paths),))) from None
 

@@ -17,7 +17,7 @@ class Status(IntEnum):
 
 
 class UsageError(Exception):
-    """The command cannot do what it was asked. The message says why, in one line."""
+    """The command cannot do what it was asked. Each argument is a line that says why."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -22,7 +23,10 @@ _CANNOT_REPLACE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
 
 def check_output(output: str, inputs: Iterable[str], is_schema: bool, options: Options) -> None:
     """Raise `UsageError` unless a result may go here. One that `is_schema` may replace a schema."""
+    inputs = list(inputs)
     try:
+        if "_delta_log" in _absolute(output).split("/"):
+            raise OSError("it would damage the log of a Delta Lake table")
         place = _local_path(output, options)
         if place is None:
             is_input = _check_url(output, inputs, options)
@@ -41,6 +45,23 @@ def check_output(output: str, inputs: Iterable[str], is_schema: bool, options: O
             raise UsageError(f"--output is for the report, and would overwrite {held} in {output}")
     except (OSError, ValueError, ImportError) as error:
         raise UsageError(f"cannot write to {output}: {reason_for(error)}") from None
+    if not output.endswith("report.json") and any(is_read_with(output, path) for path in inputs):
+        advice = "keep it outside the data, or start its name with _"
+        warnings.warn(f"the next run may take {output} for data; {advice}", stacklevel=2)
+
+
+def is_read_with(path: str, data: str) -> bool:
+    """Return whether a path is in the data's folder, and has no name that readers pass over."""
+    inner, outer = (f"{_absolute(each).rstrip('/')}/" for each in (path, data))
+    below = inner.removeprefix(outer).split("/")
+    return inner.startswith(outer) and not any(part.startswith(("_", ".")) for part in below)
+
+
+def _absolute(path: str) -> str:
+    path = path.removeprefix("file://")
+    return (
+        path if "://" in path else os.path.realpath(os.path.expanduser(path)).replace(os.sep, "/")
+    )
 
 
 def _local_path(output: str, options: Options) -> str | None:

@@ -1,7 +1,6 @@
 """Adding a run's numbers to the history that `--history` names."""
 
 import argparse
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +8,9 @@ from merlin_cli import flags
 from merlin_cli.console import Console
 from merlin_cli.inputs import reason_for
 from merlin_cli.outcome import UsageError
+from merlin_cli.output_file import is_read_with
+from merlin_io.discovery.location import locate
+from merlin_io.write.contents import refuse_if_inside_table
 from merlin_schema import Profile, Report, RunInfo, Schema
 from merlin_schema.history import measurements, storage
 
@@ -22,8 +24,9 @@ class HistoryWriter:
         with self._writing():
             if not self._folder:
                 raise ValueError("the path is empty")
-            if inside := next((path for path in data if _is_read_with(self._folder, path)), None):
+            if inside := next((path for path in data if is_read_with(self._folder, path)), None):
                 raise ValueError(f"it would be read as part of {inside}; keep it outside the data")
+            refuse_if_inside_table(locate(self._folder, self._options or {}))
             storage.require_history(self._folder, self._options)
 
     def add_check(self, report: Report, schema: Schema | None) -> None:
@@ -52,17 +55,3 @@ class HistoryWriter:
         except (OSError, ValueError, ImportError) as error:
             reason = reason_for(error)
             raise UsageError(f"cannot add to the history {self._folder}: {reason}") from None
-
-
-def _is_read_with(folder: str, data: str) -> bool:
-    """Return whether a folder is in that of the data, and has no name that readers pass over."""
-    inner, outer = (f"{_absolute(path).rstrip('/')}/" for path in (folder, data))
-    below = inner.removeprefix(outer).split("/")
-    return inner.startswith(outer) and not any(part.startswith(("_", ".")) for part in below)
-
-
-def _absolute(path: str) -> str:
-    path = path.removeprefix("file://")
-    return (
-        path if "://" in path else os.path.realpath(os.path.expanduser(path)).replace(os.sep, "/")
-    )

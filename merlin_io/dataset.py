@@ -635,6 +635,8 @@ class Dataset:
     def _named(self, report: Report) -> Report:
         """Return a report that names the data, and calls no column that was left out undeclared."""
         report = replace(report, run=report.run and on_data(report.run, self._name))
+        if self._name.where and not report.rows:
+            report = replace(report, warnings=tuple(map(_blaming_filter, report.warnings)))
         if (columns := self._columns) is None:
             return report
 
@@ -696,6 +698,12 @@ def file_source(dataset: Dataset) -> FileSource:
 def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
     """Return the dataset with these contents. It is not public."""
     return Dataset(TableSource(table, kind), schema=schema)
+
+
+def _blaming_filter(finding: Finding) -> Finding:
+    if (finding.rule, finding.message) != ("table.empty", "the table has no rows"):
+        return finding
+    return replace(finding, message="no row passes the filter", help="have those rows arrived?")
 
 
 def _same_types(one: Schema, other: Schema) -> bool:

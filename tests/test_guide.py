@@ -67,11 +67,13 @@ def test_the_guide_can_be_followed(tmp_path, monkeypatch, capfd):
 
 
 @pytest.mark.slow
-def test_the_nightly_guide_can_be_followed(s3, tmp_path, monkeypatch, capfd):
+def test_the_nightly_guide_can_be_followed(s3, tmp_path, monkeypatch, capfd, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.options["endpoint_url"])
     monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
-    monkeypatch.setattr(type(s3.filesystem), "cachable", False)  # A client keeps its endpoint.
+    # A cached client keeps its endpoint, so this test shares none with the others.
+    type(s3.filesystem).clear_instance_cache()
+    request.addfinalizer(type(s3.filesystem).clear_instance_cache)
     s3.filesystem.mkdir("shop")
     assert len(follow("nightly.md", capfd)) == 8
     for page in ("latest", "history"):

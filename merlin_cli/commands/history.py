@@ -1,6 +1,7 @@
 """Show the numbers of past runs over time, and flag a run that stands out."""
 
 import argparse
+from datetime import UTC, datetime
 
 from merlin_cli import flags
 from merlin_cli.console import Console
@@ -44,7 +45,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         count = last + 2 * WINDOW
         runs, faults = read_runs(folder, count, arguments.now, flags.storage_options(arguments))
     name, faults = console.redact(folder), console.redact(faults)
-    history = judge_runs(name, runs, faults, last, arguments.ignore)
+    history = judge_runs(
+        name, runs, faults, last, arguments.ignore, arguments.now or datetime.now(UTC)
+    )
     console.write(_RENDERERS[arguments.format](history).rstrip("\n") + "\n")
     if faults:
         return Status.COULD_NOT_CHECK

@@ -14,6 +14,7 @@ from merlin_cli.long_work import with_progress
 from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_schema import Coverage, Finding, Report, Schema, ValidationError, lint
 from merlin_schema.near_names import NearNames
+from merlin_schema.sql import ExpressionError
 from merlin_schema.stores import small_files
 from merlin_schema.text import counted
 
@@ -165,6 +166,8 @@ def _check(paths: Sequence[str], schema: Schema, arguments: argparse.Namespace) 
             )
         except ValidationError as error:  # Something is unchecked, so nothing was written.
             raise InputError(error.report) from None
+        except ExpressionError as error:
+            raise UsageError(*str(error).splitlines()) from None
         # What is wrong with a file is a finding. These are about the options or the machine.
         except (ValueError, OSError, ImportError) as error:
             raise UsageError(str(error)) from None

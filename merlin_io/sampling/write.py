@@ -21,6 +21,7 @@ from merlin_io.tables.files import Files
 from merlin_io.tables.frame_kind import FrameKind
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Partition
+from merlin_io.write.contents import refuse_if_inside_table
 from merlin_io.write.part_files import ROW_GROUP_BYTES, stored_types
 from merlin_io.write.stores import store_for
 from merlin_schema.checking.table_plan import Checker
@@ -64,6 +65,7 @@ def write_sample(
 
 def _write_file(sampler: Sampler, target: StorePath, engine: str, overwrite: bool) -> None:
     """Write under another name first, so that a failure leaves the old file whole."""
+    refuse_if_inside_table(target)
     store, name = store_for(target.parent), target.path.rpartition("/")[2]
     if store.exists(name):
         if (target.filesystem.isdir if target.filesystem else os.path.isdir)(target.path):

@@ -17,6 +17,10 @@ from merlin_schema.arrays.libraries import is_frame, is_from
 Read: TypeAlias = Callable[[Sequence[int]], Iterable[pa.RecordBatch | pa.Table]]
 
 _TABLE_ROWS, _TABLE_BYTES = 2**17, 2**24
+_READ_BEFORE = (
+    "this source was read before, and now has no rows, so it may be spent; make it anew, "
+    "or first give it to merlin_io.Dataset, which can be read many times"
+)
 # The ids of living sources that have given a row or an error.
 _spent: set[int] = set()
 
@@ -81,7 +85,7 @@ def stream_of(data: Any) -> Stream:
 def _of_c_stream(data: Any) -> Stream:
     is_reader = isinstance(data, pa.RecordBatchReader)
     if is_reader and id(data) in _spent:
-        raise _read_before(data)
+        raise ValueError(_READ_BEFORE)
     reader = data if is_reader else pa.RecordBatchReader.from_stream(data)
     return Stream(
         reader.schema, _refusing_if_spent(data, lambda at: (b.select(at) for b in reader))
@@ -132,12 +136,18 @@ def _of_relation(relation: Any) -> Stream:
     return Stream(pa.table(relation.limit(0)).schema, _refusing_if_spent(relation, read))
 
 
+def _of_cursor(cursor: Any) -> Stream:
+    if cursor.rownumber:  # The rest of that batch is in the cursor, and not in its stream.
+        raise ValueError("rows have been fetched from this cursor; execute its query again")
+    return _of_c_stream(cursor.fetch_record_batch())
+
+
 _LAZY_KINDS: dict[tuple[str, str], Callable[[Any], Stream]] = {
     ("polars", "LazyFrame"): _of_lazy_frame,
     ("pyarrow.dataset", "Dataset"): _of_arrow_dataset,
     ("pyarrow.dataset", "Scanner"): lambda scanner: _of_c_stream(scanner.to_reader()),
     ("duckdb", "DuckDBPyRelation"): _of_relation,
-    ("adbc_driver_manager.dbapi", "Cursor"): lambda c: _of_c_stream(c.fetch_record_batch()),
+    ("adbc_driver_manager.dbapi", "Cursor"): _of_cursor,
 }
 
 
@@ -156,18 +166,11 @@ def _refusing_if_spent(source: Any, read: Read) -> Read:
             is_empty = is_empty and not len(batch)
             yield batch
         if is_empty and was_spent:
-            raise _read_before(source)
+            raise ValueError(_READ_BEFORE)
         if is_empty:
             _spent.discard(id(source))
 
     return refusing
-
-
-def _read_before(source: Any) -> ValueError:
-    return ValueError(
-        f"this {type(source).__name__} was read before, and now has no rows, so it may be spent; "
-        "make it anew, or first give it to merlin_io.Dataset, which can be read many times"
-    )
 
 
 def _typed(batch: pa.RecordBatch, fields: pa.Schema) -> pa.RecordBatch:

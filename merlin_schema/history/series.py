@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 
 from merlin_schema.arrays.column import Array
-from merlin_schema.history.forecasts import expected_ranges, normal_score
+from merlin_schema.history.forecasts import FEWEST_RUNS, expected_ranges, normal_score
 from merlin_schema.history.measurements import Measured
 from merlin_schema.history.scales import BAD_ONLY_IF_HIGH, SCALES, tolerances
 from merlin_schema.history.storage import RecordedRun
@@ -48,12 +49,23 @@ class History:
         runs: The runs of all commands, in order of time.
         series: Their numbers.
         faults: What is wrong with the files that were left out.
+        now: When it is looked at.
     """
 
     name: str
     runs: Sequence[RecordedRun]
     series: Sequence[TimeSeries]
     faults: Sequence[str]
+    now: datetime | None = None
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the latest run is over twice as old as its command's longest recent pause."""
+        if not (self.now and self.runs):
+            return False
+        times = [run.run_time for run in self.runs if run.command == self.runs[-1].command]
+        pauses = [later - earlier for earlier, later in pairwise(times[-FEWEST_RUNS:])]
+        return bool(pauses) and self.now - times[-1] > 2 * max(pauses)
 
     @property
     def latest(self) -> list[TimeSeries]:
@@ -77,6 +89,7 @@ def judge_runs(
     faults: Sequence[str],
     last: int,
     ignore: Collection[str],
+    now: datetime | None = None,
 ) -> History:
     """Return each command's `last` runs, each judged by those before it.
 
@@ -89,7 +102,7 @@ def judge_runs(
         for key, *arrays in _series(own, set(ignore)):
             if np.isfinite(arrays[0][-last:]).any():
                 series.append(TimeSeries(key, kept, *(array[-last:] for array in arrays)))
-    return History(name, sorted(shown, key=lambda run: run.run_time), series, faults)
+    return History(name, sorted(shown, key=lambda run: run.run_time), series, faults, now)
 
 
 def _series(
@@ -98,7 +111,8 @@ def _series(
     keys = dict.fromkeys(key for run in reversed(runs) for key in run.numbers)
     table = np.array([[run.numbers.get(key, np.nan) for key in keys] for run in runs], float).T
     values, nothing = dict(zip(keys, table, strict=True)), np.full(len(runs), np.nan)
-    watched = [key for key in keys if _is_watched(key, values, ignore)]
+    values |= dict(_losses(values))
+    watched = [key for key in values if _is_watched(key, values, ignore)]
     score = normal_score(sum(len(np.unique(values[key])) > 2 for key in watched))
     rows = values.get(Measured("rows"), nothing)
     days = np.array([(run.run_time - runs[0].run_time) / timedelta(days=1) for run in runs])
@@ -121,9 +135,26 @@ def _series(
             ranges[key] = (
                 (abs(low) * 0, high.clip(0)) if key.metric in BAD_ONLY_IF_HIGH else (low, high)
             )
-    for key in keys:
+    for key in values:
         low, high = ranges.get(key, (nothing, nothing))
         yield key, values[key], low, high
+
+
+def _losses(values: dict[Measured, Array]) -> Iterator[tuple[Measured, Array]]:
+    """Yield a series of 1 and 0 for each column that a profile lost, or that lost its numbers."""
+    for key, nulls in values.items():
+        if key.metric != "null_fraction":
+            continue
+        means = values.get(key._replace(metric="mean"), nulls * np.nan)
+        has_rows = values.get(Measured("rows"), 0) > 0
+        for metric, figures, can_tell in (
+            ("present", nulls, has_rows),
+            ("numeric", means, nulls < 1),
+        ):
+            has = ~np.isnan(figures)
+            series = np.where(can_tell & np.maximum.accumulate(has), has, np.nan)
+            if (series == 0).any():
+                yield key._replace(metric=metric), series
 
 
 def _is_watched(key: Measured, values: dict[Measured, Array], ignore: set[str]) -> bool:

@@ -112,7 +112,7 @@ def _figure(series: TimeSeries, span: tuple[datetime, datetime], with_table: boo
     return tag(
         "figure",
         tag("figcaption", tag("span", words.label(series)), value),
-        tag("p.extent", f"range {extent}"),
+        tag("p.extent", f"seen: {extent}"),
         _chart(series, span, f"{words.label(series)} over time, from {least} to {greatest}"),
         tag("div.axis", (tag("span", str(end.date())) for end in span)),
         _table(series) if with_table or series.outliers.any() else None,

@@ -18,7 +18,8 @@ from merlin_schema.text import counted, printable
 
 _BARS = "▁▂▃▄▅▆▇█"
 _RUNS_DRAWN, _EARLIER_NAMED = 28, 5
-_COUNTS = ("rows", "distinct", "failing_rows", "findings", "errors", "warnings", "unchecked")
+_FAULT_COUNTS = ("failing_rows", "findings", "errors", "warnings", "unchecked")
+_COUNTS = ("rows", "distinct", "present", "numeric", *_FAULT_COUNTS)
 
 
 def history_text(history: History) -> str:
@@ -37,6 +38,7 @@ def history_json(history: History) -> str:
     flagged = history.standing_out
     document = {
         "ok": not (flagged or history.faults),
+        "overdue": history.is_overdue,
         "judged": len(history.latest),
         "unchecked": list(history.faults),
         "runs": [
@@ -75,6 +77,8 @@ def summary(history: History) -> Iterator[str]:
         return
     span = " to ".join(dict.fromkeys(str(run.run_time.date()) for run in (runs[0], runs[-1])))
     yield f"{counted(len(runs), 'run')}, {span}."
+    if history.is_overdue:
+        yield "The next run is overdue: has the job stopped, or found no data?"
     if judged := len(history.latest):
         count = len(history.standing_out)
         yield f"Of {counted(judged, 'number')} judged in the latest, {count or 'none'} stood out."
@@ -115,7 +119,7 @@ def by_column(history: History) -> dict[str, list[TimeSeries]]:
 
 def is_clean(series: TimeSeries) -> bool:
     """Return whether a series counts faults, and never had one."""
-    return series.key.metric in _COUNTS[2:] and not np.nanmax(series.values)
+    return series.key.metric in _FAULT_COUNTS and not np.nanmax(series.values)
 
 
 def label(series: TimeSeries) -> str:
@@ -130,6 +134,8 @@ def surprise(series: TimeSeries, at: int = -1) -> str:
     """Return a sentence on a number that stood out."""
     of = f" of `{series.key.column}`" if series.key.column else ""
     value = number_text(series, series.values[at])
+    if series.key.metric in ("present", "numeric"):
+        return f"`{series.key.column}` was {'' if series.values[at] else 'not '}{series.key.metric}"
     return f"{label(series)}{of} was {value}, where {expected_text(series, at)} was expected"
 
 

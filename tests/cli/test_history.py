@@ -125,6 +125,10 @@ def test_the_latest_run_decides_the_status_and_a_backfill_mends_it(run):
     result = run("history h --format json")
     assert (result.status, result.json["ok"], len(result.json["runs"])) == (0, True, 9)
     assert len(list(Path("h").iterdir())) == 10
+    assert ["overdue" in run(f"history h --now 2026-03-{day}").out for day in (11, 12)] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.slow

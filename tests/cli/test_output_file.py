@@ -134,3 +134,16 @@ def test_a_url_that_cannot_be_written_is_named(run, s3):
 def test_a_file_url_is_guarded_like_its_path(run, folder):
     result = run("validate schema.pbtxt --data data --output", (folder / "data/000000_0").as_uri())
     assert (result.status, "would overwrite" in result.err) == (2, True)
+
+
+def test_nothing_is_written_unnoticed_where_it_would_spoil_a_table(run, folder):
+    (folder / "lake/_delta_log").mkdir(parents=True)
+    (folder / "lake/_delta_log/00000000000000000000.json").write_text("{}")
+    for line in (
+        "show schema.pbtxt --output lake/_delta_log/00000000000000000009.json",
+        "sample schema.pbtxt --rows 1 -o lake/more.parquet",
+        "profile orders.csv --history lake/history",
+    ):
+        result = run(line)
+        assert (result.status, "Delta" in result.err) == (2, True), result
+    assert "may take data/r.json for data" in run("profile data --output data/r.json").err

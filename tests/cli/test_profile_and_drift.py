@@ -36,6 +36,15 @@ def test_where_is_never_passed_over_in_silence_for_a_saved_profile(run):
     assert "--where did not filter it" in run("drift monday.pb tuesday.parquet", *where).out
 
 
+def test_a_filter_that_is_wrong_or_leaves_no_row_is_named(run):
+    check = "validate limits.pbtxt --data monday.parquet --where"
+    for line in "profile monday.parquet --where", check:
+        result = run(line, "nope=1")
+        assert (result.status, result.err.splitlines()[1:]) == (2, ["nope=1", "^^^^"])
+    assert run(check, "nope = = 1").err.splitlines()[1] == "nope = = 1"
+    assert "no row passes the filter" in run(check, "device = 'car'").out
+
+
 def test_reading_flags_reach_text_files(run, folder):
     (folder / "prices.csv").write_text("1,5\n2,5\n")
     result = run("profile prices.csv --sep ; --decimal , --no-header --names price --format json")

@@ -155,6 +155,9 @@ def test_a_spent_stream_is_not_an_empty_table(cursor):
         assert merlin_schema.check(once, SCHEMA).rows
         with pytest.raises((ValueError, duckdb.Error), match=r"was read before|been consumed"):
             Dataset(once)
+    cursor.execute("SELECT 1 AS id UNION ALL SELECT -2").fetchone()
+    with pytest.raises(ValueError, match="have been fetched"):
+        merlin_schema.check(cursor, SCHEMA)
 
 
 def test_a_source_that_can_be_read_again_may_have_become_empty(tmp_path):

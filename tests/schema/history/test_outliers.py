@@ -60,6 +60,26 @@ def test_the_profiles_of_a_steady_table_and_of_its_faults(volume):
         ).standing_out, name
 
 
+@pytest.mark.parametrize(
+    ("last", "metrics"),
+    [
+        ({"null_fraction": 0, "mean": 1691, "std": 40_800}, ["mean"]),  # Five prices of 999,999.
+        ({"null_fraction": 0}, ["numeric"]),
+        ({}, ["present"]),
+    ],
+)
+def test_a_fault_hides_neither_behind_its_own_spread_nor_by_leaving_no_number(last, metrics):
+    usual = [{"null_fraction": 0, "mean": 24 + n % 3 / 9, "std": 16 + n % 4 / 9} for n in range(12)]
+    nights = [{ROWS: 3000} | {Measured(m, "x"): v for m, v in n.items()} for n in (*usual, last)]
+    assert [series.key.metric for series in history_of(nights).standing_out] == metrics
+    assert outlier_days(history_of([{ROWS: 3000}] * 12 + nights[:1])) == []
+
+
+def test_the_expected_rows_do_not_depend_on_those_found():
+    ranges = [rows_of([3000] * 9 + [found]).series[0] for found in (0, 1500)]
+    assert len({(series.low[-1], series.high[-1]) for series in ranges}) == 1
+
+
 def test_one_bad_night_hides_no_other_and_a_new_level_is_accepted():
     assert outlier_days(rows_of([9000] * 20 + [0, 9000, 6000, 9000])) == [20, 22]
     assert outlier_days(rows_of([9000] * 30 + [20_000] * 30 + [9000])) == [30, 31, 32, 60]
