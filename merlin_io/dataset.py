@@ -439,6 +439,7 @@ class Dataset:
         compression: str = "snappy",
         check: bool = False,
         tables: Mapping[str, Any] | None = None,
+        now: datetime | str | None = None,
         write_pbtxt: bool = False,
         storage_options: Mapping[str, Any] | None = None,
         progress: Progress = None,
@@ -456,6 +457,7 @@ class Dataset:
             compression: A codec that PyArrow knows.
             check: Check the rows on the way, and raise `ValidationError` before any is in place.
             tables: As for `Dataset.check`. Giving them has the rows checked on the way.
+            now: As for `Dataset.check`.
             write_pbtxt: Also write `schema.pbtxt`, which stops pandas from reading the folder.
             storage_options: Passed to fsspec.
             progress: As for `Dataset.check`.
@@ -471,6 +473,7 @@ class Dataset:
             compression=compression,
             check=check or bool(tables),
             tables=self._sources(dict(tables or {})),
+            now=instant_of(self._instant(now)),
             write_pbtxt=write_pbtxt,
         )
         with reporting("writing", progress):

@@ -138,6 +138,7 @@ class RunInfo:
         schema_version: The contract's `version`.
         where: The expression that chose the rows of `data`, if any.
         snapshot: The snapshot of a table that was asked for, if any.
+        schema_owner: The contract's `owner`.
     """
 
     time: datetime
@@ -148,6 +149,7 @@ class RunInfo:
     schema_version: str = ""
     where: str = ""
     snapshot: str = ""
+    schema_owner: str = ""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def data_name(source: object, where: str | None = None, snapshot: object = None)
 def run_of(schema: Schema | None, now: datetime | None = None) -> RunInfo:
     """Return a run against a contract, if there is one. It names no data yet."""
     contract = () if schema is None else (schema.origin.file, schema.name, schema.version)
-    return RunInfo(now or datetime.now(UTC), (), (), *contract)
+    run = RunInfo(now or datetime.now(UTC), (), (), *contract)
+    return run if schema is None else replace(run, schema_owner=schema.owner)
 
 
 def on_data(run: RunInfo, data: DataName, base: tuple[str, ...] = ()) -> RunInfo:

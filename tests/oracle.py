@@ -214,6 +214,8 @@ def _column(rng, name, dtype, depth, pool):
         "max_distinct": 3,
     }
     facts = {fact: value for fact, value in choices.items() if rng.random() < 0.2}
+    if not depth:
+        facts.pop("order", None)
     if dtype == "string":
         more = {"pattern": "a.?", "min_string_length": 1, "max_string_length": 8}
         if pool == list(SPELLED):

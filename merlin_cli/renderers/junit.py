@@ -12,7 +12,7 @@ from merlin_schema.text import printable
 _SUITE = "merlin-schema"
 _PASSED = "system-out"  # A case that holds only output has passed.
 _RESULTS = {Status.OK: _PASSED, Status.ERRORS: "failure", Status.COULD_NOT_CHECK: "error"}
-_RUN_FACTS = ("snapshot", "where", "schema_file", "schema_name", "schema_version")
+_RUN_FACTS = ("snapshot", "where", "schema_file", "schema_name", "schema_version", "schema_owner")
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 

@@ -96,6 +96,8 @@ def closing_lines(outcome: Outcome, paint: Paint = _plain) -> Iterator[str]:
         style, verdict = _VERDICTS[outcome.status]
         yield f"{paint(style, verdict)}: {_tally(report)}."
     yield from map(printable, outcome.summary)
+    if outcome.status is not Status.OK and report.run and report.run.schema_owner:
+        yield printable(f"Owner: {report.run.schema_owner}")
     if report.waived:
         names = Counter(f"{f.rule}:{f.column}" if f.column else f.rule for f in report.waived)
         listed = (name if count == 1 else f"{name} ({count})" for name, count in names.items())

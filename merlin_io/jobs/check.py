@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby, islice
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from merlin_io.execute.clusters import global_dask_client
 from merlin_io.execute.progress import unreported
 from merlin_io.formats.reader import UnreadableFileError
+from merlin_io.jobs.log_proofs import unproved_by_logs
 from merlin_io.jobs.proofs import scans_of, unproved_parts
-from merlin_io.jobs.worker_keys import KeysLostError, checker_for_workers, sharing_keys
+from merlin_io.jobs.worker_keys import checker_for_workers, retried_if_keys_are_lost, sharing_keys
 from merlin_io.scan.block_size import bounded
 from merlin_io.scan.files import ALL_EMPTY, FileFragment, ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
@@ -24,9 +24,6 @@ from merlin_schema.checking.table_plan import KEY_BYTES_AT_ONCE, Checker
 from merlin_schema.checking.tally import Subject, Tally
 from merlin_schema.sql import ExpressionError
 from merlin_schema.text import printable, without_credentials
-
-_TRIES = 3
-_FILES_PROVED_AT_ONCE = 128
 
 Tables: TypeAlias = Mapping[str, Source]
 Runner: TypeAlias = Callable[["CheckJob", Fragments], None]
@@ -48,17 +45,15 @@ def check(
     """
     cut = cut or bool(global_dask_client())
     with total or CheckAccumulator(checker) as total:
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                with sharing_keys(total, checker):
-                    bind_tables(tables, checker, total)
-                    _count(fragments, CheckJob(checker, trust_statistics, total, cut), run)
-                    total.compare_keys()
-                break
-            except KeysLostError:
-                if not tries_left:
-                    raise
-                total.tally = Tally()
+
+        def count() -> None:
+            total.tally = Tally()
+            with sharing_keys(total, checker):
+                bind_tables(tables, checker, total)
+                _count(fragments, CheckJob(checker, trust_statistics, total, cut), run)
+                total.compare_keys()
+
+        retried_if_keys_are_lost(count)
         if tables:
             from merlin_io.jobs.lines import add_lines
 
@@ -117,12 +112,12 @@ class CheckJob(Job[Tally, None]):
     def plan(self, fragment: Fragment | ListedFile) -> tuple[list[Tally], list[Scan]]:
         """Hold a fragment's types and statistics against the schema, and plan what is left."""
         if self.trust_statistics and isinstance(fragment, LoggedFile) and fragment.has_row_count:
-            scans = self._settle(fragment.from_log(), tally := Tally())
+            scans = self.settle(fragment.from_log(), tally := Tally())
             if all(name in fragment.entry.partition for scan in scans for name in scan.columns):
                 return [tally], scans
         tally, scans = Tally(), []
         with _noting_unreadable(tally, fragment):
-            scans = self._settle(fragment.open(), tally)
+            scans = self.settle(fragment.open(), tally)
         return [tally], scans
 
     def run(self, fragments: Fragments) -> None:
@@ -130,28 +125,14 @@ class CheckJob(Job[Tally, None]):
         super().run(self.unsettled_by_logs(fragments))
 
     def unsettled_by_logs(self, fragments: Fragments) -> Fragments:
-        """Count the runs of a table's files that their joint statistics prove. Return the rest.
-
-        That is far quicker than a plan for each file, which the rest still get.
-        """
+        """Count the files that a table's log proves, and return the rest."""
         assert self.total is not None
         if not self.trust_statistics:
             return fragments
-        rest: list[Any] = []
-        for log, group in groupby(fragments, _log_without_deletes):
-            while files := cast(list[LoggedFile], list(islice(group, _FILES_PROVED_AT_ONCE))):
-                joint = files[0].from_log(*files[1:]) if log else None
-                if joint is None or self._settle(joint, tally := Tally()):
-                    rest += files
-                    continue
-                plan = self.checker.plan(joint.arrow_schema, joint.widths)
-                for file in files[1:]:
-                    plan.start_file(tally, file.index)
-                tally.chunks_proved *= len(files)
-                self.total.add(tally)
-        return rest
+        return unproved_by_logs(fragments, self.settle, self.total)
 
-    def _settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
+    def settle(self, fragment: Fragment, tally: Tally) -> list[Scan]:
+        """Count what an open or described fragment's types and statistics show. Return the rest."""
         if isinstance(fragment, FileFragment):
             tally.add_notices(fragment.index, fragment.notices)
             if fragment.is_empty:
@@ -223,12 +204,6 @@ class CheckJob(Job[Tally, None]):
         assert self.total is not None
         for tally in partials:
             self.total.add(tally)
-
-
-def _log_without_deletes(fragment: Fragment | ListedFile) -> object:
-    """Return the log of a table's unopened file, if it tells how many rows are live."""
-    entry = fragment.entry if isinstance(fragment, LoggedFile) else None
-    return entry.log if entry and entry.rows and not entry.has_deletes else None
 
 
 @contextmanager

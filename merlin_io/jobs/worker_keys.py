@@ -7,12 +7,13 @@ straight to the shards. Dask cannot compute a lost actor again, so losing one is
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from itertools import islice
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from merlin_schema.checking.table_plan import Checker
 from merlin_schema.checking.tally import Key, Tally
 
 _PATIENCE_SECONDS = 1
+_TRIES = 3
 
 
 class KeysLostError(ConnectionError):
@@ -36,6 +38,14 @@ class KeysLostError(ConnectionError):
 
     def __str__(self) -> str:
         return "a worker was lost while keys were being compared on the cluster; run it again"
+
+
+def retried_if_keys_are_lost(work: Callable[[], None]) -> None:
+    """Do work that must start from nothing each time, and again if a worker takes keys with it."""
+    for _ in range(_TRIES - 1):
+        with suppress(KeysLostError):
+            return work()
+    return work()
 
 
 @contextmanager
@@ -117,7 +127,13 @@ class _WorkerKeys:
         """Return whether a lost worker explains an error. Dask cancels a result that it held."""
         if self._client.status != "running":
             return False
-        return isinstance(error, CancelledError) or not self._workers <= {*self._client.nthreads()}
+        if isinstance(error, CancelledError):
+            return True
+        *_, (raiser, _) = walk_tb(
+            error.__traceback__
+        )  # For a lost actor it has no class of its own.
+        is_of_dask = raiser.f_globals.get("__name__", "").startswith(("distributed.", "tornado."))
+        return is_of_dask and not self._workers <= {*self._client.nthreads()}
 
     def close(self) -> None:
         """Let go of the actors, which delete their files as Dask drops them."""

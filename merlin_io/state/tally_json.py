@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from merlin_schema.checking.tally import Aggregates, Key, Occurrence, Subject, Tally, Violations
 
 _CLASSES = {
@@ -15,6 +17,8 @@ _BUILT_INS = {
     "tuple": tuple,
     "set": set,
     "dict": dict,
+    "int64": lambda items: np.array(items, np.int64),
+    "object": lambda items: np.array(items, object),
     "Counter": lambda pairs: Counter(dict(pairs)),
 }
 
@@ -43,6 +47,8 @@ def _plain(value: Any) -> Any:
     kind = type(value).__name__
     if isinstance(value, bytes):
         return {kind: value.hex()}
+    if isinstance(value, np.ndarray):
+        return {value.dtype.name: _plain(value.tolist())}
     if isinstance(value, dict):
         return {kind: [[_plain(key), _plain(item)] for key, item in value.items()]}
     items = list(

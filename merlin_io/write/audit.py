@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from datetime import datetime
 
 import pyarrow as pa
 
+from merlin_io.discovery.data_file import DataFile
+from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.jobs.check import CheckJob, Tables, bind_tables
 from merlin_io.jobs.worker_keys import sharing_keys
 from merlin_io.tables.lazy_table import LazyTable
@@ -18,6 +21,8 @@ from merlin_schema.constraints import all_constraints
 from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.renaming import columns_in_facts
+from merlin_schema.report import Example, Finding
+from merlin_schema.text import counted
 
 
 class Audit(CheckAccumulator):
@@ -26,11 +31,14 @@ class Audit(CheckAccumulator):
     Args:
         schema: What the rows must meet.
         must_be_complete: Whether a rule that cannot be checked stops the write too.
+        now: What `now()` is in rules.
     """
 
-    def __init__(self, schema: Schema, must_be_complete: bool) -> None:
-        super().__init__(Checker(schema, False, None))
+    def __init__(self, schema: Schema, must_be_complete: bool, now: datetime) -> None:
+        super().__init__(Checker(schema, False, None, now))
         self._must_be_complete = must_be_complete
+        self._stored: Sequence[DataFile] = ()
+        self._new_rows = 0
 
     @contextmanager
     def started(self, found: pa.Schema, tables: Tables) -> Iterator[None]:
@@ -40,8 +48,15 @@ class Audit(CheckAccumulator):
             self.checker.plan(found).start_file(self.tally, 0)
             yield
 
-    def add_stored(self, table: LazyTable, columns: Sequence[str], were_checked: bool) -> None:
+    def add_stored(
+        self,
+        table: LazyTable,
+        files: Sequence[DataFile],
+        columns: Sequence[str],
+        were_checked: bool,
+    ) -> None:
         """Count some columns of rows that are stored already, after those that were written."""
+        self._stored, self._new_rows = files, self.tally.rows
         checker, schema = copy(self.checker), self.checker.schema
         if were_checked:  # A row rule would take the optional columns that are not read as null.
             tolerates = Policies(schema).tolerates
@@ -56,9 +71,27 @@ class Audit(CheckAccumulator):
         """Raise `ValidationError` unless the rows pass."""
         report = self.report()
         if report.errors or (report.unchecked and self._must_be_complete):
-            raise ValidationError(report)
+            raise ValidationError(replace(report, errors=tuple(map(self._placed, report.errors))))
         for finding in (f for f in report.unchecked if f.rule == "table.reference"):
             warnings.warn(f"{finding.message}; pass tables= to check it", stacklevel=2)
+
+    def _placed(self, finding: Finding) -> Finding:
+        """Say that stored rows were counted too, and give those among the examples their files."""
+        if not (self._stored and finding.rows):
+            return finding
+        stored = self.tally.rows - self._new_rows
+        message = f"{finding.message}; the table had {counted(stored, 'row')} before this write"
+        return replace(
+            finding, message=message, examples=tuple(map(self._in_file, finding.examples))
+        )
+
+    def _in_file(self, example: Example) -> Example:
+        row = (example.row or 0) - self._new_rows
+        for file in self._stored if example.row is not None and row >= 0 else ():
+            if row < (rows := sum(split.rows or 0 for split in ParquetReader(file).splits)):
+                return replace(example, file=file.name, row=row)
+            row -= rows
+        return example
 
 
 def whole_table_columns(schema: Schema) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 from merlin_io.discovery.data_file import DataFile
@@ -12,6 +13,7 @@ from merlin_io.discovery.stored_schema import parse_schema_file
 from merlin_io.execute.clusters import Serial, global_dask_client
 from merlin_io.formats.reader import UnreadableFileError
 from merlin_io.jobs.check import Tables
+from merlin_io.jobs.worker_keys import retried_if_keys_are_lost
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.sizes import as_positive
@@ -28,6 +30,7 @@ from merlin_schema.constraints.custom import is_read_alike
 from merlin_schema.dialects import dumps, loads
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.renaming import with_new_names
+from merlin_schema.model.values import instant_of
 from merlin_schema.stores.remote import split_chain
 
 _STAGED_NAMES = {SCHEMA_JSON: "schema-json", SCHEMA_PBTXT: "schema-pbtxt"}
@@ -46,6 +49,7 @@ class WriteOptions:
     compression: str = "snappy"
     check: bool = False
     tables: Tables = field(default_factory=dict)
+    now: datetime = field(default_factory=lambda: instant_of(None))
     write_pbtxt: bool = False
 
     def __post_init__(self) -> None:
@@ -78,8 +82,7 @@ def write_parquet(
     """Write a table and its schema to a folder, as `Dataset.to_parquet` describes."""
     table, schema = _cast(table, schema, options)
     write = _DatasetWrite(_store_at(output_path, storage_options), table, schema, options)
-    with ExitStack() as stack:
-        write.run(stack)
+    retried_if_keys_are_lost(write.run)
 
 
 def refuse_if_filled(output_path: PathLike, storage_options: Mapping[str, Any] | None) -> None:
@@ -120,7 +123,11 @@ class _DatasetWrite:
         keys, beside = options.partition_on, next(iter(old)) if self._appends else ""
         self._folders = HiveFolders(keys, table.arrow_schema, schema, beside) if keys else None
 
-    def run(self, stack: ExitStack) -> None:
+    def run(self) -> None:
+        with ExitStack() as stack:
+            self._run(stack)
+
+    def _run(self, stack: ExitStack) -> None:
         store, options, before = self._store, self._options, self._before
         schema_files = self._schema_files()
         if "memory" in store.folder.protocols and global_dask_client():
@@ -134,7 +141,7 @@ class _DatasetWrite:
             from merlin_schema.checking.other_tables import require_tables
 
             require_tables(options.tables, *schemas)
-        audits = [stack.enter_context(Audit(s, options.check)) for s in schemas]
+        audits = [stack.enter_context(Audit(s, options.check, options.now)) for s in schemas]
         for audit in audits:
             stack.enter_context(audit.started(self._table.arrow_schema, options.tables))
         transaction = stack.enter_context(Transaction(store, before.commit))
@@ -203,7 +210,7 @@ class _DatasetWrite:
         if kept and (names or schema.min_rows or schema.max_rows is not None or has_table_rules):
             table = parquet_table(kept.values(), schema)
             names = [name for name in names if name in table.arrow_schema.names]
-            audit.add_stored(table, names, were_checked=bool(self._stored))
+            audit.add_stored(table, list(kept.values()), names, were_checked=bool(self._stored))
 
     def _kept(self, contents: Contents, staged: Sequence[StagedFile]) -> dict[str, DataFile]:
         """Return the data files that stay."""

@@ -83,7 +83,7 @@ Column: TypeAlias = Numbers | Strings | Lists | Structs
 
 def is_on_device(array: Any) -> bool:
     """Return whether `array` is a CuPy array. Asking imports nothing."""
-    return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return "cupy" in sys.modules and isinstance(array, getattr(sys.modules["cupy"], "ndarray", ()))
 
 
 def namespace_of(array: Array) -> Any:

@@ -7,6 +7,7 @@ sums them as int64, which allows the larger blocks that it needs to be quick.
 
 import math
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -19,37 +20,42 @@ _DEVICE_BLOCK = 2**24
 _LIMB_BITS = 19
 _SPAN_BITS = 26  # Floats this close to the largest fit four limbs.
 _POINT = 1200  # Sums count steps of 2^-1200, which is finer than any limb.
+_LARGEST = int(sys.float_info.max)
+DIGIT_BITS = 28  # An int64 takes the sum of 2^35 such digits, so they need no carry.
 
 _Limbs = list[tuple[Array, int]]
 
 
 @dataclass(frozen=True)
 class ExactSums:
-    """The count, sum and sum of squares of some numbers. They merge with `+`."""
+    """The count, sum and sum of squares of some numbers. They merge with `+`.
+
+    `total` counts steps of 2^-`point`, and `squares` their squares. No result depends on `point`.
+    """
 
     count: int = 0
     total: int = 0
     squares: int = 0
+    point: int = _POINT
 
     def __add__(self, other: "ExactSums") -> "ExactSums":
-        return ExactSums(
-            self.count + other.count, self.total + other.total, self.squares + other.squares
-        )
+        total, squares = self.total + other.total, self.squares + other.squares
+        return ExactSums(self.count + other.count, total, squares, self.point)
 
     @property
     def mean(self) -> Fraction:
         """The exact mean; 0 without values."""
-        return Fraction(self.total, max(self.count, 1) << _POINT)
+        return Fraction(self.total, max(self.count, 1) << self.point)
 
     @property
     def whole_total(self) -> int:
         """The sum, if the numbers are integers."""
-        return self.total >> _POINT
+        return self.total >> self.point
 
     def total_over(self, divisor: int) -> float:
         """Return the float that is nearest to the sum divided by a positive integer."""
         try:
-            return self.total / (divisor << _POINT)
+            return self.total / (divisor << self.point)
         except OverflowError:
             return math.inf if self.total > 0 else -math.inf
 
@@ -57,22 +63,44 @@ class ExactSums:
     def deviation(self) -> float:
         """The sample standard deviation; 0 for fewer than two values."""
         spread = self.count * self.squares - self.total**2
-        steps = math.isqrt(spread // max(self.count * (self.count - 1), 1))
-        return min(steps, int(sys.float_info.max) << _POINT) / (1 << _POINT)
+        divisor = max(self.count * (self.count - 1), 1) << 2 * self.point
+        shift = max((divisor.bit_length() - spread.bit_length()) // 2 + 57, 0)
+        square, rest = divmod(spread << 2 * shift, divisor)
+        root = math.isqrt(square)
+        root |= bool(rest or root * root != square)  # An odd last bit keeps it from rounding twice.
+        return min(root, _LARGEST << shift) / (1 << shift)
 
 
 def exact_sums(values: Array) -> ExactSums:
     """Return the sums of an array of finite numbers."""
-    (total,), (squares,) = sums_by_group(values, None, 1, with_squares=True)
-    return ExactSums(len(values), total, squares)
+    sums = {1: 0, 2: 0}
+    for degree, power, (part,) in _partial_sums(values, None, 1, with_squares=True):
+        sums[degree] += int(part) << power + degree * _POINT
+    return ExactSums(len(values), sums[1], sums[2])
 
 
-def sums_by_group(
+def digits_by_group(
     values: Array, groups: Array | None, count: int, with_squares: bool
-) -> tuple[list[int], list[int]]:
-    """Return the `total` and `squares` of `count` groups. `groups` has each value's, from 0."""
-    total, squares = np.zeros(count, object), np.zeros(count, object)
-    groups = None if count == 1 else groups
+) -> dict[tuple[int, int], Array]:
+    """Return the sums of `count` groups, as digits by degree and place. `groups` has each value's.
+
+    The degree is 1 for the values and 2 for their squares. A digit at a place counts
+    2^(`DIGIT_BITS` * place), and may be negative.
+    """
+    digits: dict[tuple[int, int], Array] = {}
+    for degree, power, sums in _partial_sums(values, groups, count, with_squares):
+        first, shift = divmod(power, DIGIT_BITS)
+        upper, mask = sums >> DIGIT_BITS - shift, 2**DIGIT_BITS - 1
+        parts = (sums & mask >> shift) << shift, upper & mask, upper >> DIGIT_BITS
+        for place, part in enumerate(parts, first):
+            digits[degree, place] = part + digits.get((degree, place), 0)
+    return digits
+
+
+def _partial_sums(
+    values: Array, groups: Array | None, count: int, with_squares: bool
+) -> Iterator[tuple[int, int, Array]]:
+    """Yield a degree, a power of two, and how often each group's sum holds that."""
     # Products need the small blocks wherever they are summed as floats.
     in_floats = (groups is not None) == is_on_device(values)
     size = (
@@ -88,30 +116,21 @@ def sums_by_group(
         else:
             limbs = _integer_limbs(block)
         for place, (limb, power) in enumerate(limbs):
-            _add(total, limb, None, ids, power + _POINT)
+            yield 1, power, _group_sums(limb, None, ids, count)
             for other, other_power in limbs[: place + 1] if with_squares else ():
-                _add(
-                    squares,
-                    limb,
-                    other,
-                    ids,
-                    power + other_power + 2 * _POINT + (other is not limb),
-                )
-    return total.tolist(), squares.tolist()
+                twice = other is not limb
+                yield 2, power + other_power + twice, _group_sums(limb, other, ids, count)
 
 
-def _add(into: Array, limb: Array, factor: Array | None, groups: Array | None, shift: int) -> None:
-    """Add each group's sum of a limb, or of its products, times a power of two."""
+def _group_sums(limb: Array, factor: Array | None, groups: Array | None, count: int) -> Array:
+    """Return each group's sum of a limb, or of its products."""
     if groups is None:
-        into[0] += _sum(limb, factor) << shift
-        return
+        return np.array([_sum(limb, factor)], np.int64)
     terms = limb if factor is None else limb * factor
     if is_on_device(terms):
-        sums = to_host(namespace_of(terms).bincount(groups, terms, len(into))).astype(np.int64)
-    else:
-        np.add.at(sums := np.zeros(len(into), np.int64), groups, terms.astype(np.int64))
-    changed = np.flatnonzero(sums)
-    into[changed] += sums[changed].astype(object) << shift
+        return to_host(namespace_of(terms).bincount(groups, terms, count)).astype(np.int64)
+    np.add.at(sums := np.zeros(count, np.int64), groups, terms.astype(np.int64))
+    return sums
 
 
 def _sum(limb: Array, factor: Array | None) -> int:

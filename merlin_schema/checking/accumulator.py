@@ -1,6 +1,5 @@
 """The whole of one check: tallies go in, and a report comes out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -11,7 +10,7 @@ from merlin_schema.checking import key_sets
 from merlin_schema.checking.failed_rows import FailedRows
 from merlin_schema.checking.findings import report_of
 from merlin_schema.checking.table_plan import Checker, key_count
-from merlin_schema.checking.tally import WHOLE_FILE, Group, Occurrence, Tally
+from merlin_schema.checking.tally import WHOLE_FILE, Occurrence, Tally
 from merlin_schema.report import Report
 from merlin_schema.runs import run_of
 
@@ -50,9 +49,7 @@ class CheckAccumulator:
         for key, found in self.keys.finish().items():
             if key.aggregate:
                 rule, call = key.aggregate
-                sizes = (found.by_group or {b"": found.distinct}).items()
-                distinct = Counter[Group]({(label,): size for label, size in sizes})
-                self.tally.aggregates[rule].sums[f"{call}.distinct"] = distinct
+                self.tally.aggregates[rule].distinct[call] = found.by_group or {b"": found.distinct}
             elif not (key.composite or key.target):
                 self.tally.counts[key.paths[0], "distinct"] = found.distinct
             if found.rows:

@@ -4,21 +4,22 @@ Sums are exact, so no result depends on how the rows were divided, or on their o
 """
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_schema.arrays.arrow import to_numpy
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of
+from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to
 from merlin_schema.arrays.group_ids import group_ids, group_sizes
 from merlin_schema.arrays.selection import take
 from merlin_schema.arrays.sorting import differs_from_previous, order_by
-from merlin_schema.arrays.sums import ExactSums, sums_by_group
+from merlin_schema.arrays.sums import DIGIT_BITS, ExactSums, digits_by_group
 from merlin_schema.checking.tally import Aggregates, Group
+from merlin_schema.expressions import Aggregate
 from merlin_schema.expressions.exact import integers
 from merlin_schema.expressions.types import EXACT, ValueType
 from merlin_schema.expressions.values import both, column_of, strings_of
@@ -28,92 +29,123 @@ NAN = "nan"  # As a key, NaN itself would not equal itself.
 
 
 class Grouping(NamedTuple):
-    """A batch's groups, their rows, and each row's position among them if there are several."""
+    """A batch's groups.
 
-    groups: list[Group]
-    sizes: Counter[Group]
-    ids: Array | None = None
+    Attributes:
+        at: Their positions in the partial results.
+        sizes: Their rows.
+        ids: Each row's position among them, if there are several.
+    """
 
-    def counts(self, mask: Array | None) -> Counter[Group]:
+    at: Array
+    sizes: Array
+    ids: Array | None
+
+    def counts(self, mask: Array | None) -> Array:
         """Return how many of each group's rows a mask marks. None marks all."""
         if mask is None:
             return self.sizes
         if self.ids is None:
-            return Counter({self.groups[0]: _count(mask)})
-        counts = group_sizes(self.ids, len(self.groups), mask)
-        return Counter(dict(zip(self.groups, counts.tolist(), strict=True)))
+            return int(np.count_nonzero(mask) if namespace_of(mask) is np else mask.sum())
+        return group_sizes(self.ids, len(self.at), mask)
 
 
-def grouping_by(keys: Sequence[Any], rows: int) -> Grouping:
-    """Return the groups of a batch with these key columns, which has rows."""
-    if not keys:
-        return Grouping([()], Counter({(): rows}))
-    ids, members, sizes = group_ids(keys)
-    groups = list(zip(*(group_keys(take(key, members)) for key in keys), strict=True))
-    counted = Counter(dict(zip(groups, sizes.tolist(), strict=True)))
-    return Grouping(groups, counted, ids if len(groups) > 1 else None)
+def add_rows(into: Aggregates, keys: Sequence[Any], rows: int) -> Grouping | None:
+    """Count a batch's rows by these key columns. Return its groups, unless there are too many."""
+    groups: Iterable[Group] = [()]
+    ids, sizes = None, np.array([rows])
+    if keys and not into.has_too_many_groups:
+        ids, members, sizes = group_ids(keys)
+        groups = zip(*(_key_values(take(key, members)) for key in keys), strict=True)
+    if (at := into.positions(groups)) is None:
+        return None
+    into.add("rows", at, sizes)
+    return Grouping(at, sizes, ids if len(at) > 1 else None)
 
 
-def accumulate(into: Aggregates, name: str, function: str, column: Any, grouping: Grouping) -> None:
-    """Put what one aggregate needs of a batch into new partial results, under `name`."""
-    kept = column.validity
+def accumulate(into: Aggregates, call: Aggregate, column: Any, grouping: Grouping) -> None:
+    """Add what one aggregate needs of a batch to the partial results."""
+    name, function, kept = call.name, call.function, column.validity
     if function == "count_if":
-        into.sums[f"{name}.true"] = grouping.counts(both(kept, column.values))
-    into.sums[f"{name}.count"] = grouping.counts(kept)
+        into.add(f"{name}.true", grouping.at, grouping.counts(both(kept, column.values)))
+    into.add(f"{name}.count", grouping.at, grouping.counts(kept))
     if function in ("count", "count_if"):
         return
-    if isinstance(column, Strings):
-        _accumulate_strings(into, name, function, column, grouping)
-        return
-    values, xp = column.values, namespace_of(column.values)
-    values = values.view(np.uint8) if values.dtype == bool else values
+    values, ordered = _ranks(column) if isinstance(column, Strings) else (column.values, None)
+    values, xp = values.view(np.uint8) if values.dtype == bool else values, namespace_of(values)
     if values.dtype.kind == "f" and not (finite := xp.isfinite(values)).all():
         odd = {NAN: xp.isnan(values), "inf": values == math.inf, "-inf": values == -math.inf}
         for kind, mask in odd.items():
-            into.sums[f"{name}.{kind}"] = grouping.counts(both(kept, mask))
+            into.add(f"{name}.{kind}", grouping.at, grouping.counts(both(kept, mask)))
         kept = both(kept, ~odd[NAN] if function in ("min", "max") else finite)
     elif kept is not None and function not in ("min", "max"):
         values, kept = values * kept, None  # Zeros add nothing, and this is quicker than a filter.
     ids = None if grouping.ids is None else array_moved_to(grouping.ids, xp)
     if kept is not None:
         values, ids = values.compress(kept), None if ids is None else ids.compress(kept)
-    if function in ("min", "max"):
-        extremes = _extremes(values, ids, grouping.groups, function)
-        (into.least if function == "min" else into.greatest)[name] = extremes
-        return
-    totals, squares = sums_by_group(values, ids, len(grouping.groups), function == "stddev")
-    into.sums[f"{name}.total"] = Counter(dict(zip(grouping.groups, totals, strict=True)))
-    if function == "stddev":
-        into.sums[f"{name}.squares"] = Counter(dict(zip(grouping.groups, squares, strict=True)))
+    if function not in ("min", "max"):
+        digits = digits_by_group(values, ids, len(grouping.at), function == "stddev")
+        for (degree, place), each in digits.items():
+            into.add(f"{name}.{'total' if degree == 1 else 'squares'}", grouping.at, each, place)
+    elif len(values):
+        ids, ends = map(to_host, _extremes(values, ids, len(grouping.at), function))
+        # Adding 0 leaves no -0.0, which would win or lose by the order of the rows.
+        ends = ends + 0 if ordered is None else ordered.take(from_numpy(ends)).to_pylist()
+        into.keep(name, function, grouping.at[ids], np.array(ends, object))
 
 
-def result(partial: Aggregates, name: str, function: str, given: DType, group: Group) -> Any:
-    """Return one group's aggregate of values of type `given`, as a column stores it."""
+def sums_of(partial: Aggregates, name: str, point: int = 0) -> list[int]:
+    """Return each group's sum of a quantity, in steps of 2^-`point`."""
+    sums = np.zeros(len(partial.groups), object)
+    for (own, place), digits in partial.sums.items():
+        if own == name and digits.any():
+            sums[: len(digits)] += digits.astype(object) << place * DIGIT_BITS + point
+    return list(sums)
 
-    def summed(part: str) -> int:
-        return partial.sum_of(f"{name}.{part}", group)
 
+def results(partial: Aggregates, call: Aggregate) -> list[Any]:
+    """Return an aggregate's value for each group, as a column stores it."""
+    name, function = call.name, call.function
+    if call.argument is None:
+        return sums_of(partial, "rows")
     if function == "count distinct":
-        return partial.sum_of(f"{name}.distinct", (group_label(group),))
-    count = summed("count")
+        return [partial.distinct.get(name, {}).get(group_label(g), 0) for g in partial.groups]
+    counts = sums_of(partial, f"{name}.count")
     if function == "count":
-        return count
-    if count < (2 if function == "stddev" else 1):
-        return None
+        return counts
+    values: list[Any]
     if function == "count_if":
-        return summed("true")
-    if function in ("min", "max"):  # NaN counts as the greatest value.
-        extreme = (partial.least if function == "min" else partial.greatest)[name].get(group)
-        is_nan = extreme is None or (function == "max" and summed(NAN))
-        return math.nan if is_nan else extreme
-    if odd := [float(kind) for kind in (NAN, "inf", "-inf") if summed(kind)]:
-        return math.nan if function == "stddev" else sum(odd)
-    sums, unit = ExactSums(count, summed("total"), summed("squares")), 10 ** (given.scale or 0)
-    if function == "stddev":
-        return sums.deviation / unit
-    if function == "avg":
-        return sums.total_over(count * unit)
-    return sums.total_over(1) if given.is_float else sums.whole_total
+        values = sums_of(partial, f"{name}.true")
+    elif function in ("min", "max"):  # NaN counts as the greatest value.
+        ends = partial.padded(partial.extremes.get((name, function)), None)
+        values = [
+            math.nan if end is None or (nans and function == "max") else end
+            for end, nans in zip(ends, sums_of(partial, f"{name}.{NAN}"), strict=True)
+        ]
+    else:
+        values = _moments(partial, call, call.argument.type.dtype, counts)
+    least = 2 if function == "stddev" else 1
+    return [value if count >= least else None for value, count in zip(values, counts, strict=True)]
+
+
+def _moments(partial: Aggregates, call: Aggregate, given: DType, counts: list[int]) -> list[Any]:
+    """Return each group's `sum`, `avg` or `stddev`."""
+    name, unit = call.name, 10 ** (given.scale or 0)
+    point = -DIGIT_BITS * min([0, *(at for own, at in partial.sums if own == f"{name}.total")])
+    totals = sums_of(partial, f"{name}.total", point)
+    squares = sums_of(partial, f"{name}.squares", 2 * point)
+    sums = map(ExactSums, counts, totals, squares, repeat(point))
+    if call.function == "stddev":
+        values = [each.deviation / unit for each in sums]
+    elif call.function == "avg":
+        values = [each.total_over((each.count or 1) * unit) for each in sums]
+    else:
+        values = [each.total_over(1) if given.is_float else each.whole_total for each in sums]
+    odd: dict[int, float] = {}  # The sums of the values that are not finite.
+    for kind in (NAN, "inf", "-inf"):
+        for at in np.flatnonzero(partial.sums.get((f"{name}.{kind}", 0), ())).tolist():
+            odd[at] = odd.get(at, 0) + (math.nan if call.function == "stddev" else float(kind))
+    return [odd.get(at, value) for at, value in enumerate(values)]
 
 
 def stored_column(kind: ValueType, values: Sequence[Any]) -> Column:
@@ -129,52 +161,38 @@ def group_label(group: Group) -> bytes:
     return repr(group).encode() if group else b""
 
 
-def group_keys(column: Column) -> list[Any]:
+def _key_values(column: Any) -> list[Any]:
     """Return single values as a group's keys hold them."""
     if isinstance(column, Strings):
         values: list[Any] = strings_of(column).cast(pa.large_binary()).to_pylist()
-    else:
-        assert isinstance(column, Numbers)
+    elif column.values.dtype.kind == "f":
         values = [value + 0 if value == value else NAN for value in column.values.tolist()]
+    else:
+        values = column.values.tolist()
     if column.validity is None:
         return values
     return [v if valid else None for v, valid in zip(values, column.validity.tolist(), strict=True)]
 
 
-def _accumulate_strings(
-    into: Aggregates, name: str, function: str, column: Strings, grouping: Grouping
-) -> None:
-    """Find the extremes among the strings' ranks."""
+def _ranks(column: Strings) -> tuple[Array, pa.Array]:
+    """Return each row's position among the distinct strings in order, and those."""
     import pyarrow.compute as pc
 
     encoded = column.strings.cast(pa.large_binary()).dictionary_encode()
     order = pc.sort_indices(encoded.dictionary)
     ranks = np.append(np.argsort(to_numpy(order)), 0)[column.spread(to_numpy(encoded.indices))]
-    numbered = Numbers(column.dtype, ranks, column.validity)
-    accumulate(into, name, function, numbered, grouping)
-    extremes = (into.least if function == "min" else into.greatest)[name]
-    ordered = encoded.dictionary.take(order)
-    extremes.update({group: ordered[rank].as_py() for group, rank in extremes.items()})
+    return ranks, encoded.dictionary.take(order)
 
 
-def _extremes(values: Array, ids: Array | None, groups: list[Group], end: str) -> dict[Group, Any]:
-    """Adding 0 to each leaves no -0.0, which would win or lose by the order of the rows."""
-    if not len(values):
-        return {}
+def _extremes(values: Array, ids: Array | None, count: int, end: str) -> tuple[Array, Array]:
+    """Return the groups that have values, and the `min` or `max` of each."""
     if ids is None:
-        extreme = values.min() if end == "min" else values.max()
-        return {groups[0]: (extreme if values.dtype == object else extreme.item()) + 0}
+        return np.zeros(1, int), (values.min if end == "min" else values.max)(keepdims=True)
     if namespace_of(values) is np:
-        extremes, found = np.zeros(len(groups), values.dtype), np.zeros(len(groups), bool)
+        extremes, found = np.zeros(count, values.dtype), np.zeros(count, bool)
         extremes[ids], found[ids] = values, True
         (np.minimum if end == "min" else np.maximum).at(extremes, ids, values)
-        ids, values = np.flatnonzero(found), extremes[found]
-    else:
-        order = order_by([ids, values])[:: 1 if end == "min" else -1]
-        firsts = order[differs_from_previous([ids[order]])]
-        ids, values = ids[firsts], values[firsts]
-    return {groups[at]: v + 0 for at, v in zip(ids.tolist(), values.tolist(), strict=True)}
-
-
-def _count(mask: Array) -> int:
-    return int(np.count_nonzero(mask) if namespace_of(mask) is np else mask.sum())
+        return np.flatnonzero(found), extremes[found]
+    order = order_by([ids, values])[:: 1 if end == "min" else -1]
+    firsts = order[differs_from_previous([ids[order]])]
+    return ids[firsts], values[firsts]

@@ -98,6 +98,8 @@ class ColumnPlan:
         self._never_null = not field.nullable and not parent
         on_lists = [c for c in constraints if c.applies_to(found)] if depth else []
         self._list_tests = [test for c in on_lists for test in c.list_tests(self.found)]
+        if column.order and not (depth or all_null or self.is_mistyped or column.allow_flat):
+            self._unsupported("order", "it is about the items of lists, and this column has none")
         self._tests = self._value_tests([c for c in constraints if c.counts != "keys"])
         if "keys" in self._counts and not (all_null or is_comparable(found)):
             self._counts.remove("keys")

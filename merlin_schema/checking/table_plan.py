@@ -66,7 +66,7 @@ class TablePlan:
             else:
                 self.constraints.append(ColumnGroupPlan(group, names))
         if schema.rules:
-            from merlin_schema.checking.rule_plan import plan_rules
+            from merlin_schema.checking.custom_rules import plan_rules
 
             rules, problems = plan_rules(schema, fields, self.columns, options)
             self.constraints += rules

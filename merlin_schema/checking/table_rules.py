@@ -1,6 +1,6 @@
 """The verdicts on table rules, once the aggregates of the whole table are in."""
 
-from collections import Counter
+import heapq
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
@@ -11,11 +11,11 @@ import pyarrow as pa
 from merlin_schema import limits
 from merlin_schema.arrays.column import Column
 from merlin_schema.arrays.formatting import cell_text
-from merlin_schema.checking.aggregation import NAN, result, stored_column
+from merlin_schema.checking.aggregation import NAN, results, stored_column, sums_of
 from merlin_schema.checking.column_plan import PlanOptions
-from merlin_schema.checking.rule_plan import unchecked
+from merlin_schema.checking.rule_plan import now_text, unchecked
 from merlin_schema.checking.tally import EXAMPLES, Aggregates, Group, Subject, Tally
-from merlin_schema.constraints.custom import CompiledRule, CustomRule, RuleError
+from merlin_schema.constraints.custom import CustomRule, RuleError
 from merlin_schema.model.schema import Schema
 from merlin_schema.text import counted, shortened
 
@@ -47,28 +47,28 @@ def _fault(rule: CustomRule, partial: Aggregates, now: datetime) -> str:
     if partial.has_too_many_groups:
         message = f"it has more than {limits.MAX_GROUPS:,} groups"
         raise RuleError("group_by", message, "group by fewer or coarser columns")
-    groups: list[Group] = [()]
-    if compiled.keys:
-        sizes, least = partial.sums.get("rows", Counter()), rule.rule.min_group_rows
-        groups = sorted((group for group in sizes if sizes[group] >= least), key=_in_order)
-    keys, values = _keys(compiled, groups), _values(compiled, partial, groups)
+    partial.positions([] if compiled.keys else [()])  # A table without rows is a group too.
+    groups, least = list(partial.groups), rule.rule.min_group_rows if compiled.keys else 0
+    keys = {
+        key.columns[0]: stored_column(key.type, [group[at] for group in groups])
+        for at, key in enumerate(compiled.keys)
+    }
+    values = {c.name: stored_column(c.type, results(partial, c)) for c in compiled.test.aggregates}
     verdict = compiled.test.evaluate(keys | values, len(groups), now)
-    if not len(failing := np.flatnonzero(~verdict.rows_with(True)) if groups else ()):
+    judged = np.array(sums_of(partial, "rows")) >= least
+    if not len(failing := np.flatnonzero(judged & ~verdict.rows_with(True)) if groups else ()):
         return ""
+    clock = now_text(compiled, now)
     if not keys:
-        is_false = verdict.rows_with(False)[0]
-        outcome = (
-            "is false"
-            if is_false
-            else "is null"
-            if verdict.failed is None
-            else "cannot be computed"
-        )
-        return f"{outcome}: {_row_text(values, 0)}".removesuffix(": ")
-    shown = [f"{_row_text(keys, at)} has {_row_text(values, at)}" for at in failing[:EXAMPLES]]
+        outcome = "is null" if verdict.failed is None else "cannot be computed"
+        outcome = "is false" if verdict.rows_with(False)[0] else outcome
+        seen = ", ".join(filter(None, [_row_text(values, 0), clock]))
+        return f"{outcome}: {seen}".removesuffix(": ")
+    firsts = heapq.nsmallest(EXAMPLES, failing, key=lambda at: _in_order(groups[at]))
+    shown = [f"{_row_text(keys, at)} has {_row_text(values, at)}" for at in firsts]
     shown += [f"and {len(failing) - EXAMPLES:,} more"] * (len(failing) > EXAMPLES)
-    listed = "; ".join(text.removesuffix(" has ") for text in shown)
-    return f"is not true for {len(failing):,} of {counted(len(groups), 'group')}: {listed}"
+    listed = "; ".join(text.removesuffix(" has ") for text in (*shown, clock) if text)
+    return f"is not true for {len(failing):,} of {counted(int(judged.sum()), 'group')}: {listed}"
 
 
 def _agreed_types(rule: CustomRule, partial: Aggregates) -> dict[str, pa.DataType]:
@@ -80,25 +80,6 @@ def _agreed_types(rule: CustomRule, partial: Aggregates) -> dict[str, pa.DataTyp
             message = f"the files differ in the type of `{field.name}`"
             raise RuleError("table", message, "declare its dtype and its shape")
     return {name: types.get(name, pa.null()) for name in rule.columns if name in rule.owner}
-
-
-def _keys(compiled: CompiledRule, groups: list[Group]) -> dict[str, Column]:
-    return {
-        key.columns[0]: stored_column(key.type, [group[at] for group in groups])
-        for at, key in enumerate(compiled.keys)
-    }
-
-
-def _values(compiled: CompiledRule, partial: Aggregates, groups: list[Group]) -> dict[str, Column]:
-    columns = {}
-    for call in compiled.test.aggregates:
-        if call.argument is None:
-            values = [partial.sum_of("rows", group) for group in groups]
-        else:
-            given = call.argument.type.dtype
-            values = [result(partial, call.name, call.function, given, group) for group in groups]
-        columns[call.name] = stored_column(call.type, values)
-    return columns
 
 
 def _in_order(group: Group) -> list[tuple[int, Any]]:

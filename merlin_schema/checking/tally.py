@@ -6,14 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_schema import limits
 from merlin_schema.arrays.block import Notice
+from merlin_schema.arrays.column import Array
 from merlin_schema.checking.device_keys import DeviceKeys
 
 EXAMPLES = 5
 WHOLE_FILE = -1
+_NONE = np.array(None)
 
 Path: TypeAlias = tuple[str, ...]  # A column's name, then the names of the fields inside it.
 Group: TypeAlias = tuple[Any, ...]  # A table rule's keys, as stored numbers, bytes, None or "nan".
@@ -93,42 +96,64 @@ class Violations:
 
 @dataclass
 class Aggregates:
-    """One table rule's partial results, by the name of each quantity and then by group.
+    """One table rule's partial results. An array has an item for each group, up to some position.
 
     Attributes:
-        sums: Integers that add up, among them each group's `rows`.
-        least: Stored numbers or bytes, of which the least is kept.
-        greatest: Likewise.
+        groups: Each group's position.
+        sums: The digits of numbers that add up, by name and place, as `digits_by_group` gives
+            them. A count, such as `rows`, has only the place 0.
+        extremes: Stored numbers, bytes or None, by the aggregate's name and `min` or `max`.
+        distinct: For each distinct count, once keys were compared, its value by a group's label.
         types: Each type that a column was read in, as a serialised Arrow schema of one field.
         has_too_many_groups: Whether the limit was passed, after which nothing else is kept.
     """
 
-    sums: dict[str, Counter[Group]] = field(default_factory=dict)
-    least: dict[str, dict[Group, Any]] = field(default_factory=dict)
-    greatest: dict[str, dict[Group, Any]] = field(default_factory=dict)
+    groups: dict[Group, int] = field(default_factory=dict)
+    sums: dict[tuple[str, int], Array] = field(default_factory=dict)
+    extremes: dict[tuple[str, str], Array] = field(default_factory=dict)
+    distinct: dict[str, dict[bytes, int]] = field(default_factory=dict)
     types: set[bytes] = field(default_factory=set)
     has_too_many_groups: bool = False
 
-    def sum_of(self, name: str, group: Group) -> int:
-        """Return one group's sum of a quantity, which is 0 if nothing was added."""
-        return self.sums[name][group] if name in self.sums else 0
+    def positions(self, groups: Iterable[Group]) -> Array | None:
+        """Return the positions of groups, which may be new; or None if there are too many."""
+        known = self.groups
+        at = np.array([known.setdefault(group, len(known)) for group in groups], np.int64)
+        if self.has_too_many_groups or len(known) > limits.MAX_GROUPS:
+            self.groups, self.sums, self.extremes, self.has_too_many_groups = {}, {}, {}, True
+            return None
+        return at
+
+    def padded(self, items: Array | None, filler: int | None) -> Array:
+        """Return one of its arrays with an item for every group."""
+        if items is not None and len(items) == len(self.groups):
+            return items
+        rest = np.full(len(self.groups), filler, object if filler is None else np.int64)
+        return rest if items is None else np.concatenate([items, rest[len(items) :]])
+
+    def add(self, name: str, at: Array, digits: Array, place: int = 0) -> None:
+        """Add to the sums of the groups at some positions."""
+        self.sums[name, place] = sums = self.padded(self.sums.get((name, place)), 0)
+        sums[at] += digits
+
+    def keep(self, name: str, end: str, at: Array, values: Array) -> None:
+        """Keep the values that are the `min` or `max` so far of the groups at some positions."""
+        self.extremes[name, end] = kept = self.padded(self.extremes.get((name, end)), None)
+        known = np.where(kept[at] != _NONE, kept[at], values)
+        with suppress(TypeError):  # Then `types` shows that the files disagree.
+            kept[at] = (np.minimum if end == "min" else np.maximum)(known, values)
 
     def merge(self, other: "Aggregates") -> None:
         """Add the results of other rows."""
         self.types |= other.types
-        for name, sums in other.sums.items():
-            self.sums.setdefault(name, Counter()).update(sums)
-        ends = (self.least, other.least, min), (self.greatest, other.greatest, max)
-        for ours, theirs, better in ends:
-            for name, values in theirs.items():
-                kept = ours.setdefault(name, {})
-                with suppress(TypeError):  # Then `types` shows that the files disagree.
-                    kept.update(
-                        {g: better(value, kept.get(g, value)) for g, value in values.items()}
-                    )
         self.has_too_many_groups |= other.has_too_many_groups
-        if self.has_too_many_groups or len(self.sums.get("rows", ())) > limits.MAX_GROUPS:
-            self.sums, self.least, self.greatest, self.has_too_many_groups = {}, {}, {}, True
+        if (at := self.positions(other.groups)) is None:
+            return
+        for (name, place), digits in other.sums.items():
+            self.add(name, at[: len(digits)], digits, place)
+        for (name, end), values in other.extremes.items():
+            given = np.flatnonzero(values != _NONE)
+            self.keep(name, end, at[given], values[given])
 
 
 @dataclass

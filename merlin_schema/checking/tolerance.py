@@ -8,6 +8,7 @@ from merlin_schema.checking.wording import runs_on_any_numbers
 from merlin_schema.constraints import constraints_of
 from merlin_schema.constraints.lists import ListLengths
 from merlin_schema.constraints.policies import Policies, limits_text
+from merlin_schema.linting.policies import mistyped_policies
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.renaming import columns_in_facts
 from merlin_schema.model.rules import Policy
@@ -28,6 +29,7 @@ def with_policies(report: Report, schema: Schema, tally: Tally) -> Report:
             severity, finding = _held_to_limits(finding, policy, tally)
         lists[severity].append(finding)
     lists["unchecked"] += _left_unchecked(schema, policies, tally)
+    lists["unchecked"] += mistyped_policies(schema)
     errors, warnings, unchecked = map(tuple, lists.values())
     return replace(report, errors=errors, warnings=warnings, unchecked=unchecked)
 
@@ -54,7 +56,7 @@ def _left_unchecked(schema: Schema, policies: Policies, tally: Tally) -> Iterato
     """Yield the columns whose rules did not run, for a fault that is now only a warning."""
     columns = columns_by_path(schema)
     for (path, rule, detail, _), failed in sorted(tally.violations.items()):
-        stops_rules = rule in ("column.duplicate", "column.shape") or (
+        stops_rules = rule in ("column.missing", "column.duplicate", "column.shape") or (
             rule == "column.type" and detail == "kind"
         )
         if not (stops_rules and policies.warns(rule, name := ".".join(path))):

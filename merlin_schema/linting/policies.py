@@ -18,13 +18,22 @@ def policy_findings(schema: Schema) -> Iterator[Finding]:
     """Yield the first fault of each policy."""
     linter = _PolicyLinter(schema)
     for policy in schema.policies:
-        if fault := linter.error(policy) or linter.no_effect(policy):
-            rule, fact, text, advice = fault
-            on = "" if policy.column is None else f" on `{policy.column}`"
-            message = f"the policy for `{policy.rule}`{on} {text}"
-            yield Finding(
-                rule, policy.column or "", message, advice, location=policy._origin.locate(fact)
-            )
+        if fault := linter.unknown_name(policy) or linter.error(policy) or linter.no_effect(policy):
+            yield _finding(policy, *fault)
+
+
+def mistyped_policies(schema: Schema) -> Iterator[Finding]:
+    """Yield what a check says of each policy that names no rule, or no column."""
+    linter = _PolicyLinter(schema)
+    for policy in schema.policies:
+        if fault := linter.unknown_name(policy):
+            yield _finding(policy, "constraint.unsupported", *fault[1:])
+
+
+def _finding(policy: Policy, rule: str, fact: str, text: str, advice: str) -> Finding:
+    on = "" if policy.column is None else f" on `{policy.column}`"
+    message = f"the policy for `{policy.rule}`{on} {text}"
+    return Finding(rule, policy.column or "", message, advice, location=policy._origin.locate(fact))
 
 
 class _PolicyLinter:
@@ -37,20 +46,24 @@ class _PolicyLinter:
         self._near_rules, self._near_columns = NearNames(self._rules), NearNames(self._columns)
         self._earlier: dict[tuple[str, str | None], Policy] = {}
 
-    def error(self, policy: Policy) -> tuple[str, str, str, str] | None:
+    def unknown_name(self, policy: Policy) -> tuple[str, str, str, str] | None:
         rule, column = policy.rule, policy.column
         if rule not in self._rules:
             own = f"custom.{rule}"
             near = own if own in self._rules else self._near_rules.nearest(rule)
             advice = f"did you mean `{near}`?" if near else "`merlin-schema explain` lists the IDs"
             return _ERROR, "rule", "names no rule on data", advice
-        if self._rules[rule] == "unchecked":
-            advice = f"remove it, or waive the finding in one run with --ignore {rule}"
-            return _ERROR, "rule", "cannot pass what was not checked", advice
         if column is not None and column not in self._columns and rule != "column.undeclared":
             near = self._near_columns.nearest(column)
             advice = f"did you mean `{near}`?" if near else "declare it, or remove the policy"
             return _ERROR, "column", "names a column that is not declared", advice
+        return None
+
+    def error(self, policy: Policy) -> tuple[str, str, str, str] | None:
+        rule, column = policy.rule, policy.column
+        if self._rules[rule] == "unchecked":
+            advice = f"remove it, or waive the finding in one run with --ignore {rule}"
+            return _ERROR, "rule", "cannot pass what was not checked", advice
         if first := self._earlier.get((rule, column)):
             where = f", on line {first._origin.line}" if first._origin.line else ""
             return _ERROR, "", f"repeats an earlier one{where}", "keep one; it can hold both limits"

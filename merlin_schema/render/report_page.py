@@ -70,6 +70,7 @@ def _circumstances(run: RunInfo) -> Markup:
         "Where": run.where,
         "Base": _first_paths(run.base),
         "Contract": ", ".join(filter(None, [run.schema_name, version])),
+        "Owner": run.schema_owner,
         "Schema file": run.schema_file,
     }
     stated = (tag("div", tag("dt", name), tag("dd", text)) for name, text in facts.items() if text)

@@ -14,6 +14,8 @@ def report_text(report: Report) -> str:
             advice = f" ({finding.help})" if finding.help else ""
             lines.append(printable(f"{place}{label}[{finding.rule}]: {finding.message}{advice}"))
             lines += [printable(f"  {first}") for first in finding.examples[:1] if str(first)]
+    if not report.ok and report.run and report.run.schema_owner:
+        lines.append(printable(f"owner: {report.run.schema_owner}"))
     verdict, rows = "ok" if report.ok else "not ok", counted(report.rows, "row")
     if report.distances:
         lines.append(f"{verdict}; {rows} compared with the base")

@@ -28,7 +28,7 @@ class Report(_message.Message):
     def __init__(self, ok: bool = ..., rows: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., unchecked: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., waived: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ..., distances: _Optional[_Iterable[_Union[Distance, _Mapping]]] = ..., run: _Optional[_Union[RunInfo, _Mapping]] = ...) -> None: ...
 
 class RunInfo(_message.Message):
-    __slots__ = ("time", "data", "base", "schema_file", "schema_name", "schema_version", "where", "snapshot")
+    __slots__ = ("time", "data", "base", "schema_file", "schema_name", "schema_version", "where", "snapshot", "schema_owner")
     TIME_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     BASE_FIELD_NUMBER: _ClassVar[int]
@@ -37,6 +37,7 @@ class RunInfo(_message.Message):
     SCHEMA_VERSION_FIELD_NUMBER: _ClassVar[int]
     WHERE_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_OWNER_FIELD_NUMBER: _ClassVar[int]
     time: str
     data: _containers.RepeatedScalarFieldContainer[str]
     base: _containers.RepeatedScalarFieldContainer[str]
@@ -45,7 +46,8 @@ class RunInfo(_message.Message):
     schema_version: str
     where: str
     snapshot: str
-    def __init__(self, time: _Optional[str] = ..., data: _Optional[_Iterable[str]] = ..., base: _Optional[_Iterable[str]] = ..., schema_file: _Optional[str] = ..., schema_name: _Optional[str] = ..., schema_version: _Optional[str] = ..., where: _Optional[str] = ..., snapshot: _Optional[str] = ...) -> None: ...
+    schema_owner: str
+    def __init__(self, time: _Optional[str] = ..., data: _Optional[_Iterable[str]] = ..., base: _Optional[_Iterable[str]] = ..., schema_file: _Optional[str] = ..., schema_name: _Optional[str] = ..., schema_version: _Optional[str] = ..., where: _Optional[str] = ..., snapshot: _Optional[str] = ..., schema_owner: _Optional[str] = ...) -> None: ...
 
 class Finding(_message.Message):
     __slots__ = ("rule", "column", "message", "help", "rows", "examples", "location", "breaks", "segment")

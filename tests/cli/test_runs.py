@@ -71,3 +71,11 @@ def test_a_run_that_could_not_check_says_what_it_tried(run):
     found = run("validate c.pbtxt --data absent.csv --format json").json["run"]
     assert (found["data"], found["schema_version"]) == (["absent.csv"], "2.1")
     assert "run" not in run("validate c.pbtxt --format json").json
+
+
+def test_a_failure_names_the_owner(run):
+    Path("o.pbtxt").write_text('owner: "growth" column {name: "x" int_range {max: 0}}')
+    for name in ("text", "github", "junit", "json", "html"):
+        assert "growth" in run("validate o.pbtxt --data x.csv --format", name).out
+    assert "owner: growth" in str(check({"x": [1]}, load("o.pbtxt")))
+    assert "growth" not in str(check({"x": [0]}, load("o.pbtxt")))

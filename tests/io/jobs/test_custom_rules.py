@@ -11,7 +11,7 @@ import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset, Distributed
-from merlin_schema import ColumnSchema, Rule, Schema, ValidationError
+from merlin_schema import ColumnSchema, Policy, Rule, Schema, ValidationError
 
 X, Y = (ColumnSchema(name, dtype="int64", dims=(None,)) for name in "xy")
 
@@ -116,6 +116,33 @@ def test_an_append_is_held_to_table_rules_with_the_stored_rows(tmp_path, limit):
     with pytest.raises(ValidationError, match=r"custom\.total"):
         append(x=[2], y=[1])
     assert Dataset(tmp_path).check().ok
+
+
+def test_a_cell_that_does_not_parse_is_lost_only_to_what_reads_it(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n1,1\nabc,1000\n")
+
+    def holds(table, **options):
+        rules, policies = (
+            [Rule("r", table=table, **options)],
+            [Policy("value.parse", severity="warning")],
+        )
+        return Dataset(path).check(Schema([X, Y], rules=rules, policies=policies)).ok
+
+    assert not holds("sum(y) < 10 AND min(x) > 0")
+    assert holds("count(*) = 2 AND sum(y) = 1001 AND sum(1 // coalesce(x, 0)) = 1")
+    assert holds("sum(y) = 1", where="x IS NULL OR x > 0")
+    assert holds("sum(y) = 1", group_by="x")
+
+
+def test_a_checked_write_takes_the_instant_of_its_dataset_or_its_own(tmp_path):
+    table, then = pa.table({"t": [dt.datetime(2020, 1, 1)]}), "2020-01-01T12:00"
+    rules = [Rule("fresh", table="max(t) >= now() - INTERVAL 1 DAY")]
+    schema = Schema.from_arrow(table.schema).with_facts(rules=rules)
+    with pytest.raises(ValidationError, match=r"custom\.fresh"):
+        Dataset(table, schema=schema).to_parquet(tmp_path, check=True)
+    Dataset(table, schema=schema, now=then).to_parquet(tmp_path, check=True)
+    Dataset(table, schema=schema).to_parquet(tmp_path, mode="append", now=then)
+    assert Dataset(tmp_path).num_rows == 2
 
 
 def test_validate_enforces_row_rules_and_names_the_table_rules_that_it_cannot(tmp_path):

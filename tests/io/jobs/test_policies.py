@@ -55,8 +55,10 @@ def test_appends_share_one_tolerance(tmp_path, rule):
     data = Dataset(pa.table({"x": [-1, 1]}), schema=schema)
     data.to_parquet(tmp_path, check=True)
     data.to_parquet(tmp_path, mode="append")
-    with pytest.raises(ValidationError, match="past the policy's limit of 2 rows"):
+    with pytest.raises(ValidationError, match="limit of 2 rows; the table had 4 rows") as raised:
         data.to_parquet(tmp_path, mode="append")
+    places = [(e.file.rpartition("/")[2], e.row) for e in raised.value.report.errors[0].examples]
+    assert places == [("", 0), ("part_0.parquet", 0), ("part_1.parquet", 0)]
     assert [f.rows for f in Dataset(tmp_path).check().warnings] == [2]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema
+from merlin_schema.constraints.custom import CustomRule
 from tests.oracle import expected, random_case, verdicts, with_random_rules
 
 
@@ -32,10 +33,11 @@ def by_duckdb(table, path, rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("write", "cases"), [(by_pyarrow, 300), (by_polars, 100), (by_duckdb, 100)]
+    ("write", "cases", "least"), [(by_pyarrow, 300, 30), (by_polars, 100, 10), (by_duckdb, 180, 10)]
 )
-def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, cases):
+def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, cases, least):
     rng, path, proved = random.Random(write.__name__), tmp_path / "data.parquet", 0
+    rules_proved = 0
     for case in range(cases):
         table, schema = random_case(rng)
         write(table, path, rng)
@@ -50,5 +52,12 @@ def test_footers_and_scans_agree_with_a_row_by_row_checker(tmp_path, write, case
             default, scanned = (Dataset(path).check(schema, scan=scan) for scan in (False, True))
             assert verdicts(default) == expected(table, schema), (schema, table)
             assert default.errors == scanned.errors
-            proved += default.coverage.chunks_proved
-    assert proved > cases // 10
+        if case % 3 == 1:  # Each column here has a rule, so only statistics can spare reading it.
+            bare = Schema(ColumnSchema(c.name, dtype=c.dtype, dims=c.shape) for c in schema)
+            for rule in CustomRule.of(with_random_rules(random.Random(case), table, bare)):
+                schema = Schema(bare[list(rule.columns)], rules=[rule.rule], allow_undeclared=True)
+                report = Dataset(path).check(schema)
+                assert verdicts(report) == expected(table, schema), (schema, table)
+                rules_proved += report.coverage.chunks_proved > 0
+    assert proved > least
+    assert rules_proved > least

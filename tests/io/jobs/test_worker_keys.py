@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from merlin_io import Dataset, Serial
-from merlin_schema import ColumnSchema, ForeignKey, Schema, ValidationError
+from merlin_io.jobs import worker_keys
+from merlin_schema import ColumnSchema, ForeignKey, Policy, Schema, ValidationError
 from merlin_schema.checking import key_sets
+from merlin_schema.checking.accumulator import CheckAccumulator
+from merlin_schema.checking.table_plan import Checker
 from tests.oracle import expected, verdicts
 
 UNIQUE = Schema([ColumnSchema("id", dtype="int64", unique=True)])
@@ -112,6 +115,20 @@ def test_files_in_the_callers_memory_are_compared_too(client):
     assert Dataset("memory://worker-keys").check(UNIQUE).errors[0].rows == 1
 
 
+def test_a_lost_worker_is_not_blamed_for_other_errors(client):
+    checker = Checker(UNIQUE, False, None)
+
+    def fail_after_a_loss():
+        client.restart_workers(list(client.nthreads())[:1])
+        raise ZeroDivisionError
+
+    with (
+        pytest.raises(ZeroDivisionError),
+        worker_keys.sharing_keys(CheckAccumulator(checker), checker),
+    ):
+        fail_after_a_loss()
+
+
 def dying(deaths):
     """Return rows with one repeat, whose last partition kills its worker for each file there."""
 
@@ -131,7 +148,18 @@ def test_a_check_starts_again_when_a_worker_dies(client, tmp_path):
     assert not spills_left(client)
 
 
-def test_a_write_stops_when_a_worker_dies(client, tmp_path):
+def test_a_write_starts_again_when_a_worker_dies(client, tmp_path):
+    (deaths := tmp_path / "deaths").mkdir()
+    (deaths / "once").touch()
+    rows = dying(str(deaths))
+    rows.schema = UNIQUE.with_facts(policies=[Policy("value.unique", max_failing_rows=1)])
+    rows.to_parquet(tmp_path / "t", check=True)
+    assert not os.listdir(deaths)
+    assert Dataset(tmp_path / "t").num_rows == 6000
+
+
+def test_a_write_stops_when_a_worker_dies_in_its_last_try(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(worker_keys, "_TRIES", 1)
     (deaths := tmp_path / "deaths").mkdir()
     (deaths / "once").touch()
     rows = dying(str(deaths))

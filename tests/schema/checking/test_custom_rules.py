@@ -25,6 +25,7 @@ from merlin_schema import (
     validate_schemas,
 )
 from merlin_schema.checking import key_sets
+from merlin_schema.checking.table_plan import key_count
 
 
 def only_error(data, **rule):
@@ -89,6 +90,21 @@ def test_sums_are_correctly_rounded_in_any_order_and_any_batches(group_by):
         assert wanted in error.message
 
 
+def test_groups_may_come_late_and_lack_values_in_some_batches():
+    data = {"g": [*"aabbcab"], "x": [None, None, 1e-300, 1e300, None, 2.0, -1e300]}
+    cut = pa.Table.from_batches(pa.table(data).to_batches(2))
+    error = only_error(cut, table="sum(x) + min(x) > 9", group_by="g")
+    assert error.message.endswith(
+        "g = 'a' has sum(x) = 2.0, min(x) = 2.0; g = 'b' has sum(x) = 1e-300, min(x) = -1e+300; "
+        "g = 'c' has sum(x) = null, min(x) = null"
+    )
+
+
+def test_only_a_distinct_count_remembers_values():
+    texts = "max(distinct_users) IS DISTINCT FROM 1", "count(DISTINCT a) > count(DISTINCT b)", "("
+    assert [key_count(Schema(rules=[Rule("r", table=text)])) for text in texts] == [0, 2, 0]
+
+
 def test_distinct_counts_of_groups_are_exact_when_they_spill(monkeypatch):
     monkeypatch.setattr(key_sets, "MEMORY_BYTES", 30_000)
     numbers = np.arange(6000)
@@ -125,6 +141,9 @@ def test_now_is_a_time_or_its_text_and_by_default_the_present():
         assert len(quarantine(data, schema, now=now)[0]["t"]) == is_past
     with pytest.raises(ValidationError, match=r"custom\.past"):
         validate(data, schema, now="2024-03-01")
+    for rule in ({}, {"table": "max(t) <= now()"}, {"table": "max(t) <= now()", "group_by": "t"}):
+        timed = schema.with_facts(rules=[Rule("r", **rule)]) if rule else schema
+        assert "now() = 2024-03-01T00:00:00Z" in str(check(data, timed, now="2024-03-01"))
     with pytest.raises(ValueError, match="now must be a time such as"):
         check(data, schema, now="yesterday")
     with pytest.raises(TypeError, match="not int"):

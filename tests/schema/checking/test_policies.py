@@ -133,3 +133,25 @@ def test_a_policy_is_not_blamed_for_a_rule_that_was_refused():
     with pytest.raises(SchemaError) as raised:
         loads("rule { name: 'r' } policy { rule: 'custom.r' severity: 'warning' }")
     assert [f.rule for f in raised.value.report.errors] == ["schema.invalid_value"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "unchecked"),
+    [
+        ({}, []),
+        ({"foreign_keys": [ForeignKey("x", "t", "id")]}, ["x"]),
+        ({"unique_keys": [["x", "y"]]}, ["x"]),
+        ({"rules": [Rule("r", each_row="x > 0")]}, ["x", "x"]),
+    ],
+)
+def test_what_a_missing_column_kept_from_running_is_unchecked(facts, unchecked):
+    schema = Schema(["x", "y"], policies=[Policy("column.missing", severity="warning")], **facts)
+    report = check({"y": [1]}, schema)
+    assert (report.errors, [f.column for f in report.unchecked]) == ((), unchecked)
+
+
+@pytest.mark.parametrize("typo", [Policy("value.min", column="Price"), Policy("value.minn")])
+def test_a_policy_that_names_nothing_does_not_pass(typo):
+    schema = PRICE.with_facts(policies=[Policy("value.min", severity="warning"), typo])
+    (finding,) = check({"price": [-1]}, schema).unchecked
+    assert (finding.rule, finding.help[:12]) == ("constraint.unsupported", "did you mean")

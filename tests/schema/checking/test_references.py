@@ -145,6 +145,14 @@ def test_a_stream_is_read_once_for_all_its_keys():
     assert shown(report) == [(0, "2, x"), (1, "3")]
 
 
+def test_a_stream_serves_keys_of_different_types():
+    keys = [ForeignKey(name, "t", "id") for name in "ab"]
+    schema = Schema.from_arrow(pa.schema({"a": "int32", "b": "float64"}))
+    tables = {"t": pa.table({"id": [1, 2]}).to_reader()}
+    report = check({"a": [3], "b": [2.0]}, schema.with_facts(foreign_keys=keys), tables=tables)
+    assert shown(report) == [(0, "3")]
+
+
 def test_a_finding_points_to_its_own_key():
     text = """column { name: "a" dtype: "int64" }
     foreign_key { column: "a" table: "t" references: "x" }

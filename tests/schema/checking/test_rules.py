@@ -124,3 +124,9 @@ def test_near_names_of_columns_and_environments_are_suggested():
     assert "`userId`" in report.errors[0].help
     with pytest.raises(ValueError, match=r"no environment 'serving'.*'SERVING'"):
         check({"userId": [1]}, schema, environment="serving")
+
+
+def test_order_is_unchecked_on_data_without_lists():
+    schema = Schema([ColumnSchema("ts", dtype="int64", order="ascending")])
+    (finding,) = check({"ts": [2, 1]}, schema).unchecked
+    assert finding.message.startswith("`order` of `ts` was not checked")

@@ -1332,6 +1332,11 @@ class RunInfo(betterproto2.Message):
     The snapshot of a Delta Lake or Iceberg table, as the caller gave it. Empty if none was given.
     """
 
+    schema_owner: "str" = betterproto2.field(9, betterproto2.TYPE_STRING)
+    """
+    The contract's `owner`: whom to ask when a check fails.
+    """
+
 
 default_message_pool.register_message("merlin_schema.v1", "RunInfo", RunInfo)
 
