@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, cast
 
 from merlin_io.scan.files import ListedFile
 from merlin_io.scan.fragment import Fragment, Scan
@@ -23,8 +23,7 @@ def unproved_by_logs(
     """
     rest: list[Any] = []
     for log, group in groupby(fragments, _log_without_deletes):
-        files: list[Any]
-        while files := list(islice(group, _FILES_AT_ONCE)):
+        while files := cast(list[LoggedFile], list(islice(group, _FILES_AT_ONCE))):
             joint = files[0].from_log(*files[1:]) if log else None
             if joint is None or settle(joint, tally := Tally()):
                 rest += files

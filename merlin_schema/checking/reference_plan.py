@@ -117,7 +117,7 @@ def _elements(
         return columns, recorder
     items = columns[at]
     while isinstance(items, Lists):
-        items, recorder = items.items, recorder.inside(items.offsets)
+        recorder, items = recorder.inside(items.offsets), items.items
     rows = recorder.rows_of(common_namespace(columns).arange(len(items))) if columns[1:] else None
     columns = [items if i == at else take(column, rows) for i, column in enumerate(columns)]
     return columns, recorder

@@ -64,7 +64,7 @@ def _fault(rule: CustomRule, partial: Aggregates, now: datetime) -> str:
         outcome = "is false" if verdict.rows_with(False)[0] else outcome
         seen = ", ".join(filter(None, [_row_text(values, 0), clock]))
         return f"{outcome}: {seen}".removesuffix(": ")
-    firsts = heapq.nsmallest(EXAMPLES, failing, key=lambda at: _in_order(groups[at]))
+    firsts = heapq.nsmallest(EXAMPLES, map(int, failing), key=lambda at: _in_order(groups[at]))
     shown = [f"{_row_text(keys, at)} has {_row_text(values, at)}" for at in firsts]
     shown += [f"and {len(failing) - EXAMPLES:,} more"] * (len(failing) > EXAMPLES)
     listed = "; ".join(text.removesuffix(" has ") for text in (*shown, clock) if text)
