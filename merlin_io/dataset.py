@@ -194,7 +194,9 @@ class Dataset:
         def work(run: Runner | None) -> Report:
             source = self._source.for_one_pass()
             fragments = source.fragments(checker.schema, trust_statistics=not scan)
-            return self._named(check(fragments, checker, not scan, tables=others, run=run))
+            return self._finished_report(
+                check(fragments, checker, not scan, tables=others, run=run)
+            )
 
         with reporting("checking", progress):
             return self._with_state(state, checker.schema, others, work)
@@ -233,7 +235,7 @@ class Dataset:
             checker,
             others,
             not scan,
-            lambda report: self._named(report).ignoring(ignore),
+            lambda report: self._finished_report(report).ignoring(ignore),
             output_path,
             storage_options,
         )
@@ -635,7 +637,7 @@ class Dataset:
         whole = self.profile(progress=progress) if by is None else profile()
         return ComparedTable(whole, profile, self._name)
 
-    def _named(self, report: Report) -> Report:
+    def _finished_report(self, report: Report) -> Report:
         """Return a report that names the data, and calls no column that was left out undeclared."""
         report = replace(report, run=report.run and on_data(report.run, self._name))
         if self._name.where and not report.rows:
