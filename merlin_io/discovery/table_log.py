@@ -52,6 +52,7 @@ class TableLog:
         deletes: What identifies a file's deletion vector or delete files; "" if it has none.
         read_bounds: Gives the statistics of a column that is not nested.
         read_deleted: Gives the sorted positions of a file's deleted rows.
+        latest_match: A reader's note of how it found the columns in a file, for the next one.
     """
 
     columns: Sequence[TableColumn]
@@ -60,6 +61,7 @@ class TableLog:
     deletes: Sequence[str]
     read_bounds: Callable[[str], FileBounds]
     read_deleted: Callable[[int], Array]
+    latest_match: tuple[object, object] | None = None
     _bounds: dict[str, FileBounds] = field(default_factory=dict)
 
     @cached_property

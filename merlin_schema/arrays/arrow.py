@@ -36,6 +36,9 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     """Return an Arrow array of any layout as a column, without a copy where possible."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if type(array) in _PLAIN_NUMBERS and not array.null_count:  # Most columns, so it is short.
+        dtype, storage = _PLAIN_NUMBERS[type(array)]
+        return Numbers(dtype, _view(array.buffers()[1], storage, array.offset, len(array)), None)
     array = unwrapped(array)
     kind = array.type
     if isinstance(kind, pa.DictionaryType):
@@ -176,6 +179,14 @@ def _leaf(kind: pa.DataType) -> tuple[DType, np.dtype[Any] | None]:
     if dtype.is_temporal:
         return dtype, np.dtype(f"int{kind.bit_width}")
     return dtype, dtype.to_numpy if dtype.element_size else None
+
+
+_PLAIN_NUMBERS = {
+    pa.Int32Array: _leaf(pa.int32()),
+    pa.Int64Array: _leaf(pa.int64()),
+    pa.FloatArray: _leaf(pa.float32()),
+    pa.DoubleArray: _leaf(pa.float64()),
+}
 
 
 def _view(buffer: pa.Buffer | None, storage: Any, start: int, count: int) -> Array:

@@ -26,10 +26,12 @@ _VARIANT_FIELDS = {"metadata", "value", "typed_value"}
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
-def labelled(schema: pa.Schema, footer: pq.FileMetaData) -> pa.Schema:
-    """Return a file's columns, with an extension type wherever PyArrow gives bare storage."""
-    # PyArrow shows a group's logical type only in print, which is also the quickest to search.
-    printed, keys = set(_PRINTED.findall(str(footer.schema))), footer.metadata or {}
+def labelled(schema: pa.Schema, footer: pq.FileMetaData, text: str) -> pa.Schema:
+    """Return a file's columns, with an extension type wherever PyArrow gives bare storage.
+
+    `text` is the footer's schema in print, which alone shows a group's logical type.
+    """
+    printed, keys = set(_PRINTED.findall(text)), footer.metadata or {}
     if not printed and b"geo" not in keys:
         return schema
     # Spark stores only instants as INT96. Other writers copy its key along with the rows.

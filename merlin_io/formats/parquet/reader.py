@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
@@ -11,10 +10,11 @@ import pyarrow.parquet as pq
 
 from merlin_io.discovery.data_file import DataFile
 from merlin_io.formats.damage import reporting_damage
+from merlin_io.formats.parquet.column_map import ColumnMap
 from merlin_io.formats.parquet.device import decodable
 from merlin_io.formats.parquet.logical_types import count_leaves, labelled
 from merlin_io.formats.parquet.ranges import RangeFile
-from merlin_io.formats.parquet.statistics import FooterColumn
+from merlin_io.formats.parquet.statistics import FooterColumn, writer_trust
 from merlin_io.formats.range_index import range_index, with_index
 from merlin_io.formats.reader import Reader, Split, UnreadableFileError
 from merlin_schema.arrays.arrow import table_of_rows
@@ -24,15 +24,13 @@ from merlin_schema.arrays.column import Column
 from merlin_schema.checking.column_plan import Statistics
 from merlin_schema.checking.matching import Widths
 from merlin_schema.model.logical_types import (
-    SPARK_INT96,
     is_ordered,
-    logical_parts,
-    plain_type,
     with_categories,
 )
 
 BATCH_BYTES = 64 * 2**20
 _BUFFER_BYTES = 2**20
+_UNBUFFERED_BYTES = 4 * 2**20  # A buffer bounds memory, but for a small file it only adds a copy.
 _CACHED_BYTES = 2**20
 _WORD_BYTES = 8
 _SMALL_CHUNK_BYTES = 2**18
@@ -44,6 +42,7 @@ class _Footer(NamedTuple):
     groups: list[pq.RowGroupMetaData]
     arrow_schema: pa.Schema
     range_index: dict[str, range]
+    columns: ColumnMap
 
 
 class ParquetReader(Reader):
@@ -73,11 +72,12 @@ class ParquetReader(Reader):
             metadata = parquet.metadata
             groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
             _vet(metadata, groups, self.file.size)
-            schema = _with_categories(labelled(parquet.schema_arrow, metadata), parquet)
+            printed = str(metadata.schema).partition("\n")[2]  # The first line has an address.
+            schema = _with_categories(labelled(parquet.schema_arrow, metadata, printed), parquet)
             index = range_index(schema, metadata.num_rows)
             for name in index:
                 schema = schema.append(pa.field(name, pa.int64()))
-            return _Footer(metadata, groups, schema, index)
+            return _Footer(metadata, groups, schema, index, ColumnMap.of(printed, schema, index))
 
     @property
     def arrow_schema(self) -> pa.Schema:
@@ -95,32 +95,26 @@ class ParquetReader(Reader):
         rows = [group.num_rows for group in self._footer.groups]
         return list(map(Split, range(len(rows)), accumulate(rows, initial=0), rows))
 
-    @cached_property
-    def leaves(self) -> dict[str, range]:
-        """For each column, the indices of its chunks in a row group.
-
-        A struct has several, and a `range_index` has none.
-        """
-        leaves, start = {}, 0
-        flat = len(self.arrow_schema) - len(self.range_index) == self._footer.metadata.num_columns
-        for name, kind in zip(self.arrow_schema.names, self.arrow_schema.types, strict=True):
-            leaves[name] = range(start, start := start + (1 if flat else count_leaves(kind)))
-        return leaves | dict.fromkeys(self.range_index, range(0))
+    @property
+    def columns(self) -> ColumnMap:
+        """Where it keeps each column."""
+        return self._footer.columns
 
     def statistics(self, column: str, splits: Sequence[Split]) -> list[Statistics]:
         """Return what the footer says of a column in these row groups, if it can be trusted."""
-        if not (leaves := self.leaves[column]):
+        metadata, groups, _, _, columns = self._footer
+        if not (leaves := columns.leaves[column]):
             return super().statistics(column, splits)
-        footer = self._footer
-        of_group = FooterColumn(footer.metadata, leaves, self._types[column]).statistics
-        return [of_group(footer.groups[split.number]) for split in splits]
+        if (key := (column, writer_trust(metadata))) not in columns.footer_columns:
+            columns.footer_columns[key] = FooterColumn(metadata, leaves, columns.types[column])
+        return [columns.footer_columns[key].statistics(groups[split.number]) for split in splits]
 
     def decoded_bytes(self, split: Split, column: str | None = None) -> int:
         """Return roughly the memory that a row group or a column takes, with strings as codes."""
         group = self._footer.groups[split.number]
         if column is None:
             return int(max(group.total_byte_size, 4 * group.num_rows * group.num_columns))
-        return sum(map(_chunk_bytes, map(group.column, self.leaves[column])))
+        return sum(map(_chunk_bytes, map(group.column, self.columns.leaves[column])))
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         """Yield every row in order, in the types of `arrow_schema`."""
@@ -167,24 +161,11 @@ class ParquetReader(Reader):
 
     def _completed(self, table: pa.Table, columns: Sequence[str], first_row: int) -> pa.Table:
         """Return a table with what only the footer says: Spark's zones, and pandas' index."""
-        for name in self._zoned.keys() & columns:
+        zoned = self.columns.zoned
+        for name in zoned.keys() & columns:
             at = table.schema.get_field_index(name)
-            table = table.set_column(at, name, table[name].cast(self._zoned[name]))
+            table = table.set_column(at, name, table[name].cast(zoned[name]))
         return with_index(table, columns, self.range_index, first_row)
-
-    @cached_property
-    def _types(self) -> dict[str, pa.DataType]:
-        return dict(zip(self.arrow_schema.names, self.arrow_schema.types, strict=True))
-
-    @cached_property
-    def _zoned(self) -> dict[str, pa.DataType]:
-        """The plain types of the columns that hold Spark's timestamps."""
-        return {
-            field.name: plain_type(field.type)
-            for field in self.arrow_schema
-            if not pa.types.is_primitive(field.type)
-            if any(part.type == SPARK_INT96 for part in logical_parts(field))
-        }
 
     def _tables(
         self,
@@ -201,7 +182,8 @@ class ParquetReader(Reader):
         if not names:
             yield table_of_rows(group.num_rows)
             return
-        chunks = {leaf: group.column(leaf) for name in names for leaf in self.leaves[name]}
+        leaves = self.columns.leaves
+        chunks = {leaf: group.column(leaf) for name in names for leaf in leaves[name]}
         sizes = {leaf: _chunk_bytes(chunk) for leaf, chunk in chunks.items()}
         if remote and sum(sizes.values()) <= BATCH_BYTES:
             remote.fetch(map(_extent, chunks.values()))
@@ -226,12 +208,12 @@ class ParquetReader(Reader):
     def _coded_leaves(self, columns: Sequence[str], splits: Sequence[Split]) -> set[int]:
         """Return the chunks to keep dictionary-encoded, which is one choice for all groups."""
         groups = [self._footer.groups[split.number] for split in splits]
-        coded = set()
+        coded, types = set(), self.columns.types
         for name in columns if groups else ():
-            kind = self._types[name]
+            kind = types[name]
             if pa.types.is_primitive(kind) or "map<" in str(kind):
                 continue
-            for leaf in self.leaves[name]:
+            for leaf in self.columns.leaves[name]:
                 if groups[0].column(leaf).physical_type == "BYTE_ARRAY":
                     chunks = [group.column(leaf) for group in groups]
                     # PyArrow cannot read these pages into a dictionary.
@@ -246,7 +228,7 @@ class ParquetReader(Reader):
             parquet = pq.ParquetFile(
                 source,
                 pre_buffer=False,
-                buffer_size=_BUFFER_BYTES,
+                buffer_size=_BUFFER_BYTES if remote or self.file.size > _UNBUFFERED_BYTES else 0,
                 page_checksum_verification=True,
                 # Nanoseconds would wrap around silently outside the years 1677 to 2262.
                 coerce_int96_timestamp_unit="us",

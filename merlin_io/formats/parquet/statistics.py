@@ -45,7 +45,7 @@ class FooterColumn:
 
     def __init__(self, metadata: pq.FileMetaData, leaves: range, kind: pa.DataType) -> None:
         leaf, lists = (kind, ()) if pa.types.is_primitive(kind) else unwrap_arrow_type(kind)
-        trust = _cached_trust(metadata)
+        trust = writer_trust(metadata)
         # The chunks of a struct or a map say nothing of its own nulls.
         self._leaf = leaves[0] if trust and not leaf.num_fields else None
         self._physical_type = metadata.schema.column(leaves[0]).physical_type
@@ -75,7 +75,7 @@ class FooterColumn:
         return Statistics(nulls, low, high, self._is_exact) if is_range else Statistics(nulls)
 
 
-def _cached_trust(metadata: pq.FileMetaData) -> _Trust | None:
+def writer_trust(metadata: pq.FileMetaData) -> _Trust | None:
     """Judge a footer once, not for each of its columns. Its own hash is too slow to be the key."""
     if (key := id(metadata)) not in _trust_by_footer:
         _trust_by_footer[key] = _trust(metadata)
@@ -128,9 +128,8 @@ def _as_stored(
     if types.is_decimal(leaf) and column.physical_type in ("INT32", "INT64"):
         return _same
     if types.is_decimal(leaf) and column.physical_type == "FIXED_LEN_BYTE_ARRAY":
-        return lambda raw: (
-            int.from_bytes(raw, signed=True) if _is_bytes(raw, column.length) else nan
-        )
+        length = column.length  # The column would keep its whole footer alive.
+        return lambda raw: int.from_bytes(raw, signed=True) if _is_bytes(raw, length) else nan
     if types.is_timestamp(leaf) or types.is_time(leaf):
         unit = json.loads(column.logical_type.to_json()).get("timeUnit")
         return _same if _UNITS.get(unit) == leaf.unit else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pyarrow as pa
 
@@ -76,17 +76,18 @@ class UnopenedFiles(Reader):
 class _FileColumns(NamedTuple):
     """The table's columns that a file stores, those that need no change, and the others' values."""
 
-    arrow_schema: pa.Schema
     stored: dict[str, pa.Field]
     as_stored: set[str]
-    constants: dict[str, Any]
+    defaults: dict[str, Any]
 
 
-def _file_columns(entry: LogEntry, held: list[pa.Field]) -> _FileColumns:
-    columns = entry.log.columns
-    found = _FileColumns(entry.log.arrow_schema, {}, set(), dict(entry.partition))
-    for column, at in zip(columns, matched(columns, held), strict=True):
-        if (name := column.field.name) in found.constants:
+def _file_columns(entry: LogEntry, parquet: ParquetReader) -> _FileColumns:
+    log, key = entry.log, (parquet.columns, tuple(entry.partition))
+    if (latest := log.latest_match) and latest[0] == key:
+        return cast(_FileColumns, latest[1])
+    found, held = _FileColumns({}, set(), {}), list(parquet.arrow_schema)
+    for column, at in zip(log.columns, matched(log.columns, held), strict=True):
+        if (name := column.field.name) in entry.partition:
             continue
         if at is not None:
             found.stored[name] = held[at]
@@ -94,7 +95,8 @@ def _file_columns(entry: LogEntry, held: list[pa.Field]) -> _FileColumns:
         elif column.default is None and not column.field.nullable:
             raise UnreadableFileError(f"the file lacks {name!r}, which its table requires")
         else:
-            found.constants[name] = column.default
+            found.defaults[name] = column.default
+    log.latest_match = key, found
     return found
 
 
@@ -115,17 +117,18 @@ class TableFileReader(UnopenedFiles):
     @property
     def _columns(self) -> _FileColumns:
         if self._found is None:
-            self._found = _file_columns(self._entries[0], list(self._parquet.arrow_schema))
+            self._found = _file_columns(self._entries[0], self._parquet)
         return self._found
 
     @property
     def arrow_schema(self) -> pa.Schema:
         """The table's columns. Asking reads the footer."""
-        return self._columns.arrow_schema
+        _ = self._columns
+        return self._log.arrow_schema
 
     @property
     def _constants(self) -> Mapping[str, Any]:
-        return self._columns.constants
+        return self._columns.defaults | dict(self._entries[0].partition)
 
     @property
     def splits(self) -> Sequence[Split]:
@@ -134,7 +137,7 @@ class TableFileReader(UnopenedFiles):
 
     def statistics(self, column: str, splits: Sequence[Split]) -> list[Statistics]:
         """Return what the footer says of a column in these row groups, and else the log."""
-        if column in self._constants:
+        if column not in self._columns.stored:
             return [constant_statistics(self._constants[column], split.rows) for split in splits]
         held, kind = self._columns.stored[column], self._log.by_name[column].field.type
         footer = [Statistics()] * len(splits)
@@ -159,7 +162,7 @@ class TableFileReader(UnopenedFiles):
 
     def decoded_bytes(self, split: Split, column: str | None = None) -> int:
         """Return roughly the memory that a row group or a column takes."""
-        if column in self._constants:
+        if column is not None and column not in self._columns.stored:
             return split.rows or 0
         return self._parquet.decoded_bytes(split, column and self._columns.stored[column].name)
 
@@ -167,9 +170,8 @@ class TableFileReader(UnopenedFiles):
         self, columns: Sequence[str], splits: Sequence[Split], small: bool = False
     ) -> Iterator[Block]:
         """Yield the rows of some row groups, deleted ones included."""
-        stored = [
-            self._columns.stored[name].name for name in columns if name in self._columns.stored
-        ]
+        fields = self._columns.stored
+        stored = [fields[name].name for name in columns if name in fields]
         if not stored:
             yield from super().read(columns, splits)
             return
@@ -181,7 +183,7 @@ class TableFileReader(UnopenedFiles):
             yield block
 
     def _column(self, name: str, table: pa.Table) -> pa.Array | pa.ChunkedArray:
-        if name in self._constants:
+        if name not in self._columns.stored:
             return self._constant(name, len(table))
         values, column = table[self._columns.stored[name].name], self._log.by_name[name]
         if name in self._columns.as_stored:
