@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from merlin_io.discovery.location import StorePath
 
+DELTA_NAME, ICEBERG_NAME = "a Delta Lake table", "an Iceberg table"
 _EXTRAS = {"deltalake": "delta", "pyiceberg": "iceberg"}
 
 

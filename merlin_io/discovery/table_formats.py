@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from merlin_io.discovery.listing import list_level
 from merlin_io.discovery.location import Parts, StorePath
-from merlin_io.discovery.log_errors import UnsupportedTableError, reading_log
+from merlin_io.discovery.log_errors import (
+    DELTA_NAME,
+    ICEBERG_NAME,
+    UnsupportedTableError,
+    reading_log,
+)
 from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import is_hidden
 from merlin_io.discovery.spark_sink import spark_sink_files
@@ -53,7 +58,7 @@ SPARK_SINK = TableFormat(
     data=_KEYS + _NAME,
 )
 DELTA = TableFormat(
-    name="a Delta Lake table",
+    name=DELTA_NAME,
     reader="deltalake or Spark",
     log="_delta_log",
     marker="_delta_log",
@@ -61,7 +66,7 @@ DELTA = TableFormat(
     data=rf"(\w\w/|_change_data/)?{_KEYS}{_COLUMNAR}|{_NAME}/part-[0-9]+-{_UUID}{_NAME}",
 )
 ICEBERG = TableFormat(
-    name="an Iceberg table",
+    name=ICEBERG_NAME,
     reader="pyiceberg or Spark",
     log="metadata",
     marker=rf"metadata/(v?[0-9]+|{_UUID})([-.]{_NAME})?\.metadata\.json(\.gz)?",

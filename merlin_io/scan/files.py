@@ -174,7 +174,8 @@ class ListedFile:
 
     def failing(self, error: Exception) -> "ListedFile":
         """Return it as a file that raises an error when it is opened, and that no log settles."""
-        return ListedFile(**vars(self) | {"open_reader": partial(_raise, error)})
+        opener = partial(_raise, error)
+        return ListedFile(self.index, self.file, opener, self.folder_types, self.part_size)
 
     def _fragment(self, reader: Reader, folders: PartitionColumns) -> FileFragment:
         return FileFragment(

@@ -9,8 +9,7 @@ from merlin_io.discovery.lakes.delta import read_delta
 from merlin_io.discovery.lakes.iceberg import live_files
 from merlin_io.discovery.lakes.live_files import LiveFiles, SnapshotChoice
 from merlin_io.discovery.location import StorePath, locate
-from merlin_io.discovery.log_errors import reading_log
-from merlin_io.discovery.table_formats import DELTA, ICEBERG
+from merlin_io.discovery.log_errors import DELTA_NAME, ICEBERG_NAME, reading_log
 from merlin_schema.arrays.frames import is_from
 from merlin_schema.text import without_credentials
 
@@ -23,27 +22,27 @@ def from_handle(
     Without `options`, Iceberg's files are reached as pyiceberg reaches them.
     """
     if is_from(table, "deltalake", "DeltaTable"):
-        url = unquote(table.table_uri)
-        if not options and not url.startswith("file:"):
+        uri = unquote(table.table_uri)
+        if not options and not uri.startswith("file:"):
             raise ValueError(
-                f"a DeltaTable does not tell its endpoint and keys, so {without_credentials(url)} "
+                f"a DeltaTable does not tell its endpoint and keys, so {without_credentials(uri)} "
                 "needs storage_options; to use those of the environment, give its URL instead"
             )
-        with reading_log(DELTA.name, folder := locate(url, options)):
+        with reading_log(DELTA_NAME, folder := locate(uri, options)):
             return read_delta(folder, snapshot, options, table)
     if isinstance(table, str):
-        with reading_log(ICEBERG.name, StorePath(table, table)):
+        with reading_log(ICEBERG_NAME, StorePath(table, table)):
             table = _from_catalog(table)
     location = re.sub("^file:(?=/[^/])", "", table.location())
     if not options and (url := urlparse(location)).netloc and url.scheme != "file":
         from pyiceberg.io.fsspec import FsspecFileIO
 
-        with reading_log(ICEBERG.name, StorePath(location, location)):
+        with reading_log(ICEBERG_NAME, StorePath(location, location)):
             options = (
                 FsspecFileIO(table.io.properties).get_fs(url.scheme, url.hostname).storage_options
             )
     folder = locate(location, options)
-    with reading_log(ICEBERG.name, folder):
+    with reading_log(ICEBERG_NAME, folder):
         return live_files(table.metadata, folder, snapshot, options)
 
 
