@@ -14,14 +14,13 @@ from merlin_io.formats.parquet.reader import ParquetReader
 from merlin_io.jobs.check import CheckJob, Tables, bind_tables
 from merlin_io.jobs.worker_keys import sharing_keys
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_schema import Schema, ValidationError
+from merlin_schema import Example, Finding, Schema, ValidationError
 from merlin_schema.checking.accumulator import CheckAccumulator
 from merlin_schema.checking.table_plan import Checker
 from merlin_schema.constraints import all_constraints
 from merlin_schema.constraints.policies import Policies, stated_rules
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.renaming import columns_in_facts
-from merlin_schema.report import Example, Finding
 from merlin_schema.text import counted
 
 

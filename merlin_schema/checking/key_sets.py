@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
-from merlin_schema.arrays.column import Numbers, Strings, to_host
+from merlin_schema.arrays.column import Array, Numbers, Strings, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.hashing import hash_words, mix, words_of, words_text
 from merlin_schema.arrays.sorting import differs_from_previous
@@ -339,7 +339,7 @@ def distinct_keys(table: pa.Table) -> pa.Table:
 def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Split a table into the first of each value, by place, and the later ones."""
     hashes, first = numbers_of(table, "hash"), numbers_of(table, "body0")
-    if (first[1:] > first[:-1]).all() or differs_from_previous([np.sort(hashes)]).all():
+    if _plainly_distinct(first) or differs_from_previous([np.sort(hashes)]).all():
         return table, table.slice(0, 0)
     order = np.argsort(hashes)
     starts = differs_from_previous([hashes[order]])
@@ -357,6 +357,17 @@ def _without_repeats(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     later = np.zeros(len(table), bool)
     later[shared[order[~differs_from_previous([part[order] for part in parts])]]] = True
     return table.filter(from_numpy(~later)), table.filter(from_numpy(later))
+
+
+def _plainly_distinct(numbers: Array) -> bool:
+    """Return whether numbers rise, or are dense and do not repeat. Neither takes a sort."""
+    if (numbers[1:] > numbers[:-1]).all():
+        return True
+    if (span := int(numbers.max() - (low := numbers.min())) + 1) > 16 * len(numbers):
+        return False
+    seen = np.zeros(span, bool)
+    seen[(numbers - low).view(np.int64)] = True
+    return np.count_nonzero(seen) == len(numbers)
 
 
 def _text(table: pa.Table, at: int) -> str:

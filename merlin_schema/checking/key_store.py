@@ -48,7 +48,7 @@ class KeyStore:
                 self._held, self._held_bytes = [table], table.nbytes
 
     def whole(self) -> pa.Table | None:
-        """Return all its keys, thinned. If some have spilled, spill the others and return None."""
+        """Return all its keys, deduplicated. If some have spilled, spill the rest and give None."""
         table = self._drain()
         if self._folder:
             self._spill(table)
@@ -57,7 +57,7 @@ class KeyStore:
         return table
 
     def parts(self) -> Iterator[pa.Table]:
-        """Give up its keys, thinned, in tables that fit the budget and share no hash."""
+        """Give up its keys, deduplicated, in tables that fit the budget and share no hash."""
         if (table := self.whole()) is not None:
             self._held = []
             yield table
