@@ -204,8 +204,8 @@ class _Candidate:
             names = self._known or [f"column_{index}" for index in range(usual)]
             if not used <= len(names) <= usual:
                 raise UnreadableFileError(
-                    f"the row at line {top.line} has {counted(usual, 'cell')}, but names are "
-                    f"known for {counted(len(names), 'column')}",
+                    f"the row at line {top.line} has {counted(usual, 'cell')}, but its "
+                    f"columns were given {counted(len(names), 'name')}",
                     "name every column with names=[...] (--names), or if that row is the header, "
                     f"pass {option_text('header', True)}",
                 )
