@@ -187,7 +187,8 @@ def _ranks(column: Strings) -> tuple[Array, pa.Array]:
 def _extremes(values: Array, ids: Array | None, count: int, end: str) -> tuple[Array, Array]:
     """Return the groups that have values, and the `min` or `max` of each."""
     if ids is None:
-        return np.zeros(1, int), (values.min if end == "min" else values.max)(keepdims=True)
+        extreme = values.min() if end == "min" else values.max()
+        return np.zeros(1, int), np.array([to_host(extreme)], values.dtype)
     if namespace_of(values) is np:
         extremes, found = np.zeros(count, values.dtype), np.zeros(count, bool)
         extremes[ids], found[ids] = values, True
