@@ -367,7 +367,7 @@ def _plainly_distinct(numbers: Array) -> bool:
         return False
     seen = np.zeros(span, bool)
     seen[(numbers - low).view(np.int64)] = True
-    return np.count_nonzero(seen) == len(numbers)
+    return int(np.count_nonzero(seen)) == len(numbers)
 
 
 def _text(table: pa.Table, at: int) -> str:
