@@ -66,7 +66,18 @@ def _has_folders(listed: ListedFile) -> bool:
 def _by_logs(listed: Sequence[LoggedFile], row_filter: RowFilter, trust: bool) -> list[str]:
     tables = {file.entry.log: file for file in listed}
     mask = row_filter.mask_for([file.from_log() for file in tables.values()])
-    return [_by_log(file, mask, trust) for file in listed]
+
+    def alike(file: LoggedFile) -> object:
+        """A filter on partition columns alone treats all the files of a partition the same."""
+        entry = file.entry
+        if not entry.rows or not entry.partition.keys() >= set(mask.columns):
+            return file.index
+        return entry.log, repr([entry.partition[name] for name in mask.columns])
+
+    keys = list(map(alike, listed))
+    samples = dict(zip(keys, listed, strict=True))
+    passing = {key: _by_log(file, mask, trust) for key, file in samples.items()}
+    return [passing[key] for key in keys]
 
 
 def _by_log(listed: LoggedFile, mask: FilterMask, trust: bool) -> str:

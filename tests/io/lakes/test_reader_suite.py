@@ -13,6 +13,8 @@ TYPES = (
     "timestamp[us, UTC]",
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*only the catalog knows")
+
 
 def opener(kind, folder):
     numbers = itertools.count()
