@@ -81,6 +81,7 @@ DECLARED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nested", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("held", EDGES)
 def test_what_passes_a_check_can_be_read_written_and_transformed(held, nested, tmp_path):

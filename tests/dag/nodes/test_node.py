@@ -48,6 +48,7 @@ def test_groups_reach_the_next_operator():
     assert seen == [["c", ("a", "b")], [("a", "xb")]]
 
 
+@pytest.mark.slow
 def test_a_long_chain_and_stacked_diamonds_run_each_node_once(tmp_path):
     calls = []
 

@@ -99,6 +99,7 @@ def hold_to_one_answer(seed, folder):
         assert findings(report, in_table) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_on_threads(seed, tmp_path):
     hold_to_one_answer(seed, tmp_path)

@@ -175,6 +175,7 @@ def described(rows, kind, partitions):
 tables = st.lists(st.tuples(*[st.sampled_from([0, 1, 2, None])] * 3), max_size=4)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(tables, tables, st.sampled_from([*HOWS, "cross"]), st.integers(1, 2), st.integers(1, 8))
 def test_a_merge_has_the_right_rows_and_meets_its_schema(left, right, how, width, draw):

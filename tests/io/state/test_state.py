@@ -86,6 +86,7 @@ def reused(data, schema=SCHEMA, opening={}, state=None, **options):  # noqa: B00
     return stored
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 def test_only_new_and_changed_files_are_read(tmp_path, suffix):
     random, data, opening = np.random.default_rng(1), tmp_path / "data", {"part_size": 300}
@@ -124,6 +125,7 @@ def test_an_unreadable_file_is_tried_again(data):
     assert [reused(data), reused(data)] == [0, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -207,6 +209,7 @@ def flip(path):
     path.write_bytes(content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "harm", "said"),
     [

@@ -56,6 +56,7 @@ def s3_bucket(s3_endpoint):
     return f"s3://{bucket}", options
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("place", ["disk", "memory", "s3"])
 def test_every_format_in_every_place(suffix, place, tmp_path, request):

@@ -101,6 +101,7 @@ DOMAINS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "held", "compared"), DOMAINS, ids=[str(d[0]) for d in DOMAINS])
 def test_a_filter_keeps_the_rows_that_python_would(tmp_path, kind, held, compared):
     random = Random(0)

@@ -26,6 +26,7 @@ def as_ipc(table, path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOGICAL)
 def test_a_logical_type_survives_reshaping(name, tmp_path):
     table = table_of(values := LOGICAL[name])
@@ -42,6 +43,7 @@ def test_a_logical_type_survives_reshaping(name, tmp_path):
         assert len(data.compute()) == len(data.to_ddf().compute()) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOGICAL)
 def test_a_logical_type_survives_writing_and_quarantine(name, tmp_path):
     values = LOGICAL[name]
@@ -70,6 +72,7 @@ def test_a_logical_type_survives_the_steps_that_only_move_values(name, tmp_path)
         assert_same(run(Workflow.load(tmp_path))["x"], values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PLAIN | LOGICAL)
 def test_data_meets_its_own_types_and_its_inferred_schema(name, tmp_path):
     table = table_of((PLAIN | LOGICAL)[name])
@@ -81,6 +84,7 @@ def test_data_meets_its_own_types_and_its_inferred_schema(name, tmp_path):
         assert Dataset(tmp_path, schema=schema).num_rows == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SORTABLE)
 def test_values_are_sorted_filtered_and_split_in_their_own_order(name, tmp_path):
     table = table_of(values := SORTABLE[name])

@@ -117,6 +117,7 @@ def test_every_trusted_writer_has_releases_to_test():
     assert RELEASES.keys() == statistics._WRITERS.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["pyarrow", "polars", "duckdb"])
 def test_the_installed_writers_footers_describe_their_data(library, sources, tmp_path):
     some = [sources / f"{name}.arrow" for name in {*BOUNDED, *FILTERED, "string_dictionary"}]

@@ -18,6 +18,7 @@ def test_the_engine_agrees_with_a_row_by_row_checker(seed):
         assert verdicts(check(rechunked, schema)) == expected(table, schema), (schema, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["native", "tfmd"])
 @pytest.mark.parametrize("suffix", ["pbtxt", "json", "pb"])
 def test_saving_a_schema_never_changes_a_verdict(tmp_path, dialect, suffix):

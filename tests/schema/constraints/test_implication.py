@@ -85,6 +85,7 @@ def test_random_tables_get_one_answer():
     assert 150 < sum(answers) < 850
 
 
+@pytest.mark.slow
 def test_a_constraint_that_follows_fails_no_table_at_the_edges():
     tried = 0
     for old, new in column_pairs(random.Random(1), 120):

@@ -119,6 +119,7 @@ def test_the_old_transform_format_is_refused_by_name(corpus):
         load(corpus / "schemas" / REFUSED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["native", "tfmd"])
 @pytest.mark.parametrize("encoding", ["text", "json", "binary"])
 def test_each_file_comes_back_equal(files, saved, encoding, dialect):

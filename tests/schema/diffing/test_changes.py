@@ -76,6 +76,7 @@ def test_the_work_on_renamed_columns_grows_with_their_number(monkeypatch):
     assert calls_to_diff_renamed(5000) < 10.5 * calls_to_diff_renamed(500)
 
 
+@pytest.mark.slow
 def test_fuzzy_comparisons_of_names_do_not_grow_with_the_columns(monkeypatch):
     def compared(count):
         seen = []

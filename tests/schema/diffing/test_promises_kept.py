@@ -51,6 +51,7 @@ def rules_that_a_failure_shows(versions, passed):
     return rules
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plain", "expected"),
     [

@@ -51,6 +51,7 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
 
 
+@pytest.mark.slow
 def test_the_quick_pass_gives_what_a_look_at_every_cell_does(read_csv, small_chunks, monkeypatch):
     def outcome(text, sep):
         try:

@@ -83,6 +83,7 @@ def test_any_cut_gives_the_same_rows_and_types(tmp_path, seed):
     assert pickle.loads(pickle.dumps(cut)).to_arrow() == whole.to_arrow()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_any_cut_gives_the_same_findings_and_quarantine(tmp_path, seed):
     path, size = random_file(tmp_path, seed, dirty=True)
