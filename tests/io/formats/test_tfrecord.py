@@ -290,6 +290,15 @@ def test_the_files_of_tfx(corpus):
     taxi, sequence = (Dataset(corpus / "tfrecord" / name) for name in ("taxi", "sequence"))
     assert (sequence.check().ok, sequence.num_rows, taxi.num_rows) == (True, 4500, 424)
     assert {finding.rule for finding in taxi.check().errors} == {"value.null", "value.count"}
+    # TFDV 1.16.1 reports the same six features, as present in too few examples.
+    assert {f.column: f.rows for f in taxi.check().errors if f.rule == "value.null"} == {
+        "company": 131,
+        "dropoff_census_tract": 118,
+        "dropoff_community_area": 16,
+        "dropoff_latitude": 13,
+        "dropoff_longitude": 13,
+        "pickup_census_tract": 424,
+    }
     assert sequence.check(sequence.infer()).ok
     assert taxi.check(taxi.infer(update=taxi.schema)).ok
     assert merlin_schema.drift(taxi.profile(), taxi.profile()).ok
