@@ -39,16 +39,15 @@ def unproved_parts(
     def described(at: int) -> SplitStatistics:
         return SplitStatistics(None if fragment.mask else rows[at], lambda n: statistics(n)[at])
 
+    of_splits = list(map(described, range(len(splits)))) if plan.constraints else []
     settled = [
-        constraint.settle(list(map(described, range(len(splits)))), tally)
+        constraint.settle(of_splits, tally)
         if trust and fragment.folders.unparsed.isdisjoint(constraint.columns)
         else [False] * len(splits)
         for constraint in plan.constraints
     ]
     unproved = {
-        split: Unproved(
-            [], tuple(constraint for constraint, each in enumerate(settled) if not each[at])
-        )
+        split: Unproved([], tuple(i for i, each in enumerate(settled) if not each[at]))
         for at, split in enumerate(splits)
     }
     tied = [_tied(plan, part.constraints) for part in unproved.values()]
@@ -57,7 +56,7 @@ def unproved_parts(
             for part in unproved.values():
                 part.columns.append(name)
             continue
-        known = fragment.reader.statistics(name, splits) if column.needs_statistics else None
+        known = statistics(name) if column.needs_statistics else None
         proved_rows = proved_nulls = 0
         for at, split in enumerate(splits):
             nulls = column.prove(known[at], rows[at]) if known else 0

@@ -166,7 +166,8 @@ class Files:
         self, schema: Schema | None, whole: bool, trust_statistics: bool
     ) -> tuple[list[ListedFile], set[int]]:
         assert self.row_filter
-        listed, headers = self._listed(schema, whole), self._listed(schema, False)
+        listed = self._listed(schema, whole)
+        headers = self._listed(schema, False) if whole else listed
         return pruned(listed, headers, self.row_filter, trust_statistics)
 
     def _open(self, listed: ListedFile) -> FileFragment:
