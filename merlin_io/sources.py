@@ -256,10 +256,11 @@ def source_of(
     is_dask = is_from(data, "dask.dataframe", "DataFrame")
     in_memory = not is_dask and _is_in_memory(data)
     is_lazy = is_stream(data)
-    if snapshot is not None and (in_memory or is_dask or isinstance(data, TableSource)):
+    has_no_files = in_memory or is_lazy or is_dask or isinstance(data, TableSource)
+    if snapshot is not None and has_no_files:
         raise ValueError(NO_SNAPSHOTS)
     unused = [*text_options, *(() if part_size is None or is_lazy else ("part_size",))]
-    if unused and (in_memory or is_lazy or is_dask or isinstance(data, TableSource)):
+    if unused and has_no_files:
         if text.dtypes:
             raise TypeError("dtypes is for text files; for other data, types come from schema=")
         advice = "; use npartitions or repartition()" if "part_size" in unused else ""

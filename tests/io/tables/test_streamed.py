@@ -296,3 +296,8 @@ class TestAdbc(ReaderSuite):
 
         with sqlite.connect() as connection, connection.cursor() as cursor:
             yield query
+
+
+def test_a_stream_has_no_snapshots():
+    with pytest.raises(ValueError, match="snapshot"):
+        Dataset(pa.table({"x": [1]}).to_reader(), snapshot=3)
