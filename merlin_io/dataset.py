@@ -180,10 +180,11 @@ class Dataset:
             strict_dtypes: Whether types must equal the declared ones, not only fit them.
             environment: The environment, such as serving, whose columns must be there.
             tables: The tables that foreign keys refer to, by name: datasets, or anything that
-                `Dataset` takes. They get `storage_options` unless those are another store's.
+                `Dataset` takes. URLs use this dataset's `storage_options`, unless its files are in
+                another kind of store.
             now: What `now()` is in rules; by default, when the check starts. UTC if it has no zone.
             state: A folder or URL that keeps each file's result, so that the next check reads only
-                new and changed files. It gets `storage_options` unless they are another store's.
+                new and changed files. A URL uses `storage_options` as those in `tables` do.
             progress: False for silence, or a function to call with the work done and its total:
                 bytes of files, or else partitions or tasks. Each pass over the data starts anew.
                 By default a bar appears after two seconds, on a terminal or in a notebook.

@@ -30,7 +30,7 @@ _LARGEST_IN_INDEX = 2**16
 
 
 class _Entry(NamedTuple):
-    """One file's place in the index. Without a `tally`, that is in the last of its blobs."""
+    """What the index stores for one file. A large tally is empty here, and is the last blob."""
 
     tally: str
     blobs: list[str]
@@ -160,7 +160,7 @@ class _KeepingKeys(Mapper[_Scanned]):
 
 
 def _serialized(tables: list[Any]) -> bytes:
-    """A file's number changes from run to run, so it is left out."""
+    """Return keys as an Arrow stream, without their file's number, which varies between runs."""
     table = pa.concat_tables(tables, promote_options="default").combine_chunks()
     table = table.select([name for name in table.column_names if name != "file"])
     sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
@@ -192,7 +192,10 @@ def _table_versions(source: Source, schema: Schema, name: str) -> Iterator[objec
 
 
 def _tests_rows_by_now(rule: Rule, schema: Schema) -> bool:
-    """In `max(ts) >= now()`, no file's tally depends on the time. In `ts <= now()`, each does."""
+    """Return whether a rule makes each file's tally depend on the time.
+
+    `ts <= now()` does. `max(ts) >= now()` does not, since only the final comparison uses the time.
+    """
     from merlin_schema.expressions import compile_expression
 
     with suppress(ExpressionError):

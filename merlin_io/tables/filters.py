@@ -32,7 +32,7 @@ Alternatives: TypeAlias = list[list[Condition]]
 
 
 class RowFilter:
-    """The arguments `filters`, `where` and `now` of a dataset. A row must pass the first two.
+    """The rows that a dataset keeps: those that pass both its `filters` and its `where`.
 
     Attributes:
         now: What `now()` is, if `where` calls it.
@@ -49,7 +49,10 @@ class RowFilter:
             self.now = now if parse(where).calls("now") else None
 
     def mask(self, types: pa.Schema) -> "FilterMask":
-        """Return the filter for columns of these types. The others only help to word an error."""
+        """Return the filter, compiled for these columns.
+
+        `types` may include columns that the filter does not use, so that an error can suggest one.
+        """
         where = None
         if self.where is not None:
             from merlin_io.tables.where import Where
