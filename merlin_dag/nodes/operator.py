@@ -156,6 +156,14 @@ class Operator(metaclass=_OperatorClass):
         mapping = self.column_mapping(col_selector) if self._moves_values else {}
         return {output: inputs[0] for output, inputs in mapping.items() if inputs}
 
+    def _own_row_inputs(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+        """Return, by output, all the inputs whose value in the same row reaches it.
+
+        `workflow.leak` follows these. An output that is left out is taken to depend on its entry
+        in `column_mapping` and, unless it is that input unchanged, on every dependency.
+        """
+        return {}
+
     def _unchecked(self, stated: Schema) -> Iterable[Finding]:
         """Return warnings of what the data's schema states, and a user may expect it to check."""
         return ()
