@@ -1,1 +1,1 @@
-"""Timings beside peers, in one interleaved run. `docs/benchmarks.md` has the results."""
+"""Timings beside peers, in one interleaved run. `docs/design/benchmarks.md` has the results."""

@@ -1,4 +1,4 @@
-"""The reference page of rules: `python -m merlin_cli.reference docs/rules.md`."""
+"""The reference page of rules: `python -m merlin_cli.reference docs/reference/rules.md`."""
 
 import sys
 from pathlib import Path
@@ -14,7 +14,7 @@ _AREAS = {
     "Measuring drift": drift.RULES,
 }
 _INTRODUCTION = """\
-<!-- Generated from merlin_schema/catalogue/ by `python -m merlin_cli.reference docs/rules.md`. -->
+<!-- Generated from the catalogue by `python -m merlin_cli.reference docs/reference/rules.md`. -->
 
 # Rules
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Holds the footers of old and new Parquet writers against their data. See docs/footers.md.
+# Holds the footers of old and new Parquet writers against their data. See docs/design/footers.md.
 #
 #   scripts/check_writers.sh [PYTEST ARGUMENTS]
 #

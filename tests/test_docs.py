@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [
     page.relative_to(ROOT).as_posix()
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     if BLOCK.search(page.read_text(encoding="utf-8"))
     if page.name != "nightly.md"  # It needs an S3 server, which test_guide.py gives it.
 ]
@@ -80,8 +80,8 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
-    docs = sorted(ROOT.glob("docs/*.md"))
+def test_every_link_leads_somewhere_and_the_index_leads_to_every_page():
+    docs = sorted(ROOT.glob("docs/**/*.md"))
     broken = []
     for page in [*ROOT.glob("*.md"), *docs, *ROOT.glob("compat/*.md")]:
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
@@ -90,12 +90,14 @@ def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {link}")
     assert broken == []
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in docs if f"(docs/{page.name})" not in readme] == []
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/*/*.md")]
+    for listing in ("docs/index.md", "mkdocs.yml"):
+        text = (ROOT / listing).read_text(encoding="utf-8")
+        assert [page for page in pages if page not in text] == [], listing
 
 
 def test_every_path_in_the_architecture_exists():
-    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/design/architecture.md").read_text(encoding="utf-8")
     paths = re.findall(r"`(merlin_\w+/[\w/.]*)`", page)
     assert len(paths) > 40
     assert [path for path in paths if not (ROOT / path).exists()] == []

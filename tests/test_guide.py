@@ -83,7 +83,7 @@ def test_the_nightly_guide_can_be_followed(s3, tmp_path, monkeypatch, capfd, req
 def follow(page, capfd):
     """Do each step of a page, and return the programs that ran."""
     ran, names = [], {}
-    for language, block in BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8")):
+    for language, block in BLOCK.findall((ROOT / "docs/tutorials" / page).read_text("utf-8")):
         if language == "python":
             exec(block, names)
             capfd.readouterr()

@@ -2,7 +2,7 @@
 
     {"price": {"type": "float32", "values": [1.5, null, "NaN"], "chunks": [1, 2]}}
 
-docs/conformance-cases.md lists the types and how their values are spelled.
+docs/reference/conformance-cases.md lists the types and how their values are spelled.
 """
 
 import decimal

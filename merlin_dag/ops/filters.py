@@ -32,7 +32,7 @@ class Filter(BuiltIn):
     Args:
         f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
             each row, where null means no; or some of the frame's rows, unchanged. On a GPU, only
-            a simple function is computed there: see docs/gpu.md.
+            a simple function is computed there: see docs/how-to/gpu.md.
     """
 
     keeps_rows = False

@@ -51,10 +51,10 @@ def find_files(
 
     Each path may be a file, a folder, a glob or an fsspec URL. Its files come in natural order
     (`part_2` before `part_10`). Folders and globs leave out side files, such as `_SUCCESS`, and
-    parts that their engine has not committed; docs/folders.md has the rules. A file that is named
-    outright is taken, unless a table's log rules it out. A write of ours that was committed
-    but not finished is seen as finished. A Delta Lake or Iceberg table gives the files that are
-    live in its `snapshot`, by default the current one.
+    parts that their engine has not committed; docs/reference/folders.md has the rules. A file that
+    is named outright is taken, unless a table's log rules it out. A write of ours that was
+    committed but not finished is seen as finished. A Delta Lake or Iceberg table gives the files
+    that are live in its `snapshot`, by default the current one.
 
     Raises:
         FileNotFoundError: A path is missing, has no data file, or has lost a committed one.

@@ -1,4 +1,4 @@
-"""The record of a folder's last write. It is a stored format, specified in docs/writing.md."""
+"""The record of a folder's last write. It is a stored format: see docs/how-to/writing.md."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Typed expressions, which docs/expressions.md specifies.
+"""Typed expressions, which docs/reference/expressions.md specifies.
 
     rule = compile_expression("ended_at >= started_at", schema, found=table.schema, condition=True)
     result = rule.evaluate(columns_of(table), len(table), now)

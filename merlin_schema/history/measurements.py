@@ -1,4 +1,4 @@
-"""The numbers that one run adds to a history. docs/history.md lists them."""
+"""The numbers that one run adds to a history. docs/how-to/history.md lists them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A history as a folder of Parquet files, one for each run. docs/history.md specifies it."""
+"""A history as a folder of Parquet files, one for each run. docs/how-to/history.md specifies it."""
 
 import errno
 import os

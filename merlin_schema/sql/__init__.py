@@ -1,4 +1,4 @@
-"""The syntax of expressions, which docs/expressions.md specifies. Only parsing imports sqlglot."""
+"""The syntax of expressions (docs/reference/expressions.md). Only parsing imports sqlglot."""
 
 from collections.abc import Mapping
 

@@ -1,7 +1,7 @@
 """File operations that have the same effect on every fsspec filesystem.
 
 fsspec gives all stores one interface, but not one behaviour: `mv` may do nothing, `rmdir` may be
-recursive, and a cache may answer for the store. docs/stores.md lists what we rely on.
+recursive, and a cache may answer for the store. docs/reference/stores.md lists what we rely on.
 """
 
 import errno

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from scripts.api.surface import MODULES, ROOT, Entry, entries_of
 
-PATH = ROOT / "docs" / "api.md"
+PATH = ROOT / "docs/reference/api.md"
 _HEAD = """\
 # API reference
 
 These names are public, and keep working in later releases. So do the generated bindings,
-`merlin_schema.v1` and `merlin_schema.betterproto`, and [the names of compat](moving.md). Every
-other module, and every name that starts with `_`, may change. `help()` describes each argument.
+`merlin_schema.v1` and `merlin_schema.betterproto`, and
+[the names of compat](../how-to/moving.md). Every other module, and every name that starts with `_`,
+may change. `help()` describes each argument.
 
 <!-- Made from the docstrings by `python -m scripts.api`. -->
 """

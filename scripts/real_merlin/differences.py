@@ -1,4 +1,4 @@
-"""Each row of the table of differences in docs/operators.md holds, and has a check here."""
+"""A check for each row of the table of differences in docs/reference/operators.md."""
 
 from functools import partial
 from math import inf, nan
@@ -9,7 +9,7 @@ from bridge import MerlinError, in_merlin
 from either import same, transformed
 
 FAILS = "it raises"
-_PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
+_PAGE = Path(__file__).parents[2] / "docs/reference/operators.md"
 _TIMES = [1_690_000_000 * 10**9 + second * 10**9 for second in range(3)]
 _JOIN = "JoinExternal(pd.DataFrame({'x': [1, 2], 'y': [5, 6]}), 'x')"
 _DOUBLED = "JoinExternal(pd.DataFrame({'x': [1, 1], 'y': [5, 6]}), 'x')"

@@ -74,7 +74,7 @@ def test_the_query_in_the_docs_takes_the_later_of_two_runs(run):
     for prices in [11, 13], [11]:
         write(price=prices)
         run("validate c.pbtxt --data t.parquet --history history --now 2026-03-01")
-    page = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/history.md").read_text("utf-8")
     shown = page.split("```sql")[1].split("```")[0]
     assert query(f"SELECT failing_rows FROM ({shown})", "history") == [(1,)]
 

@@ -90,8 +90,8 @@ def test_explain(run):
 
 
 def test_the_reference_page_is_current():
-    page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
-    assert page == reference.page(), "run: python -m merlin_cli.reference docs/rules.md"
+    page = (ROOT / "docs/reference/rules.md").read_text(encoding="utf-8")
+    assert page == reference.page(), "run: python -m merlin_cli.reference docs/reference/rules.md"
     assert all(page.count(f"### {rule}\n") == 1 for rule in RULES)
 
 

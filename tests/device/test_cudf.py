@@ -1,4 +1,4 @@
-"""cuDF, dask-cudf, dask-cuda and torch on a GPU. These tests have never run: see docs/gpu.md."""
+"""cuDF, dask-cudf, dask-cuda and torch on a GPU. These have never run: see docs/how-to/gpu.md."""
 
 from importlib import import_module
 

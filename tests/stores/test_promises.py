@@ -1,4 +1,4 @@
-"""What docs/stores.md promises for each store, beyond the kit's suite."""
+"""What docs/reference/stores.md promises for each store, beyond the kit's suite."""
 
 import json
 import zipfile

@@ -1,4 +1,4 @@
-"""The operator cases, which are data. docs/conformance-cases.md describes the files."""
+"""The operator cases, which are data. docs/reference/conformance-cases.md describes the files."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -5,4 +5,4 @@ from typing import Any, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
 Validator: TypeAlias = Callable[[Json], Json]
-"""Takes a request of the protocol in docs/conformance-cases.md, and returns its answer."""
+"""Answers a request of the protocol in docs/reference/conformance-cases.md."""

@@ -25,7 +25,7 @@ class _Trust(NamedTuple):
 
 
 # Any other writer's data is read. scripts/check_writers.sh tests each of these first releases,
-# and docs/footers.md says what the ones before them get wrong.
+# and docs/design/footers.md says what the ones before them get wrong.
 _WRITERS = {
     "parquet-cpp-arrow": _Trust((11, 0, 0), counts_null_lists=True),
     "parquet-mr": _Trust((1, 10, 0), counts_null_lists=True),

@@ -86,7 +86,7 @@ def test_a_converted_file_has_no_needless_spelling():
 
 
 def test_the_examples_in_the_manual_load():
-    page = Path(__file__).parents[3] / "docs" / "format.md"
+    page = Path(__file__).parents[3] / "docs/reference/format.md"
     examples = re.findall(r"```(?:textproto|json)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert len(examples) >= 3
     assert all(len(loads(example)) for example in examples)

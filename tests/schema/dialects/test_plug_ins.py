@@ -1,4 +1,4 @@
-"""A dialect from another package: the example in docs/format.md, installed as a distribution."""
+"""A dialect from another package: the example in docs/reference/format.md, installed."""
 
 import importlib.metadata
 import re
@@ -12,7 +12,7 @@ from merlin_schema import ColumnSchema, Schema, SchemaError, SchemaWarning, dump
 from merlin_schema.dialects import DIALECTS
 from tests.plugins import forget, install
 
-PAGE = (Path(__file__).parents[3] / "docs" / "format.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/reference/format.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"## Adding a dialect.*?```python\n(.*?)```", PAGE, re.DOTALL)[1]
 STRICT = """
 from merlin_schema import Dialect, Finding, Location, Report, Schema, SchemaError

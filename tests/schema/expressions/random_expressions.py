@@ -1,6 +1,6 @@
 """Random typed expressions and tables, for the property tests.
 
-Each expression has two texts. DuckDB's spells out the differences that docs/expressions.md lists.
+Each expression has two texts. DuckDB's spells out the differences that the manual lists.
 """
 
 import datetime

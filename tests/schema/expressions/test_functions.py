@@ -50,6 +50,6 @@ def test_the_property_tests_draw_each_function():
 
 
 def test_the_specification_names_each_function():
-    page = (Path(__file__).parents[3] / "docs/expressions.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/expressions.md").read_text(encoding="utf-8")
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page)).lower()))
     assert words >= set(filter(str.isidentifier, {*NAMES, *AGGREGATES, *ALIASES}))

@@ -1,4 +1,4 @@
-"""The error bounds that docs/profiles.md states."""
+"""The error bounds that docs/how-to/profiles.md states."""
 
 from functools import reduce
 from operator import add

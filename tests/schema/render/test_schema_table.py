@@ -39,6 +39,6 @@ def test_markup_stays_text():
 
 
 def test_the_manuals_examples_run(capsys):
-    page = (Path(__file__).parents[3] / "docs" / "model.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/model.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "list[1..20]" in capsys.readouterr().out

@@ -1,0 +1,62 @@
+site_name: merlin-schema
+theme:
+  name: material
+  font: false # The site loads nothing from other hosts.
+  features: [content.code.copy, navigation.sections, search.highlight]
+hooks: [scripts/site_links.py]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+not_in_nav: repository/
+nav:
+  - Home: index.md
+  - Tutorials:
+      - tutorials/guide.md
+      - tutorials/nightly.md
+  - How-to guides:
+      - how-to/infer.md
+      - how-to/writing-rules.md
+      - how-to/diff.md
+      - how-to/samples.md
+      - how-to/checking.md
+      - how-to/lakes.md
+      - how-to/streams.md
+      - how-to/quarantine.md
+      - how-to/profiles.md
+      - how-to/drift.md
+      - how-to/history.md
+      - how-to/dataset.md
+      - how-to/writing.md
+      - how-to/workflows.md
+      - how-to/saved-workflows.md
+      - how-to/training.md
+      - how-to/clusters.md
+      - how-to/gpu.md
+      - how-to/moving.md
+      - how-to/testing-your-code.md
+      - how-to/conformance.md
+  - Reference:
+      - reference/command.md
+      - reference/api.md
+      - reference/progress.md
+      - reference/model.md
+      - reference/types.md
+      - reference/format.md
+      - reference/expressions.md
+      - Rules: reference/rules.md
+      - reference/reports.md
+      - reference/folders.md
+      - reference/text-files.md
+      - reference/tfrecord.md
+      - reference/stores.md
+      - reference/operators.md
+      - reference/categorify.md
+      - reference/conformance-cases.md
+  - Design:
+      - design/architecture.md
+      - design/footers.md
+      - design/benchmarks.md
