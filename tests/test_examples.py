@@ -107,3 +107,12 @@ def test_raw_criteo_days_become_model_ready_parquet_on_a_cluster(tmp_path, clien
     codes = {text: code for code, text in enumerate(counts[counts >= 3].index, 3)}
     assert train["C1"].tolist() == [1 if pd.isna(id) else codes.get(id, 2) for id in raw["C1"]]
     assert main(["validate", str(tmp_path / "train"), str(tmp_path / "valid"), "--scan"]) == 0
+
+
+def test_the_made_up_ratings_can_be_learned(tmp_path):
+    runpy.run_path(str(EXAMPLES / "movielens" / "generate.py"))["write"](tmp_path)
+    ratings = pd.read_csv(tmp_path / "ml-25m" / "ratings.csv")
+    assert not ratings.duplicated(["userId", "movieId"]).any()
+    train, test = ratings[::2], ratings[1::2]
+    for key in ("userId", "movieId"):
+        assert test[key].map(train.groupby(key)["rating"].mean()).corr(test["rating"]) > 0.3
