@@ -1,17 +1,9 @@
+# The site's settings and menu, for Zensical. scripts/build_site.py builds it.
 site_name: merlin-schema
+docs_dir: build/pages
 theme:
-  name: material
   font: false # The site loads nothing from other hosts.
   features: [content.code.copy, navigation.sections, search.highlight]
-hooks: [scripts/site_links.py]
-markdown_extensions:
-  - pymdownx.superfences
-  - toc: { permalink: true }
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
-not_in_nav: repository/
 nav:
   - Home: index.md
   - Tutorials:
