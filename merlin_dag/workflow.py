@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import StatOperator
+from merlin_dag.ops.categorify import Categorify
 from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import input_of, to_data_form
 from merlin_dag.plan.fitting import fit_phase, next_phase
@@ -141,6 +142,14 @@ class Workflow:
         """Do without some input columns and all that is made from them, and return the workflow."""
         self.graph.remove_inputs(input_cols)
         return self
+
+    def vocabulary(self, name: str) -> pa.Table:
+        """Return a fitted vocabulary with its counts, as in `Categorify.vocabularies`."""
+        held = [op.vocabularies for op in self.graph.operators(Categorify)]
+        if len(found := [tables[name] for tables in held if name in tables]) != 1:
+            names = [known for tables in held for known in tables]
+            raise ValueError(f"{len(found)} fitted vocabularies are named {name!r}, among {names}")
+        return found[0]
 
     def get_subworkflow(self, name: str) -> "Workflow":
         """Return the `Subgraph` of this name as a workflow, with its schemas and statistics."""

@@ -142,6 +142,7 @@ class Categorify(BuiltInStat):
 
     def _vocabulary_tables(self) -> dict[str, pa.Table]:
         held = {**self.native.state_dict(), **self.native.vocabs}
+        held.pop("__counts__", None)
         return {name: v["values"] if isinstance(v, dict) else v for name, v in held.items()}
 
     def _codes(self, name: str, values: pa.Table) -> Any:

@@ -29,16 +29,23 @@ class ValueCounts:
         dtypes: The type of the values; several for a combination of columns.
         keys: Sorted int64, Arrow bytes, or for a combination a table of keys and nulls.
         counts: How often each occurs.
+        rows: How many values were counted, with the nulls.
     """
 
     dtypes: tuple[DType, ...]
     keys: Keys
     counts: Array
+    rows: int
 
 
 def counted(columns: Sequence[Scalars], weights: Array | None = None) -> ValueCounts:
     """Count the values of a column, or the rows of several. Rows of just nulls are left out."""
     dtypes = tuple(column.dtype for column in columns)
+    rows = len(columns[0]) if weights is None else int(weights.sum())
+    return ValueCounts(dtypes, *_counted(columns, weights), rows)
+
+
+def _counted(columns: Sequence[Scalars], weights: Array | None) -> tuple[Keys, Array]:
     if len(columns) > 1:
         if weights is None and common_namespace(columns) is not np:
             rows, weights = distinct_rows(columns)  # Only these need leave the device.
@@ -46,30 +53,31 @@ def counted(columns: Sequence[Scalars], weights: Array | None = None) -> ValueCo
         table = pa.table({str(i): _nullable_keys(column) for i, column in enumerate(columns)})
         some = np.any([to_numpy(keys.is_valid()) for keys in table.columns], axis=0)
         weights = np.ones(len(table), np.int64) if weights is None else weights
-        return ValueCounts(dtypes, *_sum_rows(table.filter(from_numpy(some)), weights[some]))
+        return _sum_rows(table.filter(from_numpy(some)), weights[some])
     keys, valid = keys_of(columns[0]), columns[0].validity
     if valid is not None:
         keys = keys.filter(from_numpy(valid)) if isinstance(keys, pa.Array) else keys[valid]
         weights = None if weights is None else weights[valid]
     if isinstance(keys, pa.Array):
-        return ValueCounts(dtypes, *_sum_bytes(keys, weights))
+        return _sum_bytes(keys, weights)
     if weights is not None:
-        return ValueCounts(dtypes, *_sum_integers([keys.astype(np.int64)], [weights]))
+        return _sum_integers([keys.astype(np.int64)], [weights])
     distinct, counts = (to_host(a).astype(np.int64, copy=False) for a in unique_counts(keys))
-    return ValueCounts(dtypes, distinct, counts)
+    return distinct, counts
 
 
 def merged(parts: Sequence[ValueCounts]) -> ValueCounts:
     """Return the sum of counts that have the same dtypes."""
     if len(parts) == 1:
         return parts[0]
-    dtypes, keys = parts[0].dtypes, [part.keys for part in parts]
-    counts = [part.counts for part in parts]
+    keys, counts = [part.keys for part in parts], [part.counts for part in parts]
     if isinstance(keys[0], pa.Table):
-        return ValueCounts(dtypes, *_sum_rows(pa.concat_tables(keys), np.concatenate(counts)))
-    if isinstance(keys[0], pa.Array):
-        return ValueCounts(dtypes, *_sum_bytes(pa.concat_arrays(keys), np.concatenate(counts)))
-    return ValueCounts(dtypes, *_sum_integers(keys, counts))
+        sums = _sum_rows(pa.concat_tables(keys), np.concatenate(counts))
+    elif isinstance(keys[0], pa.Array):
+        sums = _sum_bytes(pa.concat_arrays(keys), np.concatenate(counts))
+    else:
+        sums = _sum_integers(keys, counts)
+    return ValueCounts(parts[0].dtypes, *sums, sum(part.rows for part in parts))
 
 
 def ranked(seen: ValueCounts, min_count: int = 0) -> tuple[list[pa.Array], Array]:

@@ -11,7 +11,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.learning import given_values, learned_values
+from merlin_dag.ops.categorify.learning import Counts, given_values, learned, listing
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
     Output,
@@ -33,6 +33,7 @@ from merlin_schema.model.embeddings import embedding_sizes
 
 # By the vocabulary's name, the names of its table's columns, and the types that were counted.
 _Counted: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], ValueCounts]
+_COUNTS = "__counts__"  # The one entry of the state that is not a vocabulary.
 
 
 class Categorify(StatOperator):
@@ -40,7 +41,7 @@ class Categorify(StatOperator):
 
     Code 0 is left for padding, 1 is null and 2 is any unknown value. The vocabulary's values follow
     by falling count, then by ascending value. A vocabulary is named after its column, or its
-    group's columns. `freq_threshold`, `max_size` and `num_buckets` may be dicts by that name.
+    group's columns. The options that are counts may be dicts by that name.
 
     Args:
         freq_threshold: Leave out values that are seen fewer times.
@@ -53,6 +54,8 @@ class Categorify(StatOperator):
             column that encodes their combinations (`"combo"`).
         name_sep: What joins the names of a group's columns.
         single_table: Number all vocabularies' values in one range, for one embedding table.
+        keep_counts: Go on counting up to this many values that are below `freq_threshold`, so that
+            `Workflow.update` admits a value whose counts add up to it.
     """
 
     data_form = "columns"
@@ -71,12 +74,14 @@ class Categorify(StatOperator):
         encode_type: Literal["joint", "combo"] = "joint",
         name_sep: str = "_",
         single_table: bool = False,
+        keep_counts: ByName = 0,
         **unknown: Any,
     ) -> None:
         reject_unknown(unknown)
         self.freq_threshold = checked("freq_threshold", freq_threshold)
         self.max_size = checked("max_size", max_size)
         self.num_buckets = checked("num_buckets", num_buckets)
+        self.keep_counts = checked("keep_counts", keep_counts)
         self.dtype = self.output_dtype = as_dtype("int64" if dtype is None else dtype)
         self.encode_type, self.name_sep, self.single_table = encode_type, name_sep, single_table
         if not self.dtype.is_integer:
@@ -90,6 +95,8 @@ class Categorify(StatOperator):
         self.vocabs = {name: given_values(name, source) for name, source in (vocabs or {}).items()}
         for name in (None, *self._names_in_options()):
             self._limits(name).check(name)
+        if self.keep_counts and not self.freq_threshold:
+            raise ValueError("keep_counts is for values below freq_threshold, so give that too")
         self._storage = self.dtype.to_numpy
         self.clear()
         self.fitted = bool(self.vocabs)  # If they are all that it needs, there is nothing to fit.
@@ -125,6 +132,15 @@ class Categorify(StatOperator):
         op._assign_codes(tables, list(tables))
         op._imported = op._frozen = op.fitted = True
         return op
+
+    @property
+    def vocabularies(self) -> dict[str, pa.Table]:
+        """Each vocabulary by name, as a table of `code`, `kind`, `value` and `count`.
+
+        Three rows of the kinds `padding`, `null` and `unknown` come before those of the kind
+        `value`. The counts cover the fit and its updates, and are null if the values were given.
+        """
+        return {n: listing(v, self._counts.get(n, Counts())) for n, v in self._vocabularies.items()}
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output with its input, or with the columns that it combines."""
@@ -166,13 +182,21 @@ class Categorify(StatOperator):
 
     def fit_finalize(self, stats: _Counted) -> None:
         """Number the values."""
-        self._assign_codes(tables := self._extended({}, stats), list(tables))
+        tables, counts = self._extended({}, {}, stats)
+        self._assign_codes(tables, list(tables), counts)
 
     def update_finalize(self, stats: _Counted) -> None:
         """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
         if self.single_table:
             raise ValueError("with single_table, new values would move other columns' codes")
-        self._assign_codes(self._extended(self.state_dict(), stats))
+        pinned = {
+            name: self._counts.get(name, Counts())._replace(
+                dimension=self._sizes(name)["dimension"]
+            )
+            for name in self._learned()
+        }
+        tables, counts = self._extended(self._learned(), pinned, stats)
+        self._assign_codes(tables, (), counts)
 
     def clear(self) -> None:
         """Forget the vocabularies that were learned."""
@@ -183,24 +207,32 @@ class Categorify(StatOperator):
         """Return each learned vocabulary by name, as a table of values in the order of codes.
 
         In a single table or an import, a dict holds it as `values`, with its `place` among them.
+        The entry `__counts__` holds the counts. To read a vocabulary, use `vocabularies`.
         """
-        tables = {
-            name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs
-        }
-        if not (self.single_table or self._imported):
-            return tables
-        return {
-            name: {"values": table, "place": place, "from_nvtabular": self._imported}
-            for place, (name, table) in enumerate(tables.items())
-        }
+        state: dict[str, Any] = self._learned()
+        if self.single_table or self._imported:
+            state = {
+                name: {"values": table, "place": place, "from_nvtabular": self._imported}
+                for place, (name, table) in enumerate(state.items())
+            }
+        if _COUNTS in state:
+            raise ValueError(f"a vocabulary named {_COUNTS!r} cannot be saved; rename the column")
+        counts = {name: entry._asdict() for name, entry in self._counts.items()}
+        return state | ({_COUNTS: counts} if counts else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
+        state = dict(state)
+        stored = state.pop(_COUNTS) if isinstance(state.get(_COUNTS), Mapping) else {}
+        counts = {name: Counts(**entry) for name, entry in stored.items()}
         placed = {name: entry for name, entry in state.items() if isinstance(entry, Mapping)}
         self._imported = any(entry["from_nvtabular"] for entry in placed.values())
         tables = state | {name: entry["values"] for name, entry in placed.items()}
-        self._assign_codes(tables, sorted(placed, key=lambda name: placed[name]["place"]))
+        self._assign_codes(tables, sorted(placed, key=lambda name: placed[name]["place"]), counts)
         self.fitted = True
+
+    def _learned(self) -> dict[str, pa.Table]:
+        return {name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs}
 
     def _outputs(self, selector: ColumnSelector) -> list[Output]:
         return outputs_of(selector, self.encode_type == "combo", self.name_sep)
@@ -210,7 +242,13 @@ class Categorify(StatOperator):
         return Limits(least, size, for_name(self.num_buckets, name) or None)
 
     def _names_in_options(self) -> list[str]:
-        options = (self.freq_threshold, self.max_size, self.num_buckets, self.vocabs)
+        options = (
+            self.freq_threshold,
+            self.max_size,
+            self.num_buckets,
+            self.keep_counts,
+            self.vocabs,
+        )
         return [name for option in options if isinstance(option, Mapping) for name in option]
 
     def _encoded(
@@ -233,21 +271,27 @@ class Categorify(StatOperator):
             codes[codes < self._limits(name).reserved] += vocabulary.first - NULL
         return Numbers(self.dtype, codes)
 
-    def _extended(self, known: Mapping[str, pa.Table], stats: _Counted) -> dict[str, pa.Table]:
+    def _extended(
+        self, known: Mapping[str, pa.Table], past: Mapping[str, Counts], stats: _Counted
+    ) -> tuple[dict[str, pa.Table], dict[str, Counts]]:
         by_name: dict[tuple[str, tuple[str, ...]], list[ValueCounts]] = {}
         for (name, columns, _), seen in stats.items():
             by_name.setdefault((name, columns), []).append(seen)
-        tables = dict(known)
+        tables, counts = dict(known), dict(past)
         for (name, columns), parts in by_name.items():
             old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
-            limits = self._limits(name)
-            tables[name] = learned_values(parts, old, limits.freq_threshold, limits.max_values)
-        return tables
+            before = past.get(name, Counts(pa.array([], pa.int64())))
+            keep = for_name(self.keep_counts, name)
+            tables[name], counts[name] = learned(parts, old, before, self._limits(name), keep)
+        return tables, counts
 
     def _assign_codes(
-        self, learned: Mapping[str, pa.Table], last_names: Sequence[str] = ()
+        self,
+        found: Mapping[str, pa.Table],
+        last_names: Sequence[str] = (),
+        counts: Mapping[str, Counts] = {},
     ) -> None:
-        vocabularies, before, tables = {}, 0, {**learned, **self.vocabs}
+        vocabularies, before, tables = {}, 0, {**found, **self.vocabs}
         for name in (*sorted(tables.keys() - last_names), *last_names):
             table = tables[name]
             vocabularies[name] = Vocabulary(table, self._limits(name).reserved + before)
@@ -257,12 +301,16 @@ class Categorify(StatOperator):
                     f"the codes of {name!r} reach {last:,}, which {self.dtype} cannot hold; "
                     "choose a wider dtype, or set max_size"
                 )
-        self._vocabularies = vocabularies
+        self._vocabularies, self._counts = vocabularies, dict(counts)
 
     def _cardinality(self, name: str) -> int:
         sharing = self._vocabularies.values() if self.single_table else [self._vocabularies[name]]
         least = self._limits(name).reserved - NULL if self._imported and self.single_table else 0
         return max(vocabulary.first + max(len(vocabulary), least) for vocabulary in sharing)
+
+    def _sizes(self, name: str) -> dict[str, int]:
+        sizes, pinned = embedding_sizes(self._cardinality(name)), self._counts.get(name, Counts())
+        return sizes | {"dimension": pinned.dimension or sizes["dimension"]}
 
     def _output_column(self, output: Output, inputs: Schema) -> ColumnSchema:
         name, source = output.vocabulary, inputs[output.inputs[0]]
@@ -270,7 +318,7 @@ class Categorify(StatOperator):
         properties["domain"] = {"min": 0, "name": name}
         if name in self._vocabularies:
             properties["domain"]["max"] = self._cardinality(name) - 1
-            properties["embedding_sizes"] = embedding_sizes(self._cardinality(name))
+            properties["embedding_sizes"] = self._sizes(name)
         if len(output.inputs) > 1:  # A combination is not any one of its members.
             source = ColumnSchema(output.name, dims=(None,))
         column = self.compute_column_schema(output.name, Schema([source]))

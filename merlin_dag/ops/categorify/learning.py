@@ -2,18 +2,40 @@
 
 import os
 from collections.abc import Mapping, Sequence, Set
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, ranked
-from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary, columns_of
+from merlin_dag.ops.categorify.options import Limits
+from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary, columns_of
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
-from merlin_schema.arrays.arrow import from_numpy
+from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.frames import named_columns, to_arrow
+
+
+class Counts(NamedTuple):
+    """What a fit and its updates have learned beside a vocabulary's values.
+
+    Attributes:
+        values: How often each value was seen; None if the vocabulary came without counts.
+        nulls: How many nulls were seen.
+        unknown: How many values were seen and are not counted in `values`.
+        waiting: Values that are too rare so far, the most recently seen first.
+        waiting_counts: How often each of those was seen.
+        dimension: The embedding's width, once an update has pinned it.
+    """
+
+    values: pa.Array | None = None
+    nulls: int = 0
+    unknown: int = 0
+    waiting: pa.Table | None = None
+    waiting_counts: pa.Array | None = None
+    dimension: int | None = None
 
 
 def given_values(name: str, source: Any) -> pa.Table:
@@ -40,26 +62,82 @@ def given_values(name: str, source: Any) -> pa.Table:
     return table
 
 
-def learned_values(
-    parts: Sequence[ValueCounts], known: pa.Table, min_count: int, max_values: int | None
-) -> pa.Table:
-    """Return the known values, then the commonest others seen `min_count` times, up to a size.
+def learned(
+    parts: Sequence[ValueCounts], known: pa.Table, past: Counts, limits: Limits, keep: int
+) -> tuple[pa.Table, Counts]:
+    """Return the known values, then the commonest others within the limits, and the new counts.
 
-    There is one of `parts` for each type that the values came in.
+    There is one of `parts` for each type that the values came in. Of the values that are left out,
+    `keep` go on being counted: first those that were just seen, so that stale ones make way.
     """
-    seen, names = parts[0], known.column_names
-    if len(parts) > 1:
-        values, counts = zip(*map(ranked, parts), strict=True)
-        together = _joined([pa.table(arrays, names) for arrays in values])
-        seen = counted(columns_of(together), np.concatenate(counts))
-    new = pa.table(ranked(seen, min_count)[0], names)
+    seen, names = _together(parts, known.column_names), known.column_names
+    arrays, counts = ranked(seen, 0 if len(known) or keep else limits.freq_threshold)
+    new = pa.table(arrays, names)
+    places = _places(new, known)
+    gained = np.zeros(len(known), np.int64)
+    np.add.at(gained, places[places >= 0], counts[places >= 0])
     if len(known):
-        new = new.filter(from_numpy(Vocabulary(known).codes(columns_of(new)) == UNKNOWN))
-    if (
-        max_values is not None and len(known) + len(new) > max_values
-    ):  # A slice would hold on to them all.
-        new = new.take(from_numpy(np.arange(max(max_values - len(known), 0))))
-    return _joined([known, new]) if len(known) else new
+        new, counts = new.filter(from_numpy(places < 0)), counts[places < 0]
+    stale, stale_counts = new.slice(0, 0), counts[:0]
+    if past.waiting is not None:
+        places, earlier = _places(new, past.waiting), to_numpy(past.waiting_counts)
+        counts = counts + np.append(earlier, 0)[places]
+        order = np.argsort(-counts, kind="stable")
+        new, counts = new.take(from_numpy(order)), counts[order]
+        unseen = np.setdiff1d(np.arange(len(earlier)), places)
+        stale, stale_counts = past.waiting.take(from_numpy(unseen)), earlier[unseen]
+    admitted = int(np.count_nonzero(counts >= limits.freq_threshold))
+    if limits.max_values is not None:
+        admitted = min(admitted, max(limits.max_values - len(known), 0))
+    waiting = _first(_joined([new.slice(admitted), stale]), keep) if keep else None
+    waited = from_numpy(np.append(counts[admitted:][:keep], stale_counts)[:keep])
+    now = past._replace(waiting=waiting, waiting_counts=waited if keep else None)
+    if past.values is not None:
+        present, added = int(seen.counts.sum()), int(gained.sum() + counts[:admitted].sum())
+        now = now._replace(
+            values=from_numpy(np.concatenate([to_numpy(past.values) + gained, counts[:admitted]])),
+            nulls=past.nulls + sum(part.rows for part in parts) - present,
+            unknown=past.unknown + present - added,
+        )
+    new = _first(new, admitted)
+    return (_joined([known, new]) if len(known) else new), now
+
+
+def listing(vocabulary: Vocabulary, counts: Counts) -> pa.Table:
+    """Return a vocabulary as `Categorify.vocabularies` describes it."""
+    size, table = len(vocabulary), vocabulary.table.combine_chunks()
+    values = table.to_struct_array() if table.num_columns > 1 else table[0]
+    reserved = pa.array([0, counts.nulls, counts.unknown], pa.int64())
+    parts = [pa.nulls(size + 3, pa.int64())] if counts.values is None else [reserved, counts.values]
+    kinds = from_numpy(np.minimum(np.arange(size + 3), 3).astype(np.int8))
+    return pa.table(
+        {
+            "code": np.append([0, NULL, UNKNOWN], np.arange(size) + vocabulary.first),
+            "kind": pa.DictionaryArray.from_arrays(kinds, ["padding", "null", "unknown", "value"]),
+            "value": pa.chunked_array([pa.nulls(3, values.type), *values.chunks]),
+            "count": pa.chunked_array(parts),
+        }
+    )
+
+
+def _together(parts: Sequence[ValueCounts], names: list[str]) -> ValueCounts:
+    if len(parts) == 1:
+        return parts[0]
+    values, counts = zip(*map(ranked, parts), strict=True)
+    together = _joined([pa.table(arrays, names) for arrays in values])
+    return counted(columns_of(together), np.concatenate(counts))
+
+
+def _places(values: pa.Table, among: pa.Table) -> Array:
+    """Return where each row stands in another table, or -1."""
+    if not len(among):
+        return np.full(len(values), -1)
+    return Vocabulary(among).codes(columns_of(values)).astype(np.int64) - (UNKNOWN + 1)
+
+
+def _first(table: pa.Table, rows: int) -> pa.Table:
+    """Unlike a slice, this does not hold on to the other rows."""
+    return table if rows >= len(table) else table.take(from_numpy(np.arange(rows)))
 
 
 def _joined(tables: list[pa.Table]) -> pa.Table:
