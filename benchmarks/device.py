@@ -70,6 +70,14 @@ def group(library: str, rows: int) -> Any:
     return int(Workflow(node).transform(_arrays(library, rows))["I1_count"].max())
 
 
+def derive(library: str, rows: int) -> Any:
+    """Compute a column from an expression, and keep the rows that another chooses."""
+    from merlin_dag import Workflow, ops
+
+    node = ["C5"] >> ops.Derive(mixed="(C5 * 31 + I1) % 1000") >> ops.Filter("mixed < 500")
+    return int(Workflow(node).transform(_arrays(library, rows))["mixed"].sum())
+
+
 def batches(library: str, rows: int) -> Any:
     """Go through shuffled batches of a dataset in memory."""
     from merlin_io import Dataset
@@ -79,7 +87,7 @@ def batches(library: str, rows: int) -> Any:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (check, transform, fit, group, batches)}
+    parts = {part.__name__: part for part in (check, transform, fit, group, derive, batches)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         count = int(ROWS["clicks"] * chosen.scale)

@@ -1,6 +1,7 @@
 """A graph with its fitted statistics, which transforms datasets and single requests alike."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, w
 from merlin_dag.plan.conversion import input_of, to_data_form
 from merlin_dag.plan.fitting import fit_phase, next_phase
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import Program, verify_pass_through
+from merlin_dag.plan.program import Program, at_one_time, verify_pass_through
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.plan.tables import samples, transformed
 from merlin_dag.plan.tracing import Tracer
@@ -34,6 +35,7 @@ from merlin_schema.arrays.dicts import as_arrays
 from merlin_schema.arrays.export import as_table
 from merlin_schema.arrays.frames import device_library, is_from, rereadable
 from merlin_schema.model.logical_types import require_readable
+from merlin_schema.model.values import instant_of
 
 
 class Workflow:
@@ -197,7 +199,7 @@ class Workflow:
     ) -> Self:
         """Fit the chosen operators of a new graph phase by phase, and then adopt that graph."""
         held, kind = contents_of(dataset)
-        steps = plan.steps.items()
+        steps, now = plan.steps.items(), instant_of(None)
         left = {n for n, step in steps if isinstance(step.op, StatOperator) and chosen(step.op)}
         while True:
             # New statistics may change which columns, and so which steps, are needed.
@@ -209,7 +211,7 @@ class Workflow:
             plan = _traced(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
                 break
-            fit_phase(table, plan, phase, kind)
+            fit_phase(table, replace(plan, steps=at_one_time(plan.steps, now)), phase, kind)
             left.difference_update(phase)
             plan = graph._compiled(plan.root_schema, plan.observed)
         graph._plan = plan
@@ -238,7 +240,7 @@ class Workflow:
         plan = _traced(graph, plan, plan.program, table, kind)
         library = kind.library
         output = transformed(
-            table, plan.steps, plan.projection, plan.output_schema, library, strict
+            table, at_one_time(plan.steps), plan.projection, plan.output_schema, library, strict
         )
         _keep_plan(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)

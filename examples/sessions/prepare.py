@@ -37,7 +37,7 @@ def sessions() -> Workflow:
     grouped = (items + ["session", "time"]) >> ops.Groupby(  # noqa: RUF005 - a node, not a list
         groupby_cols="session", sort_cols="time", aggs={"item": ["list", "count"]}
     )
-    several = grouped >> ops.Filter(lambda frame: frame["item_count"] >= 2)
+    several = grouped >> ops.Filter("item_count >= 2")
     # Categorify keeps the code 0 for padding.
     padded = several["item_list"] >> ops.ListSlice(-LENGTH, pad=True)
     return Workflow(several["session"] + padded)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABCMeta
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal, Self
 
@@ -54,6 +54,8 @@ class Operator(metaclass=_OperatorClass):
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
     _may_repeat_rows = True  # Unless it `keeps_rows`.
+    _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
+    _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
     _derives_table_facts = False  # Whether `compute_output_schema` works out which rules survive.
 
     @cached_property
@@ -131,9 +133,12 @@ class Operator(metaclass=_OperatorClass):
         reads = tuple(item if isinstance(item, Node) else ColumnSelector(item) for item in listed)
         return self._without_dropped(Node(op=self, parents=(parent,), dependencies=reads))
 
-    def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
-        """Return the outputs for columns of CuPy arrays, or None if that takes a pandas frame."""
-        return None
+    def _giving(self, outputs: Collection[str]) -> Self:
+        """Return an operator that computes only these outputs, if it `_maps_dependencies`."""
+        return self
+
+    def _explain_missing(self, available: Schema) -> None:
+        """Raise an error for a missing dependency, if the operator can say more than its name."""
 
     def _frame_code(self, col_selector: ColumnSelector) -> Callable[[Any], Any] | None:
         """Return the user's own code, if the operator has any that takes a pandas frame."""

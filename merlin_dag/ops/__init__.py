@@ -3,6 +3,7 @@
 from merlin_dag.ops.buckets import Bucketize, HashBucket
 from merlin_dag.ops.categorify import Categorify, Decategorify, get_embedding_sizes
 from merlin_dag.ops.clip import Clip
+from merlin_dag.ops.derive import Derive
 from merlin_dag.ops.fill import FillMedian, FillMissing
 from merlin_dag.ops.filters import Dropna, Filter
 from merlin_dag.ops.groupby import Groupby
@@ -36,6 +37,7 @@ __all__ = [
     "Categorify",
     "Clip",
     "Decategorify",
+    "Derive",
     "Dropna",
     "FillMedian",
     "FillMissing",

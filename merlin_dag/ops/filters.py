@@ -1,7 +1,8 @@
-"""Filtering rows, by a function or by their nulls."""
+"""Filtering rows, by an expression, by a function or by their nulls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import reduce
 from operator import and_, attrgetter
 from typing import Any
@@ -12,50 +13,81 @@ import pyarrow as pa
 from merlin_dag.nodes.constraints import for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns
-from merlin_dag.ops.kernels.device_frame import Frame, mask_of
+from merlin_dag.ops.formula import Formula
 from merlin_dag.ops.kernels.numbers import nan_as_null, present
-from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_dag.ops.udf import naming_columns
 from merlin_dag.plan.conversion import to_data_form
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.column import Array
-from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.column import Array, namespace_of
+from merlin_schema.arrays.devices import array_moved_to, common_namespace
 from merlin_schema.arrays.frames import is_from, to_arrow
 from merlin_schema.arrays.selection import take
+from merlin_schema.expressions import Computed
+from merlin_schema.model.values import instant_of
 
 
 class Filter(BuiltIn):
-    """Keeps the rows that a function chooses. Their values come through exactly.
+    """Keeps the rows that an expression or a function chooses. Their values come through exactly.
 
     Args:
-        f: Takes a pandas frame of the selected columns, one batch at a time. It returns a bool for
-            each row, where null means no; or some of the frame's rows, unchanged. On a GPU, only
-            a simple function is computed there: see docs/how-to/gpu.md.
+        f: A SQL condition, which must be true. It may name columns that are not selected.
+            Or a function, which takes a pandas frame of the selected columns, one batch at a time.
+            It returns a bool for each row, where null means no; or some of the frame's rows.
+        now: What `now()` is; by default, the time at which `fit` or `transform` is called.
     """
 
     keeps_rows = False
     keeps_values = True
     _may_repeat_rows = False
+    _formula: Formula | None = None
+    now: datetime | None = None
 
-    def __init__(self, f: Callable[[Any], Any]) -> None:
-        if not callable(f):
-            raise TypeError(f"Filter takes a function of a frame, not {f!r}")
-        self.f = f
+    def __init__(self, f: str | Callable[[Any], Any], *, now: datetime | str | None = None) -> None:
+        self.f: Any = f
+        self.now = None if now is None else instant_of(now)
+        if isinstance(f, str):
+            self._formula, self.columnwise = (formula := Formula(f)), True
+            self.dependencies = list(formula.columns)
+            self._reads_clock = formula.uses_now and now is None
+        elif not callable(f):
+            raise TypeError(f"Filter takes a function of a frame, or a SQL condition, not {f!r}")
+        elif now is not None:
+            raise ValueError("now= is for a SQL condition, and a function would not see it")
+
+    def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
+        """Return the selected columns, once the condition is found to suit its own."""
+        self._explain_missing(input_schema)
+        return super().compute_output_schema(input_schema, col_selector)
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the chosen rows."""
         columns = {name: transformable[name] for name in col_selector.names}
         if not (count := next(map(len, columns.values()), 0)):
             return columns
-        xp = common_namespace(columns.values())
-        mask = None if xp is np else tried(self.f, lambda: mask_of(self.f(Frame(columns, True))))
-        rows = xp.asarray(self._chosen(columns, count)) if mask is None else xp.flatnonzero(mask)
+        if self._formula is None:
+            rows = self._chosen(columns, count)
+        else:
+            verdicts = self._formula.evaluate(transformable, count, instant_of(self.now))
+            mask = Computed(verdicts).rows_with(True)
+            rows = namespace_of(mask).flatnonzero(mask)
+        rows = array_moved_to(rows, common_namespace(columns.values()))
         return {name: take(column, rows) for name, column in columns.items()}
 
-    def _frame_code(self, col_selector: ColumnSelector) -> Callable[[Any], Any]:
-        return self.f
+    def _explain_missing(self, available: Schema) -> None:
+        if self._formula:
+            self._formula.checked(available)
+
+    def _frame_code(self, col_selector: ColumnSelector) -> Callable[[Any], Any] | None:
+        return None if self._formula else self.f
+
+    def _logical_types(
+        self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
+    ) -> dict[str, pa.Field]:
+        if self._formula and given:
+            self._formula.refuse_own_orders(given)
+        return super()._logical_types(col_selector, given)
 
     def _chosen(self, columns: Columns, rows: int) -> Array:
         frame = _frame(columns, rows)

@@ -8,8 +8,6 @@ from typing import Any
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.ops.kernels.device_frame import Frame, column_of
-from merlin_dag.ops.kernels.plain_functions import tried
 from merlin_schema import TagsType
 from merlin_schema.arrays.frames import is_from
 
@@ -21,7 +19,7 @@ class UDF(Operator):
         f: `f(column)`, or `f(column, frame)`. It gets a pandas or cuDF series and returns a series,
             an array or a list with a value for each row. A series with the same index in another
             order is aligned by it; all else goes by position. An array of two dimensions becomes
-            a list column. For CuPy arrays, only a simple function is computed on the GPU.
+            a list column. CuPy arrays are copied to pandas for it; `Derive` stays on the GPU.
         dependency: More columns for `frame`: names, a selector or a node. They are not output.
         label: What messages and drawings call it, and what `load` knows a lambda by.
         dtype: The result's type. Without it, the first rows that the function sees decide.
@@ -52,13 +50,6 @@ class UDF(Operator):
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the function's result for each column."""
         return {name: self._applied(name, transformable) for name in col_selector.names}
-
-    def _on_cupy(self, col_selector: ColumnSelector, columns: Any) -> Any:
-        if type(self).transform is not UDF.transform:
-            return None
-        frame, names = Frame(columns, nan_is_null=False), col_selector.names
-        more = () if self.columnwise else (frame,)
-        return tried(self.f, lambda: {n: column_of(self.f(frame[n], *more)) for n in names})
 
     def _applied(self, name: str, frame: Any) -> Any:
         if self.columnwise:

@@ -181,7 +181,11 @@ class Compiler:
             data = self._root if node._source is None else self._views[node._source]
             near = dependency.resolve(given.schema).names
             far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
-            _require([n for n in dependency.names if n not in given.sources], data.schema)
+            if absent := [n for n in dependency.names if n not in given.sources and n not in far]:
+                node.op._explain_missing(
+                    Schema(data.schema.column_schemas | given.schema.column_schemas)
+                )
+                _require(absent, data.schema)
             if far and given.rows_from != data.rows_from:
                 raise ValueError(
                     f"it depends on {far} of the input, whose rows differ from those after "
@@ -270,7 +274,8 @@ def _without_inputs(step: Step, lost: frozenset[str]) -> tuple[Step, frozenset[s
     """Return a step that does without some inputs, and the outputs that go with them."""
     selector = step.selector.filter_columns(ColumnSelector(lost))
     made_from = step.op.column_mapping(step.selector)
-    left = step.op.column_mapping(selector) if lost.isdisjoint(step.dependencies) else {}
+    can_run = step.op._maps_dependencies or lost.isdisjoint(step.dependencies)
+    left = step.op.column_mapping(selector) if can_run else {}
     kept = [name for name in left if name in made_from and lost.isdisjoint(made_from[name])]
     if not kept and not step.op.keeps_rows:
         raise ValueError(

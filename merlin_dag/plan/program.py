@@ -1,8 +1,10 @@
 """The steps of a plan, and running one batch through them."""
 
+import copy
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +22,8 @@ from merlin_schema import Schema, validate
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.categoricals import has_own_order
 from merlin_schema.arrays.frames import is_from
+from merlin_schema.expressions.values import stretched
+from merlin_schema.model.values import instant_of
 
 DATA = -1  # As a source: the batch that the program is given.
 
@@ -65,12 +69,12 @@ class Step:
     def run(self, batch: Batch, library: str) -> Batch:
         """Return its output, in the types of the output schema."""
         try:  # Unlike `with`, this adds nothing to the time for a single row.
-            result = self.op._on_cupy(self.selector, batch.columns) if library == "cupy" else None
-            if result is None:
-                result = self.op.transform(self.selector, self.given(batch, library))
+            result = self.op.transform(self.selector, self.given(batch, library))
             if result is None:
                 raise TypeError("transform returned None; it must return the table")
             if self.op.data_form == "columns":
+                if not batch.columns and self.op._maps_dependencies:  # It gave one constant row.
+                    result = {name: stretched(c, batch.rows) for name, c in result.items()}
                 output = Batch(result, next(map(len, result.values()), batch.rows))
             else:
                 output = self._returned(result)
@@ -104,13 +108,17 @@ class Step:
                 if re.search("Unordered Categoricals|Categorical is not ordered", str(error)):
                     raise order_refusal(name, field) from None
 
-    def keeping(self, selector: ColumnSelector, outputs: Iterable[str]) -> "Step":
+    def keeping(self, selector: ColumnSelector, outputs: Collection[str]) -> "Step":
         """Return the step with fewer columns."""
-        reads = {*selector.names, *self.dependencies}
+        op = self.op._giving(outputs)
+        dependencies = tuple(op.dependencies) if op._maps_dependencies else self.dependencies
+        reads = {*selector.names, *dependencies}
         sources = {name: source for name, source in self.sources.items() if name in reads}
         return replace(
             self,
+            op=op,
             selector=selector,
+            dependencies=dependencies,
             sources=sources,
             input_schema=self.input_schema.select_by_name(sources),
             output_schema=self.output_schema.select_by_name(outputs),
@@ -121,11 +129,21 @@ class Step:
         if not self.op.columnwise or len(outputs) == len(self.output_schema):
             return self
         mapping = self.op.column_mapping(self.selector)
+        if not outputs and not self.op.keeps_rows:  # Only a column shows how many rows are left.
+            outputs = list(mapping)[:1]
         needed = {name for output in outputs for name in mapping[output]}
         entries = self.selector.grouped_names
         kept = [e for e in entries if not needed.isdisjoint([e] if isinstance(e, str) else e)]
         selector = ColumnSelector(kept)
-        return self.keeping(selector, self.op.column_mapping(selector))
+        return self.keeping(selector, self.op._giving(outputs).column_mapping(selector))
+
+    def at(self, now: datetime) -> "Step":
+        """Return the step with `now()` fixed, unless it is already."""
+        if not self.op._reads_clock:
+            return self
+        op: Any = copy.copy(self.op)
+        op.now, op._reads_clock = now, False
+        return replace(self, op=op)
 
     def _returned(self, result: Any) -> Batch:
         is_frame = any(is_from(result, library, "DataFrame") for library in ("pandas", "cudf"))
@@ -180,6 +198,7 @@ class Program:
                 self._spent[number] = require(self.steps[number])
         self.steps = dict(reversed(self.steps.items()))
         self.inputs = list(needed[DATA])
+        self._reads_clock = any(step.op._reads_clock for step in self.steps.values())
 
     @property
     def keeps_rows(self) -> bool:
@@ -189,7 +208,7 @@ class Program:
     def run(self, batch: Batch, library: str, strict: bool = False) -> list[Batch]:
         """Return the batch at each projection."""
         results = {DATA: batch}
-        for number, step in self.steps.items():
+        for number, step in (at_one_time(self.steps) if self._reads_clock else self.steps).items():
             results[number] = step.run(project(step, results), library)
             if strict:
                 step.verify(results[number])
@@ -209,6 +228,12 @@ class Program:
                 step.refuse_order_by_value(given(step))
                 known[number] = step.op._logical_types(step.selector, given(step))
         return given(self.projections[0])
+
+
+def at_one_time(steps: Mapping[int, Step], now: datetime | None = None) -> dict[int, Step]:
+    """Return steps for one run, in all of whose batches `now()` is the same instant."""
+    now = instant_of(now)
+    return {number: step.at(now) for number, step in steps.items()}
 
 
 def _is_reordered(index: Any) -> bool:

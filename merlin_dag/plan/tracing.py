@@ -11,6 +11,7 @@ from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column, arrow_type_of
 from merlin_schema.model.dtype import unwrap_arrow_type
+from merlin_schema.model.values import instant_of
 
 
 class Tracer:
@@ -23,6 +24,7 @@ class Tracer:
     def __init__(self, batch: Batch, program: Program, library: str, strict: bool = False) -> None:
         self._results, self._needed = {DATA: batch}, program.steps
         self._library, self._strict = library, strict
+        self._now = instant_of(None)
         self.needs_more_rows = False
 
     def run(
@@ -37,7 +39,7 @@ class Tracer:
         # The types that were just seen may have made the operator choose fewer columns.
         step = step.keeping(needed.selector.resolve(step.input_schema), needed.output_schema.keys())
         unknown = [name for name in step.output_schema.column_names if name in guessed[number]]
-        loose = replace(step, output_schema=_as_stated(step, unknown))
+        loose = replace(step.at(self._now), output_schema=_as_stated(step, unknown))
         output = self._results[number] = loose.run(project(step, self._results), self._library)
         seen = Schema(_with_type_of(step.output_schema[n], output.columns[n]) for n in unknown)
         if self._strict:

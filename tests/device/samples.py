@@ -22,10 +22,12 @@ NODES = {
     "Categorify combo": [["small", "float"]] >> ops.Categorify(encode_type="combo", max_size=20),
     "Clip": NUMBERS >> ops.Clip(1, 40),
     "Decategorify": ["small"] >> ops.Decategorify({"small": pa.table({"v": np.arange(50.0)})}),
+    "Derive": NUMBERS
+    >> ops.Derive(large="large % 7 + 1", y="CASE WHEN small > 3 THEN float ELSE 0 END"),
     "Dropna": NUMBERS >> ops.Dropna(),
     "FillMedian": NUMBERS >> ops.FillMedian(),
     "FillMissing": NUMBERS >> ops.FillMissing(3, add_binary_cols=True),
-    "Filter": NUMBERS >> ops.Filter(lambda f: (f["small"] > 5) & ~(f.float < 0.2)),
+    "Filter": NUMBERS >> ops.Filter("small > 5 AND NOT float < 0.2"),
     "Groupby": SCALARS >> ops.Groupby("small", "float", AGGREGATES[:5] + AGGREGATES[6:]),
     "Groupby falling": NUMBERS
     >> ops.Groupby(["small"], ["float", "large"], {"float": "sum", "large": "list"}, "_", False),
@@ -39,7 +41,6 @@ NODES = {
     "LogOp": NUMBERS >> ops.LogOp(),
     "Normalize": NUMBERS >> ops.Normalize(),
     "NormalizeMinMax": NUMBERS >> ops.NormalizeMinMax("float32"),
-    "UDF": ["small", "large"] >> ops.UDF(lambda column: column % 7 + 1),
     "Validate": NUMBERS >> ops.Validate(),
     "ValueCount": NUMBERS >> ops.ValueCount(),
 }

@@ -26,6 +26,7 @@ NAMES = {"text": ["a", "bb", "bb", None], "small": [1, 2, 2, None], "name": list
 BESIDE_STRINGS = {
     "Categorify": ["text", "words", "at", "flag", "price"] >> ops.Categorify(),
     "combo": [["text", "small"]] >> ops.Categorify(encode_type="combo", num_buckets=3, max_size=9),
+    "Derive": EVERY >> ops.Derive(n="length(text) + small", hour="hour(at)", w="words[1]"),
     "Dropna": EVERY >> ops.Dropna(),
     "FillMissing": ["text", "words"] >> ops.FillMissing("?", add_binary_cols=True),
     "Filter": EVERY >> ops.Filter(lambda frame: frame["text"] == "a"),
@@ -54,9 +55,12 @@ def states(workflow):
 
 
 def test_every_operator_is_covered():
-    covered = {name.split()[0] for name in NODES} | {"Rename", "LambdaOp", "TransformWorkflow"}
+    covered = {name.split()[0] for name in NODES} | {"Rename", "TransformWorkflow"}
     only_relabel = {name for name in ops.__all__ if name.startswith(("Add", "Remove", "Tag"))}
-    assert set(ops.__all__) - covered - only_relabel == {"Tokenize", "get_embedding_sizes"}
+    assert set(ops.__all__) - covered - only_relabel - {"UDF", "LambdaOp"} == {
+        "Tokenize",
+        "get_embedding_sizes",
+    }
 
 
 @pytest.mark.parametrize("name", NODES)
@@ -117,66 +121,31 @@ def test_statistics_of_many_distinct_values(cupy, monkeypatch, dtype):
     assert found == wanted
 
 
-FILTERS = {
-    "either": lambda f: (f.small > 1) | (f.large == 3),
-    "neither": lambda f: ~((f.small > 1) & f.flag),
-    "NaN": lambda f: f["float"] != 0.25,
-    "missing": lambda f: f["float"].isna() | f.small.notnull() & f.flag.isnull(),
-    "among": lambda f: ~f.small.isin([1, 7, 100]),
-    "rows": lambda f: f[f.small.between(1, 7)],
-    "sums": lambda f: 2 * f.row - f.small // 2 > f.row % 5,
-    "ratios": lambda f: 1 / f["float"] >= f.row / 20,
-}
-NEED_PANDAS = {
-    "method": lambda f: f["float"].fillna(1) > 0.5,
-    "NumPy": lambda f: np.sqrt(f.row) > 3,
-    "mixed signs": lambda f: f.large > f.row,
-    "times": lambda f: f["at"].dt.day > 2,
-    "attribute": lambda f: f.row * 12 > f.size,
-    "chained": lambda f: f[f.row > 3].tail(4),
-}
-
-
-@pytest.mark.parametrize("name", FILTERS | NEED_PANDAS)
-def test_a_filter_chooses_the_rows_that_pandas_would(cupy, monkeypatch, name):
-    op = ops.Filter((FILTERS | NEED_PANDAS)[name])
-    workflow = Workflow(["row", "small", "large", "float", "flag", "at"] >> op)
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "small > 1 OR large = 3",
+        "NOT isnan(float) AND day(at) > 2",
+        "text = 'a'",
+        lambda f: (f.small > 1) | (f.large == 3),
+        lambda f: f[f.row > 3].tail(4),
+    ],
+)
+def test_a_filter_chooses_the_rows_that_it_would_on_the_host(cupy, condition):
+    workflow = Workflow(["row", "small", "large", "float", "flag", "at"] >> ops.Filter(condition))
     wanted = workflow.transform(TABLE)
-    if name in FILTERS:
-        monkeypatch.delattr(ops.Filter, "_chosen")
     assert 0 < len(wanted) < len(TABLE)
     assert_same_rows(workflow.transform(Dataset(on_device(cupy, TABLE))).to_arrow(), wanted)
 
 
-def catching(column):
-    try:
-        return column.abs()
-    except AttributeError:
-        return column
+def test_a_function_gets_pandas(cupy):
+    node = ["x"] >> ops.UDF(lambda c: c * 2 if isinstance(c, pd.Series) else c)
+    assert Workflow(node).transform({"x": cupy.arange(3)})["x"].tolist() == [0, 2, 4]
 
 
-def in_place(column):
-    same = column
-    same += 1
-    return column
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        catching,
-        in_place,
-        lambda c: c * 2 if hasattr(c, "index") else c,
-        lambda c: c * 2 if isinstance(c, pd.Series) else c,
-        lambda c: c + (c.__module__ > "n"),
-        lambda c, frame: c + frame.size,
-        lambda c: c.isin([2**63 - 1, 2**64 - 1]),
-    ],
-)
-def test_a_function_cannot_tell_that_it_is_on_a_device(cupy, function):
-    workflow, values = Workflow(["size"] >> ops.UDF(function)), np.array([-3, 5, 2**63 - 1])
-    found, wanted = (workflow.transform({"size": xp.asarray(values)}) for xp in (cupy, np))
-    assert found["size"].tolist() == wanted["size"].tolist()
+def test_a_row_that_cannot_be_computed_is_shown_from_the_device(cupy):
+    with pytest.raises(ValueError, match="for the row with x = 0: `//` divides by 0"):
+        Workflow(ops.Derive(y="6 // x")).transform({"x": cupy.arange(3)})
 
 
 def test_a_function_with_an_effect_is_called_once(cupy):

@@ -76,11 +76,20 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Categorify of text": (TEXTS, ops.Categorify),
     "Clip": (NUMBERS, lambda: ops.Clip(1, 7)),
     "Decategorify": (TABLE, _decoding),
+    "Derive": (
+        NUMBERS,
+        lambda: ops.Derive(half="key * 0.5", int="coalesce(int, ints[1]) % 7", big="half > float"),
+    ),
+    "Derive of text": (
+        TEXTS,
+        lambda: ops.Derive({"the parts": "string_split(text || '|x', '|')"}, n="len(texts)"),
+    ),
     "Dropna": (TABLE, ops.Dropna),
     "FillMedian": (NUMBERS, lambda: ops.FillMedian(add_binary_cols=True)),
     "FillMissing": (NUMBERS, lambda: ops.FillMissing(-1, add_binary_cols=True)),
     "FillMissing of text": (TEXTS, lambda: ops.FillMissing("?")),
     "Filter": (NUMBERS, lambda: ops.Filter(has_a_large_key)),
+    "Filter by an expression": (NUMBERS, lambda: ops.Filter("key > 1 OR float IS NULL")),
     "Groupby": (
         TABLE,
         lambda: ops.Groupby(
