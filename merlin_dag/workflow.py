@@ -1,5 +1,6 @@
 """A graph with its fitted statistics, which transforms datasets and single requests alike."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -36,6 +37,7 @@ from merlin_schema.arrays.export import as_table
 from merlin_schema.arrays.frames import device_library, is_from, rereadable
 from merlin_schema.model.logical_types import require_readable
 from merlin_schema.model.values import instant_of
+from merlin_schema.stores import small_files
 
 
 class Workflow:
@@ -164,6 +166,26 @@ class Workflow:
         warning says how to supply it to `load`.
         """
         save_graph(self.graph, Folder(path, storage_options))
+
+    def to_onnx(
+        self, path: PathLike | None = None, *, storage_options: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Return the fitted workflow as an `onnx.ModelProto` of standard operators.
+
+        If any step cannot be exported, `NotImplementedError` names each, and nothing is written.
+
+        Args:
+            path: A file or fsspec URL to write the model to.
+            storage_options: Passed to fsspec.
+        """
+        from merlin_dag.plan.lowering import to_model  # It imports onnx.
+
+        if (plan := self.graph._plan) is None or plan.unfitted:
+            raise RuntimeError("call fit or fit_schema before to_onnx")
+        model = to_model(plan)
+        if path is not None:
+            small_files.write(os.fsdecode(path), model.SerializeToString(), storage_options)
+        return model
 
     @classmethod
     def load(

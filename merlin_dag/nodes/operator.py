@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector, Node, as_node
 from merlin_schema import ColumnSchema, Finding, Report, Schema, TagsType, validate_schemas
@@ -53,6 +54,7 @@ class Operator(metaclass=_OperatorClass):
     output_tags: TagsType = ()
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
+    _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
     _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
@@ -66,6 +68,16 @@ class Operator(metaclass=_OperatorClass):
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return a table with the outputs, given the selected columns and the dependencies."""
         return transformable
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: dict[str, OnnxColumn], onnx: OnnxBuilder
+    ) -> dict[str, OnnxColumn]:
+        """Return what `transform` does, on symbolic columns, for `Workflow.to_onnx`.
+
+        To refuse, raise `NotImplementedError` with advice. A class that overrides `transform`
+        does not inherit this method.
+        """
+        return columns
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output's name, in order, with the inputs that it is made from."""

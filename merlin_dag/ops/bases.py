@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.kernels.numbers import constant
@@ -10,6 +11,7 @@ from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError
 from merlin_schema.arrays.column import Column, Lists
 
 Columns = dict[str, Column]
+OnnxColumns = dict[str, OnnxColumn]
 
 
 class BuiltIn(Operator):
@@ -20,6 +22,12 @@ class BuiltIn(Operator):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the selected columns, each transformed by itself."""
         return {n: self._transform_column(n, transformable[n]) for n in col_selector.names}
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return the selected columns, each lowered by itself."""
+        return {n: self._lower_column(n, columns[n], onnx) for n in col_selector.names}
 
     def validate_schemas(
         self,
@@ -36,6 +44,9 @@ class BuiltIn(Operator):
 
     def _transform_column(self, name: str, column: Column) -> Column:
         return column
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        raise NotImplementedError("it has no ONNX form; apply it before the workflow")
 
     def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         return ()

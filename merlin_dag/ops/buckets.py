@@ -3,11 +3,15 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import columns as symbolic
+from merlin_dag.export.keys import hashed
 from merlin_dag.ops.bases import Elementwise, check_listed, check_numeric, per_column, wrong_type
 from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of, present
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
@@ -61,6 +65,12 @@ class Bucketize(Elementwise):
         buckets = xp.searchsorted(xp.asarray(edges), values, side="right").astype(np.int32)
         return Numbers(dtypes.int32, buckets, present(column))
 
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        values = symbolic.numbers(onnx, column)
+        edges = _edges(self._boundaries_of(name), values.dtype)
+        buckets = onnx.cast(symbolic.rank(onnx, onnx.cast(values, edges.dtype), edges), np.int32)
+        return replace(column.with_values(buckets), valid=symbolic.present(onnx, column))
+
 
 class HashBucket(Elementwise):
     """Gives each value's hash modulo a number of buckets, as int32. Null has a bucket too.
@@ -99,6 +109,10 @@ class HashBucket(Elementwise):
     def _transform_values(self, name: str, column: Column) -> Column:
         buckets = hash_rows([as_scalars(column)]) % np.uint64(self._count(name))
         return Numbers(dtypes.int32, buckets.astype(np.int32))
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        buckets = onnx.op("Mod", hashed(onnx, [column]), self._count(name))
+        return replace(column.with_values(onnx.cast(buckets, np.int32)), valid=None)
 
 
 def _rising(boundaries: Any) -> list[float]:

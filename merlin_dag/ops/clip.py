@@ -1,11 +1,13 @@
 """Clipping values to bounds."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.ops.bases import Elementwise, check_numeric, wrong_type
 from merlin_dag.ops.kernels.numbers import (
     as_stated,
@@ -81,6 +83,13 @@ class Clip(Elementwise):
         if high is not None:
             values = xp.minimum(values, high)
         return Numbers(column.dtype, values, column.validity)
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        values, bounds = column.values, _bounds(self.min_value, self.max_value, column.dtype)
+        for beyond, bound in zip(("Less", "Greater"), bounds, strict=True):
+            if bound is not None:  # Runtimes differ in what `Max` and `Clip` make of NaN.
+                values = onnx.op("Where", onnx.op(beyond, values, bound), bound, values)
+        return replace(column, values=values)
 
 
 def _effective_bounds(low: Any, high: Any, kind: DType) -> tuple[Any, Any]:

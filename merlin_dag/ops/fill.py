@@ -1,15 +1,31 @@
 """Filling nulls and NaN."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder
+from merlin_dag.export import columns as symbolic
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import Columns, ColumnStatistics, Elementwise, check_fits, with_suffixed
+from merlin_dag.ops.bases import (
+    Columns,
+    ColumnStatistics,
+    Elementwise,
+    OnnxColumns,
+    check_fits,
+    with_suffixed,
+)
 from merlin_dag.ops.kernels.medians import Sketch, median_of, merged, sketch_of
-from merlin_dag.ops.kernels.numbers import finite_numbers, is_null_type, present, scalar_argument
+from merlin_dag.ops.kernels.numbers import (
+    constant,
+    finite_numbers,
+    is_null_type,
+    present,
+    scalar_argument,
+)
 from merlin_dag.ops.kernels.replacing import replaced
 from merlin_dag.ops.output_schemas import facts_with_value, with_same_nulls
 from merlin_schema import ColumnSchema, DType, Finding, Schema, dtypes
@@ -57,6 +73,20 @@ class _Filling(Elementwise):
         if self.add_binary_cols:
             for name in col_selector.names:
                 filled[name + _FLAG] = with_leaves(transformable[name], _flags)
+        return filled
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return the filled columns, and the flags if they are asked for."""
+        filled = {}
+        for name in col_selector.names:
+            kept, column = symbolic.present(onnx, columns[name]), replace(columns[name], valid=None)
+            fill = symbolic.array_of(constant(self._fill(name, column.dtype), column.dtype))
+            filled[name] = replace(column, values=onnx.where(kept, column.values, fill))
+            if self.add_binary_cols:
+                flags = onnx.op("Not", kept) if kept else onnx.full(False, bool, column.values)
+                filled[name + _FLAG] = column.with_values(flags)
         return filled
 
     def _fill(self, name: str, kind: DType) -> Any:

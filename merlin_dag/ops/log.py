@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export.columns import numbers
 from merlin_dag.ops.bases import Elementwise
 from merlin_dag.ops.kernels.numbers import numbers_of
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
@@ -33,3 +35,13 @@ class LogOp(Elementwise):
                 logs += 1
                 xp.log(logs, out=logs)
         return Numbers(dtypes.float32, logs, column.validity)
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        values = numbers(onnx, column)
+        if values.dtype.kind != "f":
+            logs = onnx.op("Log", onnx.op("Add", onnx.cast(values, np.float32), 1))
+        else:  # ONNX has no `log1p`. Near 0, where 1 + x loses digits, ln(1 + x) rounds to x.
+            values = onnx.cast(values, np.float64)
+            tiny = onnx.op("Less", onnx.op("Abs", values), 2.0**-26)
+            logs = onnx.op("Where", tiny, values, onnx.op("Log", onnx.op("Add", values, 1)))
+        return column.with_values(onnx.cast(logs, np.float32))

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns
+from merlin_dag.ops.bases import BuiltIn, Columns, OnnxColumns
 from merlin_schema import ColumnSchema, Schema, Tags, TagSet, TagsType
 from merlin_schema.model.tags import listed_tags
 from merlin_schema.model.values import as_names
@@ -13,6 +14,9 @@ from merlin_schema.model.values import as_names
 class _Relabelling(BuiltIn):
     keeps_values = True
     columnwise = True
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        return column
 
 
 class AddMetadata(_Relabelling):
@@ -136,6 +140,12 @@ class Rename(_Relabelling):
         return {
             new: transformable[old] for new, (old,) in self.column_mapping(col_selector).items()
         }
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return the columns under their new names."""
+        return {new: columns[old] for new, (old,) in self.column_mapping(col_selector).items()}
 
     def _renamed(self, old: str) -> str | None:
         if self.f is not None:

@@ -24,6 +24,7 @@ MODULES = (
     "merlin_schema.strategies",
     "merlin_io",
     "merlin_dag",
+    "merlin_dag.export",
     "merlin_dag.ops",
     "merlin_cli",
     "merlin_conformance",
