@@ -90,6 +90,7 @@ def follow(page, capfd):
         elif language == "diff":
             edit(block)
         elif language == "yaml":
+            git("clean", "-q", "-d", "--force")  # CI has only what was committed.
             git("fetch", "-q", "origin")
             # The branch has a sound schema with a breaking change.
             ran += [run(line, capfd, int(" diff " in line)) for line in commands_of(block)]
