@@ -35,12 +35,14 @@ if TYPE_CHECKING:
     from merlin_schema.inferring import infer
     from merlin_schema.profiling import ColumnProfile, Profile, profile
     from merlin_schema.quarantining import quarantine
+    from merlin_schema.records.validator import RecordValidator
     from merlin_schema.sampling import sample
 
 # Imported on first use, so that a check from the command line starts quickly.
 _HOME_OF = {
     "ColumnProfile": "profiling",
     "Profile": "profiling",
+    "RecordValidator": "records.validator",
     "diff": "diffing",
     "drift": "drifting",
     "hash_rows": "hashes",
@@ -68,6 +70,7 @@ __all__ = [
     "Location",
     "Policy",
     "Profile",
+    "RecordValidator",
     "Report",
     "Rule",
     "RunInfo",

@@ -146,7 +146,9 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
     values = to_host(_from_torch(values))
     try:
         array = _to_arrow(values)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError) as e:
+    except UnicodeError as e:
+        raise NoArrowTypeError("text that is not valid Unicode") from e
+    except (pa.ArrowInvalid, TypeError, pa.ArrowNotImplementedError, OverflowError) as e:
         if (kind := str(getattr(values, "dtype", "object"))).lower() != "object":
             raise NoArrowTypeError(f"{kind} (a type that Arrow lacks)") from None
         raise NoArrowTypeError("Python objects of no single type") from e

@@ -67,6 +67,9 @@ class ColumnPlan:
         arrow_type: The type that the data has.
         found: The same, as its values and its lists.
         problems: What the column's type alone shows to be wrong, with what was seen.
+        tests: The tests of single values.
+        list_tests: The tests of lists.
+        counts: What its constraints count across batches.
         is_mistyped: Whether its kind of type or its nesting is among those problems.
         needs_values: Whether something must be tested that no statistics can settle.
         needs_statistics: Whether its type alone leaves something open.
@@ -94,22 +97,22 @@ class ColumnPlan:
             self.problems.append((Subject(self.path, "column.shape"), seen))
 
         constraints = constraints_of(_with_uuid_bytes(column) if is_uuid(field) else column)
-        self._counts = {constraint.counts for constraint in constraints}
+        self.counts = {constraint.counts for constraint in constraints}
         self._never_null = not field.nullable and not parent
         on_lists = [c for c in constraints if c.applies_to(found)] if depth else []
-        self._list_tests = [test for c in on_lists for test in c.list_tests(self.found)]
+        self.list_tests = [test for c in on_lists for test in c.list_tests(self.found)]
         if column.order and not (depth or all_null or self.is_mistyped or column.allow_flat):
             self._unsupported("order", "it is about the items of lists, and this column has none")
-        self._tests = self._value_tests([c for c in constraints if c.counts != "keys"])
-        if "keys" in self._counts and not (all_null or is_comparable(found)):
-            self._counts.remove("keys")
+        self.tests = self._value_tests([c for c in constraints if c.counts != "keys"])
+        if "keys" in self.counts and not (all_null or is_comparable(found)):
+            self.counts.remove("keys")
             self._unsupported("unique", f"{leaf} values cannot be compared")
         self._fields: dict[str, ColumnPlan] = {}
         if column.fields and isinstance(leaf, pa.StructType):
             self._fields, problems = plan_columns(column.fields, list(leaf), options, self.path)
             self.problems += problems
-        provable = all(test.holds_without_nulls for test in self._list_tests)
-        self.needs_values = bool(not provable or self._fields or self._counts & {"values", "keys"})
+        provable = all(test.holds_without_nulls for test in self.list_tests)
+        self.needs_values = bool(not provable or self._fields or self.counts & {"values", "keys"})
         self.needs_statistics = self.prove(Statistics(), 1) is None
 
     def paths(self) -> list[Path]:
@@ -119,33 +122,33 @@ class ColumnPlan:
     def prove(self, statistics: Statistics, rows: int) -> int | None:
         """Return a chunk's null rows if its statistics settle every rule, and else None."""
         nulls, low, high = statistics[:3]
-        if self._list_tests and nulls is None:
+        if self.list_tests and nulls is None:
             return None
-        if "nulls" not in self._counts or self._never_null:
+        if "nulls" not in self.counts or self._never_null:
             null_rows = 0
         elif nulls is None or (nulls and not self.column.nullable):
             return None
         else:
             null_rows = nulls
-        if nulls == rows or not self._tests:
+        if nulls == rows or not self.tests:
             return null_rows
         if low is None:
             return None
-        for test in self._tests:
+        for test in self.tests:
             if not test.holds_between(low, high):
                 return None
         return null_rows
 
     def count_proved(self, tally: Tally, rows: int, nulls: int) -> None:
         """Count rows that `prove` settled."""
-        if "nulls" in self._counts:
+        if "nulls" in self.counts:
             tally.counts[self.path, "cells"] += rows
             tally.counts[self.path, "nulls"] += nulls
             tally.counts[self.path, "unread nulls"] += nulls
 
     def check(self, data: Column, recorder: Recorder, present: Array | None = None) -> None:
         """Test one batch. Where `present` is false, a null is not this column's fault."""
-        if "nulls" in self._counts:
+        if "nulls" in self.counts:
             self._check_nulls(data, recorder, present)
         if isinstance(data, Lists):
             data, recorder = self._check_lists(data, recorder)
@@ -159,11 +162,11 @@ class ColumnPlan:
         self, data: Column, recorder: Recorder
     ) -> tuple[Numbers | Strings | Structs, Recorder]:
         """Test each level of lists. Return the innermost items, and their recorder."""
-        failures: dict[str, list[Failures | None]] = {test.rule: [] for test in self._list_tests}
+        failures: dict[str, list[Failures | None]] = {test.rule: [] for test in self.list_tests}
         level = 0
         while isinstance(data, Lists):
             inside = recorder.inside(data.offsets)
-            for test in self._list_tests:
+            for test in self.list_tests:
                 if test.level in (None, level) and (mask := test.failing(data)) is not None:
                     if not test.of_items and data.validity is not None:
                         mask = mask & data.validity
@@ -184,16 +187,16 @@ class ColumnPlan:
             recorder.record(Subject(self.path, "value.null"), nulls)
 
     def _check_values(self, data: Numbers | Strings, recorder: Recorder) -> None:
-        for test in self._tests:
+        for test in self.tests:
             mask = test.failing(data)
             if mask is not None:
                 mask = mask if data.validity is None else mask & data.validity
                 failures = recorder.failures(mask, lambda at: value_text(data, at))
                 recorder.record(Subject(self.path, test.rule), failures)
-        if "values" in self._counts:
+        if "values" in self.counts:
             valid = len(data) if data.validity is None else int(data.validity.sum())
             recorder.tally.counts[self.path, "values"] += valid
-        if "keys" in self._counts:
+        if "keys" in self.counts:
             keys = key_table([data], recorder, self.column.unique)
             recorder.tally.keys.append((Key((self.path,)), keys))
 

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, Self
 
 from merlin_schema.arrays.column import Column, Numbers, Strings
 from merlin_schema.checking.column_plan import Statistics
@@ -28,6 +29,10 @@ class ConstraintPlan(ABC):
     """A constraint of the table, compiled for the data. It reads its `columns` together."""
 
     columns: tuple[str, ...]
+
+    def at(self, now: datetime) -> Self:
+        """Return the plan for a later check, in which `now()` is another instant."""
+        return self
 
     def start_file(self, tally: Tally) -> None:  # noqa: B027
         """Note what the end of the check must know of one file's types."""

@@ -87,7 +87,9 @@ def fit_test(declared: DType, found: DType) -> ValueTest | None:
     def holds_between(least: Any, most: Any) -> bool:
         return bool(multiple == 1 and low <= least and most <= high)
 
-    return unless_type_proves(ValueTest("column.type", failing, holds_between), found)
+    passes = None if multiple == 1 else lambda value: not value % multiple
+    test = ValueTest("column.type", failing, holds_between, (low, high), passes)
+    return unless_type_proves(test, found)
 
 
 def _kind(dtype: DType) -> tuple[ElementType, bool]:

@@ -1,8 +1,10 @@
 """A row rule, compiled for the types that the data has. A table rule's plan builds on it."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Self
 
 import pyarrow as pa
 
@@ -45,6 +47,14 @@ class RulePlan(ConstraintPlan):
             if name in rule.owner
         }
         self._test, self._where, self._keys = self._compiled = rule.compiled(self._types)
+
+    def at(self, now: datetime) -> Self:
+        """Return the plan for a later check, in which `now()` is another instant."""
+        if not now_text(self._compiled, now):
+            return self
+        later = copy.copy(self)
+        later._now = now
+        return later
 
     def settle(self, splits: Sequence[SplitStatistics], tally: Tally) -> list[bool]:
         """Return in which splits ranges show that no row can fail."""

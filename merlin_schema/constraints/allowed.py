@@ -176,7 +176,7 @@ def _among_numbers(exact: list[Any], found: DType) -> ValueTest:
         storable = allowed[bisect_left(allowed, low) : bisect_right(allowed, high)]
         return ~xp.isin(values, xp.asarray(np.array(storable, values.dtype))) & (values == values)
 
-    return ValueTest("value.allowed", failing, holds_between)
+    return ValueTest("value.allowed", failing, holds_between, passes=lambda v: holds_between(v, v))
 
 
 def _among_strings(values: Iterable[Any]) -> ValueTest:
@@ -194,4 +194,7 @@ def _among_strings(values: Iterable[Any]) -> ValueTest:
             return each_distinct(lambda text: text not in allowed, strings)
         return ~to_numpy(pc.is_in(strings.cast(pa.large_binary()), value_set=as_array))
 
-    return string_test("value.allowed", fails)
+    def passes(value: str | bytes) -> bool:
+        return (value.encode() if isinstance(value, str) else value) in allowed
+
+    return string_test("value.allowed", fails, passes)

@@ -29,11 +29,16 @@ class ValueTest(NamedTuple):
         failing: Gives which of some values fail, or None if none does. Nulls are disregarded.
         holds_between: Gives whether the rule holds for NaN and for all stored numbers from a
             least to a greatest. That is how statistics prove it.
+        span: Stored numbers from the first of these to the second surely pass.
+        passes: Gives True only for one stored number, `str` or `bytes` that passes. This and
+            `span` are shortcuts for single records, which otherwise go through `failing`.
     """
 
     rule: str
     failing: Callable[[Any], Array | None]
     holds_between: Callable[[Any, Any], bool] = lambda low, high: False
+    span: tuple[Any, Any] | None = None
+    passes: Callable[[Any], bool] | None = None
 
 
 class ListTest(NamedTuple):
@@ -46,6 +51,7 @@ class ListTest(NamedTuple):
         level: The level of lists that it tests, the outermost being 0. By default, every one.
         of_items: Whether `failing` marks the lists' items, and not the lists.
         holds_without_nulls: Whether statistics that rule out nulls prove it. No others do.
+        passes: Gives True only for a Python list that passes. It is a shortcut for single records.
     """
 
     rule: str
@@ -54,6 +60,7 @@ class ListTest(NamedTuple):
     level: int | None = None
     of_items: bool = False
     holds_without_nulls: bool = False
+    passes: Callable[[list[Any]], bool] = lambda items: False
 
 
 def is_comparable(dtype: DType) -> bool:
@@ -100,14 +107,16 @@ def beyond(values: Array, side: int, limit: Any) -> Array | None:
     return values > limit if side > 0 else values < limit
 
 
-def string_test(rule: str, fails: Callable[[pa.Array], Array]) -> ValueTest:
+def string_test(
+    rule: str, fails: Callable[[pa.Array], Array], passes: Callable[[Any], bool] | None = None
+) -> ValueTest:
     """Return a test on strings or binary values. A dictionary's entries are tested once each."""
 
     def failing(column: Strings) -> Array | None:
         mask = fails(column.strings)
         return column.spread(mask) if mask.any() else None
 
-    return ValueTest(rule, failing)
+    return ValueTest(rule, failing, passes=passes)
 
 
 def each_distinct(fails: Callable[[bytes], bool], strings: pa.Array) -> Array:

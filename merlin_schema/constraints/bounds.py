@@ -64,6 +64,7 @@ class Bounds(Constraint[ColumnSchema]):
             rule,
             lambda data: beyond(data.values, side, last),
             lambda low, high: bool(high <= last if side > 0 else low >= last),
+            span=(-math.inf, last) if side > 0 else (last, math.inf),
         )
         return unless_type_proves(test, found)
 

@@ -1,6 +1,7 @@
 """`allow_nan` and `allow_infinity`: floats, and strings that spell them, are ordinary numbers."""
 
 import math
+import sys
 from decimal import Decimal
 
 from merlin_schema import dtypes
@@ -14,6 +15,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType, is_text
 
 _ADVICE = "look for a division by zero or an overflow"
+_ANY_NUMBER = (-math.inf, math.inf)
 
 
 class _FloatConstraint(Constraint[ColumnSchema]):
@@ -36,7 +38,7 @@ class NoNaN(_FloatConstraint):
     def value_test(self, fact: str, found: DType) -> ValueTest | None:
         if self._spells_floats(found):
             return number_test("value.nan", self.owner, Decimal.is_nan)
-        test = ValueTest("value.nan", lambda data: data.values != data.values)
+        test = ValueTest("value.nan", lambda data: data.values != data.values, span=_ANY_NUMBER)
         return test if found.is_float else None
 
     def wording(self, found: Evidence) -> Wording:
@@ -62,6 +64,7 @@ class NoInfinity(_FloatConstraint):
             "value.infinity",
             lambda data: namespace_of(data.values).isinf(data.values),
             lambda low, high: math.isfinite(low) and math.isfinite(high),
+            span=(-sys.float_info.max, sys.float_info.max),
         )
         return test if found.is_float else None
 

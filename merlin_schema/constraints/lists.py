@@ -35,7 +35,8 @@ class ListLengths(Constraint[ColumnSchema]):
         allowed = lengths_for(self.owner, len(found.dims), found.all_null) or ()
         for level, (dim, typed) in enumerate(zip(allowed, found.dims, strict=False)):
             if not (dim.is_unknown or (typed.is_fixed and dim.allows(typed.min))):
-                yield ListTest("list.length", partial(_wrong_lengths, dim), show, level)
+                failing, passes = partial(_wrong_lengths, dim), partial(_has_length, dim)
+                yield ListTest("list.length", failing, show, level, passes=passes)
 
     def wording(self, found: Evidence) -> Wording:
         message = f"{found.name} has a list outside its shape {self.owner.shape} {found.in_rows}"
@@ -152,6 +153,10 @@ def are_among(
         )
         for layout in layouts
     )
+
+
+def _has_length(dim: Dimension, items: Sequence[object]) -> bool:
+    return dim.allows(len(items))
 
 
 def _wrong_lengths(dim: Dimension, lists: Lists) -> Array | None:

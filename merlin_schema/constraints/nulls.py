@@ -118,6 +118,7 @@ class NoNullElements(Constraint[ColumnSchema]):
             lambda lists, at: "null",
             of_items=True,
             holds_without_nulls=True,
+            passes=lambda items: None not in items,
         )
 
     def wording(self, found: Evidence) -> Wording:

@@ -1,6 +1,8 @@
 """`order`: the values within each list are sorted."""
 
+import operator
 from collections.abc import Iterator
+from typing import Any
 
 from merlin_schema.arrays.column import Array, Lists, Numbers, Strings, namespace_of
 from merlin_schema.arrays.devices import array_moved_to
@@ -25,7 +27,13 @@ class ListOrder(Constraint[ColumnSchema]):
 
     def list_tests(self, found: FoundType) -> Iterator[ListTest]:
         innermost = len(found.dims) - 1
-        yield ListTest("list.order", self._out_of_order, _example, innermost, of_items=True)
+        yield ListTest(
+            "list.order", self._out_of_order, _example, innermost, True, passes=self._is_in_order
+        )
+
+    def _is_in_order(self, items: list[Any]) -> bool:
+        compare = operator.le if self.owner.order == "ascending" else operator.ge
+        return None not in items and all(map(compare, items, items[1:]))
 
     def _out_of_order(self, lists: Lists) -> Array:
         """Return which values are on the wrong side of the one before them in their list."""

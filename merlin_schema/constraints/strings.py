@@ -87,7 +87,10 @@ class StringLength(TextConstraint, CountRange[ColumnSchema]):
                 lengths = np.diff(string_buffers(strings)[0])
             return outside_span(lengths, low or 0, high)
 
-        return string_test("value.length", fails) if low or high is not None else None
+        def passes(value: str | bytes) -> bool:
+            return (low or 0) <= len(value) and (high is None or len(value) <= high)
+
+        return string_test("value.length", fails, passes) if low or high is not None else None
 
     def wording(self, found: Evidence) -> Wording:
         span = span_text(*self.span(self.owner))

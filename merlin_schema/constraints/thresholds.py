@@ -102,11 +102,12 @@ def _elapsed(value: Value, dtype: DType, zone: str | None) -> datetime.timedelta
         value = datetime.datetime.combine(value, datetime.time())
     if not dtype.zone or not zone:
         return None if value.tzinfo else value - _EPOCH
-    instant = value if value.tzinfo else value.replace(tzinfo=_zone(zone))
+    instant = value if value.tzinfo else value.replace(tzinfo=zone_named(zone))
     return instant - _EPOCH.replace(tzinfo=datetime.UTC)
 
 
-def _zone(name: str) -> datetime.tzinfo | None:
+def zone_named(name: str) -> datetime.tzinfo | None:
+    """Return a dtype's time zone, or raise `UnsuitableError`."""
     try:
         if name == "UTC" or name[0] in "+-":
             return datetime.time.fromisoformat("00:00" + name.replace("UTC", "Z")).tzinfo

@@ -1,0 +1,178 @@
+"""The values that JSON lacks: times as ISO 8601 text, decimals as text, and bytes as base64."""
+
+import base64
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from merlin_schema.arrays.column import TICKS_PER_SECOND, Column, Lists, Numbers, Structs
+from merlin_schema.arrays.export import as_arrow
+from merlin_schema.constraints.thresholds import UnsuitableError, zone_named
+from merlin_schema.model.column import ColumnSchema
+from merlin_schema.model.dtype import DType, ElementType, ElementUnit
+from merlin_schema.model.values import parse_temporal
+from merlin_schema.text import shortened
+
+Decoder = Callable[[Any], Any]
+
+_NANOSECONDS = re.compile(r"(?<=[.,]\d{6})\d{1,3}(?!\d)")
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_EXAMPLES = {
+    ElementType.Date: "2024-03-01",
+    ElementType.Time: "12:00:00",
+    ElementType.DateTime: "2024-03-01T12:00:00Z",
+    ElementType.Duration: "PT90S",
+}
+
+
+class _TooFineError(Exception):
+    """A time has nanoseconds, which Python's own types cannot hold."""
+
+
+def decoder(column: ColumnSchema, only_times: bool = False) -> Decoder | None:
+    """Return what turns a column's JSON values into Python's, unless they are the same.
+
+    It looks inside lists and structs, and raises `ValueError` for text that spells no value.
+    """
+    usual, exact = (_decoder(column, only_times, nanoseconds) for nanoseconds in (False, True))
+    return partial(_decoded, usual, exact) if usual and exact else None
+
+
+def _decoded(usual: Decoder, exact: Decoder, value: Any) -> Any:
+    try:
+        return usual(value)
+    except _TooFineError:  # Arrow's scalars do not mix with Python's, so all become those.
+        return exact(value)
+
+
+def _decoder(column: ColumnSchema, only_times: bool, nanoseconds: bool) -> Decoder | None:
+    family, leaf = column.dtype.element_type, None
+    if column.dtype.is_temporal:
+        is_exact = nanoseconds and column.dtype.element_unit is ElementUnit.Nanosecond
+        leaf = partial(_exact_time if is_exact else _time, column.dtype)
+    elif family is ElementType.Struct:
+        inner = {f.name: d for f in column.fields if (d := _decoder(f, only_times, nanoseconds))}
+        leaf = partial(_struct, inner) if inner else None
+    elif family in (ElementType.Decimal, ElementType.Binary) and not only_times:
+        leaf = partial(_decimal if family is ElementType.Decimal else _bytes)
+    return leaf and partial(_each, leaf)
+
+
+def _each(leaf: Decoder, value: Any) -> Any:
+    if isinstance(value, list | tuple) or (
+        isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "OU"
+    ):
+        return [_each(leaf, item) for item in value]
+    return None if value is None else leaf(value)
+
+
+def _struct(fields: dict[str, Decoder], value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return value | {name: decode(value[name]) for name, decode in fields.items() if name in value}
+
+
+def _decimal(value: Any) -> Any:
+    if not (isinstance(value, str) or type(value) in (int, float, Decimal)):
+        return value
+    if not _DECIMAL.fullmatch(text := str(value)):
+        raise ValueError(f"{shortened(text)!r} is not a decimal number")
+    return Decimal(text)
+
+
+def _bytes(value: Any) -> Any:
+    try:
+        return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError(f"{shortened(value)!r} is not base64") from None
+
+
+def _time(dtype: DType, value: Any) -> Any:
+    if type(value) in (int, bool):  # Among times, Arrow would take it for microseconds.
+        raise ValueError(_not_a_time(dtype, value))
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError, OverflowError, UnsuitableError):
+        if (parsed := _in_type(parse_temporal(value), dtype)) is not None:
+            return parsed
+    if dtype.element_unit is ElementUnit.Nanosecond and _NANOSECONDS.search(value):
+        raise _TooFineError
+    raise ValueError(_not_a_time(dtype, value))
+
+
+def _not_a_time(dtype: DType, value: Any) -> str:
+    wanted = f"{dtype} in ISO 8601, such as {_EXAMPLES[dtype.element_type]}"
+    return f"{shortened(repr(value))} is not a {wanted}"
+
+
+def _in_type(parsed: Any, dtype: DType) -> date | time | timedelta | None:
+    """Return a time as a column holds it, or None if it cannot. Text files have the same rules."""
+    if dtype.element_type is not ElementType.DateTime or not isinstance(parsed, date):
+        is_own = type(parsed) is dtype.to_python and not getattr(parsed, "tzinfo", None)
+        return parsed if is_own else None
+    stamp = parsed if isinstance(parsed, datetime) else datetime.combine(parsed, time())
+    if not dtype.zone:
+        return None if stamp.utcoffset() else stamp.replace(tzinfo=None)
+    if stamp.tzinfo is None:
+        stamp = stamp.replace(tzinfo=zone_named(dtype.zone))
+        if stamp.utcoffset() != stamp.replace(fold=1).utcoffset():  # The clocks changed then.
+            return None
+    return stamp.astimezone(UTC)
+
+
+def _exact_time(dtype: DType, value: Any) -> pa.Scalar:
+    more = 0
+    if isinstance(value, str) and (digits := _NANOSECONDS.search(value)):
+        more = int(digits[0].ljust(3, "0")) * (-1 if value.startswith("-") else 1)
+        value = value[: digits.start()] + value[digits.end() :]
+    try:
+        return pa.scalar(
+            pa.scalar(_time(dtype, value), dtype.to_arrow).value + more, dtype.to_arrow
+        )
+    except (_TooFineError, OverflowError, TypeError, pa.ArrowException):
+        raise ValueError(_not_a_time(dtype, value)) from None
+
+
+def json_values(column: Column) -> list[Any]:
+    """Return a column's values as strict JSON has them. NaN and the infinities become None."""
+    values: list[Any]
+    if isinstance(column, Lists):
+        items = json_values(column.items)
+        values = [items[start:stop] for start, stop in pairwise(column.offsets.tolist())]
+    elif isinstance(column, Structs):
+        fields = {name: json_values(field) for name, field in column.fields.items()}
+        values = [{name: each[at] for name, each in fields.items()} for at in range(len(column))]
+    elif isinstance(column, Numbers):
+        values = _from_numbers(column.values, column.dtype)
+    elif column.dtype.element_type is ElementType.String:
+        return as_arrow(column).to_pylist()  # type: ignore[no-any-return]
+    else:
+        values = [base64.b64encode(value or b"").decode() for value in as_arrow(column).to_pylist()]
+    if column.validity is None:
+        return values
+    return [v if valid else None for v, valid in zip(values, column.validity.tolist(), strict=True)]
+
+
+def _from_numbers(array: Any, dtype: DType) -> list[Any]:
+    family, values = dtype.element_type, array.tolist()
+    if family is ElementType.Float:
+        return [value if value - value == 0 else None for value in values]
+    if family is ElementType.Decimal:
+        return [f"{Decimal(f'{value}e{-(dtype.scale or 0)}'):f}" for value in values]
+    if not dtype.is_temporal:
+        return values  # type: ignore[no-any-return]
+    unit = dtype.element_unit
+    if unit and family is ElementType.Duration:
+        seconds = (f"{Decimal(abs(value)) / TICKS_PER_SECOND[unit]:f}" for value in values)
+        return [f"{'-' * (v < 0)}PT{text}S" for v, text in zip(values, seconds, strict=True)]
+    stamps = array.astype(np.int64).view(f"datetime64[{unit.value if unit else 'D'}]")
+    start, zone = len("1970-01-01T") * (family is ElementType.Time), "Z" * bool(dtype.zone)
+    return [re.sub(r"\.0+$", "", text[start:]) + zone for text in stamps.astype(str).tolist()]
