@@ -8,7 +8,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from merlin_dag.graph import Graph
-from merlin_dag.nodes.operator import StatOperator
+from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.categorify import Categorify
 from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import input_of, to_data_form
@@ -18,6 +18,7 @@ from merlin_dag.plan.program import Program, at_one_time, verify_pass_through
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.plan.tables import samples, transformed
 from merlin_dag.plan.tracing import Tracer
+from merlin_dag.refitting import changes, with_table
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.loading import load_graph
@@ -49,7 +50,11 @@ class Workflow:
 
     Attributes:
         graph: The workflow's own graph. Its `operators` hold the statistics.
+        last_update: What the latest `update` changed, as a table of `operator`, `name`,
+            `statistic`, `before` and `after`. None after `fit` or `load`.
     """
+
+    last_update: pa.Table | None = None
 
     def __init__(self, output_node: Any, *, strict_dtypes: bool = False) -> None:
         is_graph = isinstance(output_node, Graph)
@@ -91,17 +96,29 @@ class Workflow:
     def update(self, dataset: Any, *, progress: Progress = None) -> Self:
         """Extend the statistics that can grow, such as vocabularies, and return the workflow.
 
-        Existing codes stay. The other operators keep what they have learned.
+        Existing codes stay. The other operators keep what they have learned. `last_update` then
+        tells what changed.
         """
         dataset, before = Dataset(dataset), self.graph._plan
         if before is None or before.unfitted:
             raise RuntimeError("call fit before update")
-        graph = self.graph._copy()
+        old, graph = self.graph, self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
         with reporting("fitting", progress):
-            return self._learn(
-                dataset, graph, plan, lambda op: hasattr(op, "update_finalize") and not op._frozen
-            )
+            self._learn(dataset, graph, plan, lambda op: op._updates and not op._frozen)
+        self.last_update = changes(old, graph)
+        return self
+
+    def replace_table(self, table: Any, *, operator: Operator | None = None) -> Self:
+        """Give a join a new table, keep all statistics, and return the workflow.
+
+        Args:
+            table: A `Dataset`, or anything that one is made from. It needs the old table's
+                columns, which keep their types and tags.
+            operator: The join, from `graph.operators`. By default the one that the columns suit.
+        """
+        self.graph = with_table(self.graph, table, operator)
+        return self
 
     def transform(self, data: Any, *, strict: bool = False) -> Any:
         """Return the output for some data, as the same kind of thing.
@@ -237,7 +254,7 @@ class Workflow:
             left.difference_update(phase)
             plan = graph._compiled(plan.root_schema, plan.observed)
         graph._plan = plan
-        self.graph = graph
+        self.graph, self.last_update = graph, None
         return self
 
     def _with_known_tags(self, data: Any) -> Dataset:

@@ -499,6 +499,7 @@ class Dataset:
         labels: bool = False,
         pad: bool | int | Mapping[str, int] = False,
         pad_value: float = 0,
+        pad_side: Literal["right", "left"] = "right",
         fill: Any = None,
         window: int = 1_000_000,
     ) -> Any:
@@ -521,6 +522,7 @@ class Dataset:
             pad: Give ragged lists as dense arrays, not as `name__values` and `name__offsets`:
                 to their declared maximum length, or to this length, for all or by name.
             pad_value: What lists are padded with.
+            pad_side: With `"left"`, padding comes first and a long list keeps its last items.
             fill: What stands in for null, for all columns or by name.
             window: How many rows are mixed at a time.
         """
@@ -538,6 +540,7 @@ class Dataset:
             labels=labels,
             pad=pad,
             pad_value=pad_value,
+            pad_side=pad_side,
             fill=fill,
             window=window,
         )

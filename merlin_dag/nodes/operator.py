@@ -55,6 +55,7 @@ class Operator(metaclass=_OperatorClass):
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
     _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
+    _table_argument = ""  # The argument that holds a joined table, for `Workflow.replace_table`.
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
     _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
@@ -216,6 +217,15 @@ class StatOperator(Operator):
 
     fitted: bool = False
     _frozen: bool = False  # It belongs to an inner workflow, so a fit leaves it alone.
+
+    @property
+    def _updates(self) -> bool:
+        """Whether it takes part in `Workflow.update`."""
+        return hasattr(self, "update_finalize")
+
+    def _summary(self) -> Mapping[str, Any]:
+        """Return what `Workflow.last_update` compares: numbers by statistic, then by name."""
+        return self.state_dict()
 
     def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the statistics of one batch, which is in the operator's `data_form`."""

@@ -52,6 +52,7 @@ class JoinExternal(BuiltIn):
     """
 
     _derives_table_facts = True
+    _table_argument = "df_ext"
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from merlin_dag.ops.kernels.numbers import is_null_type, merged_min_max, min_max
 from merlin_dag.ops.kernels.replacing import repeated, replaced
 from merlin_dag.ops.output_schemas import facts_with_value
 from merlin_dag.plan.conversion import for_check
+from merlin_io.tables.sizes import as_side
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, ValidationError, check, dtypes
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
@@ -32,15 +33,24 @@ class ListSlice(BuiltIn):
     Args:
         start: The first position; or, without `end`, how many to keep.
         end: The position after the last.
-        pad: Fill each list up on the right to one length. A null list becomes all padding.
+        pad: Fill each list up to one length. A null list becomes all padding.
         pad_value: What to pad with. The dtype is kept, so it must fit.
+        pad_side: Where the padding goes. `ListSlice(-n, pad=True, pad_side="left")` keeps the
+            newest n items of a session, with the newest always last.
     """
 
     columnwise = True
 
     def __init__(
-        self, start: int, end: int | None = None, pad: bool = False, pad_value: Any = 0.0
+        self,
+        start: int,
+        end: int | None = None,
+        pad: bool = False,
+        pad_value: Any = 0.0,
+        *,
+        pad_side: Literal["right", "left"] = "right",
     ) -> None:
+        self.pad_side = as_side(pad_side, pad)
         self.start, self.end = operator.index(start), None if end is None else operator.index(end)
         self.pad, self.pad_value = pad, scalar_argument(pad_value, "pad_value")
         first, last = (0, self.start) if end is None and start > 0 else (self.start, self.end)
@@ -109,7 +119,11 @@ class ListSlice(BuiltIn):
         if not len(items):
             kind = getattr(items, "dtype", dtypes.struct)
             return Lists(offsets, repeated(self.pad_value, kind, len(starts) * width, xp))
-        inside = (places < lengths[:, None]).ravel()
+        if self.pad_side == "left":
+            inside = (places >= (width - lengths)[:, None]).ravel()
+            starts = starts - (width - lengths)
+        else:
+            inside = (places < lengths[:, None]).ravel()
         taken = take(items, (starts[:, None] + places).ravel() * inside)
         padded = replaced(taken, inside, self.pad_value)
         if taken.validity is not None:

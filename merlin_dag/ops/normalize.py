@@ -1,5 +1,6 @@
 """Scaling numbers by their fitted statistics."""
 
+from dataclasses import astuple
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +17,8 @@ from merlin_schema.arrays.sums import ExactSums, exact_sums
 class _Scaling(Elementwise, ColumnStatistics):
     """Gives (x - origin) / scale, or only the difference if the scale is 0."""
 
-    def __init__(self, out_dtype: Any = None) -> None:
+    def __init__(self, out_dtype: Any = None, *, follow_updates: bool = False) -> None:
+        self.follow_updates = follow_updates
         self.out_dtype = None if out_dtype is None else dtype(out_dtype)
         self._dtype = self.out_dtype or dtypes.float64
         if not self._dtype.is_float:
@@ -24,10 +26,28 @@ class _Scaling(Elementwise, ColumnStatistics):
         self._numpy = self._dtype.to_numpy
         self.clear()
 
+    @property
+    def _updates(self) -> bool:
+        return self.follow_updates
+
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return a continuous column. It has no range, since later data may lie anywhere."""
         column = input_schema.first
         return renumbered(column, self._dtype, Tags.CONTINUOUS, allow_nan=may_be_nan(column))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return each statistic by column. The last is only needed to follow updates."""
+        state = super().state_dict()
+        return state if self.follow_updates else dict(list(state.items())[:-1])
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        super().load_state_dict({self._statistics[-1].lstrip("_"): {}} | state)
+
+    def _merged_with(self, before: dict[str, Any], stats: dict[str, Any]) -> dict[str, Any]:
+        if missing := [name for name in stats if name not in before]:
+            raise ValueError(f"{missing} were fitted without follow_updates; fit them again")
+        return before | {name: self._merge([before[name], new]) for name, new in stats.items()}
 
     def _scaled(self, column: Column, origin: float, remainder: float, scale: float) -> Column:
         values = numbers_of(column)
@@ -53,6 +73,8 @@ class Normalize(_Scaling):
 
     Args:
         out_dtype: A float type; float64 by default.
+        follow_updates: Let `Workflow.update` add its rows to the statistics, which then are those
+            of one fit of all the rows so far.
 
     Attributes:
         means: Each column's mean; 0 if it had no values.
@@ -62,7 +84,8 @@ class Normalize(_Scaling):
     means: dict[str, float]
     stds: dict[str, float]
     _remainders: dict[str, float]  # What rounding to a float took from each mean.
-    _statistics = ("means", "stds", "_remainders")
+    _sums: dict[str, tuple[int, ...]]  # The fields of each `ExactSums`, if it follows updates.
+    _statistics = ("means", "stds", "_remainders", "_sums")
     _summarize = staticmethod(lambda column: exact_sums(finite_numbers(column)))
     _merge = staticmethod(lambda parts: sum(parts, ExactSums()))
 
@@ -71,6 +94,15 @@ class Normalize(_Scaling):
         self.means = {name: float(sums.mean) for name, sums in stats.items()}
         self.stds = {name: sums.deviation for name, sums in stats.items()}
         self._remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
+        self._sums = {name: astuple(sums) for name, sums in stats.items() if self.follow_updates}
+
+    def update_finalize(self, stats: dict[str, ExactSums]) -> None:
+        """Add the new rows to the sums."""
+        before = {name: ExactSums(*fields) for name, fields in self._sums.items()}
+        self.fit_finalize(self._merged_with(before, stats))
+
+    def _summary(self) -> dict[str, Any]:
+        return {"mean": self.means, "std": self.stds}
 
     def _transform_values(self, name: str, column: Column) -> Column:
         remainder = self._remainders.get(name, 0.0)  # A mean that was assigned has none.
@@ -85,6 +117,7 @@ class NormalizeMinMax(_Scaling):
 
     Args:
         out_dtype: A float type; float64 by default.
+        follow_updates: Let `Workflow.update` widen the range to that of all the rows so far.
 
     Attributes:
         mins: Each column's least value; 0 if it had none.
@@ -93,7 +126,8 @@ class NormalizeMinMax(_Scaling):
 
     mins: dict[str, float]
     maxs: dict[str, float]
-    _statistics = ("mins", "maxs")
+    _ends: dict[str, list[Any]]  # If it follows updates. Empty for a column without values.
+    _statistics = ("mins", "maxs", "_ends")
     _summarize = staticmethod(lambda column: min_max(finite_numbers(column)))
     _merge = staticmethod(merged_min_max)
 
@@ -101,6 +135,14 @@ class NormalizeMinMax(_Scaling):
         """Keep the extremes."""
         self.mins = {name: min(ends, default=0) for name, ends in stats.items()}
         self.maxs = {name: max(ends, default=0) for name, ends in stats.items()}
+        self._ends = dict(stats) if self.follow_updates else {}
+
+    def update_finalize(self, stats: dict[str, list[Any]]) -> None:
+        """Widen the ranges."""
+        self.fit_finalize(self._merged_with(self._ends, stats))
+
+    def _summary(self) -> dict[str, Any]:
+        return {"min": self.mins, "max": self.maxs}
 
     def _transform_values(self, name: str, column: Column) -> Column:
         low, span = self.mins[name], self.maxs[name] - self.mins[name]

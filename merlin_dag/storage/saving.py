@@ -79,7 +79,7 @@ def _operator(op: Operator, folder: Folder, supplied: dict[str, Any]) -> pb.Work
                 raise TypeError(f"its {what} {name!r} cannot be saved: {error}") from None
         return messages
 
-    kind, message = type(op), pb.WorkflowOperator(argument=all_stored(_arguments(op), "argument"))
+    kind, message = type(op), pb.WorkflowOperator(argument=all_stored(arguments_of(op), "argument"))
     if BUILTINS.get(kind.__name__) is kind:
         message.builtin = kind.__name__
     else:
@@ -90,7 +90,8 @@ def _operator(op: Operator, folder: Folder, supplied: dict[str, Any]) -> pb.Work
     return message
 
 
-def _arguments(op: Operator) -> dict[str, Any]:
+def arguments_of(op: Operator) -> dict[str, Any]:
+    """Return the arguments from which an operator can be made again."""
     arguments = {}
     is_ours = getattr(type(op).__init__, "__module__", "").startswith("merlin_dag.")
     for name, parameter in inspect.signature(type(op)).parameters.items():

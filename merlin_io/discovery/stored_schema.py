@@ -13,6 +13,7 @@ from merlin_io.discovery.patterns import Glob
 from merlin_io.discovery.side_files import has_parquet_suffix, is_hidden
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.dialects import loads
+from merlin_schema.model.embeddings import with_grown_vocabularies
 
 _SUMMARY = "_metadata"
 
@@ -29,13 +30,19 @@ class StoredSchema(NamedTuple):
 
 
 def shared_schema(files: Collection[SchemaFile | None]) -> StoredSchema | None:
-    """Return the one schema that these files hold. None stands for data that has no such file."""
+    """Return the one schema that these files hold. None stands for data that has no such file.
+
+    They may differ in how far a vocabulary had grown, and then the widest range holds.
+    """
     found = [(file, parse_schema_file(file)) for file in files if file]
     if not found:
         return None
     first, schema = found[0]
     for file, other in found[1:]:
-        if other != schema:
+        if other == schema:
+            continue
+        schema = with_grown_vocabularies(schema, other)
+        if with_grown_vocabularies(other, schema) != schema:
             warnings.warn(
                 f"{first.name} and {file.name} differ, so neither is used; pass schema= to choose",
                 stacklevel=2,

@@ -45,6 +45,7 @@ class ArraySpec(NamedTuple):
         shape: The values' axes after the first: those of `axes`, or what flat lists stand for.
         fill: What a null value becomes, as an array without axes. None makes it an error.
         fills_lists: Whether a null list of open length becomes an empty one, and not an error.
+        pads_left: Whether lists are padded, and cut, at their start.
     """
 
     name: str
@@ -55,6 +56,7 @@ class ArraySpec(NamedTuple):
     fill: Any
     fills_lists: bool
     pad_value: Any
+    pads_left: bool
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -108,7 +110,8 @@ def _spec(column: ColumnSchema, kind: pa.DataType, options: BatchOptions) -> Arr
         blank = is_text(held) and not isinstance(options.pad_value, str | bytes)
         padding = held.to_python() if blank else options.pad_value
         pad_value = _as_scalar(padding, "pad_value", name, held, dtype)
-    return ArraySpec(name, dtype, ragged, axes, shape, fill, given is not None, pad_value)
+    left = options.pad_side == "left"
+    return ArraySpec(name, dtype, ragged, axes, shape, fill, given is not None, pad_value, left)
 
 
 def _array_type(name: str, held: DType, framework: str) -> np.dtype[Any]:

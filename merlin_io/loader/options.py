@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from merlin_io.tables.sizes import as_positive
+from merlin_io.tables.sizes import as_positive, as_side
 from merlin_schema.model.shapes import as_count
 
 Framework: TypeAlias = Literal["numpy", "torch", "cupy", "tensorflow"]
@@ -28,6 +28,7 @@ class BatchOptions:
     labels: bool = False
     pad: bool | int | Mapping[str, int] = False
     pad_value: float = 0
+    pad_side: str = "right"
     fill: Any = None
     window: int = 1_000_000
 
@@ -40,6 +41,7 @@ class BatchOptions:
         self.global_rank = as_count(self.global_rank, "global_rank")
         self.seed = None if self.seed is None else as_seed(self.seed, "seed")
         self.pad = _as_pad(self.pad)
+        self.pad_side = as_side(self.pad_side, self.pad)
         if self.framework not in get_args(Framework):
             known = ", ".join(get_args(Framework))
             raise ValueError(f"framework must be one of {known}, not {self.framework!r}")

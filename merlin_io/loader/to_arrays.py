@@ -80,10 +80,13 @@ def _dense(spec: ArraySpec, column: Column, axes: Sequence[Axis]) -> Array:
     if (lengths == size).all():
         return items.reshape(shape)
     xp, blank = namespace_of(lengths), spec.fill if fit == "exact" else spec.pad_value
-    if lengths.max() > size:
+    if lengths.max() > size and spec.pads_left:
+        items = items[repeat(column.offsets[1:], lengths) - xp.arange(len(items)) <= size]
+    elif lengths.max() > size:
         items = items[xp.arange(len(items)) - repeat(column.offsets[:-1], lengths) < size]
     dense = xp.full(shape, blank if xp is np else blank[()], spec.dtype)
-    dense[xp.arange(size) < lengths[:, None]] = items
+    places = xp.arange(size - 1, -1, -1) if spec.pads_left else xp.arange(size)
+    dense[places < lengths[:, None]] = items
     return dense
 
 

@@ -26,3 +26,12 @@ def as_bytes(size: int | str, name: str) -> int:
         raise ValueError(f"{name} must be a size such as '128MB', not {size!r}")
     power = "kmgt".index(match[2].lower()) + 1 if match[2] else 0
     return as_positive(int(float(match[1]) * (1024 if match[3] else 1000) ** power), name)
+
+
+def as_side(side: str, pad: object) -> str:
+    """Return the argument `pad_side`, or raise if it is no side or nothing is padded."""
+    if side not in ("right", "left"):
+        raise ValueError(f"pad_side must be 'right' or 'left', not {side!r}")
+    if side == "left" and not pad:
+        raise ValueError("pad_side='left' has no effect without pad")
+    return side

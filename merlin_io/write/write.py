@@ -29,6 +29,7 @@ from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.constraints.custom import is_read_alike
 from merlin_schema.dialects import dumps, loads
 from merlin_schema.linting.no_effect import without_ineffective_facts
+from merlin_schema.model.embeddings import with_grown_vocabularies
 from merlin_schema.model.renaming import with_new_names
 from merlin_schema.model.values import instant_of
 from merlin_schema.stores.remote import split_chain
@@ -103,12 +104,15 @@ class _DatasetWrite:
         old, name = before.data if options.keeps_data else {}, store.folder.name
         # The stored schema, if it stays in force.
         self._stored = before.commit.schema_file if options.keeps_data else None
+        self._widens = False
         try:
             self._appends = bool(old) and not appending.is_placeholder(old)
             if self._appends:
                 appending.refuse_other_partitioning(old, options.partition_on)
             if self._stored:
-                schema = parse_schema_file(self._stored)
+                stored = parse_schema_file(self._stored)
+                schema = with_grown_vocabularies(stored, schema)
+                self._widens = schema != stored
                 table = appending.cast_to_stored(table, schema, name)
             elif old:
                 appending.refuse_other_columns(old, schema, name)
@@ -196,9 +200,11 @@ class _DatasetWrite:
 
     def _schema_files(self) -> dict[str, bytes]:
         files = {}
-        if not (self._stored and split_chain(self._stored.name)[0].endswith(".json")):
+        if self._widens or not (
+            self._stored and split_chain(self._stored.name)[0].endswith(".json")
+        ):
             files[SCHEMA_JSON] = dumps(self._schema, "json", "tfmd")
-        if self._options.write_pbtxt:
+        if self._options.write_pbtxt or (self._widens and SCHEMA_PBTXT in self._before.paths):
             files[SCHEMA_PBTXT] = dumps(self._schema, "text", "tfmd")
         return files
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from merlin_dag import Workflow, ops
+from merlin_dag import ColumnSelector, Workflow, ops
 from merlin_io import Dataset
+from merlin_schema import Tags, ValidationError, load
 
 
 def day(values):
@@ -89,3 +90,99 @@ def test_kept_counts_admit_what_one_fit_of_all_days_would(spell):
         assert {value: count for _, _, value, count in known} == common
         assert nulls[3] == seen[None]
         assert unknown[3] == seen.total() - seen[None] - sum(common.values())
+
+
+@pytest.mark.parametrize("kind", [ops.Normalize, ops.NormalizeMinMax])
+def test_a_scaler_that_follows_updates_equals_one_fit_of_all_days(kind, tmp_path):
+    days = [day(pa.array(values, pa.float64())) for values in ([None], [3.5, 9], [4, 1e9, None])]
+    workflow = Workflow(["x"] >> kind(follow_updates=True)).fit(days[0]).update(days[1])
+    workflow, every = reloaded(workflow, tmp_path).update(days[2]), pa.concat_tables(days)
+    assert workflow.transform(every) == Workflow(["x"] >> kind()).fit_transform(every)
+    still = Workflow(["x"] >> kind()).fit(days[1])
+    assert still.transform(every) == still.update(days[2]).transform(every)
+    assert len(still.last_update) == 0
+    still.graph.output_node.op.follow_updates = True
+    with pytest.raises(ValueError, match="fitted without follow_updates"):
+        still.update(days[2])
+
+
+def test_the_summary_has_each_number_that_an_update_changed():
+    codes = ["x"] >> ops.Categorify(2, keep_counts=9)
+    workflow = Workflow(codes + (["y"] >> ops.NormalizeMinMax(follow_updates=True)))
+    assert workflow.fit(pa.table({"x": [1, 1, 2], "y": [1, 2, 3]})).last_update is None
+    assert workflow.update(pa.table({"x": [2, 3, 4], "y": [2, 2, 8]})) is workflow
+    assert [tuple(row.values()) for row in workflow.last_update.to_pylist()] == [
+        ("Categorify", "x", "cardinality", 4, 5),
+        ("Categorify", "x", "unknown", 1, 2),
+        ("Categorify", "x", "waiting", 1, 2),
+        ("NormalizeMinMax", "y", "max", 3, 8),
+    ]
+    assert workflow.fit(pa.table({"x": [1], "y": [1]})).last_update is None
+
+
+def test_days_are_appended_and_read_together_in_the_widest_range(tmp_path):
+    node = (["x"] >> ops.Categorify()) + (["y"] >> ops.AddTags(Tags.TARGET))
+    first, second = (Dataset(pa.table({"x": range(n), "y": [1] * n})) for n in (700, 900))
+    workflow = Workflow(node).fit(first)
+    monday, tuesday = workflow.transform(first), workflow.update(second).transform(second)
+    for rows, name in ((monday, "1"), (tuesday, "2"), (monday, "all")):
+        rows.to_parquet(tmp_path / name, write_pbtxt=True)
+    for rows in (tuesday, monday):
+        rows.to_parquet(tmp_path / "all", mode="append")
+    assert load(tmp_path / "all/schema.pbtxt")["x"].max == 902
+    for names in (["all"], ["1", "2"], ["2", "1"]):
+        together = Dataset([tmp_path / name for name in names])
+        assert ops.get_embedding_sizes(together.schema) == {"x": (903, 63)}
+        assert together.schema.select_by_tag(Tags.TARGET).column_names == ["y"]
+        assert together.check().ok
+    with pytest.raises(ValidationError, match="702"):  # A new fit has another width, and codes.
+        workflow.fit_transform(second).to_parquet(tmp_path / "1", mode="append")
+
+
+def test_more_hash_buckets_do_not_widen_a_folder(tmp_path):
+    few, more = (Workflow(["x"] >> ops.HashBucket(n)) for n in (5, 9))
+    few.transform(Dataset(day(range(50)))).to_parquet(tmp_path)
+    with pytest.raises(ValidationError):
+        more.transform(Dataset(day(range(50)))).to_parquet(tmp_path, mode="append")
+
+
+def test_a_new_table_keeps_the_types_tags_and_statistics(tmp_path):
+    items = Dataset(pa.table({"x": [1, 2], "price": pa.array([1, 3], pa.float32())}))
+    items.schema["price"] = items.schema["price"].with_tags(Tags.ITEM)
+    joined = ["x"] >> ops.JoinExternal(items, "x") >> ops.JoinExternal({"x": [1], "z": [0]}, "x")
+    workflow = Workflow(joined[ColumnSelector(tags=[Tags.ITEM])] >> ops.NormalizeMinMax()).fit(
+        day([1, 2])
+    )
+    before = workflow.output_schema
+    workflow = reloaded(workflow, tmp_path / "old")
+    workflow.replace_table(pa.table({"more": [0, 0], "price": [5.0, 2.0], "x": [3, 1]}))
+    assert workflow.output_schema == before
+    wanted = {"price": [0.5, None, 2.0]}
+    assert reloaded(workflow, tmp_path / "new").transform(day([1, 2, 3])).to_pydict() == wanted
+    for table, words in (
+        ({"x": [1]}, "must have all the columns"),
+        ({"x": [1], "price": [1.0], "z": [1]}, "suits 2 joins"),
+        ({"x": [1, 1], "price": [1.0, 2.0]}, "multiply rows"),
+        ({"x": [1], "price": ["cheap"]}, "price"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            workflow.replace_table(pa.table(table))
+    assert workflow.transform(day([1, 2, 3])).to_pydict() == wanted
+    first = workflow.graph.operators(ops.JoinExternal)[0]
+    workflow.replace_table(pa.table({"x": [1], "price": [1.0], "z": [1]}), operator=first)
+    assert workflow.transform({"x": 1}) == {"price": 0.0}
+
+
+def test_padding_on_the_left_keeps_the_newest_items(tmp_path):
+    sessions = day([[1, 2, 3, 4], [], [5], None, [6, 7, 8]])
+    wanted = [[2, 3, 4], [0, 0, 0], [0, 0, 5], [0, 0, 0], [6, 7, 8]]
+    workflow = Workflow(["x"] >> ops.ListSlice(-3, pad=True, pad_side="left")).fit(sessions)
+    assert reloaded(workflow, tmp_path).transform(sessions, strict=True) == day(
+        pa.array(wanted, workflow.transform(sessions)["x"].type)
+    )
+    batches = Dataset(sessions).batches(2, pad=3, pad_side="left", fill=0)
+    assert [row for batch in batches for row in batch["x"].tolist()] == wanted
+    with pytest.raises(ValueError, match="without pad"):
+        ops.ListSlice(-3, pad_side="left")
+    with pytest.raises(ValueError, match="'right' or 'left'"):
+        Dataset(sessions).batches(2, pad=3, pad_side="start")

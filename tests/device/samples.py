@@ -37,6 +37,7 @@ NODES = {
     >> ops.JoinExternal(EXTERNAL, "small", columns_ext="v")
     >> ops.FillMissing(),
     "ListSlice": LISTS >> ops.ListSlice(1, -1),
+    "ListSlice left": LISTS >> ops.ListSlice(-5, pad=True, pad_side="left"),
     "ListSlice padded": LISTS >> ops.ListSlice(-5, pad=True, pad_value=7),
     "LogOp": NUMBERS >> ops.LogOp(),
     "Normalize": NUMBERS >> ops.Normalize(),

@@ -111,6 +111,10 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "LambdaOp": (TABLE.select(["float"]), lambda: ops.LambdaOp(doubled, dtype="float32")),
     "ListSlice": (TABLE.select(["ints", "texts"]), lambda: ops.ListSlice(1, 3)),
     "ListSlice padded": (TABLE.select(["ints"]), lambda: ops.ListSlice(-3, pad=True)),
+    "ListSlice padded on the left": (
+        TABLE.select(["ints"]),
+        lambda: ops.ListSlice(-3, pad=True, pad_side="left"),
+    ),
     "ListSlice of text": (TABLE.select(["texts"]), lambda: ops.ListSlice(2, None, True, "")),
     "LogOp": (NUMBERS, ops.LogOp),
     "Normalize": (NUMBERS, ops.Normalize),

@@ -231,6 +231,15 @@ class Categorify(StatOperator):
         self._assign_codes(tables, sorted(placed, key=lambda name: placed[name]["place"]), counts)
         self.fitted = True
 
+    def _summary(self) -> dict[str, Any]:
+        counted = {name: c for name, c in self._counts.items() if c.values is not None}
+        return {
+            "cardinality": {name: self._cardinality(name) for name in self._vocabularies},
+            "nulls": {name: counts.nulls for name, counts in counted.items()},
+            "unknown": {name: counts.unknown for name, counts in counted.items()},
+            "waiting": {name: len(counts.waiting or ()) for name, counts in self._counts.items()},
+        }
+
     def _learned(self) -> dict[str, pa.Table]:
         return {name: v.table for name, v in self._vocabularies.items() if name not in self.vocabs}
 
