@@ -54,6 +54,10 @@ class _Scope:
         if self in _active:
             _active.remove(self)
             self._resources.close()
+            # The setting from before may be that of a client which has been closed since.
+            config = import_module("dask").config
+            if config.get("scheduler", None) == "dask.distributed" and not _default_client():
+                config.set(scheduler=None)
 
     def __enter__(self) -> Self:
         if self not in _active:
@@ -79,7 +83,7 @@ class Distributed(_Scope):
     """Runs every computation on a Dask cluster, which it starts if there is none.
 
     It is active from its construction until `deactivate()` or the end of its `with` block.
-    Then it closes the client and the cluster, if it made them.
+    Then it closes the client and the cluster, if it made them. Closing its client deactivates it.
 
     Args:
         client: A client to use, or a cluster or a scheduler's address to connect to.
@@ -108,7 +112,8 @@ class Distributed(_Scope):
         distributed = _require("distributed", "pip install 'merlin-schema[cluster]'")
         if client is None or client == "auto":
             client = global_dask_client()
-        with self._configure("dask.distributed", shuffle=None) as resources:
+        # With no scheduler named, Dask takes its default client for as long as that is open.
+        with self._configure("", shuffle=None) as resources:
             if client is None or force_new:
                 client = resources.enter_context(_start_cluster(cluster_type, cluster_options))
             elif cluster_type or cluster_options:
@@ -132,6 +137,8 @@ class Distributed(_Scope):
 
 def global_dask_client() -> Any:
     """Return the active `distributed.Client`, or None if there is none or `Serial` is active."""
+    for scope in [s for s in _active if s.client is not None and s.client.status == "closed"]:
+        scope.deactivate()
     client = _active[-1].client if _active else _default_client()
     return None if client in _inherited else client
 

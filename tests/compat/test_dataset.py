@@ -10,6 +10,7 @@ import pytest
 import merlin.dtypes as md
 import merlin_io
 import nvtabular as nvt
+from merlin.core.dispatch import read_parquet_metadata
 from merlin.io import DataFrameIter, Dataset, Shuffle, shuffle_df
 from merlin.schema import ColumnSchema, Schema, Tags
 from merlin_dag import Workflow, ops
@@ -342,3 +343,27 @@ def test_a_store_gets_named_files_and_keeps_the_schema(dataset, s3):
     stored = Dataset(f"{s3.url}/t", storage_options=s3.options)
     assert (stored.schema, stored.partition_lens) == (dataset.schema, [12])
     assert s3.filesystem.cat(f"{s3.url}/t/_file_list.txt") == f"1\n{s3.url}/t/a.parquet\n".encode()
+
+
+def test_no_count_of_files_means_the_default_and_their_footers_can_be_read(tmp_path):
+    frame = pd.DataFrame({"user": range(6), "seen": [[1]] * 6})
+    Dataset(frame, npartitions=2).to_parquet(tmp_path, output_files=0)
+    assert read_parquet_metadata(tmp_path / "_metadata") == (6, 2, ["user", "seen"])
+    assert read_parquet_metadata(tmp_path / "part_1.parquet")[:2] == (3, 1)
+
+
+def test_a_matrix_of_objects_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"'n' does not hold numbers.*pickle"):
+        Dataset(pd.DataFrame({"n": ["a"], "v": [1]})).to_npy(tmp_path / "x.npy")
+
+
+def test_small_files_are_aggregated(tmp_path):
+    for number, day in enumerate([1, 1, 1, 2]):
+        (folder := tmp_path / f"day={day}").mkdir(exist_ok=True)
+        pd.DataFrame({"n": [number] * 100}).to_parquet(folder / f"{number}.parquet")
+    whole = Dataset(tmp_path, engine="parquet", aggregate_files=True)
+    assert (whole.partition_lens, whole.compute()["n"].unique().tolist()) == ([400], [0, 1, 2, 3])
+    assert Dataset(tmp_path, aggregate_files="day").partition_lens == [300, 100]
+    assert Dataset(tmp_path, aggregate_files=True, part_size="3.5kB").partition_lens == [200, 200]
+    with pytest.raises(ValueError, match="a column's name, not 'week'"):
+        Dataset(tmp_path, aggregate_files="week")

@@ -98,8 +98,7 @@ def test_joining():
     assert d.concat_columns([{"a": 1}, {"b": 2}]) == {"a": 1, "b": 2}
     tables = [TensorTable.from_df(frame) for frame in (FRAME, other)]
     assert d.concat_columns(tables).columns == ["a", "b"]
-    with pytest.raises(ValueError, match="side by side"):
-        d.concat_columns([FRAME, other.head(1)])
+    assert d.concat_columns([FRAME, other.head(1)])["b"].isna().tolist() == [False, True]
     assert d.concat([FRAME, FRAME], ignore_index=True)["a"].to_dict() == {0: 1, 1: 2, 2: 1, 3: 2}
     assert d.add_to_series(FRAME["a"], 0).tolist() == [0, 1, 2]
     assert d.add_to_series(FRAME["a"], [0], prepend=False).tolist() == [1, 2, 0]
@@ -184,3 +183,7 @@ def test_lazy_dispatch_registers_a_library_when_it_first_comes_up():
     assert (describe(np.zeros(2)), describe.dispatch(np.matrix), loaded) == (2, len, ["numpy"])
     with pytest.raises(NotImplementedError, match=r"`builtins\.str` has no .* of len"):
         LazyDispatcher(len)("text")
+
+
+def test_nested_lists_have_the_type_of_their_innermost_elements():
+    assert d.list_val_dtype(pd.Series([[[1.5], [2.5]]])) == np.float64

@@ -97,3 +97,8 @@ def test_an_unknown_shape_equals_any_and_a_shape_can_be_iterated():
     assert Shape() == Shape(DefaultShapes.LIST) != Shape(DefaultShapes.SCALAR)
     assert Shape((None, 3)).with_dim_max(1, 5) == Shape()
     assert list(Shape((None, (1, 2)))) == [Dimension(), Dimension(1, 2)]
+
+
+def test_a_shape_without_axes_is_known():
+    assert md.Shape(()).dims == md.Shape(md.Shape(())).dims == ()
+    assert md.Shape(()) != md.Shape((3, 4))

@@ -16,6 +16,7 @@ from merlin.schema import ColumnSchema, Schema, Tags, TagSet
 from merlin.schema.io import proto_utils
 from merlin.schema.io.tensorflow_metadata import TensorflowMetadata
 from merlin.schema.schema import Domain
+from merlin.schema.tags import COMPOUND_TAGS
 from merlin_dag import ColumnSelector, Workflow, ops
 
 CONSTANTS = [value for name in md.__all__ if isinstance(value := getattr(md, name), md.DType)]
@@ -301,3 +302,9 @@ def test_a_copy_of_properties_can_be_edited(copied):
     assert (column.with_properties(properties).max, column.max) == (9, 5)
     with pytest.raises(TypeError, match="with_properties"):
         column.properties["domain"] = {}
+
+
+def test_compound_tags_list_their_parts():
+    assert COMPOUND_TAGS[Tags.ITEM_ID] == [Tags.ITEM, Tags.ID]
+    split = {tag: set(TagSet([tag])) for tag in Tags if len(TagSet([tag])) > 1}
+    assert {tag: set(parts) for tag, parts in COMPOUND_TAGS.items()} == split

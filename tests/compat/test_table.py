@@ -59,11 +59,11 @@ def test_bad_offsets_are_refused(offsets):
     assert TensorTable(arrays, _unsafe=True).columns == ["l"]
 
 
-def test_columns_of_unequal_length_are_refused(table):
-    with pytest.raises(ValueError, match="'a' and 'b' have 1 and 2 rows"):
-        TensorTable({"a": np.zeros(1), "b": np.zeros(2)})
-    with pytest.raises(ValueError, match="same length"):
-        table["a"] = np.zeros(2)
+def test_columns_of_unequal_length_are_held_but_make_no_frame(table):
+    uneven = TensorTable({"a": np.zeros(1), "b": np.zeros(2)})
+    assert list(map(len, uneven.values())) == [1, 2]
+    with pytest.raises(ValueError, match="make no frame"):
+        uneven.to_df()
     with pytest.raises(NotImplementedError, match="NumpyColumn"):
         table["b"] = [1, 2, 3]
 
@@ -120,3 +120,10 @@ def test_assert_transformable_equal(table):
     for other in [table.to_df(), *(TensorTable({**table, "l": column}) for column in changes)]:
         with pytest.raises(AssertionError):
             assert_transformable_equal(table, other)
+
+
+def test_a_list_of_arrays_makes_a_ragged_column():
+    column = NumpyColumn([np.zeros((2, 4)), np.ones((1, 4))])
+    assert (column.values.shape, column.offsets.tolist()) == ((3, 4), [0, 2, 3])
+    column = NumpyColumn([np.int32([1, 2]), np.array([])])
+    assert (column.values.dtype, column.offsets.tolist()) == (np.int32, [0, 2, 2])

@@ -5,10 +5,12 @@ import shutil
 import threading
 import urllib.error
 
+import dask
 import pandas as pd
 import pytest
 
 import merlin_io
+import nvtabular as nvt
 from merlin.core import compat, dispatch, utils
 from merlin.io import Dataset, worker
 
@@ -49,6 +51,31 @@ def test_choosing_a_client():
     finally:
         utils.set_dask_client("auto")
     assert utils.Distributed is merlin_io.Distributed
+
+
+@pytest.mark.parametrize("is_own", [False, True])
+def test_work_runs_here_once_the_cluster_is_closed(is_own):
+    from distributed import Client, LocalCluster
+
+    small = {"n_workers": 1, "processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    small["dashboard_address"] = "127.0.0.1:0"
+    data = Dataset(pd.DataFrame({"a": [1, 3]}), npartitions=2)
+    try:
+        if is_own:
+            client = utils.set_dask_client(client=Client(LocalCluster(**small)))
+        else:
+            client = utils.Distributed(cluster_type="cpu", **small).client
+        cluster = client.cluster
+        client.close()
+        cluster.close()
+        assert dask.delayed(abs)(-1).compute() == 1
+        assert utils.global_dask_client() is None
+        assert data.to_ddf()["a"].sum().compute() == 4
+        scale = nvt.ops.Normalize()
+        nvt.Workflow(["a"] >> scale).fit(data)
+        assert scale.means == {"a": 2}
+    finally:
+        utils.set_dask_client("auto")
 
 
 @pytest.fixture

@@ -49,6 +49,8 @@ def set_dask_client(
         **cluster_options: Options for that cluster.
     """
     current = _chosen[0].client if _chosen else None
+    if current is not None and current.status == "closed":
+        current = None
     stays = not force_new and client in (None, "auto") if new_cluster else client is current
     if current is not None and stays:
         return current

@@ -83,6 +83,8 @@ def to_native(transformable: Any) -> Any:
     if format_of(transformable) is FRAME:
         return transformable
     table = _as_kind(_as_table(transformable), DataFormats.NUMPY_TENSOR_TABLE)
+    if len(set((lengths := {name: len(column) for name, column in table.items()}).values())) > 1:
+        raise ValueError(f"a graph needs columns of one length, but their rows are {lengths}")
     return pa.table({name: _to_arrow(c.values, c.offsets) for name, c in table.items()})
 
 

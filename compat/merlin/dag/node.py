@@ -1,5 +1,6 @@
 """Nodes that can be edited, and that hold their schemas."""
 
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -58,9 +59,8 @@ class Node:
         if isinstance(nodable, Operator):
             return _node_of(nodable, [])
         if isinstance(nodable, list | tuple) and any(isinstance(item, Node) for item in nodable):
-            members = list(map(cls.construct_from, nodable))
-            return _node_of(GroupingOp(), members) if members[1:] else members[0]
-        if isinstance(nodable, str | list | tuple | ColumnSelector | merlin_schema.Tags):
+            return _node_of(GroupingOp(), list(map(cls.construct_from, nodable)))
+        if isinstance(nodable, Iterable | ColumnSelector | merlin_schema.Tags):
             return Node(ColumnSelector(nodable))
         raise TypeError(f"Cannot convert {nodable!r} to a Node")
 

@@ -1,6 +1,7 @@
 """An operator with Merlin's hooks."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Any
@@ -35,13 +36,13 @@ class DataFormats(Flag):
 
 
 @dataclass(frozen=True)
-class _Fresh:
-    """A default that is a new list or dict each time. Unlike a property, it can be assigned."""
+class Computed:
+    """An attribute that is computed on each read. Unlike a property, it can be assigned."""
 
-    make: type
+    compute: Callable[[Any], Any]
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self.make()
+        return self if instance is None else self.compute(instance)
 
 
 class Operator:
@@ -56,12 +57,12 @@ class Operator:
         supported_formats: The kinds of table that `transform` takes.
     """
 
-    dependencies: Any = _Fresh(list)
+    dependencies: Any = Computed(lambda _: [])
     dynamic_dtypes: bool = False
     is_subgraph: bool = False
     output_dtype: Any = None
-    output_tags: Any = _Fresh(list)
-    output_properties: Any = _Fresh(dict)
+    output_tags: Any = Computed(lambda _: [])
+    output_properties: Any = Computed(lambda _: {})
     supports: Supports = Supports.CPU_DATAFRAME | Supports.GPU_DATAFRAME
     supported_formats: DataFormats = (
         DataFormats.PANDAS_DATAFRAME
@@ -196,6 +197,8 @@ class Operator:
 
     def _get_columns(self, df: Any, selector: ColumnSelector) -> Any:
         return {n: df[n] for n in selector.names} if isinstance(df, dict) else df[selector.names]
+
+    __array_ufunc__ = None  # Else NumPy would apply `>>` to each name in an array.
 
     def __rrshift__(self, columns: Any) -> Any:
         start = node_class().construct_from(columns)

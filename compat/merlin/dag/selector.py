@@ -14,20 +14,21 @@ class ColumnSelector:
 
     Args:
         names: A name or a list of names; `"*"` for all columns. A list inside the list is a group.
-        subgroups: More groups.
+        subgroups: More groups, or a selector for one.
         tags: Also select the columns that have any of these tags.
     """
 
     def __init__(
         self,
         names: Any = None,
-        subgroups: Iterable[Any] | None = None,
+        subgroups: "Iterable[Any] | ColumnSelector | None" = None,
         tags: TagsType | None = None,
     ) -> None:
         if isinstance(names, node_class()):
             raise TypeError("a ColumnSelector cannot hold a Node; use the node itself")
         plain = list(map(_entry, names)) if isinstance(names, list | tuple) else _native(names)
-        self._native = merlin_dag.ColumnSelector(plain, list(map(_entry, subgroups or ())), tags)
+        groups = [subgroups] if isinstance(subgroups, ColumnSelector) else subgroups or ()
+        self._native = merlin_dag.ColumnSelector(plain, list(map(_entry, groups)), tags)
 
     def to_native(self) -> merlin_dag.ColumnSelector:
         """Return the selector of merlin-schema, from which `ColumnSelector()` gives this again."""
@@ -67,7 +68,12 @@ class ColumnSelector:
         return ColumnSelector(self._native.resolve(schema))
 
     def filter_columns(self, other_selector: "ColumnSelector") -> "ColumnSelector":
-        """Return a selector without the other's names, and without each group that has one."""
+        """Return a selector without the other's names, and without each group that has one.
+
+        As in Merlin, if either is the wildcard, the result is the other one.
+        """
+        if self.all or other_selector.all:
+            return other_selector if self.all else self
         return ColumnSelector(self._native.filter_columns(other_selector.to_native()))
 
     def __add__(self, other: Any) -> Any:

@@ -9,7 +9,12 @@ __all__ = ["DefaultShapes", "Dimension", "Shape"]
 
 
 class Shape(merlin_schema.Shape):
-    """A shape that, when it is unknown, equals every other."""
+    """A shape that, when it is unknown, equals every other. `Shape(())` is a known one."""
+
+    def __init__(self, dims: Any = None) -> None:
+        super().__init__(dims)
+        if getattr(dims, "dims", dims) in ((), []):
+            object.__setattr__(self, "dims", ())
 
     def with_dim(self, index: int, value: Any) -> "Shape":
         """Return a copy with one dimension replaced."""

@@ -34,5 +34,8 @@ def _matrix(frame: Any) -> Any:
         if series.hasnans:
             raise ValueError(f"column {name!r} has nulls, which a matrix cannot hold")
         if not pd.api.types.is_numeric_dtype(series):
-            raise ValueError(f"column {name!r} does not hold numbers")
+            raise ValueError(
+                f"column {name!r} does not hold numbers, so the file would be a pickle; "
+                "leave it out, or use to_parquet"
+            )
     return np.column_stack([series.to_numpy() for _, series in flat.items()])

@@ -3,11 +3,12 @@
 import os
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import fsspec
 import numpy as np
-from dask.utils import natural_sort_key
+from dask.utils import natural_sort_key, parse_bytes
 
 import merlin.dtypes as md
 import merlin_io
@@ -28,6 +29,7 @@ def opened(
     part_size: int | str | None,
     part_mem_fraction: float | None,
     row_groups_per_part: int | None = None,
+    aggregate_files: bool | str | None = None,
     **options: Any,
 ) -> merlin_io.Dataset:
     """Return the source as it is. Arguments for another kind of source have no effect."""
@@ -47,7 +49,37 @@ def opened(
     files = merlin_io.Dataset(_in_order(source), engine, **options)
     if row_groups_per_part and row_groups_per_part > 1:
         return files.repartition(-(-files.npartitions // row_groups_per_part))
+    if aggregate_files and not row_groups_per_part:
+        return _aggregated(files, parse_bytes(options["part_size"]), aggregate_files)
     return files
+
+
+def grouped(dataset: merlin_io.Dataset, groups: Sequence[Sequence[int]]) -> merlin_io.Dataset:
+    """Return a dataset with one partition for each group of this one's partitions."""
+    frame = dataset.to_ddf()
+    parts = [frame.partitions[list(group)].repartition(npartitions=1) for group in groups]
+    return merlin_io.Dataset(import_module("dask.dataframe").concat(parts), schema=dataset.schema)
+
+
+def _aggregated(files: merlin_io.Dataset, part_size: int, within: bool | str) -> merlin_io.Dataset:
+    """Join neighbouring partitions up to a size, and only those with one value of a hive column."""
+    lengths, sample = files.partition_lens, files.take(1000).to_arrow()
+    keys: Any = [None] * len(lengths)
+    if isinstance(within, str):
+        if within not in files.schema:
+            raise ValueError(f"aggregate_files is True or a column's name, not {within!r}")
+        firsts = files.to_ddf([within]).map_partitions(lambda part: part.head(1)).compute()
+        values = iter(firsts[within].factorize()[0])
+        keys = [next(values) if length else None for length in lengths]
+    most_rows = part_size * len(sample) / max(sample.nbytes, 1)
+    groups, rows = [[0]], lengths[0]
+    for index, length in enumerate(lengths[1:], 1):
+        if keys[index] != keys[index - 1] or rows + length > most_rows:
+            groups.append([])
+            rows = 0
+        groups[-1].append(index)
+        rows += length
+    return grouped(files, groups)
 
 
 def fitted(declared: Schema, held: Schema) -> Schema:

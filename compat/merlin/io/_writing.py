@@ -7,13 +7,13 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
 
 import merlin_io
+from merlin.io._reading import grouped
 from merlin.io._stores import uncached
 from merlin.io.shuffle import Shuffle
 
@@ -51,7 +51,7 @@ def write(
         groups, lengths = list(layout.output_files.values()), dataset.partition_lens
         filled = [i for i, group in enumerate(groups) if any(lengths[part] for part in group)]
         names, count = [names[i] for i in filled or [0]], None  # No file is written without rows.
-        dataset = _grouped(dataset, [groups[i] for i in filled]) if filled else dataset.take(0)
+        dataset = grouped(dataset, [groups[i] for i in filled]) if filled else dataset.take(0)
     elif names:
         count = len(names)
     elif count is None and layout.files_per_worker:
@@ -99,13 +99,6 @@ def _shuffled(dataset: merlin_io.Dataset, shuffle: Any, mixes_files: bool) -> me
         return dataset.shuffle(seed)
     frame = dataset.to_ddf().sample(frac=1, random_state=seed)
     return merlin_io.Dataset(frame, schema=dataset.schema)
-
-
-def _grouped(dataset: merlin_io.Dataset, groups: Sequence[Sequence[int]]) -> merlin_io.Dataset:
-    """Return a dataset with one partition for each group of this one's partitions."""
-    frame = dataset.to_ddf()
-    parts = [frame.partitions[list(group)].repartition(npartitions=1) for group in groups]
-    return merlin_io.Dataset(import_module("dask.dataframe").concat(parts), schema=dataset.schema)
 
 
 def _file_names(output_files: Any) -> list[str] | None:

@@ -39,8 +39,8 @@ class Dataset(merlin_io.Dataset):
         cpu: Frames are always on the host. False is an error unless there is a GPU.
         base_dataset: The dataset that this one derives from.
         schema: By default the one stored with the files, else the data's own types.
-        **kwargs: `row_groups_per_part`, the keywords of `merlin_io.Dataset`, and `delimiter`,
-            `dtype`, `header`, `skiprows` and `usecols` as pandas has them.
+        **kwargs: `row_groups_per_part`, `aggregate_files`, the keywords of `merlin_io.Dataset`, and
+            `delimiter`, `dtype`, `header`, `skiprows` and `usecols` as pandas has them.
     """
 
     cpu = True
@@ -253,7 +253,12 @@ class Dataset(merlin_io.Dataset):
         _writing.write(
             self._whole(),
             output_path,
-            _writing.Layout(shuffle, output_files, out_files_per_proc, suffix or ""),
+            _writing.Layout(
+                shuffle,
+                None if output_files == 0 else output_files,
+                out_files_per_proc,
+                suffix or "",
+            ),
             {"cats": cats, "conts": conts, "labels": labels},
             row_group_size=row_group_size,
             dtypes={name: md.dtype(to).to_native() for name, to in (dtypes or {}).items()},

@@ -6,10 +6,17 @@ from merlin_schema import Tags, TagsType
 
 explain_absent(
     __name__,
-    {"COMPOUND_TAGS TAG_COLLISIONS": "a TagSet splits compound tags and refuses conflicts itself"},
+    {"TAG_COLLISIONS": "a TagSet refuses conflicts itself"},
 )
 
-__all__ = ["TagSet", "Tags", "TagsType"]
+__all__ = ["COMPOUND_TAGS", "TagSet", "Tags", "TagsType"]
+
+COMPOUND_TAGS = {
+    Tags.USER_ID: [Tags.USER, Tags.ID],
+    Tags.ITEM_ID: [Tags.ITEM, Tags.ID],
+    Tags.SESSION_ID: [Tags.SESSION, Tags.ID],
+    Tags.TEXT_TOKENIZED: [Tags.TEXT, Tags.TOKENIZED],
+}
 
 
 class TagSet(merlin_schema.TagSet):

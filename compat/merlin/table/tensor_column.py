@@ -24,7 +24,7 @@ class TensorColumn:
 
     Args:
         values: An array whose first axis is the rows, or with `offsets` the lists' elements.
-            A subclass also takes a Python list, of values or of lists.
+            A subclass also takes a Python list, of values, of lists or of arrays.
         offsets: Where each row starts in `values`, and where the last one ends.
         dtype: By default that of `values`, which are not cast.
         _unsafe: Skip the checks.
@@ -53,9 +53,9 @@ class TensorColumn:
     ) -> None:
         make = self.array_constructor()
         if isinstance(values, list):
-            if offsets is None and values and all(isinstance(row, list) for row in values):
+            if offsets is None and values and all(map(_is_row, values)):
                 offsets = make(np.cumsum([0, *map(len, values)]).tolist())
-                values = [element for row in values for element in row]
+                values = self._joined(values)
             values = make(values)
         # The dataloader's Padding assigns these two, so nothing is derived from them in advance.
         self._values = values
@@ -162,6 +162,15 @@ class TensorColumn:
         return np.asarray(array)
 
     @classmethod
+    def _joined(cls, rows: list[Any]) -> Any:
+        """Return the elements of lists, or of arrays along their first axis."""
+        if all(isinstance(row, list) for row in rows):
+            return [element for row in rows for element in row]
+        filled = [row for row in rows if len(row)] or rows  # `np.array([])` is float64.
+        on_host = [cls._to_numpy(r) if isinstance(r, cls.array_type()) else r for r in filled]
+        return np.concatenate(on_host)
+
+    @classmethod
     def _to_dlpack(cls, array: Any) -> Any:
         """Return an array in a form that other frameworks can take."""
         return array
@@ -211,6 +220,10 @@ def column_class(cls: Any) -> type[TensorColumn] | None:
         return cls
     loaded = (column for library, column in _BY_LIBRARY.items() if library in sys.modules)
     return next((column for column in loaded if issubclass(cls, column.array_type())), None)
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, list) or len(getattr(value, "shape", ())) > 0
 
 
 def _both_float(*arrays: Any) -> bool:

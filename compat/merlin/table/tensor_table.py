@@ -15,7 +15,7 @@ from merlin_schema import ColumnSchema, Schema
 
 
 class TensorTable(MutableMapping[str, TensorColumn]):
-    """A dict of columns that have one framework, device and length. `len` counts the columns.
+    """A dict of columns that have one framework and device. `len` counts the columns.
 
     Args:
         columns: Arrays, columns, or pairs of values and offsets, by name. The keys `x__values`
@@ -140,11 +140,6 @@ def _check_alike(name: str, column: TensorColumn, other_name: str, other: Tensor
         raise TypeError(f"all columns must be from the same framework, and {pair} are not")
     if column.device is not other.device:
         raise ValueError(f"all columns must be on the same device, and {pair} are not")
-    if len(column) != len(other):
-        raise ValueError(
-            f"all columns must have the same length, but {pair} have "
-            f"{len(other)} and {len(column)} rows"
-        )
 
 
 def _arrays(series: Any, column: ColumnSchema | None) -> Any:

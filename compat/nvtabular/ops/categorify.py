@@ -1,21 +1,20 @@
 """Values to codes for an embedding table."""
 
+import copy
 import os
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-import fsspec
 import pandas as pd
-import pyarrow as pa
 
-import merlin_dag
 from merlin._bridge.absent import explain_absent
-from merlin._bridge.numpy_frames import numpy_frame
 from merlin.dag import ColumnSelector
+from merlin.dag.operator import Computed
 from merlin.dag.ops._built_in import BuiltInStat
-from merlin.schema import Schema
+from merlin.schema import Schema, Tags
 from merlin_dag import ops
+from nvtabular.ops import _category_files as files
 
 explain_absent(__name__, {"_emb_sz_rule _get_embeddings_dask": "use get_embedding_sizes"})
 
@@ -29,12 +28,14 @@ class Categorify(BuiltInStat):
     as attributes, and have no effect.
 
     Attributes:
-        out_path: If it is given, a fit also writes `categories/unique.NAME.parquet` there for
-            other programs to read, as `Workflow.save` does in its folder. The index is the code.
-        categories: The paths of those files, by the vocabularies' names.
+        out_path: Where a fit writes `categories/unique.NAME.parquet` and `meta.NAME.parquet`; by
+            default the working folder. They are for other programs, and are never read here.
+        categories: The paths of the `unique` files, by the vocabularies' names.
     """
 
     wraps = ops.Categorify
+    output_dtype = Computed(lambda op: op.dtype.to_numpy)
+    output_tags = Computed(lambda _: [Tags.CATEGORICAL])
     # For an operator that was loaded or imported.
     out_path: Any = None
     categories: Mapping[str, str] = {}
@@ -105,10 +106,19 @@ class Categorify(BuiltInStat):
         return output
 
     def fit_finalize(self, dask_stats: Any) -> None:
-        """Keep the vocabularies, and write them if there is an `out_path`."""
+        """Keep the vocabularies, and write them. Without `out_path`, a failure only warns."""
         super().fit_finalize(dask_stats)
         if self.out_path is not None:
             self.set_storage_path(self.out_path, copy=True)
+            return
+        try:
+            # NVTabular's own files may be all that is left of a trained model's codes.
+            for name in self.native.vocabularies:
+                if files.is_foreign(path := files.path_of(".", name)):
+                    raise FileExistsError(f"it would replace {path}, which another program wrote")
+            self.set_storage_path(".", copy=True)
+        except OSError as error:
+            warnings.warn(f"Categorify wrote no vocabulary: {error}; give out_path", stacklevel=1)
 
     def clear(self) -> None:
         """Forget the vocabularies that were learned. Imported ones stay, and need no fit."""
@@ -122,16 +132,20 @@ class Categorify(BuiltInStat):
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
         """Point `categories` into another folder, and with `copy` write the files there."""
-        folder = f"{os.fspath(new_path).rstrip('/')}/categories"
-        vocabularies = self._vocabulary_tables()
-        self.categories = {
-            name: f"{folder}/unique.{name.replace('/', '%2F')}.parquet" for name in vocabularies
-        }
-        for name, values in vocabularies.items() if copy else ():
-            frame = numpy_frame(values).set_axis(self._codes(name, values))
-            filesystem, file = fsspec.url_to_fs(self.categories[name], **(storage_options or {}))
-            filesystem.makedirs(file.rpartition("/")[0], exist_ok=True)
-            filesystem.pipe_file(file, frame.to_parquet())
+        vocabularies = self.native.vocabularies
+        for name, vocabulary in vocabularies.items() if copy else ():
+            by_name = isinstance(self.num_buckets, Mapping)
+            buckets = self.num_buckets.get(name) if by_name else self.num_buckets
+            files.write(new_path, name, vocabulary, buckets or 1, storage_options)
+        self.categories = {name: files.path_of(new_path, name) for name in vocabularies}
+
+    def inference_initialize(self, columns: ColumnSelector, inference_config: Any) -> Self:
+        """Return an operator whose `transform` turns a dict of arrays into int64 codes."""
+        if not self.fitted:
+            raise RuntimeError("Categorify has no vocabularies; fit it before inference_initialize")
+        served = copy.copy(self)
+        served.dtype = "int64"
+        return served
 
     def get_embedding_sizes(self, columns: Iterable[str]) -> Any:
         """Return `{name: (cardinality, dimension)}` for columns, or for groups by their names."""
@@ -139,20 +153,6 @@ class Categorify(BuiltInStat):
         with warnings.catch_warnings(action="ignore"):  # Of the options for other columns.
             codes = self.compute_output_schema(Schema(names), ColumnSelector(names))
         return ops.get_embedding_sizes(codes)
-
-    def _vocabulary_tables(self) -> dict[str, pa.Table]:
-        held = {**self.native.state_dict(), **self.native.vocabs}
-        held.pop("__counts__", None)
-        return {name: v["values"] if isinstance(v, dict) else v for name, v in held.items()}
-
-    def _codes(self, name: str, values: pa.Table) -> Any:
-        """Return the code of each row of a vocabulary."""
-        is_combination = values.num_columns > 1
-        entry = values.column_names if is_combination else name
-        with warnings.catch_warnings(action="ignore"):
-            workflow = merlin_dag.Workflow([entry] >> self.native)
-            codes = workflow.transform(values if is_combination else values.rename_columns([name]))
-        return codes[0].to_numpy()
 
 
 def _without_nulls(vocabs: Any) -> Any:

@@ -1,5 +1,7 @@
 """Filling nulls."""
 
+from typing import Any, Self
+
 from merlin.dag import ColumnSelector
 from merlin.dag.ops._built_in import BuiltIn, BuiltInStat
 from merlin.schema import Schema
@@ -22,6 +24,10 @@ class FillMissing(_Filling):
     """`FillMissing(fill_val=0, add_binary_cols=False)` puts one value in place of each null."""
 
     wraps = ops.FillMissing
+
+    def inference_initialize(self, col_selector: ColumnSelector, inference_config: Any) -> Self:
+        """Return the operator itself, as its `transform` takes a dict of arrays too."""
+        return self
 
 
 class FillMedian(_Filling, BuiltInStat):

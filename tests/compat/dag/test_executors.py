@@ -201,7 +201,7 @@ def test_our_own_operators_join_a_graph():
 
 def test_operators_can_be_called_directly():
     a = ColumnSelector("a")
-    assert list(ops.Rename(postfix="2").transform(a, FRAME)) == ["b", "s", "a2"]
+    assert list(ops.Rename(postfix="2").transform(a, FRAME)) == ["a2"]
     assert list(ops.SelectionOp(a).transform(None, FRAME)) == ["a"]
     assert list(ops.SubtractionOp(a).transform(a + "b", FRAME)) == ["b"]
     table = TensorTable({"a": np.array([-1])})

@@ -56,3 +56,13 @@ def test_resolving_and_filtering():
 def test_it_converts_both_ways():
     ours = merlin_dag.ColumnSelector(["a", ["b", "c"]], tags=[Tags.USER])
     assert ColumnSelector(ours).to_native() == ours
+
+
+def test_subgroups_may_be_one_selector():
+    selector = ColumnSelector(["w"], subgroups=ColumnSelector(["u", "v"]))
+    assert selector.grouped_names == ["w", ("u", "v")]
+
+
+def test_filtering_with_the_wildcard_gives_the_other_side():
+    every, one = ColumnSelector("*"), ColumnSelector(["u"])
+    assert every.filter_columns(one).names == one.filter_columns(every).names == ["u"]

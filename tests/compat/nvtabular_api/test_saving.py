@@ -131,7 +131,7 @@ def test_every_kind_of_node_comes_back(tmp_path):
     assert loaded.subworkflows == ["outer", "inner"]
     assert list(loaded.get_subworkflow("inner").transform(DATA)) == ["n"]
     combinations = pd.read_parquet(tmp_path / "categories" / "unique.n_by.parquet")
-    assert combinations.loc[5].to_dict() == {"n": 6, "by": 2}
+    assert combinations.loc[5].to_dict() == {"n": 6, "by": 2, "n_by_size": 1}
     reloaded(loaded.remove_inputs(["item"]), tmp_path, allow=[Doubled])
 
 

@@ -158,6 +158,50 @@ def test_other_operators():
     assert output(["item"] >> given)["item"] == [4, 4, 4, 3, 3, 1]
 
 
+def test_a_list_of_one_node_is_a_group():
+    pair, third = ["user", "clicked"] >> ops.FillMissing(), ["price"] >> ops.FillMissing()
+    node = third + [pair] >> ops.Categorify(encode_type="combo")  # noqa: RUF005
+    assert list(output(node)) == ["price", "user_clicked"]
+
+
+@pytest.mark.parametrize("listed", [pd.Index, np.array, iter, lambda n: dict.fromkeys(n).keys()])
+def test_any_iterable_of_names_starts_a_graph(listed):
+    assert list(output(listed(["user", "price"]) >> ops.FillMissing())) == ["user", "price"]
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "tags", "properties"),
+    [
+        (ops.AddMetadata(["a"], {"unit": "kg"}), None, ["a"], {"unit": "kg"}),
+        (ops.TagAsUserID(), None, [Tags.USER, Tags.ID], {}),
+        (ops.Categorify(), np.int64, [Tags.CATEGORICAL], {}),
+        (ops.Categorify(dtype="int32"), np.int32, [Tags.CATEGORICAL], {}),
+        (ops.Bucketize([1]), np.int32, [Tags.CATEGORICAL], {}),
+        (ops.HashBucket(2), np.int32, [Tags.CATEGORICAL], {}),
+        (ops.LogOp(), np.float32, [Tags.CONTINUOUS], {}),
+        (ops.Normalize(), np.float64, [Tags.CONTINUOUS], {}),
+        (ops.NormalizeMinMax(np.float32), np.float32, [Tags.CONTINUOUS], {}),
+        (ops.ListSlice(1), None, [Tags.LIST], {}),
+    ],
+)
+def test_operators_state_their_output(op, dtype, tags, properties):
+    assert (op.output_dtype, op.output_tags, op.output_properties) == (dtype, tags, properties)
+
+
+def test_operators_serve_dicts_of_arrays():
+    op, item = ops.Categorify(dtype="int32"), nvt.ColumnSelector(["item"])
+    with pytest.raises(RuntimeError, match="fit it before"):
+        op.inference_initialize(item, {})
+    workflow = nvt.Workflow(item >> op).fit(clicks())
+    codes = op.inference_initialize(item, {}).transform(item, {"item": np.array(["b", "z"])})
+    assert (codes["item"].tolist(), codes["item"].dtype) == ([4, 2], np.int64)
+    assert workflow.transform(CLICKS)["item"].dtype == np.int32
+    fill = ops.FillMissing(7).inference_initialize(item, {})
+    assert fill.transform(item, {"item": np.array([np.nan])})["item"].tolist() == [7]
+    with pytest.raises(ValueError, match="columns of one length"):
+        workflow.transform({"item": np.array(["a"]), "user": np.arange(2)})
+
+
 def test_subworkflows():
     users = Subgraph("users", ["user"] >> ops.Categorify())
     workflow = nvt.Workflow(users + Subgraph("items", ["item"] >> ops.Categorify())).fit(clicks())
@@ -211,7 +255,7 @@ def test_codes_do_not_depend_on_the_index_or_on_having_values():
     assert rows(workflow.transform(data[1:])) == {"item": [1], "seen": [None]}
 
 
-def test_a_second_fit_leaves_the_first_workflow_alone(tmp_path, monkeypatch):
+def test_a_second_fit_leaves_the_first_workflow_alone():
     class Last(ops.StatOperator):
         def fit(self, selector, ddf):
             return ddf["user"].max()
@@ -225,7 +269,6 @@ def test_a_second_fit_leaves_the_first_workflow_alone(tmp_path, monkeypatch):
         def transform(self, selector, frame):
             return frame - self.stats["last"]
 
-    monkeypatch.chdir(tmp_path)
     node = (["item"] >> ops.Categorify()) + (["user"] >> Last())
     first = nvt.Workflow(node).fit(clicks())
     before = rows(first.transform(CLICKS)), first.output_schema.copy()
@@ -233,7 +276,6 @@ def test_a_second_fit_leaves_the_first_workflow_alone(tmp_path, monkeypatch):
     assert rows(second.transform(CLICKS[3:4])) == {"item": [3], "user": [0]}
     for workflow in (first, copy.deepcopy(first)):
         assert (rows(workflow.transform(CLICKS)), workflow.output_schema) == before
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_hashes_padding_and_deviations_are_right(tmp_path):

@@ -34,6 +34,7 @@ from merlin.core.dispatch.frames import (
     nullable_series,
     read_dispatch,
     read_parquet_dispatch,
+    read_parquet_metadata,
     series_has_nulls,
     to_arrow,
 )
@@ -90,6 +91,7 @@ __all__ = [
     "random_uniform",
     "read_dispatch",
     "read_parquet_dispatch",
+    "read_parquet_metadata",
     "series_has_nulls",
     "to_arrow",
     "zeros",
@@ -119,7 +121,6 @@ explain_absent(
         "get_random_state": "use random_state",
         "is_series_or_dataframe_object": "use is_cpu_object",
         "parquet_writer_dispatch": "use Dataset.to_parquet or pyarrow.parquet.ParquetWriter",
-        "read_parquet_metadata": "use pyarrow.parquet.read_metadata",
         "reinitialize rmm": "import rmm itself",
     },
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from merlin._bridge.absent import unsupported
 from merlin._bridge.numpy_frames import as_array, numpy_frame
@@ -83,12 +84,13 @@ def concat(objs: Sequence[Any], **kwargs: Any) -> Any:
 
 
 def concat_columns(args: Sequence[Any]) -> Any:
-    """Return frames, or dicts or tables of columns, side by side. Rows are paired by position."""
+    """Return frames, or dicts or tables of columns, side by side.
+
+    Rows are paired by position, and a shorter frame is filled with NaN.
+    """
     if len(args) == 1:
         return args[0]
     if not args or is_cpu_object(args[0]):
-        if len(lengths := {len(frame) for frame in args}) > 1:
-            raise ValueError(f"frames of {sorted(lengths)} rows cannot stand side by side")
         return pd.concat([frame.reset_index(drop=True) for frame in args], axis=1)
     return type(args[0])({name: column for part in args for name, column in part.items()})
 
@@ -153,3 +155,9 @@ def read_dispatch(
 def read_parquet_dispatch(df: Any) -> Callable[..., Any]:
     """Return the Parquet reader of pandas."""
     return read_dispatch(df)
+
+
+def read_parquet_metadata(path: Any) -> tuple[int, int, list[str]]:
+    """Return the rows, row groups and column names of a Parquet file or a `_metadata` file."""
+    footer = pq.read_metadata(path)
+    return footer.num_rows, footer.num_row_groups, footer.schema.to_arrow_schema().names

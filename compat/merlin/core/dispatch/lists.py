@@ -26,12 +26,13 @@ def is_list_dtype(ser: Any) -> bool:
 
 
 def list_val_dtype(ser: Any) -> Any:
-    """Return the NumPy type of the lists' elements, or None if the rows are not lists."""
+    """Return the NumPy type of the innermost elements, or None if the rows are not lists."""
     if not is_list_dtype(ser):
         return None
     if isinstance(ser, pd.Series):
-        dtype = flatten_list_column_values(ser).dtype
-        return getattr(dtype, "numpy_dtype", dtype)
+        while is_list_dtype(ser):
+            ser = flatten_list_column_values(ser)
+        return getattr(ser.dtype, "numpy_dtype", ser.dtype)
     return getattr(ser.dtype, "to_numpy", ser.dtype)
 
 

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from merlin.dag.operator import Computed
 from merlin.dag.ops._built_in import BuiltIn
 from merlin.schema import TagsType
 from merlin_dag import ops
@@ -11,6 +12,8 @@ class AddMetadata(BuiltIn):
     """`AddMetadata(tags=None, properties=None)` adds those to columns."""
 
     wraps: ClassVar[type[ops.AddMetadata]] = ops.AddMetadata
+    output_tags = Computed(lambda op: list(op.tags))
+    output_properties = Computed(lambda op: dict(op.properties))
 
 
 class AddTags(AddMetadata):
