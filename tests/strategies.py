@@ -85,6 +85,7 @@ _COLUMN_FACTS = {
     **dict.fromkeys(("allow_null_elements", "allow_nan", "allow_infinity"), st.just(False)),
     **dict.fromkeys(("in_environments", "not_in_environments"), _environments),
     **dict.fromkeys(("drift", "skew"), _limits),
+    "unevaluated": st.lists(texts, max_size=2),
     "tfmd_fields": _kept(
         Tfmd.Feature,
         {"image_domain": {}},
@@ -127,6 +128,7 @@ _TABLE_FACTS = {
     **dict.fromkeys(("unique_keys", "equal_lengths"), _groups),
     "allow_undeclared": st.just(False),
     "default_environments": _environments,
+    "unevaluated": st.lists(texts, max_size=2),
     "tfmd_fields": _kept(
         Tfmd.Schema,
         {"string_domain": [{"name": "a", "value": ["x"]}]},

@@ -16,7 +16,7 @@ from merlin_schema.constraints.surviving import (
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 # Facts that say what a column is for, and so hold wherever its values come from.
-_ANNOTATIONS = ("description", "domain_name", "drift", "skew", "tfmd_fields")
+_ANNOTATIONS = ("description", "domain_name", "drift", "skew", "unevaluated", "tfmd_fields")
 _LOOSER = {"min": min, "max": max, "min_string_length": min, "max_string_length": max}
 
 

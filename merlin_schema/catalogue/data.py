@@ -16,8 +16,9 @@ RULES = (
         "unchecked",
         "The schema states a constraint that could not be evaluated.",
         "It is a TensorFlow Metadata constraint that is kept without being interpreted, such as "
-        "`image_domain`, or one that does not suit the column's type, such as a pattern on "
-        "integers or an `int_domain` on floats. Correct or remove it, or waive it with `--ignore`.",
+        "`image_domain`; one from ODCS, JSON Schema or SQL that is kept as `unevaluated`; or one "
+        "that does not suit the column's type, such as a pattern on integers or an `int_domain` "
+        "on floats. Correct or remove it, or waive it with `--ignore`.",
     ),
     CatalogueEntry(
         "table.rows",

@@ -100,4 +100,19 @@ RULES: tuple[CatalogueEntry, ...] = (
         "Merlin's `is_ragged` is true while the shape allows a single length. The length counts. "
         "Widen it if the lists do vary; saving the schema corrects the mark.",
     ),
+    CatalogueEntry(
+        "schema.table_name",
+        "error",
+        "A file has several tables and none was chosen, or it lacks the chosen one.",
+        "A schema describes one table. Choose one of those that the message lists, with "
+        "`--table-name`, or with `table_name=` in Python.",
+    ),
+    CatalogueEntry(
+        "convert.lost",
+        "warning",
+        "A fact did not carry over to or from ODCS, JSON Schema or SQL.",
+        "On writing, the file lacks the fact or states it differently, so keep the native file "
+        "as the source. On reading, a remark is dropped, or a constraint cannot be evaluated. "
+        "Such a constraint is kept as `unevaluated`, and every check reports it as unchecked.",
+    ),
 )

@@ -112,5 +112,5 @@ COLUMN_RULES: Rules = constraint_rules(COLUMN_KINDS) | {
     "change.embedding": (("embedding_sizes", "domain_name"), _embedding),
     "change.drift": (("drift", "skew"), harmless),
     "change.metadata": (("description", "properties"), harmless),
-    "change.other": (("tfmd_fields",), uninterpreted),
+    "change.other": (("unevaluated", "tfmd_fields"), uninterpreted),
 }

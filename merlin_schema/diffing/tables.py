@@ -37,7 +37,7 @@ class SchemaPair:
                 ("name", "version", "description", "owner", "properties"),
                 harmless,
             ),
-            "change.other": (("tfmd_fields",), uninterpreted),
+            "change.other": (("unevaluated", "tfmd_fields"), uninterpreted),
         }
 
     @cached_property

@@ -71,6 +71,7 @@ class ColumnFacts(TypedDict, total=False):
     not_in_environments: Iterable[str] | None
     drift: DriftLimits | None
     skew: DriftLimits | None
+    unevaluated: Iterable[str] | None
     tfmd_fields: bytes | None
     origin: Origin | None
 
@@ -134,6 +135,8 @@ class ColumnSchema:
         not_in_environments: Environments that lack it.
         drift: How far the column may move from one table to the next.
         skew: How far it may differ between training and serving.
+        unevaluated: Constraints from another schema language that cannot be evaluated, as
+            text. Every check reports them as unchecked.
         tfmd_fields: A serialised `tfmd` feature with the standard fields that we keep
             without interpreting them.
         origin: Where the column was read from. Pass it on to a copy; its own members may change.
@@ -173,6 +176,7 @@ class ColumnSchema:
     not_in_environments: tuple[str, ...] = ()
     drift: DriftLimits = DriftLimits()  # noqa: RUF009 - immutable
     skew: DriftLimits = DriftLimits()  # noqa: RUF009
+    unevaluated: tuple[str, ...] = ()
     tfmd_fields: bytes = b""
     origin: Origin = Origin()  # noqa: RUF009
 
@@ -423,7 +427,7 @@ _CONVERTERS: dict[str, Converter] = {
     "parses_as": partial(_as_choice, ("int64", "float32")),
     "order": partial(_as_choice, ("ascending", "descending")),
     **dict.fromkeys(("min_allowed_fraction", "min_non_null_fraction"), as_fraction),
-    **dict.fromkeys(("in_environments", "not_in_environments"), as_names),
+    **dict.fromkeys(("in_environments", "not_in_environments", "unevaluated"), as_names),
     **dict.fromkeys(("min_string_length", "max_string_length", "min_non_null_count"), as_count),
     **dict.fromkeys(("min_distinct", "max_distinct"), as_count),
 }

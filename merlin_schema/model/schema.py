@@ -67,6 +67,7 @@ class TableFacts(TypedDict, total=False):
     foreign_keys: Iterable[ForeignKey] | None
     policies: Iterable[Policy] | None
     default_environments: Iterable[str] | None
+    unevaluated: Iterable[str] | None
     tfmd_fields: bytes | None
     origin: Origin | None
 
@@ -96,6 +97,8 @@ class Schema:
         foreign_keys: Keys that must be in other tables.
         policies: Failures that are tolerated, and rules that only warn.
         default_environments: The environments that have every column that does not say otherwise.
+        unevaluated: Constraints from another schema language that cannot be evaluated, as
+            text. Every check reports them as unchecked.
         tfmd_fields: A serialised `tfmd` schema with the standard fields that we keep
             without interpreting them.
         origin: Where the schema was read from. Pass it on to a copy; its own members may change.
@@ -118,6 +121,7 @@ class Schema:
     foreign_keys: tuple[ForeignKey, ...] = ()
     policies: tuple[Policy, ...] = ()
     default_environments: tuple[str, ...] = ()
+    unevaluated: tuple[str, ...] = ()
     tfmd_fields: bytes = b""
     origin: Origin = Origin()  # noqa: RUF009 - immutable
 
@@ -322,7 +326,8 @@ class Schema:
         ours = [column for column in self if column.name not in other]
         theirs = [_merged(self[c.name], c) if c.name in self else c for c in other]
         facts = self.stated_facts() | other.stated_facts()
-        for name in ("unique_keys", "equal_lengths", "foreign_keys", "default_environments"):
+        joined = ("unique_keys", "equal_lengths", "foreign_keys", "default_environments")
+        for name in (*joined, "unevaluated"):
             facts[name] = getattr(self, name) + getattr(other, name)
         facts["properties"] = {**self.properties, **other.properties}
         facts["rules"] = {rule.name: rule for rule in self.rules + other.rules}.values()
@@ -397,6 +402,7 @@ _CONVERTERS: dict[str, Converter] = {
     "unique_keys": _as_groups,
     "equal_lengths": _as_groups,
     "default_environments": as_names,
+    "unevaluated": as_names,
     "properties": as_properties,
     **dict.fromkeys(CLAUSE_TYPES, as_clauses),
 }

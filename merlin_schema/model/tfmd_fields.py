@@ -30,10 +30,14 @@ _SHARED_DOMAINS = {"string_domain", "float_domain", "int_domain"}
 
 
 def unevaluated(owner: ColumnSchema | Schema) -> list[str]:
-    """Return the names of the kept fields that constrain data in a way that we cannot check.
+    """Return the constraints that are kept but cannot be checked. `tfmd` fields go by name.
 
-    A schema gives its own fields, not those of its columns.
+    A schema gives its own, not those of its columns.
     """
+    return [*owner.unevaluated, *_unevaluated_fields(owner)]
+
+
+def _unevaluated_fields(owner: ColumnSchema | Schema) -> list[str]:
     if not owner.tfmd_fields:
         return []
     from merlin_schema.v1.tfmd_pb2 import Tfmd

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Schema(_message.Message):
-    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields", "min_row_ratio", "max_row_ratio", "owner", "rule", "foreign_key", "policy", "property")
+    __slots__ = ("format_version", "name", "version", "description", "min_rows", "max_rows", "allow_undeclared", "unique_key", "equal_lengths", "default_environment", "column", "tfmd_fields", "min_row_ratio", "max_row_ratio", "owner", "rule", "foreign_key", "policy", "property", "unevaluated")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Schema(_message.Message):
     FOREIGN_KEY_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
     PROPERTY_FIELD_NUMBER: _ClassVar[int]
+    UNEVALUATED_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     name: str
     version: str
@@ -46,7 +47,8 @@ class Schema(_message.Message):
     foreign_key: _containers.RepeatedCompositeFieldContainer[ForeignKey]
     policy: _containers.RepeatedCompositeFieldContainer[Policy]
     property: _containers.RepeatedCompositeFieldContainer[Property]
-    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ..., min_row_ratio: _Optional[float] = ..., max_row_ratio: _Optional[float] = ..., owner: _Optional[str] = ..., rule: _Optional[_Iterable[_Union[Rule, _Mapping]]] = ..., foreign_key: _Optional[_Iterable[_Union[ForeignKey, _Mapping]]] = ..., policy: _Optional[_Iterable[_Union[Policy, _Mapping]]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ...) -> None: ...
+    unevaluated: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, format_version: _Optional[int] = ..., name: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., min_rows: _Optional[int] = ..., max_rows: _Optional[int] = ..., allow_undeclared: bool = ..., unique_key: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., equal_lengths: _Optional[_Iterable[_Union[ColumnGroup, _Mapping]]] = ..., default_environment: _Optional[_Iterable[str]] = ..., column: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Schema, _Mapping]] = ..., min_row_ratio: _Optional[float] = ..., max_row_ratio: _Optional[float] = ..., owner: _Optional[str] = ..., rule: _Optional[_Iterable[_Union[Rule, _Mapping]]] = ..., foreign_key: _Optional[_Iterable[_Union[ForeignKey, _Mapping]]] = ..., policy: _Optional[_Iterable[_Union[Policy, _Mapping]]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., unevaluated: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Rule(_message.Message):
     __slots__ = ("name", "each_row", "table", "where", "group_by", "min_group_rows", "description")
@@ -97,7 +99,7 @@ class ColumnGroup(_message.Message):
     def __init__(self, column: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Column(_message.Message):
-    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "order", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "parses_as", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "tfmd_fields", "tfmd_spelling")
+    __slots__ = ("name", "description", "dtype", "open_width", "shape", "unknown_shape", "batch_size", "allow_flat", "order", "tag", "int_range", "float_range", "decimal_range", "time_range", "domain_name", "allowed_values", "min_allowed_fraction", "pattern", "min_string_length", "max_string_length", "parses_as", "nullable", "min_non_null_fraction", "min_non_null_count", "allow_null_elements", "allow_nan", "allow_infinity", "unique", "min_distinct", "max_distinct", "optional", "deprecated", "in_environment", "not_in_environment", "drift", "skew", "property", "field", "unevaluated", "tfmd_fields", "tfmd_spelling")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
@@ -136,6 +138,7 @@ class Column(_message.Message):
     SKEW_FIELD_NUMBER: _ClassVar[int]
     PROPERTY_FIELD_NUMBER: _ClassVar[int]
     FIELD_FIELD_NUMBER: _ClassVar[int]
+    UNEVALUATED_FIELD_NUMBER: _ClassVar[int]
     TFMD_FIELDS_FIELD_NUMBER: _ClassVar[int]
     TFMD_SPELLING_FIELD_NUMBER: _ClassVar[int]
     name: str
@@ -176,9 +179,10 @@ class Column(_message.Message):
     skew: DriftLimits
     property: _containers.RepeatedCompositeFieldContainer[Property]
     field: _containers.RepeatedCompositeFieldContainer[Column]
+    unevaluated: _containers.RepeatedScalarFieldContainer[str]
     tfmd_fields: _tfmd_pb2.Tfmd.Feature
     tfmd_spelling: TfmdSpelling
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., order: _Optional[str] = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., parses_as: _Optional[str] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., dtype: _Optional[str] = ..., open_width: bool = ..., shape: _Optional[_Iterable[_Union[Length, _Mapping]]] = ..., unknown_shape: bool = ..., batch_size: _Optional[_Union[Length, _Mapping]] = ..., allow_flat: bool = ..., order: _Optional[str] = ..., tag: _Optional[_Iterable[str]] = ..., int_range: _Optional[_Union[IntRange, _Mapping]] = ..., float_range: _Optional[_Union[FloatRange, _Mapping]] = ..., decimal_range: _Optional[_Union[TextRange, _Mapping]] = ..., time_range: _Optional[_Union[TextRange, _Mapping]] = ..., domain_name: _Optional[str] = ..., allowed_values: _Optional[_Union[Values, _Mapping]] = ..., min_allowed_fraction: _Optional[float] = ..., pattern: _Optional[str] = ..., min_string_length: _Optional[int] = ..., max_string_length: _Optional[int] = ..., parses_as: _Optional[str] = ..., nullable: bool = ..., min_non_null_fraction: _Optional[float] = ..., min_non_null_count: _Optional[int] = ..., allow_null_elements: bool = ..., allow_nan: bool = ..., allow_infinity: bool = ..., unique: bool = ..., min_distinct: _Optional[int] = ..., max_distinct: _Optional[int] = ..., optional: bool = ..., deprecated: bool = ..., in_environment: _Optional[_Iterable[str]] = ..., not_in_environment: _Optional[_Iterable[str]] = ..., drift: _Optional[_Union[DriftLimits, _Mapping]] = ..., skew: _Optional[_Union[DriftLimits, _Mapping]] = ..., property: _Optional[_Iterable[_Union[Property, _Mapping]]] = ..., field: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., unevaluated: _Optional[_Iterable[str]] = ..., tfmd_fields: _Optional[_Union[_tfmd_pb2.Tfmd.Feature, _Mapping]] = ..., tfmd_spelling: _Optional[_Union[TfmdSpelling, _Mapping]] = ...) -> None: ...
 
 class Length(_message.Message):
     __slots__ = ("min", "max", "size")

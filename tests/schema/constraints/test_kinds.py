@@ -11,9 +11,9 @@ from merlin_schema.model.facts import defaults_of
 
 NOT_CONSTRAINTS = {
     ColumnSchema: "description fields open_width domain_name optional deprecated in_environments "
-    "not_in_environments drift skew tfmd_fields origin",
+    "not_in_environments drift skew unevaluated tfmd_fields origin",
     Schema: "name version description min_row_ratio max_row_ratio allow_undeclared "
-    "default_environments owner properties policies tfmd_fields origin",
+    "default_environments owner properties policies unevaluated tfmd_fields origin",
 }
 
 

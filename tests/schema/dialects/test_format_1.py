@@ -183,7 +183,8 @@ def test_domains_stored_before_parses_as_keep_their_meaning_and_their_bytes(dial
 def test_the_stored_schemas_state_every_fact():
     stated = {fact for column in SCHEMA + PARSED + RULED for fact in column.stated_facts()}
     kept_apart = {"name", "tags", "dtype", "shape", "free_properties", "tfmd_fields", "origin"}
-    assert {field.name for field in fields(ColumnSchema)} - stated - kept_apart == set()
+    later = {"unevaluated"}  # Stored in foreign/format_1.
+    assert {field.name for field in fields(ColumnSchema)} - stated - kept_apart == later
 
 
 def holds(now, stored):

@@ -541,6 +541,12 @@ class Column(betterproto2.Message):
     The columns inside a "struct", to at most 32 levels.
     """
 
+    unevaluated: "list[str]" = betterproto2.field(41, betterproto2.TYPE_STRING, repeated=True)
+    """
+    Constraints from another schema language that cannot be evaluated, as text for people.
+    Every check reports each of them as unchecked.
+    """
+
     tfmd_fields: "TfmdFeature | None" = betterproto2.field(
         37, betterproto2.TYPE_MESSAGE, optional=True
     )
@@ -1452,6 +1458,12 @@ class Schema(betterproto2.Message):
     property: "list[Property]" = betterproto2.field(117, betterproto2.TYPE_MESSAGE, repeated=True)
     """
     Free properties, which checks leave alone. No key appears twice.
+    """
+
+    unevaluated: "list[str]" = betterproto2.field(118, betterproto2.TYPE_STRING, repeated=True)
+    """
+    Constraints from another schema language that cannot be evaluated, as text for people.
+    Every check reports each of them as unchecked.
     """
 
 
