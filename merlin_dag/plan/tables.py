@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from merlin_dag.plan.column_types import with_logical_types
 from merlin_dag.plan.program import DATA, Program, Projection, Step, verify_pass_through
+from merlin_io.execute.sharing import Shared
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
 from merlin_io.tables.frame_kind import ON_DEVICE
@@ -117,7 +118,7 @@ def _is_unchanged(name: str, projection: Projection, steps: Mapping[int, Step]) 
     return source == DATA
 
 
-class _Runner:
+class _Runner(Shared):
     """Runs just the steps that the columns asked for need."""
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import pyarrow as pa
 
 from merlin_io.execute.progress import Gauge
-from merlin_io.execute.tasks import task
+from merlin_io.execute.sharing import lean_task
 from merlin_io.formats.reader import Split
 from merlin_schema.arrays.block import Block
 from merlin_schema.checking.matching import Widths
@@ -75,7 +75,7 @@ class Fragment(ABC):
 
     def task(self, columns: Sequence[str], function: Callable[..., Any], *arguments: Any) -> Any:
         """Return a Dask task for `function(fragment, *arguments)`, which may read these columns."""
-        return task(partial(function, self), *arguments, on_device=self.uses_device)
+        return lean_task(partial(function, self), *arguments, on_device=self.uses_device)
 
 
 class Scan(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_io.execute.clusters import compute_dask_object, without_string_conversion
+from merlin_io.execute.sharing import has_shared_parts
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.common_types import common_schema
 from merlin_io.tables.computed import computed
@@ -29,7 +30,8 @@ def to_dask(table: LazyTable, columns: Sequence[str], kind: FrameKind) -> Any:
     meta = frame(table.arrow_schema.empty_table().select(columns))
     parts = kind.rows_of(table.in_pieces()).partitions
     with without_string_conversion():
-        if all(part.is_standalone for part in parts):
+        # Dask pushes a selection of columns into `from_map`, whose tasks have no dependencies.
+        if all(part.is_standalone for part in parts) and not has_shared_parts(parts[0]):
             loaders = [_Loader(part, frame) for part in parts]
             return dd.from_map(
                 _load, loaders, meta=meta, args=[tuple(columns)], label="merlin-read"

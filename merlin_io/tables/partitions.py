@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from merlin_io.execute.sharing import lean_task
 from merlin_io.execute.tasks import task as task
 from merlin_schema.arrays.arrow import batch_from, from_numpy, table_of_rows
 from merlin_schema.arrays.batch import Batch, joined_batches
@@ -44,7 +45,7 @@ class Partition(ABC):
 
     def delayed(self, columns: Sequence[str]) -> Any:
         """Return `whole` as a Dask task. Partitions that share work share it in one graph."""
-        return task(partial(self.whole, list(columns)), on_device=self.uses_device)
+        return lean_task(partial(self.whole, list(columns)), on_device=self.uses_device)
 
     def pieces(self) -> Sequence["Partition"]:
         """Return the same rows in partitions that fit in memory, for a caller of `whole`."""
@@ -149,7 +150,7 @@ class Mapped(Partition):
             return super().delayed(columns)
         inner = self.inner.delayed(self._inputs(columns))
         mapped = partial(_from_row_zero, self._function, list(columns))
-        return task(mapped, inner, on_device=self.uses_device)
+        return lean_task(mapped, inner, on_device=self.uses_device)
 
     def pieces(self) -> Sequence[Partition]:
         """Return the inner partition's pieces, each put through the function."""

@@ -11,7 +11,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.learning import Counts, given_values, learned, listing
+from merlin_dag.ops.categorify.learning import Counts, count_table, given_values, learned, listing
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
     Output,
@@ -289,7 +289,7 @@ class Categorify(StatOperator):
         tables, counts = dict(known), dict(past)
         for (name, columns), parts in by_name.items():
             old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
-            before = past.get(name, Counts(pa.array([], pa.int64())))
+            before = past.get(name, Counts(count_table(np.zeros(0, np.int64))))
             keep = for_name(self.keep_counts, name)
             tables[name], counts[name] = learned(parts, old, before, self._limits(name), keep)
         return tables, counts

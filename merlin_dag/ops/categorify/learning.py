@@ -30,11 +30,11 @@ class Counts(NamedTuple):
         dimension: The embedding's width, once an update has pinned it.
     """
 
-    values: pa.Array | None = None
+    values: pa.Table | None = None
     nulls: int = 0
     unknown: int = 0
     waiting: pa.Table | None = None
-    waiting_counts: pa.Array | None = None
+    waiting_counts: pa.Table | None = None
     dimension: int | None = None
 
 
@@ -80,7 +80,7 @@ def learned(
         new, counts = new.filter(from_numpy(places < 0)), counts[places < 0]
     stale, stale_counts = new.slice(0, 0), counts[:0]
     if past.waiting is not None:
-        places, earlier = _places(new, past.waiting), to_numpy(past.waiting_counts)
+        places, earlier = _places(new, past.waiting), to_numpy(past.waiting_counts[0])
         counts = counts + np.append(earlier, 0)[places]
         order = np.argsort(-counts, kind="stable")
         new, counts = new.take(from_numpy(order)), counts[order]
@@ -90,12 +90,14 @@ def learned(
     if limits.max_values is not None:
         admitted = min(admitted, max(limits.max_values - len(known), 0))
     waiting = _first(_joined([new.slice(admitted), stale]), keep) if keep else None
-    waited = from_numpy(np.append(counts[admitted:][:keep], stale_counts)[:keep])
+    waited = count_table(np.append(counts[admitted:][:keep], stale_counts)[:keep])
     now = past._replace(waiting=waiting, waiting_counts=waited if keep else None)
     if past.values is not None:
         present, added = int(seen.counts.sum()), int(gained.sum() + counts[:admitted].sum())
         now = now._replace(
-            values=from_numpy(np.concatenate([to_numpy(past.values) + gained, counts[:admitted]])),
+            values=count_table(
+                np.concatenate([to_numpy(past.values[0]) + gained, counts[:admitted]])
+            ),
             nulls=past.nulls + sum(part.rows for part in parts) - present,
             unknown=past.unknown + present - added,
         )
@@ -108,7 +110,11 @@ def listing(vocabulary: Vocabulary, counts: Counts) -> pa.Table:
     size, table = len(vocabulary), vocabulary.table.combine_chunks()
     values = table.to_struct_array() if table.num_columns > 1 else table[0]
     reserved = pa.array([0, counts.nulls, counts.unknown], pa.int64())
-    parts = [pa.nulls(size + 3, pa.int64())] if counts.values is None else [reserved, counts.values]
+    parts = (
+        [pa.nulls(size + 3, pa.int64())]
+        if counts.values is None
+        else [reserved, *counts.values[0].chunks]
+    )
     kinds = from_numpy(np.minimum(np.arange(size + 3), 3).astype(np.int8))
     return pa.table(
         {
@@ -118,6 +124,11 @@ def listing(vocabulary: Vocabulary, counts: Counts) -> pa.Table:
             "count": pa.chunked_array(parts),
         }
     )
+
+
+def count_table(counts: Array) -> pa.Table:
+    """Return counts as they are kept in `Counts`."""
+    return pa.table({"count": from_numpy(counts)})
 
 
 def _together(parts: Sequence[ValueCounts], names: list[str]) -> ValueCounts:
