@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files
+from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files, workflows
 
 _AREAS = {
     "Reading a schema file": schema_files.RULES,
@@ -12,6 +12,7 @@ _AREAS = {
     "Comparing promises with needs": promises.RULES,
     "Comparing two schemas": changes.RULES,
     "Measuring drift": drift.RULES,
+    "Planning a workflow": workflows.RULES,
 }
 _INTRODUCTION = """\
 <!-- Generated from the catalogue by `python -m merlin_cli.reference docs/reference/rules.md`. -->

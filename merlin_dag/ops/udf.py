@@ -21,7 +21,8 @@ class UDF(Operator):
             order is aligned by it; all else goes by position. An array of two dimensions becomes
             a list column. CuPy arrays are copied to pandas for it; `Derive` stays on the GPU.
         dependency: More columns for `frame`: names, a selector or a node. They are not output.
-        label: What messages and drawings call it, and what `load` knows a lambda by.
+        label: What messages and drawings call it, and what `load` knows a lambda by. By default
+            that is `UDF` with the columns, as in `UDF(price)`.
         dtype: The result's type. Without it, the first rows that the function sees decide.
         tags: Tags to add to the results.
         properties: Properties to add to the results.

@@ -1,13 +1,13 @@
 """Compiling nodes to a plan: resolving each selector, and computing and checking schemas."""
 
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from merlin_dag.nodes.node import ColumnSelector, Node
 from merlin_dag.nodes.operator import Operator
 from merlin_dag.plan.column_types import as_read, is_untyped
-from merlin_dag.plan.errors import ErrorContext
+from merlin_dag.plan.errors import ErrorContext, warn
+from merlin_dag.plan.lineage import Lineage
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Projection, Step
 from merlin_dag.plan.table_facts import after_operator, side_by_side
@@ -65,6 +65,7 @@ class Compiler:
         self._root = _NodeOutput(root, sources, DATA, lost=lost, unchanged=names)
         self._views: dict[Node, _NodeOutput] = {}
         self._steps: dict[int, Step] = {}
+        self._lineage = Lineage(root, self._steps)
         self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
         for number, node in enumerate(nodes):
             name = f"node {number} ({node.label})"
@@ -76,6 +77,8 @@ class Compiler:
         projection = Projection(
             {name: last.sources[name] for name in output.column_names}, last.rows_from
         )
+        for finding in self._lineage.leaks(projection, output):
+            warn(finding.rule, finding.message, finding.help)
         starts = {n.subgraph[0]: self._views[n.subgraph[1]] for n in nodes if n.subgraph}
         subgraphs = {name: (view.schema, view.lost) for name, view in starts.items()}
         return Plan(
@@ -97,6 +100,8 @@ class Compiler:
         given = _joined(
             [self._views[parent] for parent in node.parents] or [self._root], self._root
         )
+        if len(node.parents) > 1:
+            self._warn_of_undone(node, name, given)
         _require(node.selector.names, given.schema)
         selector = node.selector
         if selector.all and given.groups:
@@ -107,7 +112,7 @@ class Compiler:
         if node.selector.tags and not selector:
             tags = ColumnSelector(tags=node.selector.tags)
             advice = "give the data a schema with those tags, as in Dataset(data, schema=schema)"
-            warnings.warn(f"{name}: no column is tagged {tags}; {advice}", stacklevel=2)
+            warn(name, f"no column is tagged {tags}", advice)
         plain = () if node.grouped else (n for n in selector.grouped_names if isinstance(n, str))
         if isinstance(node.without, Node):
             gone = set(self._views[node.without].sources)
@@ -129,6 +134,18 @@ class Compiler:
             frozenset(plain),
             given.unchanged,
         )
+
+    def _warn_of_undone(self, node: Node, name: str, joined: _NodeOutput) -> None:
+        undone = {
+            column: None
+            for parent in node.parents
+            for column, loser in self._views[parent].sources.items()
+            if loser != (winner := joined.sources[column])
+            and self._lineage.undoes(column, winner, loser)
+        }
+        if undone:
+            message = f"the transformed {list(undone)} are lost, as the right side has them raw"
+            warn(name, message, "leave them out of one side, or rename them to keep both")
 
     def _applied(
         self, node: Node, number: int, name: str, given: _NodeOutput, selector: ColumnSelector
@@ -159,7 +176,7 @@ class Compiler:
         if (stated.rules or stated.policies) and set(sources.values()) == {DATA}:
             stated = stated.select_by_name(list(sources))
         for finding in (*(report.warnings if report is not None else ()), *op._unchecked(stated)):
-            warnings.warn(f"{name}: {finding.message} ({finding.help})", stacklevel=2)
+            warn(name, finding.message, finding.help)
         step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
         lost: frozenset[str] = frozenset()
         if not ancestors.lost.isdisjoint(sources):

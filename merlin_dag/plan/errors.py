@@ -1,8 +1,14 @@
-"""Adding a node's name to the errors that it raises."""
+"""Adding a node's name to the errors that it raises, and to the warnings of planning."""
 
+import warnings
 from dataclasses import replace
 
 from merlin_schema import Finding, Report, ValidationError
+
+
+def warn(name: str, message: str, advice: str) -> None:
+    """Give a warning of planning. `name` is a node's, or the ID of a rule on the whole graph."""
+    warnings.warn(f"{name}: {message} ({advice})", stacklevel=2)
 
 
 class ErrorContext:

@@ -1,6 +1,8 @@
 """How a saved workflow names functions and classes. Only what the caller allows is imported."""
 
+import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from importlib import import_module
@@ -53,6 +55,7 @@ class Permissions:
 
     def require(self, paths: Iterable[str], labels: Iterable[str], folder: str) -> None:
         """Raise one error that lists everything that is not allowed or not supplied."""
+        labels = self._with_short_labels(labels)
         refused = sorted({p.replace(":", ".") for p in map(_public, paths) if not self._allows(p)})
         lacking = sorted(set(labels).difference(self.functions))
         needs = [f"allow={refused}"] * bool(refused) + [functions_argument(lacking)] * bool(lacking)
@@ -78,6 +81,17 @@ class Permissions:
         if path_of(code) != path:
             raise ValueError(f"{module}.{name} is really {path_of(code)}, which was not allowed")
         return code
+
+    def _with_short_labels(self, labels: Iterable[str]) -> list[str]:
+        """Let `UDF` and `UDF 2` stand for `UDF(a)` and `UDF(b)`, as earlier releases named them."""
+        listed, counts = list(dict.fromkeys(labels)), Counter[str]()
+        for label in listed:
+            if found := re.fullmatch(r"(\w+)\(.*\)( \d+)?", label, re.DOTALL):
+                counts[kind := found[1]] += 1
+                short = kind if counts[kind] == 1 else f"{kind} {counts[kind]}"
+                if short in self.functions and short not in listed:
+                    self.functions.setdefault(label, self.functions[short])
+        return listed
 
     def _allows(self, path: str) -> bool:
         parts = path.replace(":", ".").split(".")

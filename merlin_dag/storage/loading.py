@@ -19,11 +19,10 @@ def load_graph(folder: Folder, permissions: Permissions) -> Graph:
     """Return the graph in a folder. Nothing is imported unless all of it is allowed."""
     message = folder.graph()
     operators = [node.operator for node in message.node]
-    outer = (value for op in operators for value in (*op.argument.values(), *op.state.values()))
-    values = [inner for value in outer for inner in within(value)]
+    values = [value for op in operators for value in _values(op)]
     permissions.require(
         filter(None, [*(op.import_path for op in operators), *(v.import_path for v in values)]),
-        [value.supplied for value in values if value.HasField("supplied")],
+        [label for op in operators for label in _labels(op)],
         folder.name,
     )
     nodes: list[Node] = []
@@ -47,6 +46,18 @@ def load_graph(folder: Folder, permissions: Permissions) -> Graph:
         }
         graph._plan = graph._compiled(folder.schema(message.root_schema), observed)
     return graph
+
+
+def _values(op: pb.WorkflowOperator) -> list[pb.StoredValue]:
+    return [
+        inner for value in (*op.argument.values(), *op.state.values()) for inner in within(value)
+    ]
+
+
+def _labels(op: pb.WorkflowOperator) -> list[str]:
+    """Return the labels of an operator's functions, in the order in which they were numbered."""
+    labels = (value.supplied for value in _values(op) if value.HasField("supplied"))
+    return sorted(labels, key=lambda label: (len(label), label))
 
 
 def _node(

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Mapping
+from itertools import chain, count
 from typing import Any
 
 import pyarrow as pa
@@ -28,14 +29,15 @@ def save_graph(graph: Graph, folder: Folder) -> None:
         strict_dtypes=graph.strict_dtypes,
         removed_input=graph.removed_inputs,
     )
-    supplied: dict[str, Any] = {}
+    supplied: dict[str, tuple[str, Any]] = {}
     for node, number in numbers.items():
         message.node.append(_node(node, numbers))
         observed = plan.observed.get(number, ()) if plan else ()
         message.node[-1].observed.extend(map(column_to_message, observed))
         if node.op is not None:
             with ErrorContext(f"node {number} ({node.label})"):
-                message.node[-1].operator.CopyFrom(_operator(node.op, folder, supplied))
+                label = _label(node, plan.steps[number].selector if plan else None)
+                message.node[-1].operator.CopyFrom(_operator(node.op, label, folder, supplied))
     folder.commit(message)
     if supplied:
         warnings.warn(
@@ -63,12 +65,25 @@ def _node(node: Node, numbers: Mapping[Node, int]) -> pb.WorkflowNode:
     )
 
 
-def _operator(op: Operator, folder: Folder, supplied: dict[str, Any]) -> pb.WorkflowOperator:
+def _label(node: Node, resolved: ColumnSelector | None) -> str:
+    """Return a node's label. One that only says what kind of operator it is gains the columns."""
+    if node.label not in (type(node.op).__name__, *BUILTINS):
+        return node.label
+    source = node
+    while source.selector.all and len(source.parents) == 1:
+        source = source.parents[0]
+    names = resolved.names if resolved else [str(source.selector)]
+    return f"{node.label}({', '.join(names[:3] + ['...'] * (len(names) > 3))})"
+
+
+def _operator(
+    op: Operator, label: str, folder: Folder, supplied: dict[str, tuple[str, Any]]
+) -> pb.WorkflowOperator:
     def label_for(function: Any) -> str:
-        label, count = op.label, 1
-        while supplied.setdefault(label, function) is not function:
-            label = f"{op.label} {(count := count + 1)}"
-        return label
+        known = (name for name, (of, f) in supplied.items() if f is function and of == op.label)
+        free = (n for n in chain([label], (f"{label} {n}" for n in count(2))) if n not in supplied)
+        supplied[name := next(chain(known, free))] = op.label, function
+        return name
 
     def all_stored(values: Mapping[str, Any], what: str) -> dict[str, pb.StoredValue]:
         messages = {}

@@ -1,6 +1,7 @@
 """The training loader: a table as batches for NumPy, CuPy, PyTorch or TensorFlow."""
 
 import secrets
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,12 @@ def batches_of(table: LazyTable, schema: Schema, options: BatchOptions, cpu: boo
     specs = array_specs(schema, table.arrow_schema, options)
     converter = _Converter(specs, options.framework, cpu)
     targets = schema.select_by_tag(Tags.TARGET)
+    if options.labels and not targets:
+        warnings.warn(
+            "labels=True, but no column is tagged as a target, so the labels are None "
+            "(tag one with Tags.TARGET, as ops.AddTags does, and keep it among the columns)",
+            stacklevel=3,
+        )
     labels = [key for spec in specs if spec.name in targets for key in spec.keys]
     arrange: Callable[[Arrays], Any] = partial(_labelled, labels) if options.labels else dict
     cuts = [partition.cuts for partition in table.partitions]

@@ -1,11 +1,11 @@
 """Every rule that a finding can name. `explain` and the reference page are made from it."""
 
-from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files
+from merlin_schema.catalogue import changes, data, drift, lint, promises, schema_files, workflows
 from merlin_schema.catalogue.entry import CatalogueEntry
 
 RULES: dict[str, CatalogueEntry] = {
     rule.id: rule
-    for area in (schema_files, lint, data, promises, changes, drift)
+    for area in (schema_files, lint, data, promises, changes, drift, workflows)
     for rule in area.RULES
 }
 

@@ -48,7 +48,7 @@ def outcomes(rule, cases):
 
 
 def test_every_rule_has_a_file_with_cases_on_both_sides():
-    for rule in RULES:
+    for rule in RULES.keys() - {"workflow.leak"}:  # Its cases are graphs, in dag/test_leaks.py.
         seen = outcomes(rule, [case for case in written_cases() if case.topic == rule.lower()])
         assert any(seen), f"no case in a file called {rule}.json expects {rule}"
         assert len(seen) > 1, f"every case of {rule}.json has the same outcome"

@@ -95,6 +95,11 @@ def test_a_tokenizer_gives_what_it_gave():
     }
 
 
+def test_expressions_give_what_they_gave():
+    workflow = Workflow.load(SAVED.parent / "later_operators" / "expressions")
+    assert workflow.transform(NEW).to_pylist() == [{"user": 2, "total": 8.0, "a year": 2024}]
+
+
 def test_every_built_in_operator_is_in_a_saved_folder():
     graphs = (json.loads(path.read_bytes()) for path in SAVED.parent.glob("*/*/workflow.json"))
     saved = {n.get("operator", {}).get("builtin") for graph in graphs for n in graph["node"]}

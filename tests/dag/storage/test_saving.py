@@ -114,7 +114,7 @@ def test_allowing_a_package_does_not_allow_running_its_program(tmp_path):
 def test_lambdas_are_saved_as_labels_and_supplied_again(tmp_path):
     functions = {"UDF": lambda a: a + 1, "UDF 2": lambda a: a * 2, "last": lambda a: a - 3}
     graph = ColumnSelector("a") >> functions["UDF"] >> functions["UDF 2"]
-    wanted = r"functions=\{'UDF': \.\.\., 'UDF 2': \.\.\., 'last': \.\.\.\}"
+    wanted = r"functions=\{'UDF\(a\)': \.\.\., 'UDF\(a\) 2': \.\.\., 'last': \.\.\.\}"
     with pytest.warns(UserWarning, match=wanted):
         Workflow(graph >> ops.UDF(functions["last"], label="last")).fit(TABLE).save(tmp_path)
     with pytest.raises(ValueError, match=wanted):

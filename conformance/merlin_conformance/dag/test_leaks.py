@@ -1,0 +1,58 @@
+"""`workflow.leak`: the warning for a feature that depends on its own row's target."""
+
+import re
+import warnings
+from typing import Any
+
+import pytest
+
+from merlin_dag import Subgraph, Workflow, ops
+from merlin_schema import ColumnSchema, Schema, Tags
+
+SCHEMA = Schema(
+    ColumnSchema(name, tags, dtype="int64", dims=(None,))
+    for name, tags in {"y": [Tags.TARGET], "x": [], "user": [], "ts": []}.items()
+)
+TARGET, FEATURE = ops.AddTags(Tags.TARGET), ops.RemoveTags(Tags.TARGET)
+CASES: dict[str, tuple[Any, list[str]]] = {
+    "derived": (["x", "y"] >> ops.Derive(a="x * y", b="x + 1", c="a + 1"), ["a", "c"]),
+    "replaced": (["x"] >> ops.Derive(x="x + y") >> ops.Normalize(), ["x"]),
+    "dependency": (["x"] >> ops.UDF(lambda x, frame: x * frame["y"], dependency="y"), ["x"]),
+    "renamed": (["y"] >> ops.Rename(name="z") >> ops.Derive(a="z"), ["a"]),
+    "untagged": (["y"] >> ops.LogOp() >> FEATURE, ["y"]),
+    "tagged-on-another-branch": ((["x"] >> TARGET) + (["ts"] >> ops.Derive(a="x")), ["a"]),
+    "subgraph": (["x", "y"] >> Subgraph("inner", ["x"] >> ops.Derive(a="-y")), ["a"]),
+    "aggregate": (
+        ["user", "x", "y"]
+        >> ops.Groupby("user", aggs="mean")
+        >> ops.Derive(a="y_mean", b="x_mean"),
+        ["a"],
+    ),
+    "transformed-target": (["y"] >> ops.Derive(y="y > 3") >> ops.Rename(name="liked"), []),
+    "new-target": ((["x"] >> ops.Derive(liked="y > 3"))["liked"] >> TARGET, []),
+    "source-of-a-target": (((["x"] >> ops.Derive(a="ts / x"))["a"] >> TARGET) + "x", []),
+    "filter": (["x", "y"] >> ops.Filter("y > 0") >> ops.Dropna() >> ops.Normalize(), []),
+    "not-output": (["x"] >> ops.Derive(a="y") - ["a"], []),
+}
+
+
+def leaking(workflow: Workflow) -> list[str]:
+    """Return the outputs that planning warns of."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        workflow.fit_schema(SCHEMA)
+    return [
+        name for w in caught for name in re.findall(r"^workflow\.leak: `(\w+)`", str(w.message))
+    ]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_leaks_are_found_before_any_data_is_read(case: str) -> None:
+    """Exactly these outputs are warned of."""
+    node, expected = CASES[case]
+    assert leaking(Workflow(node)) == expected
+
+
+def test_a_leak_in_an_inner_workflow() -> None:
+    """The inner workflow did not know that its input is a target."""
+    inner = Workflow(["x"] >> ops.Derive(a="x - y")).fit({"x": [1], "y": [2]})
+    assert leaking(Workflow(ops.TransformWorkflow(inner))) == ["a"]
