@@ -15,7 +15,7 @@ from merlin_dag.plan.conversion import input_of, to_data_form
 from merlin_dag.plan.fitting import fit_phase, next_phase
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, at_one_time, verify_pass_through
-from merlin_dag.plan.requests import first_row, is_row
+from merlin_dag.plan.requests import RequestReader, as_records, first_row, is_row, require_records
 from merlin_dag.plan.tables import samples, transformed
 from merlin_dag.plan.tracing import Tracer
 from merlin_dag.refitting import changes, with_table
@@ -125,7 +125,8 @@ class Workflow:
 
         Args:
             data: A `Dataset` or a Dask frame, which give lazy results; a pandas, Polars, cuDF or
-                Arrow table; a dict of arrays; or one row as a dict of values.
+                Arrow table; a dict of arrays; or one row as a dict of values. A row with lists in
+                place of single values has that many candidates, and gives a dict of arrays.
             strict: Check each node's output against its schema, and raise `ValidationError`.
         """
         if isinstance(data, Dataset):
@@ -133,8 +134,9 @@ class Workflow:
         if is_from(data, "dask.dataframe", "DataFrame"):
             return self._transform_dataset(self._dask_dataset(data), strict).to_ddf()
         if is_row(data):
-            arrays = {name: [value] for name, value in data.items()}
-            return first_row(self._transform_batch(arrays, "pandas", strict)[0])
+            data, has_candidates = self._request_reader().from_row(data)
+            if not has_candidates:
+                return first_row(self._transform_batch(data, "pandas", strict)[0])
         data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
@@ -152,6 +154,27 @@ class Workflow:
         if isinstance(data, pa.RecordBatch):
             return pa.record_batch([c.combine_chunks() for c in table.columns], schema=table.schema)
         return table
+
+    def transform_records(
+        self, records: Iterable[Mapping[str, Any]], validate: bool = False
+    ) -> list[dict[str, Any]]:
+        """Return the output rows for a list of dicts, in order, as values of strict JSON.
+
+        Times are ISO 8601 text, decimals text and bytes base64, both ways. NaN and the infinities
+        come out as None. Each candidate gives a row, and rows that are filtered out give none.
+
+        Args:
+            records: What `json.loads` gives for an array of objects.
+            validate: First hold each against `input_schema`, and raise `ValidationError`.
+        """
+        plan, records = self.graph._plan, require_records(records)
+        if validate and plan is None:
+            raise RuntimeError("there is no schema to validate against; call fit or fit_schema")
+        if not records:
+            return []
+        validator = plan.request_validator if plan and validate else None
+        arrays = self._request_reader().from_records(records, validator)
+        return as_records(self._transform_batch(arrays, "pandas", False)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
         """Return `transform` of the data that it was first fitted to."""
@@ -283,6 +306,9 @@ class Workflow:
         )
         _keep_plan(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
+
+    def _request_reader(self) -> RequestReader:
+        return plan.request_reader if (plan := self.graph._plan) else RequestReader(Schema())
 
     def _transform_batch(
         self, data: Any, library: str, strict: bool

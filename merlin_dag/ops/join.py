@@ -51,6 +51,7 @@ class JoinExternal(BuiltIn):
         **kwargs: Passed to `Dataset`, as `storage_options` is. They are not kept.
     """
 
+    columnwise = True
     _derives_table_facts = True
     _table_argument = "df_ext"
 

@@ -23,7 +23,7 @@ from merlin_schema.arrays.column import Column, Lists, Numbers, arrow_type_of
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.dicts import as_arrays, has_no_nulls
 from merlin_schema.arrays.export import as_arrow, as_table
-from merlin_schema.arrays.frames import converted, named_columns
+from merlin_schema.arrays.frames import converted, named_columns, naming_column
 from merlin_schema.model.logical_types import SPARK_INT96, logical_field, require_readable
 
 
@@ -61,7 +61,11 @@ def _converted(data: Any, schema: Schema, fill_absent: bool) -> tuple[dict[str, 
         if lacking := [n for n in missing if not (fill_absent and may_be_absent(schema[n]))]:
             raise ValueError(f"the table lacks {lacking}; its columns are {list(held)}")
         held |= dict.fromkeys(missing, pa.chunked_array([pa.nulls(rows)]))
-    return {name: converted(held[name]) for name in schema.column_names}, rows
+    columns = {}
+    for name in schema.column_names:
+        with naming_column(name):
+            columns[name] = converted(held[name])
+    return columns, rows
 
 
 def cast_column(values: Column | pa.ChunkedArray, column: ColumnSchema) -> Column:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.program import Program, Projection, Step
-from merlin_dag.plan.requests import RequestReader
-from merlin_schema import Schema
+from merlin_dag.plan.requests import RequestReader, request_validator
+from merlin_schema import RecordValidator, Schema
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,11 @@ class Plan:
     def request_reader(self) -> RequestReader:
         """Converts requests to the program's input."""
         return RequestReader(self.read_schema)
+
+    @cached_property
+    def request_validator(self) -> RecordValidator:
+        """Validates a request against `input_schema`."""
+        return request_validator(self.input_schema, self.root_schema)
 
     @cached_property
     def has_untyped_inputs(self) -> bool:

@@ -78,7 +78,7 @@ def test_arrays_and_rows_come_back_as_arrays_and_rows(centered):
     [
         ({"a": 1.5, "b": 1, "l": []}, "'a' does not fit int64"),
         ({"a": "1", "b": 1, "l": []}, "'a' holds string"),
-        ({"a": [1], "b": 1, "l": []}, "'a' holds list"),
+        ({"a": [[1]], "b": 1, "l": []}, "'a' holds list"),
         ({"b": 1, "l": []}, r"lacks \['a'\]"),
     ],
 )
