@@ -16,7 +16,7 @@ from merlin_dag.plan.fitting import fit_phase, next_phase
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, at_one_time, verify_pass_through
 from merlin_dag.plan.requests import RequestReader, as_records, first_row, is_row, require_records
-from merlin_dag.plan.tables import samples, transformed
+from merlin_dag.plan.tables import pasts_of, samples, transformed
 from merlin_dag.plan.tracing import Tracer
 from merlin_dag.refitting import changes, with_table
 from merlin_dag.storage.code import Permissions
@@ -120,7 +120,7 @@ class Workflow:
         self.graph = with_table(self.graph, table, operator)
         return self
 
-    def transform(self, data: Any, *, strict: bool = False) -> Any:
+    def transform(self, data: Any, *, strict: bool = False, history: Any = None) -> Any:
         """Return the output for some data, as the same kind of thing.
 
         Args:
@@ -128,19 +128,21 @@ class Workflow:
                 Arrow table; a dict of arrays; or one row as a dict of values. A row with lists in
                 place of single values has that many candidates, and gives a dict of arrays.
             strict: Check each node's output against its schema, and raise `ValidationError`.
+            history: The rows before the data, for `Lag` and `Rolling`: a `Dataset`, any table, or
+                a list of dicts. A request, which is a dict or rows at one instant, needs it.
         """
         if isinstance(data, Dataset):
-            return self._transform_dataset(data, strict)
+            return self._transform_dataset(data, strict, history)
         if is_from(data, "dask.dataframe", "DataFrame"):
-            return self._transform_dataset(self._dask_dataset(data), strict).to_ddf()
+            return self._transform_dataset(self._dask_dataset(data), strict, history).to_ddf()
         if is_row(data):
             data, has_candidates = self._request_reader().from_row(data)
             if not has_candidates:
-                return first_row(self._transform_batch(data, "pandas", strict)[0])
+                return first_row(self._transform_batch(data, "pandas", strict, history)[0])
         data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
-        batch, plan, inputs = self._transform_batch(data, library, strict)
+        batch, plan, inputs = self._transform_batch(data, library, strict, history)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
         logical = plan.program.logical_outputs(inputs)
@@ -156,7 +158,7 @@ class Workflow:
         return table
 
     def transform_records(
-        self, records: Iterable[Mapping[str, Any]], validate: bool = False
+        self, records: Iterable[Mapping[str, Any]], validate: bool = False, *, history: Any = None
     ) -> list[dict[str, Any]]:
         """Return the output rows for a list of dicts, in order, as values of strict JSON.
 
@@ -166,21 +168,29 @@ class Workflow:
         Args:
             records: What `json.loads` gives for an array of objects.
             validate: First hold each against `input_schema`, and raise `ValidationError`.
+            history: The rows before them, as for `transform`. A list holds records like these.
         """
         plan, records = self.graph._plan, require_records(records)
         if validate and plan is None:
             raise RuntimeError("there is no schema to validate against; call fit or fit_schema")
         if not records:
             return []
-        validator = plan.request_validator if plan and validate else None
-        arrays = self._request_reader().from_records(records, validator)
-        return as_records(self._transform_batch(arrays, "pandas", False)[0])
+        reader, validator = self._request_reader(), None
+        if plan:
+            sent = dict.fromkeys(name for record in records for name in record)
+            form = plan.history if plan.history.only_asks(sent, history) else plan
+            reader, validator = form.request_reader, form.request_validator if validate else None
+            history = plan.history.from_records(history)
+        arrays = reader.from_records(records, validator)
+        return as_records(self._transform_batch(arrays, "pandas", False, history)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
         """Return `transform` of the data that it was first fitted to."""
         data = rereadable(dataset)
         chosen = {} if progress is None else {"progress": progress}  # A subclass may not take it.
-        return self.fit(data, **chosen).transform(data)
+        plan = self.fit(data, **chosen).graph._plan
+        whole = {"history": []} if plan and plan.history.steps and isinstance(data, Mapping) else {}
+        return self.transform(data, **whole)
 
     def remove_inputs(self, input_cols: str | Iterable[str]) -> Self:
         """Do without some input columns and all that is made from them, and return the workflow."""
@@ -294,16 +304,16 @@ class Workflow:
         typed = known is not None and not any(map(is_untyped, known))
         return Dataset(frame, schema=known) if typed else Dataset(frame)
 
-    def _transform_dataset(self, dataset: Dataset, strict: bool) -> Dataset:
+    def _transform_dataset(self, dataset: Dataset, strict: bool, history: Any) -> Dataset:
         graph, (held, kind) = self.graph, contents_of(dataset)
         before = graph._plan
         plan = _plan_for(graph, before, lambda: dataset)
-        table = conformed(held, plan.read_schema)
+        asks, library = _only_asks(plan, dataset, history), kind.library
+        table = conformed(held, plan.history.request_schema if asks else plan.read_schema)
         plan = _traced(graph, plan, plan.program, table, kind)
-        library = kind.library
-        output = transformed(
-            table, at_one_time(plan.steps), plan.projection, plan.output_schema, library, strict
-        )
+        pasts = pasts_of(plan, history, library, strict)
+        steps = at_one_time(plan.history.steps_with(pasts, asks))
+        output = transformed(table, steps, plan.projection, plan.output_schema, library, strict)
         _keep_plan(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
 
@@ -311,23 +321,26 @@ class Workflow:
         return plan.request_reader if (plan := self.graph._plan) else RequestReader(Schema())
 
     def _transform_batch(
-        self, data: Any, library: str, strict: bool
+        self, data: Any, library: str, strict: bool, history: Any
     ) -> tuple[Batch, Plan, Iterable[pa.Field]]:
         """Return the output, its plan, and the fields of the inputs that have logical types."""
         graph = self.graph
         before = graph._plan
         plan = _plan_for(graph, before, lambda: Dataset(data))
+        asks = _only_asks(plan, data, history)
         if isinstance(data, Mapping):
-            batch, inputs = plan.request_reader.batch(data), ()
+            batch, inputs = (plan.history if asks else plan).request_reader.batch(data), ()
         else:
-            batch, inputs = input_of(data, plan.read_schema)
+            schema = plan.history.request_schema if asks else plan.read_schema
+            batch, inputs = input_of(data, schema)
         batch = uploaded(batch) if library in ON_DEVICE else batch
-        if plan.needs_tracing:
+        if traces := plan.needs_tracing:
             tracer = Tracer(batch, plan.program, library, strict)
             plan = graph._compiled(plan.root_schema, plan.observed, tracer)
             output = tracer.output(plan.projection)
-        else:
-            (output,) = plan.program.run(batch, library, strict)
+        if not traces or plan.history.steps:
+            program = plan.history.program_for(history, asks, library, strict)
+            (output,) = program.run(batch, library, strict)
         if strict:
             verify_pass_through(output, plan.projection, plan.output_schema)
         if plan is not before:
@@ -347,6 +360,13 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     if plan.unfitted:
         raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
     return plan
+
+
+def _only_asks(plan: Plan, data: Any, history: Any) -> bool:
+    asks = plan.history.only_asks(data, history)
+    if asks and plan.needs_tracing:
+        raise RuntimeError("no data has shown the output's types yet; call fit before transform")
+    return asks
 
 
 def _traced(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:

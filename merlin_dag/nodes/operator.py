@@ -37,7 +37,8 @@ class Operator(metaclass=_OperatorClass):
             dependencies. Then outputs that nobody needs are not computed, nor their inputs read.
         dynamic_dtypes: Whether the output's types cannot be told without data.
         dependencies: More columns to read: names, selectors or nodes.
-        partition_keys: Columns whose equal values must arrive in one batch.
+        partition_keys: Columns whose equal values must arrive in one batch, in their order. If it
+            `keeps_rows`, its outputs go back to their rows, and the rows of `history=` come first.
         output_dtype: The outputs' dtype; by default that of their first input.
         output_tags: Tags to add to the outputs.
         output_properties: Properties to add to the outputs.
@@ -56,6 +57,8 @@ class Operator(metaclass=_OperatorClass):
     _dropped: tuple[Any, ...] = ()
     _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
     _table_argument = ""  # The argument that holds a joined table, for `Workflow.replace_table`.
+    _needs_history = False  # Whether a request is refused without `history=`.
+    _large_table: Any = None  # A lazy table to shuffle with the data, for `_with_rows(table)`.
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
     _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
@@ -181,6 +184,10 @@ class Operator(metaclass=_OperatorClass):
         in `column_mapping` and, unless it is that input unchanged, on every dependency.
         """
         return {}
+
+    def _is_one_instant(self, columns: Any) -> bool:
+        """Return whether no row can be earlier than another, which makes a table a request."""
+        return False
 
     def _unchecked(self, stated: Schema) -> Iterable[Finding]:
         """Return warnings of what the data's schema states, and a user may expect it to check."""

@@ -1,12 +1,15 @@
 """The built-in operators."""
 
+from merlin_dag.ops.as_of import JoinAsOf
 from merlin_dag.ops.buckets import Bucketize, HashBucket
 from merlin_dag.ops.categorify import Categorify, Decategorify, get_embedding_sizes
 from merlin_dag.ops.clip import Clip
 from merlin_dag.ops.derive import Derive
+from merlin_dag.ops.difference_lag import DifferenceLag
 from merlin_dag.ops.fill import FillMedian, FillMissing
 from merlin_dag.ops.filters import Dropna, Filter
 from merlin_dag.ops.groupby import Groupby
+from merlin_dag.ops.history import Lag, Rolling
 from merlin_dag.ops.join import JoinExternal
 from merlin_dag.ops.lists import ListSlice, ValueCount
 from merlin_dag.ops.log import LogOp
@@ -38,13 +41,16 @@ __all__ = [
     "Clip",
     "Decategorify",
     "Derive",
+    "DifferenceLag",
     "Dropna",
     "FillMedian",
     "FillMissing",
     "Filter",
     "Groupby",
     "HashBucket",
+    "JoinAsOf",
     "JoinExternal",
+    "Lag",
     "LambdaOp",
     "ListSlice",
     "LogOp",
@@ -53,6 +59,7 @@ __all__ = [
     "RemoveMetadata",
     "RemoveTags",
     "Rename",
+    "Rolling",
     "TagAsItemFeatures",
     "TagAsItemID",
     "TagAsUserFeatures",

@@ -69,7 +69,7 @@ class Groupby(BuiltIn):
         if ascending not in (True, False):
             raise ValueError(f"ascending is True or False, not {ascending!r}")
         self.sort_cols = list(as_names(sort_cols, "sort_cols"))
-        self.aggs = per_column(aggs, _aggregate_names)
+        self.aggs = per_column(aggs, aggregate_names)
         self.name_sep, self.ascending = name_sep, bool(ascending)
         self.partition_keys = self.groupby_cols
         self.dependencies = [*self.groupby_cols, *self.sort_cols]
@@ -91,7 +91,7 @@ class Groupby(BuiltIn):
         columns = [for_other_rows(input_schema[key]).with_facts(unique=alone) for key in keys]
         lists = []
         for output, name, aggregate in self._outputs(col_selector):
-            columns.append(_aggregated(input_schema[name], aggregate).with_name(output))
+            columns.append(aggregated(input_schema[name], aggregate).with_name(output))
             lists += [output] if aggregate == "list" else []
         return Schema(
             columns,
@@ -163,17 +163,19 @@ class Groupby(BuiltIn):
                 yield from check_numeric(schema[name])
 
 
-def _aggregate_names(aggregates: Any) -> list[str]:
+def aggregate_names(aggregates: Any, known: Sequence[str] = _AGGREGATES) -> list[str]:
+    """Return one aggregate or several as a list of their names."""
     several = isinstance(aggregates, Iterable) and not isinstance(aggregates, str)
     listed = [*aggregates] if several else [aggregates]
     names = ["list" if aggregate is list else aggregate for aggregate in listed]
     for name in names:
-        if name not in _AGGREGATES:
-            raise ValueError(f"{name!r} is not an aggregate; they are {', '.join(_AGGREGATES)}")
+        if name not in known:
+            raise ValueError(f"{name!r} is not an aggregate; they are {', '.join(known)}")
     return sorted(names) if isinstance(aggregates, set) else list(dict.fromkeys(names))
 
 
-def _aggregated(column: ColumnSchema, aggregate: str) -> ColumnSchema:
+def aggregated(column: ColumnSchema, aggregate: str) -> ColumnSchema:
+    """Return the schema of an aggregate over groups that have a row or more."""
     same = for_other_rows(column)
     may_lack = column.nullable or may_be_nan(column)
     if aggregate in ("first", "last"):

@@ -163,19 +163,12 @@ class JoinExternal(BuiltIn):
                 )
         if self.drop_duplicates_ext:
             schema, table = for_some_rows(schema), table.take(from_numpy(_first_rows(table)))
-        described = schema.to_arrow()
-        fields = [
-            held.with_nullable(field.nullable or values.null_count > 0).with_metadata(
-                (held.metadata or {}) | field.metadata
-            )
-            for field, held, values in zip(described, table.schema, table.columns, strict=True)
-        ]
-        return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, described.metadata))
+        return with_schema(table, schema)
 
     def _column_errors(self, left: Schema, right: Schema) -> Iterator[Finding]:
         for ours, theirs in zip(self.on, self.on_ext, strict=True):
             yield from check_key(left[ours])
-            if not _comparable(left[ours], right[theirs]):
+            if not comparable(left[ours], right[theirs]):
                 why = f"but `{theirs}` of df_ext is {right[theirs].dtype}"
                 yield wrong_type(left[ours], why, "cast one of them to the other's type")
         for name in filter(left.__contains__, self._added):
@@ -185,7 +178,20 @@ class JoinExternal(BuiltIn):
             )
 
 
-def _comparable(*keys: ColumnSchema) -> bool:
+def with_schema(table: pa.Table, schema: Schema) -> pa.Table:
+    """Return a table whose fields carry a schema, so that both are saved together."""
+    described = schema.to_arrow()
+    fields = [
+        held.with_nullable(field.nullable or values.null_count > 0).with_metadata(
+            (held.metadata or {}) | field.metadata
+        )
+        for field, held, values in zip(described, table.schema, table.columns, strict=True)
+    ]
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, described.metadata))
+
+
+def comparable(*keys: ColumnSchema) -> bool:
+    """Return whether the values of some columns can be equal."""
     known = [key.dtype for key in keys if key.dtype != dtypes.unknown]
     return len({kind.is_numeric or (kind.element_type, bool(kind.zone)) for kind in known}) < 2
 

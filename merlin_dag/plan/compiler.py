@@ -157,8 +157,6 @@ class Compiler:
         depended = tuple(dict.fromkeys(depended))
         _require([*selector.names, *op.partition_keys], ancestors.schema)
         _refuse_shadowed(selector, given, ancestors)
-        if op.partition_keys and op.keeps_rows:
-            raise ValueError("its partition_keys move rows, so it must set keeps_rows = False")
         inputs = ancestors.schema.select_by_name([*selector.names, *depended])
         outputs = op.compute_output_schema(inputs.copy(), selector)
         outputs, kept = after_operator(op, selector, inputs, outputs, bool(ancestors.unchanged))

@@ -1,14 +1,14 @@
 """Fitting the operators of one phase, in one pass over the data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, cast
 
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import DATA, Program, Step
-from merlin_dag.plan.tables import after_shuffles, transformed
+from merlin_dag.plan.program import Program, Step
+from merlin_dag.plan.tables import after_shuffles, last_cut, transformed
 from merlin_io import compute_dask_object
 from merlin_io.execute.executor import merged_in_tree
 from merlin_io.scan.fragment import Scan
@@ -41,7 +41,7 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
     computed: list[tuple[Step, Any]] = []
     for step in (plan.steps[number] for number in phase):
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
-            passes.setdefault(_last_shuffle(step, plan.steps), []).append(step)
+            passes.setdefault(last_cut(step, plan.steps), []).append(step)
         else:
             given = transformed(table, plan.steps, step.projection, step.input_schema, kind.library)
             given = given.without_logical_types(given.arrow_schema.names)  # As in `transform`.
@@ -97,13 +97,6 @@ class FitJob(Job[list[list[Any]], list[Any]]):
     def finish(self, partials: Iterator[list[list[Any]]]) -> list[Any]:
         """Return each step's statistics of all rows."""
         return [statistics for (statistics,) in merged_in_tree(self.merge, partials)]
-
-
-def _last_shuffle(step: Step, steps: Mapping[int, Step]) -> int:
-    number = step.rows_from
-    while number != DATA and not steps[number].op.partition_keys:
-        number = steps[number].rows_from
-    return number
 
 
 def _stat_operator(step: Step) -> StatOperator:

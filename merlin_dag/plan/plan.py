@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from merlin_dag.plan.column_types import as_read, is_untyped
+from merlin_dag.plan.history import History
 from merlin_dag.plan.program import Program, Projection, Step
 from merlin_dag.plan.requests import RequestReader, request_validator
 from merlin_schema import RecordValidator, Schema
@@ -57,6 +58,11 @@ class Plan:
     def request_validator(self) -> RecordValidator:
         """Validates a request against `input_schema`."""
         return request_validator(self.input_schema, self.root_schema)
+
+    @cached_property
+    def history(self) -> History:
+        """What the steps that look at other rows need."""
+        return History(self.program, self.read_schema, self.input_schema, self.root_schema)
 
     @cached_property
     def has_untyped_inputs(self) -> bool:

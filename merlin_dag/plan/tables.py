@@ -7,14 +7,25 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_dag.plan.column_types import with_logical_types
-from merlin_dag.plan.program import DATA, Program, Projection, Step, verify_pass_through
+from merlin_dag.plan.errors import ErrorContext
+from merlin_dag.plan.keyed_steps import from_data, looking_up, sharing_a_shuffle, with_outputs
+from merlin_dag.plan.plan import Plan
+from merlin_dag.plan.program import (
+    DATA,
+    Program,
+    Projection,
+    Step,
+    at_one_time,
+    verify_pass_through,
+)
+from merlin_io.dataset import Dataset, contents_of
 from merlin_io.execute.sharing import Shared
-from merlin_io.tables.casting import cast_batch, cast_table, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, conformed, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.from_device import from_device
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Mapped, Partition, sliced
+from merlin_io.tables.partitions import Joined, Mapped, Partition, sliced
 from merlin_schema import Schema
 from merlin_schema.arrays.arrow import batch_from
 from merlin_schema.arrays.batch import Batch
@@ -39,6 +50,20 @@ def transformed(
     return LazyTable(fields, lambda: plain.partitions, plain.partitioned_by)
 
 
+def pasts_of(plan: Plan, history: Any, library: str, strict: bool) -> dict[int, Any]:
+    """Return, for each step that sees history, its input for those rows. Nothing is read yet."""
+    if history is None or not plan.history.steps:
+        return {}
+    with ErrorContext("history"):
+        held = contents_of(Dataset(plan.history.as_table(history, in_memory=False)))[0]
+        table = conformed(held, plan.history.past_schema)
+    steps = at_one_time(plan.steps)
+    return {
+        number: transformed(table, steps, step.projection, step.input_schema, library, strict)
+        for number, step in plan.history.steps.items()
+    }
+
+
 def after_shuffles(
     table: LazyTable,
     steps: Mapping[int, Step],
@@ -46,18 +71,36 @@ def after_shuffles(
     library: str,
     strict: bool = False,
 ) -> tuple[LazyTable, Mapping[int, Step], Sequence[Projection]]:
-    """Run the steps up to the last one that needs equal keys together, and return what is left.
+    """Run the steps that need equal keys together, and return what is left.
 
-    Such a step changes the rows, so all that follows it reads from it alone. The projections must
-    all come after the same such steps.
+    All that follows a step which changes the rows reads from it alone, so the table can be replaced
+    by its output. The projections must all have the same `last_cut`.
     """
-    program = Program(steps, projections)
-    remaining = dict(program.steps)
-    source = table
-    for number, step in program.steps.items():
-        if not step.op.partition_keys:
+    remaining = dict(Program(steps, projections).steps)
+    source, table_rows = table, DATA
+    for number in list(remaining):
+        if not (step := remaining[number]).op.partition_keys:
             continue
-        step, keys = remaining[number], list(step.op.partition_keys)
+        if step.op.keeps_rows:
+            if step.rows_from != table_rows:
+                table_rows, cut = step.rows_from, remaining[step.rows_from]
+                made = Projection(dict.fromkeys(cut.output_schema.keys(), table_rows), table_rows)
+                table = _mapped(table, remaining, made, cut.output_schema, library, strict)
+                remaining = {n: later for n, later in remaining.items() if n >= table_rows}
+                remaining[table_rows] = from_data(cut)
+            table = table.in_pieces()
+            if _fits_device(source, library) and len(table.partitions) > 1:
+                table = _in_one_partition(table)
+            group = sharing_a_shuffle(number, remaining)
+            sources = {name: at for one in group.values() for name, at in one.sources.items()}
+            read = Schema({n: one.input_schema[n] for one in group.values() for n in one.sources})
+            inputs = _mapped(
+                table, remaining, Projection(sources, table_rows), read, library, strict
+            )
+            table = with_outputs(table, inputs, group, library, strict)
+            remaining |= {n: looking_up(n, remaining[n]) for n in group}
+            continue
+        keys = list(step.op.partition_keys)
         table = _mapped(table, remaining, step.projection, step.input_schema, library, strict)
         known = table.partitioned_by
         if len(table.partitions) > 1 and not (known and set(known) <= set(keys)):
@@ -68,6 +111,13 @@ def after_shuffles(
     return table, remaining, projections
 
 
+def last_cut(step: Step, steps: Mapping[int, Step]) -> int:
+    """Return a number that steps share if `after_shuffles` can give their inputs together."""
+    before = Program(steps, [step.projection]).steps.items()
+    cuts = (s.rows_from if s.op.keeps_rows else n for n, s in before if s.op.partition_keys)
+    return max(cuts, default=DATA)
+
+
 def samples(table: LazyTable) -> Iterator[Batch]:
     """Yield a table's first rows, and then all of them, a batch at a time."""
     names = table.arrow_schema.names
@@ -76,10 +126,18 @@ def samples(table: LazyTable) -> Iterator[Batch]:
         yield from map(batch_from, partition.read(names))
 
 
-def _shuffled(table: LazyTable, keys: list[str], library: str, source: LazyTable) -> LazyTable:
+def _fits_device(source: LazyTable, library: str) -> bool:
     """Rows that come from a device's memory fit there. Others may not, and go through Dask."""
-    in_memory = all(partition.cuts is None for partition in source.partitions)
-    if library == "cupy" or (library == "cudf" and in_memory):
+    in_memory = (partition.cuts is None for partition in source.partitions)
+    return library == "cupy" or (library == "cudf" and all(in_memory))
+
+
+def _in_one_partition(table: LazyTable) -> LazyTable:
+    return LazyTable(table.arrow_schema, lambda: [Joined(table.spans())])
+
+
+def _shuffled(table: LazyTable, keys: list[str], library: str, source: LazyTable) -> LazyTable:
+    if _fits_device(source, library):
         return shuffled_on_device(table, keys)
 
     from merlin_io.reshape.shuffling import shuffled_by_keys

@@ -34,11 +34,12 @@ def exchange_tasks(
 
     It gets a table from each input, with the rows for that partition in their original order.
     """
-    import dask.dataframe as dd
-
     sources = [[part.delayed(s.columns) for part in s.table.partitions] for s in inputs]
     if count == 1:
         return [task(finish, *(task(joined, tables) for tables in sources))]
+
+    import dask.dataframe as dd
+
     sent = [(s.partitioner, t) for s, ts in zip(inputs, sources, strict=True) for t in ts]
     host = None if global_dask_client() else socket.gethostname()
     packed = [task(partial(_serialize, host, source), *pair) for source, pair in enumerate(sent)]
@@ -66,11 +67,13 @@ def _serialize(
     host: str | None, source: int, partitioner: Callable[..., Array], table: pa.Table
 ) -> Any:
     _require_host(host)
-    destinations = partitioner(table).astype(np.int64)
-    order = np.argsort(destinations, kind="stable")
-    used, starts = np.unique(destinations[order], return_index=True)
-    table = table.take(order)
-    pieces = [table.slice(start, stop - start) for start, stop in pairwise([*starts, len(table)])]
+    destinations = partitioner(table).astype(np.int64, copy=False)
+    used = np.flatnonzero(counts := np.bincount(destinations))
+    if (destinations[1:] < destinations[:-1]).any():
+        narrow = destinations.astype(np.min_scalar_type(len(counts)))  # These sort by radix.
+        table = table.take(np.argsort(narrow, kind="stable"))
+    cuts = pairwise([0, *counts[used].cumsum()])
+    pieces = [table.slice(start, stop - start) for start, stop in cuts]
     return _messages(used, source, pieces)
 
 

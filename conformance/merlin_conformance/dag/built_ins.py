@@ -28,6 +28,12 @@ _ITEMS = pa.table({"key": [1, 3, 7, 3], "big": [2**62 + 1, 2, 3, 4]})
 _WORDS = pa.table(
     {"key": [7, 3, None, 9], "big": [2**62 + 1, None, 5, 6], "words": [["x"], [], None, ["y"]]}
 )
+_VERSIONS = _WORDS.append_column("int", pa.array([1, 0, 2, None]))
+_EVENTS = [  # Few keys, so that rows have a past.
+    table.set_column(0, "key", pa.array([row % 5 // 3 for row in range(len(table))], pa.int32()))
+    for table in (NUMBERS, TABLE)
+]
+_OVER_WINDOWS = ["count", "sum", "mean", "std", "var", "min", "max", "first", "last", "list"]
 _OF_ANY = ["list", "first", "last", "count", "nunique", "min", "max"]
 _OF_NUMBERS = [*_OF_ANY, "sum", "mean", "median"]
 
@@ -84,6 +90,7 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
         TEXTS,
         lambda: ops.Derive({"the parts": "string_split(text || '|x', '|')"}, n="len(texts)"),
     ),
+    "DifferenceLag": (_EVENTS[0], lambda: ["int", "float"] >> ops.DifferenceLag("key", [1, -2])),
     "Dropna": (TABLE, ops.Dropna),
     "FillMedian": (NUMBERS, lambda: ops.FillMedian(add_binary_cols=True)),
     "FillMissing": (NUMBERS, lambda: ops.FillMissing(-1, add_binary_cols=True)),
@@ -106,8 +113,12 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Groupby of numbers": (NUMBERS, lambda: ops.Groupby("key", "int", {"float": _OF_NUMBERS})),
     "HashBucket": (NUMBERS, lambda: ops.HashBucket(5)),
     "HashBucket of text": (TEXTS, lambda: ops.HashBucket(5)),
+    "JoinAsOf": (TABLE, lambda: ops.JoinAsOf(_VERSIONS, "int", "key", tolerance=6)),
+    "JoinAsOf of numbers": (NUMBERS, lambda: ops.JoinAsOf(_ITEMS, "key")),
     "JoinExternal": (TABLE, lambda: ops.JoinExternal(_WORDS, "key")),
     "JoinExternal inner": (NUMBERS, lambda: ops.JoinExternal(_ITEMS, "key", "inner")),
+    "Lag": (_EVENTS[1], lambda: ops.Lag("key", "int", [1, 2])),
+    "Lag of numbers": (_EVENTS[0], lambda: ["float"] >> ops.Lag("key", "int")),
     "LambdaOp": (TABLE.select(["float"]), lambda: ops.LambdaOp(doubled, dtype="float32")),
     "ListSlice": (TABLE.select(["ints", "texts"]), lambda: ops.ListSlice(1, 3)),
     "ListSlice padded": (TABLE.select(["ints"]), lambda: ops.ListSlice(-3, pad=True)),
@@ -120,6 +131,16 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Normalize": (NUMBERS, ops.Normalize),
     "NormalizeMinMax": (NUMBERS, lambda: ops.NormalizeMinMax("float32")),
     "Rename": (NUMBERS, lambda: ops.Rename(postfix="_new")),
+    "Rolling": (
+        _EVENTS[1],
+        lambda: ops.Rolling(
+            "key", "int", 3, {"int": _OVER_WINDOWS, "text": _OF_ANY[:4], "ints": _OF_ANY[:4]}
+        ),
+    ),
+    "Rolling of numbers": (
+        _EVENTS[0],
+        lambda: ["float"] >> ops.Rolling("key", "int", "5s", _OVER_WINDOWS, unit="s"),
+    ),
     "Tokenize": (TEXTS, _tokenizing),
     "TransformWorkflow": (
         NUMBERS,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from merlin_conformance.backends import BACKENDS, Backend
-from merlin_conformance.dag.subject import libraries_for
+from merlin_conformance.dag.subject import WholeTables, libraries_for
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, needs
 from merlin_conformance.tables import assert_same_table, table_from_json
 from merlin_dag import Operator, Workflow, ops
@@ -71,7 +71,7 @@ def _fitted(operator: str, case: Json, backend: Backend) -> Workflow:
     for step in [*case.get("before", []), {"operator": operator, **case}]:
         arguments = {name: _argument(v) for name, v in step.get("arguments", {}).items()}
         node = node >> getattr(ops, step["operator"])(**arguments)
-    workflow = Workflow(node)
+    workflow = WholeTables(node)
     needs(*libraries_for(workflow.graph))
     return workflow.fit(backend.dataset(fit, _schema(case, "fit" if "fit" in case else "input"), 2))
 

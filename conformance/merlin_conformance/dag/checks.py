@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_conformance.dag.permissions import code_of
-from merlin_conformance.dag.subject import Subject, Trial, copied
+from merlin_conformance.dag.subject import Subject, Trial, WholeTables, copied
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert_same_schema, needs
 from merlin_conformance.tables import is_list, values_of
 from merlin_dag import ColumnSelector, Workflow
@@ -66,7 +66,7 @@ def nulls(trial: Trial) -> None:
         expected = trial.as_one_batch(table)
         expected.validate(full=True)
         trial.assert_same(trial.transform(table, strict=True), expected)
-    if trial.subject.keeps_rows:
+    if trial.subject.keeps_rows and not trial.subject.is_grouped:
         mixed = pa.concat_tables([table, trial.table])
         with trial.calling("transform(nulls), against the same rows among others", mixed):
             trial.assert_same(expected, trial.as_one_batch(mixed)[: len(table)])
@@ -116,7 +116,7 @@ def save_load(trial: Trial) -> None:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "functions without an import path")
             trial.workflow.save(folder)
-            loaded = Workflow.load(folder, allow=allow, functions=functions)
+            loaded = WholeTables.load(folder, allow=allow, functions=functions)
         assert_same_schema(_declared(loaded), _declared(trial.workflow))
         trial.assert_same(trial.transform(trial.table, loaded), expected)
 
@@ -224,7 +224,9 @@ def partition_keys(trial: Trial) -> None:
         groups.setdefault(repr(key), []).append(row)
     with trial.calling(f"transform(each value of {keys}), against one batch", trial.table):
         parts = [trial.lazily(trial.table.take(rows)).to_arrow() for rows in groups.values()]
-        trial.assert_same(pa.concat_tables(parts), trial.whole)
+        order = [row for rows in groups.values() for row in rows]
+        expected = trial.whole.take(order) if trial.subject.keeps_rows else trial.whole
+        trial.assert_same(pa.concat_tables(parts), expected)
 
 
 def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
@@ -233,10 +235,10 @@ def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
     chosen = [schema, input_untouched, repeatable, empty, nulls, sliced, partitions, single_rows]
     chosen += [save_load, pickled, backends]
     chosen += [fit_partitions, fit_no_values, unseen, refit] * subject.is_fitted
-    chosen += [keeps_rows] * subject.keeps_rows
+    chosen += [keeps_rows] * (subject.keeps_rows and not subject.is_positional)
     chosen += [keeps_values] * (first.keeps_values and not others)
     chosen += [columnwise] * any(op.columnwise for op in subject.operators)
-    chosen += [partition_keys] * bool(first.partition_keys)
+    chosen += [partition_keys] * (bool(first.partition_keys) and not subject.is_positional)
     return {f"operator.{function.__name__}": function for function in chosen}
 
 

@@ -33,6 +33,15 @@ def libraries_for(graph: Graph) -> Iterator[str]:
             yield "tokenizers"
 
 
+class WholeTables(Workflow):
+    """A workflow that takes any data as a whole table, and never as a request without its past."""
+
+    def transform(self, data: Any, *, strict: bool = False, history: Any = None) -> Any:
+        """Return the output for rows that have no earlier ones."""
+        none = None if isinstance(data, Dataset) else []
+        return super().transform(data, strict=strict, history=none if history is None else history)
+
+
 class Subject:
     """An operator or a pipeline, what it declares, and the data that it is tried on."""
 
@@ -49,6 +58,8 @@ class Subject:
         self.keeps_rows = all(op.keeps_rows for op in self.operators)
         self.is_fitted = any(isinstance(op, StatOperator) for op in self.operators)
         self.is_grouped = any(op.partition_keys for op in self.operators)
+        # Its output turns on which rows are neighbours.
+        self.is_positional = any(isinstance(op, ops.DifferenceLag) for op in self.operators)
         self._trials: dict[str, Trial] = {}
 
     def on(self, backend: Backend) -> "Trial":
@@ -87,7 +98,7 @@ class Trial:
     ) -> Workflow:
         """Return a new workflow that is fitted to some rows."""
         data = self._dataset(backend or self.backend, table, npartitions)
-        return Workflow(self.subject.graph).fit(data)
+        return WholeTables(self.subject.graph).fit(data)
 
     def as_one_batch(self, table: pa.Table, workflow: Workflow | None = None) -> pa.Table:
         """Return the output for an Arrow table, if the backend can hold it."""

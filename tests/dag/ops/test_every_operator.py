@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 from merlin_conformance.dag.built_ins import BUILT_INS
+from merlin_conformance.dag.subject import WholeTables
 from merlin_conformance.tables import assert_same_table
-from merlin_dag import Workflow
 from merlin_io import Dataset
 
 pytestmark = pytest.mark.parametrize("name", BUILT_INS)
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.parametrize("name", BUILT_INS)
 @cache
 def workflow_of(name):
     table, make = BUILT_INS[name]
-    return Workflow(make()).fit(table)
+    return WholeTables(make()).fit(table)
 
 
 def inputs(name):

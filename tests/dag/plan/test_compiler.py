@@ -44,14 +44,16 @@ def test_a_dependency_may_not_hide_an_input():
         Workflow("a" >> op).fit(TABLE)
 
 
-def test_partition_keys_are_read_and_need_an_operator_that_may_move_rows():
+def test_partition_keys_are_read_and_brought_together():
     workflow = Workflow(Node("a", PerUser()))
     output = workflow.transform(Dataset(TABLE, npartitions=4)).to_arrow()
     assert sorted(output["a"].to_pylist()) == [3, 3, 9, 9]
     op = PerUser()
     op.keeps_rows = True
-    with pytest.raises(ValueError, match="keeps_rows = False"):
-        Workflow(["a", "user"] >> op).fit(TABLE)
+    workflow = Workflow(("a" >> op) + "user")
+    output = workflow.transform(Dataset(TABLE, npartitions=4)).to_arrow()
+    assert output == workflow.transform(TABLE)
+    assert output["user"] == TABLE["user"]
 
 
 def test_a_subworkflow_keeps_its_schema_and_observed_types():
