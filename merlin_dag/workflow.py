@@ -1,8 +1,9 @@
 """A graph with its fitted statistics, which transforms datasets and single requests alike."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, Self
 
 import pyarrow as pa
@@ -236,6 +237,23 @@ class Workflow:
         if path is not None:
             small_files.write(os.fsdecode(path), model.SerializeToString(), storage_options)
         return model
+
+    def as_sklearn(self, target: str | Sequence[str] | None = None) -> Any:
+        """Return a scikit-learn transformer with a copy of the workflow, fitted if this one is.
+
+        It gives pandas frames backed by NumPy. No target is among their columns.
+
+        Args:
+            target: The workflow's names for the columns of `y`. By default they are those that
+                are tagged as targets, or that a `TargetEncoding` takes as such.
+        """
+        if not find_spec("sklearn"):
+            raise ImportError(
+                "as_sklearn needs scikit-learn and pandas: install merlin-schema[sklearn]"
+            )
+        from merlin_dag.estimator import transformer_of
+
+        return transformer_of(self, target)
 
     @classmethod
     def load(

@@ -16,7 +16,7 @@ from merlin_io.sources import FileSource, TableSource, options_for, source_of
 from merlin_io.tables.casting import conformed
 from merlin_io.tables.dask_frames import to_dask
 from merlin_io.tables.filters import Filters, RowFilter
-from merlin_io.tables.frame_kind import FrameKind, Frames
+from merlin_io.tables.frame_kind import FrameKind, Frames, numpy_frame
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema import Finding, Report, Schema
 from merlin_schema.arrays.logical import restored
@@ -284,8 +284,14 @@ class Dataset:
         table = self._table()
         return restored(table.whole(self._names(columns)), table.arrow_schema)
 
-    def compute(self, columns: Names | None = None) -> Any:
-        """Return all rows as the kind of frame that came in; for files, pandas backed by Arrow."""
+    def compute(self, columns: Names | None = None, *, numpy: bool = False) -> Any:
+        """Return all rows as the kind of frame that came in; for files, pandas backed by Arrow.
+
+        With `numpy`, it is a pandas frame backed by NumPy, as LightGBM needs. Decimals, and
+        integers and bools with nulls, then become floats with NaN.
+        """
+        if numpy:
+            return numpy_frame(self.to_arrow(columns))
         kind, table = self._kind(), self._table()
         return kind.frame(kind.rows_of(table).whole(self._names(columns)), table.arrow_schema)
 

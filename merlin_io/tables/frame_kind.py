@@ -126,6 +126,30 @@ class Frames:
         return (self.kind.frame(part.whole(self.columns), types) for part in partitions)
 
 
+def numpy_frame(table: pa.Table) -> Any:
+    """Return a table as a pandas frame that is backed by NumPy wherever NumPy has the type."""
+    import pandas as pd
+
+    series = {}
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        kind = values.type
+        is_whole = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+        try:
+            if pa.types.is_decimal(kind) and not kind.scale:
+                values, is_whole = values.cast(pa.int64()), True
+            if pa.types.is_decimal(values.type):  # Arrow's own cast misses the nearest float.
+                values = values.cast(pa.string()).cast(pa.float64())
+            elif (is_whole and values.null_count) or pa.types.is_null(kind):
+                values = values.cast(pa.float64())
+        except pa.ArrowInvalid as error:
+            raise ValueError(
+                f"NumPy cannot hold column {name!r} exactly: {error}; "
+                "fill its nulls, encode it, or leave it out"
+            ) from None
+        series[name] = values.to_pandas()
+    return pd.DataFrame(series, index=pd.RangeIndex(len(table)), copy=True)
+
+
 def _as_categorical(values: pa.ChunkedArray, pd: Any) -> Any:
     """pandas sorts Arrow's own dictionaries by their values, whatever their order."""
     coded = values.combine_chunks() if values.num_chunks > 1 else values.chunk(0)

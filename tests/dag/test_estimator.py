@@ -1,0 +1,122 @@
+"""Workflows inside scikit-learn, and NumPy-backed frames inside LightGBM."""
+
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from merlin_dag import Workflow, ops
+from merlin_io import Dataset
+from merlin_schema import ValidationError
+
+RANDOM = np.random.default_rng(0)
+X = pd.DataFrame(
+    {"item": RANDOM.choice(list("abcd"), 60), "price": RANDOM.normal(5, 2, 60)},
+    index=range(160, 100, -1),
+)
+Y = (X["price"] > 5).astype(int)
+FEATURES = (["item"] >> ops.Categorify()) + (["price"] >> ops.Normalize())
+LABEL = ["click"] >> ops.AddTags("target")
+
+
+def pipeline(node):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    return make_pipeline(Workflow(node).as_sklearn(), LogisticRegression())
+
+
+def test_numpy_frames_keep_each_value_or_refuse():
+    table = pa.table(
+        {
+            "id": [2**60 + 1, 2],
+            "count": [1, None],
+            "flag": [True, None],
+            "price": [Decimal("0.29"), None],
+            "big": [Decimal(2**60 + 1), Decimal(1)],
+            "narrow": pa.array([1.5, None], pa.float32()),
+        }
+    )
+    frame = Dataset(table).compute(numpy=True)
+    expected = {"id": [2**60 + 1, 2], "count": [1, np.nan], "flag": [1, np.nan]}
+    expected |= {"price": [0.29, np.nan], "big": [2**60 + 1, 1], "narrow": np.float32([1.5, "nan"])}
+    pd.testing.assert_frame_equal(frame, pd.DataFrame(expected), check_exact=True)
+    frame.loc[0, "id"] = 0
+    assert table["id"][0].as_py() == 2**60 + 1
+    with pytest.raises(ValueError, match="cannot hold column 'id' exactly"):
+        Dataset({"id": [2**60 + 1, None]}).compute(numpy=True)
+
+
+@pytest.mark.slow
+class TestInScikitLearn:
+    """Importing scikit-learn takes seconds."""
+
+    def test_features_equal_those_of_its_own_scaler_and_leave_out_the_target(self):
+        from sklearn.base import clone
+        from sklearn.exceptions import NotFittedError
+
+        workflow = Workflow(FEATURES + LABEL)
+        transformer = workflow.as_sklearn()
+        frame = transformer.fit_transform(X, Y)
+        assert list(frame) == list(transformer.get_feature_names_out()) == ["item", "price"]
+        scaled = (X["price"] - X["price"].mean()) / X["price"].std()
+        pd.testing.assert_series_equal(frame["price"], scaled, check_dtype=False, atol=1e-5)
+        for rows in (X, X.assign(click=0), X.to_numpy(), pa.table(X.reset_index(drop=True))):
+            again = pickle.loads(pickle.dumps(transformer)).transform(rows)
+            pd.testing.assert_frame_equal(again.set_axis(X.index), frame)
+        assert workflow.input_schema is None
+        with pytest.raises(NotFittedError):
+            clone(transformer).transform(X)
+        fitted = workflow.fit(X.assign(click=Y)).as_sklearn()
+        pd.testing.assert_frame_equal(fitted.transform(X), frame)
+
+    def test_cross_validation_fits_each_fold_in_any_process(self):
+        from sklearn.model_selection import cross_val_score
+
+        scores = [cross_val_score(pipeline(FEATURES + LABEL), X, Y, n_jobs=n) for n in (1, 2)]
+        assert scores[0].tolist() == scores[1].tolist()
+        assert scores[0].mean() > 0.9
+
+    @pytest.mark.parametrize("library", ["pandas", "polars"])
+    def test_set_output_chooses_the_frame(self, library):
+        steps = pipeline(FEATURES).set_output(transform=library).fit(X, Y)[:-1]
+        frame = steps.transform(X)
+        assert type(frame).__module__.startswith(library)
+        assert list(frame.columns) == list(steps.get_feature_names_out()) == ["item", "price"]
+
+    def test_a_fixed_list_is_a_feature_for_each_item(self):
+        lists = pd.DataFrame({"seen": [[1, 2, 3], None, [4]]})
+        frame = Workflow(["seen"] >> ops.ListSlice(2, pad=True)).as_sklearn().fit_transform(lists)
+        assert frame.iloc[[0, 2]].to_dict("list") == {"seen_0": [1, 4], "seen_1": [2, 0]}
+        with pytest.raises(ValueError, match="ListSlice"):
+            Workflow(["seen"]).as_sklearn().fit(lists)
+
+    def test_y_never_stands_in_for_a_feature(self):
+        with pytest.raises(ValidationError, match=r"as_sklearn\(target=\)"):
+            Workflow(["price", "click"]).as_sklearn().fit(X, Y)
+        assert list(Workflow(["price", "click"]).as_sklearn("click").fit_transform(X, Y)) == [
+            "price"
+        ]
+        with pytest.raises(ValueError, match=r"\['paid'\] are made from the target"):
+            Workflow(["price"] >> ops.Derive(paid="price * click")).as_sklearn("click").fit(X, Y)
+        with pytest.raises(ValueError, match="y has 2 columns"):
+            Workflow(FEATURES + LABEL).as_sklearn().fit(X, np.c_[Y, Y])
+
+    def test_a_workflow_that_changes_the_rows_is_refused(self):
+        with pytest.raises(ValueError, match="changes the rows"):
+            Workflow(["price"] >> ops.Dropna()).as_sklearn()
+
+    def test_lightgbm_trains_on_computed_files_and_in_a_pipeline(self, tmp_path):
+        from lightgbm import LGBMClassifier
+        from sklearn.pipeline import make_pipeline
+
+        X.assign(click=Y, views=pd.array([None, 1] * 30)).to_parquet(tmp_path / "a.parquet")
+        workflow = Workflow(FEATURES + "views" + LABEL)
+        frame = workflow.fit_transform(Dataset(tmp_path / "a.parquet")).compute(numpy=True)
+        labels = frame.pop("click")
+        model = LGBMClassifier(n_estimators=5, min_child_samples=2, verbose=-1, n_jobs=1)
+        assert model.fit(frame, labels).score(frame, labels) > 0.9
+        assert make_pipeline(Workflow(FEATURES).as_sklearn(), model).fit(X, Y).score(X, Y) > 0.9
