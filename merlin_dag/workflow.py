@@ -219,7 +219,11 @@ class Workflow:
         save_graph(self.graph, Folder(path, storage_options))
 
     def to_onnx(
-        self, path: PathLike | None = None, *, storage_options: Mapping[str, Any] | None = None
+        self,
+        path: PathLike | None = None,
+        *,
+        require_valid: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
     ) -> Any:
         """Return the fitted workflow as an `onnx.ModelProto` of standard operators.
 
@@ -227,13 +231,15 @@ class Workflow:
 
         Args:
             path: A file or fsspec URL to write the model to.
+            require_valid: Make the masks `NAME__valid` required inputs. Some runtimes, such as
+                ONNX Runtime for JavaScript, cannot be given an input that has a default.
             storage_options: Passed to fsspec.
         """
         from merlin_dag.plan.lowering import to_model  # It imports onnx.
 
         if (plan := self.graph._plan) is None or plan.unfitted:
             raise RuntimeError("call fit or fit_schema before to_onnx")
-        model = to_model(plan)
+        model = to_model(plan, require_valid)
         if path is not None:
             small_files.write(os.fsdecode(path), model.SerializeToString(), storage_options)
         return model

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.export.builder import OnnxBuilder, OnnxColumn, OnnxTensor, storage_of
+from merlin_schema import ColumnSchema
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Structs
 from merlin_schema.arrays.export import as_arrow
@@ -27,11 +28,33 @@ def numbers(onnx: OnnxBuilder, column: OnnxColumn) -> OnnxTensor:
     return onnx.op("Div", onnx.cast(column.values, np.float64), 10.0**column.dtype.scale)
 
 
+def converted(onnx: OnnxBuilder, column: OnnxColumn, wanted: ColumnSchema) -> OnnxColumn:
+    """Return numbers in another type. Floats round; an integer that would change fails."""
+    if column.dtype == wanted.dtype:
+        return column
+    if not all(kind.is_integer or kind.is_float for kind in (column.dtype, wanted.dtype)):
+        raise NotImplementedError(f"`{wanted.name}` is {column.dtype}; cast it to {wanted.dtype}")
+    column = compacted(onnx, column)
+    given = onnx.where(column.valid, column.values, 0)
+    values = onnx.cast(given, storage_of(wanted.dtype))
+    if wanted.dtype.is_integer:
+        signs = onnx.op("Equal", onnx.op("Less", given, 0), onnx.op("Less", values, 0))
+        same = onnx.op("And", signs, onnx.op("Equal", onnx.cast(values, given.dtype), given))
+        values = onnx.checked(values, same, f"a value of {wanted.name!r} is no {wanted.dtype}")
+    return column.with_values(values)
+
+
 def present(onnx: OnnxBuilder, column: OnnxColumn) -> OnnxTensor | None:
     """Return which values are neither null nor NaN, or None if that is known of all."""
     if not column.dtype.is_float:
         return column.valid
     return onnx.all_of(column.valid, onnx.op("Not", onnx.op("IsNaN", column.values)))
+
+
+def between(onnx: OnnxBuilder, values: OnnxTensor, low: Any, high: Any) -> OnnxTensor:
+    """Return which values are from `low` to `high`."""
+    above, below = onnx.op("GreaterOrEqual", values, low), onnx.op("LessOrEqual", values, high)
+    return onnx.op("And", above, below)
 
 
 def rank(onnx: OnnxBuilder, values: OnnxTensor, edges: Array) -> OnnxTensor:
@@ -91,6 +114,21 @@ def runs(
     rows = onnx.op("Slice", onnx.op("CumSum", endings, 0), [0], [-1])
     shifts = onnx.op("Sub", starts, onnx.op("Sub", ends, lengths))
     return offsets, onnx.op("Add", onnx.op("Range", 0, total, 1), onnx.op("Gather", shifts, rows))
+
+
+def sliced(
+    onnx: OnnxBuilder, column: OnnxColumn, starts: OnnxTensor, lengths: OnnxTensor
+) -> OnnxColumn:
+    """Return a list for each row, of a run of the column's values."""
+    offsets, positions = runs(onnx, starts, lengths)
+    valid = column.valid and onnx.op("Gather", column.valid, positions)
+    values = onnx.op("Gather", column.values, positions)
+    return replace(column, values=values, valid=valid, offsets=offsets)
+
+
+def compacted(onnx: OnnxBuilder, column: OnnxColumn) -> OnnxColumn:
+    """Return a column whose null lists are empty, so that every value is one that counts."""
+    return sliced(onnx, column, *spans(onnx, column)) if column.list_valid else column
 
 
 def even_offsets(onnx: OnnxBuilder, width: int) -> OnnxTensor:

@@ -52,6 +52,13 @@ def column_of(onnx: OnnxBuilder, column: ColumnSchema, ports: Ports) -> OnnxColu
     if (width := _width(column)) is not None:
         parts |= {p: onnx.op("Reshape", parts[p], [-1]) for p in ("values", "valid") if p in parts}
         parts["offsets"] = even_offsets(onnx, width)
+    elif offsets := parts.get("offsets"):
+        lengths = spans(onnx, OnnxColumn(column.dtype, parts["values"], offsets=offsets))[1]
+        ends = onnx.op("Concat", [0], onnx.op("Shape", parts["values"]), axis=0)
+        meets_ends = onnx.op("Equal", onnx.op("Gather", offsets, [0, -1]), ends)
+        ok = onnx.op("Concat", meets_ends, onnx.op("GreaterOrEqual", lengths, 0), axis=0)
+        message = f"the offsets of {column.name!r} must rise from 0 to the number of its values"
+        parts["offsets"] = onnx.checked(offsets, ok, message)
     return OnnxColumn(column.dtype, **parts)
 
 

@@ -38,6 +38,7 @@ class Filter(BuiltIn):
         now: What `now()` is; by default, the time at which `fit` or `transform` is called.
     """
 
+    _onnx_advice = "filter before the workflow, or give the condition as a column with Derive"
     keeps_rows = False
     keeps_values = True
     _may_repeat_rows = False
@@ -101,6 +102,7 @@ class Filter(BuiltIn):
 class Dropna(BuiltIn):
     """Drops each row that has null or NaN in a selected column. It does not look inside lists."""
 
+    _onnx_advice = "use FillMissing, or drop the rows before the workflow"
     keeps_rows = False
     keeps_values = True
     _may_repeat_rows = False

@@ -9,9 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder
+from merlin_dag.export import columns as symbolic
+from merlin_dag.export.keys import lookup as lookup_rows
 from merlin_dag.nodes.constraints import for_other_rows, for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns, check_key, raise_errors, wrong_type
+from merlin_dag.ops.bases import BuiltIn, Columns, OnnxColumns, check_key, raise_errors, wrong_type
 from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.lookup import Lookup
 from merlin_dag.plan.column_types import logical_fields
@@ -52,6 +55,7 @@ class JoinExternal(BuiltIn):
     """
 
     columnwise = True
+    _onnx_advice = "use how='left', and a table in which no key repeats"
     _derives_table_facts = True
     _table_argument = "df_ext"
 
@@ -120,6 +124,13 @@ class JoinExternal(BuiltIn):
         if not self.keeps_rows:
             kept = {name: take(column, ours) for name, column in kept.items()}
         return kept | {name: take(c.like(theirs), theirs) for name, c in external.items()}
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return the columns and those of each row's match. The model holds the table."""
+        rows = lookup_rows(onnx, [columns[key] for key in self.on], self.df_ext.select(self.on_ext))
+        return columns | {n: symbolic.take(onnx, self.df_ext[n], rows) for n in self._added}
 
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]

@@ -8,10 +8,18 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import columns as symbolic
 from merlin_dag.nodes.constraints import for_new_values, for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, ColumnStatistics, check_fits, wrong_shape
-from merlin_dag.ops.kernels.numbers import is_null_type, merged_min_max, min_max, scalar_argument
+from merlin_dag.ops.kernels.numbers import (
+    constant,
+    is_null_type,
+    merged_min_max,
+    min_max,
+    scalar_argument,
+)
 from merlin_dag.ops.kernels.replacing import repeated, replaced
 from merlin_dag.ops.output_schemas import facts_with_value
 from merlin_dag.plan.conversion import for_check
@@ -131,6 +139,20 @@ class ListSlice(BuiltIn):
             padded = replace(padded, validity=taken.validity | padding)
         return Lists(offsets, padded)
 
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        starts, lengths = symbolic.spans(onnx, column)
+        first, last = (
+            onnx.op("Max", onnx.op("Add", lengths, at), 0)
+            if at < 0
+            else onnx.op("Min", lengths, at)
+            for at in (self._first, self._last)
+        )
+        run = onnx.op("Add", starts, first), onnx.op("Max", onnx.op("Sub", last, first), 0)
+        if not self.pad:
+            return symbolic.sliced(onnx, column, *run)
+        (fill,) = symbolic.array_of(constant(self.pad_value, column.dtype))
+        return symbolic.padded(onnx, column, *run, self._width or 0, fill, self.pad_side == "left")
+
 
 class ValueCount(ColumnStatistics):
     """Puts the lengths of each column's shortest and longest list into its schema.
@@ -167,6 +189,14 @@ class ValueCount(ColumnStatistics):
         if fitted and found and not fitted[0] <= found[0] <= found[-1] <= fitted[-1]:
             raise _length_error(name, column, fitted)
         return column
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        if not (column.offsets and (fitted := self.lengths.get(name))):
+            return column
+        lengths = onnx.where(column.list_valid, symbolic.spans(onnx, column)[1], fitted[0])
+        ok = symbolic.between(onnx, lengths, *fitted)
+        message = f"a list of {name!r} has a length outside {fitted[0]} to {fitted[1]}"
+        return replace(column, values=onnx.checked(column.values, ok, message))
 
     @staticmethod
     def _summarize(column: Column) -> list[int]:

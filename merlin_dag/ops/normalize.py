@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import columns as symbolic
 from merlin_dag.ops.bases import ColumnStatistics, Elementwise
 from merlin_dag.ops.kernels.numbers import finite_numbers, merged_min_max, min_max, numbers_of
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
@@ -49,8 +51,13 @@ class _Scaling(Elementwise, ColumnStatistics):
             raise ValueError(f"{missing} were fitted without follow_updates; fit them again")
         return before | {name: self._merge([before[name], new]) for name, new in stats.items()}
 
-    def _scaled(self, column: Column, origin: float, remainder: float, scale: float) -> Column:
-        values = numbers_of(column)
+    def _terms(self, name: str) -> tuple[float, float, float, bool]:
+        """Return the origin, what it lacks as a float, the scale, and whether to halve x first."""
+        raise NotImplementedError
+
+    def _transform_values(self, name: str, column: Column) -> Column:
+        origin, remainder, scale, halved = self._terms(name)
+        values = numbers_of(column) / 2 if halved else numbers_of(column)
         with np.errstate(all="ignore"):
             if abs(origin) >= 2.0**52 and values.dtype.kind != "f" and values.itemsize == 8:
                 # A float cannot hold such integers, but it can hold their two parts.
@@ -64,6 +71,22 @@ class _Scaling(Elementwise, ColumnStatistics):
             if scale:
                 scaled /= scale
             return Numbers(self._dtype, scaled.astype(self._numpy, copy=False), column.validity)
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        origin, remainder, scale, halved = self._terms(name)
+        values, low = symbolic.numbers(onnx, column), None
+        if abs(origin) >= 2.0**52 and values.dtype in (np.int64, np.uint64) and not halved:
+            low = onnx.op("BitwiseAnd", values, 2047)
+            values = onnx.op("Sub", values, low)
+        scaled = onnx.cast(values, np.float64)
+        scaled = onnx.op("Sub", onnx.op("Div", scaled, 2) if halved else scaled, origin)
+        if low:
+            scaled = onnx.op("Add", scaled, onnx.cast(low, np.float64))
+        if abs(remainder) > scale * 2.0**-50:
+            scaled = onnx.op("Sub", scaled, remainder)
+        if scale:
+            scaled = onnx.op("Div", scaled, scale)
+        return column.with_values(onnx.cast(scaled, self._numpy))
 
 
 class Normalize(_Scaling):
@@ -104,9 +127,9 @@ class Normalize(_Scaling):
     def _summary(self) -> dict[str, Any]:
         return {"mean": self.means, "std": self.stds}
 
-    def _transform_values(self, name: str, column: Column) -> Column:
+    def _terms(self, name: str) -> tuple[float, float, float, bool]:
         remainder = self._remainders.get(name, 0.0)  # A mean that was assigned has none.
-        return self._scaled(column, self.means[name], remainder, self.stds[name])
+        return self.means[name], remainder, self.stds[name], False
 
 
 class NormalizeMinMax(_Scaling):
@@ -144,10 +167,9 @@ class NormalizeMinMax(_Scaling):
     def _summary(self) -> dict[str, Any]:
         return {"min": self.mins, "max": self.maxs}
 
-    def _transform_values(self, name: str, column: Column) -> Column:
+    def _terms(self, name: str) -> tuple[float, float, float, bool]:
         low, span = self.mins[name], self.maxs[name] - self.mins[name]
-        if span == np.inf:  # Halves of the widest range still fit a float.
-            column = Numbers(dtypes.float64, numbers_of(column) / 2, column.validity)
+        if halved := span == np.inf:  # Halves of the widest range still fit a float.
             low, span = low / 2, self.maxs[name] / 2 - low / 2
         remainder = low - int(float(low)) if isinstance(low, int) else 0
-        return self._scaled(column, float(low), remainder, float(span))
+        return float(low), remainder, float(span), halved

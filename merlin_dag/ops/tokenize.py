@@ -48,6 +48,7 @@ class Tokenize(BuiltIn):
         truncation_side: Where a text is cut; by default where the tokenizer cuts it.
     """
 
+    _onnx_advice = "ONNX has no standard tokenizer; tokenize the text before the model"
     columnwise = True
 
     def __init__(

@@ -6,11 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder
+from merlin_dag.export.columns import converted
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector, Node, rebuilt
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.nodes.subgraph import Subgraph
-from merlin_dag.ops.bases import Columns
+from merlin_dag.ops.bases import Columns, OnnxColumns
 from merlin_dag.plan.conversion import cast_column
 from merlin_schema import ColumnSchema, Schema
 
@@ -76,6 +78,12 @@ class WorkflowInputs(Operator):
         return {
             name: cast_column(transformable.get(name, nulls), self.schema[name]) for name in mapping
         }
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return the inputs in the fitted types."""
+        return {n: converted(onnx, columns[n], self.schema[n]) for n in col_selector.names}
 
 
 def _frozen(op: Operator) -> Operator:

@@ -28,6 +28,7 @@ class UDF(Operator):
         properties: Properties to add to the results.
     """
 
+    _onnx_advice = "ONNX runs no Python; use Derive, or an operator that has a to_onnx method"
     dynamic_dtypes = True
 
     def __init__(

@@ -55,6 +55,7 @@ class Validate(BuiltIn):
     """
 
     keeps_values = True
+    _onnx_advice = "a model gives no findings; leave it out, and check requests before the model"
 
     def __init__(
         self,

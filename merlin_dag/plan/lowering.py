@@ -26,7 +26,7 @@ from merlin_schema.dialects import dumps
 MAX_BYTES = 2**31 - 2**24  # Protobuf's limit, less room for the names and the schemas.
 
 
-def to_model(plan: Plan) -> Any:
+def to_model(plan: Plan, require_valid: bool) -> Any:
     """Return a fitted plan as a `ModelProto`, or raise `NotImplementedError`."""
     onnx, refusals = OnnxBuilder(), list[str]()
     ports: dict[str, dict[str, Ports]] = {"inputs": {}, "outputs": {}}
@@ -38,7 +38,11 @@ def to_model(plan: Plan) -> Any:
     results = {
         DATA: {n: column_of(onnx, plan.read_schema[n], p) for n, p in ports["inputs"].items()}
     }
+    readers = (plan.projection, *plan.program.steps.values())
+    read = {source for reader in readers for source in reader.sources.items()}
     for number, step in plan.program.steps.items():
+        needed = [name for name in step.output_schema.column_names if (name, number) in read]
+        step = replace(step, output_schema=step.output_schema.select_by_name(needed))
         given = {n: results[at][n] for n, at in step.sources.items() if n in results[at]}
         results[number] = _stand_ins(onnx, step)  # With these, later steps are tried too.
         # Where an input is lacking, the cause has been named already.
@@ -53,7 +57,7 @@ def to_model(plan: Plan) -> Any:
         result = results[plan.projection.sources[column.name]][column.name]
         ports["outputs"][column.name] = output_ports(onnx, column, result)
     _check_size(plan, results, ports["outputs"])
-    return _model(plan, ports)
+    return _model(plan, ports, require_valid)
 
 
 def _lowered(
@@ -117,7 +121,7 @@ def _check_size(
     raise _refusal([f"it takes {total:,} bytes, and a model holds 2 GB: {listed}; {advice}"])
 
 
-def _model(plan: Plan, ports: dict[str, dict[str, Ports]]) -> Any:
+def _model(plan: Plan, ports: dict[str, dict[str, Ports]], require_valid: bool) -> Any:
     names = tensor_names(plan.read_schema, plan.output_schema)
     inputs, outputs = (
         {names[side][c][part]: port for c, own in ports[side].items() for part, port in own.items()}
@@ -129,7 +133,7 @@ def _model(plan: Plan, ports: dict[str, dict[str, Ports]]) -> Any:
         "merlin.output_schema": dumps(plan.output_schema, "json", "native").decode(),
         "merlin.tensors": json.dumps(names),
     }
-    return model_of(inputs, outputs, masks, metadata)
+    return model_of(inputs, outputs, () if require_valid else masks, metadata)
 
 
 @contextmanager

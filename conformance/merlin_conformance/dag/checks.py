@@ -4,15 +4,18 @@ import pickle
 import tempfile
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
+import pytest
 
+from merlin_conformance.dag.exported import ROUNDING, Exported
 from merlin_conformance.dag.permissions import code_of
 from merlin_conformance.dag.subject import Subject, Trial, WholeTables, copied
 from merlin_conformance.dataset.expecting import assert_equal, assert_ok, assert_same_schema, needs
-from merlin_conformance.tables import is_list, values_of
+from merlin_conformance.tables import assert_same_table, is_list, values_of
 from merlin_dag import ColumnSelector, Workflow
 from merlin_io import Dataset
 from merlin_schema import Schema, ValidationError, check
@@ -129,6 +132,26 @@ def pickled(trial: Trial) -> None:
         trial.assert_same(trial.as_one_batch(trial.table, twin), trial.whole)
 
 
+def export(trial: Trial) -> None:
+    """The ONNX model gives what the workflow gives. Skipped if the export is refused."""
+    needs("onnx", "onnxruntime")
+    with trial.calling("to_onnx()", trial.table):
+        try:
+            model = Exported(trial.workflow.to_onnx())
+        except NotImplementedError as refusal:
+            pytest.skip(" ".join(str(refusal).split()))
+    few = trial.fit(trial.table[:2]) if trial.subject.is_fitted else None
+    runs = [(model, trial.workflow, t) for t in (trial.table, trial.table[:0], _all_null(trial))]
+    with suppress(ValidationError, NotImplementedError):  # It need not take unseen values.
+        if few and len(trial.as_one_batch(trial.table, few)):
+            runs.append((Exported(few.to_onnx()), few, trial.table))
+    for exported, workflow, table in runs:
+        with trial.calling("the ONNX model, against transform(data)", table):
+            expected = trial.as_one_batch(table, workflow)
+            actual = exported.transform(table, expected.schema)
+            assert_same_table(actual, expected, tolerance=max(trial.subject.tolerance, ROUNDING))
+
+
 def backends(trial: Trial) -> None:
     """The backend gives what an Arrow table gives, as its own kind of data."""
     with trial.calling("transform(data), against an Arrow table", trial.table):
@@ -233,7 +256,7 @@ def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
     """Return the checks that a subject's traits call for, by ID."""
     first, *others = subject.operators
     chosen = [schema, input_untouched, repeatable, empty, nulls, sliced, partitions, single_rows]
-    chosen += [save_load, pickled, backends]
+    chosen += [save_load, pickled, export, backends]
     chosen += [fit_partitions, fit_no_values, unseen, refit] * subject.is_fitted
     chosen += [keeps_rows] * (subject.keeps_rows and not subject.is_positional)
     chosen += [keeps_values] * (first.keeps_values and not others)

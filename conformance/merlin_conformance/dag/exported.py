@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from merlin_conformance.tables import is_list
 
+ROUNDING = 1e-6  # How far a model's floats may differ: relative, or absolute for those below 1.
+
 
 class Exported:
     """A model that has passed ONNX's full check, and a session for it."""

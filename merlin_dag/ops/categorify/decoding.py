@@ -1,11 +1,14 @@
 """The operator that turns codes back into values."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import columns as symbolic
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import Elementwise
 from merlin_dag.ops.categorify.encoding import Categorify
@@ -74,6 +77,18 @@ class Decategorify(Elementwise):
             return from_arrow(values[0])
         nulls = from_numpy(np.all([to_numpy(array.is_null()) for array in values], axis=0))
         return from_arrow(pa.StructArray.from_arrays(values, table.column_names, mask=nulls))
+
+    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
+        if name not in self.source:
+            return column
+        if (table := self.source[name]).num_columns > 1:
+            raise NotImplementedError(f"`{name}` becomes a struct, which ONNX lacks; leave it out")
+        column = symbolic.compacted(onnx, column)
+        codes = onnx.where(column.valid, onnx.cast(column.values, np.int64), 0)
+        known = symbolic.between(onnx, codes, 0, len(table) - 1)
+        codes = onnx.checked(codes, known, f"{name!r} has a code outside 0 to {len(table) - 1}")
+        values = symbolic.take(onnx, table[0], codes)
+        return replace(values, offsets=column.offsets, list_valid=column.list_valid)
 
 
 def _tables_of(workflow: Any) -> dict[str, pa.Table]:

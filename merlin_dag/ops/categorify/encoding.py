@@ -1,17 +1,20 @@
 """The operator that gives each value a code."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
 from merlin_dag.ops.categorify.learning import Counts, count_table, given_values, learned, listing
+from merlin_dag.ops.categorify.lowering import codes_of, imported_codes, with_buckets
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
     Output,
@@ -166,6 +169,22 @@ class Categorify(StatOperator):
             encoded[name] = with_leaves(first, encode)
         return encoded
 
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: dict[str, OnnxColumn], onnx: OnnxBuilder
+    ) -> dict[str, OnnxColumn]:
+        """Return the codes."""
+        encoded = {}
+        for output, name, inputs in self._outputs(col_selector):
+            keys, vocabulary = [columns[n] for n in inputs], self._vocabulary(name)
+            codes = (imported_codes if self._imported else codes_of)(onnx, vocabulary, keys)
+            if (buckets := for_name(self.num_buckets, name)) > 1:
+                codes = with_buckets(onnx, codes, keys, buckets)
+            if self._imported and self.single_table:
+                reserved = onnx.op("Less", codes, self._limits(name).reserved)
+                codes = onnx.where(reserved, onnx.op("Add", codes, vocabulary.first - NULL), codes)
+            encoded[output] = replace(keys[0].with_values(codes), valid=None)
+        return encoded
+
     def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Counted:
         """Return how often each value occurs in a batch."""
         partials = []
@@ -260,13 +279,15 @@ class Categorify(StatOperator):
         )
         return [name for option in options if isinstance(option, Mapping) for name in option]
 
+    def _vocabulary(self, name: str) -> Vocabulary:
+        if name not in self._vocabularies:
+            raise RuntimeError(f"{name!r} has no vocabulary; call fit before transform")
+        return self._vocabularies[name]
+
     def _encoded(
         self, name: str, others: Sequence[Column], in_list: bool, first: Column
     ) -> Numbers:
-        if name not in self._vocabularies:
-            raise RuntimeError(f"{name!r} has no vocabulary; call fit before transform")
-        columns = [as_scalars(first), *map(as_scalars, others)]
-        vocabulary = self._vocabularies[name]
+        vocabulary, columns = self._vocabulary(name), [as_scalars(first), *map(as_scalars, others)]
         codes = (nvtabular_codes if self._imported else Vocabulary.codes)(vocabulary, columns)
         codes = codes.astype(self._storage, copy=False)
         if self._imported and in_list:  # NVTabular does not look for nulls there.

@@ -47,7 +47,8 @@ class Vocabulary:
     def codes(self, columns: Sequence[Scalars]) -> Array:
         """Return each row's code, `NULL` or `UNKNOWN`, in a new array."""
         if len(columns) > 1:
-            return self._combined(columns)
+            head, rest, whole = self.parts()
+            return whole.codes([_pairs(head, rest, columns)])
         (column,) = columns
         index = self._indexes.get(column.dtype) or self._index(column.dtype)
         codes = index.find(keys_of(column))
@@ -63,22 +64,21 @@ class Vocabulary:
     def _index(self, wanted: DType) -> Index:
         with self._lock:
             if wanted not in self._indexes:
-                values, places = _in_type(self.table[0].combine_chunks(), wanted)
+                values, places = in_type(self.table[0].combine_chunks(), wanted)
                 wide = self.first + len(self) >= 2**31
                 codes = (places + self.first).astype(np.int64 if wide else np.int32)
                 self._indexes[wanted] = index_of(keys_of(values), codes, UNKNOWN)
             return self._indexes[wanted]
 
-    def _combined(self, columns: Sequence[Scalars]) -> Array:
-        """Encode the first column and the others apart, then the pair of codes as one integer."""
+    def parts(self) -> tuple["Vocabulary", "Vocabulary", "Vocabulary"]:
+        """Return the vocabularies of the first column, of the others, and of pairs of codes."""
         with self._lock:
             if self._parts is None:
                 head, rest = map(Vocabulary, (self.table.select([0]), self.table.remove_column(0)))
                 known = _pairs(head, rest, columns_of(self.table))
                 pairs = pa.table([from_numpy(known.values)], ["pair"])
                 self._parts = head, rest, Vocabulary(pairs, self.first)
-        head, rest, whole = self._parts
-        return whole.codes([_pairs(head, rest, columns)])
+            return self._parts
 
 
 def columns_of(table: pa.Table) -> list[Scalars]:
@@ -94,7 +94,7 @@ def _pairs(head: Vocabulary, rest: Vocabulary, columns: Sequence[Scalars]) -> Nu
     return Numbers(dtypes.int64, pairs, (left != NULL) | (right != NULL))
 
 
-def _in_type(values: pa.Array, wanted: DType) -> tuple[Scalars, Array]:
+def in_type(values: pa.Array, wanted: DType) -> tuple[Scalars, Array]:
     """Return those of the values that a column of some type can hold, and their positions.
 
     Converting the vocabulary rather than the data is exact, and is done only once.
