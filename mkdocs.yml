@@ -27,6 +27,7 @@ nav:
       - how-to/saved-workflows.md
       - how-to/refitting.md
       - how-to/training.md
+      - how-to/serving.md
       - how-to/clusters.md
       - how-to/gpu.md
       - how-to/moving.md

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin_dag import StatOperator
+from merlin_dag.export import OnnxColumn, lookup, take
 from merlin_schema import Tags
 
 
@@ -44,6 +45,15 @@ class Popularity(StatOperator):
             known = self.counts[name]
             places = pc.index_in(table[name], known["id"].cast(table[name].type))
             output[name] = known["count"].take(places).fill_null(0)
+        return output
+
+    def to_onnx(self, col_selector, columns, onnx):
+        """Do the same in an exported model."""
+        output = {}
+        for name in col_selector.names:
+            known = self.counts[name]
+            counts = take(onnx, known["count"], lookup(onnx, [columns[name]], known.select(["id"])))
+            output[name] = OnnxColumn(counts.dtype, onnx.where(counts.valid, counts.values, 0))
         return output
 
     def state_dict(self):
