@@ -11,11 +11,12 @@ import pyarrow as pa
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.categorify import Categorify
+from merlin_dag.plan import folds
 from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import input_of, to_data_form
-from merlin_dag.plan.fitting import fit_phase, next_phase
+from merlin_dag.plan.fitting import fit_phase, next_phase, still_to_fit
 from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import Program, at_one_time, verify_pass_through
+from merlin_dag.plan.program import Program, Step, at_one_time, verify_pass_through
 from merlin_dag.plan.requests import RequestReader, as_records, first_row, is_row, require_records
 from merlin_dag.plan.tables import pasts_of, samples, transformed
 from merlin_dag.plan.tracing import Tracer
@@ -84,7 +85,7 @@ class Workflow:
         of operators that depend on others. If it fails, the workflow stays as it was.
         `progress` is as for `Dataset.check`.
         """
-        graph = self.graph._copy()
+        given, graph = dataset, self.graph._copy()
         for op in graph.operators(StatOperator):
             if not op._frozen:
                 op.clear()
@@ -92,7 +93,9 @@ class Workflow:
         with reporting("fitting", progress):
             dataset = self._with_known_tags(dataset)
             root = with_data_types(inherited_schema(dataset), contents_of(dataset)[0].arrow_schema)
-            return self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+            self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+        folds.note_fit(graph, given)
+        return self
 
     def update(self, dataset: Any, *, progress: Progress = None) -> Self:
         """Extend the statistics that can grow, such as vocabularies, and return the workflow.
@@ -100,7 +103,7 @@ class Workflow:
         Existing codes stay. The other operators keep what they have learned. `last_update` then
         tells what changed.
         """
-        dataset, before = Dataset(dataset), self.graph._plan
+        given, dataset, before = dataset, Dataset(dataset), self.graph._plan
         if before is None or before.unfitted:
             raise RuntimeError("call fit before update")
         old, graph = self.graph, self.graph._copy()
@@ -108,6 +111,7 @@ class Workflow:
         with reporting("fitting", progress):
             self._learn(dataset, graph, plan, lambda op: op._updates and not op._frozen)
         self.last_update = changes(old, graph)
+        folds.note_fit(graph, given)
         return self
 
     def replace_table(self, table: Any, *, operator: Operator | None = None) -> Self:
@@ -121,7 +125,14 @@ class Workflow:
         self.graph = with_table(self.graph, table, operator)
         return self
 
-    def transform(self, data: Any, *, strict: bool = False, history: Any = None) -> Any:
+    def transform(
+        self,
+        data: Any,
+        *,
+        strict: bool = False,
+        history: Any = None,
+        out_of_fold: bool | None = None,
+    ) -> Any:
         """Return the output for some data, as the same kind of thing.
 
         Args:
@@ -131,19 +142,27 @@ class Workflow:
             strict: Check each node's output against its schema, and raise `ValidationError`.
             history: The rows before the data, for `Lag` and `Rolling`: a `Dataset`, any table, or
                 a list of dicts. A request, which is a dict or rows at one instant, needs it.
+            out_of_fold: Whether these are the rows of the fit or of an update, in their order, so
+                that `TargetEncoding` must leave out each row's fold. By default it uses the whole
+                fit, and warns if `data` is the very object that was fitted to.
         """
+        if out_of_fold is None:
+            folds.warn_if_fitted_to(self.graph, data)
+        folded = bool(out_of_fold)
         if isinstance(data, Dataset):
-            return self._transform_dataset(data, strict, history)
+            return self._transform_dataset(data, strict, history, folded)
         if is_from(data, "dask.dataframe", "DataFrame"):
-            return self._transform_dataset(self._dask_dataset(data), strict, history).to_ddf()
+            return self._transform_dataset(
+                self._dask_dataset(data), strict, history, folded
+            ).to_ddf()
         if is_row(data):
             data, has_candidates = self._request_reader().from_row(data)
             if not has_candidates:
-                return first_row(self._transform_batch(data, "pandas", strict, history)[0])
+                return first_row(self._transform_batch(data, "pandas", strict, history, folded)[0])
         data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
-        batch, plan, inputs = self._transform_batch(data, library, strict, history)
+        batch, plan, inputs = self._transform_batch(data, library, strict, history, folded)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
         logical = plan.program.logical_outputs(inputs)
@@ -186,12 +205,14 @@ class Workflow:
         return as_records(self._transform_batch(arrays, "pandas", False, history)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
-        """Return `transform` of the data that it was first fitted to."""
+        """Fit to some data and return its output, in which target encodings are out of fold."""
         data = rereadable(dataset)
         chosen = {} if progress is None else {"progress": progress}  # A subclass may not take it.
         plan = self.fit(data, **chosen).graph._plan
-        whole = {"history": []} if plan and plan.history.steps and isinstance(data, Mapping) else {}
-        return self.transform(data, **whole)
+        options: dict[str, Any] = {"out_of_fold": True} if plan and plan.draws_folds else {}
+        if plan and plan.history.steps and isinstance(data, Mapping):
+            options["history"] = []
+        return self.transform(data, **options)
 
     def remove_inputs(self, input_cols: str | Iterable[str]) -> Self:
         """Do without some input columns and all that is made from them, and return the workflow."""
@@ -299,10 +320,7 @@ class Workflow:
         left = {n for n, step in steps if isinstance(step.op, StatOperator) and chosen(step.op)}
         while True:
             # New statistics may change which columns, and so which steps, are needed.
-            waiting = left.intersection(plan.program.steps)
-            program = Program(
-                plan.steps, [plan.projection, *(plan.steps[n].projection for n in waiting)]
-            )
+            waiting, program = still_to_fit(plan, left)
             table = conformed(held, as_read(plan.root_schema.select_by_name(program.inputs)))
             plan = _traced(graph, plan, program, table, kind)
             if not (phase := next_phase(plan, waiting)):
@@ -328,7 +346,9 @@ class Workflow:
         typed = known is not None and not any(map(is_untyped, known))
         return Dataset(frame, schema=known) if typed else Dataset(frame)
 
-    def _transform_dataset(self, dataset: Dataset, strict: bool, history: Any) -> Dataset:
+    def _transform_dataset(
+        self, dataset: Dataset, strict: bool, history: Any, folded: bool
+    ) -> Dataset:
         graph, (held, kind) = self.graph, contents_of(dataset)
         before = graph._plan
         plan = _plan_for(graph, before, lambda: dataset)
@@ -336,8 +356,10 @@ class Workflow:
         table = conformed(held, plan.history.request_schema if asks else plan.read_schema)
         plan = _traced(graph, plan, plan.program, table, kind)
         pasts = pasts_of(plan, history, library, strict)
-        steps = at_one_time(plan.history.steps_with(pasts, asks))
-        output = transformed(table, steps, plan.projection, plan.output_schema, library, strict)
+        steps, read = _whole(plan, plan.history.steps_with(pasts, asks)), plan.projection
+        if folded:
+            table, steps, (read,) = folds.out_of_fold(table, steps, [read], library, strict)
+        output = transformed(table, steps, read, plan.output_schema, library, strict)
         _keep_plan(graph, before, plan)
         return dataset_of(output, FrameKind(library), plan.output_schema)
 
@@ -345,7 +367,7 @@ class Workflow:
         return plan.request_reader if (plan := self.graph._plan) else RequestReader(Schema())
 
     def _transform_batch(
-        self, data: Any, library: str, strict: bool, history: Any
+        self, data: Any, library: str, strict: bool, history: Any, folded: bool = False
     ) -> tuple[Batch, Plan, Iterable[pa.Field]]:
         """Return the output, its plan, and the fields of the inputs that have logical types."""
         graph = self.graph
@@ -362,8 +384,12 @@ class Workflow:
             tracer = Tracer(batch, plan.program, library, strict)
             plan = graph._compiled(plan.root_schema, plan.observed, tracer)
             output = tracer.output(plan.projection)
-        if not traces or plan.history.steps:
+        if not traces or plan.history.steps or folded:
             program = plan.history.program_for(history, asks, library, strict)
+            if folded:
+                steps, reads = _whole(plan, program.steps), program.projections
+                batch, left, reads = folds.out_of_fold(batch, steps, reads, library, strict)
+                program = Program(left, reads)
             (output,) = program.run(batch, library, strict)
         if strict:
             verify_pass_through(output, plan.projection, plan.output_schema)
@@ -384,6 +410,11 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     if plan.unfitted:
         raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
     return plan
+
+
+def _whole(plan: Plan, steps: Mapping[int, Step]) -> dict[int, Step]:
+    """Return a plan's steps for one run, unpruned, but for those of `steps` that see history."""
+    return at_one_time({**plan.steps, **{number: steps[number] for number in plan.history.steps}})
 
 
 def _only_asks(plan: Plan, data: Any, history: Any) -> bool:

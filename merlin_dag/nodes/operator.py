@@ -14,6 +14,8 @@ from merlin_dag.nodes.node import ColumnSelector, Node, as_node
 from merlin_schema import ColumnSchema, Finding, Report, Schema, TagsType, validate_schemas
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
+ROW_ID = "(row id)"  # The column that an operator with `_draws_folds` gets, to work out of fold.
+
 
 class _OperatorClass(ABCMeta):
     """Lets `["a"] >> Normalize` stand for `["a"] >> Normalize()`."""
@@ -62,6 +64,8 @@ class Operator(metaclass=_OperatorClass):
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
     _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
+    _fits_to_dependencies = False  # Whether only a fit reads the dependencies.
+    _draws_folds = False  # Whether it treats the rows that it was fitted to by their `ROW_ID`.
     _derives_table_facts = False  # Whether `compute_output_schema` works out which rules survive.
 
     @cached_property
@@ -148,6 +152,9 @@ class Operator(metaclass=_OperatorClass):
         listed = listed if isinstance(listed, list | tuple) else [listed]
         reads = tuple(item if isinstance(item, Node) else ColumnSelector(item) for item in listed)
         return self._without_dropped(Node(op=self, parents=(parent,), dependencies=reads))
+
+    def _bind(self, col_selector: ColumnSelector, dependencies: Sequence[str]) -> None:
+        """Take note of the dependencies' names, which nodes and tags leave open until now."""
 
     def _giving(self, outputs: Collection[str]) -> Self:
         """Return an operator that computes only these outputs, if it `_maps_dependencies`."""

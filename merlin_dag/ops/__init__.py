@@ -1,7 +1,8 @@
 """The built-in operators."""
 
 from merlin_dag.ops.as_of import JoinAsOf
-from merlin_dag.ops.buckets import Bucketize, HashBucket
+from merlin_dag.ops.buckets import Bucketize, HashBucket, HashedCross
+from merlin_dag.ops.by_key import JoinGroupby, TargetEncoding
 from merlin_dag.ops.categorify import Categorify, Decategorify, get_embedding_sizes
 from merlin_dag.ops.clip import Clip
 from merlin_dag.ops.derive import Derive
@@ -26,6 +27,8 @@ from merlin_dag.ops.metadata import (
     TagAsUserID,
 )
 from merlin_dag.ops.normalize import Normalize, NormalizeMinMax
+from merlin_dag.ops.shrinking import DropLowCardinality, ReduceDtypeSize
+from merlin_dag.ops.similarity import ColumnSimilarity
 from merlin_dag.ops.tokenize import Tokenize
 from merlin_dag.ops.transform_workflow import TransformWorkflow
 from merlin_dag.ops.udf import UDF, LambdaOp
@@ -39,23 +42,28 @@ __all__ = [
     "Bucketize",
     "Categorify",
     "Clip",
+    "ColumnSimilarity",
     "Decategorify",
     "Derive",
     "DifferenceLag",
+    "DropLowCardinality",
     "Dropna",
     "FillMedian",
     "FillMissing",
     "Filter",
     "Groupby",
     "HashBucket",
+    "HashedCross",
     "JoinAsOf",
     "JoinExternal",
+    "JoinGroupby",
     "Lag",
     "LambdaOp",
     "ListSlice",
     "LogOp",
     "Normalize",
     "NormalizeMinMax",
+    "ReduceDtypeSize",
     "RemoveMetadata",
     "RemoveTags",
     "Rename",
@@ -64,6 +72,7 @@ __all__ = [
     "TagAsItemID",
     "TagAsUserFeatures",
     "TagAsUserID",
+    "TargetEncoding",
     "Tokenize",
     "TransformWorkflow",
     "Validate",

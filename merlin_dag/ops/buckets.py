@@ -12,7 +12,19 @@ import numpy as np
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.export import columns as symbolic
 from merlin_dag.export.keys import hashed
-from merlin_dag.ops.bases import Elementwise, check_listed, check_numeric, per_column, wrong_type
+from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.ops.bases import (
+    BuiltIn,
+    Columns,
+    Elementwise,
+    OnnxColumns,
+    check_key,
+    check_listed,
+    check_numeric,
+    per_column,
+    raise_errors,
+    wrong_type,
+)
 from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of, present
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
 from merlin_schema import ColumnSchema, Finding, Schema, Tags, dtypes
@@ -89,7 +101,7 @@ class HashBucket(Elementwise):
         column = input_schema.first
         if self._input_errors(column):
             return column
-        count = self._count(col_name)
+        count = _count_for(self.num_buckets, col_name)
         output = renumbered(column, dtypes.int32, Tags.CATEGORICAL, min=0, max=count - 1)
         if len(column.shape.list_dims) == 1:
             output = output.with_facts(allow_null_elements=False)
@@ -102,17 +114,83 @@ class HashBucket(Elementwise):
             return [wrong_type(column, "which has no hash", "leave it out of the selection")]
         return check_listed(column, self.num_buckets, "num_buckets")
 
-    def _count(self, name: str) -> int:
-        counts = self.num_buckets
-        return int(counts[name] if isinstance(counts, dict) else counts)
-
     def _transform_values(self, name: str, column: Column) -> Column:
-        buckets = hash_rows([as_scalars(column)]) % np.uint64(self._count(name))
+        buckets = hash_rows([as_scalars(column)]) % np.uint64(_count_for(self.num_buckets, name))
         return Numbers(dtypes.int32, buckets.astype(np.int32))
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        buckets = onnx.op("Mod", hashed(onnx, [column]), self._count(name))
+        buckets = onnx.op("Mod", hashed(onnx, [column]), _count_for(self.num_buckets, name))
         return replace(column.with_values(onnx.cast(buckets, np.int32)), valid=None)
+
+
+class HashedCross(BuiltIn):
+    """Gives `<a>_X_<b>`, the hash of a group of columns modulo a number of buckets, as int32.
+
+    The selected columns that are in no group form one. The hash is that of `HashBucket`.
+
+    Args:
+        num_buckets: How many buckets, or a dict from an output's name or its group to that.
+    """
+
+    columnwise = True
+    output_dtype = dtypes.int32
+    output_tags = (Tags.CATEGORICAL,)
+
+    def __init__(self, num_buckets: int | Mapping[str | tuple[str, ...], int]) -> None:
+        counts = per_column(num_buckets, _bucket_count)
+        if isinstance(counts, dict):
+            counts = {k if isinstance(k, str) else "_X_".join(k): n for k, n in counts.items()}
+        self.num_buckets = counts
+
+    def compute_selector(self, input_schema: Schema, selector: ColumnSelector) -> ColumnSelector:
+        """Return the groups."""
+        return ColumnSelector(subgroups=_crosses(selector.resolve(input_schema)).values())
+
+    def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+        """Return each output with the columns that it crosses."""
+        return _crosses(col_selector)
+
+    def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
+        """Return a categorical column from 0 to the last bucket, with its embedding's size."""
+        column = ColumnSchema(col_name, self.output_tags, dtype=dtypes.int32, dims=(None,))
+        raise_errors(check_listed(column, self.num_buckets, "num_buckets"))
+        count = _count_for(self.num_buckets, col_name)
+        column = column.with_facts(min=0, max=count - 1, nullable=False)
+        return column.with_properties({"embedding_sizes": embedding_sizes(count)})
+
+    def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
+        """Return each group's buckets."""
+        crosses: Columns = {}
+        for name, group in _crosses(col_selector).items():
+            hashes = hash_rows(as_scalars(transformable[member]) for member in group)
+            buckets = hashes % np.uint64(_count_for(self.num_buckets, name))
+            crosses[name] = Numbers(dtypes.int32, buckets.astype(np.int32))
+        return crosses
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
+    ) -> OnnxColumns:
+        """Return each group's buckets. Strings cannot be hashed there."""
+        crosses = {}
+        for name, group in _crosses(col_selector).items():
+            hashes = hashed(onnx, [columns[member] for member in group])
+            buckets = onnx.op("Mod", hashes, _count_for(self.num_buckets, name))
+            crosses[name] = OnnxColumn(dtypes.int32, onnx.cast(buckets, np.int32))
+        return crosses
+
+    def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
+        return check_key(column)
+
+
+def _crosses(selector: ColumnSelector) -> dict[str, list[str]]:
+    entries = selector.grouped_names
+    alone = [entry for entry in entries if isinstance(entry, str)]
+    groups = [list(group) for group in (alone, *entries[len(alone) :]) if group]
+    return {"_X_".join(group): group for group in groups}
+
+
+def _count_for(counts: Any, name: str) -> int:
+    return int(counts[name] if isinstance(counts, dict) else counts)
 
 
 def _rising(boundaries: Any) -> list[float]:

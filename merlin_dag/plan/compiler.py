@@ -158,6 +158,7 @@ class Compiler:
         _require([*selector.names, *op.partition_keys], ancestors.schema)
         _refuse_shadowed(selector, given, ancestors)
         inputs = ancestors.schema.select_by_name([*selector.names, *depended])
+        op._bind(selector, depended)
         outputs = op.compute_output_schema(inputs.copy(), selector)
         outputs, kept = after_operator(op, selector, inputs, outputs, bool(ancestors.unchanged))
         shown = self.observed.get(number, Schema())
@@ -176,8 +177,9 @@ class Compiler:
         for finding in (*(report.warnings if report is not None else ()), *op._unchecked(stated)):
             warn(name, finding.message, finding.help)
         step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
+        step = step.with_dependencies_for_fit() if op._fits_to_dependencies else step
         lost: frozenset[str] = frozenset()
-        if not ancestors.lost.isdisjoint(sources):
+        if not ancestors.lost.isdisjoint(step.sources):
             step, lost = _without_inputs(step, ancestors.lost)
         self._steps[number] = step
         rows_from = given.rows_from if op.keeps_rows else number

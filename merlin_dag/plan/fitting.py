@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.plan.errors import ErrorContext
+from merlin_dag.plan.folds import out_of_fold, with_ids
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, Step
 from merlin_dag.plan.tables import after_shuffles, last_cut, transformed
@@ -22,12 +23,22 @@ from merlin_schema.arrays.block import Block
 _UNMERGED = 8
 
 
+def still_to_fit(plan: Plan, left: set[int]) -> tuple[set[int], Program]:
+    """Return the steps among `left` that are needed, and a program of all that a fit runs."""
+    waiting, program = set[int](), plan.program
+    while needed := left.intersection(program.steps) - waiting:  # A fit may need more steps.
+        waiting |= needed
+        fitted_to = (plan.steps[number].fit_projection for number in waiting)
+        program = Program(plan.steps, [plan.projection, *fitted_to])
+    return waiting, program
+
+
 def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
     """Return the steps among `waiting` that depend on none of the others."""
     phase = []
     blocked: set[int] = set()
     for number, step in plan.steps.items():
-        if not blocked.isdisjoint({step.rows_from, *step.sources.values()}):
+        if not blocked.isdisjoint({step.rows_from, *step.fit_projection.sources.values()}):
             blocked.add(number)
         elif number in waiting:
             phase.append(number)
@@ -36,14 +47,20 @@ def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
 
 
 def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKind) -> None:
-    """Compute these steps' statistics. An operator that is fitted already is updated with them."""
+    """Compute these steps' statistics. An operator that is fitted already is updated with them.
+
+    A step after a target encoding is fitted to its out-of-fold values.
+    """
+    has_folds = any(step.draws_folds for step in plan.steps.values())
     passes: dict[int, list[Step]] = {}
     computed: list[tuple[Step, Any]] = []
     for step in (plan.steps[number] for number in phase):
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
-            passes.setdefault(last_cut(step, plan.steps), []).append(step)
+            rows = step.rows_from if has_folds else last_cut(step, plan.steps)
+            passes.setdefault(rows, []).append(step)
         else:
-            given = transformed(table, plan.steps, step.projection, step.input_schema, kind.library)
+            data, before, (read,) = out_of_fold(table, plan.steps, [step.projection], kind.library)
+            given = transformed(data, before, read, step.input_schema, kind.library)
             given = given.without_logical_types(given.arrow_schema.names)  # As in `transform`.
             frame = to_dask(given, step.input_schema.column_names, FrameKind(kind.for_dask.library))
             # By itself, as it shares no tasks, and Dask warns of frames beside delayed calls.
@@ -59,8 +76,9 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
 
 
 def _statistics(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> list[Any]:
-    projections = [step.projection for step in steps]
-    table, remaining, inputs = after_shuffles(table, plan.steps, projections, kind.library)
+    projections = [with_ids(step).fit_projection for step in steps]
+    folded = out_of_fold(table, plan.steps, projections, kind.library)
+    table, remaining, inputs = after_shuffles(*folded, kind.library)
     job = FitJob(Program(remaining, inputs), steps, kind.library)
     return job.run(kind.rows_of(table).fragments())
 

@@ -36,8 +36,9 @@ class Lineage:
         """Yield a finding for each output that is no target, but depends on its row's target."""
         reached = {self.origin(*target): target[1] for target in self._targets()}
         for at, step in self._steps.items() if reached else ():
+            reads = step.fit_projection.sources
             for name, inputs in self._own_row_inputs(at).items():
-                sources = ((step.sources[n], n) for n in inputs if n in step.sources)
+                sources = ((reads[n], n) for n in inputs if n in reads)
                 if target := next(filter(None, map(reached.get, sources)), None):
                     reached.setdefault((at, name), target)
         for column in output if reached else ():

@@ -75,6 +75,11 @@ class Plan:
         return [step.name for step in self.program.steps.values() if not step.is_ready]
 
     @cached_property
+    def draws_folds(self) -> bool:
+        """Whether the rows of the fit should get other outputs than later rows."""
+        return any(step.draws_folds for step in self.program.steps.values())
+
+    @cached_property
     def needs_tracing(self) -> bool:
         """Whether the output depends on a type that no data has shown yet."""
         return self.guesses_in(self.program)

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -41,6 +41,7 @@ class Step:
         rows_from: The number of the last step before it that may change the rows.
         input_schema: The columns that it reads.
         output_schema: The columns that it gives.
+        fit_sources: Like `sources`, for the columns that only its fit reads.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Step:
     rows_from: int
     input_schema: Schema
     output_schema: Schema
+    fit_sources: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def is_ready(self) -> bool:
@@ -61,6 +63,22 @@ class Step:
     def projection(self) -> "Projection":
         """The columns that it reads."""
         return Projection(self.sources, self.rows_from)
+
+    @property
+    def fit_projection(self) -> "Projection":
+        """The columns that it is fitted to."""
+        return Projection({**self.sources, **self.fit_sources}, self.rows_from)
+
+    @property
+    def draws_folds(self) -> bool:
+        """Whether it can work out of fold. An inner workflow always uses its whole fit."""
+        return self.op._draws_folds and not getattr(self.op, "_frozen", False)
+
+    def with_dependencies_for_fit(self) -> "Step":
+        """Return the step that reads its dependencies only while it is fitted."""
+        fit_sources = {name: self.sources[name] for name in self.dependencies}
+        step = replace(self, dependencies=(), fit_sources=fit_sources)
+        return step.keeping(self.selector, self.output_schema.column_names)
 
     def given(self, batch: Batch, library: str) -> Any:
         """Return its input in the form that the operator takes."""
@@ -97,8 +115,8 @@ class Step:
 
         The code is tried on no rows of an unordered categorical, which pandas refuses to compare.
         """
-        for name, field in logical.items():
-            if not has_own_order(field) or not (code := self.op._frame_code(self.selector)):
+        for name, held in logical.items():
+            if not has_own_order(held) or not (code := self.op._frame_code(self.selector)):
                 continue
             try:
                 empty = batch_of(self.input_schema.to_arrow().empty_table(), self.input_schema)
@@ -106,7 +124,7 @@ class Step:
                 code(frame.astype({name: "category"}))
             except Exception as error:
                 if re.search("Unordered Categoricals|Categorical is not ordered", str(error)):
-                    raise order_refusal(name, field) from None
+                    raise order_refusal(name, held) from None
 
     def keeping(self, selector: ColumnSelector, outputs: Collection[str]) -> "Step":
         """Return the step with fewer columns."""

@@ -113,7 +113,7 @@ def after_shuffles(
 
 def last_cut(step: Step, steps: Mapping[int, Step]) -> int:
     """Return a number that steps share if `after_shuffles` can give their inputs together."""
-    before = Program(steps, [step.projection]).steps.items()
+    before = Program(steps, [step.fit_projection]).steps.items()
     cuts = (s.rows_from if s.op.keeps_rows else n for n, s in before if s.op.partition_keys)
     return max(cuts, default=DATA)
 

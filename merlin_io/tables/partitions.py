@@ -170,7 +170,10 @@ class Mapped(Partition):
         """Return the same rows on the device, made there if the function takes batches."""
         if not self._takes_batches:
             return super().on_device()
-        return Mapped(self.inner.on_device(), self._function, self._inputs, self.keeps_rows)
+        inner, function = self.inner.on_device(), self._function
+        return Mapped(
+            inner, function, self._inputs, self.keeps_rows, uses_position=self._uses_position
+        )
 
     @property
     def uses_device(self) -> bool:

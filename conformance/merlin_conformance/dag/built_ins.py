@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_conformance.dataset.expecting import needs
@@ -36,6 +37,7 @@ _EVENTS = [  # Few keys, so that rows have a past.
 _OVER_WINDOWS = ["count", "sum", "mean", "std", "var", "min", "max", "first", "last", "list"]
 _OF_ANY = ["list", "first", "last", "count", "nunique", "min", "max"]
 _OF_NUMBERS = [*_OF_ANY, "sum", "mean", "median"]
+_BY_KEY = ["count", "sum", "mean", "std", "var", "min", "max"]
 
 
 def doubled(column: Any) -> Any:
@@ -81,6 +83,10 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Categorify": (NUMBERS, ops.Categorify),
     "Categorify of text": (TEXTS, ops.Categorify),
     "Clip": (NUMBERS, lambda: ops.Clip(1, 7)),
+    "ColumnSimilarity": (
+        NUMBERS,
+        lambda: [["key", "int"]] >> ops.ColumnSimilarity(np.arange(24).reshape(8, 3) % 5),
+    ),
     "Decategorify": (TABLE, _decoding),
     "Derive": (
         NUMBERS,
@@ -91,6 +97,12 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
         lambda: ops.Derive({"the parts": "string_split(text || '|x', '|')"}, n="len(texts)"),
     ),
     "DifferenceLag": (_EVENTS[0], lambda: ["int", "float"] >> ops.DifferenceLag("key", [1, -2])),
+    "DropLowCardinality": (
+        NUMBERS,
+        lambda: (
+            ops.HashBucket({"key": 3, "int": 5, "float": 4, "ints": 9}) >> ops.DropLowCardinality()
+        ),
+    ),
     "Dropna": (TABLE, ops.Dropna),
     "FillMedian": (NUMBERS, lambda: ops.FillMedian(add_binary_cols=True)),
     "FillMissing": (NUMBERS, lambda: ops.FillMissing(-1, add_binary_cols=True)),
@@ -119,6 +131,13 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "JoinExternal inner": (NUMBERS, lambda: ops.JoinExternal(_ITEMS, "key", "inner")),
     "Lag": (_EVENTS[1], lambda: ops.Lag("key", "int", [1, 2])),
     "Lag of numbers": (_EVENTS[0], lambda: ["float"] >> ops.Lag("key", "int")),
+    "HashedCross": (NUMBERS, lambda: ["key", "int", ["float", "key"]] >> ops.HashedCross(7)),
+    "HashedCross of text": (TABLE, lambda: ["text", "key"] >> ops.HashedCross(7)),
+    "JoinGroupby": (NUMBERS, lambda: ["key"] >> ops.JoinGroupby(["int", "float"], _BY_KEY)),
+    "JoinGroupby of text": (
+        TABLE,
+        lambda: ["text", ["text", "key"]] >> ops.JoinGroupby("float", ["count", "mean"]),
+    ),
     "LambdaOp": (TABLE.select(["float"]), lambda: ops.LambdaOp(doubled, dtype="float32")),
     "ListSlice": (TABLE.select(["ints", "texts"]), lambda: ops.ListSlice(1, 3)),
     "ListSlice padded": (TABLE.select(["ints"]), lambda: ops.ListSlice(-3, pad=True)),
@@ -130,6 +149,7 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "LogOp": (NUMBERS, ops.LogOp),
     "Normalize": (NUMBERS, ops.Normalize),
     "NormalizeMinMax": (NUMBERS, lambda: ops.NormalizeMinMax("float32")),
+    "ReduceDtypeSize": (NUMBERS.drop_columns("int"), lambda: ops.ReduceDtypeSize("float16")),
     "Rename": (NUMBERS, lambda: ops.Rename(postfix="_new")),
     "Rolling": (
         _EVENTS[1],
@@ -140,6 +160,11 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Rolling of numbers": (
         _EVENTS[0],
         lambda: ["float"] >> ops.Rolling("key", "int", "5s", _OVER_WINDOWS, unit="s"),
+    ),
+    "TargetEncoding": (NUMBERS, lambda: ["key", ["key", "int"]] >> ops.TargetEncoding("float")),
+    "TargetEncoding of text": (
+        TABLE,
+        lambda: ["text"] >> ops.TargetEncoding(["int", "float"], p_smooth=0, drop_folds=False),
     ),
     "Tokenize": (TEXTS, _tokenizing),
     "TransformWorkflow": (
