@@ -1,8 +1,13 @@
 """The example pipelines run as scripts, and what they write is compared with plain pandas."""
 
 import ast
+import json
+import os
 import runpy
+import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +121,40 @@ def test_the_made_up_ratings_can_be_learned(tmp_path):
     train, test = ratings[::2], ratings[1::2]
     for key in ("userId", "movieId"):
         assert test[key].map(train.groupby(key)["rating"].mean()).corr(test["rating"]) > 0.3
+
+
+@pytest.mark.slow
+def test_the_service_scores_requests_and_its_log_shows_skew(run, tmp_path, capsys):
+    run("clicks")
+    command = [sys.executable, EXAMPLES / "serving" / "serve.py", tmp_path, "0"]
+    environment = {**os.environ, "PYTHONPATH": str(EXAMPLES.parent)}
+    schema = str(EXAMPLES / "serving" / "schema.pbtxt")
+    drift = ["drift", "logs", "requests.jsonl", "--skew", "--schema", schema]
+    usual = pd.read_parquet("logs").drop(columns="clicked").head(1500).astype(object)
+    usual = usual.where(usual.notna(), None).to_dict("list")
+
+    def post(body):
+        with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+            connection.request("POST", "/", json.dumps(body))
+            response = connection.getresponse()
+            return response.status, json.load(response)
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as service:
+        try:
+            port = int(service.stdout.readline().rpartition(":")[2])
+            status, answer = post(usual)
+            assert (status, len(answer["scores"])) == (200, 1500)
+            assert np.mean(answer["scores"]) == pytest.approx(0.2, abs=0.03)
+            status, answer = post({"user": 1, "item": ["a", "b"], "price": -5, "views": 3})
+            assert status == 400
+            assert "record 0: `price` is below its minimum" in answer["error"]
+            assert post([1])[0] == 400
+            assert len(Path("requests.jsonl").read_text().splitlines()) == 1500
+            assert main(drift) == 0, capsys.readouterr().out
+            in_cents = [price and price * 100 for price in usual["price"]]
+            assert post(usual | {"price": in_cents})[0] == 200
+        finally:
+            service.terminate()
+    capsys.readouterr()
+    assert main([*drift, "--format", "json"]) == 1
+    assert [f["column"] for f in json.loads(capsys.readouterr().out)["errors"]] == ["price"]
