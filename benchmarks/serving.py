@@ -4,9 +4,11 @@ import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.contracts import CONTRACTS
 from benchmarks.harness import apart, arguments, table_folder
 from benchmarks.recipe import STRING_SCALE, _files, _with_strings, recipe
 
@@ -80,8 +82,90 @@ def _exported(folder: str) -> dict[str, Any]:
     }
 
 
+def validation(options: Namespace) -> None:
+    """Time `RecordValidator` on rows of clicks, beside pydantic with the same types and bounds."""
+    folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
+    show_latencies("validating one row", apart(_validated, folder), against="pydantic, good")
+
+
+def records(options: Namespace) -> None:
+    """Time the Criteo recipe on JSON values: one row, and one user with many candidates."""
+    folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
+    for size, seconds in apart(_from_records, folder).items():
+        show_latencies(f"{size} of JSON values", seconds, against="`transform`")
+
+
+def _validated(folder: str) -> Any:
+    from pydantic import ConfigDict, Field, ValidationError, create_model
+
+    from benchmarks.tables import schema_of
+    from merlin_schema import RecordValidator, Rule
+
+    fields: dict[str, Any] = {}
+    for feature in CONTRACTS["clicks"]:
+        kind: Any = float if feature.dtype == "float32" else int
+        low, high = feature.bounds or (None, None)
+        fields[feature.name] = kind | None if feature.nullable else kind, Field(ge=low, le=high)
+    model = create_model("Click", __config__=ConfigDict(strict=True), **fields)
+
+    def by_pydantic(record: dict[str, Any]) -> list[Any]:
+        try:
+            model.model_validate(record)
+        except ValidationError as error:
+            return [each["loc"][0] for each in error.errors()]
+        return []
+
+    schema, good = schema_of("clicks"), _good_rows(folder).to_pylist()
+    bad, ours = [record | {"C3": -1} for record in good], RecordValidator(schema)
+    with_rule = RecordValidator(schema.with_facts(rules=[Rule("r", each_row="I0 + I1 >= 0")]))
+    for rows, wanted in ((good, []), (bad, ["C3"])):
+        assert all([f.column for f in ours(row)] == by_pydantic(row) == wanted for row in rows)
+    assert not any(map(with_rule, good))
+    return latencies(
+        {
+            "pydantic, good": (by_pydantic, good),
+            "`RecordValidator`, good": (ours, good),
+            "`RecordValidator`, good, with a row rule": (with_rule, good),
+            "pydantic, bad": (by_pydantic, bad),
+            "`RecordValidator`, bad": (ours, bad),
+        }
+    )
+
+
+def _from_records(folder: str) -> dict[str, Any]:
+    """Half of the columns are the user's, and the others have a value for each candidate."""
+    from benchmarks.tables import schema_of
+    from merlin_io import Dataset
+
+    workflow = recipe().fit(Dataset(_files(folder)[0], schema=schema_of("clicks")))
+    table = _good_rows(folder)
+    rows, items = table.to_pylist(), table.select(table.column_names[1::2])[:CANDIDATES]
+    listed = [row | items.to_pydict() for row in rows[:20]]
+    validated = partial(workflow.transform_records, validate=True)
+    assert validated(rows) == list(map(workflow.transform, rows))
+    assert validated(listed[:1]) == [workflow.transform(rows[0] | i) for i in items.to_pylist()]
+
+    def race(requests: list[Any]) -> Any:
+        wrapped = [[request] for request in requests]
+        return latencies(
+            {
+                "`transform`": (workflow.transform, requests),
+                "`transform_records`": (workflow.transform_records, wrapped),
+                "with `validate=True`": (validated, wrapped),
+            }
+        )
+
+    return {"one row": race(rows), f"{CANDIDATES} candidates": race(listed)}
+
+
+def _good_rows(folder: str) -> Any:
+    import pyarrow.parquet as pq
+
+    return pq.read_table(_files(folder)[-1]).slice(10, REQUESTS)  # The first few may be spoiled.
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (onnx,)}
+    parts = {part.__name__: part for part in (onnx, validation, records)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         parts[part](chosen)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from merlin_dag.nodes.node import Node
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.ops.metadata import AddMetadata
+from merlin_dag.ops import AddMetadata, TargetEncoding
 from merlin_io.tables.frame_kind import numpy_frame
 from merlin_schema import ColumnSchema, Schema, Tags, TagSet, ValidationError
 from merlin_schema.arrays.arrow import from_arrow
@@ -132,6 +132,9 @@ def _marked(node: Node) -> Iterator[str]:
     """Yield the columns that a node's operator takes as targets, or tags as such."""
     if isinstance(node.op, AddMetadata) and Tags.TARGET in TagSet(node.op.tags):
         yield from _named(node)
+    elif isinstance(node.op, TargetEncoding):
+        for each in node.dependencies:
+            yield from _named(each) if isinstance(each, Node) else each.names
 
 
 def _named(node: Node) -> list[str]:

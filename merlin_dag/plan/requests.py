@@ -69,20 +69,21 @@ class RequestReader:
         """Return records of JSON values as a dict of lists, with a row for each candidate."""
         names = self._schema.column_names or dict.fromkeys(n for each in records for n in each)
         arrays: dict[str, Any] = {name: [] for name in names}
-        findings: list[Finding] = []
+        rows: list[tuple[int, list[str], int, Record]] = []
         for number, record in enumerate(records):
             try:
                 listed, count = self._candidates(record)
             except ValueError as error:
                 raise ValueError(f"record {number}: {error}") from None
             if validator:
-                findings += _findings(validator, record, number, listed, count)
-            elif not record.keys() >= self._required:
-                raise ValueError(f"record {number} lacks {sorted(self._required - record.keys())}")
+                rows += [(number, listed, at, _row(record, listed, at)) for at in range(count)]
             for name, values in arrays.items():
                 values.extend(record[name] if name in listed else [record.get(name)] * count)
-        if findings:
+        if validator and (findings := list(_findings(validator, rows))):
             raise ValidationError(Report(len(records), errors=tuple(findings)))
+        for number, record in enumerate(records):
+            if not record.keys() >= self._required:
+                raise ValueError(f"record {number} lacks {sorted(self._required - record.keys())}")
         for name in self._floats:  # After another record's float, Arrow would take it for 1.0.
             if bool in map(type, arrays[name]):
                 raise ValueError(f"column {name!r} holds bool, but is declared as a float")
@@ -168,14 +169,17 @@ def _is_deeper(value: Any, depth: int) -> bool:
     return _is_sequence(value) and (not depth or any(_is_deeper(v, depth - 1) for v in value))
 
 
+def _row(record: Record, listed: list[str], at: int) -> Record:
+    return {**record, **{name: record[name][at] for name in listed}} if listed else record
+
+
 def _findings(
-    validator: RecordValidator, record: Record, number: int, listed: list[str], count: int
+    validator: RecordValidator, rows: Sequence[tuple[int, list[str], int, Record]]
 ) -> Iterator[Finding]:
-    """Yield a record's findings, which name it. One that candidates share comes once."""
-    seen = set()
-    for at in range(count):
-        row = {**record, **{name: record[name][at] for name in listed}} if listed else record
-        for finding in validator(row):
+    """Yield findings that name their records. One that a record's candidates share comes once."""
+    seen, found = set(), validator._each(row for *_, row in rows)
+    for (number, listed, at, _), findings in zip(rows, found, strict=True):
+        for finding in findings:
             is_own = finding.column.partition(".")[0] in listed or (listed and not finding.column)
             place = f"record {number}" + (f", candidate {at}" if is_own else "")
             if (key := (place, finding.rule, finding.column)) not in seen:

@@ -148,7 +148,7 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
         array = _to_arrow(values)
     except UnicodeError as e:
         raise NoArrowTypeError("text that is not valid Unicode") from e
-    except (pa.ArrowInvalid, TypeError, pa.ArrowNotImplementedError, OverflowError) as e:
+    except (ValueError, TypeError, pa.ArrowNotImplementedError, OverflowError) as e:
         if (kind := str(getattr(values, "dtype", "object"))).lower() != "object":
             raise NoArrowTypeError(f"{kind} (a type that Arrow lacks)") from None
         raise NoArrowTypeError("Python objects of no single type") from e

@@ -96,7 +96,7 @@ def _bytes(value: Any) -> Any:
 
 
 def _time(dtype: DType, value: Any) -> Any:
-    if type(value) in (int, bool):  # Among times, Arrow would take it for microseconds.
+    if type(value) in (int, float, bool):  # Among times, Arrow would take it for microseconds.
         raise ValueError(_not_a_time(dtype, value))
     if not isinstance(value, str):
         return value

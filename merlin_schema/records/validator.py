@@ -1,7 +1,7 @@
 """Validating one record. Whatever does not surely pass goes through a check."""
 
 import copy
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -31,6 +31,8 @@ from merlin_schema.model.shapes import is_scalar
 from merlin_schema.records.json_values import decoder
 from merlin_schema.records.screening import RecordScreen
 from merlin_schema.report import Finding
+
+Record = Mapping[str, Any]
 
 _PLANS_KEPT = 512
 
@@ -62,13 +64,36 @@ class RecordValidator:
         # What a check says whatever the columns, as of a kept field that we cannot evaluate.
         self._always_fails = bool(self._check({}, frozenset(), with_ties=False))
 
-    def __call__(self, record: Mapping[str, Any]) -> tuple[Finding, ...]:
+    def __call__(self, record: Record) -> tuple[Finding, ...]:
         """Return the errors of a dict of JSON or Python values, and the rules that could not run.
 
         There are none if it is valid. Warnings are left out.
         """
         if type(record) is not dict and not isinstance(record, Mapping):
             raise TypeError(f"a record is a dict of values, not a {type(record).__name__}")
+        return self._findings(*self._screened(record), ties_pass=not self._has_ties)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+    def _each(self, records: Iterable[Record]) -> list[tuple[Finding, ...]]:
+        """Return each record's findings. Row rules run once for all whose values have one type."""
+        screened = list(map(self._screened, records))
+        groups: dict[Any, list[int]] = {}
+        for at, (record, _, suspects) in enumerate(screened if self._has_ties else ()):
+            if self._tied.isdisjoint(suspects):
+                values = (record.get(name, ...) for name in self._tied)
+                types = tuple(id(v) if isinstance(v, list | dict) else type(v) for v in values)
+                groups.setdefault(types, []).append(at)
+        passing = (g for g in groups.values() if self._ties_pass([screened[at][0] for at in g]))
+        passed = {at for group in passing for at in group}
+        return [
+            self._findings(*each, ties_pass=at in passed or not self._has_ties)
+            for at, each in enumerate(screened)
+        ]
+
+    def _screened(self, record: Record) -> tuple[Record, dict[str, str], list[str]]:
+        """Return a record in Python's values, why any text did not parse, and the suspect keys."""
         unparsed: dict[str, str] = {}
         if self._decoders:
             record = dict(record)
@@ -80,39 +105,38 @@ class RecordValidator:
         suspects = self._screen.suspects(record)
         if suspects and self._schema.allow_undeclared:
             suspects = [name for name in suspects if name in self._screen.columns]
-        is_screened = self._tied.isdisjoint(suspects)
-        with_ties = self._has_ties and not (is_screened and self._ties_pass(record))
-        if not (suspects or with_ties or self._always_fails):
+        return record, unparsed, suspects
+
+    def _findings(
+        self, record: Record, unparsed: Mapping[str, str], suspects: list[str], ties_pass: bool
+    ) -> tuple[Finding, ...]:
+        ties_pass = ties_pass or (self._tied.isdisjoint(suspects) and self._ties_pass([record]))
+        if ties_pass and not (suspects or self._always_fails):
             return ()
         names = frozenset(self._screen.columns.keys() & suspects)
-        found = self._check(record, names | self._tied if with_ties else names, with_ties)
+        found = self._check(record, names if ties_pass else names | self._tied, not ties_pass)
         return tuple(
-            replace(f, help=unparsed[f.column.partition(".")[0]])
-            if f.rule == "column.type" and f.column.partition(".")[0] in unparsed
+            replace(f, help=unparsed.get(f.column.partition(".")[0], f.help))
+            if f.rule == "column.type"
             else f
             for f in found
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._arguments
-
-    def _ties_pass(self, record: Mapping[str, Any]) -> bool:
+    def _ties_pass(self, records: Sequence[Record]) -> bool:
         """Return whether the rules on several columns pass, each of which has been screened."""
         arrays = {
-            name: pa.array([record[name] if name in self._read else None])
+            name: pa.array([each[name] if name in self._read else None for each in records])
             for name in self._tied
-            if name in record
+            if name in records[0]
         }
         plan = self._plan(self._tied, True, tuple((name, a.type) for name, a in arrays.items()))
         columns = {name: from_arrow(array) for name, array in arrays.items()}
-        recorder, now = Recorder(Tally(), Block(Batch(columns, 1))), datetime.now(UTC)
+        recorder, now = Recorder(Tally(), Block(Batch(columns, len(records)))), datetime.now(UTC)
         for tie in plan.constraints:
             tie.at(now).check({name: columns[name] for name in tie.columns}, recorder)
         return not (plan.problems or recorder.tally.violations)
 
-    def _check(
-        self, record: Mapping[str, Any], names: frozenset[str], with_ties: bool
-    ) -> tuple[Finding, ...]:
+    def _check(self, record: Record, names: frozenset[str], with_ties: bool) -> tuple[Finding, ...]:
         """Return the findings of a check of some declared columns, and of the undeclared keys."""
         cells: dict[str, Any] = {
             str(name).encode(errors="backslashreplace").decode(): [value]

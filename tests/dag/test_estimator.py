@@ -87,6 +87,19 @@ class TestInScikitLearn:
         assert type(frame).__module__.startswith(library)
         assert list(frame.columns) == list(steps.get_feature_names_out()) == ["item", "price"]
 
+    def test_target_encodings_of_y_are_out_of_fold(self):
+        from sklearn.model_selection import cross_val_score
+
+        ids = pd.DataFrame({"id": np.arange(60) // 2})
+        workflow = Workflow(["id"] >> ops.TargetEncoding("click", p_smooth=0))
+        transformer = workflow.as_sklearn()
+        folded, whole = transformer.fit_transform(ids, Y), transformer.transform(ids)
+        expected = workflow.fit_transform(ids.assign(click=Y.to_numpy()))
+        pd.testing.assert_frame_equal(folded, expected)
+        means = Y.groupby(ids["id"].to_numpy()).transform("mean")
+        assert whole["TE_id_click"].tolist() == means.tolist() != folded["TE_id_click"].tolist()
+        assert len(cross_val_score(pipeline(workflow.graph), ids, Y, error_score="raise")) == 5
+
     def test_a_fixed_list_is_a_feature_for_each_item(self):
         lists = pd.DataFrame({"seen": [[1, 2, 3], None, [4]]})
         frame = Workflow(["seen"] >> ops.ListSlice(2, pad=True)).as_sklearn().fit_transform(lists)

@@ -144,6 +144,7 @@ EDITS = [
     ({"ts": "2024-01-01T00:00:00.5Z"}, ["column.type:ts"]),
     ({"ts": "2024-10-27T02:30:00"}, ["column.type:ts"]),
     ({"ts": 1704067200}, ["column.type:ts"]),
+    ({"sku": [NOON, math.nan]}, ["column.type:sku"]),
     ({"seen": [2, 1]}, ["list.order:seen"]),
     ({"seen": [1, None]}, ["list.null_element:seen"]),
     ({"seen": [1]}, ["list.equal_length"]),
@@ -169,6 +170,13 @@ def test_threads_and_pickled_copies_give_the_same_findings():
     validator = pickle.loads(pickle.dumps(RecordValidator(SHOP)))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(validator, records)) == list(map(RecordValidator(SHOP), records))
+
+
+def test_many_records_at_once_get_the_findings_of_each():
+    records = [GOOD, *(GOOD | edit for edit, _ in EDITS), GOOD | {"id": 9}]
+    validator = RecordValidator(SHOP)
+    for some in (records, records[:1] * 3):
+        assert validator._each(some) == list(map(validator, some))
 
 
 def test_missing_and_extra_keys_follow_the_schema_and_the_environment():
