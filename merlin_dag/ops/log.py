@@ -1,5 +1,7 @@
 """The logarithm."""
 
+from functools import cache
+
 import numpy as np
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
@@ -8,7 +10,9 @@ from merlin_dag.ops.bases import Elementwise
 from merlin_dag.ops.kernels.numbers import numbers_of
 from merlin_dag.ops.output_schemas import may_be_nan, renumbered
 from merlin_schema import ColumnSchema, Schema, Tags, dtypes
-from merlin_schema.arrays.column import Column, Numbers, namespace_of
+from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
+
+_MANY = 1024
 
 
 class LogOp(Elementwise):
@@ -27,7 +31,9 @@ class LogOp(Elementwise):
         values = numbers_of(column)
         xp = namespace_of(values)
         with np.errstate(all="ignore"):
-            if values.dtype.kind == "f":
+            if xp is np and values.dtype == np.float32 and len(values) > _MANY:
+                logs = _logs_of_counts(values)
+            elif values.dtype.kind == "f":
                 wide = values.astype(np.float64 if values.itemsize == 8 else np.float32)
                 logs = xp.log1p(wide, out=wide).astype(np.float32, copy=False)
             else:  # Adding 1 to a whole number loses nothing that counts, and `log` is faster.
@@ -45,3 +51,20 @@ class LogOp(Elementwise):
             tiny = onnx.op("Less", onnx.op("Abs", values), 2.0**-26)
             logs = onnx.op("Where", tiny, values, onnx.op("Log", onnx.op("Add", values, 1)))
         return column.with_values(onnx.cast(logs, np.float32))
+
+
+def _logs_of_counts(values: Array) -> Array:
+    """Return `log1p`, bit for bit. It is slow, and counts with nulls are often stored as floats."""
+    whole = values.astype(np.int32)
+    whole &= 2**14 - 1
+    others = np.flatnonzero(whole.astype(np.float32).view(np.int32) != values.view(np.int32))
+    if len(others) > len(values) // 2:
+        return np.log1p(values)
+    logs = _small_logs().take(whole)
+    logs[others] = np.log1p(values[others])
+    return logs
+
+
+@cache
+def _small_logs() -> Array:
+    return np.log1p(np.arange(2**14, dtype=np.float32))

@@ -3,6 +3,7 @@
 With so few rows, conversions are most of the cost, so plain values take a short way.
 """
 
+import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,7 @@ Record = Mapping[str, Any]
 
 _FEW = 16
 _NULL = type(None)
+_STRING = pa.string()
 
 
 class RequestReader:
@@ -216,11 +218,19 @@ def _strings(values: Any) -> Strings | None:
     ):
         return None
     try:
+        if len(values) == 1 and type(values[0]) is str:
+            return Strings(dtypes.string, _one_string(values[0].encode()))
         strings = pa.array(values, pa.string(), from_pandas=True)
     except UnicodeError:
         return None
     is_whole = isinstance(strings, pa.Array)  # Arrow cuts more than 2 GiB into chunks.
     return Strings(dtypes.string, strings, None, validity_of(strings)) if is_whole else None
+
+
+def _one_string(text: bytes) -> pa.Array:
+    """This takes less than half the time of `pa.array`."""
+    buffers = [None, pa.py_buffer(struct.pack("2i", 0, len(text))), pa.py_buffer(text)]
+    return pa.Array.from_buffers(_STRING, 1, buffers, 0)
 
 
 def _limits(storage: np.dtype[Any]) -> tuple[Any, Any, set[type]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,14 @@ from merlin_io.formats.parquet.logical_types import for_parquet, refuse_unwritab
 from merlin_io.tables.casting import cast_table, types_of
 from merlin_io.write.hive_folders import HiveFolders
 from merlin_io.write.transaction import Staging
+from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.model.logical_types import fields_as_text, logical_field
 
 ROW_GROUP_ROWS = 2**20
 ROW_GROUP_BYTES = 128 * 2**20
 SORTING_BYTES = 256 * 2**20
+_DICTIONARY_BYTES = 3 * 2**18  # PyArrow abandons a dictionary soon after, at 1 MiB.
+_SAMPLE = 2048
 
 
 class StagedFile(NamedTuple):
@@ -76,10 +79,15 @@ class FileWriter:
         types = pa.schema([field for field in self.types if field.name not in in_folder])
         keys = [key for name in in_folder if (key := logical_field(self.types.field(name)))]
         notes = {KEY_TYPES: fields_as_text(keys)} if keys else None
+        first = list(islice(groups := iter(groups), 1))
+        coded = _with_dictionary(first[0], types) if first else True
+        groups = chain((first.pop() for _ in range(len(first))), groups)
         with store.creating(f"{self.staging.path}/{name}") as file:
             with store.folder.scrubbing("write"):
                 empty = _stored(types.empty_table(), types).replace_schema_metadata(notes)
-                writer = pq.ParquetWriter(file, empty.schema, compression=self.compression)
+                writer = pq.ParquetWriter(
+                    file, empty.schema, compression=self.compression, use_dictionary=coded
+                )
             try:
                 for group in groups:  # Errors from reading the rows must stay as they are.
                     stored = _stored(group, types)
@@ -128,6 +136,31 @@ def rechunked(tables: Iterable[pa.Table], rows: int | None, size: int | None) ->
             table = table.slice(min(space, len(table)))
     if held:
         yield pa.concat_tables(held)
+
+
+def _with_dictionary(group: pa.Table, types: pa.Schema) -> list[str] | bool:
+    """Return the columns to dictionary-encode: all but numbers with too many distinct values.
+
+    Building a dictionary that overflows takes several times as long as writing the plain values.
+    """
+    plain = [name for name in types.names if _has_many_values(group[name])]
+    if not plain:
+        return True
+    pq.write_table(_stored(types.empty_table(), types), sink := pa.BufferOutputStream())
+    leaves = pq.read_metadata(pa.BufferReader(sink.getvalue())).schema
+    return [leaf.path for leaf in leaves if leaf.path not in plain]
+
+
+def _has_many_values(column: pa.ChunkedArray) -> bool:
+    is_number = pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64())
+    if not is_number or len(column) * column.type.byte_width < _DICTIONARY_BYTES:
+        return False
+    if len(column[:_SAMPLE].unique()) < _SAMPLE * 3 // 4:
+        return False
+    ordered = np.sort(to_numpy(column.drop_null()))
+    return bool(
+        np.count_nonzero(ordered[1:] != ordered[:-1]) * ordered.itemsize > _DICTIONARY_BYTES
+    )
 
 
 def _stored_type(kind: pa.DataType) -> pa.DataType:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from merlin_dag.ops.kernels.numbers import Scalars
 from merlin_schema import DType
-from merlin_schema.arrays.arrow import string_buffers
+from merlin_schema.arrays.arrow import offsets_of, string_buffers
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.model.dtype import ElementType
@@ -20,6 +20,7 @@ Keys: TypeAlias = Array  # NumPy or CuPy integers that fit int64, or an Arrow `l
 
 _SIGN = np.int64(-(2**63))
 _BELOW_SIGN = np.int64(2**63 - 1)
+_FIRST_BYTES = np.array([0, *(-1 << 8 * cut for cut in range(7, -1, -1))], np.int64)
 
 
 def keys_of(column: Scalars) -> Keys:
@@ -44,6 +45,35 @@ def keys_of(column: Scalars) -> Keys:
     return values.view(np.int64) ^ _SIGN if values.dtype == np.uint64 else values
 
 
+def packed(strings: pa.Array) -> Array | None:
+    """Return short byte strings as integers in the same order, which are far quicker to work on.
+
+    It is None unless each has at most 8 bytes, and no zero byte to be mistaken for padding.
+    """
+    offsets, data = string_buffers(strings)
+    lengths, data = np.diff(offsets), data[offsets[0] :]
+    if lengths.max(initial=0) > 8 or data.min(initial=1) == 0:
+        return None
+    if len(data) == 8 * len(strings):
+        words = data.view(">i8").astype(np.int64)
+    else:
+        padded = np.concatenate([data, np.zeros(8, np.uint8)])
+        at_each_byte = np.ndarray(len(data) + 1, ">i8", padded, strides=(1,))
+        words = at_each_byte[offsets[:-1] - offsets[0]] & _FIRST_BYTES.take(lengths)
+    words ^= _SIGN
+    return words
+
+
+def unpacked(keys: Keys) -> pa.Array:
+    """Return byte strings, whether or not they were `packed`."""
+    if isinstance(keys, pa.Array):
+        return keys
+    letters = (keys ^ _SIGN).astype(">i8").view(np.uint8)
+    offsets = offsets_of(np.count_nonzero(letters.reshape(-1, 8), axis=1)).astype(np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters[letters != 0])]
+    return pa.Array.from_buffers(pa.large_binary(), len(keys), buffers)
+
+
 def values_of(keys: Keys, dtype: DType) -> pa.Array:
     """Return the values that have these keys, which are on the host and not null."""
     if not len(keys):
@@ -53,8 +83,8 @@ def values_of(keys: Keys, dtype: DType) -> pa.Array:
         stored = (data[offsets[0] :].reshape(-1, width) ^ _sign_bit(width))[:, ::-1]
         buffers = [None, pa.py_buffer(stored.tobytes())]
         return pa.Array.from_buffers(dtype.to_arrow, len(keys), buffers)
-    if isinstance(keys, pa.Array):
-        return keys.cast(dtype.to_arrow)
+    if isinstance(keys, pa.Array) or kind_of(dtype) == "text":
+        return unpacked(keys).cast(dtype.to_arrow)
     if dtype.is_float:
         keys = _mirrored(keys).view(np.float64)
     elif dtype.to_numpy == np.uint64:

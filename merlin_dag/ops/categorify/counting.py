@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.category_keys import Keys, keys_of, values_of
+from merlin_dag.ops.categorify.category_keys import Keys, keys_of, packed, unpacked, values_of
 from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.numbers import Scalars, as_scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy, validity_of
-from merlin_schema.arrays.column import Array, to_host
+from merlin_schema.arrays.column import Array, Strings, to_host
 from merlin_schema.arrays.devices import common_namespace, moved_to
 from merlin_schema.arrays.selection import take
 from merlin_schema.arrays.sorting import differs_from_previous, unique_counts
@@ -27,7 +27,7 @@ class ValueCounts:
 
     Attributes:
         dtypes: The type of the values; several for a combination of columns.
-        keys: Sorted int64, Arrow bytes, or for a combination a table of keys and nulls.
+        keys: Sorted int64 (for short strings too), Arrow bytes, or for a combination a table.
         counts: How often each occurs.
         rows: How many values were counted, with the nulls.
     """
@@ -58,6 +58,8 @@ def _counted(columns: Sequence[Scalars], weights: Array | None) -> tuple[Keys, A
     if valid is not None:
         keys = keys.filter(from_numpy(valid)) if isinstance(keys, pa.Array) else keys[valid]
         weights = None if weights is None else weights[valid]
+    if isinstance(columns[0], Strings) and (words := packed(keys)) is not None:
+        keys = words
     if isinstance(keys, pa.Array):
         return _sum_bytes(keys, weights)
     if weights is not None:
@@ -73,8 +75,8 @@ def merged(parts: Sequence[ValueCounts]) -> ValueCounts:
     keys, counts = [part.keys for part in parts], [part.counts for part in parts]
     if isinstance(keys[0], pa.Table):
         sums = _sum_rows(pa.concat_tables(keys), np.concatenate(counts))
-    elif isinstance(keys[0], pa.Array):
-        sums = _sum_bytes(pa.concat_arrays(keys), np.concatenate(counts))
+    elif any(isinstance(own, pa.Array) for own in keys):
+        sums = _sum_bytes(pa.concat_arrays([*map(unpacked, keys)]), np.concatenate(counts))
     else:
         sums = _sum_integers(keys, counts)
     return ValueCounts(parts[0].dtypes, *sums, sum(part.rows for part in parts))

@@ -2,22 +2,23 @@
 
 from bisect import bisect_left
 from functools import cached_property
-from typing import Any, Protocol
+from itertools import chain
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.category_keys import Keys
+from merlin_dag.ops.categorify.category_keys import Keys, packed
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of
 from merlin_schema.arrays.devices import DeviceCopies
-from merlin_schema.arrays.hashing import words_of
+from merlin_schema.arrays.hashing import mix, words_of
 
 _SLOTS_PER_KEY = 16  # Up to here a slot for every integer takes no more memory than hashing.
 _FEW = 256  # For so few keys, the simplest search is the quickest.
-_SEARCHED_SINGLY = 16  # For so few strings, a binary search in Python is the quickest.
+_SEARCHED_SINGLY = 16  # For so few strings, a search in Python is the quickest.
 
 
 class Index(Protocol):
@@ -64,32 +65,58 @@ class _Sparse:
     """Scattered integers: a hash table for a large batch on the host, else a binary search."""
 
     def __init__(self, keys: Array, codes: Array, missing: int) -> None:
-        keys, firsts = np.unique(keys, return_index=True)
-        self._known = DeviceCopies(keys)
-        self._codes = DeviceCopies(np.append(codes[firsts], codes.dtype.type(missing)))
+        self._given = keys, codes, missing
 
     def find(self, keys: Array) -> Array:
         xp, keys = namespace_of(keys), keys.astype(np.int64, copy=False)
-        known, codes = self._known.like(keys), self._codes.like(keys)
-        if xp is np and len(keys) > _FEW and self._hash_table is not None:
-            return codes[self._hash_table.get_indexer(keys)]
+        if xp is np and len(keys) > _FEW:
+            return self._hashed.find(keys)
+        known, codes = (array.like(keys) for array in self._sorted)
         places = xp.minimum(xp.searchsorted(known, keys), len(known) - 1)
         return codes[xp.where(known[places] == keys, places, len(known))]
 
     @cached_property
-    def _hash_table(self) -> Any:
-        try:
-            import pandas as pd
-        except ModuleNotFoundError:  # A bare GPU machine may lack it.
-            return None
+    def _sorted(self) -> tuple[DeviceCopies, DeviceCopies]:
+        keys, codes, missing = self._given
+        keys, firsts = np.unique(keys, return_index=True)
+        return DeviceCopies(keys), DeviceCopies(np.append(codes[firsts], codes.dtype.type(missing)))
 
-        table = pd.Index(self._known.host, copy=False)
-        table.get_indexer(self._known.host[:1])  # Fills it, before other threads see it.
-        return table
+    @cached_property
+    def _hashed(self) -> "_Hashed":
+        return _Hashed(*self._given)
+
+
+class _Hashed:
+    """A hash table without probing: keys that lose their slot to an earlier one go to the next.
+
+    A vocabulary has its commonest values first, so most rows are settled by the first table.
+    """
+
+    def __init__(self, keys: Array, codes: Array, missing: int, level: int = 0) -> None:
+        bits = max((2 * len(keys)).bit_length(), 14)
+        self._factor = mix(np.array([level], np.uint64))[0] | np.uint64(1)
+        self._shift, self._keys, self._codes = np.uint64(64 - bits), keys, codes
+        slots, self._missing = self._slots(keys), missing
+        self._places = np.full(1 << bits, len(keys) - 1, np.min_scalar_type(len(keys)))
+        np.minimum.at(self._places, slots, np.arange(len(keys), dtype=self._places.dtype))
+        lost = np.flatnonzero(keys[self._places[slots]] != keys)
+        self._next = _Hashed(keys[lost], codes[lost], missing, level + 1) if len(lost) else None
+
+    def find(self, keys: Array) -> Array:
+        places = self._places.take(self._slots(keys)).astype(np.intp)
+        codes, others = self._codes.take(places), np.flatnonzero(self._keys.take(places) != keys)
+        if len(others):
+            codes[others] = self._next.find(keys[others]) if self._next else self._missing
+        return codes
+
+    def _slots(self, keys: Array) -> Array:
+        slots = keys.view(np.uint64) * self._factor
+        slots >>= self._shift
+        return slots.view(np.int64)
 
 
 class _Bytes:
-    """Strings: a binary search for a few, `index_in` for many, and else an index of their hashes.
+    """Strings: Python's hash for a few, integers if all are short, else `index_in` or our hashes.
 
     `index_in` hashes all known keys for each batch, which pays only if the batch is as large.
     """
@@ -99,7 +126,14 @@ class _Bytes:
 
     def find(self, keys: pa.Array) -> Array:
         if len(keys) <= _SEARCHED_SINGLY:
-            return self._codes[[self._searched(key or b"") for key in keys.to_pylist()]]
+            try:
+                found = [self._searched(key or b"") for key in keys.to_pylist()]
+            except UnicodeDecodeError:
+                return self.find(keys.cast(pa.large_binary()))
+            return np.array(found, self._codes.dtype)
+        if self._short is not None and (words := packed(keys)) is not None:
+            return self._short.find(words)
+        keys = keys.cast(pa.large_binary())
         if len(self._keys) <= len(keys) + _FEW:
             return self._codes[_places(keys, self._keys)]
         index, colliding = self._by_fingerprint
@@ -111,25 +145,39 @@ class _Bytes:
             places = np.where((places < 0) & (among >= 0), colliding[among], places)
         return self._codes[places]
 
-    def _searched(self, key: bytes) -> int:
-        order, offsets, data = self._in_order
-
-        def known(place: int) -> bytes:
-            return bytes(data[offsets[place] : offsets[place + 1]])
-
-        rank = bisect_left(order, key, key=known)
-        return order[rank] if rank < len(order) and known(order[rank]) == key else -1
+    def _searched(self, key: str | bytes) -> int:
+        hashes, order, codes, offsets, data = self._by_python_hash
+        key = key.encode() if isinstance(key, str) else key
+        rank = bisect_left(hashes, wanted := hash(key))
+        while rank < len(hashes) and hashes[rank] == wanted:
+            if data[offsets[place := order[rank]] : offsets[place + 1]] == key:
+                return codes[place]
+            rank += 1
+        return codes[-1]
 
     @cached_property
-    def _in_order(self) -> tuple[memoryview, ...]:
-        order = to_numpy(pc.sort_indices(self._keys))
-        return tuple(map(memoryview, (order, *string_buffers(self._keys))))
+    def _by_python_hash(self) -> tuple[memoryview, ...]:
+        """A dict would take several times the memory. Indexes never leave their process."""
+        pieces = (
+            self._keys[at : at + 2**16].to_pylist() for at in range(0, len(self._keys), 2**16)
+        )
+        hashes = np.fromiter(map(hash, chain.from_iterable(pieces)), np.int64, len(self._keys))
+        order = np.argsort(hashes, kind="stable")
+        return tuple(
+            map(memoryview, (hashes[order], order, self._codes, *string_buffers(self._keys)))
+        )
+
+    @cached_property
+    def _short(self) -> Index | None:
+        words = packed(self._keys)
+        return None if words is None else index_of(words, self._codes[:-1], self._codes[-1])
 
     @cached_property
     def _by_fingerprint(self) -> tuple[Index, Array]:
         """The index from hashes to positions, and the positions of the keys that collide."""
-        prints, firsts = np.unique(_fingerprints(self._keys), return_index=True)
-        return _Sparse(prints, firsts, -1), np.delete(np.arange(len(self._keys)), firsts)
+        prints, places = _fingerprints(self._keys), np.arange(len(self._keys))
+        index = _Hashed(prints, places, -1)
+        return index, np.flatnonzero(index.find(prints) != places)
 
 
 def _places(keys: pa.Array, known: pa.Array) -> Array:

@@ -14,7 +14,7 @@ from merlin_dag.ops.categorify.indexes import Index, index_of
 from merlin_dag.ops.kernels.numbers import Scalars, as_scalars
 from merlin_schema import DType, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow, from_numpy
-from merlin_schema.arrays.column import Array, Numbers, is_on_device, namespace_of
+from merlin_schema.arrays.column import Array, Numbers, Strings, is_on_device, namespace_of
 from merlin_schema.arrays.hashing import words_of
 
 NULL, UNKNOWN = 1, 2  # 0 is left for padding.
@@ -51,7 +51,10 @@ class Vocabulary:
             return whole.codes([_pairs(head, rest, columns)])
         (column,) = columns
         index = self._indexes.get(column.dtype) or self._index(column.dtype)
-        codes = index.find(keys_of(column))
+        if isinstance(column, Strings) and len(column.strings) <= len(column):
+            codes = column.spread(index.find(column.strings))  # A dictionary is looked up once.
+        else:
+            codes = index.find(keys_of(column))
         if column.validity is not None:
             codes[~column.validity] = NULL
         return codes
