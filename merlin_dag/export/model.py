@@ -37,6 +37,7 @@ def model_of(
         names[tensor] = name
         results.append(tensor)
     fresh = (name for n in count() if (name := f"_{n}") not in inputs and name not in outputs)
+    seconds: dict[str, str] = {}
     for tensor in in_order(results):
         name = names[tensor] = names.get(tensor) or next(fresh)
         if tensor._op_type:
@@ -44,7 +45,12 @@ def model_of(
             if "name" in attributes:  # No two nodes may share one.
                 attributes["name"] += f" ({name})"
             reads = [names[read] for read in tensor._inputs]
-            graph.node.append(helper.make_node(tensor._op_type, reads, [name], **attributes))
+            op_type, made = tensor._op_type, [name]
+            if op_type == "StringSplit":  # Its counts are read as `op("SecondOutput", parts)`.
+                made.append(seconds.setdefault(name, next(fresh)))
+            elif op_type == "SecondOutput":
+                op_type, reads = "Identity", [seconds[reads[0]]]
+            graph.node.append(helper.make_node(op_type, reads, made, **attributes))
         elif tensor._constant is not None:
             graph.initializer.append(numpy_helper.from_array(tensor._constant, name))
     for name, (tensor, shape) in inputs.items():

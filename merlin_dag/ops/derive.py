@@ -7,6 +7,7 @@ from typing import Self
 
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.ops.formula import Formula
@@ -84,6 +85,23 @@ class Derive(BuiltIn):
                 values = cast_column(values, column_from_arrow(pa.field(name, typed.type.arrow)))
             scope[name] = values
         return {name: scope[name] for name in self.column_mapping(col_selector)}
+
+    def to_onnx(
+        self, col_selector: ColumnSelector, columns: dict[str, OnnxColumn], onnx: OnnxBuilder
+    ) -> dict[str, OnnxColumn]:
+        """Return the selected columns and the new ones, or refuse with each obstacle named."""
+        scope, refused = dict(columns), dict[str, str]()
+        for name, formula in self._formulas.items():
+            try:
+                if refused.keys().isdisjoint(formula.columns):
+                    scope[name] = formula.to_onnx(scope, onnx, self.now)
+                else:
+                    refused.setdefault(name, "")
+            except NotImplementedError as error:
+                refused[name] = str(error)
+        if refused:
+            raise NotImplementedError("\n  ".join(filter(None, refused.values())))
+        return scope
 
     def _use(self, formulas: dict[str, Formula]) -> None:
         self._formulas = formulas

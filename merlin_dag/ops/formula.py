@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -10,6 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from merlin_dag.export import OnnxBuilder, OnnxColumn, OnnxTensor
+from merlin_dag.export.columns import sliced as runs_of
+from merlin_dag.export.columns import spans
 from merlin_dag.ops.bases import Columns
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError
 from merlin_schema.arrays.column import Column, arrow_type_of, to_host
@@ -18,9 +21,12 @@ from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced
 from merlin_schema.constraints.implication import declared_range
 from merlin_schema.expressions import Expression, Range, compile_expression
-from merlin_schema.expressions.binding import cast
+from merlin_schema.expressions.binding import ArgumentError, cast
 from merlin_schema.expressions.causes import cause_of_failure
+from merlin_schema.expressions.lowering import lowered
 from merlin_schema.expressions.orderings import refuse_own_orders
+from merlin_schema.expressions.symbols import Symbol
+from merlin_schema.expressions.tensors import Tensor
 from merlin_schema.expressions.types import BIGINT, DOUBLE, HUGEINT
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import integer_limits
@@ -87,6 +93,36 @@ class Formula:
             f"give such rows a value or null with CASE, nullif or TRY_CAST in {self.text!r}"
         )
 
+    def to_onnx(
+        self, columns: Mapping[str, OnnxColumn], onnx: OnnxBuilder, now: datetime | None
+    ) -> OnnxColumn:
+        """Return its column in a model. A row that cannot be computed stops the model's run."""
+        given = {name: columns[name] for name in self.columns}
+        types = (
+            pa.list_(c.dtype.to_arrow) if c.offsets else c.dtype.to_arrow for c in given.values()
+        )
+        expression, symbols = self.for_types(types), {n: _symbol(onnx, c) for n, c in given.items()}
+        try:
+            result = lowered(expression, symbols, onnx, now)
+        except NotImplementedError as error:
+            raise NotImplementedError(f"{self} = {self.text}: {error}") from None
+
+        def for_rows(tensor: Tensor) -> OnnxTensor:
+            raw: OnnxTensor = tensor.for_rows().raw
+            if result.failed is None:
+                return raw
+            message = f"{self} cannot be computed for a row"
+            return onnx.checked(raw, (~result.failed).for_rows().raw, message)
+
+        valid = None if result.valid is None else for_rows(result.valid)
+        if not (item := expression.type.item):
+            return OnnxColumn(expression.type.dtype, for_rows(result.values), valid)
+        items = OnnxColumn(
+            item.dtype, result.values.raw, result.item_valid and result.item_valid.raw
+        )
+        lengths = onnx.where(valid, for_rows(result.lengths), 0)
+        return replace(runs_of(onnx, items, result.starts.raw, lengths), list_valid=valid)
+
     @contextmanager
     def _as_finding(self) -> Iterator[None]:
         try:
@@ -97,6 +133,15 @@ class Formula:
             advice = error.help or "correct the expression"
             finding = Finding(rule, self.name or "", message, advice)
             raise ValidationError(Report(errors=(finding,))) from None
+
+
+def _symbol(onnx: OnnxBuilder, column: OnnxColumn) -> Symbol:
+    values = Tensor(onnx, column.values)
+    valid, of_lists = (Tensor(onnx, m) if m else None for m in (column.valid, column.list_valid))
+    if column.offsets is None:
+        return Symbol(column.dtype, values, valid)
+    starts, lengths = (Tensor(onnx, each) for each in spans(onnx, column))
+    return Symbol(column.dtype, values, of_lists, starts=starts, lengths=lengths, item_valid=valid)
 
 
 @lru_cache(maxsize=1024)
@@ -117,7 +162,8 @@ def _compiled(text: str, condition: bool, declared: Schema, found: Any) -> Expre
     if kind == "decimal" and not any("decimal" in str(each) for each in types):
         return replace(expression, root=cast(expression.root, DOUBLE))
     if expression.type == HUGEINT:
-        return replace(expression, root=cast(expression.root, BIGINT))
+        with suppress(ArgumentError):  # A constant that does not fit stays as it is.
+            return replace(expression, root=cast(expression.root, BIGINT))
     return expression
 
 

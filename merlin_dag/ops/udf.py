@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator
 from merlin_schema import TagsType
 from merlin_schema.arrays.frames import is_from
+from merlin_schema.model.values import as_names
 
 
 class UDF(Operator):
@@ -26,10 +27,13 @@ class UDF(Operator):
         dtype: The result's type. Without it, the first rows that the function sees decide.
         tags: Tags to add to the results.
         properties: Properties to add to the results.
+        partition_by: Key columns, which are in `frame`. All rows with equal keys then come in one
+            batch, in their order, beside those of other keys. A request needs `history=`.
     """
 
     _onnx_advice = "ONNX runs no Python; use Derive, or an operator that has a to_onnx method"
     dynamic_dtypes = True
+    partition_by: list[str] | None = None
 
     def __init__(
         self,
@@ -39,6 +43,8 @@ class UDF(Operator):
         dtype: Any = None,
         tags: TagsType | None = None,
         properties: Mapping[str, Any] | None = None,
+        *,
+        partition_by: str | Sequence[str] | None = None,
     ) -> None:
         if not callable(f):
             raise TypeError(f"UDF needs a function, not {f!r}")
@@ -47,7 +53,13 @@ class UDF(Operator):
         self.dtype = self.output_dtype = dtype
         self.tags = self.output_tags = tags or ()
         self.properties = self.output_properties = properties or {}
-        self.columnwise = not _takes_frame(f, bool(dependency))
+        if partition_by is not None:
+            if not (keys := list(as_names(partition_by, "partition_by"))):
+                raise ValueError("partition_by needs a key column")
+            listed = dependency if isinstance(dependency, list | tuple) else [dependency]
+            self.dependencies = [*(listed if dependency else ()), *keys]
+            self.partition_by, self.partition_keys, self._needs_history = keys, keys, True
+        self.columnwise = not _takes_frame(f, bool(self.dependencies))
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:
         """Return the function's result for each column."""

@@ -170,8 +170,9 @@ def _is_unchanged(name: str, projection: Projection, steps: Mapping[int, Step]) 
     source = projection.sources.get(name)
     while source is not None and source != DATA:
         step = steps[source]
-        keeps = step.op.keeps_values or name in step.op.partition_keys
-        is_own = keeps and step.op.column_mapping(step.selector).get(name) == [name]
+        is_own = step.op._unchanged(step.selector).get(name) == name
+        if name in step.op.partition_keys and not step.op.keeps_rows:
+            is_own = step.op.column_mapping(step.selector).get(name) == [name]
         source = step.sources.get(name) if is_own else None
     return source == DATA
 

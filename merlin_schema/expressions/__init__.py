@@ -5,7 +5,7 @@
     result.rows_with(False), result.failed
     rule.range({"ended_at": Range.stored(dtype, low, high), ...}, now).never_false
 
-Each function's signatures, kernel and range stand together, in `functions/`.
+Each function's signatures, kernel, range and lowering to ONNX stand together, in `functions/`.
 """
 
 from merlin_schema.expressions.compiling import compile_expression

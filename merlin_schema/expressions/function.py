@@ -64,6 +64,7 @@ class Function:
 
 
 FUNCTIONS: dict[str, list[Function]] = {}
+LOWERINGS: dict[Function, Callable[..., Any]] = {}
 _ANYTHING = within()
 
 
@@ -91,3 +92,28 @@ def function(
 def first_type(first: ValueType, *_: Any) -> ValueType:
     """Return the type of the first argument, as the `gives` of a function."""
     return first
+
+
+def lowers(names: str, *takes: str) -> Callable[[Kernel], Kernel]:
+    """Return a decorator that says how ONNX computes functions, whose names commas separate.
+
+    It applies to the overloads in `takes`, or else to all that are there and have no lowering yet.
+    A lowering is called as the kernel is, but takes and gives `Symbol`s.
+    """
+
+    def add(lowering: Kernel) -> Kernel:
+        for each in (each for name in names.split(", ") for each in FUNCTIONS[name]):
+            if each.takes in takes or not takes:
+                LOWERINGS.setdefault(each, lowering)
+        return lowering
+
+    return add
+
+
+def not_in_onnx(names: str, advice: str, *takes: str) -> None:
+    """Say that standard ONNX cannot compute some functions, and what to do instead."""
+
+    def refuse(*_: Any) -> None:
+        raise NotImplementedError(advice)
+
+    lowers(names, *takes)(refuse)

@@ -46,11 +46,11 @@ SECONDS: dict[str, Real] = {
 }
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _DIGITS = r"\d+(?:_\d+)*"
-_NUMBER = rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?\d{{1,3}})?"
+NUMBER = rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?\d{{1,3}})?"
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d{1,9})?))?"
 _INSTANT = rf"(\d{{4}})-(\d\d?)-(\d\d?)(?:[ t]{_CLOCK}(?:z|([-+])(\d\d)(?::?(\d\d))?)?)?"
-_BOOLS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
-_BOOLS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
+BOOLS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+BOOLS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 _LONGEST = 400
 
 
@@ -95,14 +95,14 @@ def parsed(kind: str, text: str) -> Any:
     """Return the value of a kind that some text spells, or None if it spells none."""
     text = text.lower() if text.isascii() and len(text) <= _LONGEST else ""
     if kind == "bool":
-        return _BOOLS.get(text)
+        return BOOLS.get(text)
     text = text.strip(" \t\n\r\v\f")
     if kind == "integer" and re.fullmatch(r"0x[\da-f]+(_[\da-f]+)*|0b[01]+(_[01]+)*", text):
         return int(text, 0)
     if kind == "float":
-        return float(text) if re.fullmatch(rf"{_NUMBER}|[-+]?(inf|infinity|nan)", text) else None
+        return float(text) if re.fullmatch(rf"{NUMBER}|[-+]?(inf|infinity|nan)", text) else None
     if kind in types.NUMBERS:
-        return Fraction(text.replace("_", "")) if re.fullmatch(_NUMBER, text) else None
+        return Fraction(text.replace("_", "")) if re.fullmatch(NUMBER, text) else None
     try:
         if kind == "time":
             return _clock(*found.groups()) if (found := re.fullmatch(_CLOCK, text)) else None

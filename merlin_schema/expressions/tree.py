@@ -91,7 +91,8 @@ class Now:
 
     type: ValueType = TIMESTAMPTZ
 
-    def _at(self, now: datetime.datetime) -> Constant:
+    def at(self, now: datetime.datetime) -> Constant:
+        """Return what it is at an instant."""
         elapsed = now.replace(tzinfo=now.tzinfo or datetime.UTC) - _EPOCH
         return Constant(self.type, Fraction(elapsed // datetime.timedelta.resolution, 10**6))
 
@@ -99,11 +100,11 @@ class Now:
         """Return the instant as a column of length 1."""
         if now is None:
             raise ValueError("the expression calls now(), so it needs `now`")
-        return self._at(now).compute(columns, now)
+        return self.at(now).compute(columns, now)
 
     def range(self, ranges: Mapping[str, Range], now: Instant) -> Range:
         """Return the range that holds just the instant, if that is known."""
-        return self._at(now).range(ranges, now) if now else Range.whole(self.type, null=False)
+        return self.at(now).range(ranges, now) if now else Range.whole(self.type, null=False)
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,15 @@ CASES: dict[str, tuple[Any, list[str]]] = {
         >> ops.Derive(a="y_mean", b="x_mean"),
         ["a"],
     ),
+    "one-fold": (["user"] >> ops.TargetEncoding("y", kfold=1), ["TE_user_y"]),
+    "group-mean": (["user"] >> ops.JoinGroupby(["y"], ["mean"]), ["user_y_mean"]),
     "transformed-target": (["y"] >> ops.Derive(y="y > 3") >> ops.Rename(name="liked"), []),
     "new-target": ((["x"] >> ops.Derive(liked="y > 3"))["liked"] >> TARGET, []),
     "source-of-a-target": (((["x"] >> ops.Derive(a="ts / x"))["a"] >> TARGET) + "x", []),
     "filter": (["x", "y"] >> ops.Filter("y > 0") >> ops.Dropna() >> ops.Normalize(), []),
+    "out-of-fold": (["user"] >> ops.TargetEncoding("y", kfold=3), []),
+    "lag": (["y"] >> ops.Lag("user", "ts") >> ops.Derive(a="y_lag_1 + 1"), []),
+    "window": (["y"] >> ops.Rolling("user", "ts", 3, "mean"), []),
     "not-output": (["x"] >> ops.Derive(a="y") - ["a"], []),
 }
 

@@ -1,7 +1,10 @@
 """`CAST`. Each kind of result is a function, whose overloads are the kinds that it comes from."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,9 +16,12 @@ from merlin_schema.arrays.column import Numbers, Strings, namespace_of
 from merlin_schema.arrays.formatting import integer_text
 from merlin_schema.arrays.selection import take
 from merlin_schema.expressions import exact, literals
-from merlin_schema.expressions.function import Kernel, function
-from merlin_schema.expressions.functions.numbers import half_away
+from merlin_schema.expressions.function import Kernel, function, lowers, not_in_onnx
+from merlin_schema.expressions.functions.numbers import half_away, lowered_half_away
+from merlin_schema.expressions.functions.strings import matching
 from merlin_schema.expressions.ranges import Applied, Range, RangeRule, monotone, within
+from merlin_schema.expressions.symbols import Symbol, floats, in_steps, limited, truths
+from merlin_schema.expressions.tensors import LEAST, MOST, Tensor
 from merlin_schema.expressions.types import DATE, EXACT, UNKNOWN, ValueType
 from merlin_schema.expressions.values import (
     Computed,
@@ -28,6 +34,7 @@ from merlin_schema.expressions.values import (
     strings_of,
     valid_in,
 )
+from merlin_schema.model.dtype import DType
 
 _DAY = r"[1-9]\d{3}-\d\d-\d\d"
 # For each kind, the spellings that Arrow reads as `literals.parsed` does, an example, and a type.
@@ -149,3 +156,94 @@ def _from_string(to: ValueType, x: Strings) -> Computed:
     overflows = checked(to, column).failed if to.kind in EXACT else None
     failed = either(~valid_in(column), overflows)
     return Computed(exact.as_floats(column, to.dtype) if to.kind == "float" else column, failed)
+
+
+# In ONNX
+
+_EXACT_CASTS = "cast to integer, cast to decimal"
+_HEX_DIGITS = "0123456789abcdef"
+
+lowers("cast to bool", "exact", "float")(lambda to, x: truths(x.values != 0))
+lowers(_EXACT_CASTS, "exact")(lambda to, x: limited(to, in_steps(x, to.dtype, "round")))
+lowers("cast to date, cast to timestamp, cast to time", "instant", "time")(
+    lambda to, x: limited(to, in_steps(x, to.dtype))
+)
+lowers("cast to string", "integer")(lambda to, x: Symbol(to.dtype, x.values.astype(object)))
+lowers("cast to string", "bool")(
+    lambda to, x: Symbol(to.dtype, x.values.where(x.values.like("true", object), "false"))
+)
+not_in_onnx("cast to string", "ONNX cannot format a date; use date_part", "date")
+not_in_onnx("cast to decimal", "ONNX cannot read exact decimals; CAST text to DOUBLE", "string")
+not_in_onnx(
+    "cast to date, cast to time, cast to timestamp",
+    "ONNX cannot read times from text; give the workflow a column of times",
+    "string",
+)
+
+
+@lowers(_EXACT_CASTS, "bool")
+def _lowered_from_bool(to: ValueType, x: Symbol) -> Symbol:
+    return limited(to, in_steps(Symbol(dtypes.int64, x.values.astype(np.int64)), to.dtype))
+
+
+@lowers(_EXACT_CASTS, "float")
+def _lowered_float_to_exact(to: ValueType, x: Symbol) -> Symbol:
+    values, power = x.values.astype(np.float64), 10.0 ** (to.dtype.scale or 0)
+    whole = values.op("Round") if to.kind == "integer" else lowered_half_away(values * power)
+    fits = (whole >= -(2.0**63)) & (whole < 2.0**63)
+    return limited(to, Symbol(to.dtype, fits.op("Where", whole, 0).astype(np.int64), failed=~fits))
+
+
+@lowers("cast to float", "exact", "float", "bool")
+def _lowered_to_float(to: ValueType, x: Symbol) -> Symbol:
+    column = floats(x, to.dtype)
+    if (x.dtype, to.dtype) != (dtypes.float64, dtypes.float32):
+        return column
+    return column.failing((abs(column.values) == math.inf) & (abs(x.values) < math.inf))
+
+
+@lowers("cast to time", "timestamp")
+def lowered_time_of_day(to: ValueType, x: Symbol) -> Symbol:
+    """Return the time since midnight, in the steps of a type."""
+    ticks = max(int(exact.DAY / exact.step_of(x.dtype)), 1)
+    return replace(in_steps(replace(x, values=x.values % ticks), to.dtype), failed=x.failed)
+
+
+@lowers("cast to bool", "string")
+def _lowered_text_to_bool(to: ValueType, x: Symbol) -> Symbol:
+    def spelling(value: bool) -> Tensor:
+        words = (word for word, meaning in literals.BOOLS.items() if meaning is value)
+        return matching(x, "|".join("".join(f"[{c}{c.upper()}]" for c in word) for word in words))
+
+    return truths(spelling(True), failed=~(spelling(True) | spelling(False)))
+
+
+def _read(x: Symbol, dtype: DType, values: Tensor, is_plain: Tensor) -> Symbol:
+    """Return numbers from text. The kernel also reads rarer forms, which must not become null."""
+    forms = rf"{literals.NUMBER}|0x[\da-f_]+|0b[01_]+" if dtype.is_integer else literals.NUMBER
+    forms += r"|[-+]?(?:inf|infinity|nan)" * dtype.is_float
+    is_rare = ~is_plain & matching(x, rf"(?i)[\s\v]*(?:{forms})[\s\v]*")
+    return Symbol(dtype, values, failed=~is_plain, unsupported=is_rare)
+
+
+@lowers("cast to float", "string")
+def _lowered_text_to_float(to: ValueType, x: Symbol) -> Symbol:
+    is_plain = matching(x, f"{_PLAIN['float'][0]}|(?i:nan|-?inf)")
+    values = is_plain.where(x.values, "0").astype(np.float64).astype(to.dtype.to_numpy)
+    return _read(x, to.dtype, values, is_plain)
+
+
+@lowers("cast to integer", "string")
+def _lowered_text_to_integer(to: ValueType, x: Symbol) -> Symbol:
+    # ONNX's own `Cast` stops the run for text that is no int64, and reads no hexadecimal digits.
+    most = str(MOST)
+    below = (rf"{most[:n]}[0-{int(d) - 1}]\d{{{18 - n}}}" for n, d in enumerate(most) if d != "0")
+    is_decimal = matching(x, rf"-?(?:\d{{1,18}}|{most}|{'|'.join(below)})|{LEAST}")
+    is_hex = matching(x, r"(?i)0x[0-7]?[\da-f]{1,15}")
+    number = x.values.like(0, np.int64)
+    for place, bit in map(divmod, range(63), repeat(4)):
+        digits = "".join(digit for n, digit in enumerate(_HEX_DIGITS) if n >> bit & 1)
+        is_set = matching(x, rf"(?i)0x.*[{digits}][\da-f]{{{place}}}")
+        number = number + is_set.astype(np.int64) * 2 ** (4 * place + bit)
+    values = is_hex.where(number, is_decimal.where(x.values, "0").astype(np.int64))
+    return limited(to, _read(x, to.dtype, values, is_decimal | is_hex))

@@ -11,9 +11,10 @@ import numpy as np
 from merlin_schema.arrays.arrow import from_bytes, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
 from merlin_schema.expressions import exact
-from merlin_schema.expressions.function import function
-from merlin_schema.expressions.functions.logic import conjunction, mixed_type
+from merlin_schema.expressions.function import function, lowers
+from merlin_schema.expressions.functions.logic import conjunction, lowered_junction, mixed_type
 from merlin_schema.expressions.ranges import Applied, Range, monotone, pairwise
+from merlin_schema.expressions.symbols import Symbol, comparing, picked, truths
 from merlin_schema.expressions.types import BOOL, ValueType
 from merlin_schema.expressions.values import (
     Computed,
@@ -183,3 +184,55 @@ def _extreme(is_least: bool, to: ValueType, *arguments: Computed) -> Computed:
 
 function("least", "[same]", mixed_type, pairwise, sees_nulls=True)(partial(_extreme, True))
 function("greatest", "[same]", mixed_type, pairwise, sees_nulls=True)(partial(_extreme, False))
+
+
+# In ONNX
+
+
+def _lowered_comparison(compare: Comparison, to: ValueType, a: Symbol, b: Symbol) -> Symbol:
+    return truths(comparing(compare, a, b), both(a.valid, b.valid), either(a.failed, b.failed))
+
+
+for _sign, _compare in zip(("=", "<>", "<", "<=", ">", ">="), _COMPARISONS, strict=True):
+    lowers(_sign)(partial(_lowered_comparison, _compare))
+
+
+@lowers("is distinct from")
+def _lowered_distinct(to: ValueType, a: Symbol, b: Symbol) -> Symbol:
+    differ = both(a.valid, b.valid, comparing(operator.ne, a, b))
+    return truths(differ | (a.present ^ b.present), failed=either(a.failed, b.failed))
+
+
+@lowers("between")
+def _lowered_between(to: ValueType, x: Symbol, low: Symbol, high: Symbol) -> Symbol:
+    halves = (_lowered_comparison(operator.le, to, *pair) for pair in ((low, x), (x, high)))
+    return lowered_junction(False, to, *halves)
+
+
+@lowers("in")
+def _lowered_in(to: ValueType, x: Symbol, values: frozenset[Any]) -> Symbol:
+    if x.values.dtype == object:
+        wanted = np.array([value.decode() for value in values], object)
+    else:
+        wanted = _stored(values, x.dtype, x.values.dtype)
+    if not len(wanted):
+        return truths(x.values.like(False, bool))
+    matches = x.values.op("Unsqueeze", [-1]) == np.sort(wanted)
+    return truths(matches.astype(np.int32).op("ReduceSum", [-1], keepdims=0) > 0)
+
+
+def _lowered_extreme(is_least: bool, to: ValueType, *arguments: Symbol) -> Symbol:
+    best = arguments[0]
+    for other in arguments[1:]:
+        lesser, greater = (other, best) if is_least else (best, other)
+        is_better = comparing(operator.lt, lesser, greater)
+        if to.kind == "float":
+            is_better = is_better | greater.values.op("IsNaN")
+        failed = either(best.failed, other.failed)
+        best = picked(both(is_better | ~best.present, other.valid), other, best)
+        best = replace(best, failed=either(failed, best.failed))
+    return best
+
+
+lowers("least")(partial(_lowered_extreme, True))
+lowers("greatest")(partial(_lowered_extreme, False))

@@ -1,8 +1,12 @@
 """Three-valued logic and the choice between values. What is not chosen cannot fail a row."""
 
+from dataclasses import replace
+from functools import partial
+
 from merlin_schema.arrays.column import Numbers
-from merlin_schema.expressions.function import function
+from merlin_schema.expressions.function import function, lowers
 from merlin_schema.expressions.ranges import Applied, Range, monotone, pairwise
+from merlin_schema.expressions.symbols import Symbol, picked, truths
 from merlin_schema.expressions.types import BOOL, ValueType, common_type
 from merlin_schema.expressions.values import (
     Computed,
@@ -95,4 +99,44 @@ def _coalesce(to: ValueType, *arguments: Computed) -> Computed:
             result = _either_branch(
                 Computed(flags(first.column.validity), first.failed), first, result
             )
+    return result
+
+
+# In ONNX
+
+
+def lowered_junction(deciding: bool, to: ValueType, *operands: Symbol) -> Symbol:
+    """Return AND, which one false operand decides, or OR, which one true operand does."""
+    decided = either(*(operand.rows_with(deciding) for operand in operands))
+    valid, failed = both(*(x.valid for x in operands)), either(*(x.failed for x in operands))
+    return truths(
+        decided if deciding else ~decided,
+        None if valid is None else valid | decided,
+        None if failed is None else failed & ~decided,
+    )
+
+
+lowers("and")(partial(lowered_junction, False))
+lowers("or")(partial(lowered_junction, True))
+lowers("not")(lambda to, x: truths(~x.values))
+lowers("is null")(lambda to, x: truths(~x.present, failed=x.failed))
+
+
+@lowers("case")
+def _lowered_case(to: ValueType, *arguments: Symbol) -> Symbol:
+    result = arguments[-1]
+    for at in reversed(range(0, len(arguments) - 1, 2)):
+        result = picked(arguments[at].rows_with(True), arguments[at + 1], result)
+        result = replace(result, failed=either(result.failed, arguments[at].failed))
+    return result
+
+
+@lowers("coalesce")
+def _lowered_coalesce(to: ValueType, *arguments: Symbol) -> Symbol:
+    result = arguments[-1]
+    for first in reversed(arguments[:-1]):
+        if first.valid is None:
+            result = first
+        else:
+            result = picked(either(first.valid, first.failed), replace(first, valid=None), result)
     return result

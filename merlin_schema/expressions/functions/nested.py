@@ -1,6 +1,8 @@
 """Functions on lists and structs."""
 
+import math
 import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,9 +22,11 @@ from merlin_schema.arrays.column import (
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.selection import repeat, take
 from merlin_schema.expressions import exact
-from merlin_schema.expressions.function import function
+from merlin_schema.expressions.function import function, lowers, not_in_onnx
 from merlin_schema.expressions.functions.comparisons import compared
 from merlin_schema.expressions.ranges import within
+from merlin_schema.expressions.symbols import Symbol, comparing, floats, truths, wrapped
+from merlin_schema.expressions.tensors import LEAST, MOST, Tensor
 from merlin_schema.expressions.types import (
     BIGINT,
     BOOL,
@@ -171,3 +175,83 @@ def _field_type(x: ValueType, name: str) -> ValueType:
 @function("struct_extract", "struct string!", _field_type, within(null=True))
 def _field(to: ValueType, x: Structs, name: str) -> Column:
     return x.fields[name]
+
+
+# In ONNX
+
+lowers("length", "list")(lambda to, x: Symbol(to.dtype, x.lengths))
+not_in_onnx("[], struct_extract", "ONNX has no structs; make the field a column", "struct string!")
+
+
+def _items_at(x: Symbol, positions: Tensor, is_there: Tensor) -> Symbol:
+    """Return the items at some positions, and null where there is none."""
+    at = is_there.where(positions, -1)
+
+    def gathered(items: Tensor) -> Tensor:  # The one added item is there even if no list has any.
+        return items.op("Concat", ["" if items.dtype == object else 0], axis=0).op("Gather", at)
+
+    valid = is_there if x.item_valid is None else gathered(x.item_valid)
+    return Symbol(x.dtype, gathered(x.values), valid)
+
+
+@lowers("[]", "list integer")
+def _lowered_element(to: ValueType, x: Symbol, index: Symbol) -> Symbol:
+    place = (index.values < 0).where(x.lengths + index.values, index.values - 1)
+    return _items_at(x, x.starts + place, (place >= 0) & (place < x.lengths))
+
+
+def _as_table(x: Symbol) -> Symbol:
+    """Return a row of items for each list, with nulls up to the length of the longest."""
+    longest = x.lengths.op("Concat", [1], axis=0).op("ReduceMax", keepdims=0)
+    places = longest.node("Range", 0, longest, 1)
+    starts, lengths = (each.op("Unsqueeze", [1]) for each in (x.starts, x.lengths))
+    return _items_at(x, starts + places, places < lengths)
+
+
+def _any(marks: Tensor) -> Tensor:
+    return marks.astype(np.int32).op("ReduceSum", [1], keepdims=0) > 0
+
+
+@lowers("list_contains")
+def _lowered_contains(to: ValueType, x: Symbol, value: Symbol) -> Symbol:
+    items = _as_table(x)
+    if value.dtype.is_float:
+        items = floats(items, value.dtype)
+    elif value.is_exact:
+        items = replace(items, values=items.values.astype(np.int64))
+    value = replace(value, values=value.values.for_rows().op("Unsqueeze", [1]))
+    return truths(_any(comparing(operator.eq, items, value) & items.present))
+
+
+def _lowered_extreme(is_least: bool, to: ValueType, x: Symbol) -> Symbol:
+    if to.kind == "string":
+        raise NotImplementedError("ONNX cannot order strings; take an element, as in x[1]")
+    items = _as_table(x)
+    values = items.values.astype(np.int64) if to.kind == "bool" else items.values
+    counts, ends = items.present, (LEAST, MOST)
+    if to.kind == "float":
+        counts, ends = counts & ~values.op("IsNaN"), (-math.inf, math.inf)  # type: ignore[assignment]
+    # The position of the extreme is exact in every runtime, and its value is not.
+    filled = counts.where(values, ends[is_least])
+    at = filled.op("ArgMin" if is_least else "ArgMax", axis=1)
+    best = filled.op("GatherElements", at, axis=1).op("Reshape", [-1])
+    if to.kind == "float":  # NaN is the greatest of all.
+        best = (~_any(counts) if is_least else _any(counts ^ items.present)).where(math.nan, best)
+    return Symbol(x.dtype, best.astype(x.values.dtype), _any(items.present))
+
+
+lowers("list_min")(partial(_lowered_extreme, True))
+lowers("list_max")(partial(_lowered_extreme, False))
+
+
+@lowers("list_sum")
+def _lowered_sum(to: ValueType, x: Symbol) -> Symbol:
+    def total(values: Tensor) -> Tensor:  # `ReduceSum` may add integers as floats.
+        return values.op("CumSum", 1).op("Gather", -1, axis=1)
+
+    items = _as_table(x)
+    values, valid = items.present.where(items.values, 0), _any(items.present)
+    estimate = total(values.astype(np.float64))
+    if to.kind == "float":
+        return Symbol(to.dtype, estimate, valid)
+    return Symbol(x.dtype, total(values), valid, wrapped(total(values), estimate))

@@ -1,5 +1,6 @@
 """Arithmetic: exact on integers, decimals and times, and as in IEEE 754 on floats."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -9,8 +10,17 @@ import numpy as np
 
 from merlin_schema.arrays.column import Array, Numbers, namespace_of
 from merlin_schema.expressions import exact
-from merlin_schema.expressions.function import first_type, function
+from merlin_schema.expressions.function import first_type, function, lowers
 from merlin_schema.expressions.ranges import Applied, Range, monotone, nearly_monotone, within
+from merlin_schema.expressions.symbols import (
+    Symbol,
+    computed,
+    in_one_step,
+    in_steps,
+    limited,
+    summed,
+)
+from merlin_schema.expressions.tensors import LEAST, Tensor
 from merlin_schema.expressions.types import (
     BIGINT,
     BOOL,
@@ -19,7 +29,7 @@ from merlin_schema.expressions.types import (
     decimal_type,
     number_type,
 )
-from merlin_schema.expressions.values import Computed, checked, flags
+from merlin_schema.expressions.values import Computed, checked, either, flags
 
 _MAX_DIGITS = 38
 
@@ -182,3 +192,86 @@ def _test(name: str, to: ValueType, x: Numbers) -> Numbers:
 
 for _name in ("isnan", "isfinite"):
     function(_name, "floating", BOOL, monotone)(partial(_test, _name))
+
+
+# In ONNX
+
+
+def _in_floats(operation: Callable[..., Tensor]) -> Callable[..., Symbol]:
+    return lambda to, *operands: Symbol(to.dtype, operation(*(x.values for x in operands)))
+
+
+def lowered_half_away(values: Tensor) -> Tensor:
+    """Return floats rounded to whole numbers, with halves away from zero."""
+    whole = abs(values).op("Floor")
+    whole = whole + (abs(values) - whole >= 0.5).astype(values.dtype)
+    return whole * (1 - 2 * ((values < 0) | (1 / values < 0)).astype(values.dtype))
+
+
+def _log10(x: Tensor) -> Tensor:
+    """A power of ten must give a whole number, or `floor` would count its digits wrongly."""
+    near = x.op("Log") / math.log(10)
+    return (x.like(10).op("Pow", near.op("Round")) == x).where(near.op("Round"), near)
+
+
+for _name, _operation in {"+": operator.add, "-": operator.sub}.items():
+    lowers(_name, "exact exact")(partial(summed, _operation))
+    lowers(_name, "floating floating")(_in_floats(_operation))
+for _name, _unary in {"-": operator.neg, "abs": operator.abs}.items():
+    lowers(_name, "exact")(partial(summed, _unary))
+    lowers(_name, "float")(_in_floats(_unary))
+lowers("*", "floating floating")(_in_floats(operator.mul))
+lowers("/")(_in_floats(operator.truediv))
+lowers("%", "floating floating")(_in_floats(lambda x, y: x.op("Mod", y, fmod=1)))
+lowers("floor", "float")(_in_floats(lambda x: x.op("Floor")))
+lowers("ceil", "float")(_in_floats(lambda x: -(-x).op("Floor")))
+lowers("sqrt")(_in_floats(lambda x: x.op("Sqrt")))
+lowers("ln")(_in_floats(lambda x: x.op("Log")))
+lowers("log10")(_in_floats(_log10))
+lowers("exp")(_in_floats(lambda x: x.op("Exp")))
+lowers("pow")(_in_floats(lambda x, y: x.op("Pow", y)))
+lowers("isnan")(_in_floats(lambda x: x.op("IsNaN")))
+lowers("isfinite")(_in_floats(lambda x: abs(x) < math.inf))
+
+
+@lowers("*", "exact exact")
+def lowered_product(to: ValueType, a: Symbol, b: Symbol) -> Symbol:
+    """Return the product of exact numbers."""
+    a, b = (in_steps(x, exact.dtype_for(exact.step_of(x.dtype))) for x in (a, b))
+    dtype = exact.dtype_for(exact.step_of(a.dtype) * exact.step_of(b.dtype))
+    return limited(to, computed(operator.mul, dtype, a, b))
+
+
+def _lowered_division(wants_rest: bool, to: ValueType, a: Symbol, b: Symbol) -> Symbol:
+    a, b = in_one_step(a, b)
+    # A runtime may crash on a division by 0, or of the least integer by -1, even under a null.
+    by_zero, overflows = b.values == 0, (a.values == LEAST) & (b.values == -1)
+    divisor = (by_zero | overflows).where(1, b.values)
+    quotient, failed = a.values / divisor, either(a.failed, b.failed, by_zero)
+    if wants_rest:
+        return Symbol(a.dtype, a.values - quotient * divisor, failed=failed)
+    return Symbol(to.dtype, quotient, failed=failed | overflows)
+
+
+lowers("//")(partial(_lowered_division, False))
+lowers("%")(partial(_lowered_division, True))
+
+
+@lowers("round", "float", "float integer!")
+def _lowered_round(to: ValueType, x: Symbol, digits: int = 0) -> Symbol:
+    values, power = x.values.astype(np.float64), 10.0 ** abs(digits)
+    if digits >= 0:
+        rounded = (lowered_half_away(values * power) / power).astype(x.values.dtype)
+    else:
+        rounded = (lowered_half_away(values / power) * power).astype(x.values.dtype)
+    return Symbol(to.dtype, (abs(rounded) < math.inf).where(rounded, x.values))
+
+
+def _lowered_to_digits(rounding: str, to: ValueType, x: Symbol, digits: int = 0) -> Symbol:
+    if exact.step_of(dtype := decimal_type(digits).dtype) <= exact.step_of(x.dtype):
+        return x
+    return limited(to, in_steps(in_steps(x, dtype, rounding), to.dtype))
+
+
+for _name in ("round", "floor", "ceil"):
+    lowers(_name)(partial(_lowered_to_digits, _name))

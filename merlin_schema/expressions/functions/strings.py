@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_schema.arrays.arrow import from_arrow, from_bytes, offsets_of
 from merlin_schema.arrays.column import Column, Lists, Strings
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.expressions.function import function
+from merlin_schema.expressions.function import function, lowers, not_in_onnx
 from merlin_schema.expressions.ranges import Applied, Range, within
+from merlin_schema.expressions.symbols import Symbol, truths
+from merlin_schema.expressions.tensors import Tensor
 from merlin_schema.expressions.types import BIGINT, BOOL, STRING, ValueType
 from merlin_schema.expressions.values import (
     Computed,
@@ -25,6 +28,7 @@ from merlin_schema.expressions.values import (
 # Unicode's space separators. Tabs and line breaks are not among them.
 _SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _LONGEST = 2**31 - 1
+_WILD = {"%": ".*", "_": "."}
 
 
 def _arrow(name: str, x: Any, **options: Any) -> Any:
@@ -124,9 +128,11 @@ def _regexp_full_match(to: ValueType, x: Strings, pattern: str) -> Any:
 @function("like", "string string!", BOOL)
 def _like(to: ValueType, x: Strings, pattern: str) -> Any:
     # Arrow's own LIKE takes a backslash as an escape.
-    wild = {"%": ".*", "_": "."}
-    regex = "".join(wild.get(c) or rf"\x{{{ord(c):x}}}" for c in pattern)
-    return _regexp_full_match(to, x, f"(?s){regex}")
+    return _regexp_full_match(to, x, f"(?s){_regex_of(pattern, _WILD)}")
+
+
+def _regex_of(text: str, wild: dict[str, str]) -> str:
+    return "".join(wild.get(c) or rf"\x{{{ord(c):x}}}" for c in text)
 
 
 @function("string_split", "string string!", ValueType("list", item=STRING))
@@ -157,3 +163,68 @@ def _concat(to: ValueType, *parts: Computed) -> Computed:
     nothing = column_of(STRING, [b""])
     filled = [c if c.validity is None else chosen(c.validity, c, nothing) for c, _ in parts]
     return Computed(_joined(to, *filled), either(*(part.failed for part in parts)))
+
+
+# In ONNX, which can compare, join, split and match strings, but cannot look at their characters.
+
+_LENGTH_BITS = 10
+
+
+def matching(x: Symbol, pattern: str) -> Tensor:
+    """Return which strings an RE2 pattern matches as a whole."""
+    return x.values.op("RegexFullMatch", pattern=pattern, dtype=bool)
+
+
+def _lowered_search(form: str, to: ValueType, x: Symbol, part: Symbol) -> Symbol:
+    if part.literal is None:
+        raise NotImplementedError("ONNX can only search for fixed text; make it a literal")
+    return truths(matching(x, f"(?s){form.format(_regex_of(part.literal, {}))}"))
+
+
+lowers("starts_with")(partial(_lowered_search, "{}.*"))
+lowers("ends_with")(partial(_lowered_search, ".*{}"))
+lowers("contains")(partial(_lowered_search, ".*{}.*"))
+lowers("regexp_matches")(lambda to, x, text: truths(matching(x, f"(?s:.*)(?:{text})(?s:.*)")))
+lowers("regexp_full_match")(lambda to, x, text: truths(matching(x, _whole(text))))
+lowers("like")(lambda to, x, text: truths(matching(x, f"(?s){_regex_of(text, _WILD)}")))
+lowers("||")(lambda to, a, b: Symbol(to.dtype, a.values.op("StringConcat", b.values)))
+not_in_onnx(
+    "lower, upper",
+    "ONNX changes case only by the machine's locale; do it before the workflow, "
+    "or match in any case with regexp_matches(x, '(?i)...')",
+)
+not_in_onnx(
+    "trim, substr",
+    "ONNX cannot cut strings; do it before the workflow, or use string_split(x, '-')[n]",
+)
+
+
+@lowers("length", "bytes")
+def _lowered_length(to: ValueType, x: Symbol) -> Symbol:
+    """A pattern tells each bit of a length. RE2 repeats at most 1,000 times, which bounds them."""
+    total = x.values.like(0, np.int64)
+    for size in (2**bit for bit in range(_LENGTH_BITS)):
+        is_set = matching(x, f"(?s)(?:.{{{size}}}.{{{size}}})*.{{{size}}}.{{0,{size - 1}}}")
+        total = total + is_set.astype(np.int64) * size
+    return Symbol(to.dtype, total, unsupported=matching(x, f"(?s).{{{size}}}.{{{size},}}"))
+
+
+@lowers("concat")
+def _lowered_concat(to: ValueType, *parts: Symbol) -> Symbol:
+    texts = [x.values if x.valid is None else x.valid.where(x.values, "") for x in parts]
+    joined = reduce(lambda first, second: first.op("StringConcat", second), texts)
+    return Symbol(to.dtype, joined, failed=either(*(x.failed for x in parts)))
+
+
+@lowers("string_split")
+def _lowered_split(to: ValueType, x: Symbol, separator: str) -> Symbol:
+    if not separator:
+        raise NotImplementedError("ONNX cannot split text into characters; give a separator")
+    # With one more row, the padded table of parts has a column even if all strings are empty.
+    texts = x.values.for_rows().op("Concat", ["."], axis=0)
+    table = texts.op("StringSplit", delimiter=separator)
+    counts = table.op("SecondOutput", dtype=np.int64).op("Slice", [0], [-1])
+    rows = counts.node("Range", 0, counts.op("Size"), 1)
+    starts = rows * table.op("Shape", start=1)
+    lengths = (counts > 0).where(counts, 1)  # An empty string has one part, which is empty.
+    return Symbol(STRING.dtype, table.op("Reshape", [-1]), starts=starts, lengths=lengths)

@@ -1,6 +1,5 @@
 """Functions on dates and times. The calendar is the proleptic Gregorian one, in UTC."""
 
-import datetime
 import operator
 import zoneinfo
 from collections.abc import Callable, Collection
@@ -11,15 +10,31 @@ from typing import Any
 import numpy as np
 
 from merlin_schema import dtypes
-from merlin_schema.arrays.arrow import from_numpy, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, namespace_of
 from merlin_schema.expressions import exact
+from merlin_schema.expressions.calendar import (
+    CLOCK_PARTS,
+    PARTS,
+    ZONE_SPAN,
+    first_day,
+    months_and_day,
+    offset_changes,
+    period_of,
+    start_of,
+    zone_offsets,
+)
 from merlin_schema.expressions.exact import DAY
-from merlin_schema.expressions.function import first_type, function
-from merlin_schema.expressions.functions.casts import time_of_day
-from merlin_schema.expressions.functions.numbers import exactly, magnitude, multiplied
+from merlin_schema.expressions.function import first_type, function, lowers
+from merlin_schema.expressions.functions.casts import lowered_time_of_day, time_of_day
+from merlin_schema.expressions.functions.numbers import (
+    exactly,
+    lowered_product,
+    magnitude,
+    multiplied,
+)
 from merlin_schema.expressions.literals import MONTHS, SECONDS
 from merlin_schema.expressions.ranges import Applied, Range, monotone, within
+from merlin_schema.expressions.symbols import Symbol, computed, floats, in_steps, limited, summed
 from merlin_schema.expressions.types import (
     BIGINT,
     DATE,
@@ -33,60 +48,11 @@ from merlin_schema.near_names import NearNames
 from merlin_schema.text import one_of, shortened
 
 _timestamp, _duration = partial(time_type, "timestamp"), partial(time_type, "duration")
-_EPOCH, _SECOND = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), datetime.timedelta(seconds=1)
-_ERA = 146_097  # The days in 400 years.
-_MARCH_0000 = -719_468  # Years that start in March have their leap day last.
 
 
 def _count(x: Numbers, dtype: Any) -> Array:
     """Return the whole days or seconds since 1970."""
     return exact.rescaled(x, dtype).values.astype(np.int64, copy=False)
-
-
-def _months_and_day(days: Array) -> tuple[Array, Array]:
-    """Return the months since January of the year 0, and the day of the month from 0."""
-    days = days - _MARCH_0000
-    era = days // _ERA
-    day = days - era * _ERA
-    year = (day - day // 1460 + day // 36_524 - day // (_ERA - 1)) // 365
-    day = day - (365 * year + year // 4 - year // 100)
-    month = (5 * day + 2) // 153
-    return (era * 400 + year) * 12 + month + 2, day - (153 * month + 2) // 5
-
-
-def _first_day(months: Array) -> Array:
-    """Return the day since 1970 on which a month since the year 0 starts."""
-    year, month = (months - 2) // 12, (months - 2) % 12
-    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + _MARCH_0000
-
-
-def _month(days: Array) -> Array:
-    return _months_and_day(days)[0]
-
-
-def _day_of_year(days: Array) -> Array:
-    return days - _first_day(_month(days) // 12 * 12)
-
-
-# Each part's ends, and how it follows from the days since 1970 or the microseconds since midnight.
-_DATE_PARTS: dict[str, tuple[Any, Any, Callable[[Array], Array]]] = {
-    "year": (None, None, lambda days: _month(days) // 12),
-    "quarter": (1, 4, lambda days: _month(days) % 12 // 3 + 1),
-    "month": (1, 12, lambda days: _month(days) % 12 + 1),
-    "week": (1, 53, lambda days: _day_of_year(days - (days + 3) % 7 + 3) // 7 + 1),
-    "day": (1, 31, lambda days: _months_and_day(days)[1] + 1),
-    "dow": (0, 6, lambda days: (days + 4) % 7),
-    "isodow": (1, 7, lambda days: (days + 3) % 7 + 1),
-    "doy": (1, 366, lambda days: _day_of_year(days) + 1),
-}
-_CLOCK_PARTS: dict[str, tuple[Any, Any, Callable[[Array], Array]]] = {
-    "hour": (0, 23, lambda micros: micros // 10**6 // 3600),
-    "minute": (0, 59, lambda micros: micros // 10**6 // 60 % 60),
-    "second": (0, 59, lambda micros: micros // 10**6 % 60),
-    "millisecond": (0, 59_999, lambda micros: micros // 1000 % 60_000),
-    "microsecond": (0, 59_999_999, lambda micros: micros % 60_000_000),
-}
-PARTS = _DATE_PARTS | _CLOCK_PARTS
 
 
 def _part(written: str) -> str:
@@ -112,11 +78,11 @@ def _part_range(call: Applied, x: Range) -> Range:
     return monotone(call, x) if low is None else within(low, high)(call, x)
 
 
-@function("date_part", "string! time", _one_of(_CLOCK_PARTS, lambda _: BIGINT), _part_range)
+@function("date_part", "string! time", _one_of(CLOCK_PARTS, lambda _: BIGINT), _part_range)
 @function("date_part", "string! instant", _one_of(PARTS, lambda _: BIGINT), _part_range)
 def _date_part(to: ValueType, x: Numbers, written: str) -> Numbers:
     part = _part(written)
-    if part in _CLOCK_PARTS:
+    if part in CLOCK_PARTS:
         return Numbers(to.dtype, PARTS[part][2](time_of_day(TIMESTAMP, x).values))
     days = _count(x, DATE.dtype)
     first, last = int(days.min()), int(days.max())
@@ -128,11 +94,8 @@ def _date_part(to: ValueType, x: Numbers, written: str) -> Numbers:
 
 def _periods(x: Numbers, part: str) -> Numbers:
     """Return the number of the year, month, week or hour that each time is in."""
-    if part in MONTHS:
-        return Numbers(dtypes.int64, _month(_count(x, DATE.dtype)) // MONTHS[part])
-    if part in ("week", "day"):
-        days = _count(x, DATE.dtype)
-        return Numbers(dtypes.int64, days if part == "day" else (days + 3) // 7)
+    if part in MONTHS or part in ("week", "day"):
+        return Numbers(dtypes.int64, period_of(_count(x, DATE.dtype), part))
     dtype = exact.dtype_for(SECONDS[part])
     size = exact.scalar(SECONDS[part] // exact.step_of(dtype))
     (counts, divisor), _, _ = exact.held(max, exact.rescaled(x, dtype), size)
@@ -142,10 +105,8 @@ def _periods(x: Numbers, part: str) -> Numbers:
 @function("date_trunc", "string! instant", _one_of(MONTHS | SECONDS, _timestamp), monotone)
 def _date_trunc(to: ValueType, x: Numbers, written: str) -> Computed:
     periods = _periods(x, part := _part(written))
-    if part in MONTHS:
-        return checked(to, Numbers(DATE.dtype, _first_day(periods.values * MONTHS[part])))
-    if part == "week":
-        return checked(to, Numbers(DATE.dtype, periods.values * 7 - 3))
+    if part in MONTHS or part == "week":
+        return checked(to, Numbers(DATE.dtype, start_of(periods.values, part)))
     dtype = exact.dtype_for(SECONDS[part])
     size = exact.scalar(SECONDS[part] // exact.step_of(dtype))
     return exactly(operator.mul, to, periods, size, dtype=dtype)
@@ -185,24 +146,6 @@ def _zone_type(x: ValueType, zone: str) -> ValueType:
     return ValueType("timestamp", replace(_timestamp(x).dtype, zone=None))
 
 
-def _offsets(seconds: Array, zone: str) -> Array:
-    """Return a zone's offsets. Arrow's own kernel knows no summer time after 2037."""
-    clock = zoneinfo.ZoneInfo(zone)
-
-    def at(instants: Array) -> Array:
-        encoded = from_numpy(instants).dictionary_encode()
-        times = (_EPOCH + n * _SECOND for n in encoded.dictionary.to_pylist())
-        found = [(time.astimezone(clock).utcoffset() or 0 * _SECOND) // _SECOND for time in times]
-        return np.array(found, np.int64)[to_numpy(encoded.indices)]
-
-    seconds = seconds.clip(-(2**35), 2**37)  # Within the years that Python has.
-    midnights = seconds // DAY * DAY
-    offsets = at(midnights)
-    is_changing = offsets != at(midnights + DAY)
-    offsets[is_changing] = at(seconds[is_changing])
-    return offsets
-
-
 def _zone_range(call: Applied, x: Range) -> Range:
     low, high = exact.limits_of(call.type, dtypes.int64)
     may_overflow = x.low - DAY < low or x.high + DAY > high
@@ -211,7 +154,7 @@ def _zone_range(call: Applied, x: Range) -> Range:
 
 @function("timezone", "string! timestamp", _zone_type, _zone_range, on_host=True)
 def _timezone(to: ValueType, x: Numbers, zone: str) -> Computed:
-    offsets = _offsets(_count(x, dtypes.int64), zone)
+    offsets = zone_offsets(_count(x, dtypes.int64), zone)
     return exactly(operator.add, to, x, Numbers(dtypes.int64, offsets))
 
 
@@ -224,9 +167,9 @@ def _add_months(operation: Any, to: ValueType, x: Numbers, count: Numbers) -> Co
     """Move by whole months. A day that the month lacks becomes its last."""
     days = Numbers(DATE.dtype, _count(x, DATE.dtype))
     days, count = (each.column for each in together([Computed(days), Computed(count)]))
-    months, day = _months_and_day(days.values)
+    months, day = months_and_day(days.values)
     months = operation(months, exact.without_nulls(count).astype(np.int64))
-    moved = namespace_of(day).minimum(_first_day(months) + day, _first_day(months + 1) - 1)
+    moved = namespace_of(day).minimum(first_day(months) + day, first_day(months + 1) - 1)
     return exactly(operator.add, to, x, Numbers(DATE.dtype, moved - days.values))
 
 
@@ -255,3 +198,87 @@ for _kind in ("duration", "months"):
     function("-", _kind, first_type, monotone)(partial(exactly, operator.neg))
     function("*", f"{_kind} integer", first_type, monotone)(multiplied)
     function("*", f"integer {_kind}", lambda _, interval: interval, monotone)(multiplied)
+
+
+# In ONNX. The calendar's formulas work on tensors as they do on arrays.
+
+for _name, _operation in (("+", operator.add), ("-", operator.sub)):
+    _exact_sums = ("instant duration", "duration duration", "duration instant", "instant instant")
+    lowers(_name, *_exact_sums)(partial(summed, _operation))
+lowers("-", "duration", "months")(partial(summed, operator.neg))
+lowers("abs", "duration")(partial(summed, abs))
+lowers("*")(lowered_product)
+
+
+def _days(x: Symbol) -> Any:
+    return in_steps(x, DATE.dtype).values
+
+
+@lowers("date_part")
+def _lowered_part(to: ValueType, x: Symbol, written: str) -> Symbol:
+    part = _part(written)
+    count = lowered_time_of_day(TIMESTAMP, x).values if part in CLOCK_PARTS else _days(x)
+    return Symbol(to.dtype, PARTS[part][2](count))
+
+
+def _lowered_periods(x: Symbol, part: str) -> Symbol:
+    if part in MONTHS or part in ("week", "day"):
+        return Symbol(dtypes.int64, period_of(_days(x), part))
+    x = in_steps(x, dtype := exact.dtype_for(SECONDS[part]))
+    return replace(
+        x, dtype=dtypes.int64, values=x.values // (SECONDS[part] // exact.step_of(dtype))
+    )
+
+
+@lowers("date_trunc")
+def _lowered_trunc(to: ValueType, x: Symbol, written: str) -> Symbol:
+    periods = _lowered_periods(x, part := _part(written))
+    if part in MONTHS or part == "week":
+        return limited(to, Symbol(DATE.dtype, start_of(periods.values, part)))
+    dtype = exact.dtype_for(SECONDS[part])
+    size = Symbol(dtype, periods.values.like(SECONDS[part] // exact.step_of(dtype)))
+    return limited(to, computed(operator.mul, dtype, periods, size))
+
+
+@lowers("date_diff")
+def _lowered_diff(to: ValueType, start: Symbol, end: Symbol, written: str) -> Symbol:
+    return summed(operator.sub, to, *(_lowered_periods(x, _part(written)) for x in (end, start)))
+
+
+lowers("-", "date date")(lambda to, a, b: _lowered_diff(to, b, a, "day"))
+
+
+@lowers("epoch")
+def _lowered_epoch(to: ValueType, x: Symbol) -> Symbol:
+    if (step := exact.step_of(x.dtype)) >= 1:
+        return floats(x, to.dtype)
+    whole = x.values / (1 // step)  # It is cut towards 0, so the fraction has the same sign.
+    part = (x.values - whole * (1 // step)).astype(np.float64)
+    return Symbol(to.dtype, whole.astype(np.float64) + part / float(1 / step))
+
+
+@lowers("timezone")
+def _lowered_timezone(to: ValueType, x: Symbol, zone: str) -> Symbol:
+    seconds = in_steps(x, dtypes.int64).values
+    starts, offsets = map(seconds.like, offset_changes(zone))
+    at = seconds.like(0)
+    for bit in reversed(range((len(offset_changes(zone)[0]) - 1).bit_length())):  # Binary search.
+        at = (seconds >= starts.op("Gather", at + 2**bit)).where(at + 2**bit, at)
+    moved = summed(operator.add, to, x, Symbol(dtypes.int64, offsets.op("Gather", at)))
+    return replace(moved, unsupported=(seconds < ZONE_SPAN[0]) | (seconds >= ZONE_SPAN[1]))
+
+
+def _lowered_add_days(operation: Any, to: ValueType, day: Symbol, count: Symbol) -> Symbol:
+    return summed(operation, to, in_steps(day, to.dtype), Symbol(to.dtype, count.values))
+
+
+def _lowered_add_months(operation: Any, to: ValueType, x: Symbol, count: Symbol) -> Symbol:
+    months, day = months_and_day(days := _days(x))
+    months = operation(months, count.values)
+    same, last = first_day(months) + day, first_day(months + 1) - 1
+    return summed(operator.add, to, x, Symbol(DATE.dtype, (same < last).where(same, last) - days))
+
+
+for _name, _operation in (("+", operator.add), ("-", operator.sub)):
+    lowers(_name, "date integer")(partial(_lowered_add_days, _operation))
+    lowers(_name, "instant months")(partial(_lowered_add_months, _operation))

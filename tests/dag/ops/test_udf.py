@@ -81,3 +81,33 @@ def test_an_optional_frame_is_given_if_there_is_a_dependency():
 def test_a_column_that_is_no_dependency_says_what_to_do():
     with pytest.raises(KeyError, match=r"has only \['a'\].*dependency="):
         Workflow("a" >> ops.UDF(lambda a, frame: frame["s"])).transform(TABLE)
+
+
+def previous(column, frame):
+    return column.groupby(frame["user"], dropna=False).shift()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_partition_by_gives_a_function_each_key_s_rows_in_order(tmp_path, partitions):
+    rng = np.random.default_rng(0)
+    table = pa.table({"user": rng.integers(0, 5, 40), "x": rng.random(40)})
+    before = ["x"] >> ops.UDF(previous, partition_by="user") >> ops.Rename(name="before")
+    Workflow(before + "x").fit(Dataset(table, npartitions=partitions)).save(tmp_path)
+    workflow = Workflow.load(tmp_path, allow=[previous], functions={"previous": previous})
+    frame = table.to_pandas()
+    wanted = pa.table({"before": pa.array(previous(frame["x"], frame)), "x": table["x"]})
+    assert workflow.transform(Dataset(table, npartitions=partitions)).to_arrow() == wanted
+
+    request = table.to_pylist()[-1]
+    assert workflow.transform(request, history=table[:-1]) == wanted.to_pylist()[-1]
+    with pytest.raises(ValueError, match="history="):
+        workflow.transform(request)
+
+
+def test_a_key_that_a_function_changes_is_shuffled_again():
+    parity = ["user"] >> ops.UDF(lambda user: user % 2, partition_by="user")
+    node = (parity + "x") >> ops.Groupby("user", aggs="count")
+    data = Dataset(pa.table({"user": range(40), "x": range(40)}), npartitions=4)
+    output = Workflow(node).transform(data.shuffle_by_keys("user", npartitions=4)).to_arrow()
+    assert output["x_count"].to_pylist() == [20, 20]
