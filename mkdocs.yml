@@ -24,6 +24,7 @@ nav:
       - how-to/dataset.md
       - how-to/writing.md
       - how-to/workflows.md
+      - how-to/history-features.md
       - how-to/saved-workflows.md
       - how-to/refitting.md
       - how-to/training.md

@@ -96,7 +96,9 @@ def require_equal(outputs):
     """Raise unless the folders hold the same rows."""
     import polars as pl
 
-    first, *others = (pl.scan_parquet(out / "*.parquet").select(COLUMNS).sort("id") for out in outputs)
+    first, *others = (
+        pl.scan_parquet(out / "*.parquet").select(COLUMNS).sort("id") for out in outputs
+    )
     wanted = first.collect()
     assert all(other.collect().equals(wanted) for other in others), "the outputs differ"
 

@@ -62,12 +62,11 @@ def shuffled():
         pytest.param(lambda: shuffled().to_parquet("memory://never"), id="shuffle"),
     ],
 )
-def test_a_spill_names_its_folder_and_tmpdir(scratch, monkeypatch, work):
-    monkeypatch.setattr("partd.Buffer", lambda _, disk: disk)  # Or Dask first fills 2 GB of memory.
+def test_a_spill_names_its_folder_and_tmpdir(scratch, work):
     message = f"^cannot write temporary files in {re.escape(str(scratch))}: .*; set TMPDIR"
     with pytest.raises(OSError, match=message) as caught, room_for(1000):
         work()
-    assert caught.value.errno in (errno.EFBIG, errno.ENOENT)  # Dask may delete its folder first.
+    assert caught.value.errno == errno.EFBIG
     assert list(scratch.glob("merlin-*")) == []
 
 

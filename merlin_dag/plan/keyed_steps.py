@@ -15,7 +15,7 @@ from merlin_dag.nodes.operator import Operator
 from merlin_dag.plan.history import HistoryStep
 from merlin_dag.plan.program import DATA, Step
 from merlin_io.reshape.per_key import POSITION, PerKey, with_columns_per_key
-from merlin_io.tables.casting import cast_table, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import uploaded
@@ -126,9 +126,9 @@ def _outputs(
     fields: pa.Schema,
     library: str,
     strict: bool,
-    rows: pa.Table,
+    rows: pa.Table | Batch,
     *tables: pa.Table,
-) -> pa.Table:
+) -> pa.Table | Batch:
     batch = uploaded(rows) if library in ON_DEVICE else batch_from(rows)
     others, made = dict(zip(with_others, tables, strict=True)), {}
     for number, step in steps.items():
@@ -139,4 +139,6 @@ def _outputs(
             step.verify(output)
         made |= {_hidden(number, name): output.columns[name] for name in _made(step)}
     types = dict(zip(fields.names, fields.types, strict=True))
+    if isinstance(rows, Batch):
+        return cast_batch(Batch(made, batch.rows), types, fields.names)
     return cast_table(as_table(Batch(made, batch.rows)), types, fields.names)

@@ -5,6 +5,7 @@ rows that they belong to, so the table keeps its partitions and its order.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from merlin_io.tables.computed import computed
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_io.tables.partitions import Mapped, Partition, sliced, task
 from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array
 
 POSITION = "(position)"  # The column of a shuffled row's number in its table.
@@ -31,7 +33,7 @@ class PerKey(NamedTuple):
         keys: The columns whose equal values it needs together.
         function: Takes some keys' rows of `inputs` and of each of `others`, in their order.
         fields: The columns that it returns.
-        uses_device: Whether it calls CUDA.
+        uses_device: Whether it calls CUDA. Then it also turns a batch on a device into another.
     """
 
     inputs: LazyTable
@@ -81,7 +83,7 @@ def _there_and_back(table: LazyTable, work: PerKey, _: Sequence[str]) -> list[An
 def _numbered(table: LazyTable, lengths: list[int], first: int) -> LazyTable:
     names, firsts = table.arrow_schema.names, first + np.cumsum([0, *lengths[:-1]])
     parts = [
-        Mapped(part, partial(_numbered_from, int(start)), lambda _: names, keeps_rows=True)
+        Mapped(part, partial(_numbered_from, int(start)), partial(_all, names), keeps_rows=True)
         for part, start in zip(table.partitions, firsts, strict=True)
     ]
     return LazyTable(table.arrow_schema.append(pa.field(POSITION, pa.int64())), lambda: parts)
@@ -114,23 +116,32 @@ class _InPlace(Mapped):
 
     def __init__(self, inner: Partition, work: PerKey) -> None:
         self._names, self._work = work.inputs.arrow_schema.names, work.function
-        self._uses_device = work.uses_device
-        super().__init__(inner, self._computed, self._all_inputs, keeps_rows=False)
+        self._on_device = work.uses_device
+        super().__init__(inner, partial(_of_all, self._work), partial(_all, self._names), False)
 
     def read(
         self, columns: Sequence[str], start: int = 0, stop: int | None = None
     ) -> Iterator[pa.Table]:
         return sliced([self._work(self.inner.whole(self._names))], start, stop)
 
+    def on_device(self) -> Partition:
+        if not self._on_device:
+            return super().on_device()
+        twin = copy(self)
+        twin.inner = self.inner.on_device()
+        return twin
+
     @property
     def uses_device(self) -> bool:
-        return self._uses_device or self.inner.uses_device
+        return self._on_device or self.inner.uses_device
 
-    def _computed(self, table: pa.Table, *_: Any) -> pa.Table:
-        return self._work(table)
 
-    def _all_inputs(self, _: Sequence[str]) -> Sequence[str]:
-        return self._names
+def _of_all(function: Callable[..., pa.Table], table: pa.Table, *_: Any) -> pa.Table:
+    return function(table)
+
+
+def _all(names: Sequence[str], _: Sequence[str]) -> Sequence[str]:
+    return names
 
 
 class _Beside(Partition):
@@ -154,6 +165,9 @@ class _Beside(Partition):
         added = self._added.delayed(self._names)
         return task(partial(_side_by_side, list(columns)), added, self._inner.delayed(own))
 
+    def on_device(self) -> Partition:
+        return _Beside(self._inner.on_device(), self._added.on_device(), self._names)
+
     @property
     def uses_device(self) -> bool:
         return self._inner.uses_device or self._added.uses_device
@@ -176,6 +190,8 @@ def _side_by_side(columns: Sequence[str], added: pa.Table, own: pa.Table) -> pa.
             f"a partition had {len(added):,} rows and now has {len(own):,}; a step with "
             "partition_keys reads its input twice, so write it with to_parquet first"
         )
+    if isinstance(own, Batch):
+        return Batch(added.columns | own.columns, len(own)).select(columns)
     held = dict(
         zip(added.column_names + own.column_names, added.columns + own.columns, strict=True)
     )

@@ -15,6 +15,7 @@ NUMBERS = SCALARS + LISTS
 AGGREGATES = "list first last count nunique sum mean median std var min max".split()  # noqa: SIM905
 EXTERNAL = {"small": [1, 2, 2, 7], "v": [4, 5, 6, 7], "w": np.arange(8.0).reshape(4, 2)}
 
+VERSIONS = {"float": [0.25, 0.25, 7], "small": [1, 6, 0], "n": [4, 5, 6]}
 NODES = {
     "AddMetadata": NUMBERS >> ops.AddMetadata(tags=["a"]) >> ops.Rename(postfix="_"),
     "Bucketize": ["small", "large", *LISTS] >> ops.Bucketize([0.5, 20, 2**62 + 10]),
@@ -24,6 +25,12 @@ NODES = {
     "Decategorify": ["small"] >> ops.Decategorify({"small": pa.table({"v": np.arange(50.0)})}),
     "Derive": NUMBERS
     >> ops.Derive(large="large % 7 + 1", y="CASE WHEN small > 3 THEN float ELSE 0 END"),
+    "DifferenceLag": ["large", "float"] >> ops.DifferenceLag("small", [1, -1]) >> ops.FillMissing(),
+    "JoinAsOf": ["small"] >> ops.JoinAsOf(VERSIONS, "small", "float", 3) >> ops.FillMissing(),
+    "Lag": ["float", "large"] >> ops.Lag("large", "small", [1, 2]) >> ops.FillMissing(),
+    "Rolling": ["small", "float"]
+    >> ops.Rolling("large", "small", [3, "4s"], ["count", "sum", "std", "min", "last"], unit="s")
+    >> ops.FillMissing(),
     "Dropna": NUMBERS >> ops.Dropna(),
     "FillMedian": NUMBERS >> ops.FillMedian(),
     "FillMissing": NUMBERS >> ops.FillMissing(3, add_binary_cols=True),

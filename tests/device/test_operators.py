@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from merlin_conformance.dag.subject import WholeTables
 from merlin_dag import Operator, StatOperator, Workflow, ops
 from merlin_dag.ops.kernels import medians
 from merlin_io import Dataset
@@ -45,6 +46,12 @@ BESIDE_STRINGS = {
     ),
     "JoinExternal": EVERY >> ops.JoinExternal(NAMES, ["text", "small"]),
     "JoinExternal by text": EVERY >> ops.JoinExternal(NAMES, "text", columns_ext="name"),
+    "JoinAsOf": EVERY >> ops.JoinAsOf(NAMES, "small", "text"),
+    "Lag": EVERY >> ops.Lag("text", "at"),
+    "Rolling": EVERY
+    >> ops.Rolling(
+        "text", "at", ["9d", 2], {"price": ["sum", "max"], "text": "list", "words": "list"}
+    ),
     "ListSlice": ["words", "nested"] >> ops.ListSlice(1),
     "Validate": EVERY >> ops.Validate(),
 }
@@ -66,7 +73,7 @@ def test_every_operator_is_covered():
 @pytest.mark.parametrize("name", NODES)
 def test_cupy_arrays_give_what_numpy_arrays_give(cupy, name):
     host, device = many_rows(np, 300), many_rows(cupy, 300)
-    ours, theirs = Workflow(NODES[name]).fit(device), Workflow(NODES[name]).fit(host)
+    ours, theirs = WholeTables(NODES[name]).fit(device), WholeTables(NODES[name]).fit(host)
     assert repr(states(ours)) == repr(states(theirs))
     for rows in (300, 0):
         found = ours.transform(many_rows(cupy, rows) if not rows else device, strict=True)
@@ -104,7 +111,7 @@ def test_only_statistics_leave_the_device(stand_in, traffic, name):
     arrays = many_rows(stand_in)
     dataset = Dataset(arrays, npartitions=2)
     workflow = Workflow(NODES[name]).fit(dataset)
-    outer = Workflow(ops.TransformWorkflow(workflow))
+    outer = WholeTables(ops.TransformWorkflow(workflow))
     results = [outer.transform(arrays, strict=True), workflow.transform(dataset).compute()]
     assert {type(array) for result in results for array in result.values()} == {stand_in.ndarray}
     assert traffic.to_host < FEW_BYTES

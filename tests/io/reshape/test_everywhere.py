@@ -94,7 +94,7 @@ def test_a_shuffle_is_kept_once_and_then_removed(tmp_path):
         streamed = [id for part in data.to_iter() for id in part["id"].to_pylist()]
         assert data.check().ok
         assert column(data) == streamed
-        assert len(list(tmp_path.glob("*.partd"))) == 1
+        assert not list(tmp_path.glob("merlin-shuffle-*"))
         assert len(list(tmp_path.glob("merlin-partitions-*"))) == 1
         saved = pickle.dumps(data)
         del data
