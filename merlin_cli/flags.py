@@ -92,6 +92,14 @@ def add_dialect_flag(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--dialect", metavar="NAME", choices=DIALECTS, help=help)
 
 
+def add_schema_flags(parser: argparse.ArgumentParser) -> None:
+    """Add `--table-name` and `--sql-dialect`, which `SchemaInput.parse` takes."""
+    help = "the table to read, if an ODCS, JSON Schema or SQL file has several"
+    parser.add_argument("--table-name", metavar="NAME", help=help)
+    help = "the dialect of SQL files, such as postgres, mysql, bigquery or snowflake"
+    parser.add_argument("--sql-dialect", metavar="NAME", help=help)
+
+
 def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:
     """Add `--scheduler`, which `cluster.connected` takes."""
     parser.add_argument(

@@ -84,12 +84,13 @@ class SchemaInput:
         folder.schema(name)  # This refuses a file that is not the one that was saved.
         return cls(*small_files.read(small_files.joined(path, name), storage_options), "workflow")
 
-    def parse(self) -> Schema:
-        """Return the schema, or raise `InputError`."""
+    def parse(self, arguments: argparse.Namespace | None = None) -> Schema:
+        """Return the schema, read as the flags say, or raise `InputError`."""
+        options = {name: getattr(arguments, name, None) for name in ("table_name", "sql_dialect")}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", SchemaWarning)  # They are findings too.
-                schema = loads(self.content, self.path)
+                schema = loads(self.content, self.path, **options)
                 return self.restore_types(schema) if self.restore_types else schema
         except SchemaError as error:
             raise InputError(error.report) from None

@@ -1,15 +1,17 @@
 """Writing a schema or a profile without losing what a person wrote."""
 
+import argparse
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from merlin_cli import flags
 from merlin_cli.inputs import InputError, SchemaInput, reason_for
 from merlin_cli.outcome import UsageError
 from merlin_schema import Report, Schema
 from merlin_schema.charsets import decode
-from merlin_schema.dialects import saving
+from merlin_schema.dialects import FOREIGN, saving
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 from merlin_schema.text import counted
@@ -31,18 +33,28 @@ def refuse_overwriting(path: str, storage_options: Options, unless: Schema | Non
                 f"{path} has comments, which would be lost; choose another name, or pass --force"
             )
         with suppress(InputError):
-            if SchemaInput(content, path).parse() == unless:
+            # A file in another language may hold more than its schema does.
+            if (old := SchemaInput(content, path).parse()) == unless and not (
+                old.origin.dialect in FOREIGN and old.origin.findings
+            ):
                 return
     if content:
         raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
 
 
 def write_schema(
-    schema: Schema, path: str, dialect: str, storage_options: Options, source: SchemaInput | None
+    schema: Schema,
+    path: str,
+    dialect: str,
+    arguments: argparse.Namespace,
+    source: SchemaInput | None,
 ) -> tuple[Report, list[str]]:
     """Save a schema, or raise `UsageError`. Return the facts that were lost, and a summary."""
+    if dialect in FOREIGN and arguments.table_name and not schema.name:
+        schema = schema.with_facts(name=arguments.table_name)
     with writing(path):
-        lost = saving.write(schema, path, dialect, storage_options)
+        options = flags.storage_options(arguments)
+        lost = saving.write(schema, path, dialect, options, arguments.sql_dialect)
     summary = [f"Wrote {counted(len(schema), 'column')} to {path}, in the {dialect} dialect."]
     if source and has_comments(source.content):
         summary.append(f"The comments in {source.path} were not carried over.")
@@ -65,4 +77,6 @@ def has_comments(content: bytes) -> bool:
     text = decode(content, "replace")
     binary = re.search(r"[\x00-\x08]", text)
     comments = (match[1] for match in _STRING_OR_COMMENT.finditer(text) if match[1])
+    if re.search(r"(?m)^[ \t]*--(?! SQL dialect: |-)", text):
+        return not binary
     return not binary and any(not comment.startswith(_EDITOR_HINTS) for comment in comments)

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="whom a change must not break: data, code or model; all three by default",
     )
     flags.add_verdict_flags(parser)
+    flags.add_schema_flags(parser)
     flags.add_output_flags(parser)
 
 
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     for path in paths[1:] if revision is None else dict.fromkeys(paths):
         try:
             new = SchemaInput.read(path, storage_options)
-            console.schema_contents[new.path], schema = new.content, new.parse()
+            console.schema_contents[new.path], schema = new.content, new.parse(arguments)
             if revision is None:
                 old = SchemaInput.read(paths[0], storage_options)
             elif (content := content_at(revision, new.path)) is not None:
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             else:
                 summary.append(f"{new.path} is new since {revision}.")
                 continue
-            report = diff(old.parse(), schema, breaking=arguments.breaking or BREAKS)
+            report = diff(old.parse(arguments), schema, breaking=arguments.breaking or BREAKS)
         except InputError as error:
             failures += error.report
             continue

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--base-snapshot", metavar="SNAPSHOT", type=flags.snapshot, help="as --snapshot, for BASE")
     flags.add_history_flag(parser)
     flags.add_verdict_flags(parser)
+    flags.add_schema_flags(parser)
     flags.add_data_flags(parser)
 
 
@@ -50,7 +51,7 @@ def _compared(arguments: argparse.Namespace, console: Console) -> Outcome:
     try:
         if arguments.schema is not None:
             file = SchemaInput.read(arguments.schema, flags.storage_options(arguments))
-            schema, console.schema_contents[file.path] = file.parse(), file.content
+            schema, console.schema_contents[file.path] = file.parse(arguments), file.content
             run = run_on(sides[1:], schema, arguments, sides[:1])
         for_base = argparse.Namespace(**vars(arguments) | {"snapshot": arguments.base_snapshot})
         old, new = DriftSide(arguments.base, for_base), DriftSide(arguments.current, arguments)

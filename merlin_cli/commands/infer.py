@@ -15,7 +15,8 @@ from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.overwriting import has_comments, refuse_overwriting, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
-from merlin_schema.dialects.saving import encoding_of
+from merlin_schema.dialects import FOREIGN
+from merlin_schema.dialects.saving import dialect_for, encoding_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--update", metavar="SCHEMA", help="relax this schema; in place, unless there is -o")
     flags.add_dialect_flag(parser, "native, or with --update that schema's")
     add("--force", action="store_true", help="replace a file, even one with comments")
+    flags.add_schema_flags(parser)
     flags.add_data_flags(parser)
 
 
@@ -37,9 +39,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     console.send_results_to(arguments.output, [*arguments.paths, target, arguments.update or "-"])
     try:
         source = SchemaInput.read(arguments.update, options) if arguments.update else None
-        old = source.parse() if source else None
+        old = source.parse(arguments) if source else None
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
-        dialect = arguments.dialect or (Schema() if old is None else old).origin.dialect
+        dialect = arguments.dialect or dialect_for(Schema() if old is None else old, target)
         if target != "-":
             _check_target(target, dialect, source if in_place else None, arguments)
         schema = _inferred(arguments.paths, old, arguments)
@@ -48,7 +50,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         return Status.COULD_NOT_CHECK
     if target == "-":
         try:
-            console.write(dumps(schema, arguments.format, dialect).decode())
+            console.write(
+                dumps(schema, arguments.format, dialect, sql_dialect=arguments.sql_dialect).decode()
+            )
         except ValueError as error:  # A plug-in's dialect may lack that encoding.
             raise UsageError(str(error)) from None
         if old is not None:
@@ -63,7 +67,13 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             f"{target} has comments, which would be lost; make these changes by hand, "
             "save to another file with -o, or pass --force"
         )
-    lost, summary = write_schema(schema, target, dialect, options, source)
+    if in_place and not arguments.force and schema.origin.dialect in FOREIGN:
+        console.complain(_outcome(old, schema, ["Nothing was saved."]))
+        raise UsageError(
+            f"{target} may hold more than this table's schema, which would be lost; make these "
+            "changes by hand, save to another file with -o, or pass --force"
+        )
+    lost, summary = write_schema(schema, target, dialect, arguments, source)
     saved = SchemaInput.read(target, options).parse()  # For the lines that findings point at.
     outcome = _outcome(old, saved, summary)
     return console.report(replace(outcome, report=outcome.report + lost), arguments.format)

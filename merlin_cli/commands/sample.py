@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--environment", metavar="NAME", help="make only the columns of this environment")
     add("--force", action="store_true", help="replace the data at PATH")
     flags.add_scheduler_flag(parser)
+    flags.add_schema_flags(parser)
     flags.add_output_flags(parser)
 
 
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         raise UsageError("a sample goes to a file or a folder, not to standard output")
     console.send_results_to(arguments.output, [arguments.schema, target])
     file = SchemaInput.read(arguments.schema, storage_options)
-    schema = file.parse()
+    schema = file.parse(arguments)
     if errors := lint(schema).errors:
         raise InputError(Report(errors=errors))
     if arguments.force and _resolved(file.path) == _resolved(f"{target}/schema.pbtxt"):

@@ -23,13 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="show only the columns with this tag; if repeated, with any of them",
     )
+    flags.add_schema_flags(parser)
     flags.add_output_flags(parser, ("json", "text"))
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Status:
     """Write the columns as a table, or as a native schema in JSON."""
     console.send_results_to(arguments.output, [arguments.schema], arguments.format == "json")
-    schema = SchemaInput.read(arguments.schema, flags.storage_options(arguments)).parse()
+    schema = SchemaInput.read(arguments.schema, flags.storage_options(arguments)).parse(arguments)
     for tag in arguments.tag:
         if not schema.select_by_tag(tag):
             used = sorted({tag_name(used) for column in schema for used in column.tags})

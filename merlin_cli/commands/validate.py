@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_state_flag(parser)
     flags.add_history_flag(parser)
     flags.add_verdict_flags(parser)
+    flags.add_schema_flags(parser)
     flags.add_data_flags(parser)
 
 
@@ -89,7 +90,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
                 raise UsageError("--table needs rows to hold against it; add --data PATH")
             if not data and arguments.quarantine is not None:
                 raise UsageError("--quarantine needs rows to split; add --data PATH")
-            schemas.append(schema := file.parse())
+            schemas.append(schema := file.parse(arguments))
             if arguments.table and len(schemas) == len(set(arguments.schemas)):
                 _require_referring_keys(arguments, schemas)
             reports.append(lint(schema))

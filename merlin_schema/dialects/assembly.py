@@ -125,7 +125,7 @@ def _clauses(
     """Return the rules, keys or policies with these arguments, and record the invalid ones."""
     clauses: dict[object, Clause] = {}
     for index, arguments in enumerate(listed):
-        at = (*path, index) if dialect == "native" else path  # In a marker they share one place.
+        at = (*path, index) if dialect != "tfmd" else path  # In a marker they share one place.
         stated = source.paths(at, {(name,): name for name in arguments})
         texts = {n: source.spelling(stated[n]) for n in stated.keys() & _EXPRESSIONS}
         spellings = {name: text for name, text in texts.items() if text}

@@ -26,10 +26,16 @@ class Dialect:
     write: Callable[[Schema, str], tuple[bytes, Sequence[Finding]]]
 
 
+# The built-in dialects that may lose facts. Their `read` and `write` take options as keywords.
+FOREIGN = ("odcs", "json-schema", "sql")
+
 DIALECTS: Registry[Dialect] = Registry(
     "merlin_schema.dialects",
     {
         "native": "merlin_schema.dialects.protobuf:NATIVE",
         "tfmd": "merlin_schema.dialects.protobuf:TFMD",
+        "odcs": "merlin_schema.dialects.foreign:ODCS",
+        "json-schema": "merlin_schema.dialects.foreign:JSON_SCHEMA",
+        "sql": "merlin_schema.dialects.foreign:SQL",
     },
 )

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from merlin_schema.dialects.dialect import DIALECTS
+from merlin_schema.dialects.dialect import DIALECTS, FOREIGN
 from merlin_schema.errors import SchemaError, SchemaWarning
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.schema import Schema
@@ -15,7 +15,13 @@ from merlin_schema.text import without_credentials
 _MOST_WARNINGS = 5
 
 
-def load(path: small_files.PathOrUrl, storage_options: Mapping[str, Any] | None = None) -> Schema:
+def load(
+    path: small_files.PathOrUrl,
+    storage_options: Mapping[str, Any] | None = None,
+    *,
+    table_name: str | None = None,
+    sql_dialect: str | None = None,
+) -> Schema:
     """Return the schema in a file, or the one that is stored with a dataset.
 
     The file's content decides its encoding and its dialect. A `SchemaWarning` names what is
@@ -24,24 +30,34 @@ def load(path: small_files.PathOrUrl, storage_options: Mapping[str, Any] | None 
     Args:
         path: A file or a dataset's folder, as a path or any fsspec URL.
         storage_options: Passed to the file system, such as an S3 endpoint and its keys.
+        table_name: The table to read, if an ODCS, JSON Schema or SQL file has several.
+        sql_dialect: The dialect of a SQL file that does not name its own, such as `postgres`.
 
     Raises:
         FileNotFoundError: There is no such file, or the folder has no schema.
         SchemaError: The file does not parse, or says what no schema can hold.
     """
-    schema, dropped = read(*small_files.read(path, storage_options))
+    content, name = small_files.read(path, storage_options)
+    schema, dropped = read(content, name, table_name=table_name, sql_dialect=sql_dialect)
     warn_of(dropped)
     return schema
 
 
-def loads(content: bytes | str, name: str = "") -> Schema:
+def loads(
+    content: bytes | str,
+    name: str = "",
+    *,
+    table_name: str | None = None,
+    sql_dialect: str | None = None,
+) -> Schema:
     """Return the schema in a file's content, as `load` does. Findings call the file `name`."""
-    schema, dropped = read(content.encode() if isinstance(content, str) else content, name)
+    content = content.encode() if isinstance(content, str) else content
+    schema, dropped = read(content, name, table_name=table_name, sql_dialect=sql_dialect)
     warn_of(dropped)
     return schema
 
 
-def read(content: bytes, name: str) -> tuple[Schema, list[Finding]]:
+def read(content: bytes, name: str, **options: str | None) -> tuple[Schema, list[Finding]]:
     """Return the schema from the first dialect that can read the file, and what it dropped.
 
     If none can, raise the error of the last one that took the file for its own.
@@ -52,7 +68,7 @@ def read(content: bytes, name: str) -> tuple[Schema, list[Finding]]:
             continue
         tried.append(dialect.read)
         try:
-            found = dialect.read(content, name)
+            found = dialect.read(content, name, **(options if dialect_name in FOREIGN else {}))
         except SchemaError as error:
             errors.append(error)
             continue

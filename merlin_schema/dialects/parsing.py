@@ -34,7 +34,7 @@ _YAML_LINE = re.compile(
     r"^(?:---|%YAML.*| *+- ++\S.*|[\w-]++: *+\n ++[\w-]++:.*)\s*?$", re.MULTILINE
 )
 _TRANSFORM_FIELDS = {"fixedShape", "parsingOptions"}
-_WHAT_TO_GIVE = "give a schema in protobuf's text, JSON or binary form, such as schema.pbtxt"
+_WHAT_TO_GIVE = "give a file such as schema.pbtxt, an ODCS contract, a JSON Schema or CREATE TABLE"
 
 
 def parse(data: bytes, source: SourceFile) -> SchemaMessage:

@@ -1,4 +1,4 @@
-"""The two built-in dialects. Both are protobuf messages, and neither loses a fact."""
+"""The dialects `native` and `tfmd`. Both are protobuf messages, and neither loses a fact."""
 
 from collections.abc import Callable
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from merlin_schema.dialects import loading
-from merlin_schema.dialects.dialect import DIALECTS
+from merlin_schema.dialects.dialect import DIALECTS, FOREIGN
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Finding
@@ -20,65 +20,98 @@ def save(
     path: small_files.PathOrUrl,
     dialect: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    *,
+    sql_dialect: str | None = None,
 ) -> None:
     """Write a schema to a file, and make its folder if need be. A failure leaves the old file.
 
-    A `SchemaWarning` names the facts that a plug-in's dialect cannot hold.
+    A `SchemaWarning` names the facts that the dialect cannot hold.
 
     Args:
         schema: What to write.
-        path: A path or any fsspec URL. Its suffix picks the encoding: `.pbtxt`, `.json` or `.pb`.
-        dialect: `native`, `tfmd` for Merlin and TFX to read, or a plug-in's. By default the
-            dialect that the schema was loaded in, and `native` for a new one.
+        path: A path or any fsspec URL. Its suffix picks the encoding: `.pbtxt`, `.json` or `.pb`;
+            `.yaml` for ODCS, and `.sql` for SQL.
+        dialect: `native`, `tfmd` for Merlin and TFX to read, `odcs`, `json-schema`, `sql`, or a
+            plug-in's. By default the dialect that the schema was loaded in. It is `native` for a
+            new schema, and in place of ODCS, JSON Schema or SQL if the suffix is not theirs.
         storage_options: Passed to the file system, such as an S3 endpoint and its keys.
+        sql_dialect: For `sql`, a dialect such as `postgres`; by default `duckdb`.
 
     Raises:
         SchemaError: `load` would refuse the file, as when it passes a limit.
     """
     require_schema(schema, "the first argument")
-    dialect = schema.origin.dialect if dialect is None else dialect
-    loading.warn_of(write(schema, os.fsdecode(path), dialect, storage_options))
+    path = os.fsdecode(path)
+    dialect = dialect_for(schema, path) if dialect is None else dialect
+    loading.warn_of(write(schema, path, dialect, storage_options, sql_dialect))
 
 
-def dumps(schema: Schema, encoding: str, dialect: str | None = None) -> bytes:
-    """Return what `save` writes, in the encoding `text`, `json` or `binary`.
+def dumps(
+    schema: Schema, encoding: str, dialect: str | None = None, *, sql_dialect: str | None = None
+) -> bytes:
+    """Return what `save` writes, in the encoding `text`, `json`, `binary`, `yaml` or `sql`.
 
     An encoding also goes by its suffix, as in `pbtxt`.
     """
     require_schema(schema, "the first argument")
-    dialect = schema.origin.dialect if dialect is None else dialect
+    suffix = f".{encoding.removeprefix('.')}"
+    dialect = dialect_for(schema, f"schema{suffix}") if dialect is None else dialect
     encodings = DIALECTS[dialect].encodings
-    known = encodings.get(f".{encoding.removeprefix('.')}", encoding)
+    known = encodings.get(suffix, encoding)
+    if known == "text" and dialect in FOREIGN:  # Each has one encoding, which is text.
+        known = next(iter(encodings.values()))
     if known not in encodings.values():
         raise ValueError(
             f"the encoding is {one_of(map(repr, encodings.values()))}, not {encoding!r}"
         )
-    content, lost = _encode(schema, known, dialect, "")
+    content, lost = _encode(schema, known, dialect, "", sql_dialect)
     loading.warn_of(lost)
     return content
 
 
 def write(
-    schema: Schema, path: str, dialect: str, storage_options: small_files.Options
+    schema: Schema,
+    path: str,
+    dialect: str,
+    storage_options: small_files.Options,
+    sql_dialect: str | None = None,
 ) -> Sequence[Finding]:
     """Save a schema, and return a finding for each fact that the file does not hold."""
-    content, lost = _encode(schema, encoding_of(path, dialect), dialect, without_credentials(path))
+    encoding = encoding_of(path, dialect)
+    content, lost = _encode(schema, encoding, dialect, without_credentials(path), sql_dialect)
     small_files.write(path, content, storage_options)
     return lost
 
 
+def dialect_for(schema: Schema, path: str) -> str:
+    """Return the dialect in which to save a schema when none is named."""
+    own = schema.origin.dialect
+    return "native" if own in FOREIGN and _suffix(path) not in DIALECTS[own].encodings else own
+
+
 def encoding_of(path: str, dialect: str) -> str:
     """Return the encoding that a path's suffix picks in a dialect, or raise `ValueError`."""
-    name, encodings = without_credentials(path), DIALECTS[dialect].encodings
-    suffix = posixpath.splitext(split_chain(name)[0])[1].lower()
-    if suffix not in encodings:
-        raise ValueError(f"cannot tell the encoding of {name!r}: end it in {one_of(encodings)}")
-    return encodings[suffix]
+    suffix, encodings = _suffix(path), DIALECTS[dialect].encodings
+    if suffix in encodings:
+        return encodings[suffix]
+    others = [
+        repr(name) for name in FOREIGN if suffix != ".json" and suffix in DIALECTS[name].encodings
+    ]
+    advice = f"end it in {one_of(encodings)}" + "".join(
+        f", or name the dialect {name}" for name in others
+    )
+    raise ValueError(f"cannot tell the encoding of {without_credentials(path)!r}: {advice}")
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(split_chain(without_credentials(path))[0])[1].lower()
 
 
 def _encode(
-    schema: Schema, encoding: str, dialect: str, name: str
+    schema: Schema, encoding: str, dialect: str, name: str, sql_dialect: str | None
 ) -> tuple[bytes, Sequence[Finding]]:
-    content, lost = DIALECTS[dialect].write(schema, encoding)
-    loading.read(content, name)  # Never replace a good file with one that would be refused.
+    options = {"sql_dialect": sql_dialect} if dialect in FOREIGN else {}
+    content, lost = DIALECTS[dialect].write(schema, encoding, **options)
+    if dialect not in FOREIGN:  # Those have read it back, to find their losses.
+        loading.read(content, name)  # Never replace a good file with one that would be refused.
     return content, lost

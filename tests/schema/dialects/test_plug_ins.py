@@ -66,7 +66,7 @@ def test_the_dialect_that_claims_a_file_says_what_is_wrong_with_it():
     with pytest.raises(SchemaError, match="it is faulty"):
         loads("%faulty")
     with pytest.raises(SchemaError, match="this is a YAML file"):
-        loads("---\nkind: DataContract\n")
+        loads("---\nkind: Deployment\n")
     with pytest.raises(SchemaError, match="it is faulty"):
         save(SCHEMA, "a.strict", "strict")
     assert not Path("a.strict").exists()
@@ -88,7 +88,7 @@ def test_commands_take_its_name_and_report_what_it_loses(capsys):
         assert "warning[names.lost]: only the name of `a`" in capsys.readouterr().out
     assert main(["infer", "a.csv", "--dialect", "strict"]) == 2
     assert "the encoding is 'strict', not 'text'" in capsys.readouterr().err
-    assert main(["convert", "a.pbtxt", "a.sql", "--dialect", "sql"]) == 2
+    assert main(["convert", "a.pbtxt", "a.avsc", "--dialect", "avro"]) == 2
     assert re.search("native.*tfmd.*names.*strict", capsys.readouterr().err)
 
 

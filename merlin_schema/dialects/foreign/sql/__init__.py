@@ -1,0 +1,1 @@
+"""SQL: `CREATE TABLE` and the statements that add to it, through sqlglot."""

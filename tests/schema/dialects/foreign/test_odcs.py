@@ -1,0 +1,215 @@
+"""Reading ODCS contracts as people type them, and what our own custom property carries."""
+
+import datetime as dt
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from merlin_schema import (
+    ColumnSchema,
+    ForeignKey,
+    Policy,
+    Schema,
+    SchemaError,
+    check,
+    dumps,
+    load,
+    loads,
+)
+
+ORDERS = Path(__file__).parent / "samples" / "orders.odcs.yaml"
+HEAD = "apiVersion: v3.1.0\nkind: DataContract\nschema:\n- name: t\n  properties:\n  - name: a\n"
+
+
+def contract(*lines):
+    """Return a contract whose column `a` has these lines, from line 7."""
+    return HEAD + "".join(f"    {line}\n" for line in lines)
+
+
+def test_yaml_stays_as_it_was_typed():
+    schema = load(ORDERS)
+    assert (schema.name, schema.version, schema.owner) == ("orders", "1.10", "checkout")
+    assert schema.column_names == ["id", "no", "total", "day", "customer_id"]
+    assert schema["no"].allowed_values == ("NO", "on", "010", "1e3", "1.0")
+    assert (schema["no"].nullable, schema["no"].max_string_length) == (False, 3)
+    assert "2024" in schema["no"].tags
+    assert (schema["total"].min, schema["total"].max) == (0.5, 1000)
+    assert schema["day"].min == dt.date(2024, 2, 1)
+    assert (schema["id"].unique, schema["id"].nullable) == (True, False)
+    assert (schema.min_rows, schema.max_rows) == (1, 1000)
+    assert schema.foreign_keys == (ForeignKey("customer_id", "customers", "id"),)
+    assert schema.policies == (Policy("custom.cheap_on_monday", severity="warning"),)
+    assert schema.origin.findings == ()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_contract_saved_on_windows_is_the_same(encoding):
+    text = ORDERS.read_text(encoding="utf-8")
+    assert loads(f"---\n{text}...\n".replace("\n", "\r\n").encode(encoding)) == load(ORDERS)
+
+
+def test_findings_point_at_the_lines_of_the_contract():
+    data = {"id": [1, 1], "no": ["no", "NO"], "total": [2000.0, None], "customer_id": [1, 2]}
+    data["day"] = [dt.date(2024, 1, 29), dt.date(2024, 2, 1)]
+    report = check(data, load(ORDERS), tables={"customers": {"id": [1]}})
+    lines = ORDERS.read_text(encoding="utf-8").splitlines()
+    found = {f.rule: lines[f.location.line - 1].strip() for f in report.errors + report.warnings}
+    assert found == {
+        "value.unique": "primaryKey: true",
+        "value.allowed": "- metric: invalidValues",
+        "value.max": "maximum: 1e3",
+        "value.min": "exclusiveMinimum: 2024-01-31",
+        "table.reference": "- to: customers.id",
+        "custom.total_nullValues": "- metric: nullValues",
+        "custom.cheap_on_monday": "- type: sql",
+    }
+
+
+def test_anchors_and_merges_are_followed():
+    schema = loads(
+        contract("<<: &text {logicalType: string, required: true}")
+        + "  - <<: *text\n    name: b\n    required: false\n"
+    )
+    assert [(c.dtype.name, c.nullable) for c in schema] == [("string", False), ("string", True)]
+
+
+BOMB = ["examples:", "- &a0 [x, x]", *(f"- &a{n + 1} [*a{n}, *a{n}]" for n in range(40))]
+
+
+@pytest.mark.parametrize(
+    ("lines", "rule", "line", "words"),
+    [
+        (["required: true", "required: false"], "syntax", 8, "twice"),
+        (["requird: true"], "unknown_field", 7, "did you mean `required`?"),
+        (["required: maybe"], "syntax", 7, "true or false"),
+        (["required:"], "syntax", 7, "is empty"),
+        (["logicalType: int"], "dtype", 7, "integer"),
+        (
+            ["logicalType: integer", "logicalTypeOptions: {minimum: 010}"],
+            "syntax",
+            8,
+            "leading zero",
+        ),
+        (
+            ["logicalType: integer", "logicalTypeOptions:", "  maximum: 1,000"],
+            "syntax",
+            9,
+            "separators",
+        ),
+        (
+            ["logicalType: string", "logicalTypeOptions:", "  pattern: #[0-9]+"],
+            "syntax",
+            9,
+            "quotes",
+        ),
+        (["logicalType: string", "logicalTypeOptions:", "  pattern: [A-Z]"], "syntax", 9, "quotes"),
+        (["logicalType: string", "minLength: 3"], "unknown_field", 8, "indentation"),
+        (["logicalType: string", "properties: [{name: b}]"], "syntax", 8, "only an object"),
+        (["description: note: this"], "syntax", 7, "quotes"),
+        (["required: true\n\tunique: true"], "syntax", 8, "not tabs"),
+        (["description: é \x07"], "syntax", 7, "control character"),
+        (["description: !!python/name:os.getcwd"], "syntax", 7, "tag"),
+        (["examples: &loop [*loop]"], "syntax", 7, "alias"),
+        (["required: true\n---\nkind: DataContract"], "syntax", 9, "second YAML document"),
+        (["tags: [categorical, continuous]"], "conflicting_tags", 7, ""),
+        (["required: true\n  - name: a"], "duplicate_column", 8, "line 6"),
+        (
+            ["customProperties: [{property: merlin_schema, value: x}]"],
+            "invalid_value",
+            7,
+            "damaged",
+        ),
+        (["examples: " + "[" * 500 + "]" * 500], "limit", 7, "nesting"),
+        (BOMB, "limit", 25, "aliases"),
+    ],
+)
+def test_a_mistake_has_its_line(lines, rule, line, words):
+    with pytest.raises(SchemaError) as caught:
+        loads(contract(*lines), "c.yaml")
+    (error,) = caught.value.report.errors
+    assert (error.rule, error.location.line) == (f"schema.{rule}", line)
+    assert words in f"{error.message} {error.help}"
+
+
+@pytest.mark.parametrize(
+    ("quality", "good", "bad"),
+    [
+        ("metric: nullValues, mustBe: 0", ["x"], ["x", None]),
+        ("metric: nullValues, mustBeLessThan: 2", ["x", None], ["x", None, None]),
+        (
+            "metric: nullValues, mustBeLessOrEqualTo: 50, unit: percent",
+            ["x", None],
+            ["x", None, None],
+        ),
+        (
+            "metric: missingValues, arguments: {missingValues: [null, n'a]}, mustBe: 0",
+            ["x"],
+            ["n'a"],
+        ),
+        ("metric: missingValues, arguments: {missingValues: ['']}, mustBe: 0", ["x", None], [""]),
+        ("metric: invalidValues, arguments: {pattern: '^a'}, mustBe: 0", ["ab", None], ["ba"]),
+        (
+            "metric: invalidValues, arguments: {validValues: [1]}, mustBeBetween: [0, 1]",
+            ["1", "2"],
+            ["2", "2"],
+        ),
+        ("metric: duplicateValues, mustBe: 0", ["x", None, None], ["x", "x"]),
+        ("metric: duplicateValues, mustBeLessThan: 2", ["x", "x"], ["x", "x", "x"]),
+        ("metric: rowCount, mustBeGreaterThan: 1", ["x", "x"], ["x"]),
+        ("metric: rowCount, mustNotBe: 2", ["x"], ["x", "x"]),
+        ("type: sql, query: 'SELECT max(len({property})) FROM {object}', mustBe: 1", ["x"], ["xy"]),
+    ],
+)
+def test_quality_checks_are_enforced(quality, good, bad):
+    schema = loads(contract("logicalType: string", f"quality: [{{{quality}}}]"))
+    assert check({"a": good}, schema).ok
+    assert check({"a": bad}, schema).errors
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "quality: [{type: custom, engine: soda, implementation: anything}]",
+        "quality: [{type: text, description: It is plausible.}]",
+        "quality: [{metric: nulValues, mustBe: 0}]",
+        "quality: [{metric: nullValues, mustBe: 0, units: percent}]",
+        "quality: [{type: sql, query: 'SELECT count(*) FROM {object} JOIN b', mustBe: 0}]",
+        "quality: [{type: sql, query: 'SELECT f(a) FROM {object}', mustBe: 0, severity: warning}]",
+        "logicalTypeOptions: {pattern: '^(?!x)'}",
+        "logicalTypeOptions: {format: email}",
+        "relationships: [{to: 'other.yaml#/schema/b/properties/c'}]",
+    ],
+)
+def test_what_cannot_be_evaluated_is_unchecked_in_every_dialect(line):
+    schema = loads(contract("logicalType: string", line), "c.yaml")
+    assert [(f.rule, f.location.line) for f in schema.origin.findings] == [("convert.lost", 8)]
+    assert check({"a": ["x"]}, schema).unchecked[0].location.line == 8
+    for encoding, dialect in (("text", "native"), ("binary", "tfmd"), ("yaml", "odcs")):
+        report = check({"a": ["x"]}, loads(dumps(schema, encoding, dialect)))
+        assert [f.rule for f in report.unchecked + report.errors] == ["constraint.unsupported"]
+
+
+def test_an_edit_of_a_standard_field_wins_over_our_custom_property():
+    column = ColumnSchema("a", dtype="float16", dims=(None,), max=5, allow_nan=False)
+    text = dumps(Schema([column], name="t", version="1"), "yaml", "odcs").decode()
+    assert loads(text.replace("maximum: 5", "maximum: 7")).first == column.with_facts(max=7)
+    edited = loads(text.replace("physicalType: float", "physicalType: int"))
+    assert edited.first.dtype.name == "int32"
+    assert "`dtype` was edited" in edited.origin.findings[0].message
+
+
+def test_the_standards_examples_load_and_are_written_back(corpus):
+    standard = json.loads((corpus / "odcs" / "odcs-json-schema-v3.1.0.json").read_bytes())
+    validator, columns = jsonschema.Draft201909Validator(standard), 0
+    for path in [*(corpus / "odcs").glob("*.yaml"), ORDERS]:
+        tables = yaml.safe_load(path.read_bytes())["schema"]
+        for table in tables or [{}]:
+            schema = load(path, table_name=table.get("name"))
+            assert len(schema) == len(table.get("properties", ()))
+            validator.validate(yaml.safe_load(content := dumps(schema, "yaml")))
+            assert loads(content) == schema
+            columns += len(schema)
+    assert columns == 27

@@ -1,0 +1,140 @@
+"""A round trip is equal, or reports each fact that differs."""
+
+import json
+
+import duckdb
+import jsonschema
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+
+from merlin_schema import ColumnSchema, Policy, Rule, Schema, loads
+from merlin_schema.dialects import DIALECTS
+from merlin_schema.model.column import columns_by_path
+from merlin_schema.model.properties import canonical
+from tests.strategies import schemas
+
+TARGETS = ["odcs", "json-schema"] + [
+    f"sql:{name}" for name in ("duckdb", "postgres", "mysql", "sqlite", "bigquery", "snowflake")
+]
+
+
+def written(schema, target):
+    dialect, _, engine = target.partition(":")
+    return DIALECTS[dialect].write(schema, "", sql_dialect=engine or None)
+
+
+def facts_of(owner):
+    facts = owner.stated_facts()
+    facts.pop("fields", None)
+    if isinstance(owner, Schema):
+        clauses = {c: True for fact in ("rules", "policies") for c in facts.pop(fact, ())}
+        return facts | clauses | {"properties": canonical(owner.properties)}
+    own = {"dtype": owner.dtype, "shape": owner.shape, "tags": owner.tags}
+    return facts | own | {"properties": canonical(owner.free_properties)}
+
+
+def assert_losses_are_reported(schema, target):
+    try:
+        content, lost = written(schema, target)
+    except ValueError as error:
+        assert target.startswith("sql")
+        assert "needs a column" in str(error) or "only in case" in str(error)  # noqa: PT017
+        return None
+    back = loads(content)
+    assert back.origin.dialect == target.partition(":")[0]
+    assert {finding.rule for finding in lost} <= {"convert.lost"}
+    theirs = {(): back, **columns_by_path(back)}
+    for path, owner in {(): schema, **columns_by_path(schema)}.items():
+        was, now = facts_of(owner), facts_of(theirs[path]) if path in theirs else None
+        differing = [f for f in {*was, *now} if was.get(f) != now.get(f)] if now else ["all"]
+        reported = [finding for finding in lost if finding.column == ".".join(path)]
+        assert len(reported) >= sum(isinstance(fact, str) for fact in differing), differing
+    assert lost or back == schema
+    if target == "odcs":
+        assert lost == []
+    return content
+
+
+def sweep(target, examples, verify):
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(schemas())
+    def run(schema):
+        if content := assert_losses_are_reported(schema, target):
+            verify(schema, content)
+
+    run()
+
+
+def is_valid_in_duckdb(schema, content):
+    if schema.foreign_keys:  # Their tables are not there.
+        content = written(schema.with_facts(foreign_keys=()), "sql")[0]
+    DATABASE.execute(f"BEGIN; {content.decode()}; ROLLBACK")
+
+
+DATABASE = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+EXAMPLES = 30
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TARGETS)
+def test_any_schema_comes_back_equal_or_with_each_loss_reported(target):
+    verify = {
+        "json-schema": lambda _, text: jsonschema.Draft202012Validator.check_schema(
+            json.loads(text)
+        ),
+        "sql:duckdb": is_valid_in_duckdb,
+    }
+    sweep(target, EXAMPLES, verify.get(target, lambda *_: None))
+
+
+@pytest.mark.slow
+def test_any_contract_meets_the_standard(corpus):
+    standard = json.loads((corpus / "odcs" / "odcs-json-schema-v3.1.0.json").read_bytes())
+    validator = jsonschema.Draft201909Validator(standard)
+    sweep("odcs", EXAMPLES // 2, lambda _, text: validator.validate(yaml.safe_load(text)))
+
+
+def scalar(name, dtype, **facts):
+    return ColumnSchema(name, dtype=dtype, dims=(None,), **facts)
+
+
+@pytest.mark.parametrize("target", ["odcs", "json-schema", "sql:duckdb", "sql:postgres"])
+def test_common_facts_are_not_lost(target):
+    schema = Schema(
+        [
+            scalar("id", "int32", nullable=False, min=1, description="It's the key."),
+            scalar("price", "float64", min=0.5, max=99.5),
+            scalar(
+                "code", "string", pattern="[A-Z]+-[0-9]", min_string_length=3, max_string_length=9
+            ),
+            scalar("kind", "string", allowed_values=["no", "1e3", "it's", "a\\b"]),
+            scalar("at", "timestamp[us, UTC]"),
+            ColumnSchema("items", dtype="int64", dims=(None, None)),
+        ],
+        name="orders",
+        version="1.10" if target == "odcs" else None,
+    )
+    content, lost = written(schema, target)
+    assert (lost, loads(content)) == ([], schema)
+    assert b"merlin_schema" not in content
+
+
+@pytest.mark.parametrize("target", ["json-schema", "sql"])
+def test_each_loss_is_named_at_its_line_and_what_is_tolerated_is_not_exported(target):
+    schema = loads(
+        'name: "t"\ncolumn { name: "a" dtype: "int64"\n tag: "mine"\n int_range { min: 0 } }', "s"
+    ).with_facts(
+        rules=[Rule("mean", table="avg(a) > 1")], policies=[Policy("value.min", max_failing_rows=1)]
+    )
+    content, lost = written(schema, target)
+    assert loads(content) == Schema([scalar("a", "int64")], name="t")
+    assert [(f.column, f.location and f.location.line) for f in lost[:2]] == [("a", 3), ("a", 4)]
+    for finding, word in zip(lost, ("mine", "min", "`mean`", "`value.min`"), strict=True):
+        assert word in finding.message
