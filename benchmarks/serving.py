@@ -15,10 +15,12 @@ from benchmarks.recipe import STRING_SCALE, _files, _with_strings, recipe
 REQUESTS, CANDIDATES = 1000, 500
 
 
-def latencies(contenders: Mapping[str, tuple[Callable[[Any], Any], Sequence[Any]]]) -> Any:
+def latencies(
+    contenders: Mapping[str, tuple[Callable[[Any], Any], Sequence[Any]]], count: int = REQUESTS
+) -> Any:
     """Return the seconds that each contender took for each of its requests. They take turns."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
-    for start in range(0, REQUESTS, 50):
+    for start in range(0, count, 50):
         for name, (answer, requests) in contenders.items():
             answer(requests[-1])  # The other contenders have emptied the caches.
             for at in range(start, start + 50):
@@ -145,17 +147,18 @@ def _from_records(folder: str) -> dict[str, Any]:
     assert validated(rows) == list(map(workflow.transform, rows))
     assert validated(listed[:1]) == [workflow.transform(rows[0] | i) for i in items.to_pylist()]
 
-    def race(requests: list[Any]) -> Any:
+    def race(requests: list[Any], count: int) -> Any:
         wrapped = [[request] for request in requests]
         return latencies(
             {
                 "`transform`": (workflow.transform, requests),
                 "`transform_records`": (workflow.transform_records, wrapped),
                 "with `validate=True`": (validated, wrapped),
-            }
+            },
+            count,
         )
 
-    return {"one row": race(rows), f"{CANDIDATES} candidates": race(listed)}
+    return {"one row": race(rows, REQUESTS), f"{CANDIDATES} candidates": race(listed, 200)}
 
 
 def _good_rows(folder: str) -> Any:

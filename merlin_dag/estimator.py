@@ -43,12 +43,12 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the features of these rows. Target encodings are out of fold."""
-        return self._frame(self._fit(X, y, "fit_transform"), X)
+        return self._frame(self._fit(X, y, "fit_transform").to_arrow(), X)
 
     def transform(self, X: Any) -> Any:
         """Return the features of a frame, an Arrow table, or an array with two axes."""
         check_is_fitted(self)
-        columns = _columns(X, self.feature_names_in_)
+        columns = _columns(X, self.feature_names_in_.tolist())
         return self._frame(self.workflow_.transform(pa.table(columns)), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
@@ -65,8 +65,11 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
             if values.shape[1] != len(targets):
                 raise ValueError(f"y has {values.shape[1]} columns, but the targets are {targets}")
             columns |= {name: to_arrow(values[:, at]) for at, name in enumerate(targets)}
+        dataset = workflow._with_known_tags(pa.table(columns))
+        for name in filter(columns.__contains__, targets):  # So that a leak gets its warning.
+            dataset.schema[name] = dataset.schema[name].with_tags(Tags.TARGET)
         try:
-            result = getattr(workflow, method)(pa.table(columns))
+            result = getattr(workflow, method)(dataset)
         except ValidationError as error:
             if any(finding.rule == "column.missing" for finding in error.report.errors):
                 error.add_note("If it is the target, pass y, and name it in as_sklearn(target=).")

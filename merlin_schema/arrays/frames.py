@@ -30,6 +30,7 @@ from merlin_schema.model.dtype import dtype
 from merlin_schema.model.logical_types import INT96_ATTR, SPARK_INT96, is_int96
 
 VALUES_SUFFIX, OFFSETS_SUFFIX = "__values", "__offsets"
+_DEEPEST = 100
 
 
 class NoArrowTypeError(TypeError):
@@ -151,8 +152,22 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
     except (ValueError, TypeError, pa.ArrowNotImplementedError, OverflowError) as e:
         if (kind := str(getattr(values, "dtype", "object"))).lower() != "object":
             raise NoArrowTypeError(f"{kind} (a type that Arrow lacks)") from None
-        raise NoArrowTypeError("Python objects of no single type") from e
+        found = (
+            "oversized integers" if type(e) is OverflowError else "Python objects of no single type"
+        )
+        raise NoArrowTypeError(found) from e
+    if array.type.num_fields and _is_too_deep(array.type):
+        raise NoArrowTypeError(f"lists or structs more than {_DEEPEST} deep")
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def _is_too_deep(kind: pa.DataType) -> bool:
+    """JSON can nest deeper than our functions on columns can recurse."""
+    level = [kind]
+    for _ in range(_DEEPEST + 1):
+        if not (level := [t.field(at).type for t in level for at in range(t.num_fields)]):
+            return False
+    return True
 
 
 def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:

@@ -51,6 +51,8 @@ def _decoded(usual: Decoder, exact: Decoder, value: Any) -> Any:
         return usual(value)
     except _TooFineError:  # Arrow's scalars do not mix with Python's, so all become those.
         return exact(value)
+    except RecursionError:
+        raise ValueError("its lists are nested too deeply") from None
 
 
 def _decoder(column: ColumnSchema, only_times: bool, nanoseconds: bool) -> Decoder | None:

@@ -152,8 +152,10 @@ class RecordValidator:
     def _new_plan(
         self, names: Collection[str], with_ties: bool, types: Sequence[tuple[str, pa.DataType]]
     ) -> TablePlan:
-        ties = {"rules": self._schema.rules, "equal_lengths": self._schema.equal_lengths}
-        part = Schema([c for c in self._schema if c.name in names], **(ties if with_ties else {}))
+        whole = self._schema
+        part = Schema(
+            [c for c in whole if c.name in names], **whole.stated_facts() if with_ties else {}
+        )
         return TablePlan(part, [pa.field(*pair) for pair in types], self._options, {})
 
 

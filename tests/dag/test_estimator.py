@@ -107,6 +107,7 @@ class TestInScikitLearn:
         with pytest.raises(ValueError, match="ListSlice"):
             Workflow(["seen"]).as_sklearn().fit(lists)
 
+    @pytest.mark.filterwarnings("ignore:workflow.leak")
     def test_y_never_stands_in_for_a_feature(self):
         with pytest.raises(ValidationError, match=r"as_sklearn\(target=\)"):
             Workflow(["price", "click"]).as_sklearn().fit(X, Y)
@@ -117,6 +118,11 @@ class TestInScikitLearn:
             Workflow(["price"] >> ops.Derive(paid="price * click")).as_sklearn("click").fit(X, Y)
         with pytest.raises(ValueError, match="y has 2 columns"):
             Workflow(FEATURES + LABEL).as_sklearn().fit(X, np.c_[Y, Y])
+
+    def test_a_statistic_that_holds_each_rows_own_target_gets_a_warning(self):
+        means = ["item"] >> ops.JoinGroupby(cont_cols=["click"], stats=["mean"])
+        with pytest.warns(UserWarning, match="click"):
+            Workflow(means).as_sklearn("click").fit(X, Y)
 
     def test_a_workflow_that_changes_the_rows_is_refused(self):
         with pytest.raises(ValueError, match="changes the rows"):

@@ -127,6 +127,7 @@ GOOD = {
     "weights": [1, 0.5],
     "points": [{"x": 1}, {"x": 2}],
 }
+DEEP = json.loads("[" * 600 + "]" * 600)
 EDITS = [
     ({"id": True}, ["custom.few:id", "column.type:id"]),
     ({"id": 2**31}, ["column.type:id"]),
@@ -145,6 +146,7 @@ EDITS = [
     ({"ts": "2024-10-27T02:30:00"}, ["column.type:ts"]),
     ({"ts": 1704067200}, ["column.type:ts"]),
     ({"sku": [NOON, math.nan]}, ["column.type:sku"]),
+    (dict.fromkeys(["sku", "ts"], DEEP), ["column.type:sku", "column.type:ts"]),
     ({"seen": [2, 1]}, ["list.order:seen"]),
     ({"seen": [1, None]}, ["list.null_element:seen"]),
     ({"seen": [1]}, ["list.equal_length"]),
