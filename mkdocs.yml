@@ -25,6 +25,7 @@ nav:
       - how-to/writing.md
       - how-to/workflows.md
       - how-to/history-features.md
+      - how-to/target-encoding.md
       - how-to/saved-workflows.md
       - how-to/refitting.md
       - how-to/training.md

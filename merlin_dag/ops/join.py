@@ -132,6 +132,9 @@ class JoinExternal(BuiltIn):
         rows = lookup_rows(onnx, [columns[key] for key in self.on], self.df_ext.select(self.on_ext))
         return columns | {n: symbolic.take(onnx, self.df_ext[n], rows) for n in self._added}
 
+    def _unchanged(self, col_selector: ColumnSelector) -> dict[str, str]:
+        return {name: name for name in (*col_selector.names, *self._shared)}
+
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
     ) -> dict[str, pa.Field]:

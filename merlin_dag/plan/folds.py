@@ -1,7 +1,7 @@
 """Giving rows ids that no partitioning changes, for the steps that draw folds from them.
 
 A row's id is its position among the rows that the step gets. After a `Groupby`, whose order does
-depend on the partitions, it is the hash of the group's keys.
+depend on the partitions, it is the hash of the group's keys plus the row's place in the group.
 """
 
 import warnings
@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.operator import ROW_ID
 from merlin_dag.ops.kernels.numbers import as_scalars
+from merlin_dag.plan.lineage import Lineage
 from merlin_dag.plan.program import DATA, Program, Projection, Step
 from merlin_dag.plan.tables import transformed
 from merlin_io.tables.frame_kind import ON_DEVICE
@@ -25,7 +26,7 @@ from merlin_io.tables.partitions import Mapped, uploaded
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.arrow import batch_from, from_numpy
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.column import Numbers
+from merlin_schema.arrays.column import Numbers, namespace_of
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.hashing import hash_rows
 
@@ -47,7 +48,7 @@ def out_of_fold(
     Where earlier steps change the rows, their output becomes the data. So the projections must all
     have the same rows. The steps must not be pruned, as that may drop a group's keys.
     """
-    planned = steps = {number: with_ids(step) for number, step in steps.items()}
+    planned = steps = {number: _with_keys(with_ids(step)) for number, step in steps.items()}
     readers: list[Any] = [*Program(steps, projections).steps.values(), *projections]
     for origin in sorted({reader.rows_from for reader in readers if ROW_ID in reader.sources}):
         keys = _group_keys(origin, planned)
@@ -90,16 +91,33 @@ def with_ids(step: Step) -> Step:
     )
 
 
+def _with_keys(step: Step) -> Step:
+    """Return a step that groups rows with its keys among its outputs, if it can give them."""
+    unchanged = {} if step.op.keeps_rows else step.op._unchanged(step.selector)
+    if keys := [
+        k for k in step.op.partition_keys if k in unchanged and k not in step.output_schema
+    ]:
+        schema = step.output_schema + step.input_schema.select_by_name(keys)
+        return replace(step, selector=step.selector + keys, output_schema=schema)
+    return step
+
+
 def _group_keys(origin: int, steps: Mapping[int, Step]) -> list[str]:
-    """Return the keys of the last shuffle up to a step, if they still tell its rows apart."""
+    """Return a step's outputs that are the keys of the last shuffle up to it, if there is one."""
     number = origin
     while number != DATA and not steps[number].op.partition_keys:
         number = steps[number].rows_from
     if number == DATA:
         return []
-    keys, schema = list(steps[number].op.partition_keys), steps[origin].output_schema
-    is_unique = keys[0] in schema and len(keys) == 1 and schema[keys[0]].unique
-    return keys if is_unique or keys in map(list, schema.unique_keys) else []
+    lineage, keys = Lineage(Schema(), steps), list(steps[number].op.partition_keys)
+    outputs = {lineage.origin(origin, n): n for n in steps[origin].output_schema.column_names}
+    try:
+        return [outputs[lineage.origin(number, key)] for key in keys]
+    except KeyError:
+        raise ValueError(
+            f"after {steps[number].name}, a target encoding draws its folds from the keys {keys}; "
+            f"keep them unchanged among the outputs of {steps[origin].name}"
+        ) from None
 
 
 def _output(data: Data, steps: Mapping[int, Step], number: int, library: str, strict: bool) -> Data:
@@ -124,7 +142,8 @@ def _numbered(data: Data, keys: list[str], library: str) -> Data:
 
     def partitions() -> list[Mapped]:
         firsts = [0] * len(table.partitions) if keys else table.first_rows()
-        options = {"keeps_rows": True, "takes_batches": True, "uses_position": not keys}
+        # Groups come in whole partitions, which must not be cut before they are numbered.
+        options = {"keeps_rows": not keys, "takes_batches": True, "uses_position": not keys}
         return [
             Mapped(part, partial(_with_column, keys, first), partial(_inputs, keys), **options)
             for part, first in zip(table.partitions, firsts, strict=True)
@@ -144,6 +163,10 @@ def _with_column(keys: list[str], first: int, rows: Any, start: int, columns: Se
         return rows
     if keys:
         ids = hash_rows(map(as_scalars, batch_from(rows.select(keys)).columns.values()))
+        xp = namespace_of(ids)
+        order = xp.argsort(ids, kind="stable")
+        places = xp.arange(len(ids), dtype=np.int64) - xp.searchsorted(ids[order], ids[order])
+        ids[order] += places.astype(np.uint64)
     else:
         xp = common_namespace(rows.columns.values()) if isinstance(rows, Batch) else np
         ids = xp.arange(first + start, first + start + len(rows), dtype=np.uint64)

@@ -7,6 +7,7 @@ import numpy as np
 from merlin_schema.arrays.arrow import to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace
+from merlin_schema.arrays.sorting import differs_from_previous, order_by
 
 
 def group_ids(keys: Sequence[Numbers | Strings]) -> tuple[Array, Array, Array]:
@@ -36,6 +37,21 @@ def group_sizes(ids: Array, count: int, mask: Array | None = None) -> Array:
         mask = xp.ones(len(ids), bool)
     weights = None if mask is None else array_moved_to(mask, xp)
     return to_host(xp.bincount(ids, weights, count)).astype(np.int64)
+
+
+def group_extremes(values: Array, ids: Array | None, count: int, end: str) -> tuple[Array, Array]:
+    """Return the groups that have values, and the `min` or `max` of each."""
+    if ids is None:
+        extreme = values.min() if end == "min" else values.max()
+        return np.zeros(1, int), np.array([to_host(extreme)], values.dtype)
+    if namespace_of(values) is np:
+        extremes, found = np.zeros(count, values.dtype), np.zeros(count, bool)
+        extremes[ids], found[ids] = values, True
+        (np.minimum if end == "min" else np.maximum).at(extremes, ids, values)
+        return np.flatnonzero(found), extremes[found]
+    order = order_by([ids, values])[:: 1 if end == "min" else -1]
+    firsts = order[differs_from_previous([ids[order]])]
+    return ids[firsts], values[firsts]
 
 
 def _codes(key: Numbers | Strings) -> tuple[Array, int]:

@@ -14,9 +14,8 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_numpy, to_numpy
 from merlin_schema.arrays.column import Array, Column, Numbers, Strings, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to
-from merlin_schema.arrays.group_ids import group_ids, group_sizes
+from merlin_schema.arrays.group_ids import group_extremes, group_ids, group_sizes
 from merlin_schema.arrays.selection import take
-from merlin_schema.arrays.sorting import differs_from_previous, order_by
 from merlin_schema.arrays.sums import DIGIT_BITS, ExactSums, digits_by_group
 from merlin_schema.checking.tally import Aggregates, Group
 from merlin_schema.expressions import Aggregate
@@ -88,7 +87,7 @@ def accumulate(into: Aggregates, call: Aggregate, column: Any, grouping: Groupin
         for (degree, place), each in digits.items():
             into.add(f"{name}.{'total' if degree == 1 else 'squares'}", grouping.at, each, place)
     elif len(values):
-        ids, ends = map(to_host, _extremes(values, ids, len(grouping.at), function))
+        ids, ends = map(to_host, group_extremes(values, ids, len(grouping.at), function))
         # Adding 0 leaves no -0.0, which would win or lose by the order of the rows.
         ends = ends + 0 if ordered is None else ordered.take(from_numpy(ends)).to_pylist()
         into.keep(name, function, grouping.at[ids], np.array(ends, object))
@@ -182,18 +181,3 @@ def _ranks(column: Strings) -> tuple[Array, pa.Array]:
     order = pc.sort_indices(encoded.dictionary)
     ranks = np.append(np.argsort(to_numpy(order)), 0)[column.spread(to_numpy(encoded.indices))]
     return ranks, encoded.dictionary.take(order)
-
-
-def _extremes(values: Array, ids: Array | None, count: int, end: str) -> tuple[Array, Array]:
-    """Return the groups that have values, and the `min` or `max` of each."""
-    if ids is None:
-        extreme = values.min() if end == "min" else values.max()
-        return np.zeros(1, int), np.array([to_host(extreme)], values.dtype)
-    if namespace_of(values) is np:
-        extremes, found = np.zeros(count, values.dtype), np.zeros(count, bool)
-        extremes[ids], found[ids] = values, True
-        (np.minimum if end == "min" else np.maximum).at(extremes, ids, values)
-        return np.flatnonzero(found), extremes[found]
-    order = order_by([ids, values])[:: 1 if end == "min" else -1]
-    firsts = order[differs_from_previous([ids[order]])]
-    return ids[firsts], values[firsts]

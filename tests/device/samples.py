@@ -22,6 +22,8 @@ NODES = {
     "Categorify": NUMBERS >> ops.Categorify(max_size=20, num_buckets=3),
     "Categorify combo": [["small", "float"]] >> ops.Categorify(encode_type="combo", max_size=20),
     "Clip": NUMBERS >> ops.Clip(1, 40),
+    "ColumnSimilarity": (["small", "large"] >> ops.HashBucket(6))[[["small", "large"]]]
+    >> ops.ColumnSimilarity(np.arange(18).reshape(6, 3) % 4),
     "Decategorify": ["small"] >> ops.Decategorify({"small": pa.table({"v": np.arange(50.0)})}),
     "Derive": NUMBERS
     >> ops.Derive(large="large % 7 + 1", y="CASE WHEN small > 3 THEN float ELSE 0 END"),
@@ -31,6 +33,7 @@ NODES = {
     "Rolling": ["small", "float"]
     >> ops.Rolling("large", "small", [3, "4s"], ["count", "sum", "std", "min", "last"], unit="s")
     >> ops.FillMissing(),
+    "DropLowCardinality": NUMBERS >> ops.DropLowCardinality(),
     "Dropna": NUMBERS >> ops.Dropna(),
     "FillMedian": NUMBERS >> ops.FillMedian(),
     "FillMissing": NUMBERS >> ops.FillMissing(3, add_binary_cols=True),
@@ -39,9 +42,13 @@ NODES = {
     "Groupby falling": NUMBERS
     >> ops.Groupby(["small"], ["float", "large"], {"float": "sum", "large": "list"}, "_", False),
     "HashBucket": NUMBERS >> ops.HashBucket(1000),
+    "HashedCross": SCALARS >> ops.HashedCross(1000),
     "JoinExternal": NUMBERS >> ops.JoinExternal(EXTERNAL, "small", "inner"),
     "JoinExternal left": NUMBERS
     >> ops.JoinExternal(EXTERNAL, "small", columns_ext="v")
+    >> ops.FillMissing(),
+    "JoinGroupby": ["small", "large"]
+    >> ops.JoinGroupby("float", ["count", "sum", "max"])
     >> ops.FillMissing(),
     "ListSlice": LISTS >> ops.ListSlice(1, -1),
     "ListSlice left": LISTS >> ops.ListSlice(-5, pad=True, pad_side="left"),
@@ -49,6 +56,8 @@ NODES = {
     "LogOp": NUMBERS >> ops.LogOp(),
     "Normalize": NUMBERS >> ops.Normalize(),
     "NormalizeMinMax": NUMBERS >> ops.NormalizeMinMax("float32"),
+    "ReduceDtypeSize": NUMBERS >> ops.ReduceDtypeSize(),
+    "TargetEncoding": ["small", "large"] >> ops.TargetEncoding("float") >> ops.Normalize(),
     "Validate": NUMBERS >> ops.Validate(),
     "ValueCount": NUMBERS >> ops.ValueCount(),
 }

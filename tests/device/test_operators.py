@@ -24,6 +24,7 @@ from tests.device.samples import (
 TABLE = plain_table(60)
 EVERY = TABLE.column_names
 NAMES = {"text": ["a", "bb", "bb", None], "small": [1, 2, 2, None], "name": list("pqrs")}
+GROUPS = ["small", "flag"] >> ops.Groupby("row", aggs="max")
 BESIDE_STRINGS = {
     "Categorify": ["text", "words", "at", "flag", "price"] >> ops.Categorify(),
     "combo": [["text", "small"]] >> ops.Categorify(encode_type="combo", num_buckets=3, max_size=9),
@@ -53,6 +54,9 @@ BESIDE_STRINGS = {
         "text", "at", ["9d", 2], {"price": ["sum", "max"], "text": "list", "words": "list"}
     ),
     "ListSlice": ["words", "nested"] >> ops.ListSlice(1),
+    "JoinGroupby": ["text", "small"] >> ops.JoinGroupby(["flag", "price"], ["std", "min"]),
+    "TargetEncoding": ["text", ["at", "text"], "price"] >> ops.TargetEncoding(["flag", "float"]),
+    "TargetEncoding of groups": GROUPS["small_max"] >> ops.TargetEncoding(GROUPS["flag_max"]),
     "Validate": EVERY >> ops.Validate(),
 }
 

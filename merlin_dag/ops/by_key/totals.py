@@ -15,7 +15,7 @@ from merlin_schema.arrays.arrow import from_numpy, to_numpy
 from merlin_schema.arrays.column import Array, Column, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace, moved_to
 from merlin_schema.arrays.export import as_arrow
-from merlin_schema.arrays.group_ids import group_ids, group_sizes
+from merlin_schema.arrays.group_ids import group_extremes, group_ids, group_sizes
 from merlin_schema.arrays.selection import take
 from merlin_schema.arrays.sums import DIGIT_BITS, digits_by_group
 
@@ -115,9 +115,10 @@ def totals_of(
                 if digits.any():
                     measures["sum" if degree == 1 else "squares", name, place] = digits
         for kind in _EXTREMES.keys() & kinds:
-            ends = measures[kind, name, 0] = _neutral(kind, size, values.dtype)
-            # Adding 0 leaves no -0.0, which would win or lose by the order of the rows.
-            _EXTREMES[kind].at(ends, to_host(ids), to_host(values) + values.dtype.type(0))
+            # In 64 bits, since an update may bring wider values.
+            ends = measures[kind, name, 0] = _neutral(kind, size, np.dtype(f"{values.dtype.kind}8"))
+            found, extremes = map(to_host, group_extremes(values, ids, size, kind))
+            ends[found] = extremes + 0  # Or -0.0 would win or lose by the order of the rows.
     distinct = {str(at): as_arrow(moved_to(take(key, members), np)) for at, key in enumerate(keys)}
     shaped = {measure: held.reshape(-1, fold_count) for measure, held in measures.items()}
     return KeyTotals(pa.table(distinct), shaped)

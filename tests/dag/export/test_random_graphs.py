@@ -96,6 +96,12 @@ def steps(rng, schema, name):
         yield [tuple(key.name for key in keys)], categorify(*keys, encode_type="combo")
     if keys:
         yield [key.name for key in keys], joined(rng, keys, name)
+    if keys and hashable(*keys):
+        yield [key.name for key in keys], ops.HashedCross(1000)
+    if measured := [c.name for c in scalars if c.dtype.is_numeric and c not in keys][:1]:
+        group = [tuple(key.name for key in keys)]
+        yield group, ops.TargetEncoding(measured, drop_folds=False)
+        yield group, ops.JoinGroupby(measured, ["count", "mean", "std", "min"])
     if hashable(first):
         yield one, ops.HashBucket(rng.choice([1, 7, 2**31]))
     if not kind.is_temporal:

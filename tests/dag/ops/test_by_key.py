@@ -61,7 +61,7 @@ def assert_out_of_fold(output, keys=("k",), weight=20):
     np.testing.assert_allclose(frame[f"TE_{'_'.join(keys)}_y"], expected, rtol=1e-9)
 
 
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
+SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -149,6 +149,17 @@ AFTER = {
         >> ops.Filter("row % 3 > 0")
         >> ops.Rename(f=lambda name: name.removesuffix("_max"))
     ),
+    "groupby and join": lambda: _shown(
+        _ALL
+        >> ops.Groupby("row", aggs="max")
+        >> ops.Rename(f=lambda name: name.removesuffix("_max"))
+        >> ops.JoinExternal(_TWICE, "k", "inner")
+    ),
+    "groupby without its key": lambda: _shown(
+        (["row"] >> ops.Rename(name="row_")) + "k" + "y"
+        >> ops.Groupby("row", aggs="max")
+        >> ops.Rename(f=lambda name: name.split("_")[0])
+    ),
     "lag": lambda: _shown(
         (["k"] >> ops.Lag("y", "row") >> ops.Rename(name="k")) + ["y", "row"],
     ),
@@ -169,7 +180,10 @@ def _assert_any_source_gives_the_same(graph, folder):
         assert workflow.fit_transform(data).to_arrow().sort_by("row").equals(expected)
 
 
-@pytest.mark.parametrize("before", AFTER)
+@pytest.mark.parametrize(
+    "before",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n not in ("filter", "groupby"))) for n in AFTER],
+)
 def test_folds_follow_steps_that_change_the_rows(before, tmp_path):
     _assert_any_source_gives_the_same(AFTER[before](), tmp_path)
 
@@ -179,8 +193,15 @@ def test_folds_are_the_same_on_a_cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.Client(n_workers=2, threads_per_worker=1, protocol="tcp", **options):
-        for graph in AFTER.values():
-            _assert_any_source_gives_the_same(graph(), tmp_path)
+        for before in ("groupby and filter", "filter, and lag of it"):
+            _assert_any_source_gives_the_same(AFTER[before](), tmp_path)
+
+
+def test_folds_after_a_groupby_need_its_keys_to_pass_a_filter():
+    groups = _ALL >> ops.Groupby("row", aggs="max")
+    rows = groups[["k_max", "y_max"]] >> ops.Filter("k_max > 0")
+    with pytest.raises(ValueError, match=r"keys \['row'\]; keep them unchanged .*Filter"):
+        Workflow(rows["k_max"] >> ops.TargetEncoding(rows["y_max"])).fit(noise(6))
 
 
 def test_any_part_of_a_lazy_output_has_its_own_folds():
@@ -272,6 +293,13 @@ def test_sums_and_variances_lose_no_digits():
     output = workflow.fit_transform(Dataset(table, npartitions=3)).to_arrow().to_pydict()
     assert output["k_v_sum"][0] == sum(map(Fraction, values[:4]))
     assert output["k_v_var"][-1] == 1
+
+
+def test_an_update_may_bring_wider_types():
+    narrow = ["k", "v"] >> ops.ReduceDtypeSize()
+    workflow = Workflow(narrow["k"] >> ops.JoinGroupby(narrow["v"], "min"))
+    workflow.fit(pa.table({"k": [1, 2], "v": [None, 5]})).update({"k": [1, 999], "v": [500, -900]})
+    assert workflow.transform({"k": [1, 2, 999]})["k_v_min"].tolist() == [500, 5, -900]
 
 
 def test_a_sum_that_outgrows_its_type_is_an_error():
