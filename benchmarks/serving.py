@@ -59,8 +59,8 @@ def _exported(folder: str) -> dict[str, Any]:
     from merlin_conformance.tables import assert_same_table
     from merlin_io import Dataset
 
-    workflow = recipe().fit(Dataset(_files(folder)[0]))
-    model, table = Exported(workflow.to_onnx()), pq.read_table(_files(folder)[-1]).slice(0, 10_000)
+    workflow = recipe().fit(Dataset(_files(folder)[:1]))
+    model, table = Exported(workflow.to_onnx()), pq.read_table(_files(folder)[1]).slice(0, 10_000)
     expected = workflow.transform(table[:REQUESTS])
     assert_same_table(
         model.transform(table[:REQUESTS], expected.schema), expected, tolerance=ROUNDING

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export.columns import compacted
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, ColumnStatistics, Elementwise, raise_errors
 from merlin_dag.ops.kernels.numbers import finite_numbers, integer_limits, merged_min_max, min_max
@@ -127,6 +128,7 @@ class ReduceDtypeSize(Elementwise, ColumnStatistics):
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
         if (kind := self._dtype_of(name, column.dtype)) == column.dtype:
             return column
+        column = compacted(onnx, column)
         values = onnx.cast(column.values, kind.to_numpy)
         before, after = column.values, onnx.cast(values, column.values.dtype)
         if kind.is_float:

@@ -26,17 +26,23 @@ class Exported:
         self.names = json.loads(self.session.get_modelmeta().custom_metadata_map["merlin.tensors"])
 
     def feeds(self, table: pa.Table) -> dict[str, Any]:
-        """Return the model's inputs for a table, with a mask only where there is a null."""
-        feeds = {}
+        """Return the model's inputs for a table, without the optional masks that are all true."""
+        feeds, required = {}, {port.name for port in self.session.get_inputs()}
         for column, names in self.names["inputs"].items():
             parts = _tensors(table[column].combine_chunks(), self._width(names))
-            feeds |= {names[part]: tensor for part, tensor in parts.items()}
+            for part, tensor in parts.items():
+                if names.get(part) in required or not tensor.all():
+                    feeds[names[part]] = tensor
         return feeds
+
+    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the model's outputs by name."""
+        outputs = (output.name for output in self.session.get_outputs())
+        return dict(zip(outputs, self.session.run(None, feeds), strict=True))
 
     def transform(self, table: pa.Table, types: pa.Schema) -> pa.Table:
         """Return the model's outputs as a table. `types` tells times and decimals from integers."""
-        outputs = (output.name for output in self.session.get_outputs())
-        tensors = dict(zip(outputs, self.session.run(None, self.feeds(table)), strict=True))
+        tensors = self.run(self.feeds(table))
         return pa.table(
             {
                 column: _array({p: tensors[n] for p, n in names.items()}, types.field(column).type)
@@ -52,7 +58,7 @@ class Exported:
 def _tensors(array: pa.Array, width: int | None) -> dict[str, Any]:
     valid = array.is_valid().to_numpy(zero_copy_only=False)
     if not is_list(array.type):
-        return {"values": _values(array)} | ({} if valid.all() else {"valid": valid})
+        return {"values": _values(array), "valid": valid}
     parts = _tensors(array.flatten(), None)
     if width is None:
         lengths = array.value_lengths().fill_null(0).to_numpy()
@@ -63,7 +69,7 @@ def _tensors(array: pa.Array, width: int | None) -> dict[str, Any]:
                 (len(array), width), "" if flat.dtype == object else 0, flat.dtype
             )
             parts[part][valid] = flat.reshape(valid.sum(), width)
-    return parts | ({} if valid.all() else {"list_valid": valid})
+    return parts | {"list_valid": valid}
 
 
 def _values(array: pa.Array) -> Any:

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from merlin_conformance.dag.exported import Exported
 from merlin_dag import Workflow
 from merlin_dag.ops import Categorify, Decategorify, Normalize, get_embedding_sizes
 
@@ -198,3 +199,13 @@ def test_loading_nvtabulars_workflow_says_what_to_do(folder, tmp_path):
     (tmp_path / "workflow.pkl").write_bytes(b"not looked at")
     with pytest.raises(FileNotFoundError, match=r"never loaded.*Categorify\.from_nvtabular"):
         Workflow.load(tmp_path)
+
+
+@pytest.mark.parametrize("options", [{"single_table": True}, {"other_buckets": True}])
+def test_an_exported_model_gives_the_imported_codes(folder, options):
+    unique(folder, "x", [7.0, 5.0, 2.5])
+    unique(folder, "l", [9, 8], first=6)
+    data = pa.table({"x": [5.0, nan, None, 6.5], "l": [[8, None], [], None, [1, 2, 3, 9]]})
+    workflow = Workflow(["x", "l"] >> Categorify.from_nvtabular(folder, **options)).fit(data)
+    expected = workflow.transform(data)
+    assert Exported(workflow.to_onnx()).transform(data, expected.schema).equals(expected)

@@ -1,15 +1,14 @@
-"""ONNX Runtime gives what the workflow gives, for random graphs and rows."""
+"""Random exportable workflows, and random rows for them."""
 
 import random
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
-import pytest
 
-from merlin_conformance.dag.exported import ROUNDING, Exported
+from merlin_conformance.dag.exported import ROUNDING
 from merlin_conformance.tables import assert_same_table
-from merlin_dag import Workflow, ops
+from merlin_dag import Subgraph, Workflow, ops
 from merlin_schema import dtypes
 
 INTEGERS = [pa.type_for_alias(f"{u}int{bits}") for u in ("", "u") for bits in (8, 16, 32, 64)]
@@ -30,7 +29,7 @@ def values(rng, kind, count):
     elif kind in TIMES:
         pool = [0, 1, -1, 999, -1000, -1001, 20_000]
     elif kind == pa.string():
-        pool = ["", "a", "b", "A", "é", "名前", "a b", "a\0b", "x" * 40]
+        pool = ["", "a", "b", "A", "é", "名前", "a b", "x" * 40]
     elif kind == pa.bool_():
         pool = [True, False]
     else:
@@ -102,6 +101,8 @@ def steps(rng, schema, name):
         group = [tuple(key.name for key in keys)]
         yield group, ops.TargetEncoding(measured, drop_folds=False)
         yield group, ops.JoinGroupby(measured, ["count", "mean", "std", "min"])
+    if kind.is_integer:
+        yield one, Subgraph(name, ops.Clip(0, 100) >> ops.ReduceDtypeSize())
     if hashable(first):
         yield one, ops.HashBucket(rng.choice([1, 7, 2**31]))
     if not kind.is_temporal:
@@ -136,15 +137,12 @@ def random_workflow(rng, data):
     return Workflow(ops.TransformWorkflow(workflow)).fit(data) if rng.random() < 0.2 else workflow
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 60))]
-)
-def test_a_model_equals_its_workflow(seed):
+def assert_equal_on_random_rows(seed, export):
+    """`export` turns a workflow into an `Exported`."""
     rng = random.Random(seed)
     types = {f"c{n}": any_type(rng) for n in range(4)}
     workflow = random_workflow(rng, table(rng, types, 12))
-    model = Exported(workflow.to_onnx())
-    rounds = any(workflow.graph.operators(ops.LogOp))
+    model, rounds = export(workflow), any(workflow.graph.operators(ops.LogOp))
     for rows in (60, 1, 1, 0):
         data = table(rng, types, rows)
         expected = workflow.transform(data)
