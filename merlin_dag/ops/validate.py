@@ -33,6 +33,11 @@ class _Contract(ColumnSelector):
     __slots__ = ("schema",)
     schema: Schema
 
+    def resolve(self, schema: Schema) -> Self:
+        found = super().resolve(schema)
+        found.schema = self.schema.select_by_name(found.names)
+        return found
+
     def filter_columns(self, other: Selection) -> Self:
         fewer = super().filter_columns(other)
         fewer.schema = self.schema.excluding_by_name(other.names)

@@ -71,6 +71,20 @@ def joined(rng, keys, name):
     return ops.JoinExternal(known, [key.name for key in keys], on_ext=list(types))
 
 
+def expressions(column):
+    """A few for each type. The tests of expressions cover each function."""
+    if column.dtype == dtypes.uint64:  # Expressions are exported for int64's range alone.
+        return
+    if column.is_list:
+        yield "len(@)"
+        return
+    yield "@ IS NULL"
+    if column.dtype.is_integer or column.dtype.is_float:
+        yield from ("@ / 4", "CASE WHEN @ > 1 THEN @ END", "coalesce(@, 7) BETWEEN 1 AND 7")
+    elif column.dtype == dtypes.string:
+        yield from ("@ IN ('a', 'é')", "coalesce(@, 'none')")
+
+
 def steps(rng, schema, name):
     """Yield the selections and operators that suit some of the columns."""
     first = rng.choice(list(schema))
@@ -103,6 +117,8 @@ def steps(rng, schema, name):
         yield group, ops.JoinGroupby(measured, ["count", "mean", "std", "min"])
     if kind.is_integer:
         yield one, Subgraph(name, ops.Clip(0, 100) >> ops.ReduceDtypeSize())
+    if sql := list(expressions(first)):
+        yield one, ops.Derive({name: rng.choice(sql).replace("@", f'"{first.name}"')})
     if hashable(first):
         yield one, ops.HashBucket(rng.choice([1, 7, 2**31]))
     if not kind.is_temporal:

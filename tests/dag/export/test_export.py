@@ -49,7 +49,9 @@ def test_tensors_are_named_after_columns_and_masks_are_optional():
         "y": [1.0, 2.0],
         "y__valid": [True, True],
     }
-    nulls = model.run(required | {"x__valid": np.array([False, True]), "id__valid": np.array([False])})
+    nulls = model.run(
+        required | {"x__valid": np.array([False, True]), "id__valid": np.array([False])}
+    )
     assert nulls["id__out"].tolist() == [1, 1]
     np.testing.assert_equal((nulls["y"], nulls["y__valid"]), ([np.nan, 2.0], [False, True]))
 

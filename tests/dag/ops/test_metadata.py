@@ -125,3 +125,9 @@ def test_validate_warns_that_it_has_no_table_for_a_foreign_key():
     with pytest.warns(UserWarning, match=r"the foreign key \(`b`\) to `items` .* is not checked"):
         workflow = Workflow(["b"] >> ops.Validate(keyed)).fit_schema(keyed)
     assert workflow.transform(pa.table({"b": [1]})).num_rows == 1
+
+
+def test_validate_follows_a_step_whose_types_are_traced():
+    data = pa.table({"x": [-1.0]})
+    workflow = Workflow(["x"] >> ops.UDF(abs) >> ops.Validate()).fit(data)
+    assert workflow.transform(data).to_pydict() == {"x": [1.0]}
