@@ -350,6 +350,8 @@ def test_no_count_of_files_means_the_default_and_their_footers_can_be_read(tmp_p
     Dataset(frame, npartitions=2).to_parquet(tmp_path, output_files=0)
     assert read_parquet_metadata(tmp_path / "_metadata") == (6, 2, ["user", "seen"])
     assert read_parquet_metadata(tmp_path / "part_1.parquet")[:2] == (3, 1)
+    written = Dataset(tmp_path, calculate_divisions=False, legacy=False)
+    assert written.to_ddf("user").compute().tolist() == list(range(6))
 
 
 def test_a_matrix_of_objects_is_refused(tmp_path):

@@ -187,3 +187,4 @@ def test_lazy_dispatch_registers_a_library_when_it_first_comes_up():
 
 def test_nested_lists_have_the_type_of_their_innermost_elements():
     assert d.list_val_dtype(pd.Series([[[1.5], [2.5]]])) == np.float64
+    assert (d.is_list_dtype([[1]]), d.is_list_dtype([1])) == (True, False)

@@ -49,6 +49,9 @@ class Run:
             root = Schema([column.with_dtype("unknown") for column in root])
         self._output += self._more
         self.workflow = merlin_dag.Workflow(self._output).fit_schema(root.to_native())
+        # NVTabular leaves out a fold in every transform, so old code never says which is training.
+        self._has_folds = bool(self.workflow.graph.operators(merlin_dag.ops.TargetEncoding))
+        self._keep_table_facts()
         self._fingerprint, self._is_typed = _fingerprint(output), self._knows_types()
 
     def is_current(self) -> bool:
@@ -63,14 +66,16 @@ class Run:
         if self._translation.strict:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
-        result = self.workflow.transform(given)
+        result = self.workflow.transform(given, out_of_fold=self._has_folds)
         if capture_dtypes and not self._is_typed:
             self._capture()
         found = self.workflow.output_schema or Schema()
         stated = self._graph.output_schema or Schema()
         names = [name for name in (*stated.column_names, *self._more) if name in found]
         if is_lazy:
-            schema = retyped(joined([Schema(found), stated]), found)
+            schema = retyped(joined([Schema(found), stated]), found).with_facts(
+                **found.stated_facts()
+            )
             return Dataset(
                 result, schema=schema.select_by_name(names), base_dataset=data.base_dataset
             )
@@ -96,7 +101,16 @@ class Run:
         output = self._graph.output_node
         root = retyped(Schema(output._root), self.workflow.input_schema or Schema())
         self._graph.construct_schema(root, preserve_dtypes=True)
+        self._keep_table_facts()
         self._fingerprint, self._is_typed = _fingerprint(output), self._knows_types()
+
+    def _keep_table_facts(self) -> None:
+        """Give the output the rules that still hold. Merlin's hooks know only of columns."""
+        output, found = self._graph.output_node, self.workflow.output_schema
+        if found is not None and (stated := output.output_schema) is not None:
+            facts = found.select_by_name(stated.column_names).stated_facts()
+            if facts != stated.stated_facts():
+                output.output_schema = Schema(list(stated), **facts)
 
     def _knows_types(self) -> bool:
         schemas = self.workflow.input_schema, self.workflow.output_schema

@@ -78,7 +78,9 @@ class Translation:
         selected = set(node.selector.names).difference(from_data if parents else ())
         inputs = Schema(node.input_schema)
         named = [n for n in (*given, *from_data) if n in inputs and n not in selected]
-        named += op.named_inputs if isinstance(op, BuiltIn) else []
+        if isinstance(op, BuiltIn):
+            from_nodes = joined(dependency.output_schema for dependency in node.dependencies)
+            named += [name for name in op.named_inputs if name in given or name not in from_nodes]
         reads += [merlin_dag.ColumnSelector(named)] if named else []
         stated = None if node._stated is None else node._stated.to_native()
         selector = None if isinstance(native, Adapted) else stated

@@ -19,7 +19,14 @@ from merlin_schema import Schema
 
 # Merlin hands its other keywords to `read_csv` of pandas.
 _OUR_NAMES = {"delimiter": "sep", "skiprows": "skip_lines", "usecols": "columns"}
-_WITHOUT_EFFECT = ("batch_size", "low_memory", "strings_to_categorical")
+_WITHOUT_EFFECT = (
+    "batch_size",
+    "calculate_divisions",
+    "gather_statistics",
+    "legacy",
+    "low_memory",
+    "strings_to_categorical",
+)
 
 
 def opened(

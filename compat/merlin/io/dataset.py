@@ -127,14 +127,15 @@ class Dataset(merlin_io.Dataset):
         }
 
     def to_ddf(self, columns: Any = None, shuffle: bool = False, seed: int | None = None) -> Any:
-        """Return a Dask frame. `shuffle` puts its partitions in a random order."""
+        """Return a Dask frame, or a series for a bare name. `shuffle` reorders its partitions."""
         whole = self._whole(columns)
         frame = whole.to_ddf(columns or None)
         if shuffle:
             frame = frame.partitions[_permuted(frame.npartitions, seed)]
         # `_meta` is Dask's documented example of a partition.
         meta, convert = numpy_frame(frame._meta), partial(numpy_frame, schema=whole.schema)
-        return frame.map_partitions(convert, meta=meta, enforce_metadata=False)
+        frame = frame.map_partitions(convert, meta=meta, enforce_metadata=False)
+        return frame[columns] if isinstance(columns, str) else frame
 
     def to_iter(
         self,
@@ -147,7 +148,7 @@ class Dataset(merlin_io.Dataset):
     ) -> DataFrameIter:
         """Return the partitions, or those at `indices`, as frames. Its `len` counts their rows."""
         lengths = self._whole(columns).partition_lens
-        frames = DataFrameIter(self.to_ddf(columns), None, indices, lengths, epochs)
+        frames = DataFrameIter(self.to_ddf(_listed(columns)), None, indices, lengths, epochs)
         if shuffle:
             order = _permuted(len(lengths), seed)
             frames.indices = [order[index] for index in frames.indices]
@@ -156,7 +157,7 @@ class Dataset(merlin_io.Dataset):
     def compute(self, columns: Any = None, **kwargs: Any) -> Any:
         """Return all rows as one frame. Keywords go to Dask's `compute`."""
         if kwargs:
-            return self.to_ddf(columns).compute(**kwargs)
+            return self.to_ddf(_listed(columns)).compute(**kwargs)
         whole = self._whole(columns)
         return numpy_frame(whole.compute(columns), whole.schema)
 
@@ -314,7 +315,7 @@ class Dataset(merlin_io.Dataset):
     def _whole(self, columns: Any = None) -> merlin_io.Dataset:
         """Return the plain dataset. As in Merlin, it has the columns that the schema omits too."""
         declared = self._declared()
-        wanted = [columns] if isinstance(columns, str) else columns or self._named
+        wanted = _listed(columns) or self._named
         if wanted is None or not all(isinstance(n, str) and n in declared for n in wanted):
             found = self._found.schema
             if not found.keys() <= declared.keys():
@@ -331,6 +332,10 @@ class Dataset(merlin_io.Dataset):
         view.schema = schema
         self._last_read = view
         return view
+
+
+def _listed(columns: Any) -> Any:
+    return [columns] if isinstance(columns, str) else columns
 
 
 def _permuted(count: int, seed: int | None) -> list[int]:

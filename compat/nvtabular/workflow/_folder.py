@@ -15,7 +15,7 @@ from merlin.dag.graph import Graph
 from merlin.dag.operator import Operator
 from merlin.dag.ops import UDF
 from merlin.dag.ops.stat_operator import StatOperator
-from nvtabular.ops import Categorify, Filter
+from nvtabular.ops import Categorify, DataStats, Filter
 
 Options = Mapping[str, Any] | None
 
@@ -51,7 +51,7 @@ def load(
     classes = {kind.__name__: kind for kind in allowed if isinstance(kind, type)}
     native = merlin_dag.Workflow.load(
         path,
-        allow=[Adapted, Filter, Operator, UDF, *allowed],
+        allow=[Adapted, DataStats, Filter, Operator, UDF, *allowed],
         functions={**classes, **(functions or {})},
         storage_options=options,
     )

@@ -114,7 +114,7 @@ def test_lambdas_are_supplied_again_and_their_types_stay(tmp_path):
     functions = {"half": lambda n: n // 2 if len(n) == 1 else n / 2, "Filter": lambda f: f.n > 0}
     halves = ["n"] >> ops.LambdaOp(functions["half"], label="half") >> ops.AddTags("half")
     workflow = nvt.Workflow(halves >> ops.Filter(functions["Filter"])).fit(nvt.Dataset(DATA))
-    with pytest.warns(UserWarning, match="functions={'half': ..., 'Filter': ...}"):
+    with pytest.warns(UserWarning, match=r"functions={'half': ..., 'Filter\(n\)': ...}"):
         loaded = reloaded(workflow, tmp_path, functions=functions)
     fresh = nvt.Workflow.load(tmp_path, functions=functions)
     assert fresh.transform(DATA[2:])["n"].dtype == loaded.output_dtypes["n"].to_numpy == "float64"

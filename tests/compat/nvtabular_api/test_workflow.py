@@ -12,6 +12,7 @@ import merlin.dtypes as md
 import nvtabular as nvt
 from merlin.dag.ops.subgraph import Subgraph
 from merlin.schema import Tags
+from merlin_schema import Rule
 from nvtabular import ops
 
 CLICKS = pd.DataFrame(
@@ -154,6 +155,7 @@ def test_other_operators():
     assert output(["user"] >> ops.Bucketize([2]))["user"] == [0, 0, 0, 1, 1, 1]
     assert output(["price"] >> ops.Dropna())["price"] == [1, 2, 4, 5, 9]
     assert ops.HashBucket({"a": 5}).get_embedding_sizes(["a"]) == {"a": (5, 16)}
+    assert [ops.ListSlice(*ends).max_elements for ends in ([3], [-3], [1, 4])] == [3, 3, 3]
     given = ops.Categorify(vocabs={"item": pd.Series(["b", None, "a"])})
     assert output(["item"] >> given)["item"] == [4, 4, 4, 3, 3, 1]
 
@@ -200,6 +202,15 @@ def test_operators_serve_dicts_of_arrays():
     assert fill.transform(item, {"item": np.array([np.nan])})["item"].tolist() == [7]
     with pytest.raises(ValueError, match="columns of one length"):
         workflow.transform({"item": np.array(["a"]), "user": np.arange(2)})
+
+
+def test_the_rules_that_still_hold_are_kept():
+    data = clicks()
+    kept, lost = Rule("kept", each_row="clicked <= user"), Rule("lost", each_row="price > 0")
+    data.schema = data.schema.with_facts(rules=[kept, lost])
+    node = (["user", "clicked"] >> ops.AddTags(["a"])) + (["price"] >> ops.Normalize())
+    workflow = nvt.Workflow(node).fit(data)
+    assert workflow.output_schema.rules == workflow.transform(data).schema.rules == (kept,)
 
 
 def test_subworkflows():
@@ -290,9 +301,7 @@ def test_hashes_padding_and_deviations_are_right(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "advice"),
     [
-        ("nvt.ops.TargetEncoding", "JoinExternal"),
-        ("from nvtabular.ops import JoinGroupby", "Groupby"),
-        ("import nvtabular.ops.hashed_cross", "combo"),
+        ("import nvtabular.ops.moments", "Normalize"),
         ("from nvtabular.loader.torch import TorchAsyncItr", "merlin.dataloader"),
         ("from nvtabular.dispatch import coo_matrix", "scipy"),
         ("from merlin.dag.executors import clear_stats", "Graph.clear_stats"),

@@ -16,6 +16,8 @@ def is_list_dtype(ser: Any) -> bool:
     """Return whether each row of a series, an array or a TensorColumn holds a list."""
     if hasattr(type(ser), "is_list"):
         return bool(ser.is_list)
+    if isinstance(ser, list):
+        ser = pd.Series(ser, dtype=object)
     if not isinstance(ser, pd.Series):
         return len(getattr(ser, "shape", ())) > 1
     if isinstance(ser.dtype, pd.ArrowDtype):

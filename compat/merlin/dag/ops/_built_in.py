@@ -50,9 +50,13 @@ class BuiltIn(Operator):
         """Return the operator to run on these columns."""
         return self.native
 
+    def planner_for(self, selector: ColumnSelector) -> Any:
+        """Return the operator to ask for the outputs of these columns."""
+        return self.native_for(selector)
+
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output's name, in order, with the inputs that it is made from."""
-        return dict(self.native_for(col_selector).column_mapping(col_selector.to_native()))
+        return dict(self.planner_for(col_selector).column_mapping(col_selector.to_native()))
 
     def compute_input_schema(
         self,
@@ -86,7 +90,7 @@ class BuiltIn(Operator):
     ) -> Schema:
         """Return the schema of the output, to which a subclass's hooks for columns are applied."""
         selector = Operator.compute_selector(self, input_schema, col_selector)
-        native, given = self.native_for(selector), input_schema.to_native()
+        native, given = self.planner_for(selector), input_schema.to_native()
         try:
             output = Schema(native.compute_output_schema(given, selector.to_native()))
         except ValidationError:
@@ -106,7 +110,8 @@ class BuiltIn(Operator):
         if isinstance(native, merlin_dag.StatOperator) and not native.fitted:
             native = copy.copy(native)  # Its statistics may have been assigned.
             native.fitted = True
-        output = to_frame(merlin_dag.Workflow(col_selector.to_native() >> native).transform(frame))
+        workflow = merlin_dag.Workflow(col_selector.to_native() >> native)
+        output = to_frame(workflow.transform(frame, out_of_fold=True))
         if native.keeps_rows:
             used = {name for names in self.column_mapping(col_selector).values() for name in names}
             replaced = used.difference(output) if native.keeps_values else ()
