@@ -94,7 +94,8 @@ def write(folder: str | Path, **sizes: int) -> None:
     )
     flags = movies["genres"].str.get_dummies().reindex(columns=["unknown", *GENRES], fill_value=0)
     write_lines(items.join(flags), small / "u.item", "|")
-    is_held_out = rated.sort_values("timestamp").groupby("userId").cumcount(ascending=False) < 10
+    by_user = rated.sort_values("timestamp", kind="stable").groupby("userId")
+    is_held_out = (by_user.cumcount(ascending=False) < 10) & (by_user.cumcount() >= 5)
     write_lines(rated, small / "u.data", "\t")
     write_lines(rated.loc[~is_held_out], small / "ua.base", "\t")
     write_lines(rated.loc[is_held_out], small / "ua.test", "\t")

@@ -20,6 +20,7 @@ TOPICS = {
     "categories": "Imported categories give the same codes",
     "operators": "The operators agree",
     "differences": "The listed differences hold",
+    "movielens": "Their MovieLens recipes run on compat",
 }
 
 

@@ -15,14 +15,18 @@ _JOIN = "JoinExternal(pd.DataFrame({'x': [1, 2], 'y': [5, 6]}), 'x')"
 _DOUBLED = "JoinExternal(pd.DataFrame({'x': [1, 1], 'y': [5, 6]}), 'x')"
 _BY_K = "Groupby('k', aggs='sum')"
 _ONE_TABLE = "Categorify(single_table=True)"
+_COUNTED = "JoinGroupby(['y'])"
+_ENCODED = "TargetEncoding('y', kfold=1, p_smooth=0)"
+_KEYED = {"on": ["x"], "y": [1.0]}
 
 
-def case(op, x, here, there, look="x", *, test=None, partitions=1, **others):
+def case(op, x, here, there, look="x", *, on=None, test=None, partitions=1, **others):
     """Return a check that an operator gives `here` and `there` for the column `x` and any others.
 
     `look` is a column, a column and one of its facts, or a function of the table's columns.
+    `on` is the selection, if that is not every column.
     """
-    train, graph = pa.table({"x": x, **others}), f"{['x', *others]} >> ops.{op}"
+    train, graph = pa.table({"x": x, **others}), f"{on or ['x', *others]} >> ops.{op}"
     test = test and pa.table(test)
     run = {"partitions": partitions, "tags": {"x": ["mine"]}}
 
@@ -52,6 +56,10 @@ def _is_sorted(name):
 
 def _is_constant(columns):
     return len(set(columns["x"])) == 1
+
+
+def _is_one_bucket(columns):
+    return len(set(columns["x_X_k_X_j"])) == 1
 
 
 def _alternates(columns):
@@ -108,6 +116,15 @@ ROWS = [
         case("FillMissing(0.5)", [1, None], FAILS, [1.0, 0.5]),
     ),
     (
+        "`DifferenceLag`",
+        case(
+            "DifferenceLag('k')",
+            *([1, 3], [None, 2.0], [None, None], "x_difference_lag_1"),
+            k=[1, 1],
+            partitions=2,
+        ),
+    ),
+    (
         "`FillMedian`",
         case("FillMedian()", [1.0, 2, 4, None], [2.0], [1.5], test={"x": [nan]}, partitions=2),
     ),
@@ -136,8 +153,45 @@ ROWS = [
         ),
     ),
     ("`HashBucket`", case("HashBucket(10)", [1], (0, 9), (0, 10), "x range")),
+    (
+        "`HashedCross`",
+        case("HashedCross(1000)", [1] * 9, True, False, _is_one_bucket, k=[2] * 9, j=[3] * 9),
+        case("HashedCross(8)", [1], (0, 7), (None, None), "x_X_k range", k=[2]),
+    ),
+    (
+        "`HashedCross`",
+        case(
+            "HashedCross(8)",
+            *([1], ["x_X_k", "x_X_j"], ["x_X_k_X_j"], list),
+            on=[["x", "k"], ["x", "j"]],
+            k=[2],
+            j=[3],
+        ),
+    ),
+    (
+        "`HashedCross`, `JoinGroupby`, `TargetEncoding`, `ColumnSimilarity`",
+        case("HashedCross(8)", [1], {"categorical"}, {"mine"}, "x_X_k tags", k=[2]),
+        case(_COUNTED, [1], {"continuous"}, {"mine"}, "x_count tags", **_KEYED),
+        case(
+            "TargetEncoding('x', kfold=1)",
+            *([1], {"continuous"}, {"continuous", "mine"}, "TE_k_x tags"),
+            on=["k"],
+            k=[2],
+        ),
+        case(
+            "ColumnSimilarity(sparse.eye(2), None, 'inner', False)",
+            *([1], {"continuous"}, {"continuous", "mine"}, "x_k_sim tags"),
+            on=[["x", "k"]],
+            k=[1],
+        ),
+    ),
     ("`JoinExternal`", case(_JOIN, [1], {"mine"}, set(), "x tags")),
     ("`JoinExternal`", case(_DOUBLED, [1, 3] * 50, True, False, _alternates)),
+    (
+        "`JoinGroupby`",
+        case(_COUNTED, [1], [0], FAILS, "x_count", test={"x": [9], "y": [1.0]}, **_KEYED),
+        case(_COUNTED, [1.0, None], [1, 1], [1, 0], "x_count", on=["x"], y=[1.0, 2]),
+    ),
     (
         "`ListSlice`",
         case("ListSlice(2, pad=True)", [[1]], [[1, 0]], [[1]]),
@@ -150,6 +204,33 @@ ROWS = [
         case("Normalize()", [1.0, 2, 3, inf], [-1.0, 0.0, 1.0, inf], [-inf, -inf, -inf, nan]),
     ),
     ("`NormalizeMinMax`", case("NormalizeMinMax()", [2.0, 2.0], [0.0, 0.0], [0.5, 0.5])),
+    (
+        "`ReduceDtypeSize`",
+        case("ReduceDtypeSize()", [1, 100], FAILS, [44], test={"x": [300]}),
+        case("ReduceDtypeSize()", [1, None], "int8", "float", "x type"),
+    ),
+    (
+        "`TargetEncoding`",
+        # With the whole fit, each of these rows gets its own target back.
+        case(
+            "TargetEncoding('y', p_smooth=0)",
+            *(range(9), True, False, lambda columns: columns["TE_x_y"] == list(range(9))),
+            on=["x"],
+            y=range(9),
+            test={"x": range(9), "y": range(9)},
+        ),
+    ),
+    (
+        "`TargetEncoding`",
+        case(_ENCODED, [1, 1], [4.0, 4.0], [2.0, 2.0], "TE_x_y", on=["x"], y=[4.0, None]),
+        case(_ENCODED, [1.0, None], [2.0, 4.0], [2.0, inf], "TE_x_y", on=["x"], y=[2.0, 4]),
+    ),
+    (
+        "`TargetEncoding`",
+        case(_ENCODED, [1], [1.0], FAILS, "TE_x_y", test={"x": [1]}, **_KEYED),
+        case("TargetEncoding('y', 0.5, 1, p_smooth=1)", [1], [0.75], FAILS, "TE_x_y", **_KEYED),
+        case("TargetEncoding('y', kfold=1, out_col='z')", [1], [1.0], FAILS, "z", **_KEYED),
+    ),
     (
         "`ValueCount`",
         case("ValueCount()", [[1]], FAILS, [[1, 2]], test={"x": [[1, 2]]}),

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from bridge import IN_MERLIN
+from scipy import sparse
 
 if IN_MERLIN:
     warnings.simplefilter("ignore")
@@ -49,7 +50,7 @@ def enter(folder):
 
 def evaluated(source, **names):
     """Return the value of an expression that is written for both sides."""
-    known = {"ops": ops, "np": np, "pd": pd, "Tags": Tags, "Dataset": Dataset}
+    known = {"ops": ops, "np": np, "pd": pd, "sparse": sparse, "Tags": Tags, "Dataset": Dataset}
     return eval(source, {**known, "Schema": Schema, "ColumnSchema": ColumnSchema, **names})
 
 

@@ -13,6 +13,9 @@ _TAGS = {"user": ["user", "id"], "item": ["item"], "price": ["money"]}
 _SHOPS = "pd.DataFrame({'user': np.int32([2, 0, 99]), 'town': [*'abc'], 'size': [1.5, 2, 3]})"
 _AS_LISTS = "ops.LambdaOp(lambda column: column.map(list))"  # NVTabular pads only Python's lists.
 _BY_USER = "['user', 'row', 'item'] >> ops.Groupby('user', 'row', "
+_BY_KEY = ["count", "sum", "mean", "std", "var", "min", "max"]
+_MATRIX = "sparse.coo_matrix(np.arange(200.0).reshape(40, 5) ** 2 % 7)"
+_SIMILAR = f"[['user', 'few']] >> ops.ColumnSimilarity({_MATRIX}, None, "
 _GROUPED = ("user held as", "range", "lengths")
 
 # Each graph, with the facts that `differences.py` covers instead.
@@ -61,6 +64,14 @@ GRAPHS = {
     _BY_USER + "{'item': ['list', 'last']}, name_sep='-', ascending=False)": _GROUPED,
     "['user', 'flag', 'price'] >> ops.Groupby(['user', 'flag'], aggs='sum')": ("dtype", "held as"),
     "['price'] >> ops.FillMissing() >> ops.Clip(0, 20) >> ops.LogOp() >> ops.Normalize()": (),
+    "['user', 'item'] >> ops.TargetEncoding('score', kfold=1)": (),
+    "[['user', 'few']] >> ops.TargetEncoding(['score', 'row'], None, 1, p_smooth=2)": (),
+    "['user'] >> ops.TargetEncoding(['row'] >> ops.LogOp(), kfold=1, out_dtype='float64')": (),
+    f"['few', ['flag', 'day']] >> ops.JoinGroupby(['row'], {_BY_KEY})": ("tags", "range"),
+    "['price', 'row'] >> ops.DifferenceLag(['flag'], shift=[1, -2])": (),
+    "['user', 'word'] >> ops.HashedCross(1)": ("tags", "range", "embedding"),
+    **{f"{_SIMILAR}'{metric}', False)": ("tags",) for metric in ("inner", "cosine", "tfidf")},
+    "['user', 'row', 'item', 'price', 'flag'] >> ops.ReduceDtypeSize()": (),
 }
 
 # In a large vocabulary, NVTabular orders values of one count arbitrarily. So these are small.
@@ -88,6 +99,7 @@ CATEGORIFY = [
     "['z'] >> ops.Categorify(vocabs={'z': pd.Series(['c', 'x'])})",
     "['z', 'y'] >> ops.Categorify()",
     "[['z', 'y'], 'n'] >> ops.Categorify(encode_type='combo')",
+    "['z', 'n'] >> ops.Categorify(max_size={'z': 4, 'n': 5}) >> ops.DropLowCardinality()",
 ]
 _ONE_TABLE = "[['z', 'y'], 'n', 'l'] >> ops.Categorify(single_table=True)"
 
@@ -129,8 +141,8 @@ def checks():
     train, test = events(1), events(2)
     yield "every operator is compared", none_is_left_out
     for graph, apart_from in GRAPHS.items():
-        partitions = 1 if "Groupby" in graph or "Median" in graph else 3
-        given = train if "ValueCount" in graph else test
+        partitions = 1 if re.search(r"\.Groupby|Median|Lag", graph) else 3
+        given = train if re.search("ValueCount|JoinGroupby", graph) else test
         yield graph, partial(agree, graph, train, given, apart_from, partitions)
     for graph in CATEGORIFY:
         yield graph, partial(agree, graph, _SMALL, _NEW)

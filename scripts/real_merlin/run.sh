@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Compares this project with the real merlin-core and NVTabular 23.8, on a CPU. It needs uv.
 #
-#   scripts/real_merlin/run.sh [TOPIC...]      schemas, folders, categories, operators, differences
+#   scripts/real_merlin/run.sh [TOPIC...]
 #
-# They need Python 3.10 and the libraries of their day, so they get an environment of their own in
+# The topics are schemas, folders, categories, operators, differences and movielens.
+#
+# The originals need Python 3.10 and the libraries of their day, so they get an environment in
 # a temporary folder. Set MERLIN_ENV to a folder to keep that environment, and to use it again.
 set -euo pipefail
 
@@ -22,6 +24,10 @@ fi
 theirs=$(cd "$theirs" && pwd)
 uv pip install --quiet --no-config --python "$theirs/bin/python" --exclude-newer 2023-10-01 \
     merlin-core==23.8.0 nvtabular==23.8.0
+# Both sides import the published recipes from here. Its dependencies would bring in merlin-core.
+export MERLIN_MODELS=$theirs/models
+uv pip install --quiet --no-config --python "$theirs/bin/python" --target "$MERLIN_MODELS" \
+    --no-deps merlin-models==23.8.0
 
 ours=(uv run --quiet --project "$here/../.." python)
 if [[ -x $here/../../.venv/bin/python ]]; then

@@ -45,6 +45,7 @@ def events(seed, rows=240):
             "seen": column(some(lambda: 2**60 + skewed(120)), pa.list_(pa.int64())),
             "words": column(some(word), pa.list_(pa.string())),
             "paid": column(some(lambda: chance.uniform(0, 50)), pa.list_(pa.float64())),
+            "few": column(lambda: skewed(9), pa.int32()),
         }
     )
 
