@@ -14,15 +14,15 @@ _UNRESOLVED = ["?"]  # Stands for a node's columns until its schema is computed.
 class Depending(BuiltIn):
     """The graph gets the argument as a dependency, and the wrapped operator gets its names."""
 
-    argument: ClassVar[str]
+    _argument: ClassVar[str]
 
-    def depend_on(self, columns: Any) -> list[str]:
+    def _depend_on(self, columns: Any) -> list[str]:
         """Make some columns the dependency, and return their names as far as they are known."""
         if not isinstance(columns, Node | ColumnSelector | str | None):
             columns = list(columns)
         self.dependencies = columns if isinstance(columns, list) else [columns] if columns else []
         nodes = list(map(Node.construct_from, self.dependencies))
-        named = [[] if node.parents or not node.selector else node.selector.names for node in nodes]
+        named = [ColumnSelector(None if node.parents else node.selector).names for node in nodes]
         return [name for names in named for name in names] if all(named) else _UNRESOLVED
 
     def compute_input_schema(
@@ -47,10 +47,10 @@ class Depending(BuiltIn):
         """Return the parents' columns, and tell the wrapped operator the dependencies' names."""
         names = ColumnSelector(dependencies_selector).names
         if self.dependencies and names and names != self.named_inputs:
-            setattr(self, self.argument, names)
+            setattr(self, self._argument, names)
         return super().compute_selector(input_schema, selector, parents_selector)
 
-    def planner_for(self, selector: ColumnSelector) -> Any:
+    def _planner_for(self, selector: ColumnSelector) -> Any:
         """Return an unfitted copy that has been in a graph, which is where it names its outputs."""
         node = selector.to_native() >> rebuilt(type(self.native), arguments_of(self.native), None)
         with warnings.catch_warnings(action="ignore"):  # The real graph gives them.

@@ -17,9 +17,9 @@ class DifferenceLag(Depending):
     """
 
     wraps = ops.DifferenceLag
-    argument = "partition_cols"
+    _argument = "partition_cols"
     output_dtype = np.float32
     output_tags = Computed(lambda _: [Tags.CONTINUOUS])
 
     def __init__(self, partition_cols: Any, shift: Any = 1) -> None:
-        super().__init__(self.depend_on(partition_cols), shift)
+        super().__init__(self._depend_on(partition_cols), shift)

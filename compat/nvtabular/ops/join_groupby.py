@@ -14,7 +14,7 @@ class JoinGroupby(Depending, BuiltInStat):
     """
 
     wraps = ops.JoinGroupby
-    argument = "cont_cols"
+    _argument = "cont_cols"
 
     def __init__(
         self,
@@ -28,4 +28,4 @@ class JoinGroupby(Depending, BuiltInStat):
         name_sep: str = "_",
         tree_width: Any = None,
     ) -> None:
-        super().__init__(self.depend_on(cont_cols), stats, name_sep=name_sep)
+        super().__init__(self._depend_on(cont_cols), stats, name_sep=name_sep)

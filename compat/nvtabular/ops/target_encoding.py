@@ -20,7 +20,7 @@ class TargetEncoding(Depending, BuiltInStat):
     """
 
     wraps = ops.TargetEncoding
-    argument = "target"
+    _argument = "target"
     output_dtype = Computed(lambda op: op.native.output_dtype.to_numpy)
     output_tags = Computed(lambda _: [Tags.CONTINUOUS])
     means = Computed(lambda op: op.native.means)
@@ -46,7 +46,7 @@ class TargetEncoding(Depending, BuiltInStat):
     ) -> None:
         arguments = target_mean, kfold or None, fold_seed, p_smooth, out_col, out_dtype
         super().__init__(
-            self.depend_on(target), *arguments, name_sep=name_sep, drop_folds=drop_folds
+            self._depend_on(target), *arguments, name_sep=name_sep, drop_folds=drop_folds
         )
 
     def fit(self, col_selector: ColumnSelector, ddf: Any) -> Any:

@@ -50,13 +50,13 @@ class BuiltIn(Operator):
         """Return the operator to run on these columns."""
         return self.native
 
-    def planner_for(self, selector: ColumnSelector) -> Any:
+    def _planner_for(self, selector: ColumnSelector) -> Any:
         """Return the operator to ask for the outputs of these columns."""
         return self.native_for(selector)
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output's name, in order, with the inputs that it is made from."""
-        return dict(self.planner_for(col_selector).column_mapping(col_selector.to_native()))
+        return dict(self._planner_for(col_selector).column_mapping(col_selector.to_native()))
 
     def compute_input_schema(
         self,
@@ -90,7 +90,7 @@ class BuiltIn(Operator):
     ) -> Schema:
         """Return the schema of the output, to which a subclass's hooks for columns are applied."""
         selector = Operator.compute_selector(self, input_schema, col_selector)
-        native, given = self.planner_for(selector), input_schema.to_native()
+        native, given = self._planner_for(selector), input_schema.to_native()
         try:
             output = Schema(native.compute_output_schema(given, selector.to_native()))
         except ValidationError:
