@@ -68,6 +68,7 @@ def test_no_transform_of_the_training_rows_shows_their_targets():
         assert max(leak(one, data) for data in (noise, nvt.Dataset("noise.parquet"))) < 0.07
 
 
+@pytest.mark.slow
 def test_a_subclass_is_refused_where_it_would_leak():
     class Own(ops.TargetEncoding):
         pass
@@ -129,6 +130,7 @@ def test_reduce_dtype_size():
         assert one.output_schema["small"].dtype.name == "int8"
 
 
+@pytest.mark.slow
 def test_data_stats():
     frame = pd.DataFrame({"word": ["a", "abc", None, "a"], "n": [1, 2, 3, 2], "x": [1, nan, 3, 2]})
     op = ops.DataStats()
