@@ -32,7 +32,7 @@ def changes(before: Graph, after: Graph) -> pa.Table:
 def with_table(graph: Graph, table: Any, operator: Operator | None) -> Graph:
     """Return a copy of a graph in which one join has another table."""
     dataset, joins = Dataset(table), [op for op in graph.operators(Operator) if op._table_argument]
-    held = [getattr(op, op._table_argument).column_names for op in joins]
+    held = [op._table_schema().column_names for op in joins]
     if operator is not None and not any(op is operator for op in joins):
         raise ValueError("operator must be one of the joins in workflow.graph.operators(...)")
     found = [
@@ -52,8 +52,8 @@ def with_table(graph: Graph, table: Any, operator: Operator | None) -> Graph:
         )
     twin = graph._copy()
     op = [op for op in twin.operators(Operator) if op._table_argument][found[0]]
-    like = _like(dataset, getattr(op, op._table_argument))
-    new = type(op)(**arguments_of(op) | {op._table_argument: like})
+    like = _like(dataset, op._table_schema())
+    new = type(op)(**arguments_of(op, **{op._table_argument: like}))
     if op.keeps_rows and not new.keeps_rows:
         raise ValueError("the new table repeats a key, so the join would start to multiply rows")
     new.label, new._dropped = op.label, op._dropped
@@ -63,10 +63,10 @@ def with_table(graph: Graph, table: Any, operator: Operator | None) -> Graph:
     return twin
 
 
-def _like(dataset: Dataset, old: pa.Table) -> Dataset:
+def _like(dataset: Dataset, old: Schema) -> Dataset:
     """Return the old table's columns, in the types and with the tags that later steps rely on."""
     schema = inherited_schema(dataset)[old.column_names]
-    for known in Schema.from_arrow(old.schema):
+    for known in old:
         schema[known.name] = schema[known.name].with_dtype(known.dtype).with_tags(known.tags)
     return Dataset(dataset, schema=schema)
 

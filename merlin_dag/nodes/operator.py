@@ -184,6 +184,10 @@ class Operator(metaclass=_OperatorClass):
         mapping = self.column_mapping(col_selector) if self._moves_values else {}
         return {output: inputs[0] for output, inputs in mapping.items() if inputs}
 
+    def _table_schema(self) -> Schema:
+        """Return the schema of the table in `_table_argument`, without reading it."""
+        return Schema.from_arrow(getattr(self, self._table_argument).schema)
+
     def _own_row_inputs(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return, by output, all the inputs whose value in the same row reaches it.
 
@@ -231,6 +235,7 @@ class StatOperator(Operator):
 
     fitted: bool = False
     _frozen: bool = False  # It belongs to an inner workflow, so a fit leaves it alone.
+    _partial_size: Any = None  # Measures a partial result, if those are large and merge exactly.
 
     @property
     def _updates(self) -> bool:

@@ -171,6 +171,9 @@ class JoinAsOf(BuiltIn):
     ) -> dict[str, pa.Field]:
         return {name: given[name] for name in col_selector.names if name in given} | self._logical
 
+    def _table_schema(self) -> Schema:
+        return self._schema
+
     def __deepcopy__(self, memo: Any) -> Self:
         return copy.copy(self)  # Nothing changes the table.
 

@@ -108,13 +108,27 @@ class FitJob(Job[list[list[Any]], list[Any]]):
         """Return one statistic for each step."""
         each = ([*chain(*own)] for own in zip(*partials, strict=True))
         return [
-            own if len(own) == 1 else [_stat_operator(step).merge_partials(own)]
+            own if len(own) <= 1 else [_stat_operator(step).merge_partials(own)]
             for step, own in zip(self._steps, each, strict=True)
         ]
 
     def finish(self, partials: Iterator[list[list[Any]]]) -> list[Any]:
         """Return each step's statistics of all rows."""
-        return [statistics for (statistics,) in merged_in_tree(self.merge, partials)]
+        ops = list(map(_stat_operator, self._steps))
+        running: dict[int, list[Any]] = {at: [] for at, op in enumerate(ops) if op._partial_size}
+
+        def without_running(partial: list[list[Any]]) -> list[list[Any]]:
+            # A tree holds several partials at each level, so it grows with the partitions.
+            for at, held in running.items():
+                held += partial[at]
+                total, *waiting = map(ops[at]._partial_size, held)
+                if len(waiting) >= _UNMERGED and sum(waiting) >= total:
+                    held[:] = [ops[at].merge_partials(held)]
+            return [[] if at in running else own for at, own in enumerate(partial)]
+
+        rest = merged_in_tree(self.merge, map(without_running, partials))
+        whole = self.merge([[running.get(at, own) for at, own in enumerate(rest)]])
+        return [statistics for (statistics,) in whole]
 
 
 def _stat_operator(step: Step) -> StatOperator:

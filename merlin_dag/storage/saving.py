@@ -105,8 +105,8 @@ def _operator(
     return message
 
 
-def arguments_of(op: Operator) -> dict[str, Any]:
-    """Return the arguments from which an operator can be made again."""
+def arguments_of(op: Operator, **given: Any) -> dict[str, Any]:
+    """Return the arguments from which an operator can be made again, but for those given."""
     arguments = {}
     is_ours = getattr(type(op).__init__, "__module__", "").startswith("merlin_dag.")
     for name, parameter in inspect.signature(type(op)).parameters.items():
@@ -114,6 +114,8 @@ def arguments_of(op: Operator) -> dict[str, Any]:
             # Built-in operators keep what those bring in their named arguments.
             if not is_ours:
                 raise TypeError(f"{parameter} cannot be saved; take each argument by its name")
+        elif name in given:
+            arguments[name] = given[name]
         elif not hasattr(op, name):
             raise TypeError(f"to be saved, it must keep its argument {name!r} as self.{name}")
         else:

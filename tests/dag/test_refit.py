@@ -1,5 +1,6 @@
 """The daily refit: counts, updates, their summary, and new tables for joins."""
 
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,8 @@ import pyarrow as pa
 import pytest
 
 from merlin_dag import ColumnSelector, Workflow, ops
-from merlin_io import Dataset
+from merlin_dag.ops.categorify.counting import ValueCounts
+from merlin_io import Dataset, Serial
 from merlin_schema import Tags, ValidationError, load
 
 
@@ -186,3 +188,32 @@ def test_padding_on_the_left_keeps_the_newest_items(tmp_path):
         ops.ListSlice(-3, pad_side="left")
     with pytest.raises(ValueError, match="'right' or 'left'"):
         Dataset(sessions).batches(2, pad=3, pad_side="start")
+
+
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_the_table_of_an_as_of_join_is_replaced(partitions):
+    def prices(*values):
+        return Dataset(
+            pa.table({"x": [1] * 3, "t": [0, 5, 9], "p": values}), npartitions=partitions
+        )
+
+    rows = pa.table({"x": [1, 1], "t": [4, 6]})
+    workflow = Workflow(["x", "t"] >> ops.JoinAsOf(prices(1, 2, 3), "t", "x")).fit(rows)
+    assert workflow.replace_table(prices(7, 8, 9)).transform(rows)["p"].to_pylist() == [7, 8]
+
+
+def test_the_counts_that_a_fit_holds_do_not_grow_with_the_partitions(monkeypatch):
+    alive, most, made = weakref.WeakValueDictionary(), [0], ValueCounts.__init__
+
+    def watched(self, *arguments):
+        made(self, *arguments)
+        alive[id(self)] = self
+        most[0] = max(most[0], len(alive))
+
+    monkeypatch.setattr(ValueCounts, "__init__", watched)
+    for partitions in (10, 130):
+        rows = Dataset(day([1, 2, 2] * partitions), npartitions=partitions)
+        with Serial():
+            workflow = Workflow(["x"] >> ops.Categorify()).fit(rows)
+        assert workflow.vocabulary("x")["count"].to_pylist()[3:] == [2 * partitions, partitions]
+        assert most[0] <= 11

@@ -100,6 +100,10 @@ class ByKey(BuiltIn, StatOperator):
         groups = dict.fromkeys(keys for part in partials for keys in part)
         return {keys: merged([part[keys] for part in partials if keys in part]) for keys in groups}
 
+    @staticmethod
+    def _partial_size(partial: Fit) -> int:
+        return sum(len(totals.keys) for totals in partial.values())
+
     def fit_finalize(self, stats: Fit) -> None:
         """Keep the totals."""
         self._totals = stats

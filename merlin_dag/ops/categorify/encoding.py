@@ -13,7 +13,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.learning import Counts, count_table, given_values, learned, listing
+from merlin_dag.ops.categorify.learning import Counts, given_values, learned, listing
 from merlin_dag.ops.categorify.lowering import codes_of, imported_codes, with_buckets
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
@@ -65,6 +65,7 @@ class Categorify(StatOperator):
     columnwise = True
     output_tags = (Tags.CATEGORICAL,)
     _imported = False
+    _partial_size = staticmethod(lambda partial: sum(len(seen.counts) for seen in partial.values()))
 
     def __init__(
         self,
@@ -208,12 +209,8 @@ class Categorify(StatOperator):
         """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
         if self.single_table:
             raise ValueError("with single_table, new values would move other columns' codes")
-        pinned = {
-            name: self._counts.get(name, Counts())._replace(
-                dimension=self._sizes(name)["dimension"]
-            )
-            for name in self._learned()
-        }
+        widths = {name: self._sizes(name)["dimension"] for name in self._learned()}
+        pinned = {n: self._counts.get(n, Counts())._replace(dimension=w) for n, w in widths.items()}
         tables, counts = self._extended(self._learned(), pinned, stats)
         self._assign_codes(tables, (), counts)
 
@@ -270,13 +267,8 @@ class Categorify(StatOperator):
         return Limits(least, size, for_name(self.num_buckets, name) or None)
 
     def _names_in_options(self) -> list[str]:
-        options = (
-            self.freq_threshold,
-            self.max_size,
-            self.num_buckets,
-            self.keep_counts,
-            self.vocabs,
-        )
+        limits = self.freq_threshold, self.max_size, self.num_buckets
+        options = *limits, self.keep_counts, self.vocabs
         return [name for option in options if isinstance(option, Mapping) for name in option]
 
     def _vocabulary(self, name: str) -> Vocabulary:
@@ -310,9 +302,8 @@ class Categorify(StatOperator):
         tables, counts = dict(known), dict(past)
         for (name, columns), parts in by_name.items():
             old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
-            before = past.get(name, Counts(count_table(np.zeros(0, np.int64))))
-            keep = for_name(self.keep_counts, name)
-            tables[name], counts[name] = learned(parts, old, before, self._limits(name), keep)
+            limits, keep = self._limits(name), for_name(self.keep_counts, name)
+            tables[name], counts[name] = learned(parts, old, past.get(name), limits, keep)
         return tables, counts
 
     def _assign_codes(

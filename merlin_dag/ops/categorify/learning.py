@@ -63,13 +63,14 @@ def given_values(name: str, source: Any) -> pa.Table:
 
 
 def learned(
-    parts: Sequence[ValueCounts], known: pa.Table, past: Counts, limits: Limits, keep: int
+    parts: Sequence[ValueCounts], known: pa.Table, past: Counts | None, limits: Limits, keep: int
 ) -> tuple[pa.Table, Counts]:
     """Return the known values, then the commonest others within the limits, and the new counts.
 
     There is one of `parts` for each type that the values came in. Of the values that are left out,
     `keep` go on being counted: first those that were just seen, so that stale ones make way.
     """
+    past = past or Counts(_as_table(np.zeros(0, np.int64)))
     seen, names = _together(parts, known.column_names), known.column_names
     arrays, counts = ranked(seen, 0 if len(known) or keep else limits.freq_threshold)
     new = pa.table(arrays, names)
@@ -90,12 +91,12 @@ def learned(
     if limits.max_values is not None:
         admitted = min(admitted, max(limits.max_values - len(known), 0))
     waiting = _first(_joined([new.slice(admitted), stale]), keep) if keep else None
-    waited = count_table(np.append(counts[admitted:][:keep], stale_counts)[:keep])
+    waited = _as_table(np.append(counts[admitted:][:keep], stale_counts)[:keep])
     now = past._replace(waiting=waiting, waiting_counts=waited if keep else None)
     if past.values is not None:
         present, added = int(seen.counts.sum()), int(gained.sum() + counts[:admitted].sum())
         now = now._replace(
-            values=count_table(
+            values=_as_table(
                 np.concatenate([to_numpy(past.values[0]) + gained, counts[:admitted]])
             ),
             nulls=past.nulls + sum(part.rows for part in parts) - present,
@@ -126,8 +127,7 @@ def listing(vocabulary: Vocabulary, counts: Counts) -> pa.Table:
     )
 
 
-def count_table(counts: Array) -> pa.Table:
-    """Return counts as they are kept in `Counts`."""
+def _as_table(counts: Array) -> pa.Table:
     return pa.table({"count": from_numpy(counts)})
 
 
