@@ -100,13 +100,17 @@ def strings(options: Namespace) -> None:
 def row(options: Namespace) -> None:
     """Time single rows, and see that they come out as they do in a batch."""
     folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
-    print("\n| one row as a dict | median ms | 99th percentile ms |\n| --- | ---: | ---: |")
+    print("\n| one row as a dict | median ms | against integer ids | 99th percentile ms |")
+    print("| --- | ---: | ---: | ---: |")
+    medians = []
     for label, data in (
         ("integer ids", folder),
         ("string ids", apart(_with_strings, Path(folder))),
     ):
         cuts = statistics.quantiles(apart(_row_seconds, data), n=100)
-        print(f"| {label} | {cuts[49] * 1e3:.2f} | {cuts[98] * 1e3:.2f} |", flush=True)
+        medians.append(cuts[49])
+        ratio = medians[-1] / medians[0]
+        print(f"| {label} | {cuts[49] * 1e3:.2f} | {ratio:.2f} | {cuts[98] * 1e3:.2f} |", flush=True)
 
 
 def _compare(title: str, folder: str, options: Namespace) -> None:
