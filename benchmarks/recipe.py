@@ -110,7 +110,9 @@ def row(options: Namespace) -> None:
         cuts = statistics.quantiles(apart(_row_seconds, data), n=100)
         medians.append(cuts[49])
         ratio = medians[-1] / medians[0]
-        print(f"| {label} | {cuts[49] * 1e3:.2f} | {ratio:.2f} | {cuts[98] * 1e3:.2f} |", flush=True)
+        print(
+            f"| {label} | {cuts[49] * 1e3:.2f} | {ratio:.2f} | {cuts[98] * 1e3:.2f} |", flush=True
+        )
 
 
 def _compare(title: str, folder: str, options: Namespace) -> None:

@@ -163,9 +163,8 @@ class _Bytes:
         )
         hashes = np.fromiter(map(hash, chain.from_iterable(pieces)), np.int64, len(self._keys))
         order = np.argsort(hashes, kind="stable")
-        return tuple(
-            map(memoryview, (hashes[order], order, self._codes, *string_buffers(self._keys)))
-        )
+        arrays = hashes[order], order, self._codes, *string_buffers(self._keys)
+        return tuple(array.data for array in arrays)
 
     @cached_property
     def _short(self) -> Index | None:

@@ -80,7 +80,7 @@ def learned(
     if len(known):
         new, counts = new.filter(from_numpy(places < 0)), counts[places < 0]
     stale, stale_counts = new.slice(0, 0), counts[:0]
-    if past.waiting is not None:
+    if past.waiting is not None and past.waiting_counts is not None:
         places, earlier = _places(new, past.waiting), to_numpy(past.waiting_counts[0])
         counts = counts + np.append(earlier, 0)[places]
         order = np.argsort(-counts, kind="stable")
