@@ -42,6 +42,7 @@ class Derive(BuiltIn):
 
     def __init__(
         self,
+        /,
         expressions: Mapping[str, str] | None = None,
         *,
         now: datetime | str | None = None,
@@ -49,6 +50,7 @@ class Derive(BuiltIn):
     ) -> None:
         if not isinstance(expressions, Mapping | None):
             raise TypeError(f"name the expression's output, as in Derive(name={expressions!r})")
+        self.now = None if now is None else instant_of(now)
         if twice := sorted(named.keys() & (expressions or {})):
             raise ValueError(f"Derive is given two expressions for {twice}")
         self.expressions = {**(expressions or {}), **named}
@@ -57,7 +59,6 @@ class Derive(BuiltIn):
         for name, text in self.expressions.items():
             if not (name and isinstance(name, str) and isinstance(text, str)):
                 raise TypeError(f"Derive takes names and SQL text, not {name!r}: {text!r}")
-        self.now = None if now is None else instant_of(now)
         self._wanted: Collection[str] | None = None
         self._use({name: Formula(text, name) for name, text in self.expressions.items()})
 

@@ -60,6 +60,8 @@ class Filter(BuiltIn):
     def compute_output_schema(self, input_schema: Schema, col_selector: ColumnSelector) -> Schema:
         """Return the selected columns, once the condition is found to suit its own."""
         self._explain_missing(input_schema)
+        if self._formula and not col_selector:
+            raise ValueError("no column is selected, so there are no rows to keep")
         return super().compute_output_schema(input_schema, col_selector)
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn, OnnxTensor
@@ -16,7 +17,7 @@ from merlin_dag.export.columns import spans
 from merlin_dag.ops.bases import Columns
 from merlin_schema import ColumnSchema, Finding, Report, Schema, ValidationError
 from merlin_schema.arrays.column import Column, arrow_type_of, to_host
-from merlin_schema.arrays.devices import with_arrays
+from merlin_schema.arrays.devices import moved_to
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced
 from merlin_schema.constraints.implication import declared_range
@@ -31,6 +32,7 @@ from merlin_schema.expressions.types import BIGINT, DOUBLE, HUGEINT
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import integer_limits
 from merlin_schema.sql import ExpressionError, columns_in, parse
+from merlin_schema.text import shortened
 
 
 class Formula:
@@ -85,7 +87,7 @@ class Formula:
         if failed is None:
             return values  # type: ignore[no-any-return]
         at = int(to_host(failed).argmax())
-        row = {n: with_arrays(sliced(columns[n], at, at + 1), to_host) for n in self.columns}
+        row = {n: moved_to(sliced(columns[n], at, at + 1), np) for n in self.columns}
         cells = ", ".join(f"{name} = {cell_text(cell, 0)}" for name, cell in row.items())
         raise ValueError(
             f"{self} cannot be computed for the row with {cells}: "
@@ -117,9 +119,8 @@ class Formula:
         valid = None if result.valid is None else for_rows(result.valid)
         if not (item := expression.type.item):
             return OnnxColumn(expression.type.dtype, for_rows(result.values), valid)
-        items = OnnxColumn(
-            item.dtype, result.values.raw, result.item_valid and result.item_valid.raw
-        )
+        item_valid = None if result.item_valid is None else result.item_valid.raw
+        items = OnnxColumn(item.dtype, result.values.raw, item_valid)
         lengths = onnx.where(valid, for_rows(result.lengths), 0)
         return replace(runs_of(onnx, items, result.starts.raw, lengths), list_valid=valid)
 
@@ -129,10 +130,13 @@ class Formula:
             yield
         except ExpressionError as error:
             rule = "column.missing" if "there is no column" in error.message else "column.type"
-            message = f"{self}: {error.message}\n{error.excerpt}"
+            place = shortened(self.text[error.start : error.end])
+            message = f"{self}, at character {error.start + 1} (`{place}`): {error.message}"
             advice = error.help or "correct the expression"
             finding = Finding(rule, self.name or "", message, advice)
-            raise ValidationError(Report(errors=(finding,))) from None
+            failure = ValidationError(Report(errors=(finding,)))
+            failure.add_note(error.excerpt)  # A finding's message is one line.
+            raise failure from None
 
 
 def _symbol(onnx: OnnxBuilder, column: OnnxColumn) -> Symbol:

@@ -199,9 +199,7 @@ class Compiler:
             near = dependency.resolve(given.schema).names
             far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
             if absent := [n for n in dependency.names if n not in given.sources and n not in far]:
-                node.op._explain_missing(
-                    Schema(data.schema.column_schemas | given.schema.column_schemas)
-                )
+                node.op._explain_missing(_joined([data, given], self._root).schema)
                 _require(absent, data.schema)
             if far and given.rows_from != data.rows_from:
                 raise ValueError(

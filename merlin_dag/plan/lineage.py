@@ -18,7 +18,9 @@ class Lineage:
 
     def origin(self, at: int, name: str) -> StepColumn:
         """Return where a column's values were made, before any renaming, tagging or filtering."""
-        while at != DATA and (old := self._unchanged(at).get(name)) in self._steps[at].sources:
+        while at != DATA and (old := self._unchanged(at).get(name)) is not None:
+            if old not in self._steps[at].sources:  # It was removed.
+                break
             at, name = self._steps[at].sources[old], old
         return at, name
 

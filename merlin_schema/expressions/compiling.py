@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from merlin_schema.expressions import functions, literals, types
+from merlin_schema.expressions import calendar, functions, literals, types
 from merlin_schema.expressions.aggregates import AGGREGATES
 from merlin_schema.expressions.binding import ArgumentError, bind, cast, unified
 from merlin_schema.expressions.function import FUNCTIONS
@@ -20,7 +20,7 @@ from merlin_schema.sql import ExpressionError, Term, line_comments, parse, quote
 from merlin_schema.text import one_of, shortened
 
 _COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "in", "between")
-_SHORTHANDS = ("now", "nullif", "case of", "ilike", "date", *functions.times.PARTS)
+_SHORTHANDS = ("now", "nullif", "case of", "ilike", "date", *calendar.PARTS)
 _EPOCH = (b"epoch", b"EPOCH")
 _UTC = (None, "", "UTC", "Etc/UTC", "+00:00")
 _CONSTANTS = {"null": (NULL, None), "true": (BOOL, True), "false": (BOOL, False)}
@@ -185,7 +185,7 @@ class _Compiler:
             return Now()
         if name == "ilike":
             return bind("like", [bind("lower", [node]) for node in nodes])
-        if name == "date" or name in functions.times.PARTS:
+        if name == "date" or name in calendar.PARTS:
             if len(nodes) != 1:
                 raise ArgumentError(f"{name} takes 1 argument")
             part = Constant(types.STRING, name.encode())

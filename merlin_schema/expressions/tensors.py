@@ -1,5 +1,6 @@
 """Tensors of an ONNX model with NumPy's operators, so that a formula can serve for both."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 LEAST, MOST = -(2**63), 2**63 - 1
 
 
-def _operator(op_type: str, is_reflected: bool = False) -> Any:
+def _operator(op_type: str, is_reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
     def method(self: "Tensor", other: Any) -> "Tensor":
         operands = self, self.like(other)
         return self.node(op_type, *operands[:: -1 if is_reflected else 1])
@@ -54,7 +55,7 @@ class Tensor:
         typed = next((x for x in (first, second) if isinstance(x, Tensor)), self.like(0, np.int64))
         first, second = typed.like(first), typed.like(second)
         if typed.dtype == bool:
-            return (self & first) | (~self & second)
+            return self.op("And", first).op("Or", (~self).op("And", second))
         chosen = self.op("Where", first, second)
         if typed.dtype.kind != "f":
             return chosen
@@ -69,7 +70,7 @@ class Tensor:
         return whole - (whole * divisor > self).astype(np.int64)
 
     def __ne__(self, other: Any) -> "Tensor":  # type: ignore[override]
-        return ~(self == other)
+        return self.op("Equal", self.like(other)).op("Not")
 
     def __invert__(self) -> "Tensor":
         return self.op("Not")
@@ -84,10 +85,11 @@ class Tensor:
     __mul__ = __rmul__ = _operator("Mul")
     __sub__, __rsub__ = _operator("Sub"), _operator("Sub", is_reflected=True)
     __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", is_reflected=True)
-    __mod__, __and__, __or__, __xor__ = map(_operator, ("Mod", "And", "Or", "Xor"))
+    __and__, __or__, __xor__ = _operator("And"), _operator("Or"), _operator("Xor")
+    __mod__ = _operator("Mod")
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
-    __eq__ = _operator("Equal")
+    __eq__ = _operator("Equal")  # type: ignore[assignment]
 
 
 def constant(onnx: Any, value: Any, dtype: Any) -> Tensor:

@@ -217,9 +217,10 @@ def _log10(x: Tensor) -> Tensor:
 for _name, _operation in {"+": operator.add, "-": operator.sub}.items():
     lowers(_name, "exact exact")(partial(summed, _operation))
     lowers(_name, "floating floating")(_in_floats(_operation))
-for _name, _unary in {"-": operator.neg, "abs": operator.abs}.items():
-    lowers(_name, "exact")(partial(summed, _unary))
-    lowers(_name, "float")(_in_floats(_unary))
+lowers("-", "exact")(partial(summed, operator.neg))
+lowers("-", "float")(_in_floats(operator.neg))
+lowers("abs", "exact")(partial(summed, abs))
+lowers("abs", "float")(_in_floats(abs))
 lowers("*", "floating floating")(_in_floats(operator.mul))
 lowers("/")(_in_floats(operator.truediv))
 lowers("%", "floating floating")(_in_floats(lambda x, y: x.op("Mod", y, fmod=1)))

@@ -2,14 +2,18 @@
 
 import datetime
 import pickle
+import random
+import re
 import warnings
+from contextlib import suppress
 
 import pyarrow as pa
 import pytest
 
 from merlin_dag import Subgraph, Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, dtypes
+from merlin_schema import ColumnSchema, Schema, Tags, ValidationError, check, dtypes
+from tests.schema.expressions import random_expressions as randoms
 
 MONDAY = datetime.datetime(2024, 1, 1, 9)
 TABLE = pa.table(
@@ -123,13 +127,13 @@ def test_items_of_lists_get_the_declared_type():
 @pytest.mark.parametrize(
     ("op", "words"),
     [
-        (ops.Derive(y="1 + ratng"), r"(?s)`y`: there is no column 'ratng'.*    \^{5}.*rating\?"),
+        (ops.Derive(y="1 + ratng"), r"(?s)`y`, at character 5 .*rating\?.*\n    \^{5}"),
         (ops.Derive(y="z", z="1"), "there is no column 'z'"),
         (ops.Derive(y="genres + 1"), r"cannot take \(string, integer\)"),
         (ops.Derive(y="avg(rating)"), "aggregate avg cannot be used"),
         (ops.Derive(y="NULL"), "give it a type"),
         (ops.Filter("rating"), "not true or false"),
-        (ops.Filter("ratng > 1"), "the condition: there is no column 'ratng'"),
+        (ops.Filter("ratng > 1"), "the condition, at .*there is no column 'ratng'"),
     ],
 )
 def test_a_mistake_is_an_error_at_planning(op, words):
@@ -161,6 +165,17 @@ def test_a_row_that_cannot_be_computed_is_an_error_that_shows_it(op):
         run(["hex"] >> op)
 
 
+def test_a_row_with_text_and_lists_is_shown():
+    data = pa.table({"s": ["1", "x"], "l": [[1], [2, 3]]})
+    with pytest.raises(ValueError, match=r"row with s = .x., l = \[2, 3\]: the cast to integer"):
+        run(ops.Derive(y="s::BIGINT + len(l)"), data)
+
+
+def test_a_filter_without_columns_is_refused():
+    with pytest.raises(ValueError, match="no column is selected"):
+        run([] >> ops.Filter("rating > 2") >> ops.Derive(one="1"))
+
+
 def test_an_ordered_categorical_is_not_ordered_by_value():
     sizes = pa.DictionaryArray.from_arrays([0, 1], ["S", "L"], ordered=True)
     for op in (ops.Derive(y="size > 'M'"), ops.Filter("size > 'M'")):
@@ -179,3 +194,40 @@ def test_now_is_one_instant_for_a_run(tmp_path):
     fixed = ops.Derive(age="date_diff('day', ts, now())", now="2024-01-10")
     Workflow(["ts"] >> fixed >> ops.Filter("ts < now()", now="2024-01-05")).save(tmp_path)
     assert Workflow.load(tmp_path).transform(TABLE)["age"].to_pylist() == [9]
+
+
+def tight_schema(table):
+    """Return a schema that states the ranges and the nulls of these very rows."""
+    schema = Schema.from_arrow(table.schema)
+    for column in list(schema):
+        values = table[column.name].to_pylist()
+        facts = {"nullable": None in values}
+        numbers = [v for v in values if isinstance(v, int | float) and abs(v) < float("inf")]
+        if column.dtype.is_numeric and numbers and len(numbers) + values.count(None) == len(values):
+            facts |= {"min": min(numbers), "max": max(numbers)}
+            facts |= {"allow_nan": False} if column.dtype.is_float else {}
+        schema[column.name] = column.with_facts(**facts)
+    return schema
+
+
+@pytest.mark.slow
+def test_random_expressions_give_duckdbs_results_and_meet_their_schemas():
+    duckdb = pytest.importorskip("duckdb")
+    database, rng, compared = duckdb.connect(), random.Random(0), 0
+    database.execute("SET autoinstall_known_extensions = false; SET TimeZone = 'UTC'")
+    for _ in range(150):
+        ours, theirs = randoms.expression(rng, rng.choice(["int", "float", "bool", "str"]), 2)
+        table = randoms.declared_table(randoms.random_values(rng, 6, variety=3))
+        workflow = Workflow(["i"] >> ops.Derive(out=ours, now=randoms.NOW))
+        try:
+            output = workflow.fit_schema(tight_schema(table)).transform(table)
+        except ValueError as error:
+            assert re.search("be computed|cannot be read as", str(error)), ours  # noqa: PT017
+            continue
+        assert check(output, workflow.output_schema).ok, ours
+        database.register("rows", table)
+        with suppress(duckdb.Error):  # It may compute a part that does not decide the result.
+            wanted = pa.table(database.sql(f"SELECT {theirs} FROM rows"))[0]
+            assert randoms.comparable(output["out"]) == randoms.comparable(wanted), ours
+            compared += 1
+    assert compared > 100

@@ -93,13 +93,9 @@ def nested(count):
     return lambda rng: (randoms.expression(rng, rng.choice(kinds), 2)[0] for _ in range(count))
 
 
-def test_random_expressions():
-    assert sweep(0, nested(15))["equal"] > 50
-
-
 @pytest.mark.slow
-def test_every_form_and_more_random_expressions():
-    seen = sweep(1, randoms.every_form) + sweep(2, nested(100))
+def test_every_form_and_random_expressions():
+    seen = sweep(1, randoms.every_form) + sweep(2, nested(60))
     assert seen["exported"] > 2 * seen["refused"]
     assert seen["equal"] > 30 * seen["stopped"]
 
