@@ -5,7 +5,6 @@ Their outputs become more columns of the table, which the steps then only look u
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +13,7 @@ from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator
 from merlin_dag.plan.history import HistoryStep
 from merlin_dag.plan.program import DATA, Step
+from merlin_io.execute.sharing import SharedPartial
 from merlin_io.reshape.per_key import POSITION, PerKey, with_columns_per_key
 from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.frame_kind import ON_DEVICE
@@ -59,7 +59,7 @@ def with_outputs(
     if not fields:
         return table
     keys = next(iter(group.values())).op.partition_keys
-    function = partial(_outputs, light, list(others), fields, library, strict)
+    function = SharedPartial(_outputs, light, list(others), fields, library, strict)
     work = PerKey(inputs, list(others.values()), keys, function, fields, library in ON_DEVICE)
     return with_columns_per_key(table, work)
 

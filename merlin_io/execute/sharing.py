@@ -29,6 +29,17 @@ class Shared:
         return {name: value for name, value in vars(self).items() if name != "_task"}
 
 
+class SharedPartial(Shared):
+    """A `functools.partial` whose arguments are shared."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._function = partial(function, *arguments)
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Call the function with further arguments."""
+        return self._function(*arguments)
+
+
 def lean_task(function: Callable[..., Any], *arguments: Any, on_device: bool = False) -> Any:
     """Return `task`, but on a cluster the `Shared` parts of the function are its dependencies."""
     pickled, parts = _apart(function)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from merlin_io.execute.sharing import lean_task
 from merlin_io.reshape.exchange import ExchangeInput, exchange_tasks
 from merlin_io.reshape.shuffling import by_hash
 from merlin_io.tables.computed import computed
@@ -71,7 +72,7 @@ def _there_and_back(table: LazyTable, work: PerKey, _: Sequence[str]) -> list[An
     there = partial(by_hash, work.keys, count)
     inputs = [ExchangeInput(one, one.arrow_schema.names, there) for one in sent]
     tasks = [
-        task(partial(_with_positions, work.function), tables, on_device=work.uses_device)
+        lean_task(partial(_with_positions, work.function), tables, on_device=work.uses_device)
         for tables in exchange_tasks(inputs, count, lambda *tables: tables)
     ]
     fields = work.fields.append(pa.field(POSITION, pa.int64()))

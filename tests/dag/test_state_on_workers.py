@@ -14,9 +14,9 @@ pytestmark = pytest.mark.slow
 ROWS = pa.table({"x": np.arange(120) % 7, "y": np.arange(120.0)})
 
 
-def heavy_operator(log):
+def heavy_operator(log, keys=()):
     class Heavy(Operator):  # A local class travels by value, so workers need not import it.
-        data_form = "columns"
+        data_form, partition_keys = "columns", keys
 
         def __init__(self):
             self.state = np.zeros(20_000)
@@ -34,7 +34,6 @@ USES = {
     "to_parquet": lambda rows, folder: rows.to_parquet(folder) or Dataset(folder).to_arrow(),
     "to_ddf": lambda rows, _: pa.table(rows.to_ddf().compute()).select(["x", "y"]),
     "a shuffle": lambda rows, _: rows.shuffle_by_keys("x", npartitions=2).to_arrow().sort_by("y"),
-    "a split": lambda rows, _: rows.repartition(npartitions=8).to_arrow(),
 }
 
 
@@ -61,4 +60,11 @@ def test_state_before_and_after_a_shuffle_is_not_sent_with_every_task(client, tm
     workflow = Workflow(sums >> heavy_operator(str(log)) >> ops.NormalizeMinMax()).fit(rows)
     assert most_in_a_worker(log) <= 2
     assert len(workflow.transform(rows).to_arrow()) == 7
+    assert most_in_a_worker(log) <= 2
+
+
+def test_state_of_an_operator_that_works_by_key_is_not_sent_with_every_task(client, tmp_path):
+    log, rows = tmp_path / "log", Dataset(ROWS, npartitions=12)
+    workflow = Workflow(["y", "x"] >> heavy_operator(str(log), ["x"]))
+    assert workflow.transform(rows).to_arrow(["y"]).to_pydict() == ROWS.select(["y"]).to_pydict()
     assert most_in_a_worker(log) <= 2

@@ -253,7 +253,9 @@ class Categorify(StatOperator):
             "cardinality": {name: self._cardinality(name) for name in self._vocabularies},
             "nulls": {name: counts.nulls for name, counts in counted.items()},
             "unknown": {name: counts.unknown for name, counts in counted.items()},
-            "waiting": {name: len(counts.waiting or ()) for name, counts in self._counts.items()},
+            "waiting": {
+                n: len(c.waiting) for n, c in self._counts.items() if c.waiting is not None
+            },
         }
 
     def _learned(self) -> dict[str, pa.Table]:
