@@ -88,7 +88,7 @@ class OnnxBuilder:
         kind = tensors[first].dtype
         if dtype is None:
             dtype = bool if op_type in _GIVE_BOOLS else "i8" if op_type in _GIVE_INDICES else kind
-        wide = np.int64 if (op_type, kind) == ("Where", np.uint64) else _WIDER.get(kind)
+        wide = np.int64 if op_type == "Where" and kind == np.uint64 else _WIDER.get(kind)
         if wide and op_type in _WIDENED:
             widened = (self.cast(tensor, wide) for tensor in tensors[first:])
             return self.cast(self.op(op_type, *tensors[:first], *widened, **attributes), dtype)

@@ -38,8 +38,8 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
     results = {
         DATA: {n: column_of(onnx, plan.read_schema[n], p) for n, p in ports["inputs"].items()}
     }
-    readers = (plan.projection, *plan.program.steps.values())
-    read = {source for reader in readers for source in reader.sources.items()}
+    read = {source for step in plan.program.steps.values() for source in step.sources.items()}
+    read.update(plan.projection.sources.items())
     for number, step in plan.program.steps.items():
         needed = [name for name in step.output_schema.column_names if (name, number) in read]
         step = replace(step, output_schema=step.output_schema.select_by_name(needed))

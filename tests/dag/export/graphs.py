@@ -85,7 +85,7 @@ def expressions(column):
         yield from ("@ IN ('a', 'é')", "coalesce(@, 'none')")
 
 
-def steps(rng, schema, name):
+def steps(rng, node, schema, name):
     """Yield the selections and operators that suit some of the columns."""
     first = rng.choice(list(schema))
     kind, one = first.dtype, [first.name]
@@ -113,8 +113,8 @@ def steps(rng, schema, name):
         yield [key.name for key in keys], ops.HashedCross(1000)
     if measured := [c.name for c in scalars if c.dtype.is_numeric and c not in keys][:1]:
         group = [tuple(key.name for key in keys)]
-        yield group, ops.TargetEncoding(measured, drop_folds=False)
-        yield group, ops.JoinGroupby(measured, ["count", "mean", "std", "min"])
+        yield group, ops.TargetEncoding(node[measured], drop_folds=False)
+        yield group, ops.JoinGroupby(node[measured], ["count", "mean", "std", "min"])
     if kind.is_integer:
         yield one, Subgraph(name, ops.Clip(0, 100) >> ops.ReduceDtypeSize())
     if sql := list(expressions(first)):
@@ -142,7 +142,7 @@ def random_workflow(rng, data):
     node = data.column_names >> ops.AddTags([])
     ends, workflow = [], Workflow(node).fit(data)
     for number in range(rng.randint(2, 6)):
-        selection, op = rng.choice(list(steps(rng, workflow.output_schema, f"j{number}")))
+        selection, op = rng.choice(list(steps(rng, node, workflow.output_schema, f"j{number}")))
         made = node[selection] >> op >> ops.Rename(postfix=f"_{number}")
         if isinstance(op, ops.LogOp):
             ends.append(made)

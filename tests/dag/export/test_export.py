@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import fsspec
 import numpy as np
@@ -10,7 +11,10 @@ import onnx
 import pyarrow as pa
 import pytest
 
+from merlin_conformance.backends import BACKENDS
+from merlin_conformance.dag import checks
 from merlin_conformance.dag.exported import Exported
+from merlin_conformance.dag.subject import Subject
 from merlin_conformance.tables import assert_same_table
 from merlin_dag import Operator, Workflow, ops
 from merlin_dag.plan import lowering
@@ -173,6 +177,25 @@ def test_a_lowering_that_contradicts_the_schema_is_an_error(result, message):
 
     with pytest.raises(TypeError, match=rf"\(Wrong\): to_onnx {message}"):
         Workflow(["x"] >> Wrong()).fit(DATA).to_onnx()
+
+
+def test_the_kit_fails_a_wrong_lowering_and_never_passes_an_absent_one(monkeypatch):
+    class Forgetful(Doubled):
+        def to_onnx(self, col_selector, columns, onnx):
+            doubled = super().to_onnx(col_selector, columns, onnx)
+            return {name: replace(column, valid=None) for name, column in doubled.items()}
+
+    def check(op):
+        checks.export(Subject(op, {"n": "int64"}, 0).on(BACKENDS["arrow"]))
+
+    check(Doubled())
+    with pytest.raises(AssertionError, match="should be None"):
+        check(Forgetful())
+    with pytest.raises(pytest.skip.Exception, match="ONNX runs no Python"):
+        check(ops.UDF(abs))
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(pytest.skip.Exception, match="needs onnx"):
+        check(Doubled())
 
 
 def test_a_model_that_is_too_large_names_its_largest_vocabulary(monkeypatch):

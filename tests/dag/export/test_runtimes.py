@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 50))]
+    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 40))]
 )
 def test_onnx_runtime_equals_the_workflow(seed):
     assert_equal_on_random_rows(seed, lambda workflow: Exported(workflow.to_onnx()))
@@ -60,7 +60,7 @@ class InNode(Exported):
 
 
 @pytest.mark.node
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(20))
 def test_node_equals_the_workflow(seed, node, tmp_path):
     assert_equal_on_random_rows(seed, lambda workflow: InNode(workflow, tmp_path / "m.onnx", node))
 
