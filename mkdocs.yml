@@ -12,6 +12,7 @@ nav:
   - How-to guides:
       - how-to/infer.md
       - how-to/writing-rules.md
+      - how-to/other-languages.md
       - how-to/diff.md
       - how-to/samples.md
       - how-to/checking.md

@@ -119,7 +119,7 @@ class _Composer:
                     self._source.refuse("schema.syntax", "`<<` merges only mappings", at=start)
                 merged = {field.name: field for field in other.value} | merged
         own = {node.name for node in nodes}
-        nodes += [node for node in merged.values() if node.name not in own]
+        nodes.extend(node for node in merged.values() if node.name not in own)
         return _Parsed(nodes, size, height + 1)
 
 

@@ -160,7 +160,8 @@ class _Writer:
             **({"physicalName": column.name} if "name" in kept else {}),
             **_filled(description=column.description),
             **entry,
-            **_filled(required=not column.nullable, tags=[tag_name(tag) for tag in column.tags]),
+            "required": not column.nullable,  # datacontract-cli's Avro needs it even if false.
+            **_filled(tags=[tag_name(tag) for tag in column.tags]),
             **_among(kept, vocabulary.COLUMN_REMARKS),
             **_filled(quality=quality, customProperties=_custom(free, kept)),
         }

@@ -55,6 +55,9 @@ class Check:
         is_plain = isinstance(node, exp.Column) and not node.table
         return find(self._table.members, node.name) if is_plain else None
 
+    def _is_float(self, node: exp.Expr) -> bool:
+        return (column := self._column(node)) is not None and column.dtype.is_float
+
     def _plain(self, node: exp.Expr) -> exp.Expr:
         inner = node.this
         if column := self._column(node):
@@ -63,12 +66,21 @@ class Check:
             return node.expression
         if isinstance(node, exp.National | exp.RawString):
             return exp.Literal.string(node.name)
-        if isinstance(node, exp.Paren) and inner.key in ("column", "literal", "array", "paren"):
+        if isinstance(node, exp.Paren) and (
+            inner.is_number or inner.key in ("column", "literal", "array", "paren")
+        ):
             return inner
         if isinstance(node, exp.Cast) and self._dialect == "postgres":
             return self._without_cast(node)
         if isinstance(node, exp.EQ | exp.NEQ):
             other = node.expression
+            text = other.this if isinstance(other, exp.Cast) else other
+            if text.is_string and text.name == "NaN" and self._is_float(inner):  # It equals itself.
+                return (
+                    exp.IsNan(this=inner)
+                    if node.key == "eq"
+                    else exp.Not(this=exp.IsNan(this=inner))
+                )
             word = "all" if isinstance(node, exp.NEQ) else "any"
             listed = other.find(exp.Array) if word in (other.key, other.name.lower()) else None
             if listed and listed.parent is other:
@@ -114,7 +126,7 @@ class Check:
                 node.replace(
                     exp.RegexpFullMatch(this=node.this, expression=exp.Literal.string(pattern))
                 )
-            elif not is_portable(node, self._dialect):
+            elif not (isinstance(node, exp.IsNan) or is_portable(node, self._dialect)):
                 raise ValueError(f"`{node.sql(self._dialect)}` may mean something else in a rule")
         return str(
             condition.this.sql(
@@ -212,11 +224,7 @@ class Check:
 
 
 def _is_nan_test(node: exp.Expr) -> bool:
-    if isinstance(node, exp.IsNan):
-        return isinstance(node.this, exp.Column)
-    return (
-        isinstance(node, exp.EQ) and node.this.key == "column" and node.expression.sql() == "'NaN'"
-    )
+    return isinstance(node, exp.IsNan) and isinstance(node.this, exp.Column)
 
 
 def _state_length(column: Draft, end: str | None, value: exp.Expr, at: int) -> bool:

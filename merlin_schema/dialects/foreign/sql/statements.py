@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlglot import Dialect, ParseError, TokenError, exp
-from sqlglot.tokens import Token
+from sqlglot.tokens import Token  # type: ignore[attr-defined]
 
 from merlin_schema.dialects.source import SourceFile
 
 # The commands of psql, and the rows after COPY.
 _NOT_SQL = re.compile(
-    r"^COPY [^\n]* FROM stdin;\n.*?^\\\.$|^\\(?:un)?restrict \w+$|^\\c(?:onnect)? [^\n]*",
-    re.M | re.S,
+    r'^COPY (?:"[^"]*+"|[^;"])*? FROM stdin;\n.*?^\\\.$|^\\(?:(?:un)?restrict|c|connect) [^\n]*',
+    re.MULTILINE | re.DOTALL,
 )
 
 

@@ -48,6 +48,13 @@ def test_pg_dump():
     assert sorted(f.location.line for f in schema.origin.findings) == [29, 35, 39, 42, 59]
 
 
+def test_postgresqls_negative_numbers_and_nan():
+    text = """CREATE TABLE t (x float8, CONSTRAINT c
+        CHECK (((x >= ('-1.5'::numeric)::double precision) AND (x <> 'NaN'::double precision))))"""
+    (rule,) = loads(text, sql_dialect="postgres").rules
+    assert rule.each_row == "(x >= -1.5) AND (NOT isnan(x))"
+
+
 def test_mysqldump():
     schema = loads(
         """-- MySQL dump 10.13
