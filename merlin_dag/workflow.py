@@ -188,7 +188,8 @@ class Workflow:
         Args:
             records: What `json.loads` gives for an array of objects.
             validate: First hold each against `input_schema`, and raise `ValidationError`.
-            history: The rows before them, as for `transform`. A list holds records like these.
+            history: The rows before them, as for `transform`. A list holds records like these,
+                and is validated with them.
         """
         plan, records = self.graph._plan, require_records(records)
         if validate and plan is None:
@@ -200,7 +201,7 @@ class Workflow:
             sent = dict.fromkeys(name for record in records for name in record)
             form = plan.history if plan.history.only_asks(sent, history) else plan
             reader, validator = form.request_reader, form.request_validator if validate else None
-            history = plan.history.from_records(history)
+            history = plan.history.from_records(history, validate)
         arrays = reader.from_records(records, validator)
         return as_records(self._transform_batch(arrays, "pandas", False, history)[0])
 

@@ -45,7 +45,8 @@ _ROLES = (
 )
 ONNX_ADVICE = (
     "it looks at other rows, which a model cannot; compute it with transform(request, "
-    "history=rows), and export a second workflow that takes its outputs as inputs"
+    "history=rows), and export the later steps: put them in a Subgraph, and call "
+    "get_subworkflow(name).to_onnx()"
 )
 
 

@@ -114,12 +114,18 @@ class History:
     def _past_reader(self) -> RequestReader:
         return RequestReader(self.past_schema)
 
-    def from_records(self, history: Any) -> Any:
+    @cached_property
+    def _past_validator(self) -> RecordValidator:
+        inputs = self._inputs.select_by_name(self.past_schema.column_names)
+        return request_validator(inputs, self._root)
+
+    def from_records(self, history: Any, validate: bool) -> Any:
         """Return a history that may be a list of JSON records as a table."""
         if not (self.steps and isinstance(history, list | tuple)):
             return history
         with ErrorContext("history"):
-            return self._past_reader.from_records(require_records(history), None)
+            validator = self._past_validator if validate else None
+            return self._past_reader.from_records(require_records(history), validator)
 
     def only_asks(self, data: Any, history: Any) -> bool:
         """Return whether the data lacks a column that only the past needs, or refuse a request."""

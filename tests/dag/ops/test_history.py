@@ -189,7 +189,7 @@ def test_requests_are_refused_without_a_history():
     assert workflow.transform(candidates, history=[])["x_lag_1"].isna().to_dict() == {7: 1, 3: 1}
     with pytest.raises(ValueError, match=r"history: the table lacks \['x'\]"):
         workflow.transform(candidates, history=[{"user": 1, "time": 2}])
-    with pytest.raises(NotImplementedError, match="history=rows"):
+    with pytest.raises(NotImplementedError, match=r"history=rows.*get_subworkflow"):
         workflow.to_onnx()
 
 
@@ -204,6 +204,18 @@ def test_records_take_their_history_as_records():
     assert workflow.transform(request, history=past)["x_mean_7d"].tolist() == [4.0, 4.0]
     with pytest.raises(ValueError, match="history=rows"):
         workflow.transform_records([request])
+
+
+def test_the_records_of_a_history_are_validated_with_the_request():
+    data = Dataset({"user": [1], "time": [1], "item": [7], "x": [2.0]})
+    data.schema["x"] = data.schema["x"].with_facts(max=5)
+    workflow = Workflow(("x" >> ops.Lag("user", "time")) + "item").fit(data)
+    request = {"user": 1, "time": 9, "item": 7}
+    past = [{"user": 1, "time": 1, "x": 2.0}, {"user": 1, "time": 2, "x": 50.0}]
+    assert workflow.transform_records([request], True, history=past[:1])[0]["x_lag_1"] == 2
+    assert workflow.transform_records([request], history=past)[0]["x_lag_1"] == 50
+    with pytest.raises(ValidationError, match="history: record 1: `x` is above its maximum"):
+        workflow.transform_records([request], True, history=past)
 
 
 def test_further_order_columns_break_ties_and_requests_need_none():
