@@ -413,7 +413,7 @@ def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> P
     return plan
 
 
-def _whole(plan: Plan, steps: Mapping[int, Step]) -> dict[int, Step]:
+def _whole(plan: Plan, steps: Mapping[int, Step]) -> Mapping[int, Step]:
     """Return a plan's steps for one run, unpruned, but for those of `steps` that see history."""
     return at_one_time({**plan.steps, **{number: steps[number] for number in plan.history.steps}})
 

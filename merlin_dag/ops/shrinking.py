@@ -1,7 +1,6 @@
 """Making a table smaller: narrower types, and no columns that hardly vary."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ class DropLowCardinality(BuiltIn):
     columnwise = True
 
     def __init__(self, min_cardinality: int = 4) -> None:
-        if isinstance(min_cardinality, bool) or not isinstance(min_cardinality, Integral):
+        if isinstance(min_cardinality, bool) or not hasattr(min_cardinality, "__index__"):
             raise TypeError(f"min_cardinality must be a whole number, not {min_cardinality!r}")
         self.min_cardinality = int(min_cardinality)
 
@@ -94,7 +93,7 @@ class ReduceDtypeSize(Elementwise, ColumnStatistics):
     def _summary(self) -> dict[str, Any]:
         return {f.__name__: {n: f(r) for n, r in self.ranges.items() if r} for f in (min, max)}
 
-    def _summarize(self, column: Column) -> list[int]:  # type: ignore[override]
+    def _summarize(self, column: Column) -> list[int]:
         is_signed = getattr(leaves_of(column), "dtype", None) in _SIGNED
         return min_max(finite_numbers(column)) if is_signed else []
 

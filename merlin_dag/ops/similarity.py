@@ -141,6 +141,7 @@ def _entries(matrix: Any, argument: str) -> dict[str, Any]:
     """Return a matrix as it is saved: its shape, and its entries by their place, row by row."""
     if isinstance(matrix, Mapping) and matrix.keys() == {"shape", "places", "values"}:
         return dict(matrix)
+    parts: tuple[Array, ...]
     if hasattr(matrix, "tocoo"):
         sparse = matrix.tocoo()
         shape, parts = sparse.shape, (sparse.row, sparse.col, sparse.data)

@@ -16,7 +16,6 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.nodes.operator import ROW_ID
-from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.plan.lineage import Lineage
 from merlin_dag.plan.program import DATA, Program, Projection, Step
 from merlin_dag.plan.tables import transformed
@@ -120,7 +119,7 @@ def _group_keys(origin: int, steps: Mapping[int, Step]) -> list[str]:
         ) from None
 
 
-def _output(data: Data, steps: Mapping[int, Step], number: int, library: str, strict: bool) -> Data:
+def _output(data: Any, steps: Mapping[int, Step], number: int, library: str, strict: bool) -> Any:
     schema = steps[number].output_schema
     projection = Projection(dict.fromkeys(schema.column_names, number), number)
     if isinstance(data, Batch):
@@ -134,7 +133,7 @@ def _rebased(reader: Reader, origin: int) -> Reader:
     return replace(reader, sources=sources, rows_from=rows_from)
 
 
-def _numbered(data: Data, keys: list[str], library: str) -> Data:
+def _numbered(data: LazyTable | Batch, keys: list[str], library: str) -> Any:
     if isinstance(data, Batch):
         batch = _with_column(keys, 0, data, 0, [*data.columns, ROW_ID])
         return uploaded(batch) if library in ON_DEVICE else batch
@@ -162,7 +161,8 @@ def _with_column(keys: list[str], first: int, rows: Any, start: int, columns: Se
     if ROW_ID not in columns:
         return rows
     if keys:
-        ids = hash_rows(map(as_scalars, batch_from(rows.select(keys)).columns.values()))
+        held: Any = batch_from(rows.select(keys)).columns
+        ids = hash_rows(held.values())
         xp = namespace_of(ids)
         order = xp.argsort(ids, kind="stable")
         places = xp.arange(len(ids), dtype=np.int64) - xp.searchsorted(ids[order], ids[order])

@@ -54,6 +54,7 @@ BESIDE_STRINGS = {
         "text", "at", ["9d", 2], {"price": ["sum", "max"], "text": "list", "words": "list"}
     ),
     "ListSlice": ["words", "nested"] >> ops.ListSlice(1),
+    "HashedCross": ["text", "small", "at"] >> ops.HashedCross(1000),
     "JoinGroupby": ["text", "small"] >> ops.JoinGroupby(["flag", "price"], ["std", "min"]),
     "TargetEncoding": ["text", ["at", "text"], "price"] >> ops.TargetEncoding(["flag", "float"]),
     "TargetEncoding of groups": GROUPS["small_max"] >> ops.TargetEncoding(GROUPS["flag_max"]),

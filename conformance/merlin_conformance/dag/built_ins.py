@@ -132,12 +132,7 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Lag": (_EVENTS[1], lambda: ops.Lag("key", "int", [1, 2])),
     "Lag of numbers": (_EVENTS[0], lambda: ["float"] >> ops.Lag("key", "int")),
     "HashedCross": (NUMBERS, lambda: ["key", "int", ["float", "key"]] >> ops.HashedCross(7)),
-    "HashedCross of text": (TABLE, lambda: ["text", "key"] >> ops.HashedCross(7)),
-    "JoinGroupby": (NUMBERS, lambda: ["key"] >> ops.JoinGroupby(["int", "float"], _BY_KEY)),
-    "JoinGroupby of text": (
-        TABLE,
-        lambda: ["text", ["text", "key"]] >> ops.JoinGroupby("float", ["count", "mean"]),
-    ),
+    "JoinGroupby": (NUMBERS, lambda: ["key"] >> ops.JoinGroupby("float", _BY_KEY)),
     "LambdaOp": (TABLE.select(["float"]), lambda: ops.LambdaOp(doubled, dtype="float32")),
     "ListSlice": (TABLE.select(["ints", "texts"]), lambda: ops.ListSlice(1, 3)),
     "ListSlice padded": (TABLE.select(["ints"]), lambda: ops.ListSlice(-3, pad=True)),

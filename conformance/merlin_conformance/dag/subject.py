@@ -36,10 +36,10 @@ def libraries_for(graph: Graph) -> Iterator[str]:
 class WholeTables(Workflow):
     """A workflow that takes any data as a whole table, and never as a request without its past."""
 
-    def transform(self, data: Any, *, strict: bool = False, history: Any = None) -> Any:
+    def transform(self, data: Any, *, history: Any = None, **options: Any) -> Any:
         """Return the output for rows that have no earlier ones."""
-        none = None if isinstance(data, Dataset) else []
-        return super().transform(data, strict=strict, history=none if history is None else history)
+        none: Any = None if isinstance(data, Dataset) else []
+        return super().transform(data, history=none if history is None else history, **options)
 
 
 class Subject:

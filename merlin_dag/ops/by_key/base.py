@@ -149,6 +149,8 @@ class ByKey(BuiltIn, StatOperator):
     def _looked_up(self, selector: ColumnSelector, columns: Columns, folds: Array) -> Columns:
         places = {}
         for keys in groups_of(selector):
+            if keys not in self._totals:
+                raise RuntimeError(f"{list(keys)} has no statistics; call fit before transform")
             codes = self._totals[keys].vocabulary.codes([as_scalars(columns[k]) for k in keys])
             places[keys] = codes if folds is None else self._cells(codes, folds)
         found: dict[str, Column] = {}

@@ -75,8 +75,8 @@ class JoinGroupby(ByKey):
         given = inputs[output.column].dtype if output.column else dtypes.unknown
         kind = self._dtypes[output] = _dtype_of(statistic, given)
         column = ColumnSchema(name, [Tags.CONTINUOUS], dtype=kind, dims=(None,))
-        facts = {"min": 0} if statistic in ("count", "std", "var") else {}
-        return column.with_facts(nullable=statistic not in ("count", "sum"), **facts)
+        least = 0 if statistic in ("count", "std", "var") else None
+        return column.with_facts(nullable=statistic not in ("count", "sum"), min=least)
 
     def _values(self, totals: KeyTotals, output: Output, by_fold: bool) -> Numbers:
         (_, name, statistic), kind = output, self._dtypes[output]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,13 +56,13 @@ class TargetEncoding(ByKey):
         drop_folds: bool = True,
     ) -> None:
         kfold = 3 if kfold is None else kfold
-        if isinstance(kfold, bool) or not isinstance(kfold, Integral) or not 1 <= kfold <= 256:
+        if isinstance(kfold, bool) or not hasattr(kfold, "__index__") or not 1 <= kfold <= 256:
             raise ValueError(f"kfold must be a whole number from 1 to 256, not {kfold!r}")
         self.target = self.dependencies = target
         self.target_mean = None if target_mean is None else per_column(target_mean, _mean)
         self.kfold = self._fold_count = int(kfold)
         self.fold_seed = None if fold_seed is None else as_seed(fold_seed)
-        if not isinstance(p_smooth, Real) or not 0 <= float(p_smooth) < math.inf:
+        if not _is_number(p_smooth) or not 0 <= p_smooth < math.inf:
             raise ValueError(f"p_smooth must be a number from 0 up, not {p_smooth!r}")
         self.p_smooth, self.name_sep, self.drop_folds = p_smooth, name_sep, drop_folds
         self.out_col = [out_col] if isinstance(out_col, str) else out_col
@@ -166,7 +166,11 @@ class TargetEncoding(ByKey):
         return np.array([float((total - own) / max(count - n, 1)) for own, n in left_out])
 
 
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real)
+
+
 def _mean(value: Any) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
+    if not _is_number(value) or not math.isfinite(value):
         raise ValueError(f"target_mean is a finite number, or a dict of those, not {value!r}")
     return float(value)

@@ -133,12 +133,13 @@ def merged(parts: Sequence[KeyTotals]) -> KeyTotals:
     ids, members, _ = _grouped(columns_of(keys))
     measures: dict[Measure, Array] = {}
     ends = np.cumsum([len(part.keys) for part in parts])
+    folds = parts[0].measures[_ROWS].shape[1]
     for part, rows in zip(parts, np.split(ids, ends[:-1]), strict=True):
+        cells = (rows[:, None] * folds + np.arange(folds)).ravel()  # `at` is quick only if flat.
         for measure, held in part.measures.items():
             if measure not in measures:
-                measures[measure] = _neutral(measure[0], (len(members), held.shape[1]), held.dtype)
-            into = measures[measure]
-            into[rows] = _EXTREMES.get(measure[0], np.add)(into.take(rows, axis=0), held)
+                measures[measure] = _neutral(measure[0], (len(members), folds), held.dtype)
+            _EXTREMES.get(measure[0], np.add).at(measures[measure].ravel(), cells, held.ravel())
     return KeyTotals(keys.take(from_numpy(members)).combine_chunks(), measures)
 
 

@@ -111,7 +111,8 @@ def steps(rng, node, schema, name):
         yield [key.name for key in keys], joined(rng, keys, name)
     if keys and hashable(*keys):
         yield [key.name for key in keys], ops.HashedCross(1000)
-    if measured := [c.name for c in scalars if c.dtype.is_numeric and c not in keys][:1]:
+    raw = [c for c in scalars if len(c.name) == 2]  # A named dependency is read from the data.
+    if measured := [c.name for c in raw if c.dtype.is_numeric and c not in keys][:1]:
         group = [tuple(key.name for key in keys)]
         yield group, ops.TargetEncoding(node[measured], drop_folds=False)
         yield group, ops.JoinGroupby(node[measured], ["count", "mean", "std", "min"])
