@@ -217,8 +217,10 @@ def _lowered_in(to: ValueType, x: Symbol, values: frozenset[Any]) -> Symbol:
         wanted = _stored(values, x.dtype, x.values.dtype)
     if not len(wanted):
         return truths(x.values.like(False, bool))
-    matches = x.values.op("Unsqueeze", [-1]) == np.sort(wanted)
-    return truths(matches.astype(np.int32).op("ReduceSum", [-1], keepdims=0) > 0)
+    # Not along axis -1, which ONNX Runtime 1.31 does not reduce in an empty tensor.
+    matches = x.values.op("Reshape", [-1, 1]) == np.sort(wanted)
+    found = matches.astype(np.int32).op("ReduceSum", [1], keepdims=0) > 0
+    return truths(found.op("Reshape", x.values.op("Shape"), allowzero=1))
 
 
 def _lowered_extreme(is_least: bool, to: ValueType, *arguments: Symbol) -> Symbol:
