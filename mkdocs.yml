@@ -9,6 +9,7 @@ nav:
   - Tutorials:
       - tutorials/guide.md
       - tutorials/nightly.md
+      - tutorials/movielens.md
   - How-to guides:
       - how-to/infer.md
       - how-to/writing-rules.md
