@@ -421,7 +421,7 @@ def _whole(plan: Plan, steps: Mapping[int, Step]) -> Mapping[int, Step]:
 def _only_asks(plan: Plan, data: Any, history: Any) -> bool:
     asks = plan.history.only_asks(data, history)
     if asks and plan.needs_tracing:
-        raise RuntimeError("no data has shown the output's types yet; call fit before transform")
+        raise RuntimeError("no data has shown some output's type; call fit, or send all columns")
     return asks
 
 

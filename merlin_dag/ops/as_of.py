@@ -108,7 +108,7 @@ class JoinAsOf(BuiltIn):
         """Return the selected columns and each row's match."""
         index, xp = self._index, common_namespace(transformable.values())
         clock = as_scalars(transformable[self.on])
-        times, timed = (a if a is None else xp.asarray(a) for a in times_of(clock))
+        times, timed = times_of(clock, xp)
         codes, found = self._codes([transformable[key] for key in self.by], len(times), xp)
         ours, theirs = (tick_of(kind, self.unit) for kind in (clock.dtype, self._time_type))
         stamps = index.line.stamps(codes, _in_unit(times, ours, theirs), inclusive=True)
@@ -140,7 +140,7 @@ class JoinAsOf(BuiltIn):
     @cached_property
     def _index(self) -> _Index:
         columns = {name: from_arrow(self.table[name]) for name in self.table.column_names}
-        times, timed = times_of(columns[self.on])
+        times, timed = times_of(columns[self.on], np)
         keys, lookup = [as_scalars(columns[key]) for key in self.by], None
         codes, count = np.zeros(len(times), np.int64), 1
         if keys and len(times):

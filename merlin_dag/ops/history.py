@@ -19,7 +19,7 @@ from merlin_dag.ops.bases import (
     raise_errors,
 )
 from merlin_dag.ops.groupby import aggregate_names, aggregated
-from merlin_dag.ops.kernels.numbers import as_scalars
+from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of
 from merlin_dag.ops.kernels.timeline import Timeline, earlier, rough_order
 from merlin_dag.ops.kernels.windows import Windows, take_or_null
 from merlin_dag.ops.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
@@ -72,8 +72,8 @@ class _Pasts:
     def __init__(self, columns: Columns, by: list[str], time: str, ties: list[Column]) -> None:
         xp = common_namespace(columns.values())
         codes, count = key_codes([columns[key] for key in by], xp)
-        times, timed = (a if a is None else xp.asarray(a) for a in times_of(columns[time]))
-        events: Any = columns[IS_EVENT].values if IS_EVENT in columns else timed  # type: ignore[union-attr]
+        times, timed = times_of(columns[time], xp)
+        events: Any = numbers_of(columns[IS_EVENT]) if IS_EVENT in columns else timed
         if events is None:
             self._line = line = Timeline(codes, count, times, ties)
             self.events = rows = line.order
@@ -137,7 +137,7 @@ class _LookingBack(BuiltIn):
         return {output: [*self.by, self.order[0]] for output in self.column_mapping(col_selector)}
 
     def _is_one_instant(self, columns: Columns) -> bool:
-        times, timed = times_of(columns[self.order[0]])
+        times, timed = times_of(columns[self.order[0]], common_namespace(columns.values()))
         return timed is None and len(times) > 0 and bool(times.min() == times.max())
 
     def _logical_types(

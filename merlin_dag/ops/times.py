@@ -11,6 +11,7 @@ from merlin_dag.ops.bases import check_key, wrong_type
 from merlin_dag.ops.kernels.numbers import present
 from merlin_schema import ColumnSchema, DType, Finding, dtypes
 from merlin_schema.arrays.column import Array, Column, Numbers
+from merlin_schema.arrays.devices import array_moved_to
 
 _NANOSECONDS = {"w": 604_800 * 10**9, "d": 86_400 * 10**9, "h": 3600 * 10**9, "min": 60 * 10**9}
 _NANOSECONDS |= {"s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
@@ -64,7 +65,7 @@ def check_time(column: ColumnSchema, needs_unit: bool) -> list[Finding]:
     return [wrong_type(column, "but the step measures time", advice)] * needs_unit
 
 
-def times_of(column: Column) -> tuple[Array, Array | None]:
+def times_of(column: Column, xp: Any) -> tuple[Array, Array | None]:
     """Return times as int64 or float64, and which of them are there, or None if all are."""
     if not isinstance(column, Numbers) or column.dtype.precision:
         raise TypeError("it orders rows by times or numbers, and got other values")
@@ -76,4 +77,4 @@ def times_of(column: Column) -> tuple[Array, Array | None]:
         times[~timed] = 0
     if column.dtype == dtypes.uint64 and (times < 0).any():
         raise ValueError("a time is 2^63 or more")
-    return times, timed
+    return array_moved_to(times, xp), None if timed is None else array_moved_to(timed, xp)

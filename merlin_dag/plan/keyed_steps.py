@@ -109,7 +109,8 @@ def _made(step: Step) -> list[str]:
 
 
 def _other_table(step: Step) -> LazyTable | None:
-    return step.past if isinstance(step, HistoryStep) else step.op._large_table
+    other: LazyTable | None = step.past if isinstance(step, HistoryStep) else step.op._large_table
+    return other
 
 
 def _given(step: Step, other: pa.Table | None) -> Step:
@@ -130,7 +131,7 @@ def _outputs(
     *tables: pa.Table,
 ) -> pa.Table | Batch:
     batch = uploaded(rows) if library in ON_DEVICE else batch_from(rows)
-    others, made = dict(zip(with_others, tables, strict=True)), {}
+    others, made = dict(zip(with_others, tables, strict=True)), dict[str, Any]()
     for number, step in steps.items():
         step = _given(step, others[number]) if number in others else step
         numbered = step.op.data_form == "columns" and POSITION in batch.columns

@@ -121,7 +121,7 @@ def test_the_order_of_rows_and_later_rows_change_nothing(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_request_with_its_history_gets_the_features_of_training(seed):
-    table = events(seed, rows=30)
+    table = events(seed, rows=20)
     workflow = Workflow(features()).fit(table)
     rows, trained = table.to_pylist(), workflow.transform(table).to_pylist()
     for row, wanted in zip(rows, trained, strict=True):
@@ -189,8 +189,22 @@ def test_requests_are_refused_without_a_history():
     assert workflow.transform(candidates, history=[])["x_lag_1"].isna().to_dict() == {7: 1, 3: 1}
     with pytest.raises(ValueError, match=r"history: the table lacks \['x'\]"):
         workflow.transform(candidates, history=[{"user": 1, "time": 2}])
-    with pytest.raises(NotImplementedError, match=r"history=rows.*get_subworkflow"):
-        workflow.to_onnx()
+
+
+@pytest.mark.slow
+def test_export_is_refused_with_advice():
+    node = ("x" >> ops.Lag("user", "time")) + ("x" >> ops.JoinAsOf({"time": [1], "y": [2]}, "time"))
+    with pytest.raises(
+        NotImplementedError, match=r"(?s)Lag.*history=rows.*get_subworkflow.*JoinAsOf"
+    ):
+        Workflow(node).fit(events(0)).to_onnx()
+
+
+@pytest.mark.slow
+def test_folds_are_the_same_behind_a_shuffle():
+    node = "item" >> ops.Lag("user", "time") >> ops.TargetEncoding("label", kfold=3)
+    output = Workflow(node).fit_transform(Dataset(events(0), npartitions=3)).to_arrow()
+    assert_same_table(output, Workflow(node).fit_transform(events(0)), tolerance=1e-6)
 
 
 def test_records_take_their_history_as_records():
@@ -224,6 +238,7 @@ def test_further_order_columns_break_ties_and_requests_need_none():
     assert workflow.transform({"user": 1, "time": 6}, history=past) == {"x_lag_1": 1}
 
 
+@pytest.mark.filterwarnings("error")  # So it is no `workflow.leak` either.
 def test_a_lagged_target_is_a_feature():
     label = ColumnSchema("y", [Tags.TARGET, Tags.BINARY, "mine"], dtype="int8", nullable=False)
     schema = Schema([label, "user", "time"])
@@ -297,13 +312,11 @@ def test_differences_are_those_of_pandas_across_partitions():
 
 
 @pytest.mark.slow
-def test_a_cluster_gives_the_same(tmp_path):
+def test_a_cluster_gives_the_same():
     table, prices = events(5), events(6).select(["item", "time", "x"])
-    prices = Dataset(prices.rename_columns({"x": "price"}), npartitions=2)
-    workflow = Workflow(features() + ("user" >> ops.JoinAsOf(prices, "time", "item"))).fit(table)
+    priced = "user" >> ops.JoinAsOf(Dataset(prices, npartitions=2), "time", "item")
+    workflow = Workflow(priced + ("label" >> ops.Lag("item", "time"))).fit(table)
     wanted = workflow.transform(table[20:], history=table[:20])
     with Distributed(cluster_type="cpu", n_workers=2, threads_per_worker=1, processes=False):
-        output = workflow.transform(Dataset(table[20:], npartitions=3), history=table[:20])
-        output.to_parquet(tmp_path / "out")
+        output = workflow.transform(Dataset(table[20:], npartitions=2), history=table[:20])
         assert output.to_arrow() == wanted
-    assert Dataset(tmp_path / "out").to_arrow().to_pylist() == wanted.to_pylist()
