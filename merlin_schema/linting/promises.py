@@ -147,6 +147,9 @@ def _gaps(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Iterator[G
     for constraint in ListLengths.of(need) if mistyped else constraints_of(need):
         if not constraint.follows_from(promise):
             yield constraint.gap(promise)
+    for text in need.unevaluated:
+        if text not in promise.unevaluated:
+            yield Gap("promise.constraint", "unevaluated", f"to meet `{text}`")
 
 
 def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradicted: bool) -> Gap:

@@ -51,6 +51,7 @@ def _rows(columns: Iterable[ColumnSchema], prefix: str = "") -> Iterator[Sequenc
 
 def _constraints(column: ColumnSchema) -> Iterator[str]:
     yield from filter(None, map(str, constraints_of(column)))
+    yield from (f"unevaluated {shortened(text)}" for text in column.unevaluated)
     for stated, text in (
         (column.optional, "optional"),
         (column.deprecated, "deprecated"),

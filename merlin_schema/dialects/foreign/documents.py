@@ -81,7 +81,7 @@ class Part:
 
     def count(self) -> int:
         """Return a whole number from 0."""
-        if (number := self.number()) % 1 or not 0 <= number < 2**63:
+        if not 0 <= (number := self.number()) < 2**63 or number % 1:
             self.refuse("a whole number from 0")
         return int(number)
 

@@ -42,6 +42,7 @@ class Draft:
     members: list["Draft"] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     places: dict[str, int] = field(default_factory=dict)
+    _by_lower_case: dict[str, list["Draft"]] = field(default_factory=dict)
     _rule_texts: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -60,7 +61,13 @@ class Draft:
             self.source.refuse_nesting(at)
         self.members.append(Draft(self.source, at, (*self.path, name)))
         self.source.limit_columns(len(self.members))
+        self._by_lower_case.setdefault(name.lower(), []).append(self.members[-1])
         return self.members[-1]
+
+    def find(self, name: str) -> "Draft | None":
+        """Return a member by its name, or else by that name in another case, as SQL does."""
+        alike = self._by_lower_case.get(name.lower(), [])
+        return next((each for each in alike if each.path[-1] == name), next(iter(alike), None))
 
     def add_level(self, low: int, high: int | None, at: int) -> None:
         """Add a level of lists, inside the others."""

@@ -33,12 +33,6 @@ def is_portable(node: exp.Expr, dialect: str) -> bool:
     return node.key in _PORTABLE
 
 
-def find(columns: list[Draft], name: str) -> Draft | None:
-    """Return a column by its name, or else by that name in another case."""
-    alike = [column for column in columns if column.path[-1].lower() == name.lower()]
-    return next((column for column in alike if column.path[-1] == name), next(iter(alike), None))
-
-
 class Check:
     """A condition on a table, with the casts and arrays that pg_dump writes made plain."""
 
@@ -53,7 +47,7 @@ class Check:
 
     def _column(self, node: exp.Expr) -> Draft | None:
         is_plain = isinstance(node, exp.Column) and not node.table
-        return find(self._table.members, node.name) if is_plain else None
+        return self._table.find(node.name) if is_plain else None
 
     def _is_float(self, node: exp.Expr) -> bool:
         return (column := self._column(node)) is not None and column.dtype.is_float
@@ -127,7 +121,8 @@ class Check:
                     exp.RegexpFullMatch(this=node.this, expression=exp.Literal.string(pattern))
                 )
             elif not (isinstance(node, exp.IsNan) or is_portable(node, self._dialect)):
-                raise ValueError(f"`{node.sql(self._dialect)}` may mean something else in a rule")
+                part = node.sql(self._dialect, normalize_functions=False)
+                raise ValueError(f"rules lack `{part}`, or may compute it differently")
         return str(
             condition.this.sql(
                 DEFAULT, normalize_functions="lower", unsupported_level=ErrorLevel.RAISE

@@ -6,7 +6,7 @@ from sqlglot import ErrorLevel, exp
 
 from merlin_schema import dtypes
 from merlin_schema.dialects.foreign.drafts import Draft
-from merlin_schema.dialects.foreign.sql.checks import Check, find
+from merlin_schema.dialects.foreign.sql.checks import Check
 from merlin_schema.dialects.foreign.sql.engines import dtype_of, sizes_of
 from merlin_schema.dialects.foreign.sql.statements import Span
 from merlin_schema.dialects.source import quoted
@@ -151,8 +151,7 @@ class TableReader:
         found = [
             column
             for node in plain
-            if node.key in ("identifier", "column")
-            and (column := find(self._table.members, node.name))
+            if node.key in ("identifier", "column") and (column := self._table.find(node.name))
         ]
         return found if len(found) == len(nodes) else []
 
@@ -185,7 +184,9 @@ class TableReader:
 
 
 def _text(node: exp.Expr, dialect: str) -> str:
-    text = node.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+    text = node.sql(
+        dialect, comments=False, normalize_functions=False, unsupported_level=ErrorLevel.IGNORE
+    )
     return str(text or node.sql())
 
 

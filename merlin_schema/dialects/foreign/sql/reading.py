@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from merlin_schema.dialects.foreign.drafts import Draft, chosen_table
 from merlin_schema.dialects.foreign.sql import engines
-from merlin_schema.dialects.foreign.sql.checks import find
 from merlin_schema.dialects.foreign.sql.elements import TableReader, description_in, parsed_element
 from merlin_schema.dialects.foreign.sql.statements import Span, statements
 from merlin_schema.dialects.source import SourceFile, quoted
@@ -15,6 +14,7 @@ from merlin_schema.model.schema import Schema
 
 _NAME_IT = "name the SQL dialect with --sql-dialect, or sql_dialect= in Python"
 _DUMPS = {"postgres": "PostgreSQL database dump", "mysql": "(?:MySQL|MariaDB) dump"}
+_CONSTRAINTS = {"CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY"}
 _ON_ROWS = ("INSERT", "SELECT", "LOCK", "LOCK TABLES", "COPY", "DROP")
 # What `ALTER TABLE` may do without a change to the rows that are valid.
 _HARMLESS = re.compile(
@@ -151,7 +151,14 @@ class _Script:
                 self._comment(statement, rest, draft)
         for statement in self._others:
             if any(token.text.lower() == table.name[-1].lower() for token in statement.tokens):
-                draft.lose(str(statement), statement.at)
+                is_known = statement.words[0] == "COMMENT" or statement.words[:2] == [
+                    "ALTER",
+                    "TABLE",
+                ]
+                if is_known or _CONSTRAINTS.isdisjoint(statement.words):
+                    draft.lose(str(statement), statement.at)
+                else:
+                    draft.leave_unevaluated(str(statement), statement.at)
         return draft
 
     def _options(self, options: Span, draft: Draft) -> None:
@@ -164,14 +171,14 @@ class _Script:
         described = [text for node in properties if (text := description_in(node)) is not None]
         if described:
             draft.state("description", described[0], options.at)
-        if {"CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY"}.intersection(options.words):
+        if _CONSTRAINTS.intersection(options.words):
             draft.leave_unevaluated(str(options), options.at, "it is outside the list of columns")
         elif options and not (described and len(properties) == 1):
             draft.lose(str(options), options.at)
 
     def _alter(self, action: Span, draft: Draft, reader: TableReader) -> None:
         name, change = action.after("ALTER", "COLUMN").name()
-        column = find(draft.members, name[-1]) if action.words[0] == "ALTER" else None
+        column = draft.find(name[-1]) if action.words[0] == "ALTER" else None
         if action.words[0] == "ADD" and (added := action.after("ADD", "COLUMN", "IF NOT EXISTS")):
             reader.read(added.bracket()[0].split() if added.words[0] == "(" else [added])
         elif column and change.words == ["SET", "NOT", "NULL"]:
@@ -194,7 +201,7 @@ class _Script:
 
     def _comment(self, statement: Span, rest: Span, draft: Draft) -> None:
         name = statement[3:].name()[0][-1]
-        owner = find(draft.members, name) if statement.words[2] == "COLUMN" else draft
+        owner = draft.find(name) if statement.words[2] == "COLUMN" else draft
         if owner and rest.words == ["IS", ""]:
             owner.state("description", rest.tokens[1].text, statement.at)
         else:

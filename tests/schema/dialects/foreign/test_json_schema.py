@@ -12,7 +12,7 @@ import pydantic
 import pytest
 
 from merlin_dag import Workflow, ops
-from merlin_schema import ColumnSchema, Schema, SchemaError, check, dumps, loads
+from merlin_schema import ColumnSchema, Schema, SchemaError, check, dumps, loads, validate_schemas
 
 
 class Channel(enum.StrEnum):
@@ -174,3 +174,10 @@ def test_a_workflows_inputs_describe_its_requests():
     requests = [{"item": "a", "price": None}, {"item": "a"}, {"item": "a", "price": -1}]
     validator = jsonschema.Draft202012Validator(described)
     assert [validator.is_valid(request) for request in requests] == [True, False, False]
+
+
+def test_an_unevaluated_constraint_is_shown_and_is_not_taken_as_promised():
+    schema = loads(record(type="number", multipleOf=0.5))
+    assert "unevaluated multipleOf: 0.5" in str(schema)
+    (warning,) = validate_schemas(loads(record(type="number")), schema, schema).warnings
+    assert "to meet `multipleOf: 0.5`" in warning.message

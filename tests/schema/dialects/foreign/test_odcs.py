@@ -201,6 +201,7 @@ def test_an_edit_of_a_standard_field_wins_over_our_custom_property():
     assert "`dtype` was edited" in edited.origin.findings[0].message
 
 
+@pytest.mark.slow
 def test_the_standards_examples_load_and_are_written_back(corpus):
     standard = json.loads((corpus / "odcs" / "odcs-json-schema-v3.1.0.json").read_bytes())
     validator, columns = jsonschema.Draft201909Validator(standard), 0

@@ -101,10 +101,8 @@ def database():
         yield database
 
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))]
-
-
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_jsonschema_agrees_with_check(seed):
     rng, seen = random.Random(seed), set()
     for _ in range(25):
@@ -119,7 +117,8 @@ def test_jsonschema_agrees_with_check(seed):
     assert seen == {True, False}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_duckdb_agrees_with_check(seed, database):
     rng, seen = random.Random(seed), set()
     for _ in range(15):

@@ -143,6 +143,7 @@ def test_later_statements_count_even_without_semicolons():
         "); CREATE UNIQUE INDEX i ON t (abs(a))",
         "); ALTER TABLE t DROP COLUMN a",
         ") CHECK (a > 0)",
+        "); ALTR TABLE t ADD CHECK (a > 0)",
     ],
 )
 def test_what_cannot_be_evaluated_is_unchecked(rest):
