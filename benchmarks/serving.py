@@ -62,8 +62,9 @@ def _exported(folder: str) -> dict[str, Any]:
     workflow = recipe().fit(Dataset(_files(folder)[:1]))
     model, table = Exported(workflow.to_onnx()), pq.read_table(_files(folder)[1]).slice(0, 10_000)
     expected = workflow.transform(table[:REQUESTS])
+    # `Normalize` divides the logarithm's rounding by a deviation, which may be below 1.
     assert_same_table(
-        model.transform(table[:REQUESTS], expected.schema), expected, tolerance=ROUNDING
+        model.transform(table[:REQUESTS], expected.schema), expected, tolerance=10 * ROUNDING
     )
 
     def run(feeds: Any) -> Any:

@@ -145,6 +145,12 @@ class NumbersItsRows(Negate):
         return np.arange(len(column))
 
 
+@caught_by("export")
+class ExportsAnotherFunction(Negate):
+    def to_onnx(self, col_selector, columns, onnx):
+        return {n: c.with_values(onnx.op("Abs", c.values)) for n, c in columns.items()}
+
+
 @caught_by("pickled", but_not_by="save_load")
 class HoldsALock(LessTotal):
     def fit_finalize(self, stats):
@@ -232,8 +238,9 @@ class GroupsWithoutSayingSo(CountByA):
 @pytest.mark.parametrize("kind", [Negate, LessTotal, CountByA])
 def test_the_unbroken_ones_pass_every_check(kind, backend):
     subject = Subject(kind(), COLUMNS, 0)
-    for check in checks_for(subject).values():
-        check(subject.on(BACKENDS[backend]))
+    for name, check in checks_for(subject).items():
+        if name != "operator.export":  # It has no lowering, and a skip would end this test.
+            check(subject.on(BACKENDS[backend]))
 
 
 @pytest.mark.parametrize(("kind", "check", "neighbour", "backend"), MUTANTS)

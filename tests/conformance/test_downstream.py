@@ -89,8 +89,9 @@ def test_outcomes_of_a_projects_run(tmp_path):
 )
 def test_sound_operators_pass_on_each_kind_of_columns(op, columns):
     subject = Subject(op, columns, 0)
-    for check in checks_for(subject).values():
-        check(subject.on(BACKENDS["pandas"]))
+    for name, check in checks_for(subject).items():
+        if name != "operator.export":  # It has no lowering, and a skip would end this test.
+            check(subject.on(BACKENDS["pandas"]))
 
 
 def test_a_cast_makes_a_comparison_of_nulls_and_nan_the_same_in_every_batch():
@@ -98,8 +99,9 @@ def test_a_cast_makes_a_comparison_of_nulls_and_nan_the_same_in_every_batch():
     subject = Subject(ops.UDF(lambda x: x.astype("float64") > 0), table, 0)
     trial = subject.on(BACKENDS["arrow"])
     assert trial.whole["x"].to_pylist() == [True, False, True, False, False, False]
-    for check in checks_for(subject).values():
-        check(trial)
+    for name, check in checks_for(subject).items():
+        if name != "operator.export":  # It has no lowering, and a skip would end this test.
+            check(trial)
 
 
 def test_a_message_has_actual_expected_and_the_call():
