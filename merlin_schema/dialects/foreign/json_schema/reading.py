@@ -294,7 +294,8 @@ def _types(part: Part) -> set[str]:
 def _types_of(part: Part) -> Iterator[str]:
     """Yield the types that a value has."""
     if not isinstance(part.value, Unquoted):
-        yield {Fields: "object", Items: "array", str: "string"}.get(type(part.value), "null")
+        kinds: dict[type, str] = {Fields: "object", Items: "array", str: "string"}
+        yield kinds.get(type(part.value), "null")
     elif part.value in ("true", "false"):
         yield "boolean"
     else:

@@ -82,7 +82,8 @@ def _value(column: ColumnSchema, schema: Schema) -> dict[str, Any]:
     if dtype == dtypes.struct:
         return {"type": "object", **(_members(column.fields, schema) if column.fields else {})}
     kind, form = next(key for key, found in TYPES.items() if found == _nearest(dtype))
-    described = {"type": kind, "contentEncoding" if form == "base64" else "format": form or None}
+    keyword = "contentEncoding" if form == "base64" else "format"
+    described: dict[str, Any] = {"type": kind, keyword: form or None}
     if dtype.is_numeric:
         described |= bounds_of(column)
     if dtype.is_integer and form:  # Validators take a format as a remark.

@@ -69,7 +69,7 @@ class ColumnReader:
 
     def remarks(self, fields: dict[str, Part], names: Collection[str]) -> dict[str, Any]:
         """Return the fields that only describe. Most are text, however they look."""
-        kept = {}
+        kept: dict[str, Any] = {}
         for name, part in fields.items():
             if name in ("partitioned", "criticalDataElement") and name in names:
                 kept[name] = part.flag()
@@ -152,8 +152,8 @@ class ColumnReader:
                 self._source.refuse(
                     "schema.syntax", fault, "check the indentation", fields[name].at
                 )
-        for part in options.values():
-            self._option(part, column)
+        for option in options.values():
+            self._option(option, column)
         if not on_items and (part := flags.get("required") or flags.get("primaryKey")):
             column.state("min_non_null_fraction", 1.0, part.at)
         if (part := flags.get("unique")) and logical in ("array", "object"):

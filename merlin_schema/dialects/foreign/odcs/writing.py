@@ -31,7 +31,8 @@ def write(schema: Schema, **_: str | None) -> tuple[bytes, tuple[()]]:
     standard = reading.read(source)
     assert standard is not None
     ours: dict[tuple[str, ...], Any] = {(): schema, **columns_by_path(schema)}
-    for path, read in {(): standard, **columns_by_path(standard)}.items():
+    theirs: dict[tuple[str, ...], Any] = {(): standard, **columns_by_path(standard)}
+    for path, read in theirs.items():
         if text := marker_text(ours[path], read):
             entry = {"property": MARKER, "value": text}
             writer.entries[path].setdefault("customProperties", []).append(entry)

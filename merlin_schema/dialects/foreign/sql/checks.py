@@ -53,11 +53,11 @@ class Check:
         return (column := self._column(node)) is not None and column.dtype.is_float
 
     def _plain(self, node: exp.Expr) -> exp.Expr:
-        inner = node.this
+        inner: exp.Expr = node.this
         if column := self._column(node):
             return exp.column(column.name, quoted=sql.quoted(column.name) != column.name)
         if isinstance(node, exp.Introducer):
-            return node.expression
+            return exp.Literal.string(node.expression.name) if node.expression.is_string else node
         if isinstance(node, exp.National | exp.RawString):
             return exp.Literal.string(node.name)
         if isinstance(node, exp.Paren) and (
@@ -200,7 +200,11 @@ class Check:
     def _value(self, node: exp.Expr, column: Draft) -> Any:
         """Return a literal of the column's type, or raise `TypeError`."""
         dtype = column.dtype
-        if isinstance(node, exp.Cast) and dtype == dtypes.float32 and node.parent.key == "in":
+        if (
+            isinstance(node, exp.Cast)
+            and dtype == dtypes.float32
+            and isinstance(node.parent, exp.In)
+        ):
             node = node.this if node.to.is_type("float") else node
         if isinstance(node, exp.Cast) and dtype.is_temporal:
             found = dtype_of(node.to, self._dialect)

@@ -57,7 +57,8 @@ def read(
     try:
         dialect = engines.checked(named or engines.DEFAULT)
     except ValueError as error:
-        source.refuse("schema.invalid_value", *str(error).split("; ", 1), at=0 if header else None)
+        fault, _, advice = str(error).partition("; ")
+        source.refuse("schema.invalid_value", fault, advice, 0 if header else None)
     script = _Script(source, dialect, "" if named else _NAME_IT)
     names = [([".".join(t.name[i:]) for i in range(len(t.name))], t) for t in script.tables]
     table = chosen_table(names, table_name, source)

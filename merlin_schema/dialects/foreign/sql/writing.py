@@ -1,6 +1,6 @@
 """From a schema to `CREATE TABLE`. Every name and value is a node of sqlglot's tree."""
 
-import math
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -135,9 +135,9 @@ class _Writer:
                 column.min_string_length,
                 None if kind.expressions else column.max_string_length,
             )
-        for test, count in ((exp.GTE, low), (exp.LTE, high)):
+        for sign, count in ((exp.GTE, low), (exp.LTE, high)):
             if count is not None:
-                yield test(this=exp.Length(this=this.copy()), expression=exp.Literal.number(count))
+                yield sign(this=exp.Length(this=this.copy()), expression=exp.Literal.number(count))
         if self._is_nested(column):
             return
         is_nan = None
@@ -178,13 +178,16 @@ class _Writer:
         if isinstance(value, str):
             return None if "\0" in value else exp.Literal.string(value)
         if isinstance(value, int | float | Decimal):
+            if not Decimal(value).is_finite():
+                return None
             text = f"{value:f}" if isinstance(value, Decimal) else repr(value)
             # Without an exponent it is a decimal, which may be rounded to the column's width.
-            needs_double = len(text) > 15 or (column.dtype != dtypes.float64 and value % 1)
-            if column.dtype.is_float and "e" not in text and (needs_double or abs(value) > 2**24):
+            is_exact = re.fullmatch(r"-?\d{1,7}(\.0)?", text)
+            is_short = column.dtype == dtypes.float64 and len(text) <= 15
+            if column.dtype.is_float and not ("e" in text or is_exact or is_short):
                 text += "e0"
             number = exp.Literal(this=text.lstrip("-"), is_string=False)
-            return None if abs(value) == math.inf else exp.Neg(this=number) if value < 0 else number
+            return exp.Neg(this=number) if text[0] == "-" else number
         # SQLite compares times as text, and a time without an offset is in the session's zone.
         if self._dialect == "sqlite" or bool(column.dtype.zone) != (
             kind_of(value) == "zoned timestamp"
