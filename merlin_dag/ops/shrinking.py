@@ -45,7 +45,7 @@ class DropLowCardinality(BuiltIn):
 
     def _is_low(self, column: ColumnSchema) -> bool:
         has_codes = Tags.CATEGORICAL in column.tags and column.dtype.is_integer
-        return has_codes and column.max is not None and column.max < self.min_cardinality
+        return has_codes and isinstance(column.max, int) and column.max < self.min_cardinality
 
 
 class ReduceDtypeSize(Elementwise, ColumnStatistics):
