@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, Self
 
@@ -11,35 +10,24 @@ import pyarrow as pa
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.categorify import Categorify
-from merlin_dag.plan import folds
-from merlin_dag.plan.column_types import as_read, is_untyped, with_data_types, with_logical_types
-from merlin_dag.plan.conversion import input_of, to_data_form
-from merlin_dag.plan.fitting import fit_phase, next_phase, still_to_fit
-from merlin_dag.plan.plan import Plan
-from merlin_dag.plan.program import Program, Step, at_one_time, verify_pass_through
-from merlin_dag.plan.requests import RequestReader, as_records, first_row, is_row, require_records
-from merlin_dag.plan.tables import pasts_of, samples, transformed
-from merlin_dag.plan.tracing import Tracer
+from merlin_dag.plan import folds, running
+from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
+from merlin_dag.plan.conversion import to_data_form
+from merlin_dag.plan.requests import as_records, first_row, is_row, require_records
 from merlin_dag.refitting import changes, with_table
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.loading import load_graph
 from merlin_dag.storage.saving import save_graph
 from merlin_io import Dataset
-from merlin_io.dataset import contents_of, dataset_of, inherited_schema
+from merlin_io.dataset import contents_of, inherited_schema
 from merlin_io.discovery.location import PathLike
 from merlin_io.execute.progress import Progress, reporting
-from merlin_io.tables.casting import conformed
-from merlin_io.tables.frame_kind import ON_DEVICE, FrameKind
-from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import uploaded
+from merlin_io.tables.frame_kind import FrameKind
 from merlin_schema import Schema
-from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.dicts import as_arrays
 from merlin_schema.arrays.export import as_table
 from merlin_schema.arrays.frames import device_library, is_from, rereadable
-from merlin_schema.model.logical_types import require_readable
-from merlin_schema.model.values import instant_of
 from merlin_schema.stores import small_files
 
 
@@ -93,7 +81,8 @@ class Workflow:
         with reporting("fitting", progress):
             dataset = self._with_known_tags(dataset)
             root = with_data_types(inherited_schema(dataset), contents_of(dataset)[0].arrow_schema)
-            self._learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+            running.learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+        self.graph, self.last_update = graph, None
         folds.note_fit(graph, given)
         return self
 
@@ -109,8 +98,8 @@ class Workflow:
         old, graph = self.graph, self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
         with reporting("fitting", progress):
-            self._learn(dataset, graph, plan, lambda op: op._updates and not op._frozen)
-        self.last_update = changes(old, graph)
+            running.learn(dataset, graph, plan, lambda op: op._updates and not op._frozen)
+        self.graph, self.last_update = graph, changes(old, graph)
         folds.note_fit(graph, given)
         return self
 
@@ -150,19 +139,23 @@ class Workflow:
             folds.warn_if_fitted_to(self.graph, data)
         folded = bool(out_of_fold)
         if isinstance(data, Dataset):
-            return self._transform_dataset(data, strict, history, folded)
+            return running.transform_dataset(self.graph, data, strict, history, folded)
         if is_from(data, "dask.dataframe", "DataFrame"):
-            return self._transform_dataset(
-                self._dask_dataset(data), strict, history, folded
+            return running.transform_dataset(
+                self.graph, self._dask_dataset(data), strict, history, folded
             ).to_ddf()
         if is_row(data):
-            data, has_candidates = self._request_reader().from_row(data)
+            data, has_candidates = running.request_reader(self.graph).from_row(data)
             if not has_candidates:
-                return first_row(self._transform_batch(data, "pandas", strict, history, folded)[0])
+                return first_row(
+                    running.transform_batch(self.graph, data, "pandas", strict, history, folded)[0]
+                )
         data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
-        batch, plan, inputs = self._transform_batch(data, library, strict, history, folded)
+        batch, plan, inputs = running.transform_batch(
+            self.graph, data, library, strict, history, folded
+        )
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
         logical = plan.program.logical_outputs(inputs)
@@ -196,14 +189,14 @@ class Workflow:
             raise RuntimeError("there is no schema to validate against; call fit or fit_schema")
         if not records:
             return []
-        reader, validator = self._request_reader(), None
+        reader, validator = running.request_reader(self.graph), None
         if plan:
             sent = dict.fromkeys(name for record in records for name in record)
             form = plan.history if plan.history.only_asks(sent, history) else plan
             reader, validator = form.request_reader, form.request_validator if validate else None
             history = plan.history.from_records(history, validate)
         arrays = reader.from_records(records, validator)
-        return as_records(self._transform_batch(arrays, "pandas", False, history)[0])
+        return as_records(running.transform_batch(self.graph, arrays, "pandas", False, history)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
         """Fit to some data and return its output, in which target encodings are out of fold."""
@@ -312,27 +305,6 @@ class Workflow:
     def _repr_svg_(self) -> str:
         return self.graph._repr_svg_()
 
-    def _learn(
-        self, dataset: Dataset, graph: Graph, plan: Plan, chosen: Callable[[StatOperator], bool]
-    ) -> Self:
-        """Fit the chosen operators of a new graph phase by phase, and then adopt that graph."""
-        held, kind = contents_of(dataset)
-        steps, now = plan.steps.items(), instant_of(None)
-        left = {n for n, step in steps if isinstance(step.op, StatOperator) and chosen(step.op)}
-        while True:
-            # New statistics may change which columns, and so which steps, are needed.
-            waiting, program = still_to_fit(plan, left)
-            table = conformed(held, as_read(plan.root_schema.select_by_name(program.inputs)))
-            plan = _traced(graph, plan, program, table, kind)
-            if not (phase := next_phase(plan, waiting)):
-                break
-            fit_phase(table, replace(plan, steps=at_one_time(plan.steps, now)), phase, kind)
-            left.difference_update(phase)
-            plan = graph._compiled(plan.root_schema, plan.observed)
-        graph._plan = plan
-        self.graph, self.last_update = graph, None
-        return self
-
     def _with_known_tags(self, data: Any) -> Dataset:
         """A frame has no tags, so it takes those of the schema that the workflow has seen."""
         dataset, plan = Dataset(data), self.graph._plan
@@ -346,98 +318,3 @@ class Workflow:
         known = self.input_schema
         typed = known is not None and not any(map(is_untyped, known))
         return Dataset(frame, schema=known) if typed else Dataset(frame)
-
-    def _transform_dataset(
-        self, dataset: Dataset, strict: bool, history: Any, folded: bool
-    ) -> Dataset:
-        graph, (held, kind) = self.graph, contents_of(dataset)
-        before = graph._plan
-        plan = _plan_for(graph, before, lambda: dataset)
-        asks, library = _only_asks(plan, dataset, history), kind.library
-        table = conformed(held, plan.history.request_schema if asks else plan.read_schema)
-        plan = _traced(graph, plan, plan.program, table, kind)
-        pasts = pasts_of(plan, history, library, strict)
-        steps, read = _whole(plan, plan.history.steps_with(pasts, asks)), plan.projection
-        if folded:
-            table, steps, (read,) = folds.out_of_fold(table, steps, [read], library, strict)
-        output = transformed(table, steps, read, plan.output_schema, library, strict)
-        _keep_plan(graph, before, plan)
-        return dataset_of(output, FrameKind(library), plan.output_schema)
-
-    def _request_reader(self) -> RequestReader:
-        return plan.request_reader if (plan := self.graph._plan) else RequestReader(Schema())
-
-    def _transform_batch(
-        self, data: Any, library: str, strict: bool, history: Any, folded: bool = False
-    ) -> tuple[Batch, Plan, Iterable[pa.Field]]:
-        """Return the output, its plan, and the fields of the inputs that have logical types."""
-        graph = self.graph
-        before = graph._plan
-        plan = _plan_for(graph, before, lambda: Dataset(data))
-        asks = _only_asks(plan, data, history)
-        if isinstance(data, Mapping):
-            batch, inputs = (plan.history if asks else plan).request_reader.batch(data), ()
-        else:
-            schema = plan.history.request_schema if asks else plan.read_schema
-            batch, inputs = input_of(data, schema)
-        batch = uploaded(batch) if library in ON_DEVICE else batch
-        if traces := plan.needs_tracing:
-            tracer = Tracer(batch, plan.program, library, strict)
-            plan = graph._compiled(plan.root_schema, plan.observed, tracer)
-            output = tracer.output(plan.projection)
-        if not traces or plan.history.steps or folded:
-            program = plan.history.program_for(history, asks, library, strict)
-            if folded:
-                steps, reads = _whole(plan, program.steps), program.projections
-                batch, left, reads = folds.out_of_fold(batch, steps, reads, library, strict)
-                program = Program(left, reads)
-            (output,) = program.run(batch, library, strict)
-        if strict:
-            verify_pass_through(output, plan.projection, plan.output_schema)
-        if plan is not before:
-            _keep_plan(graph, before, plan)
-        return output, plan, inputs
-
-
-def _plan_for(graph: Graph, plan: Plan | None, data: Callable[[], Dataset]) -> Plan:
-    """Return a plan that is ready to run, taking from the data only what is not known yet."""
-    if plan is None or plan.has_untyped_inputs:
-        dataset = data()
-        schema, observed = (
-            (plan.root_schema, plan.observed) if plan else (inherited_schema(dataset), {})
-        )
-        root = with_data_types(schema, contents_of(dataset)[0].arrow_schema)
-        plan = graph._compiled(root, observed)
-    if plan.unfitted:
-        raise RuntimeError(f"{plan.unfitted[0]} has no statistics; call fit before transform")
-    return plan
-
-
-def _whole(plan: Plan, steps: Mapping[int, Step]) -> Mapping[int, Step]:
-    """Return a plan's steps for one run, unpruned, but for those of `steps` that see history."""
-    return at_one_time({**plan.steps, **{number: steps[number] for number in plan.history.steps}})
-
-
-def _only_asks(plan: Plan, data: Any, history: Any) -> bool:
-    asks = plan.history.only_asks(data, history)
-    if asks and plan.needs_tracing:
-        raise RuntimeError("no data has shown some output's type; call fit, or send all columns")
-    return asks
-
-
-def _traced(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: FrameKind) -> Plan:
-    """Return a plan with a program's traced types. It reads no more rows than that takes."""
-    for field in table.arrow_schema:
-        require_readable(field.name, field.type)
-    for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
-        tracer = Tracer(batch, program, kind.library, is_trial=True)
-        plan = graph._compiled(plan.root_schema, plan.observed, tracer)
-        if not tracer.needs_more_rows:
-            break
-    return plan
-
-
-def _keep_plan(graph: Graph, before: Plan | None, plan: Plan) -> None:
-    """Keep what a call has learned about types, unless another thread's call was first."""
-    if graph._plan is before:
-        graph._plan = plan

@@ -1,16 +1,13 @@
 """The built-in operators."""
 
-from merlin_dag.ops.as_of import JoinAsOf
 from merlin_dag.ops.buckets import Bucketize, HashBucket, HashedCross
 from merlin_dag.ops.by_key import JoinGroupby, TargetEncoding
 from merlin_dag.ops.categorify import Categorify, Decategorify, get_embedding_sizes
 from merlin_dag.ops.clip import Clip
 from merlin_dag.ops.derive import Derive
-from merlin_dag.ops.difference_lag import DifferenceLag
 from merlin_dag.ops.fill import FillMedian, FillMissing
 from merlin_dag.ops.filters import Dropna, Filter
 from merlin_dag.ops.groupby import Groupby
-from merlin_dag.ops.history import Lag, Rolling
 from merlin_dag.ops.join import JoinExternal
 from merlin_dag.ops.lists import ListSlice, ValueCount
 from merlin_dag.ops.log import LogOp
@@ -33,6 +30,7 @@ from merlin_dag.ops.tokenize import Tokenize
 from merlin_dag.ops.transform_workflow import TransformWorkflow
 from merlin_dag.ops.udf import UDF, LambdaOp
 from merlin_dag.ops.validate import Validate
+from merlin_dag.ops.windows import DifferenceLag, JoinAsOf, Lag, Rolling
 
 __all__ = [
     "UDF",

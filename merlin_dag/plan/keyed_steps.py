@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.plan.history import HistoryStep
+from merlin_dag.plan.earlier_rows import HistoryStep
 from merlin_dag.plan.program import DATA, Step
 from merlin_io.execute.sharing import SharedPartial
 from merlin_io.reshape.per_key import POSITION, PerKey, with_columns_per_key

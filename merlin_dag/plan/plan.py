@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from merlin_dag.plan.column_types import as_read, is_untyped
-from merlin_dag.plan.history import History
+from merlin_dag.plan.earlier_rows import History
 from merlin_dag.plan.program import Program, Projection, Step
 from merlin_dag.plan.requests import RequestReader, request_validator
 from merlin_schema import RecordValidator, Schema

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.nodes.constraints import for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import (
     BuiltIn,
@@ -19,17 +18,15 @@ from merlin_dag.ops.bases import (
     raise_errors,
 )
 from merlin_dag.ops.groupby import aggregate_names, aggregated
-from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of
-from merlin_dag.ops.kernels.timeline import Timeline, earlier, rough_order
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.ops.kernels.windows import Windows, take_or_null
-from merlin_dag.ops.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
+from merlin_dag.ops.windows.frames import ONNX_ADVICE, Frames, of_another_row
+from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
 from merlin_dag.plan.column_types import order_refusal
-from merlin_dag.plan.history import IS_EVENT
 from merlin_schema import ColumnSchema, Finding, Schema, Tags
 from merlin_schema.arrays.categoricals import has_own_order
-from merlin_schema.arrays.column import Array, Column, Numbers, Strings
-from merlin_schema.arrays.devices import array_moved_to, common_namespace
-from merlin_schema.arrays.group_ids import group_ids
+from merlin_schema.arrays.column import Numbers, Strings
+from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import take
 from merlin_schema.model.values import as_names
 
@@ -43,64 +40,6 @@ _ROLES = (
     *(Tags.ID, Tags.TARGET, Tags.REGRESSION, Tags.CLASSIFICATION, Tags.BINARY, Tags.MULTI_CLASS),
     *(Tags.BINARY_CLASSIFICATION, Tags.MULTI_CLASS_CLASSIFICATION),
 )
-ONNX_ADVICE = (
-    "it looks at other rows, which a model cannot; compute it with transform(request, "
-    "history=rows), and export the later steps: put them in a Subgraph, and call "
-    "get_subworkflow(name).to_onnx()"
-)
-
-
-def key_codes(keys: Sequence[Column], xp: Any) -> tuple[Array, int]:
-    """Return each row's key as a number from 0, and how many there are."""
-    if not len(keys[0]):
-        return xp.zeros(0, np.int64), 0
-    codes, _, sizes = group_ids([as_scalars(key) for key in keys])
-    return array_moved_to(codes, xp), len(sizes)
-
-
-def of_another_row(column: ColumnSchema) -> ColumnSchema:
-    """Return a column for values that come from other rows, or are null."""
-    return for_other_rows(column, may_repeat=True).with_facts(nullable=True)
-
-
-class _Pasts:
-    """The past of each row of a batch, as a range of its sorted events.
-
-    Rows are handled in a sorted order too, which keeps memory access local.
-    """
-
-    def __init__(self, columns: Columns, by: list[str], time: str, ties: list[Column]) -> None:
-        xp = common_namespace(columns.values())
-        codes, count = key_codes([columns[key] for key in by], xp)
-        times, timed = times_of(columns[time], xp)
-        events: Any = numbers_of(columns[IS_EVENT]) if IS_EVENT in columns else timed
-        if events is None:
-            self._line = line = Timeline(codes, count, times, ties)
-            self.events = rows = line.order
-        else:
-            events = xp.flatnonzero(events if timed is None else events & timed)
-            ties = [take(tie, events) for tie in ties]
-            self._line = line = Timeline(codes[events], count, times[events], ties)
-            self.events, rows = events[line.order], rough_order(line.stamps(codes, times))[0]
-        self._codes, self._times = codes[rows], times[rows]
-        self.firsts = line.first_of(self._codes)
-        self.stops = line.own_starts() if events is None else self._count_before(self._times)
-        if timed is not None:
-            self.stops = xp.where(timed[rows], self.stops, self.firsts)
-        self.places = xp.zeros(len(rows), np.int64)  # Where each row of the batch is among these.
-        self.places[rows] = xp.arange(len(rows), dtype=np.int64)
-        self._xp = xp
-
-    def last(self, rows: int) -> Array:
-        """Return where each past's last rows start."""
-        return self._xp.maximum(self.firsts, self.stops - rows)
-
-    def within(self, ticks: Any) -> Array:
-        """Return where the events start that are at most so long before each row."""
-        return self._xp.minimum(self._count_before(earlier(self._times, ticks)), self.stops)
-
-    def _count_before(self, times: Array) -> Array:
-        return self._line.count_before(self._line.stamps(self._codes, times))
 
 
 class _LookingBack(BuiltIn):
@@ -122,11 +61,11 @@ class _LookingBack(BuiltIn):
         """Yield each output's name, its column, its aggregate and its window."""
         raise NotImplementedError
 
-    def _pasts(self, selector: ColumnSelector, columns: Columns, needs_ties: bool) -> _Pasts:
+    def _frames(self, selector: ColumnSelector, columns: Columns, needs_ties: bool) -> Frames:
         # Ties go by value, so that the order of the rows never matters.
         names = dict.fromkeys([*self.order[1:], *selector.names] if needs_ties else ())
         ties = [columns[name] for name in names if isinstance(columns[name], Numbers | Strings)]
-        return _Pasts(columns, self.by, self.order[0], list(ties))
+        return Frames(columns, self.by, self.order[0], list(ties))
 
     def _key_errors(self, schema: Schema, needs_unit: bool) -> Iterator[Finding]:
         yield from check_time(schema[self.order[0]], needs_unit)
@@ -179,10 +118,10 @@ class Lag(_LookingBack):
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the lags for a batch that has all rows of its keys."""
-        pasts, result = self._pasts(col_selector, transformable, needs_ties=True), {}
-        firsts, stops = pasts.firsts[pasts.places], pasts.stops[pasts.places]
+        frames, result = self._frames(col_selector, transformable, needs_ties=True), {}
+        firsts, stops = frames.firsts[frames.places], frames.stops[frames.places]
         for output, name, _, n in self._outputs(col_selector):
-            events = take(transformable[name], pasts.events)
+            events = take(transformable[name], frames.events)
             result[output] = take_or_null(events, stops - n, stops - n >= firsts)
         return result
 
@@ -233,19 +172,19 @@ class Rolling(_LookingBack):
         """Return the aggregates for a batch that has all rows of its keys."""
         outputs = list(self._outputs(col_selector))
         needs_ties = any(kind != "count" or isinstance(w, int) for _, _, kind, w in outputs)
-        pasts = self._pasts(col_selector, transformable, needs_ties)
+        frames = self._frames(col_selector, transformable, needs_ties)
         tick = tick_of(as_scalars(transformable[self.order[0]]).dtype, self.unit)
         starts = {
-            w: pasts.last(w) if isinstance(w, int) else pasts.within(in_ticks(w, tick))
+            w: frames.last(w) if isinstance(w, int) else frames.within(in_ticks(w, tick))
             for w in self.window
         }
         result, windows = {}, dict[tuple[str, Any], Windows]()
         with np.errstate(all="ignore"):
             for output, name, aggregate, window in outputs:
                 if (name, window) not in windows:
-                    events = take(transformable[name], pasts.events)
-                    windows = {(name, window): Windows(name, events, starts[window], pasts.stops)}
-                result[output] = take(getattr(windows[name, window], aggregate)(), pasts.places)
+                    events = take(transformable[name], frames.events)
+                    windows = {(name, window): Windows(name, events, starts[window], frames.stops)}
+                result[output] = take(getattr(windows[name, window], aggregate)(), frames.places)
         return result
 
     def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str, Any]]:

@@ -9,9 +9,9 @@ import numpy as np
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns, check_key, check_numeric, raise_errors
-from merlin_dag.ops.history import ONNX_ADVICE, key_codes
 from merlin_dag.ops.kernels.numbers import numbers_of
 from merlin_dag.ops.output_schemas import ABOUT_CODES
+from merlin_dag.ops.windows.frames import ONNX_ADVICE, key_codes
 from merlin_io.reshape.per_key import POSITION
 from merlin_schema import Schema, Tags, dtypes
 from merlin_schema.arrays.column import Array, Numbers

@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns, check_key, raise_errors, wrong_type
-from merlin_dag.ops.history import of_another_row
 from merlin_dag.ops.join import comparable, with_schema
 from merlin_dag.ops.kernels.lookup import Lookup
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.ops.kernels.timeline import Timeline, rough_order
 from merlin_dag.ops.kernels.windows import take_or_null
-from merlin_dag.ops.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
+from merlin_dag.ops.windows.frames import of_another_row
+from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
 from merlin_dag.plan.column_types import logical_fields
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of, inherited_schema

@@ -1,0 +1,77 @@
+"""What the operators of this package share: keys as numbers, and each row's window frame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from merlin_dag.nodes.constraints import for_other_rows
+from merlin_dag.ops.bases import Columns
+from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of
+from merlin_dag.ops.kernels.timeline import Timeline, earlier, rough_order
+from merlin_dag.ops.windows.times import times_of
+from merlin_dag.plan.earlier_rows import IS_EVENT
+from merlin_schema import ColumnSchema
+from merlin_schema.arrays.column import Array, Column
+from merlin_schema.arrays.devices import array_moved_to, common_namespace
+from merlin_schema.arrays.group_ids import group_ids
+from merlin_schema.arrays.selection import take
+
+ONNX_ADVICE = (
+    "it looks at other rows, which a model cannot; compute it with transform(request, "
+    "history=rows), and export the later steps: put them in a Subgraph, and call "
+    "get_subworkflow(name).to_onnx()"
+)
+
+
+def key_codes(keys: Sequence[Column], xp: Any) -> tuple[Array, int]:
+    """Return each row's key as a number from 0, and how many there are."""
+    if not len(keys[0]):
+        return xp.zeros(0, np.int64), 0
+    codes, _, sizes = group_ids([as_scalars(key) for key in keys])
+    return array_moved_to(codes, xp), len(sizes)
+
+
+def of_another_row(column: ColumnSchema) -> ColumnSchema:
+    """Return a column for values that come from other rows, or are null."""
+    return for_other_rows(column, may_repeat=True).with_facts(nullable=True)
+
+
+class Frames:
+    """The past of each row of a batch, as a range of its sorted events.
+
+    Rows are handled in a sorted order too, which keeps memory access local.
+    """
+
+    def __init__(self, columns: Columns, by: list[str], time: str, ties: list[Column]) -> None:
+        xp = common_namespace(columns.values())
+        codes, count = key_codes([columns[key] for key in by], xp)
+        times, timed = times_of(columns[time], xp)
+        events: Any = numbers_of(columns[IS_EVENT]) if IS_EVENT in columns else timed
+        if events is None:
+            self._line = line = Timeline(codes, count, times, ties)
+            self.events = rows = line.order
+        else:
+            events = xp.flatnonzero(events if timed is None else events & timed)
+            ties = [take(tie, events) for tie in ties]
+            self._line = line = Timeline(codes[events], count, times[events], ties)
+            self.events, rows = events[line.order], rough_order(line.stamps(codes, times))[0]
+        self._codes, self._times = codes[rows], times[rows]
+        self.firsts = line.first_of(self._codes)
+        self.stops = line.own_starts() if events is None else self._count_before(self._times)
+        if timed is not None:
+            self.stops = xp.where(timed[rows], self.stops, self.firsts)
+        self.places = xp.zeros(len(rows), np.int64)  # Where each row of the batch is among these.
+        self.places[rows] = xp.arange(len(rows), dtype=np.int64)
+        self._xp = xp
+
+    def last(self, rows: int) -> Array:
+        """Return where each past's last rows start."""
+        return self._xp.maximum(self.firsts, self.stops - rows)
+
+    def within(self, ticks: Any) -> Array:
+        """Return where the events start that are at most so long before each row."""
+        return self._xp.minimum(self._count_before(earlier(self._times, ticks)), self.stops)
+
+    def _count_before(self, times: Array) -> Array:
+        return self._line.count_before(self._line.stamps(self._codes, times))
