@@ -1,16 +1,15 @@
 """Looking keys up in a table, and hashing them, with the results of the workflow's own kernels."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from merlin_dag.export.builder import OnnxBuilder, OnnxColumn, OnnxTensor
 from merlin_dag.export.columns import array_of
-from merlin_schema import DType, dtypes
-from merlin_schema.arrays.arrow import from_arrow
-from merlin_schema.arrays.column import TICKS_PER_SECOND, Array, Numbers
+from merlin_dag.indexing.key_index import KeyIndex
+from merlin_schema import dtypes
+from merlin_schema.arrays.column import TICKS_PER_SECOND, Numbers
 from merlin_schema.arrays.hashing import GOLDEN, words_of
 
 
@@ -19,35 +18,34 @@ def lookup(onnx: OnnxBuilder, keys: Sequence[OnnxColumn], table: pa.Table) -> On
 
     Keys are equal if their values are, in any width. Null matches null, and NaN matches NaN.
     """
-    found, firsts = _first_rows(onnx, keys[0], table[0])
-    for key, known in zip(keys[1:], table.columns[1:], strict=True):
-        # Each pair of row numbers is one integer, and with a -1 it equals no pair of the table.
-        more, more_firsts = _first_rows(onnx, key, known)
-        base = len(table) + 1
-        rows = np.flatnonzero((firsts >= 0) & (more_firsts >= 0))
-        pairs = (firsts * base + more_firsts)[rows]
-        found = encoded(onnx, onnx.op("Add", onnx.op("Mul", found, base), more), pairs, rows, -1)
-        firsts = _firsts(pairs, rows, len(table))
-    return found
+    return codes_of(onnx, KeyIndex(table), keys)
 
 
-def encoded(
-    onnx: OnnxBuilder, keys: OnnxTensor, known: Array, codes: Array, missing: int
-) -> OnnxTensor:
-    """Return the int64 code of each key, or `missing`. Of equal known keys, the first counts."""
-    if not len(known):
-        return onnx.full(missing, np.int64, keys)
-    wide = {"O": object, "f": np.float64}.get(keys.dtype.kind, np.int64)
-    kept = np.flatnonzero(_firsts(known, rows := np.arange(len(known)), len(known)) == rows)
-    return onnx.op(
+def codes_of(onnx: OnnxBuilder, index: KeyIndex, columns: Sequence[OnnxColumn]) -> OnnxTensor:
+    """Return `index.codes`, as int64."""
+    column, *others = columns
+    if others:
+        head, rest, index = index.parts()
+        left, right = codes_of(onnx, head, [column]), codes_of(onnx, rest, others)
+        pairs = onnx.op("Add", onnx.op("Mul", left, rest.first + len(rest)), right)
+        column = OnnxColumn(dtypes.int64, pairs, onnx.op("Greater", pairs, 0))
+    values, codes = index.in_type(column.dtype)
+    if not len(values):
+        return onnx.where(
+            column.valid, onnx.full(index.missing, np.int64, column.values), index.null
+        )
+    wide = {"O": object, "f": np.float64}.get(column.values.dtype.kind, np.int64)
+    firsts = index.codes([values]) == codes  # Of equal keys, only the first counts.
+    found = onnx.op(
         "LabelEncoder",
-        onnx.cast(keys, wide),
+        onnx.cast(column.values, wide),
         dtype=np.int64,
         domain="ai.onnx.ml",
-        keys_tensor=known[kept].astype(wide),
-        values_tensor=codes[kept].astype(np.int64),
-        default_tensor=np.array([missing], np.int64),
+        keys_tensor=array_of(values)[firsts].astype(wide),
+        values_tensor=codes[firsts].astype(np.int64),
+        default_tensor=np.array([index.missing], np.int64),
     )
+    return onnx.where(column.valid, found, index.null)
 
 
 def hashed(onnx: OnnxBuilder, columns: Sequence[OnnxColumn], seed: int = 0) -> OnnxTensor:
@@ -59,41 +57,6 @@ def hashed(onnx: OnnxBuilder, columns: Sequence[OnnxColumn], seed: int = 0) -> O
         for word in (kind, body):
             state = _mixed(onnx, onnx.op("Add", state, onnx.cast(word, np.uint64)))
     return state
-
-
-def _first_rows(
-    onnx: OnnxBuilder, key: OnnxColumn, known: pa.ChunkedArray
-) -> tuple[OnnxTensor, Array]:
-    """Return the first equal row for the key and for each row itself; -1 if no key can equal it."""
-    values, rows = _in_type(known, key.dtype)
-    found, firsts = encoded(onnx, key.values, values, rows, -1), _firsts(values, rows, len(known))
-    nulls = np.flatnonzero(known.is_null().to_numpy())
-    firsts[nulls] = null_row = int(nulls[0]) if len(nulls) else -1
-    return onnx.where(key.valid, found, null_row), firsts
-
-
-def _in_type(known: pa.ChunkedArray, wanted: DType) -> tuple[Array, Array]:
-    """Return the values that a column of some type can hold exactly, and their rows."""
-    rows, known = np.flatnonzero(known.is_valid().to_numpy()), known.drop_null()
-    if not len(rows):
-        return rows, rows
-    before: Any = from_arrow(known)
-    if wanted in (before.dtype, dtypes.string):
-        return array_of(before), rows
-    after: Any = from_arrow(known.cast(wanted.to_arrow, safe=False))
-    old, new = words_of(before), words_of(after)
-    exact = (old.kind == new.kind) & (old.body == new.body)
-    return array_of(after)[exact], rows[exact]
-
-
-def _firsts(keys: Array, rows: Array, count: int) -> Array:
-    """Return for each of `rows` the first one with an equal key, and -1 for other rows."""
-    if keys.dtype.kind == "O":  # Sorting Python's strings would be slow.
-        keys = pa.array(keys, pa.large_string()).dictionary_encode().indices.to_numpy()
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    firsts = np.full(count, -1, np.int64)
-    firsts[rows] = rows[first][inverse]
-    return firsts
 
 
 def _mixed(onnx: OnnxBuilder, words: OnnxTensor) -> OnnxTensor:

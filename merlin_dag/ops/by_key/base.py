@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
-from merlin_dag.export.keys import lookup
+from merlin_dag.export.keys import codes_of
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.bases import (
@@ -18,7 +18,6 @@ from merlin_dag.ops.bases import (
     raise_errors,
 )
 from merlin_dag.ops.by_key.totals import KeyTotals, merged, totals_of
-from merlin_dag.ops.categorify.vocabulary import UNKNOWN
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
@@ -69,10 +68,10 @@ class ByKey(BuiltIn, StatOperator):
         self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
     ) -> OnnxColumns:
         """Return the statistics of each row's key, from constant tables."""
-        codes = {}
-        for keys in groups_of(col_selector):
-            rows = lookup(onnx, [columns[key] for key in keys], self._totals[keys].keys)
-            codes[keys] = onnx.op("Add", rows, UNKNOWN + 1)  # A new key is row -1.
+        codes = {
+            keys: codes_of(onnx, self._totals[keys].index, [columns[key] for key in keys])
+            for keys in groups_of(col_selector)
+        }
         found = {}
         for name, output in self._outputs.items():
             if (at := codes.get(output.keys)) is not None:
@@ -129,7 +128,7 @@ class ByKey(BuiltIn, StatOperator):
 
     def _summary(self) -> dict[str, Any]:
         fits = {", ".join(group): totals for group, totals in self._totals.items()}
-        rows = {name: int(totals.rows()[UNKNOWN + 1 :].sum()) for name, totals in fits.items()}
+        rows = {name: int(totals.rows().sum()) for name, totals in fits.items()}
         return {"keys": {name: len(totals.keys) for name, totals in fits.items()}, "rows": rows}
 
     def _bind(self, col_selector: ColumnSelector, dependencies: Sequence[str]) -> None:
@@ -151,7 +150,7 @@ class ByKey(BuiltIn, StatOperator):
         for keys in groups_of(selector):
             if keys not in self._totals:
                 raise RuntimeError(f"{list(keys)} has no statistics; call fit before transform")
-            codes = self._totals[keys].vocabulary.codes([as_scalars(columns[k]) for k in keys])
+            codes = self._totals[keys].index.codes([as_scalars(columns[k]) for k in keys])
             places[keys] = codes if folds is None else self._cells(codes, folds)
         found: dict[str, Column] = {}
         for name, output in self._outputs.items():

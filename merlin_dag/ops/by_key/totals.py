@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary, columns_of
+from merlin_dag.indexing.key_index import KeyIndex, columns_of
 from merlin_dag.ops.kernels.numbers import Scalars, numbers_of
-from merlin_schema.arrays.arrow import from_numpy, to_numpy
+from merlin_schema.arrays.arrow import from_numpy
 from merlin_schema.arrays.column import Array, Column, namespace_of, to_host
 from merlin_schema.arrays.devices import array_moved_to, common_namespace, moved_to
 from merlin_schema.arrays.export import as_arrow
@@ -43,46 +43,39 @@ class KeyTotals:
         return self
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        """Gives each key the code that indexes the results of the other methods."""
-        return Vocabulary(self.keys)
+    def index(self) -> KeyIndex:
+        """Gives each key its row in the other methods' results. Row 0 is for all new keys."""
+        return KeyIndex(self.keys, first=1, missing=0)
 
     def rows(self) -> Array:
-        """Return the number of rows, by code and fold."""
-        return self._by_code(self.measures[_ROWS])
+        """Return the number of rows, by key and fold."""
+        return self._padded(self.measures[_ROWS])
 
     def counts(self, name: str) -> Array:
-        """Return the number of a column's finite values, by code and fold."""
-        return self.rows() - self._by_code(self.measures.get(("skipped", name, 0)))
+        """Return the number of a column's finite values, by key and fold."""
+        return self.rows() - self._padded(self.measures.get(("skipped", name, 0)))
 
     def digits(self, name: str, kind: str = "sum") -> Digits:
-        """Return a column's `sum` or its sum of `squares`, by code and fold."""
+        """Return a column's `sum` or its sum of `squares`, by key and fold."""
         own = {key[2]: held for key, held in self.measures.items() if key[:2] == (kind, name)}
-        return {place: self._by_code(held) for place, held in (own or {0: None}).items()}
+        return {place: self._padded(held) for place, held in (own or {0: None}).items()}
 
     def extremes(self, name: str, kind: str) -> Array:
-        """Return a column's `min` or `max`, by code and fold. It is arbitrary without values."""
-        return self._by_code(self.measures[kind, name, 0])
+        """Return a column's `min` or `max`, by key and fold. It is arbitrary without values."""
+        return self._padded(self.measures[kind, name, 0])
 
     def overall(self, name: str) -> list[tuple[Fraction, int]]:
         """Return a column's sum and count over all keys, for each fold."""
-        first, base = UNKNOWN + 1, Fraction(2**DIGIT_BITS)
-        digits = {place: held[first:].sum(0).tolist() for place, held in self.digits(name).items()}
+        base = Fraction(2**DIGIT_BITS)
+        digits = {place: held.sum(0).tolist() for place, held in self.digits(name).items()}
         return [
             (sum((sums[fold] * base**place for place, sums in digits.items()), Fraction()), count)
-            for fold, count in enumerate(self.counts(name)[first:].sum(0).tolist())
+            for fold, count in enumerate(self.counts(name).sum(0).tolist())
         ]
 
-    def _by_code(self, held: Array | None) -> Array:
+    def _padded(self, held: Array | None) -> Array:
         held = np.zeros_like(self.measures[_ROWS]) if held is None else held
-        reserved = np.zeros((UNKNOWN + 1, held.shape[1]), held.dtype)
-        reserved[NULL : NULL + len(self._null_key)] = held[self._null_key]
-        return np.concatenate([reserved, held])
-
-    @cached_property
-    def _null_key(self) -> Array:
-        """The row, if there is one, whose keys are all null."""
-        return np.flatnonzero(np.all([to_numpy(c.is_null()) for c in _arrays(self.keys)], axis=0))
+        return np.pad(held, [(1, 0), (0, 0)])
 
 
 def totals_of(
@@ -183,7 +176,3 @@ def _neutral(kind: str, shape: Any, dtype: np.dtype[Any]) -> Array:
         return np.zeros(shape, dtype)
     limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     return np.full(shape, limits.max if kind == "min" else limits.min, dtype)
-
-
-def _arrays(table: pa.Table) -> list[pa.Array]:
-    return [column.combine_chunks() for column in table.columns]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.category_keys import Keys, keys_of, packed, unpacked, values_of
+from merlin_dag.indexing.category_keys import Keys, keys_of, packed, unpacked, values_of
 from merlin_dag.ops.kernels.grouping import distinct_rows
 from merlin_dag.ops.kernels.numbers import Scalars, as_scalars
 from merlin_schema import DType

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export.keys import codes_of
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
 from merlin_dag.ops.categorify.learning import Counts, given_values, learned, listing
-from merlin_dag.ops.categorify.lowering import codes_of, imported_codes, with_buckets
+from merlin_dag.ops.categorify.lowering import imported_codes, with_buckets
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
     Output,

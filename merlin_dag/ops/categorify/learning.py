@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.indexing.key_index import KeyIndex, columns_of
 from merlin_dag.ops.categorify.counting import ValueCounts, counted, ranked
 from merlin_dag.ops.categorify.options import Limits
-from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary, columns_of
+from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
+from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
 from merlin_schema.arrays.arrow import from_numpy, to_numpy
@@ -51,7 +53,7 @@ def given_values(name: str, source: Any) -> pa.Table:
     columns = {name: columns[name]} if name in columns else columns
     try:
         loose = pa.table({key: to_arrow(values) for key, values in columns.items()})
-        table = pa.table(list(map(as_arrow, columns_of(loose))), loose.column_names)
+        table = pa.table([as_arrow(as_scalars(c)) for c in columns_of(loose)], loose.column_names)
     except TypeError as error:
         raise TypeError(f"vocabs[{name!r}]: {error}") from None
     if not table.num_columns:
@@ -141,9 +143,7 @@ def _together(parts: Sequence[ValueCounts], names: list[str]) -> ValueCounts:
 
 def _places(values: pa.Table, among: pa.Table) -> Array:
     """Return where each row stands in another table, or -1."""
-    if not len(among):
-        return np.full(len(values), -1)
-    return Vocabulary(among).codes(columns_of(values)).astype(np.int64) - (UNKNOWN + 1)
+    return KeyIndex(among).codes(columns_of(values)) if len(among) else np.full(len(values), -1)
 
 
 def _first(table: pa.Table, rows: int) -> pa.Table:

@@ -4,27 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn, OnnxTensor
-from merlin_dag.export.columns import array_of, present
-from merlin_dag.export.keys import encoded, hashed
-from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary, in_type
-from merlin_schema import dtypes
-
-
-def codes_of(
-    onnx: OnnxBuilder, vocabulary: Vocabulary, columns: Sequence[OnnxColumn]
-) -> OnnxTensor:
-    """Return `vocabulary.codes`."""
-    column, *others = columns
-    if others:
-        head, rest, vocabulary = vocabulary.parts()
-        left, right = codes_of(onnx, head, [column]), codes_of(onnx, rest, others)
-        size = rest.first + len(rest)
-        pairs = onnx.op("Add", onnx.op("Mul", left, size), right)
-        all_null = onnx.op("Equal", pairs, NULL * size + NULL)
-        column = OnnxColumn(dtypes.int64, pairs, onnx.op("Not", all_null))
-    known, places = in_type(vocabulary.table[0].combine_chunks(), column.dtype)
-    codes = encoded(onnx, column.values, array_of(known), places + vocabulary.first, UNKNOWN)
-    return onnx.where(column.valid, codes, NULL)
+from merlin_dag.export.columns import present
+from merlin_dag.export.keys import codes_of, hashed
+from merlin_dag.ops.categorify.vocabulary import UNKNOWN, Vocabulary
 
 
 def imported_codes(

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from merlin_dag.indexing.category_keys import kind_of
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import raise_errors
-from merlin_dag.ops.categorify.category_keys import kind_of
 from merlin_dag.ops.categorify.vocabulary import Vocabulary
 from merlin_schema import ColumnSchema, Finding, Schema, dtypes
 from merlin_schema import dtype as as_dtype

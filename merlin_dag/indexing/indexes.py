@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from merlin_dag.ops.categorify.category_keys import Keys, packed
+from merlin_dag.indexing.category_keys import Keys, packed
 from merlin_schema import dtypes
 from merlin_schema.arrays.arrow import from_numpy, string_buffers, to_numpy
 from merlin_schema.arrays.column import Array, Strings, namespace_of

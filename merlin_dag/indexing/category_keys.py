@@ -9,7 +9,6 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.ops.kernels.numbers import Scalars
 from merlin_schema import DType
 from merlin_schema.arrays.arrow import offsets_of, string_buffers
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
@@ -23,7 +22,7 @@ _BELOW_SIGN = np.int64(2**63 - 1)
 _FIRST_BYTES = np.array([0, *(-1 << 8 * cut for cut in range(7, -1, -1))], np.int64)
 
 
-def keys_of(column: Scalars) -> Keys:
+def keys_of(column: Numbers | Strings) -> Keys:
     """Return each value's key. That of a null is arbitrary."""
     if isinstance(column, Strings):
         strings = column.strings if column.codes is None else as_arrow(column)
