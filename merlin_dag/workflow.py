@@ -250,7 +250,7 @@ class Workflow:
                 ONNX Runtime for JavaScript, cannot be given an input that has a default.
             storage_options: Passed to fsspec.
         """
-        from merlin_dag.plan.lowering import to_model  # It imports onnx.
+        from merlin_dag.plan.exporting import to_model  # It imports onnx.
 
         if (plan := self.graph._plan) is None or plan.unfitted:
             raise RuntimeError("call fit or fit_schema before to_onnx")

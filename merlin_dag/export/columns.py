@@ -1,16 +1,52 @@
 """Symbolic counterparts of the column kernels: numbers, nulls, lists, and rows of a table."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.export.builder import OnnxBuilder, OnnxColumn, OnnxTensor, storage_of
-from merlin_schema import ColumnSchema
+from merlin_schema import ColumnSchema, DType, dtype, dtypes
 from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.column import Array, Column, Lists, Numbers, Structs
 from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.tensors import OnnxBuilder, OnnxTensor
+
+
+@dataclass(frozen=True)
+class OnnxColumn:
+    """A column as flat tensors. What lies under a null is arbitrary, in a null list too.
+
+    Attributes:
+        dtype: The type of the values. Times are int64 counts of their unit, and decimals are
+            int64 without their point.
+        values: A value for each row, or the elements of all lists.
+        valid: For each value, whether it is not null; None if none is null.
+        offsets: For lists, where each starts in `values`, and where the last one ends.
+        list_valid: For each list, whether it is not null; None if none is null.
+    """
+
+    dtype: DType
+    values: OnnxTensor
+    valid: OnnxTensor | None = None
+    offsets: OnnxTensor | None = None
+    list_valid: OnnxTensor | None = None
+
+    def with_values(self, values: OnnxTensor) -> "OnnxColumn":
+        """Return the same lists and nulls around other values. Their type becomes the column's."""
+        kind = dtypes.string if values.dtype.kind == "O" else dtype(values.dtype)
+        return replace(self, dtype=kind, values=values)
+
+
+def storage_of(kind: DType) -> np.dtype[Any]:
+    """Return the type of tensor that holds a column's values, or refuse."""
+    if kind == dtypes.string:
+        return np.dtype(object)
+    if kind.is_temporal or (kind.scale is not None and kind.to_arrow.precision <= 18):
+        return np.dtype(np.int64)
+    if kind.is_integer or kind.is_float or kind == dtypes.boolean:
+        return kind.to_numpy
+    raise NotImplementedError(f"ONNX has no tensor for {kind}; cast it to numbers or strings")
 
 
 def array_of(column: Any) -> Array:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.export.builder import OnnxBuilder, OnnxColumn, OnnxTensor
-from merlin_dag.export.columns import array_of
+from merlin_dag.export.columns import OnnxColumn, array_of
 from merlin_dag.indexing.key_index import KeyIndex
 from merlin_schema import dtypes
 from merlin_schema.arrays.column import TICKS_PER_SECOND, Numbers
 from merlin_schema.arrays.hashing import GOLDEN, words_of
+from merlin_schema.arrays.tensors import OnnxBuilder, OnnxTensor
 
 
 def lookup(onnx: OnnxBuilder, keys: Sequence[OnnxColumn], table: pa.Table) -> OnnxTensor:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from merlin_dag.export.builder import OnnxTensor
 from merlin_dag.export.signature import Port
+from merlin_schema.arrays.tensors import OnnxTensor
 
 try:
     from onnx import ModelProto, helper, numpy_helper
@@ -33,7 +33,7 @@ def model_of(
     graph.name, results = "workflow", []
     for name, (tensor, _) in outputs.items():
         if tensor in names or not tensor._op_type:
-            tensor = OnnxTensor(tensor.dtype, "Identity", (tensor,))
+            tensor = OnnxTensor(tensor.dtype, tensor._onnx, "Identity", (tensor,))
         names[tensor] = name
         results.append(tensor)
     fresh = (name for n in count() if (name := f"_{n}") not in inputs and name not in outputs)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from merlin_dag.export.builder import OnnxBuilder, OnnxColumn, OnnxTensor, storage_of
-from merlin_dag.export.columns import blank, even_offsets, padded, spans
+from merlin_dag.export.columns import OnnxColumn, blank, even_offsets, padded, spans, storage_of
 from merlin_schema import ColumnSchema, Schema, dtypes
+from merlin_schema.arrays.tensors import OnnxBuilder, OnnxTensor
 
 
 class Port(NamedTuple):
@@ -21,7 +21,7 @@ class Port(NamedTuple):
 Ports = dict[str, Port]  # One column's, by the field of `OnnxColumn` that each is.
 
 
-def input_ports(column: ColumnSchema) -> Ports:
+def input_ports(onnx: OnnxBuilder, column: ColumnSchema) -> Ports:
     """Return new tensors for a column, or refuse."""
     if column.dtype == dtypes.unknown or column.shape.is_unknown:
         raise NotImplementedError("its type is not known; state it, or fit the workflow to data")
@@ -29,7 +29,7 @@ def input_ports(column: ColumnSchema) -> Ports:
         raise NotImplementedError("ONNX has no tensor for lists of lists; flatten it")
     kinds = {"values": storage_of(column.dtype), "offsets": np.dtype(np.int64)}
     return {
-        part: Port(OnnxTensor(kinds.get(part, np.dtype(bool))), shape)
+        part: Port(OnnxTensor(kinds.get(part, np.dtype(bool)), onnx), shape)
         for part, shape in _shapes(column).items()
     }
 

@@ -20,6 +20,7 @@ from merlin_schema.arrays.column import Column, arrow_type_of, to_host
 from merlin_schema.arrays.devices import moved_to
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced
+from merlin_schema.arrays.tensors import for_rows
 from merlin_schema.constraints.implication import declared_range
 from merlin_schema.expressions import Expression, Range, compile_expression
 from merlin_schema.expressions.binding import ArgumentError, cast
@@ -27,7 +28,6 @@ from merlin_schema.expressions.causes import cause_of_failure
 from merlin_schema.expressions.lowering import lowered
 from merlin_schema.expressions.orderings import refuse_own_orders
 from merlin_schema.expressions.symbols import Symbol
-from merlin_schema.expressions.tensors import Tensor
 from merlin_schema.expressions.types import BIGINT, DOUBLE, HUGEINT
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import integer_limits
@@ -109,20 +109,18 @@ class Formula:
         except NotImplementedError as error:
             raise NotImplementedError(f"{self} = {self.text}: {error}") from None
 
-        def for_rows(tensor: Tensor) -> OnnxTensor:
-            raw: OnnxTensor = tensor.for_rows().raw
+        def computed(tensor: OnnxTensor) -> OnnxTensor:
             if result.failed is None:
-                return raw
+                return for_rows(tensor)
             message = f"{self} cannot be computed for a row"
-            return onnx.checked(raw, (~result.failed).for_rows().raw, message)
+            return onnx.checked(for_rows(tensor), for_rows(~result.failed), message)
 
-        valid = None if result.valid is None else for_rows(result.valid)
+        valid = None if result.valid is None else computed(result.valid)
         if not (item := expression.type.item):
-            return OnnxColumn(expression.type.dtype, for_rows(result.values), valid)
-        item_valid = None if result.item_valid is None else result.item_valid.raw
-        items = OnnxColumn(item.dtype, result.values.raw, item_valid)
-        lengths = onnx.where(valid, for_rows(result.lengths), 0)
-        return replace(runs_of(onnx, items, result.starts.raw, lengths), list_valid=valid)
+            return OnnxColumn(expression.type.dtype, computed(result.values), valid)
+        items = OnnxColumn(item.dtype, result.values, result.item_valid)
+        lengths = onnx.where(valid, computed(result.lengths), 0)
+        return replace(runs_of(onnx, items, result.starts, lengths), list_valid=valid)
 
     @contextmanager
     def _as_finding(self) -> Iterator[None]:
@@ -140,11 +138,10 @@ class Formula:
 
 
 def _symbol(onnx: OnnxBuilder, column: OnnxColumn) -> Symbol:
-    values = Tensor(onnx, column.values)
-    valid, of_lists = (Tensor(onnx, m) if m else None for m in (column.valid, column.list_valid))
+    values, valid, of_lists = column.values, column.valid, column.list_valid
     if column.offsets is None:
         return Symbol(column.dtype, values, valid)
-    starts, lengths = (Tensor(onnx, each) for each in spans(onnx, column))
+    starts, lengths = spans(onnx, column)
     return Symbol(column.dtype, values, of_lists, starts=starts, lengths=lengths, item_valid=valid)
 
 

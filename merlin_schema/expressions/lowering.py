@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from merlin_schema.arrays.column import Numbers
+from merlin_schema.arrays.tensors import MOST, OnnxBuilder
 from merlin_schema.expressions import exact
 from merlin_schema.expressions.function import LOWERINGS
 from merlin_schema.expressions.symbols import Symbol, between, in_steps
-from merlin_schema.expressions.tensors import MOST, constant
 from merlin_schema.expressions.tree import Call, Constant, Expression, Input, Instant, Tree
 from merlin_schema.expressions.types import EXACT, UBIGINT, ValueType
 from merlin_schema.expressions.values import both, column_of, either
 
 
 def lowered(
-    expression: Expression, columns: Mapping[str, Symbol], onnx: Any, now: Instant = None
+    expression: Expression, columns: Mapping[str, Symbol], onnx: OnnxBuilder, now: Instant = None
 ) -> Symbol:
     """Return an expression's column in a model that `onnx` builds, in the step of its type.
 
@@ -64,16 +63,16 @@ def _read(node: Input, column: Symbol) -> Symbol:
     return replace(column, dtype=column.dtype if own.kind in EXACT else own.dtype, values=values)
 
 
-def _literal(node: Constant, onnx: Any) -> Symbol:
+def _literal(node: Constant, onnx: OnnxBuilder) -> Symbol:
     if node.type.kind in ("list", "struct", "binary"):
         raise NotImplementedError(f"ONNX has no tensor for a constant {node.type}")
     column, text = column_of(node.type, [node.value]), None
-    valid = constant(onnx, False, bool) if node.value is None else None
+    valid = onnx.constant(False, bool) if node.value is None else None
     if isinstance(column, Numbers):
         storage = np.int64 if node.type.kind in EXACT else column.values.dtype
-        return Symbol(column.dtype, constant(onnx, column.values.tolist()[0], storage), valid)
+        return Symbol(column.dtype, onnx.constant(column.values.tolist()[0], storage), valid)
     text = (node.value or b"").decode()
-    return Symbol(node.type.dtype, constant(onnx, text, object), valid, literal=text)
+    return Symbol(node.type.dtype, onnx.constant(text, object), valid, literal=text)
 
 
 def _applied(call: Call, given: list[Symbol]) -> Symbol:

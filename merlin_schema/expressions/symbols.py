@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from merlin_schema import dtypes
+from merlin_schema.arrays.tensors import LEAST, MOST, OnnxTensor, like
 from merlin_schema.expressions.exact import limits_of, step_of
-from merlin_schema.expressions.tensors import LEAST, MOST, Tensor
 from merlin_schema.expressions.types import ValueType
 from merlin_schema.expressions.values import both, either
 from merlin_schema.model.dtype import DType
@@ -32,14 +32,14 @@ class Symbol:
     """
 
     dtype: DType
-    values: Tensor
-    valid: Tensor | None = None
-    failed: Tensor | None = None
-    unsupported: Tensor | None = None
+    values: OnnxTensor
+    valid: OnnxTensor | None = None
+    failed: OnnxTensor | None = None
+    unsupported: OnnxTensor | None = None
     literal: str | None = None
     starts: Any = None
     lengths: Any = None
-    item_valid: Tensor | None = None
+    item_valid: OnnxTensor | None = None
 
     @property
     def is_exact(self) -> bool:
@@ -47,27 +47,29 @@ class Symbol:
         return bool(self.values.dtype == np.int64)
 
     @property
-    def present(self) -> Tensor:
+    def present(self) -> OnnxTensor:
         """Which rows are not null, as a tensor even if all of them are."""
-        return self.values.like(True, bool) if self.valid is None else self.valid
+        return like(self.values, True, bool) if self.valid is None else self.valid
 
     def rows_with(self, value: bool) -> Any:
         """Return the rows where a condition is true, or false. A null is neither."""
         return both(self.values if value else ~self.values, self.valid)
 
-    def failing(self, mask: Tensor | None) -> "Symbol":
+    def failing(self, mask: OnnxTensor | None) -> "Symbol":
         """Return it with more rows failed, unless they are null."""
         if mask is None:
             return self
         return replace(self, failed=either(self.failed, both(mask, self.valid)))
 
 
-def truths(values: Tensor, valid: Tensor | None = None, failed: Tensor | None = None) -> Symbol:
+def truths(
+    values: OnnxTensor, valid: OnnxTensor | None = None, failed: OnnxTensor | None = None
+) -> Symbol:
     """Return bools as a column."""
     return Symbol(dtypes.boolean, values, valid, failed)
 
 
-def wrapped(result: Tensor, estimate: Tensor) -> Tensor:
+def wrapped(result: OnnxTensor, estimate: OnnxTensor) -> OnnxTensor:
     """Return where integers have wrapped round, given the same computed in floats."""
     return abs(result.astype(np.float64) - estimate) > 2.0**62
 
@@ -137,10 +139,10 @@ def comparing(compare: Callable[[Any, Any], Any], a: Symbol, b: Symbol) -> Any:
     # Dividing the finer one cannot overflow, and its remainder settles a tie.
     size = int(step_of(a.dtype) / step_of(b.dtype))
     whole, rest = b.values // size, b.values % size
-    return (a.values == whole).where(compare(rest.like(0), rest), compare(a.values, whole))
+    return (a.values == whole).where(compare(like(rest, 0), rest), compare(a.values, whole))
 
 
-def picked(mask: Tensor, first: Symbol, second: Symbol) -> Symbol:
+def picked(mask: OnnxTensor, first: Symbol, second: Symbol) -> Symbol:
     """Return `first` where a mask is true and `second` elsewhere, with its nulls and failures."""
     if first.is_exact:
         first, second = in_one_step(first, second)

@@ -15,13 +15,13 @@ from merlin_schema.arrays.arrow import from_arrow, from_bytes, from_numpy, to_nu
 from merlin_schema.arrays.column import Numbers, Strings, namespace_of
 from merlin_schema.arrays.formatting import integer_text
 from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.tensors import LEAST, MOST, OnnxTensor, like
 from merlin_schema.expressions import exact, literals
 from merlin_schema.expressions.function import Kernel, function, lowers, not_in_onnx
 from merlin_schema.expressions.functions.numbers import half_away, lowered_half_away
 from merlin_schema.expressions.functions.strings import matching
 from merlin_schema.expressions.ranges import Applied, Range, RangeRule, monotone, within
 from merlin_schema.expressions.symbols import Symbol, floats, in_steps, limited, truths
-from merlin_schema.expressions.tensors import LEAST, MOST, Tensor
 from merlin_schema.expressions.types import DATE, EXACT, UNKNOWN, ValueType
 from merlin_schema.expressions.values import (
     Computed,
@@ -170,7 +170,7 @@ lowers("cast to date, cast to timestamp, cast to time", "instant", "time")(
 )
 lowers("cast to string", "integer")(lambda to, x: Symbol(to.dtype, x.values.astype(object)))
 lowers("cast to string", "bool")(
-    lambda to, x: Symbol(to.dtype, x.values.where(x.values.like("true", object), "false"))
+    lambda to, x: Symbol(to.dtype, x.values.where(like(x.values, "true", object), "false"))
 )
 not_in_onnx("cast to string", "ONNX cannot format a date; use date_part", "date")
 not_in_onnx("cast to decimal", "ONNX cannot read exact decimals; CAST text to DOUBLE", "string")
@@ -211,14 +211,14 @@ def lowered_time_of_day(to: ValueType, x: Symbol) -> Symbol:
 
 @lowers("cast to bool", "string")
 def _lowered_text_to_bool(to: ValueType, x: Symbol) -> Symbol:
-    def spelling(value: bool) -> Tensor:
+    def spelling(value: bool) -> OnnxTensor:
         words = (word for word, meaning in literals.BOOLS.items() if meaning is value)
         return matching(x, "|".join("".join(f"[{c}{c.upper()}]" for c in word) for word in words))
 
     return truths(spelling(True), failed=~(spelling(True) | spelling(False)))
 
 
-def _read(x: Symbol, dtype: DType, values: Tensor, is_plain: Tensor) -> Symbol:
+def _read(x: Symbol, dtype: DType, values: OnnxTensor, is_plain: OnnxTensor) -> Symbol:
     """Return numbers from text. The kernel also reads rarer forms, which must not become null."""
     forms = rf"{literals.NUMBER}|0x[\da-f_]+|0b[01_]+" if dtype.is_integer else literals.NUMBER
     forms += r"|[-+]?(?:inf|infinity|nan)" * dtype.is_float
@@ -240,7 +240,7 @@ def _lowered_text_to_integer(to: ValueType, x: Symbol) -> Symbol:
     below = (rf"{most[:n]}[0-{int(d) - 1}]\d{{{18 - n}}}" for n, d in enumerate(most) if d != "0")
     is_decimal = matching(x, rf"-?(?:\d{{1,18}}|{most}|{'|'.join(below)})|{LEAST}")
     is_hex = matching(x, r"(?i)0x[0-7]?[\da-f]{1,15}")
-    number = x.values.like(0, np.int64)
+    number = like(x.values, 0, np.int64)
     for place, bit in map(divmod, range(63), repeat(4)):
         digits = "".join(digit for n, digit in enumerate(_HEX_DIGITS) if n >> bit & 1)
         is_set = matching(x, rf"(?i)0x.*[{digits}][\da-f]{{{place}}}")

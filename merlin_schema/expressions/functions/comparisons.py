@@ -10,6 +10,7 @@ import numpy as np
 
 from merlin_schema.arrays.arrow import from_bytes, to_numpy
 from merlin_schema.arrays.column import Array, Numbers, Strings, namespace_of
+from merlin_schema.arrays.tensors import like
 from merlin_schema.expressions import exact
 from merlin_schema.expressions.function import function, lowers
 from merlin_schema.expressions.functions.logic import conjunction, lowered_junction, mixed_type
@@ -216,7 +217,7 @@ def _lowered_in(to: ValueType, x: Symbol, values: frozenset[Any]) -> Symbol:
     else:
         wanted = _stored(values, x.dtype, x.values.dtype)
     if not len(wanted):
-        return truths(x.values.like(False, bool))
+        return truths(like(x.values, False, bool))
     # Not along axis -1, which ONNX Runtime 1.31 does not reduce in an empty tensor.
     matches = x.values.op("Reshape", [-1, 1]) == np.sort(wanted)
     found = matches.astype(np.int32).op("ReduceSum", [1], keepdims=0) > 0

@@ -21,12 +21,12 @@ from merlin_schema.arrays.column import (
 )
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.selection import repeat, take
+from merlin_schema.arrays.tensors import LEAST, MOST, OnnxTensor, for_rows, like
 from merlin_schema.expressions import exact
 from merlin_schema.expressions.function import function, lowers, not_in_onnx
 from merlin_schema.expressions.functions.comparisons import compared
 from merlin_schema.expressions.ranges import within
 from merlin_schema.expressions.symbols import Symbol, comparing, floats, truths, wrapped
-from merlin_schema.expressions.tensors import LEAST, MOST, Tensor
 from merlin_schema.expressions.types import (
     BIGINT,
     BOOL,
@@ -183,11 +183,13 @@ lowers("length", "list")(lambda to, x: Symbol(to.dtype, x.lengths))
 not_in_onnx("[], struct_extract", "ONNX has no structs; make the field a column", "struct string!")
 
 
-def _items_at(x: Symbol, positions: Tensor, is_there: Tensor) -> Symbol:
+def _items_at(x: Symbol, positions: OnnxTensor, is_there: OnnxTensor) -> Symbol:
     """Return the items at some positions, and null where there is none."""
     at = is_there.where(positions, -1)
 
-    def gathered(items: Tensor) -> Tensor:  # The one added item is there even if no list has any.
+    def gathered(
+        items: OnnxTensor,
+    ) -> OnnxTensor:  # The one added item is there even if no list has any.
         return items.op("Concat", ["" if items.dtype == object else 0], axis=0).op("Gather", at)
 
     valid = is_there if x.item_valid is None else gathered(x.item_valid)
@@ -203,12 +205,12 @@ def _lowered_element(to: ValueType, x: Symbol, index: Symbol) -> Symbol:
 def _as_table(x: Symbol) -> Symbol:
     """Return a row of items for each list, with nulls up to the length of the longest."""
     longest = x.lengths.op("Concat", [1], axis=0).op("ReduceMax", keepdims=0)
-    places = longest.node("Range", 0, longest, 1)
+    places = like(longest, 0).op("Range", longest, 1)
     starts, lengths = (each.op("Unsqueeze", [1]) for each in (x.starts, x.lengths))
     return _items_at(x, starts + places, places < lengths)
 
 
-def _any(marks: Tensor) -> Tensor:
+def _any(marks: OnnxTensor) -> OnnxTensor:
     return marks.astype(np.int32).op("ReduceSum", [1], keepdims=0) > 0
 
 
@@ -219,7 +221,7 @@ def _lowered_contains(to: ValueType, x: Symbol, value: Symbol) -> Symbol:
         items = floats(items, value.dtype)
     elif value.is_exact:
         items = replace(items, values=items.values.astype(np.int64))
-    value = replace(value, values=value.values.for_rows().op("Unsqueeze", [1]))
+    value = replace(value, values=for_rows(value.values).op("Unsqueeze", [1]))
     return truths(_any(comparing(operator.eq, items, value) & items.present))
 
 
@@ -246,7 +248,7 @@ lowers("list_max")(partial(_lowered_extreme, False))
 
 @lowers("list_sum")
 def _lowered_sum(to: ValueType, x: Symbol) -> Symbol:
-    def total(values: Tensor) -> Tensor:  # `ReduceSum` may add integers as floats.
+    def total(values: OnnxTensor) -> OnnxTensor:  # `ReduceSum` may add integers as floats.
         return values.op("CumSum", 1).op("Gather", -1, axis=1)
 
     items = _as_table(x)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from merlin_schema.arrays.column import Array, Numbers, namespace_of
+from merlin_schema.arrays.tensors import LEAST, OnnxTensor, like
 from merlin_schema.expressions import exact
 from merlin_schema.expressions.function import first_type, function, lowers
 from merlin_schema.expressions.ranges import Applied, Range, monotone, nearly_monotone, within
@@ -20,7 +21,6 @@ from merlin_schema.expressions.symbols import (
     limited,
     summed,
 )
-from merlin_schema.expressions.tensors import LEAST, Tensor
 from merlin_schema.expressions.types import (
     BIGINT,
     BOOL,
@@ -197,21 +197,21 @@ for _name in ("isnan", "isfinite"):
 # In ONNX
 
 
-def _in_floats(operation: Callable[..., Tensor]) -> Callable[..., Symbol]:
+def _in_floats(operation: Callable[..., OnnxTensor]) -> Callable[..., Symbol]:
     return lambda to, *operands: Symbol(to.dtype, operation(*(x.values for x in operands)))
 
 
-def lowered_half_away(values: Tensor) -> Tensor:
+def lowered_half_away(values: OnnxTensor) -> OnnxTensor:
     """Return floats rounded to whole numbers, with halves away from zero."""
     whole = abs(values).op("Floor")
     whole = whole + (abs(values) - whole >= 0.5).astype(values.dtype)
     return whole * (1 - 2 * ((values < 0) | (1 / values < 0)).astype(values.dtype))
 
 
-def _log10(x: Tensor) -> Tensor:
+def _log10(x: OnnxTensor) -> OnnxTensor:
     """A power of ten must give a whole number, or `floor` would count its digits wrongly."""
     near = x.op("Log") / math.log(10)
-    return (x.like(10).op("Pow", near.op("Round")) == x).where(near.op("Round"), near)
+    return (like(x, 10).op("Pow", near.op("Round")) == x).where(near.op("Round"), near)
 
 
 for _name, _operation in {"+": operator.add, "-": operator.sub}.items():
@@ -248,7 +248,7 @@ def _lowered_division(wants_rest: bool, to: ValueType, a: Symbol, b: Symbol) -> 
     # A runtime may crash on a division by 0, or of the least integer by -1, even under a null.
     by_zero, overflows = b.values == 0, (a.values == LEAST) & (b.values == -1)
     divisor = (by_zero | overflows).where(1, b.values)
-    quotient, failed = a.values / divisor, either(a.failed, b.failed, by_zero)
+    quotient, failed = a.values.op("Div", divisor), either(a.failed, b.failed, by_zero)
     if wants_rest:
         return Symbol(a.dtype, a.values - quotient * divisor, failed=failed)
     return Symbol(to.dtype, quotient, failed=failed | overflows)

@@ -11,10 +11,10 @@ import pyarrow as pa
 from merlin_schema.arrays.arrow import from_arrow, from_bytes, offsets_of
 from merlin_schema.arrays.column import Column, Lists, Strings
 from merlin_schema.arrays.export import as_arrow
+from merlin_schema.arrays.tensors import OnnxTensor, for_rows, like
 from merlin_schema.expressions.function import function, lowers, not_in_onnx
 from merlin_schema.expressions.ranges import Applied, Range, within
 from merlin_schema.expressions.symbols import Symbol, truths
-from merlin_schema.expressions.tensors import Tensor
 from merlin_schema.expressions.types import BIGINT, BOOL, STRING, ValueType
 from merlin_schema.expressions.values import (
     Computed,
@@ -170,7 +170,7 @@ def _concat(to: ValueType, *parts: Computed) -> Computed:
 _LENGTH_BITS = 10
 
 
-def matching(x: Symbol, pattern: str) -> Tensor:
+def matching(x: Symbol, pattern: str) -> OnnxTensor:
     """Return which strings an RE2 pattern matches as a whole."""
     return x.values.op("RegexFullMatch", pattern=pattern, dtype=bool)
 
@@ -202,7 +202,7 @@ not_in_onnx(
 @lowers("length", "bytes")
 def _lowered_length(to: ValueType, x: Symbol) -> Symbol:
     """A pattern tells each bit of a length. RE2 repeats at most 1,000 times, which bounds them."""
-    total = x.values.like(0, np.int64)
+    total = like(x.values, 0, np.int64)
     for size in (2**bit for bit in range(_LENGTH_BITS)):
         is_set = matching(x, f"(?s)(?:.{{{size}}}.{{{size}}})*.{{{size}}}.{{0,{size - 1}}}")
         total = total + is_set.astype(np.int64) * size
@@ -221,10 +221,10 @@ def _lowered_split(to: ValueType, x: Symbol, separator: str) -> Symbol:
     if not separator:
         raise NotImplementedError("ONNX cannot split text into characters; give a separator")
     # With one more row, the padded table of parts has a column even if all strings are empty.
-    texts = x.values.for_rows().op("Concat", ["."], axis=0)
+    texts = for_rows(x.values).op("Concat", ["."], axis=0)
     table = texts.op("StringSplit", delimiter=separator)
     counts = table.op("SecondOutput", dtype=np.int64).op("Slice", [0], [-1])
-    rows = counts.node("Range", 0, counts.op("Size"), 1)
+    rows = like(counts, 0).op("Range", counts.op("Size"), 1)
     starts = rows * table.op("Shape", start=1)
     lengths = (counts > 0).where(counts, 1)  # An empty string has one part, which is empty.
     return Symbol(STRING.dtype, table.op("Reshape", [-1]), starts=starts, lengths=lengths)

@@ -11,6 +11,7 @@ import numpy as np
 
 from merlin_schema import dtypes
 from merlin_schema.arrays.column import Array, Numbers, namespace_of
+from merlin_schema.arrays.tensors import like
 from merlin_schema.expressions import exact
 from merlin_schema.expressions.calendar import (
     CLOCK_PARTS,
@@ -236,7 +237,7 @@ def _lowered_trunc(to: ValueType, x: Symbol, written: str) -> Symbol:
     if part in MONTHS or part == "week":
         return limited(to, Symbol(DATE.dtype, start_of(periods.values, part)))
     dtype = exact.dtype_for(SECONDS[part])
-    size = Symbol(dtype, periods.values.like(SECONDS[part] // exact.step_of(dtype)))
+    size = Symbol(dtype, like(periods.values, SECONDS[part] // exact.step_of(dtype)))
     return limited(to, computed(operator.mul, dtype, periods, size))
 
 
@@ -252,7 +253,7 @@ lowers("-", "date date")(lambda to, a, b: _lowered_diff(to, b, a, "day"))
 def _lowered_epoch(to: ValueType, x: Symbol) -> Symbol:
     if (step := exact.step_of(x.dtype)) >= 1:
         return floats(x, to.dtype)
-    whole = x.values / (1 // step)  # It is cut towards 0, so the fraction has the same sign.
+    whole = x.values.op("Div", 1 // step)  # It is cut towards 0, so the fraction has its sign.
     part = (x.values - whole * (1 // step)).astype(np.float64)
     return Symbol(to.dtype, whole.astype(np.float64) + part / float(1 / step))
 
@@ -261,7 +262,7 @@ def _lowered_epoch(to: ValueType, x: Symbol) -> Symbol:
 def _lowered_timezone(to: ValueType, x: Symbol, zone: str) -> Symbol:
     seconds = in_steps(x, dtypes.int64).values
     starts, offsets = map(seconds.like, offset_changes(zone))
-    at = seconds.like(0)
+    at = like(seconds, 0)
     for bit in reversed(range((len(offset_changes(zone)[0]) - 1).bit_length())):  # Binary search.
         at = (seconds >= starts.op("Gather", at + 2**bit)).where(at + 2**bit, at)
     moved = summed(operator.add, to, x, Symbol(dtypes.int64, offsets.op("Gather", at)))

@@ -17,7 +17,7 @@ from merlin_conformance.dag.exported import Exported
 from merlin_conformance.dag.subject import Subject
 from merlin_conformance.tables import assert_same_table
 from merlin_dag import Operator, Workflow, ops
-from merlin_dag.plan import lowering
+from merlin_dag.plan import exporting
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema
 from merlin_schema.dialects import loads
@@ -201,7 +201,7 @@ def test_the_kit_fails_a_wrong_lowering_and_never_passes_an_absent_one(monkeypat
 def test_a_model_that_is_too_large_names_its_largest_vocabulary(monkeypatch):
     data = pa.table({"few": [1] * 2000, "many": [f"id-{n}" for n in range(2000)]})
     size = Workflow(ops.Categorify()).fit(data).to_onnx().ByteSize()
-    monkeypatch.setattr(lowering, "MAX_BYTES", size - 4000)  # Less the room for the schemas.
+    monkeypatch.setattr(exporting, "MAX_BYTES", size - 4000)  # Less the room for the schemas.
     (line,) = refusal(ops.Categorify(), data)
     assert "2 GB: `many` of node" in line
     assert "max_size" in line

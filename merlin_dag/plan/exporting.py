@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
-from merlin_dag.export.builder import storage_of
+from merlin_dag.export.columns import storage_of
 from merlin_dag.export.model import in_order, model_of, stored_bytes
 from merlin_dag.export.signature import (
     Ports,
@@ -32,7 +32,7 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
     ports: dict[str, dict[str, Ports]] = {"inputs": {}, "outputs": {}}
     for column in plan.read_schema:
         with _refusing(f"the input `{column.name}`", refusals):
-            ports["inputs"][column.name] = input_ports(column)
+            ports["inputs"][column.name] = input_ports(onnx, column)
     first = next(iter(ports["inputs"].values()), None)
     onnx.rows = row_count(onnx, first) if first else onnx.constant([0])
     results = {
@@ -99,7 +99,7 @@ def _stand_ins(onnx: OnnxBuilder, step: Step) -> dict[str, OnnxColumn]:
     columns = {}
     for column in step.output_schema:
         with suppress(NotImplementedError):
-            columns[column.name] = column_of(onnx, column, input_ports(column))
+            columns[column.name] = column_of(onnx, column, input_ports(onnx, column))
     return columns
 
 
