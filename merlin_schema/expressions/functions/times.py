@@ -261,7 +261,7 @@ def _lowered_epoch(to: ValueType, x: Symbol) -> Symbol:
 @lowers("timezone")
 def _lowered_timezone(to: ValueType, x: Symbol, zone: str) -> Symbol:
     seconds = in_steps(x, dtypes.int64).values
-    starts, offsets = map(seconds.like, offset_changes(zone))
+    starts, offsets = (like(seconds, each) for each in offset_changes(zone))
     at = like(seconds, 0)
     for bit in reversed(range((len(offset_changes(zone)[0]) - 1).bit_length())):  # Binary search.
         at = (seconds >= starts.op("Gather", at + 2**bit)).where(at + 2**bit, at)
