@@ -34,6 +34,7 @@ class Graph:
         self.strict_dtypes = strict_dtypes
         self.removed_inputs: tuple[str, ...] = ()
         self._plan: Plan | None = None
+        self._warned: set[tuple[str, str]] = set()
 
     @property
     def output_node(self) -> Node:
@@ -69,8 +70,7 @@ class Graph:
         """Return the output schema of each of `nodes`, with the types that data has settled."""
         if (plan := self._plan) is None:
             raise RuntimeError("the graph has no schemas yet; call fit or fit_schema first")
-        observed = dict(plan.observed)
-        compiler = Compiler(plan.root_schema, self.removed_inputs, self.strict_dtypes, observed)
+        compiler = self._compiler(plan.root_schema, plan.observed)
         compiler.compile(self.nodes)
         return {node: compiler.output_of(node) for node in self.nodes}
 
@@ -112,8 +112,13 @@ class Graph:
         self, root: Schema, observed: Mapping[int, Schema] = {}, tracer: Tracer | None = None
     ) -> Plan:
         """Return a new plan. The graph keeps its own until the caller's work has succeeded."""
-        compiler = Compiler(root, self.removed_inputs, self.strict_dtypes, dict(observed), tracer)
-        return compiler.compile(self.nodes)
+        return self._compiler(root, observed, tracer).compile(self.nodes)
+
+    def _compiler(
+        self, root: Schema, observed: Mapping[int, Schema], tracer: Tracer | None = None
+    ) -> Compiler:
+        removed, strict = self.removed_inputs, self.strict_dtypes
+        return Compiler(root, removed, strict, dict(observed), self._warned, tracer)
 
     def _copy(self) -> "Graph":
         """Return a graph with copies of the operators, and no plan."""
@@ -126,6 +131,7 @@ class Graph:
 
     def __deepcopy__(self, memo: Any) -> "Graph":
         twin = self._copy()
+        twin._warned = set(self._warned)
         if self._plan:
             twin._plan = twin._compiled(self._plan.root_schema, self._plan.observed)
         return twin
@@ -134,7 +140,7 @@ class Graph:
         return {**vars(self), "nodes": self.output_node}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, nodes=tuple(in_order([state["nodes"]])))
+        vars(self).update({"_warned": set()} | state, nodes=tuple(in_order([state["nodes"]])))
 
 
 def _own_copy(op: Any) -> Operator:

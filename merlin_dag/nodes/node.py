@@ -186,7 +186,8 @@ def rebuilt(
             changes["op"] = None if node.op is None else new_op(node.op)
             if source is not None and not node.parents:
                 changes["parents"] = (source,)
-            if source is not None and node.dependencies and node._source is None:
+            reads_more = node.dependencies or getattr(node.op, "partition_keys", ())
+            if source is not None and reads_more and node._source is None:
                 changes["_source"] = source
             twins[node] = Node(**changes)
     return twins[output]

@@ -15,6 +15,8 @@ from merlin_schema import ColumnSchema, Finding, Report, Schema, TagsType, valid
 from merlin_schema.linting.no_effect import without_ineffective_facts
 
 ROW_ID = "(row id)"  # The column that an operator with `_draws_folds` gets, to work out of fold.
+EARLIER, OWN, LATER = -1, 0, 1  # Where a row is, as seen from the row that reads it.
+RowsRead = dict[str, list[tuple[str, int]]]
 
 
 class _OperatorClass(ABCMeta):
@@ -64,8 +66,7 @@ class Operator(metaclass=_OperatorClass):
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
     _reads_clock = False  # Whether it calls `now()`. Then a run sets `now` on a copy of it.
-    _fits_to_dependencies = False  # Whether only a fit reads the dependencies.
-    _draws_folds = False  # Whether it treats the rows that it was fitted to by their `ROW_ID`.
+    _reads_unselected = False  # Whether a name means the column that `[]` or `-` left out, if any.
     _derives_table_facts = False  # Whether `compute_output_schema` works out which rules survive.
 
     @cached_property
@@ -153,10 +154,7 @@ class Operator(metaclass=_OperatorClass):
         reads = tuple(item if isinstance(item, Node) else ColumnSelector(item) for item in listed)
         return self._without_dropped(Node(op=self, parents=(parent,), dependencies=reads))
 
-    def _bind(self, col_selector: ColumnSelector, dependencies: Sequence[str]) -> None:
-        """Take note of the dependencies' names, which nodes and tags leave open until now."""
-
-    def _giving(self, outputs: Collection[str]) -> Self:
+    def _pruned_to(self, outputs: Collection[str]) -> Self:
         """Return an operator that computes only these outputs, if it `_maps_dependencies`."""
         return self
 
@@ -188,11 +186,11 @@ class Operator(metaclass=_OperatorClass):
         """Return the schema of the table in `_table_argument`, without reading it."""
         return Schema.from_arrow(getattr(self, self._table_argument).schema)
 
-    def _own_row_inputs(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
-        """Return, by output, all the inputs whose value in the same row reaches it.
+    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
+        """Return, by output, each input that reaches it, and from which rows.
 
-        `workflow.leak` follows these. An output that is left out is taken to depend on its entry
-        in `column_mapping` and, unless it is that input unchanged, on every dependency.
+        `workflow.leak` follows these. An output that is left out is taken to read, in its own row,
+        its entry in `column_mapping` and, unless it is that input unchanged, every dependency.
         """
         return {}
 
@@ -272,3 +270,14 @@ class StatOperator(Operator):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
         raise NotImplementedError(f"{self.label} needs load_state_dict to be loaded")
+
+
+class FittedToDependencies(StatOperator):
+    """An operator whose dependencies only its fit reads."""
+
+    _reads_unselected = True
+    _draws_folds = False  # Whether it treats the rows that it was fitted to by their `ROW_ID`.
+    _takes_targets = False  # Whether its dependencies are targets, even without that tag.
+
+    def _bind(self, col_selector: ColumnSelector, dependencies: Sequence[str]) -> None:
+        """Take note of the dependencies' names, which nodes and tags leave open until now."""

@@ -11,6 +11,7 @@ from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.ops.formula import Formula
+from merlin_dag.ops.output_schemas import TASK_TAGS
 from merlin_dag.plan.conversion import cast_column
 from merlin_schema import ColumnSchema, Schema, Tags
 from merlin_schema.arrays.column import Lists, Structs, arrow_type_of
@@ -20,8 +21,7 @@ from merlin_schema.model.values import instant_of
 # These tags say what kind of values a column has, and the others what it is for.
 _OF_VALUES = (
     *(Tags.CATEGORICAL, Tags.CONTINUOUS, Tags.EMBEDDING, Tags.TEXT, Tags.TOKENIZED, Tags.LIST),
-    *(Tags.REGRESSION, Tags.CLASSIFICATION, Tags.BINARY, Tags.MULTI_CLASS),
-    *(Tags.BINARY_CLASSIFICATION, Tags.MULTI_CLASS_CLASSIFICATION),
+    *TASK_TAGS,
 )
 
 
@@ -29,7 +29,7 @@ class Derive(BuiltIn):
     """Adds columns that are computed from SQL expressions, beside the selected ones.
 
     Expressions are computed in order, so one may name or replace the result of an earlier one.
-    A column that is named but not selected is read from the data, and is not output.
+    A column that is named but not selected is read too, and is not output.
 
     Args:
         expressions: Expressions by the names of their outputs, for names that cannot be keywords.
@@ -38,7 +38,7 @@ class Derive(BuiltIn):
     """
 
     columnwise = True
-    _maps_dependencies = True
+    _maps_dependencies = _reads_unselected = True
 
     def __init__(
         self,
@@ -50,7 +50,10 @@ class Derive(BuiltIn):
     ) -> None:
         if not isinstance(expressions, Mapping | None):
             raise TypeError(f"name the expression's output, as in Derive(name={expressions!r})")
-        self.now = None if now is None else instant_of(now)
+        try:
+            self.now = None if now is None else instant_of(now)
+        except ValueError as error:
+            raise ValueError(f"{error}; for a column, write Derive({{'now': {now!r}}})") from None
         if twice := sorted(named.keys() & (expressions or {})):
             raise ValueError(f"Derive is given two expressions for {twice}")
         self.expressions = {**(expressions or {}), **named}
@@ -113,7 +116,7 @@ class Derive(BuiltIn):
         self.dependencies = list(dict.fromkeys(n for read in self._reads.values() for n in read))
         self._reads_clock = self.now is None and any(f.uses_now for f in formulas.values())
 
-    def _giving(self, outputs: Collection[str]) -> Self:
+    def _pruned_to(self, outputs: Collection[str]) -> Self:
         twin, needed, kept = copy.copy(self), set(outputs), []
         for name, formula in reversed(self._formulas.items()):
             if name in needed:

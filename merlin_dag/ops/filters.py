@@ -43,14 +43,13 @@ class Filter(BuiltIn):
     keeps_values = True
     _may_repeat_rows = False
     _formula: Formula | None = None
-    now: datetime | None = None
 
     def __init__(self, f: str | Callable[[Any], Any], *, now: datetime | str | None = None) -> None:
         self.f: Any = f
         self.now = None if now is None else instant_of(now)
         if isinstance(f, str):
             self._formula, self.columnwise = (formula := Formula(f)), True
-            self.dependencies = list(formula.columns)
+            self.dependencies, self._reads_unselected = list(formula.columns), True
             self._reads_clock = formula.uses_now and now is None
         elif not callable(f):
             raise TypeError(f"Filter takes a function of a frame, or a SQL condition, not {f!r}")

@@ -31,7 +31,7 @@ from merlin_schema.expressions.symbols import Symbol
 from merlin_schema.expressions.types import BIGINT, DOUBLE, HUGEINT
 from merlin_schema.model.column import column_from_arrow
 from merlin_schema.model.dtype import integer_limits
-from merlin_schema.sql import ExpressionError, columns_in, parse
+from merlin_schema.sql import ExpressionError, UnknownColumnError, columns_in, parse
 from merlin_schema.text import shortened
 
 
@@ -127,7 +127,7 @@ class Formula:
         try:
             yield
         except ExpressionError as error:
-            rule = "column.missing" if "there is no column" in error.message else "column.type"
+            rule = "column.missing" if isinstance(error, UnknownColumnError) else "column.type"
             place = shortened(self.text[error.start : error.end])
             message = f"{self}, at character {error.start + 1} (`{place}`): {error.message}"
             advice = error.help or "correct the expression"
@@ -160,12 +160,17 @@ def _compiled(text: str, condition: bool, declared: Schema, found: Any) -> Expre
         return expression
     # In SQL `n * 0.5` is a decimal, and a list's sum has 38 digits. No model takes those.
     types = (found[n] if found else declared[n].dtype.to_arrow for n in expression.columns)
-    if kind == "decimal" and not any("decimal" in str(each) for each in types):
+    if kind == "decimal" and not any(map(_has_decimals, types)):
         return replace(expression, root=cast(expression.root, DOUBLE))
     if expression.type == HUGEINT:
         with suppress(ArgumentError):  # A constant that does not fit stays as it is.
             return replace(expression, root=cast(expression.root, BIGINT))
     return expression
+
+
+def _has_decimals(kind: pa.DataType) -> bool:
+    inner = (kind.field(at).type for at in range(kind.num_fields))
+    return pa.types.is_decimal(kind) or any(map(_has_decimals, inner))
 
 
 def _bounds(reach: Range) -> dict[str, Any]:

@@ -5,10 +5,16 @@ from typing import Any
 
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.ops.kernels.numbers import as_stated
-from merlin_schema import ColumnSchema, dtypes
+from merlin_schema import ColumnSchema, Tags, dtypes
 
 # These describe a vocabulary, which new numbers no longer index.
 ABOUT_CODES = ("embedding_sizes", "num_buckets", "freq_threshold", "max_size", "cat_path")
+TASK_TAGS = (
+    *(Tags.REGRESSION, Tags.CLASSIFICATION, Tags.BINARY, Tags.MULTI_CLASS),
+    *(Tags.BINARY_CLASSIFICATION, Tags.MULTI_CLASS_CLASSIFICATION),
+)
+# What a column is to its own row, a feature that is made from other rows is not.
+ROLE_TAGS = (Tags.ID, Tags.TARGET, *TASK_TAGS)
 
 
 def with_same_nulls(column: ColumnSchema, **facts: Any) -> ColumnSchema:

@@ -16,6 +16,9 @@ from merlin_schema.model.values import as_names
 class UDF(Operator):
     """Applies a function to each selected column. `node >> function` is short for this.
 
+    When it first meets a dataset, the function is also called on two small parts of the first
+    rows, to warn if its results depend on the batches.
+
     Args:
         f: `f(column)`, or `f(column, frame)`. It gets a pandas or cuDF series and returns a series,
             an array or a list with a value for each row. A series with the same index in another
@@ -33,7 +36,6 @@ class UDF(Operator):
 
     _onnx_advice = "ONNX runs no Python; use Derive, or an operator that has a to_onnx method"
     dynamic_dtypes = True
-    partition_by: list[str] | None = None
 
     def __init__(
         self,
@@ -53,12 +55,14 @@ class UDF(Operator):
         self.dtype = self.output_dtype = dtype
         self.tags = self.output_tags = tags or ()
         self.properties = self.output_properties = properties or {}
+        self.partition_by: list[str] | None = None
         if partition_by is not None:
             if not (keys := list(as_names(partition_by, "partition_by"))):
                 raise ValueError("partition_by needs a key column")
             listed = dependency if isinstance(dependency, list | tuple) else [dependency]
             self.dependencies = [*(listed if dependency else ()), *keys]
-            self.partition_by, self.partition_keys, self._needs_history = keys, keys, True
+            self.partition_keys = self.partition_by = keys
+            self._needs_history = self._reads_unselected = True
         self.columnwise = not _takes_frame(f, bool(self.dependencies))
 
     def transform(self, col_selector: ColumnSelector, transformable: Any) -> Any:

@@ -1,42 +1,25 @@
 """Compiling nodes to a plan: resolving each selector, and computing and checking schemas."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from merlin_dag.nodes.node import ColumnSelector, Node
-from merlin_dag.nodes.operator import Operator
+from merlin_dag.nodes.operator import FittedToDependencies, Operator
 from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.errors import ErrorContext, warn
 from merlin_dag.plan.lineage import Lineage
+from merlin_dag.plan.node_outputs import NodeOutput, joined, unselected
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Projection, Step
-from merlin_dag.plan.table_facts import after_operator, side_by_side
+from merlin_dag.plan.table_facts import after_operator
 from merlin_dag.plan.tracing import Tracer
 from merlin_schema import ColumnSchema, Schema, validate_schemas
 from merlin_schema.constraints.surviving import has_carried_facts
 
-
-@dataclass(frozen=True)
-class _NodeOutput:
-    """A node's output.
-
-    `sources` and `rows_from` are as in a `Step`. `lost` columns are made from removed inputs.
-    `unchanged` gives the data's name for each column that is still as the data has it.
-    """
-
-    schema: Schema
-    sources: Mapping[str, int]
-    rows_from: int
-    groups: tuple[tuple[str, ...], ...] = ()
-    lost: frozenset[str] = frozenset()
-    also_alone: frozenset[str] = frozenset()
-    unchanged: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def alone(self) -> list[str]:
-        """The columns that are selected outside a group. One may be in a group as well."""
-        only_grouped = {name for group in self.groups for name in group} - self.also_alone
-        return [name for name in self.sources if name not in only_grouped]
+_LEAK_ADVICE = (
+    "tag it with Tags.TARGET if it is a label; for a feature, apply TargetEncoding with folds, "
+    "Lag or Rolling to the target itself"
+)
 
 
 @dataclass
@@ -48,6 +31,7 @@ class Compiler:
         removed: Inputs to do without, along with all that is made from them.
         strict_dtypes: Whether operators' needs must be met by equal types.
         observed: Types that data showed earlier, by step. The compiler adds to them.
+        warned: The warnings that the graph has had, which are not given again.
         tracer: Infers the output types of the operators that do not state theirs.
     """
 
@@ -55,6 +39,7 @@ class Compiler:
     removed: Collection[str]
     strict_dtypes: bool
     observed: dict[int, Schema]
+    warned: set[tuple[str, str]]
     tracer: Tracer | None = None
 
     def compile(self, nodes: Sequence[Node]) -> Plan:
@@ -62,9 +47,11 @@ class Compiler:
         root, lost = as_read(self.root_schema), frozenset(self.removed)
         names = {c.name: c.name for c in root} if has_carried_facts(root) else {}
         sources = dict.fromkeys(root.keys(), DATA)
-        self._root = _NodeOutput(root, sources, DATA, lost=lost, unchanged=names)
-        self._views: dict[Node, _NodeOutput] = {}
+        self._root = NodeOutput(root, sources, DATA, lost=lost, unchanged=names)
+        self._views: dict[Node, NodeOutput] = {}
         self._steps: dict[int, Step] = {}
+        self._starts = {n.subgraph[1] for n in nodes if n.subgraph}
+        self._starts.update(n._source for n in nodes if n._source)
         self._lineage = Lineage(root, self._steps)
         self._guessed = {DATA: frozenset(column.name for column in root if is_untyped(column))}
         for number, node in enumerate(nodes):
@@ -77,8 +64,8 @@ class Compiler:
         projection = Projection(
             {name: last.sources[name] for name in output.column_names}, last.rows_from
         )
-        for finding in self._lineage.leaks(projection, output):
-            warn(finding.rule, finding.message, finding.help)
+        for message in self._lineage.leaks(projection, output):
+            self._warn("workflow.leak", message, _LEAK_ADVICE)
         starts = {n.subgraph[0]: self._views[n.subgraph[1]] for n in nodes if n.subgraph}
         subgraphs = {name: (view.schema, view.lost) for name, view in starts.items()}
         return Plan(
@@ -96,10 +83,13 @@ class Compiler:
         view = self._views[node]
         return view.schema.excluding_by_name(view.lost)
 
-    def _view(self, node: Node, number: int, name: str) -> _NodeOutput:
-        given = _joined(
-            [self._views[parent] for parent in node.parents] or [self._root], self._root
-        )
+    def _warn(self, name: str, message: str, advice: str) -> None:
+        if (name, message) not in self.warned:
+            warn(name, message, advice)
+            self.warned.add((name, message))
+
+    def _view(self, node: Node, number: int, name: str) -> NodeOutput:
+        given = joined([self._views[parent] for parent in node.parents] or [self._root], self._root)
         if len(node.parents) > 1:
             self._warn_of_undone(node, name, given)
         _require(node.selector.names, given.schema)
@@ -112,7 +102,7 @@ class Compiler:
         if node.selector.tags and not selector:
             tags = ColumnSelector(tags=node.selector.tags)
             advice = "give the data a schema with those tags, as in Dataset(data, schema=schema)"
-            warn(name, f"no column is tagged {tags}", advice)
+            self._warn(name, f"no column is tagged {tags}", advice)
         plain = () if node.grouped else (n for n in selector.grouped_names if isinstance(n, str))
         if isinstance(node.without, Node):
             gone = set(self._views[node.without].sources)
@@ -125,7 +115,7 @@ class Compiler:
             [names] if node.grouped else [g for g in selector.grouped_names if isinstance(g, tuple)]
         )
         kept = (tuple(name for name in group if name not in gone) for group in groups)
-        return _NodeOutput(
+        return NodeOutput(
             given.schema.select_by_name(names),
             {name: given.sources[name] for name in names},
             given.rows_from,
@@ -135,30 +125,31 @@ class Compiler:
             given.unchanged,
         )
 
-    def _warn_of_undone(self, node: Node, name: str, joined: _NodeOutput) -> None:
+    def _warn_of_undone(self, node: Node, name: str, given: NodeOutput) -> None:
         undone = {
             column: None
             for parent in node.parents
             for column, loser in self._views[parent].sources.items()
-            if loser != (winner := joined.sources[column])
+            if loser != (winner := given.sources[column])
             and self._lineage.undoes(column, winner, loser)
         }
         if undone:
             message = f"the transformed {list(undone)} are lost, as the right side has them raw"
-            warn(name, message, "leave them out of one side, or rename them to keep both")
+            self._warn(name, message, "leave them out of one side, or rename them to keep both")
 
     def _applied(
-        self, node: Node, number: int, name: str, given: _NodeOutput, selector: ColumnSelector
-    ) -> _NodeOutput:
-        op, extras = node.op, self._dependencies(node, given)
+        self, node: Node, number: int, name: str, given: NodeOutput, selector: ColumnSelector
+    ) -> NodeOutput:
+        op, extras = node.op, self._dependencies(node, name, given)
         selector = op.compute_selector(given.schema, selector)
-        ancestors = _joined([given, *extras], self._root)
+        ancestors = joined([given, *extras], self._root)
         depended = (*(name for view in extras for name in view.sources), *op.partition_keys)
         depended = tuple(dict.fromkeys(depended))
-        _require([*selector.names, *op.partition_keys], ancestors.schema)
+        _require(selector.names, ancestors.schema)
         _refuse_shadowed(selector, given, ancestors)
         inputs = ancestors.schema.select_by_name([*selector.names, *depended])
-        op._bind(selector, depended)
+        if isinstance(op, FittedToDependencies):
+            op._bind(selector, depended)
         outputs = op.compute_output_schema(inputs.copy(), selector)
         outputs, kept = after_operator(op, selector, inputs, outputs, bool(ancestors.unchanged))
         shown = self.observed.get(number, Schema())
@@ -175,9 +166,9 @@ class Compiler:
         if (stated.rules or stated.policies) and set(sources.values()) == {DATA}:
             stated = stated.select_by_name(list(sources))
         for finding in (*(report.warnings if report is not None else ()), *op._unchecked(stated)):
-            warn(name, finding.message, finding.help)
+            self._warn(name, finding.message, finding.help)
         step = Step(name, op, selector, sources, depended, given.rows_from, inputs, outputs)
-        step = step.with_dependencies_for_fit() if op._fits_to_dependencies else step
+        step = step.with_dependencies_for_fit() if isinstance(op, FittedToDependencies) else step
         lost: frozenset[str] = frozenset()
         if not ancestors.lost.isdisjoint(step.sources):
             step, lost = _without_inputs(step, ancestors.lost)
@@ -186,44 +177,67 @@ class Compiler:
         known = ancestors.unchanged if op.keeps_rows else {}
         unchanged = {new: known[old] for new, old in kept.items() if old in known}
         made = dict.fromkeys(outputs.keys(), number)
-        return _NodeOutput(outputs, made, rows_from, lost=lost, unchanged=unchanged)
+        return NodeOutput(outputs, made, rows_from, lost=lost, unchanged=unchanged)
 
-    def _dependencies(self, node: Node, given: _NodeOutput) -> list[_NodeOutput]:
-        """A column that is named comes from the parent if that has it, and else from the data."""
+    def _dependencies(self, node: Node, name: str, given: NodeOutput) -> list[NodeOutput]:
         views = []
-        for dependency in node.dependencies:
-            if isinstance(dependency, Node):
-                views.append(self._views[dependency])
-                continue
-            data = self._root if node._source is None else self._views[node._source]
-            near = dependency.resolve(given.schema).names
-            far = [n for n in dependency.resolve(data.schema).names if n not in given.sources]
-            if absent := [n for n in dependency.names if n not in given.sources and n not in far]:
-                node.op._explain_missing(_joined([data, given], self._root).schema)
-                _require(absent, data.schema)
-            if far and given.rows_from != data.rows_from:
-                raise ValueError(
-                    f"it depends on {far} of the input, whose rows differ from those after "
-                    f"{self._steps[given.rows_from].name}; pass the columns through that node"
-                )
-            for view, names in ((given, near), (data, far)):
-                sources = {name: view.sources[name] for name in names}
-                lost = view.lost.intersection(names)
-                views.append(
-                    _NodeOutput(
-                        view.schema.select_by_name(names),
-                        sources,
-                        given.rows_from,
-                        lost=lost,
-                        unchanged=view.unchanged,
-                    )
-                )
+        for each in node.dependencies:
+            if isinstance(each, Node):
+                views.append(self._views[each])
+            else:
+                views += self._named(node, name, each, given)
+        found = {column for view in (given, *views) for column in view.sources}
+        if keys := [key for key in node.op.partition_keys if key not in found]:
+            views += self._named(node, name, ColumnSelector(keys), given)
         return views
+
+    def _named(
+        self, node: Node, name: str, wanted: ColumnSelector, given: NodeOutput
+    ) -> list[NodeOutput]:
+        """Find columns in a node's input, else among those left out of it, else in the data.
+
+        After a step that changes the rows, that step's output stands for the data.
+        """
+        near = given.only(wanted.resolve(given.schema).names)
+        if not (wanted.all or wanted.tags) and len(near.sources) == len(wanted.names):
+            return [near]
+        data = self._root if node._source is None else self._views[node._source]
+        same_rows = given.rows_from == data.rows_from
+        base = data if same_rows else self._views[node.parents[0]._rows_from or node]
+        scope = joined([base, *unselected(node, self._views, self._starts)], self._root)
+        raw = [n for n in wanted.resolve(data.schema).names if n not in given.sources]
+        far = [n for n in wanted.resolve(scope.schema).names if n not in given.sources]
+        if dropped := [n for n in raw if n not in scope.sources]:
+            raise ValueError(
+                f"it depends on {dropped} of the input, whose rows differ from those after "
+                f"{self._steps[given.rows_from].name}; pass the columns through that node"
+            )
+        if absent := [n for n in wanted.names if n not in given.sources and n not in far]:
+            node.op._explain_missing(joined([data, scope, given], self._root).schema)
+            _require(absent, scope.schema)
+        if node.op._reads_unselected:
+            return [near, scope.only(far)]
+        # Saved workflows and programs rely on the other operators reading the data first.
+        if not same_rows:
+            return [near, scope.only([n for n in far if n in wanted.names or n in raw])]
+        origin = self._lineage.origin
+        if other := [n for n in raw if origin(scope.sources[n], n) != origin(data.sources[n], n)]:
+            message = f"it reads {other} from the data, not from the node that it selects from"
+            self._warn(name, message, "select them too, or leave them out of the earlier steps")
+        rest = [n for n in far if n in wanted.names and n not in raw]
+        return [near, data.only(raw), scope.only(rest)]
 
     def _trace(self, tracer: Tracer, node: Node, number: int) -> None:
         """Give a step its traced types, and remember those that other rows would give too."""
         step, view = self._steps[number], self._views[node]
         seen, certain = tracer.run(number, step, self._guessed)
+        if changed := tracer.batch_dependent.get(number):
+            self._warn(
+                step.name,
+                f"its results for {changed} change when its rows are cut in parts, so they depend "
+                "on how the data is partitioned",
+                "for work within a key, give UDF partition_by=; else use a fitted operator",
+            )
         if seen:
             self._steps[number] = replace(step, output_schema=_retyped(step.output_schema, seen))
             self._views[node] = replace(view, schema=_retyped(view.schema, seen))
@@ -233,7 +247,7 @@ class Compiler:
             self._guessed[number] = self._guessed[number].difference(certain)
 
 
-def _refuse_shadowed(selector: ColumnSelector, given: _NodeOutput, ancestors: _NodeOutput) -> None:
+def _refuse_shadowed(selector: ColumnSelector, given: NodeOutput, ancestors: NodeOutput) -> None:
     own = (name for name in selector.names if name in given.sources)
     if hidden := [name for name in own if ancestors.sources[name] != given.sources[name]]:
         raise ValueError(
@@ -245,27 +259,6 @@ def _refuse_shadowed(selector: ColumnSelector, given: _NodeOutput, ancestors: _N
 def _require(names: Iterable[str], available: Schema) -> None:
     if missing := [name for name in names if name not in available]:
         validate_schemas(available, Schema(missing), Schema())
-
-
-def _joined(views: Sequence[_NodeOutput], root: _NodeOutput) -> _NodeOutput:
-    if len(views) == 1:
-        return views[0]
-    winners = {name: view for view in views for name in view.sources}
-    unchanged = {n: view.unchanged[n] for n, view in winners.items() if n in view.unchanged}
-    # A rule of the data may name columns that arrive by different branches.
-    branches = [(root.schema, unchanged)] + [
-        (view.schema, {name: name for name in view.sources if winners[name] is view})
-        for view in views
-    ]
-    return _NodeOutput(
-        side_by_side({name: view.schema[name] for name, view in winners.items()}, branches),
-        {name: view.sources[name] for name, view in winners.items()},
-        views[0].rows_from,
-        tuple(dict.fromkeys(group for view in views for group in view.groups)),
-        frozenset(name for name, view in winners.items() if name in view.lost),
-        frozenset(name for view in views for name in view.alone),
-        unchanged,
-    )
 
 
 def _guessed(op: Operator, output: ColumnSchema) -> bool:

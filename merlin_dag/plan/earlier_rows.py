@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from merlin_dag.nodes.operator import Operator
+from merlin_dag.nodes.operator import OWN, Operator
 from merlin_dag.plan.conversion import batch_of, cast_column
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.program import Program, Step
@@ -145,9 +145,9 @@ class History:
         for number, past in pasts.items():
             step = steps[number]
             asks, sources = only_asks and step.op._needs_history, step.sources
-            own = step.op._own_row_inputs(step.selector) if asks else {}
+            own = step.op._rows_read(step.selector) if asks else {}
             if own.keys() >= step.output_schema.keys():
-                sources = {name: sources[name] for names in own.values() for name in names}
+                sources = {n: sources[n] for read in own.values() for n, row in read if row == OWN}
             fields = {name: getattr(step, name) for name in Step.__dataclass_fields__}
             given = HistoryStep(**fields, past=past, only_asks=asks)
             steps[number] = replace(given, sources=sources)

@@ -1,14 +1,20 @@
 """Adding a node's name to the errors that it raises, and to the warnings of planning."""
 
+import sys
 import warnings
 from dataclasses import replace
 
 from merlin_schema import Finding, Report, ValidationError
 
+_OUR_PACKAGES = ("merlin_dag", "merlin_io", "merlin_schema", "merlin", "nvtabular")
+
 
 def warn(name: str, message: str, advice: str) -> None:
-    """Give a warning of planning. `name` is a node's, or the ID of a rule on the whole graph."""
-    warnings.warn(f"{name}: {message} ({advice})", stacklevel=2)
+    """Warn at the user's own line. `name` is a node's, or the ID of a rule on the whole graph."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _OUR_PACKAGES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"{name}: {message} ({advice})", stacklevel=level)
 
 
 class ErrorContext:

@@ -1,10 +1,11 @@
 """Following columns back through a plan's steps, to warn of leaked targets and lost results."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 
+from merlin_dag.nodes.operator import EARLIER, LATER, OWN, FittedToDependencies, RowsRead
 from merlin_dag.plan.program import DATA, Projection, Step
-from merlin_schema import Finding, Schema, Tags
+from merlin_schema import Schema, Tags
 
 StepColumn = tuple[int, str]  # The number of the step that gives a column, and its name there.
 
@@ -15,6 +16,7 @@ class Lineage:
     def __init__(self, root: Schema, steps: Mapping[int, Step]) -> None:
         self._root, self._steps = root, steps
         self._unchanged = cache(lambda at: steps[at].op._unchanged(steps[at].selector))
+        self._reads = cache(self._rows_read)
 
     def origin(self, at: int, name: str) -> StepColumn:
         """Return where a column's values were made, before any renaming, tagging or filtering."""
@@ -34,40 +36,79 @@ class Lineage:
                 return True
         return kept == (DATA, name)
 
-    def leaks(self, projection: Projection, output: Schema) -> Iterator[Finding]:
-        """Yield a finding for each output that is no target, but depends on its row's target."""
-        reached = {self.origin(*target): target[1] for target in self._targets()}
-        for at, step in self._steps.items() if reached else ():
-            reads = step.fit_projection.sources
-            for name, inputs in self._own_row_inputs(at).items():
-                sources = ((reads[n], n) for n in inputs if n in reads)
-                if target := next(filter(None, map(reached.get, sources)), None):
-                    reached.setdefault((at, name), target)
-        for column in output if reached else ():
-            target = reached.get((projection.sources[column.name], column.name))
-            if target and Tags.TARGET not in column.tags:
-                yield Finding(
-                    "workflow.leak",
-                    column.name,
-                    f"`{column.name}` is not a target, but depends on its own row's `{target}`",
-                    "tag it with Tags.TARGET if it is a label; for a feature, use TargetEncoding "
-                    "with folds, Lag or Rolling",
-                )
+    def leaks(self, projection: Projection, output: Schema) -> Iterator[str]:
+        """Yield a message for each output that is no target, but depends on its row's target."""
+        tagged = self._tagged_targets()
+        targets = self._encoded_targets() | tagged
+        # For each column: the targets that reach it, each with the rows that it is read in.
+        reached = {target: {(target, OWN)} for target in targets}
+        for at in self._steps if targets else ():
+            for name, inputs in self._reads(at).items():
+                found = reached.setdefault((at, name), set())
+                for column, row in inputs:
+                    for target, its_row in reached.get(column, ()):
+                        found.update((target, each) for each in _through(row, its_row))
+        for column in output if targets else ():
+            found = reached.get((projection.sources[column.name], column.name), set())
+            # Where a target is not tagged, neither is a label that is made from it row by row.
+            known = tagged.keys() | {target for target, row in found if row != OWN}
+            leaked = [target for target, row in found if row == OWN and target in known]
+            if leaked and Tags.TARGET not in column.tags:
+                target = targets[max(leaked)]
+                yield f"`{column.name}` is not a target, but depends on its own row's {target}"
 
-    def _targets(self) -> Iterator[StepColumn]:
-        """Yield each column where it is first tagged. One that inherits the tag may be a lag."""
-        yield from ((DATA, column.name) for column in self._root if Tags.TARGET in column.tags)
+    def _tagged_targets(self) -> dict[StepColumn, str]:
+        """Describe each column where it is first tagged, and the one that alone gives it."""
+        tagged = [(DATA, column.name) for column in self._root if Tags.TARGET in column.tags]
         for at, step in self._steps.items():
-            if tagged := [c.name for c in step.output_schema if Tags.TARGET in c.tags]:
+            if names := [c.name for c in step.output_schema if Tags.TARGET in c.tags]:
                 before = {c.name for c in step.input_schema if Tags.TARGET in c.tags}
                 mapping = step.op.column_mapping(step.selector)
-                yield from ((at, n) for n in tagged if before.isdisjoint(mapping.get(n, ())))
+                tagged += [(at, n) for n in names if before.isdisjoint(mapping.get(n, ()))]
+        targets = {self.origin(at, name): f"`{name}`" for at, name in tagged}
+        for source, label in list(targets.items()):
+            while earlier := self._only_input(*source):
+                source = self.origin(*earlier)
+                own = f"`{source[1]}`"
+                targets.setdefault(source, own if own == label else f"{own}, which gives {label}")
+        return targets
 
-    def _own_row_inputs(self, at: int) -> Mapping[str, Iterable[str]]:
+    def _encoded_targets(self) -> dict[StepColumn, str]:
+        """Describe the columns that an operator takes as targets."""
+        return {
+            self.origin(at, name): f"`{name}`"
+            for step in self._steps.values()
+            if isinstance(step.op, FittedToDependencies) and step.op._takes_targets
+            for name, at in step.fit_sources.items()
+        }
+
+    def _only_input(self, at: int, name: str) -> StepColumn | None:
+        """Return the one value of its row that a column is computed from. A key is not that."""
+        if at == DATA or not (step := self._steps[at]).op.keeps_rows:
+            return None
+        if step.fit_sources or (step.dependencies and not step.op._maps_dependencies):
+            return None
+        if len(inputs := self._reads(at).get(name, [])) != 1:
+            return None
+        # The last item of a list may be the label, and the others a feature.
+        return None if step.input_schema[inputs[0][0][1]].is_list else inputs[0][0]
+
+    def _rows_read(self, at: int) -> dict[str, list[tuple[StepColumn, int]]]:
         step, unchanged = self._steps[at], self._unchanged(at)
         shared = () if step.op._maps_dependencies else step.dependencies
-        inputs = {
-            name: [unchanged[name]] if name in unchanged else [*mapped, *shared]
+        inputs: RowsRead = {
+            name: [(unchanged[name], OWN)]
+            if name in unchanged
+            else [(n, OWN) for n in (*mapped, *shared)]
             for name, mapped in step.op.column_mapping(step.selector).items()
         }
-        return inputs | step.op._own_row_inputs(step.selector)
+        sources = step.fit_projection.sources
+        return {
+            name: [((sources[n], n), row) for n, row in read if n in sources]
+            for name, read in (inputs | step.op._rows_read(step.selector)).items()
+        }
+
+
+def _through(row: int, its_row: int) -> tuple[int, ...]:
+    """Return the rows that two reads in turn may reach. Back and then ahead may reach any."""
+    return (EARLIER, OWN, LATER) if {row, its_row} == {EARLIER, LATER} else (row or its_row,)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_some_rows
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.nodes.operator import FittedToDependencies, Operator, StatOperator
 from merlin_dag.plan.column_types import logical_fields, order_refusal
 from merlin_dag.plan.conversion import batch_of, for_check, to_data_form
 from merlin_dag.plan.errors import ErrorContext
@@ -72,7 +72,8 @@ class Step:
     @property
     def draws_folds(self) -> bool:
         """Whether it can work out of fold. An inner workflow always uses its whole fit."""
-        return self.op._draws_folds and not getattr(self.op, "_frozen", False)
+        op = self.op
+        return isinstance(op, FittedToDependencies) and op._draws_folds and not op._frozen
 
     def with_dependencies_for_fit(self) -> "Step":
         """Return the step that reads its dependencies only while it is fitted."""
@@ -128,7 +129,7 @@ class Step:
 
     def keeping(self, selector: ColumnSelector, outputs: Collection[str]) -> "Step":
         """Return the step with fewer columns."""
-        op = self.op._giving(outputs)
+        op = self.op._pruned_to(outputs)
         dependencies = tuple(op.dependencies) if op._maps_dependencies else self.dependencies
         reads = {*selector.names, *dependencies}
         sources = {name: source for name, source in self.sources.items() if name in reads}
@@ -153,7 +154,7 @@ class Step:
         entries = self.selector.grouped_names
         kept = [e for e in entries if not needed.isdisjoint([e] if isinstance(e, str) else e)]
         selector = ColumnSelector(kept)
-        return self.keeping(selector, self.op._giving(outputs).column_mapping(selector))
+        return self.keeping(selector, self.op._pruned_to(outputs).column_mapping(selector))
 
     def at(self, now: datetime) -> "Step":
         """Return the step with `now()` fixed, unless it is already."""

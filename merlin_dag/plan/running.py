@@ -135,7 +135,7 @@ def _traced(graph: Graph, plan: Plan, program: Program, table: LazyTable, kind: 
     for field in table.arrow_schema:
         require_readable(field.name, field.type)
     for batch in samples(kind.rows_of(table)) if plan.guesses_in(program) else ():
-        tracer = Tracer(batch, program, kind.library, is_trial=True)
+        tracer = Tracer(batch, program, kind.library, is_sample=True)
         plan = graph._compiled(plan.root_schema, plan.observed, tracer)
         if not tracer.needs_more_rows:
             break

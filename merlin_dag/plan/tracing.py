@@ -1,20 +1,16 @@
 """Type inference by tracing: running steps on some rows to see the types of their outputs."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
 
 import pyarrow as pa
 
+from merlin_dag.plan.batch_dependence import batch_dependent
 from merlin_dag.plan.column_types import is_untyped
-from merlin_dag.plan.errors import warn
 from merlin_dag.plan.program import DATA, Program, Projection, Step, project
 from merlin_schema import ColumnSchema, Schema, dtypes
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Column, arrow_type_of
-from merlin_schema.arrays.export import as_table
 from merlin_schema.model.dtype import unwrap_arrow_type
 from merlin_schema.model.values import instant_of
 
@@ -22,10 +18,11 @@ from merlin_schema.model.values import instant_of
 class Tracer:
     """Runs one batch through a program. The compiler calls `run` as it compiles each step.
 
-    With `is_trial`, the rows are a sample of a dataset, on which functions are also tried in parts.
+    With `is_sample`, the rows are the first of a dataset, and functions are also run on parts.
 
     Attributes:
         needs_more_rows: Whether a step ran and still did not show some type.
+        batch_dependent: By step, the outputs that changed when it was run on parts.
     """
 
     def __init__(
@@ -34,12 +31,13 @@ class Tracer:
         program: Program,
         library: str,
         strict: bool = False,
-        is_trial: bool = False,
+        is_sample: bool = False,
     ) -> None:
         self._results, self._needed = {DATA: batch}, program.steps
-        self._library, self._strict, self._is_trial = library, strict, is_trial
+        self._library, self._strict, self._is_sample = library, strict, is_sample
         self._now = instant_of(None)
         self.needs_more_rows = False
+        self.batch_dependent: dict[int, list[str]] = {}
 
     def run(
         self, number: int, step: Step, guessed: Mapping[int, frozenset[str]]
@@ -60,9 +58,10 @@ class Tracer:
             columns = (seen.get(column.name) or column for column in step.output_schema)
             replace(step, output_schema=Schema(columns)).verify(output)
         shown = [c.name for c in seen if _is_shown(c, output.columns[c.name], step)]
-        if self._is_trial and step.op.dynamic_dtypes and shown:
+        if self._is_sample and step.op.dynamic_dtypes and shown:
             typed = replace(step, output_schema=seen.select_by_name(shown))
-            _warn_if_batches_matter(typed, project(step, self._results), self._library)
+            given = project(step, self._results)
+            self.batch_dependent[number] = batch_dependent(typed, given, output, self._library)
         self.needs_more_rows |= len(shown) < len(seen)
         doubted = {name for name, source in step.sources.items() if name in guessed[source]}
         made_from = step.op.column_mapping(step.selector)
@@ -71,46 +70,6 @@ class Tracer:
     def output(self, projection: Projection) -> Batch:
         """Return the program's output. Every step must have run."""
         return project(projection, self._results)
-
-
-def _warn_if_batches_matter(step: Step, batch: Batch, library: str) -> None:
-    """Warn if a function gives other results for some rows when they are cut in two."""
-    if step.op.partition_keys or not step.op.keeps_rows or (rows := min(batch.rows, 1000)) < 2:
-        return
-
-    def results(*edges: int) -> pa.Table:
-        parts = (step.run(batch.slice(a, b - a), library) for a, b in pairwise((0, *edges, rows)))
-        return pa.concat_tables(map(as_table, parts))
-
-    try:
-        whole = results()
-        changed = _differing(whole, results(rows // 2)) or _differing(whole, results(rows - 1))
-        is_random = bool(changed and _differing(whole, results()))
-    except Exception:  # Its own errors are shown when it is run for its results.
-        return
-    if changed and not is_random:
-        warn(
-            step.name,
-            f"its results for {changed} change when its rows are cut in two, so they depend on "
-            "how the data is partitioned",
-            "for work within a key, give UDF partition_by=; else use a fitted operator",
-        )
-
-
-def _differing(one: pa.Table, other: pa.Table) -> list[str]:
-    """Return the columns that differ by more than rounding, which may depend on a batch's size."""
-
-    def same(a: Any, b: Any) -> bool:
-        if isinstance(a, dict) and isinstance(b, dict):
-            a, b = list(a.values()), list(b.values())
-        if isinstance(a, list) and isinstance(b, list):
-            return len(a) == len(b) and all(map(same, a, b))
-        if isinstance(a, float) and isinstance(b, float):
-            return math.isclose(a, b, rel_tol=1e-5, abs_tol=1e-6) or (a != a and b != b)
-        return bool(a == b)
-
-    unequal = (name for name in one.column_names if one[name] != other[name])
-    return [name for name in unequal if not same(one[name].to_pylist(), other[name].to_pylist())]
 
 
 def _is_shown(column: ColumnSchema, values: Column, step: Step) -> bool:

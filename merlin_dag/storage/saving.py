@@ -36,7 +36,7 @@ def save_graph(graph: Graph, folder: Folder) -> None:
         message.node[-1].observed.extend(map(column_to_message, observed))
         if node.op is not None:
             with ErrorContext(f"node {number} ({node.label})"):
-                label = _label(node, plan.steps[number].selector if plan else None)
+                label = _label(node)
                 message.node[-1].operator.CopyFrom(_operator(node.op, label, folder, supplied))
     folder.commit(message)
     if supplied:
@@ -65,14 +65,17 @@ def _node(node: Node, numbers: Mapping[Node, int]) -> pb.WorkflowNode:
     )
 
 
-def _label(node: Node, resolved: ColumnSelector | None) -> str:
-    """Return a node's label. One that only says what kind of operator it is gains the columns."""
+def _label(node: Node) -> str:
+    """Return a node's label. One that only says what kind of operator it is gains the columns.
+
+    They are named as they were written, so that a fit does not change the label.
+    """
     if node.label not in (type(node.op).__name__, *BUILTINS):
         return node.label
     source = node
     while source.selector.all and len(source.parents) == 1:
         source = source.parents[0]
-    names = resolved.names if resolved else [str(source.selector)]
+    names = str(source.selector).split(", ")
     return f"{node.label}({', '.join(names[:3] + ['...'] * (len(names) > 3))})"
 
 

@@ -16,7 +16,14 @@ from merlin_schema.limits import MAX_EXPRESSION_LENGTH
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.schema import Schema
 from merlin_schema.near_names import NearNames
-from merlin_schema.sql import ExpressionError, Term, line_comments, parse, quoted
+from merlin_schema.sql import (
+    ExpressionError,
+    Term,
+    UnknownColumnError,
+    line_comments,
+    parse,
+    quoted,
+)
 from merlin_schema.text import one_of, shortened
 
 _COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "in", "between")
@@ -123,7 +130,8 @@ class _Compiler:
                 advice = f"did you mean {quoted(near)}?"
             elif self.text[term.start] == '"':
                 advice = f"a string goes in single quotes: '{shortened(name)}'"
-            raise self.error(term, f"there is no column {shortened(name)!r}", advice)
+            message = f"there is no column {shortened(name)!r}"
+            raise UnknownColumnError(message, advice, self.text, term.start, term.end)
         if self.group_by is not None and name not in self.group_by:
             message = f"{shortened(name)!r} has a value for each row, not one for the table"
             advice = "put it in an aggregate such as min or avg, or make this an `each_row` rule"

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 
 from merlin_schema.sql.parsing import parse
-from merlin_schema.sql.terms import ExpressionError, Term
+from merlin_schema.sql.terms import ExpressionError, Term, UnknownColumnError
 from merlin_schema.sql.tokens import line_comments, one_line, quoted
 
 __all__ = [
     "ExpressionError",
     "Term",
+    "UnknownColumnError",
     "columns_in",
     "line_comments",
     "one_line",

@@ -67,3 +67,7 @@ class ExpressionError(ValueError):
         before = "..." * (first > 0) + before
         after += "..." * (end + _CONTEXT < len(self.text))
         return f"{before}{place}{after}\n{' ' * len(before)}{'^' * max(len(place), 1)}"
+
+
+class UnknownColumnError(ExpressionError):
+    """An expression names a column that is not there."""

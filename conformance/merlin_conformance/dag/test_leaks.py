@@ -30,6 +30,35 @@ CASES: dict[str, tuple[Any, list[str]]] = {
     ),
     "one-fold": (["user"] >> ops.TargetEncoding("y", kfold=1), ["TE_user_y"]),
     "group-mean": (["user"] >> ops.JoinGroupby(["y"], ["mean"]), ["user_y_mean"]),
+    "lag-of-an-encoding": (
+        ["user"] >> ops.TargetEncoding("y") >> ops.Lag("user", "ts"),
+        ["TE_user_y_lag_1"],
+    ),
+    "window-of-a-group-mean": (
+        ["user"] >> ops.JoinGroupby("y", ["mean", "count"]) >> ops.Rolling("user", "ts", 3, "sum"),
+        ["user_y_mean_sum_3"],
+    ),
+    "encoding-of-a-lag": (
+        ["user"] >> ops.TargetEncoding(["y"] >> ops.Lag("user", "ts")),
+        ["TE_user_y_lag_1"],
+    ),
+    "difference": (["y"] >> ops.DifferenceLag("user"), ["y_difference_lag_1"]),
+    "lag-of-a-look-ahead": (
+        ["y"] >> ops.DifferenceLag("user", [1, -1]) >> ops.Lag("user", "ts"),
+        ["y_difference_lag_-1_lag_1"],
+    ),
+    "untagged-target-in-one-fold": (["user"] >> ops.TargetEncoding("x", kfold=1), ["TE_user_x"]),
+    "only-source-of-a-target": (
+        ((["x"] >> ops.Derive(liked="x > 3"))["liked"] >> TARGET)
+        + (["user"] >> ops.JoinGroupby("x", ["mean"]))
+        + "x",
+        ["user_x_mean", "x"],
+    ),
+    "untagged-target-as-a-label": (
+        (["user"] >> ops.TargetEncoding("x")) + (["x"] >> ops.Derive(liked="x > 3")),
+        [],
+    ),
+    "lag-of-a-lag": (["y"] >> ops.Lag("user", "ts") >> ops.Lag("x", "ts") >> ops.Normalize(), []),
     "transformed-target": (["y"] >> ops.Derive(y="y > 3") >> ops.Rename(name="liked"), []),
     "new-target": ((["x"] >> ops.Derive(liked="y > 3"))["liked"] >> TARGET, []),
     "source-of-a-target": (((["x"] >> ops.Derive(a="ts / x"))["a"] >> TARGET) + "x", []),
@@ -46,7 +75,7 @@ def leaking(workflow: Workflow) -> list[str]:
     with warnings.catch_warnings(record=True, action="always") as caught:
         workflow.fit_schema(SCHEMA)
     return [
-        name for w in caught for name in re.findall(r"^workflow\.leak: `(\w+)`", str(w.message))
+        name for w in caught for name in re.findall(r"^workflow\.leak: `(.+?)`", str(w.message))
     ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.export.keys import codes_of
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import StatOperator
+from merlin_dag.nodes.operator import FittedToDependencies
 from merlin_dag.ops.bases import (
     BuiltIn,
     Columns,
@@ -36,14 +36,13 @@ class Output(NamedTuple):
     statistic: str
 
 
-class ByKey(BuiltIn, StatOperator):
+class ByKey(BuiltIn, FittedToDependencies):
     """Learns totals of its dependencies by each selected column or group, and looks keys up.
 
     Only the fit reads the dependencies.
     """
 
     columnwise = True
-    _fits_to_dependencies = True
     _kinds: Collection[str] = ("sum",)  # What `totals_of` measures.
     _fold_count = 1
     _measured: Sequence[str] = ()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import ROW_ID
+from merlin_dag.nodes.operator import EARLIER, LATER, OWN, ROW_ID, RowsRead
 from merlin_dag.ops.bases import Columns, OnnxColumns, per_column
 from merlin_dag.ops.by_key.base import ByKey, Group, Output
 from merlin_dag.ops.by_key.totals import KeyTotals, as_floats
@@ -41,6 +42,8 @@ class TargetEncoding(ByKey):
         name_sep: What joins the names of a group's columns.
         drop_folds: If false, `__fold__` has the fold that was left out, or else null.
     """
+
+    _takes_targets = True
 
     def __init__(
         self,
@@ -105,10 +108,11 @@ class TargetEncoding(ByKey):
         # The folds need some column, to tell the number of rows.
         return {name: keys or col_selector.names[:1] for name, keys in mapping.items()}
 
-    def _own_row_inputs(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
+    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
+        rows = (EARLIER, LATER) if self._draws_folds else (EARLIER, OWN, LATER)
         return {
-            name: [*output.keys, *[output.column] * (self.kfold == 1)]
-            for name, output in self._selected(col_selector).items()
+            name: [*product(keys, [OWN]), *product([column], rows)]
+            for name, (keys, column, _) in self._selected(col_selector).items()
         }
 
     def _folds(self, columns: Columns) -> Array | None:

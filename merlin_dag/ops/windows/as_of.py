@@ -59,7 +59,7 @@ class JoinAsOf(BuiltIn):
 
     _table_argument = "table"
     _onnx_advice = "join the data first, and export a workflow that takes the joined columns"
-    columnwise = True
+    columnwise = _reads_unselected = True
 
     def __init__(
         self,

@@ -8,9 +8,10 @@ import numpy as np
 
 from merlin_dag.nodes.constraints import for_new_values
 from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import EARLIER, LATER, OWN, RowsRead
 from merlin_dag.ops.bases import BuiltIn, Columns, check_key, check_numeric, raise_errors
 from merlin_dag.ops.kernels.numbers import numbers_of
-from merlin_dag.ops.output_schemas import ABOUT_CODES
+from merlin_dag.ops.output_schemas import ABOUT_CODES, ROLE_TAGS
 from merlin_dag.ops.windows.frames import ONNX_ADVICE, key_codes
 from merlin_io.reshape.per_key import POSITION
 from merlin_schema import Schema, Tags, dtypes
@@ -30,7 +31,7 @@ class DifferenceLag(BuiltIn):
         shift: How many rows to go back, or a list of several. A negative one looks ahead.
     """
 
-    columnwise = _needs_history = True
+    columnwise = _reads_unselected = _needs_history = True
     _onnx_advice = ONNX_ADVICE
 
     def __init__(self, partition_cols: str | Sequence[str], shift: int | Sequence[int] = 1) -> None:
@@ -53,7 +54,7 @@ class DifferenceLag(BuiltIn):
         raise_errors(e for name in col_selector.names for e in check_numeric(input_schema[name]))
         return Schema(
             for_new_values(input_schema[name])
-            .without_tags([Tags.CATEGORICAL, Tags.ID])
+            .without_tags([Tags.CATEGORICAL, *ROLE_TAGS])
             .without_properties(ABOUT_CODES)
             .with_dtype(dtypes.float32)
             .with_tags(Tags.CONTINUOUS)
@@ -80,6 +81,14 @@ class DifferenceLag(BuiltIn):
                 differences = _difference(values, values[others], xp).astype(np.float32)
                 result[_named(name, shift)] = Numbers(dtypes.float32, differences, valid)
         return {name: result[name] for name in self.column_mapping(col_selector)}
+
+    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
+        keys = [(key, OWN) for key in self.partition_cols]
+        return {
+            _named(name, shift): [*keys, (name, OWN), (name, LATER if shift < 0 else EARLIER)]
+            for name in col_selector.names
+            for shift in self.shift
+        }
 
 
 def _named(name: str, shift: int) -> str:

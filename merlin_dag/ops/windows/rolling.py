@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import EARLIER, OWN, RowsRead
 from merlin_dag.ops.bases import (
     BuiltIn,
     Columns,
@@ -20,6 +21,7 @@ from merlin_dag.ops.bases import (
 from merlin_dag.ops.groupby import aggregate_names, aggregated
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.ops.kernels.windows import Windows, take_or_null
+from merlin_dag.ops.output_schemas import ROLE_TAGS
 from merlin_dag.ops.windows.frames import ONNX_ADVICE, Frames, of_another_row
 from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
 from merlin_dag.plan.column_types import order_refusal
@@ -35,16 +37,12 @@ Window = int | str | datetime.timedelta
 
 _OF_NUMBERS = ("sum", "mean", "std", "var")
 _OF_OWN_VALUES = ("min", "max", "first", "last", "list")
-# What a column is to its own row, another row's value of it is not.
-_ROLES = (
-    *(Tags.ID, Tags.TARGET, Tags.REGRESSION, Tags.CLASSIFICATION, Tags.BINARY, Tags.MULTI_CLASS),
-    *(Tags.BINARY_CLASSIFICATION, Tags.MULTI_CLASS_CLASSIFICATION),
-)
 
 
 class _LookingBack(BuiltIn):
     """Gives each row something of the strictly earlier rows of its key."""
 
+    _reads_unselected = True
     _needs_history, _onnx_advice = True, ONNX_ADVICE
 
     def __init__(self, by: Names, order: Names) -> None:
@@ -72,8 +70,9 @@ class _LookingBack(BuiltIn):
         for name in (*self.by, *self.order[1:]):
             yield from check_key(schema[name])
 
-    def _own_row_inputs(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
-        return {output: [*self.by, self.order[0]] for output in self.column_mapping(col_selector)}
+    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
+        own = [(name, OWN) for name in (*self.by, self.order[0])]
+        return {output: [*own, (name, EARLIER)] for output, name, *_ in self._outputs(col_selector)}
 
     def _is_one_instant(self, columns: Columns) -> bool:
         times, timed = times_of(columns[self.order[0]], common_namespace(columns.values()))
@@ -112,7 +111,7 @@ class Lag(_LookingBack):
         """Return each column's type and tags, less those that make it a target or an id."""
         raise_errors(self._key_errors(input_schema, needs_unit=False))
         return Schema(
-            of_another_row(input_schema[name]).without_tags(_ROLES).with_name(output)
+            of_another_row(input_schema[name]).without_tags(ROLE_TAGS).with_name(output)
             for output, name, _, _ in self._outputs(col_selector)
         )
 
@@ -164,7 +163,7 @@ class Rolling(_LookingBack):
         columns, lists = [], dict[Any, list[str]]()
         for output, name, aggregate, window in self._outputs(col_selector):
             column = _over_window(input_schema[name], aggregate, window)
-            columns.append(column.without_tags(_ROLES).with_name(output))
+            columns.append(column.without_tags(ROLE_TAGS).with_name(output))
             lists.setdefault(window, []).extend([output] * (aggregate == "list"))
         return Schema(columns, equal_lengths=[names for names in lists.values() if names[1:]])
 

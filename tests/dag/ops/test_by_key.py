@@ -105,6 +105,7 @@ def test_the_whole_fit_is_that_of_scikit_learn():
 
 
 @pytest.mark.parametrize(("kfold", "low", "high"), [(3, 0.46, 0.54), (1, 0.75, 1)])
+@pytest.mark.filterwarnings("ignore:workflow.leak")
 def test_noise_cannot_be_predicted_unless_there_is_one_fold(kfold, low, high):
     table = noise()
     ranks = Workflow(encoder(kfold=kfold)).fit_transform(table).to_pandas()["TE_k_y"].rank()

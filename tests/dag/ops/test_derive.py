@@ -149,6 +149,7 @@ def test_a_mistake_is_an_error_at_planning(op, words):
         (lambda: ops.Derive(y=abs), "SQL text"),
         (lambda: ops.Derive({"y": "1"}, y="2"), "two expressions"),
         (ops.Derive, "needs an expression"),
+        (lambda: ops.Derive(now="x + 1"), "for a column, write Derive"),
         (lambda: ops.Filter(abs, now=MONDAY), "would not see it"),
     ],
 )

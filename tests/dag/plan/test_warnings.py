@@ -67,6 +67,27 @@ def test_no_warning_when_only_a_late_partition_shows_the_type():
     assert Workflow(op).fit_transform(Dataset({"a": np.arange(3000)}, npartitions=2)).check().ok
 
 
+def test_a_function_is_called_twice_more_on_few_rows():
+    sizes = []
+    Workflow(["y"] >> ops.UDF(lambda y: sizes.append(len(y)) or y)).fit(TABLE)
+    assert sizes == [6, 2, 1]
+
+
+def test_a_fit_warns_once_at_the_line_that_called_it():
+    node = ["user"] >> ops.TargetEncoding("y", kfold=1) >> ops.Normalize()
+    with pytest.warns(UserWarning, match="workflow.leak") as caught:
+        Workflow(node).fit(TABLE).remove_inputs([]).graph.node_schemas()
+    assert [each.filename for each in caught] == [__file__]
+
+
+def test_a_label_is_the_same_before_and_after_a_fit(tmp_path):
+    workflow = Workflow(ops.UDF(lambda column: column))
+    for folder in ("before", "after"):
+        with pytest.warns(UserWarning, match=r"\{'UDF\(\*\)': "):
+            workflow.save(tmp_path / folder)
+        workflow.fit(TABLE)
+
+
 def test_labels_without_a_target():
     with pytest.warns(UserWarning, match="no column is tagged as a target") as caught:
         batches = Dataset(TABLE.select(["user"])).batches(6, labels=True)
