@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from merlin_schema import Schema
 
 
-def numpy_frame(frame: Any, schema: Schema | None = None) -> Any:
+def without_arrow(frame: Any, schema: Schema | None = None) -> Any:
     """Return a table or a frame as a pandas frame in which Arrow backs no column.
 
     Python's numbers have no width, so lists of them become arrays where `schema` states one.

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from merlin._bridge.absent import unsupported
-from merlin._bridge.numpy_frames import as_array, numpy_frame
+from merlin._bridge.numpy_frames import as_array, without_arrow
 from merlin.dag.operator import DataFormats
 from merlin.table import NumpyColumn, TensorflowColumn, TensorTable, TorchColumn
 from merlin_schema import ColumnSchema, Schema
@@ -70,7 +70,7 @@ def to_frame(transformable: Any) -> Any:
     """Return any table as a pandas frame that NumPy backs."""
     if isinstance(transformable, Mapping):
         return converted(transformable, FRAME)
-    frame = numpy_frame(transformable)
+    frame = without_arrow(transformable)
     for name, dtype in frame.dtypes.items():
         if isinstance(dtype, pd.StringDtype):
             strings = frame[name].to_numpy(object, na_value=None)

@@ -15,7 +15,7 @@ import merlin.dtypes as md
 import merlin_io
 import merlin_schema
 from merlin._bridge.absent import unsupported
-from merlin._bridge.numpy_frames import numpy_frame
+from merlin._bridge.numpy_frames import without_arrow
 from merlin.core.utils import set_client_deprecated
 from merlin.io import _npy, _reading, _writing
 from merlin.io.dataframe_iter import DataFrameIter
@@ -133,7 +133,7 @@ class Dataset(merlin_io.Dataset):
         if shuffle:
             frame = frame.partitions[_permuted(frame.npartitions, seed)]
         # `_meta` is Dask's documented example of a partition.
-        meta, convert = numpy_frame(frame._meta), partial(numpy_frame, schema=whole.schema)
+        meta, convert = without_arrow(frame._meta), partial(without_arrow, schema=whole.schema)
         frame = frame.map_partitions(convert, meta=meta, enforce_metadata=False)
         return frame[columns] if isinstance(columns, str) else frame
 
@@ -159,14 +159,14 @@ class Dataset(merlin_io.Dataset):
         if kwargs:
             return self.to_ddf(_listed(columns)).compute(**kwargs)
         whole = self._whole(columns)
-        return numpy_frame(whole.compute(columns), whole.schema)
+        return without_arrow(whole.compute(columns), whole.schema)
 
     def head(self, n: int = 5, **kwargs: Any) -> Any:
         """Return the first rows. Keywords go to Dask's `head`."""
         if kwargs:
             return self.to_ddf().head(n, **kwargs)
         whole = self._whole()
-        return numpy_frame(whole.head(n), whole.schema)
+        return without_arrow(whole.head(n), whole.schema)
 
     def tail(self, n: int = 5, **kwargs: Any) -> Any:
         """Return the last rows of the last partition."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from merlin._bridge.numpy_frames import as_array, numpy_frame
+from merlin._bridge.numpy_frames import as_array, without_arrow
 from merlin.core.dispatch import frames, lists
 from merlin.dtypes import DType
 from merlin.table.conversions import convert_col
@@ -32,7 +32,7 @@ class TensorTable(MutableMapping[str, TensorColumn]):
     def from_df(cls, df: Any, schema: Schema | None = None) -> Self:
         """Return a frame's columns. Lists are ragged, or dense where `schema` says fixed."""
         known = schema or Schema()
-        columns = numpy_frame(df, known).items()
+        columns = without_arrow(df, known).items()
         return cls({name: _arrays(series, known.get(name)) for name, series in columns})
 
     @property

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from merlin._bridge.numpy_frames import numpy_frame
+from merlin._bridge.numpy_frames import without_arrow
 
 _MARK = b"merlin-schema-compat"  # A key in the footer of each file that is written here.
 
@@ -38,7 +38,7 @@ def write(
     values, counts = vocabulary[3:], vocabulary["count"]
     listed = values["value"]
     is_combination = pa.types.is_struct(listed.type)
-    unique = numpy_frame(
+    unique = without_arrow(
         pa.Table.from_struct_array(listed) if is_combination else pa.table({name: listed})
     )
     unique.index = pd.Index(values["code"].to_numpy())

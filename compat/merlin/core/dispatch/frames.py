@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from merlin._bridge.absent import unsupported
-from merlin._bridge.numpy_frames import as_array, numpy_frame
+from merlin._bridge.numpy_frames import as_array, without_arrow
 from merlin.core.dispatch import lists
 
 
@@ -135,7 +135,7 @@ def convert_data(
         raise NotImplementedError(unsupported("frames on a GPU", "use cudf.from_pandas"))
     if hasattr(x, "map_partitions"):
         return x
-    frame = x if is_cpu_object(x) else numpy_frame(x)
+    frame = x if is_cpu_object(x) else without_arrow(x)
     if not to_collection:
         return frame
     # Dask would turn lists into strings.
