@@ -1,18 +1,24 @@
-"""A workflow as a scikit-learn transformer. Only `Workflow.as_sklearn` imports this module."""
+"""A workflow as a scikit-learn transformer. Only `Workflow.as_sklearn` imports this module.
+
+Users' pickles name this module, `WorkflowTransformer` and its attributes, so none may be renamed.
+"""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from merlin_dag.nodes.node import Node
+from merlin_dag.nodes.node import Node, in_order
 from merlin_dag.nodes.operator import Operator
-from merlin_dag.ops import AddMetadata, TargetEncoding
+from merlin_dag.ops import AddMetadata, JoinGroupby, TargetEncoding
+from merlin_io import Dataset
 from merlin_io.tables.frame_kind import numpy_frame
 from merlin_schema import ColumnSchema, Schema, Tags, TagSet, ValidationError
 from merlin_schema.arrays.arrow import from_arrow
@@ -38,12 +44,12 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the statistics anew, and return the transformer."""
-        self._fit(X, y, "fit")
+        self._fit(X, y, with_output=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the features of these rows. Target encodings are out of fold."""
-        return self._frame(self._fit(X, y, "fit_transform").to_arrow(), X)
+        return self._frame(self._fit(X, y, with_output=True).to_arrow(), X)
 
     def transform(self, X: Any) -> Any:
         """Return the features of a frame, an Arrow table, or an array with two axes."""
@@ -56,43 +62,84 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
         check_is_fitted(self)
         return np.array([name for names in self._features.values() for name in names], object)
 
-    def _fit(self, X: Any, y: Any, method: str) -> Any:
-        targets, workflow = self._targets(), copy.deepcopy(self.workflow)
-        columns = _columns(X)
-        names = list(columns)
-        if targets and y is not None:
-            values = np.asarray(y).reshape(len(y), -1)
-            if values.shape[1] != len(targets):
-                raise ValueError(f"y has {values.shape[1]} columns, but the targets are {targets}")
-            columns |= {name: to_arrow(values[:, at]) for at, name in enumerate(targets)}
-        dataset = workflow._with_known_tags(pa.table(columns))
-        for name in filter(columns.__contains__, targets):  # So that a leak gets its warning.
+    def _fit(self, X: Any, y: Any, with_output: bool) -> Any:
+        workflow, columns = copy.deepcopy(self.workflow), _columns(X)
+        targets = self._targets()
+        if any(op._frozen for op in workflow.graph.operators(TargetEncoding)):
+            warnings.warn(
+                "the TargetEncoding inside TransformWorkflow is not fitted again, so scores are "
+                "too high on rows that it has seen; use it as a step, or in a Subgraph",
+                stacklevel=3,
+            )
+        given = {} if y is None else self._from_y(y, columns, targets)
+        if absent := [name for name in targets if name not in columns | given]:
+            raise ValueError(f"X lacks the targets {absent}; pass y")
+        dataset, known = Dataset(pa.table(columns | given)), workflow.graph.root_schema or Schema()
+        for column in known.select_by_name(dataset.schema.column_names):
+            dataset.schema[column.name] = dataset.schema[column.name].with_tags(column.tags)
+        for name in (names := [*(targets | given)]):  # So that a leak gets its warning.
             dataset.schema[name] = dataset.schema[name].with_tags(Tags.TARGET)
         try:
-            result = getattr(workflow, method)(dataset)
+            result = workflow.fit_transform(dataset) if with_output else workflow.fit(dataset)
         except ValidationError as error:
             if any(finding.rule == "column.missing" for finding in error.report.errors):
                 error.add_note("If it is the target, pass y, and name it in as_sklearn(target=).")
             raise
-        self._adopt(workflow, names)
+        self._adopt(workflow, list(columns), names)
         return result
 
-    def _targets(self) -> list[str]:
-        """Return the columns that `y` holds, and refuse a workflow that cannot keep up with it."""
+    def _targets(self) -> dict[str, bool]:
+        """Return the inputs that are targets, each with whether steps make the label from it."""
         graph = self.workflow.graph
-        if changing := [op.label for op in graph.operators(Operator) if not op.keeps_rows]:
-            raise ValueError(
-                f"{changing[0]} changes the rows, so they would no longer line up with y; "
-                "apply it to the data first"
-            )
+        for op in graph.operators(Operator):
+            if not op.keeps_rows or op._needs_history:
+                why = "changes the rows, so they would no longer line up with y"
+                why = "needs earlier rows, which a pipeline cannot pass" if op.keeps_rows else why
+                raise ValueError(f"{op.label} {why}; apply it to the data first")
         if self.target is not None:
-            return list(as_names(self.target, "target"))
+            return dict.fromkeys(as_names(self.target, "target"), False)
         tagged = (graph.root_schema or Schema()).select_by_tag(Tags.TARGET).column_names
-        return list(dict.fromkeys([*tagged, *(n for node in graph.nodes for n in _marked(node))]))
+        tagging = [n for n in graph.nodes if _tags_target(n.op)]
+        targets, encoded = dict.fromkeys(tagged, False) | _inputs_of(tagging), self._encoded()
+        return {n: is_raw or encoded.get(n, False) for n, is_raw in targets.items()} or encoded
 
-    def _adopt(self, workflow: Any, inputs: Sequence[str]) -> None:
+    def _encoded(self) -> dict[str, bool]:
+        """Return the inputs of the target encodings, in the form of `_targets`."""
+        nodes = (node for node in self.workflow.graph.nodes if isinstance(node.op, TargetEncoding))
+        return _inputs_of([each for node in nodes for each in node.dependencies])
+
+    def _from_y(
+        self, y: Any, columns: Mapping[str, pa.ChunkedArray], targets: Mapping[str, bool]
+    ) -> dict[str, pa.ChunkedArray]:
+        """Return the columns that `y` stands for. It replaces none of X by other values."""
+        values, rows = np.asarray(y), len(next(iter(columns.values()), y))
+        if len(values) != rows:
+            raise ValueError(f"y has {len(values):,} rows, but X has {rows:,}")
+        parts = list(values.reshape(rows, -1).T)
+        labels = zip(getattr(y, "columns", [getattr(y, "name", None)]), parts, strict=False)
+        left_in_x = {n: columns[n] for n, part in labels if _are_equal(columns.get(n), part)}
+        if all(is_raw and name in columns for name, is_raw in targets.items()):
+            return left_in_x  # The workflow has no targets, or makes its labels from X.
+        advice = "name the columns of y in as_sklearn(target=)"
+        if len(parts) != len(targets):
+            raise ValueError(f"y has {len(parts)} columns, for the targets {[*targets]}; {advice}")
+        given, encoded = {}, self._encoded()
+        learns = encoded or self.workflow.graph.operators(JoinGroupby)
+        for (name, is_raw), part in zip(targets.items(), parts, strict=True):
+            if name in columns and not is_raw and not _are_equal(columns[name], part):
+                raise ValueError(f"the target {name!r} is in X, and differs from y; {advice}")
+            if name not in columns and is_raw and learns:
+                raise ValueError(
+                    f"the workflow makes its label from {name!r}, and would apply those steps to "
+                    f"y; keep {name!r} in X, or pass target={name!r} if y holds its raw values"
+                )
+            column = columns[name] if is_raw and name in columns else to_arrow(pd.Series(part))
+            given[name] = _as_binary(column) if encoded.get(name) is False else column
+        return left_in_x | given
+
+    def _adopt(self, workflow: Any, inputs: Sequence[str], targets: list[str]) -> None:
         """Keep a fitted workflow, without its targets and all that is made from them."""
-        targets, outputs = self._targets(), workflow.output_schema
+        outputs = workflow.output_schema
         workflow.remove_inputs([name for name in targets if name in workflow.graph.root_schema])
         features = outputs.excluding_by_tag(Tags.TARGET).excluding_by_name(targets)
         if lost := [name for name in features.column_names if name not in workflow.output_schema]:
@@ -122,22 +169,39 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
 
 
 def transformer_of(workflow: Any, target: str | Sequence[str] | None) -> WorkflowTransformer:
-    """Return the transformer of a copy of a workflow. It is fitted if the workflow is."""
-    transformer = WorkflowTransformer(copy.deepcopy(workflow), target)
-    targets, plan = transformer._targets(), workflow.graph._plan
+    """Return a workflow's transformer. It is fitted if the workflow is."""
+    transformer = WorkflowTransformer(workflow, target)
+    targets, plan = list(transformer._targets()), workflow.graph._plan
     if plan and not (plan.unfitted or plan.has_untyped_inputs or plan.needs_tracing):
         inputs = plan.root_schema.excluding_by_name(targets).column_names
-        transformer._adopt(copy.deepcopy(workflow), inputs)
+        transformer._adopt(copy.deepcopy(workflow), inputs, targets)
     return transformer
 
 
-def _marked(node: Node) -> Iterator[str]:
-    """Yield the columns that a node's operator takes as targets, or tags as such."""
-    if isinstance(node.op, AddMetadata) and Tags.TARGET in TagSet(node.op.tags):
-        yield from _named(node)
-    elif isinstance(node.op, TargetEncoding):
-        for each in node.dependencies:
-            yield from _named(each) if isinstance(each, Node) else each.names
+def _tags_target(op: Operator | None) -> bool:
+    return isinstance(op, AddMetadata) and Tags.TARGET in TagSet(op.tags)
+
+
+def _inputs_of(labels: Sequence[Any]) -> dict[str, bool]:
+    """Return the inputs of some nodes or selectors, each with whether a step changes it."""
+    inputs: dict[str, bool] = {}
+    for label in labels:
+        nodes = in_order([label]) if isinstance(label, Node) else ()
+        is_raw = any(node.op and not node.op.keeps_values for node in nodes)
+        for name in _named(label) if nodes else label.names:
+            inputs[name] = inputs.get(name, False) or is_raw
+    return inputs
+
+
+def _are_equal(column: pa.ChunkedArray | None, values: Any) -> bool:
+    return column is not None and column.to_pylist() == to_arrow(pd.Series(values)).to_pylist()
+
+
+def _as_binary(labels: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return two classes of text as whether each is the later one, as scikit-learn has them."""
+    is_text = pa.types.is_string(labels.type) or pa.types.is_large_string(labels.type)
+    is_binary = is_text and pc.count_distinct(labels).as_py() <= 2
+    return pc.not_equal(labels, pc.min(labels)) if is_binary else labels
 
 
 def _named(node: Node) -> list[str]:

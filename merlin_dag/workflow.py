@@ -260,13 +260,13 @@ class Workflow:
         return model
 
     def as_sklearn(self, target: str | Sequence[str] | None = None) -> Any:
-        """Return a scikit-learn transformer with a copy of the workflow, fitted if this one is.
+        """Return a scikit-learn transformer, which is fitted if the workflow is. It fits a copy.
 
         It gives pandas frames backed by NumPy. No target is among their columns.
 
         Args:
             target: The workflow's names for the columns of `y`. By default they are those that
-                are tagged as targets, or that a `TargetEncoding` takes as such.
+                are tagged as targets, or else those that a `TargetEncoding` takes as such.
         """
         if not find_spec("sklearn"):
             raise ImportError(

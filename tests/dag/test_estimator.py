@@ -124,9 +124,63 @@ class TestInScikitLearn:
         with pytest.warns(UserWarning, match="click"):
             Workflow(means).as_sklearn("click").fit(X, Y)
 
-    def test_a_workflow_that_changes_the_rows_is_refused(self):
-        with pytest.raises(ValueError, match="changes the rows"):
-            Workflow(["price"] >> ops.Dropna()).as_sklearn()
+    def test_y_does_not_go_through_the_steps_of_a_label_again(self):
+        label = ["rating"] >> ops.Derive(rating="(rating > 3)::INT") >> ops.AddTags("target")
+        workflow = Workflow((["item"] >> ops.TargetEncoding(label, p_smooth=0)) + label)
+        means, ratings = Y.groupby(X["item"]).transform("mean").to_numpy(), Y * 4 + 1
+        for fitted in (
+            workflow.as_sklearn().fit(X.assign(rating=ratings), Y),
+            workflow.as_sklearn("rating").fit(X, ratings),
+        ):
+            np.testing.assert_allclose(fitted.transform(X).squeeze(), means, rtol=1e-6)
+        with pytest.raises(ValueError, match="makes its label from 'rating'"):
+            workflow.as_sklearn().fit(X, Y)
+        assert list(Workflow(FEATURES + label).as_sklearn().fit_transform(X, Y)) == list(X)
+
+    def test_y_replaces_no_column_of_x(self):
+        node = (["item"] >> ops.TargetEncoding("price", p_smooth=0)) + "price"
+        with pytest.raises(ValueError, match=r"'price' is in X, and differs from y.*target="):
+            Workflow(node).as_sklearn().fit(X, Y)
+        expected = Workflow(node).fit(X).transform(X.copy())
+        for transformer in (Workflow(node + LABEL).as_sklearn(), Workflow(node).as_sklearn("y")):
+            pd.testing.assert_frame_equal(transformer.fit(X, Y).transform(X), expected)
+
+    def test_two_classes_of_text_are_encoded_and_a_wrong_y_is_named(self):
+        transformer = Workflow(["item"] >> ops.TargetEncoding("click")).as_sklearn()
+        expected, text = transformer.fit_transform(X, Y), Y.map({0: "no", 1: "yes"})
+        for y in (text, text.tolist(), text.astype("category")):
+            for rows in (X, X.assign(click=y)):
+                pd.testing.assert_frame_equal(transformer.fit_transform(rows, y), expected)
+        for y, message in ((Y[:9], "y has 9 rows, but X has 60"), (None, "pass y")):
+            with pytest.raises(ValueError, match=message):
+                transformer.fit(X, y)
+
+    def test_a_y_that_is_left_in_x_is_no_feature(self):
+        rows, transformer = X.assign(click=Y), Workflow(["price", "click"]).as_sklearn()
+        for y in (rows["click"], rows[["click"]]):
+            assert list(transformer.fit_transform(rows, y)) == ["price"]
+
+    def test_an_encoding_that_is_not_fitted_again_gets_a_warning(self):
+        inner = Workflow(["item"] >> ops.TargetEncoding("click")).fit(X.assign(click=Y))
+        with pytest.warns(UserWarning, match="not fitted again"):
+            Workflow(["item"] >> ops.TransformWorkflow(inner)).as_sklearn().fit(X, Y)
+
+    def test_the_names_in_pickles_stay(self):
+        transformer = Workflow(FEATURES).as_sklearn().fit(X)
+        assert b"merlin_dag.estimator\nWorkflowTransformer" in pickle.dumps(transformer, 2)
+        assert vars(transformer).keys() >= {"workflow", "target", "workflow_", "_features"}
+
+    @pytest.mark.parametrize(
+        ("op", "message"),
+        [
+            (ops.Dropna(), "changes the rows"),
+            (ops.Lag("item", "time"), "needs earlier rows"),
+            (ops.DifferenceLag("item"), "needs earlier rows"),
+        ],
+    )
+    def test_a_step_that_changes_the_rows_or_needs_others_is_refused(self, op, message):
+        with pytest.raises(ValueError, match=message):
+            Workflow(["price"] >> op).as_sklearn()
 
     def test_lightgbm_trains_on_computed_files_and_in_a_pipeline(self, tmp_path):
         from lightgbm import LGBMClassifier
