@@ -13,7 +13,8 @@ from merlin_dag.ops.categorify import Categorify
 from merlin_dag.plan import folds, running
 from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import to_data_form
-from merlin_dag.plan.requests import as_records, first_row, is_row, require_records
+from merlin_dag.plan.records import as_records, require_records
+from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.refitting import changes, with_table
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
@@ -175,8 +176,9 @@ class Workflow:
     ) -> list[dict[str, Any]]:
         """Return the output rows for a list of dicts, in order, as values of strict JSON.
 
-        Times are ISO 8601 text, decimals text and bytes base64, both ways. NaN and the infinities
-        come out as None. Each candidate gives a row, and rows that are filtered out give none.
+        Times are ISO 8601 text, decimals text and bytes base64, both ways. A NaN that goes in is
+        a missing value, and NaN and the infinities come out as None. Each candidate gives a row,
+        and rows that are filtered out give none.
 
         Args:
             records: What `json.loads` gives for an array of objects.
@@ -189,13 +191,13 @@ class Workflow:
             raise RuntimeError("there is no schema to validate against; call fit or fit_schema")
         if not records:
             return []
-        reader, validator = running.request_reader(self.graph), None
+        reader = running.request_reader(self.graph)
         if plan:
             sent = dict.fromkeys(name for record in records for name in record)
-            form = plan.history if plan.history.only_asks(sent, history) else plan
-            reader, validator = form.request_reader, form.request_validator if validate else None
+            if plan.history.only_asks(sent, history):
+                reader = plan.history.request_reader
             history = plan.history.from_records(history, validate)
-        arrays = reader.from_records(records, validator)
+        arrays = reader.from_records(records, validate)
         return as_records(running.transform_batch(self.graph, arrays, "pandas", False, history)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:

@@ -147,7 +147,10 @@ def test_the_service_scores_requests_and_its_log_shows_skew(run, tmp_path, capsy
             assert np.mean(answer["scores"]) == pytest.approx(0.2, abs=0.03)
             status, answer = post({"user": 1, "item": ["a", "b"], "price": -5, "views": 3})
             assert status == 400
-            assert "record 0: `price` is below its minimum" in answer["error"]
+            assert "record 0: `price` is below its minimum" in answer["errors"][0]
+            status, answer = post({"user": 1, "item": "a", "price": float("inf"), "views": 3})
+            assert (status, answer["errors"][0][:17]) == (400, "record 0: `price`")
+            assert str(EXAMPLES) not in str(answer)
             assert post([1])[0] == 400
             assert len(Path("requests.jsonl").read_text().splitlines()) == 1500
             assert main(drift) == 0, capsys.readouterr().out

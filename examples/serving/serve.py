@@ -9,6 +9,7 @@ merlin-schema drift FOLDER/logs FOLDER/requests.jsonl --skew \
 
 import json
 import sys
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 from merlin_dag import Workflow
 from merlin_io import Dataset
-from merlin_schema import load
+from merlin_schema import ValidationError, load
 
 folder, port, FEATURES = Path(sys.argv[1]), int(sys.argv[2]), ["price", "views"]
 contract = load(Path(__file__).with_name("schema.pbtxt"))
@@ -41,11 +42,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         """Score one request."""
+        request, status, answer = None, 400, {"errors": ["the body must be a JSON object"]}
+        with suppress(ValueError, RecursionError):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)))
         try:
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status, answer = 200, {"scores": scores(request)}
-        except (TypeError, ValueError) as error:  # A ValidationError is a ValueError.
-            status, answer = 400, {"error": str(error)}
+            if isinstance(request, dict):
+                status, answer = 200, {"scores": scores(request)}
+        except ValidationError as error:
+            status, answer = 400, {"errors": [finding.message for finding in error.report.errors]}
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

@@ -12,12 +12,13 @@ from merlin_dag.nodes.operator import OWN, Operator
 from merlin_dag.plan.conversion import batch_of, cast_column
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.program import Program, Step
-from merlin_dag.plan.requests import RequestReader, is_row, request_validator, require_records
+from merlin_dag.plan.records import RecordReader, require_records
+from merlin_dag.plan.requests import is_row
 from merlin_io import Dataset
 from merlin_io.reshape.per_key import POSITION
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
-from merlin_schema import RecordValidator, Schema, dtypes
+from merlin_schema import Schema, dtypes
 from merlin_schema.arrays.batch import Batch, joined_batches
 from merlin_schema.arrays.column import Numbers
 from merlin_schema.arrays.frames import is_from, named_columns
@@ -100,32 +101,20 @@ class History:
         return self._read_schema.excluding_by_name(self._read_schema.keys() - set(needed))
 
     @cached_property
-    def request_reader(self) -> RequestReader:
+    def request_reader(self) -> RecordReader:
         """Converts requests that have only those columns."""
-        return RequestReader(self.request_schema)
+        return RecordReader(self._inputs.select_by_name(self.request_schema.keys()), self._root)
 
     @cached_property
-    def request_validator(self) -> RecordValidator:
-        """Validates those requests."""
-        inputs = self._inputs.select_by_name(self.request_schema.column_names)
-        return request_validator(inputs, self._root)
-
-    @cached_property
-    def _past_reader(self) -> RequestReader:
-        return RequestReader(self.past_schema)
-
-    @cached_property
-    def _past_validator(self) -> RecordValidator:
-        inputs = self._inputs.select_by_name(self.past_schema.column_names)
-        return request_validator(inputs, self._root)
+    def _past_reader(self) -> RecordReader:
+        return RecordReader(self._inputs.select_by_name(self.past_schema.keys()), self._root)
 
     def from_records(self, history: Any, validate: bool) -> Any:
         """Return a history that may be a list of JSON records as a table."""
         if not (self.steps and isinstance(history, list | tuple)):
             return history
         with ErrorContext("history"):
-            validator = self._past_validator if validate else None
-            return self._past_reader.from_records(require_records(history), validator)
+            return self._past_reader.from_records(require_records(history), validate)
 
     def only_asks(self, data: Any, history: Any) -> bool:
         """Return whether the data lacks a column that only the past needs, or refuse a request."""

@@ -7,8 +7,8 @@ from functools import cached_property
 from merlin_dag.plan.column_types import as_read, is_untyped
 from merlin_dag.plan.earlier_rows import History
 from merlin_dag.plan.program import Program, Projection, Step
-from merlin_dag.plan.requests import RequestReader, request_validator
-from merlin_schema import RecordValidator, Schema
+from merlin_dag.plan.records import RecordReader
+from merlin_schema import Schema
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,9 @@ class Plan:
         return as_read(self.input_schema)
 
     @cached_property
-    def request_reader(self) -> RequestReader:
+    def request_reader(self) -> RecordReader:
         """Converts requests to the program's input."""
-        return RequestReader(self.read_schema)
-
-    @cached_property
-    def request_validator(self) -> RecordValidator:
-        """Validates a request against `input_schema`."""
-        return request_validator(self.input_schema, self.root_schema)
+        return RecordReader(self.input_schema, self.root_schema)
 
     @cached_property
     def history(self) -> History:

@@ -14,7 +14,7 @@ from merlin_dag.plan.conversion import input_of
 from merlin_dag.plan.fitting import fit_phase, next_phase, still_to_fit
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, Step, at_one_time, verify_pass_through
-from merlin_dag.plan.requests import RequestReader
+from merlin_dag.plan.records import RecordReader
 from merlin_dag.plan.tables import pasts_of, samples, transformed
 from merlin_dag.plan.tracing import Tracer
 from merlin_io import Dataset
@@ -68,9 +68,9 @@ def transform_dataset(
     return dataset_of(output, FrameKind(library), plan.output_schema)
 
 
-def request_reader(graph: Graph) -> RequestReader:
+def request_reader(graph: Graph) -> RecordReader:
     """Return what converts a graph's requests."""
-    return plan.request_reader if (plan := graph._plan) else RequestReader(Schema())
+    return plan.request_reader if (plan := graph._plan) else RecordReader(Schema(), Schema())
 
 
 def transform_batch(

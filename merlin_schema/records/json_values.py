@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
 from itertools import pairwise
@@ -37,12 +37,15 @@ class _TooFineError(Exception):
     """A time has nanoseconds, which Python's own types cannot hold."""
 
 
-def decoder(column: ColumnSchema, only_times: bool = False) -> Decoder | None:
+def decoder(
+    column: ColumnSchema, only_times: bool = False, no_bools: bool = False
+) -> Decoder | None:
     """Return what turns a column's JSON values into Python's, unless they are the same.
 
     It looks inside lists and structs, and raises `ValueError` for text that spells no value.
+    With `no_bools` it also does so for a bool among numbers, which Arrow would take for 1 or 0.
     """
-    usual, exact = (_decoder(column, only_times, nanoseconds) for nanoseconds in (False, True))
+    usual, exact = (_decoder(column, only_times, no_bools, nanos) for nanos in (False, True))
     return partial(_decoded, usual, exact) if usual and exact else None
 
 
@@ -55,16 +58,20 @@ def _decoded(usual: Decoder, exact: Decoder, value: Any) -> Any:
         raise ValueError("its lists are nested too deeply") from None
 
 
-def _decoder(column: ColumnSchema, only_times: bool, nanoseconds: bool) -> Decoder | None:
+def _decoder(column: ColumnSchema, only_times: bool, no_bools: bool, nanos: bool) -> Decoder | None:
     family, leaf = column.dtype.element_type, None
     if column.dtype.is_temporal:
-        is_exact = nanoseconds and column.dtype.element_unit is ElementUnit.Nanosecond
+        is_exact = nanos and column.dtype.element_unit is ElementUnit.Nanosecond
         leaf = partial(_exact_time if is_exact else _time, column.dtype)
     elif family is ElementType.Struct:
-        inner = {f.name: d for f in column.fields if (d := _decoder(f, only_times, nanoseconds))}
+        inner = {
+            f.name: d for f in column.fields if (d := _decoder(f, only_times, no_bools, nanos))
+        }
         leaf = partial(_struct, inner) if inner else None
     elif family in (ElementType.Decimal, ElementType.Binary) and not only_times:
         leaf = partial(_decimal if family is ElementType.Decimal else _bytes)
+    elif (column.dtype.is_float and not only_times) or (column.dtype.is_integer and no_bools):
+        leaf = partial(_number, column.dtype, no_bools)
     return leaf and partial(_each, leaf)
 
 
@@ -80,6 +87,15 @@ def _struct(fields: dict[str, Decoder], value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return value | {name: decode(value[name]) for name, decode in fields.items() if name in value}
+
+
+def _number(dtype: DType, no_bools: bool, value: Any) -> Any:
+    if no_bools and isinstance(value, bool | np.bool_):
+        raise ValueError(f"{value} is a bool, not {dtype}")
+    if dtype.is_float and type(value) is int and abs(value) >= 2**53:  # JavaScript's 1e20 is one.
+        with suppress(OverflowError):
+            return float(value)
+    return value
 
 
 def _decimal(value: Any) -> Any:
@@ -100,14 +116,22 @@ def _bytes(value: Any) -> Any:
 def _time(dtype: DType, value: Any) -> Any:
     if type(value) in (int, float, bool):  # Among times, Arrow would take it for microseconds.
         raise ValueError(_not_a_time(dtype, value))
-    if not isinstance(value, str):
+    parsed = value
+    if isinstance(value, str):
+        try:
+            parsed = parse_temporal(value)
+        except (ValueError, OverflowError):
+            if dtype.element_unit is ElementUnit.Nanosecond and _NANOSECONDS.search(value):
+                raise _TooFineError from None
+            raise ValueError(_not_a_time(dtype, value)) from None
+    elif not (isinstance(value, datetime) and value == value and dtype.to_python is datetime):
         return value
-    with suppress(ValueError, OverflowError, UnsuitableError):
-        if (parsed := _in_type(parse_temporal(value), dtype)) is not None:
-            return parsed
-    if dtype.element_unit is ElementUnit.Nanosecond and _NANOSECONDS.search(value):
-        raise _TooFineError
-    raise ValueError(_not_a_time(dtype, value))
+    elif value.tzinfo or not dtype.zone:
+        return _in_unit(value, dtype, value)
+    try:
+        return _in_unit(_in_type(parsed, dtype, value), dtype, value)
+    except (OverflowError, UnsuitableError):
+        raise ValueError(_not_a_time(dtype, value)) from None
 
 
 def _not_a_time(dtype: DType, value: Any) -> str:
@@ -115,18 +139,30 @@ def _not_a_time(dtype: DType, value: Any) -> str:
     return f"{shortened(repr(value))} is not a {wanted}"
 
 
-def _in_type(parsed: Any, dtype: DType) -> date | time | timedelta | None:
-    """Return a time as a column holds it, or None if it cannot. Text files have the same rules."""
+def _in_unit(parsed: Any, dtype: DType, value: Any) -> Any:
+    micros = getattr(parsed, "microsecond", 0) or getattr(parsed, "microseconds", 0)
+    if dtype.element_unit and micros * TICKS_PER_SECOND[dtype.element_unit] % 10**6:
+        raise ValueError(f"'{value}' has more places than {dtype} holds; round it first")
+    return parsed
+
+
+def _in_type(parsed: Any, dtype: DType, value: Any) -> Any:
+    """Return a time as a column holds it, or raise. Text files have the same rules."""
     if dtype.element_type is not ElementType.DateTime or not isinstance(parsed, date):
-        is_own = type(parsed) is dtype.to_python and not getattr(parsed, "tzinfo", None)
-        return parsed if is_own else None
+        if type(parsed) is not dtype.to_python or getattr(parsed, "tzinfo", None):
+            raise ValueError(_not_a_time(dtype, value))
+        return parsed
     stamp = parsed if isinstance(parsed, datetime) else datetime.combine(parsed, time())
     if not dtype.zone:
-        return None if stamp.utcoffset() else stamp.replace(tzinfo=None)
+        if stamp.utcoffset():
+            raise ValueError(f"'{value}' has an offset, but {dtype} has no zone; leave it out")
+        return stamp.replace(tzinfo=None)
     if stamp.tzinfo is None:
-        stamp = stamp.replace(tzinfo=zone_named(dtype.zone))
-        if stamp.utcoffset() != stamp.replace(fold=1).utcoffset():  # The clocks changed then.
-            return None
+        zone = zone_named(dtype.zone)
+        clock = datetime.combine(stamp.date(), stamp.time(), zone)
+        if clock.replace(fold=0).utcoffset() != clock.replace(fold=1).utcoffset():
+            raise ValueError(f"the clocks of {dtype.zone} skip or repeat '{value}'; add an offset")
+        stamp = stamp.replace(tzinfo=zone)
     return stamp.astimezone(UTC)
 
 

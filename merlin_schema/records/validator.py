@@ -1,7 +1,7 @@
 """Validating one record. Whatever does not surely pass goes through a check."""
 
 import copy
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -28,8 +28,8 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.facts import unstated
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.shapes import is_scalar
-from merlin_schema.records.json_values import decoder
-from merlin_schema.records.screening import RecordScreen
+from merlin_schema.records.fast_path import FastPath
+from merlin_schema.records.json_values import Decoder, decoder
 from merlin_schema.report import Finding
 
 Record = Mapping[str, Any]
@@ -53,16 +53,18 @@ class RecordValidator:
         self._arguments = schema.copy(), environment
         self.unsettled: tuple[str, ...] = tuple(dict.fromkeys(_unsettled(schema)))
         self._schema = schema = _for_one_row(schema)
-        self._screen = RecordScreen(schema, self._options)
+        self._fast_path = FastPath(schema, self._options)
         self._read = {column.name for column in schema if not column.deprecated}
         self._decoders = {c.name: d for c in schema if c.name in self._read and (d := decoder(c))}
-        ties = [constraint for constraint in constraints_of(schema) if not constraint.counts]
-        # The columns that row rules and groups of equal lengths tie together.
-        self._tied = frozenset(name for tie in ties for name in tie.columns if name in schema)
-        self._has_ties = bool(ties)
+        # A float that passes as it is needs no decoding.
+        self._floats = {n: self._decoders.pop(n) for n in self._read if schema[n].dtype.is_float}
+        # Row rules, and groups of equal lengths.
+        row_rules = [rule for rule in constraints_of(schema) if not rule.counts]
+        self._rule_columns = frozenset(n for rule in row_rules for n in rule.columns if n in schema)
+        self._has_rules = bool(row_rules)
         self._plan = lru_cache(_PLANS_KEPT)(self._new_plan)
         # What a check says whatever the columns, as of a kept field that we cannot evaluate.
-        self._always_fails = bool(self._check({}, frozenset(), with_ties=False))
+        self._always_fails = bool(self._check({}, frozenset(), with_rules=False))
 
     def __call__(self, record: Record) -> tuple[Finding, ...]:
         """Return the errors of a dict of JSON or Python values, and the rules that could not run.
@@ -71,92 +73,119 @@ class RecordValidator:
         """
         if type(record) is not dict and not isinstance(record, Mapping):
             raise TypeError(f"a record is a dict of values, not a {type(record).__name__}")
-        return self._findings(*self._screened(record), ties_pass=not self._has_ties)
+        return self._findings(*self._prepared(record), rules_pass=not self._has_rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
-    def _each(self, records: Iterable[Record]) -> list[tuple[Finding, ...]]:
-        """Return each record's findings. Row rules run once for all whose values have one type."""
-        screened = list(map(self._screened, records))
-        groups: dict[Any, list[int]] = {}
-        for at, (record, _, suspects) in enumerate(screened if self._has_ties else ()):
-            if self._tied.isdisjoint(suspects):
-                values = (record.get(name, ...) for name in self._tied)
-                types = tuple(id(v) if isinstance(v, list | dict) else type(v) for v in values)
-                groups.setdefault(types, []).append(at)
-        passing = (g for g in groups.values() if self._ties_pass([screened[at][0] for at in g]))
-        passed = {at for group in passing for at in group}
-        return [
-            self._findings(*each, ties_pass=at in passed or not self._has_ties)
-            for at, each in enumerate(screened)
-        ]
-
-    def _screened(self, record: Record) -> tuple[Record, dict[str, str], list[str]]:
-        """Return a record in Python's values, why any text did not parse, and the suspect keys."""
+    def _prepared(self, record: Record) -> tuple[Record, dict[str, str], list[str]]:
+        """Return a record in Python's values, why any text did not parse, and the keys to check."""
         unparsed: dict[str, str] = {}
-        if self._decoders:
-            record = dict(record)
-            for name in self._decoders.keys() & record.keys():
-                try:
-                    record[name] = self._decoders[name](record[name])
-                except ValueError as error:
-                    unparsed[name] = str(error)
-        suspects = self._screen.suspects(record)
-        if suspects and self._schema.allow_undeclared:
-            suspects = [name for name in suspects if name in self._screen.columns]
-        return record, unparsed, suspects
+        record = _decoded(record, self._decoders, unparsed) if self._decoders else record
+        keys = self._fast_path.keys_to_check(record)
+        if keys and (floats := {name: self._floats[name] for name in self._floats.keys() & keys}):
+            keys = self._fast_path.keys_to_check(record := _decoded(record, floats, unparsed))
+        if keys and self._schema.allow_undeclared:
+            keys = [name for name in keys if name in self._fast_path.columns]
+        return record, unparsed, keys
 
     def _findings(
-        self, record: Record, unparsed: Mapping[str, str], suspects: list[str], ties_pass: bool
+        self, record: Record, unparsed: Mapping[str, str], keys: list[str], rules_pass: bool
     ) -> tuple[Finding, ...]:
-        ties_pass = ties_pass or (self._tied.isdisjoint(suspects) and self._ties_pass([record]))
-        if ties_pass and not (suspects or self._always_fails):
+        ruled = self._rule_columns
+        rules_pass = rules_pass or (ruled.isdisjoint(keys) and self._rules_pass([record]))
+        if rules_pass and not (keys or self._always_fails):
             return ()
-        names = frozenset(self._screen.columns.keys() & suspects)
-        found = self._check(record, names if ties_pass else names | self._tied, not ties_pass)
-        return tuple(
-            replace(f, help=unparsed.get(f.column.partition(".")[0], f.help))
-            if f.rule == "column.type"
-            else f
-            for f in found
-        )
+        names = frozenset(self._fast_path.columns.keys() & keys)
+        found = self._check(record, names if rules_pass else names | ruled, not rules_pass)
+        return tuple(_for_a_record(finding, unparsed) for finding in found)
 
-    def _ties_pass(self, records: Sequence[Record]) -> bool:
-        """Return whether the rules on several columns pass, each of which has been screened."""
+    def _rules_pass(self, records: Sequence[Record]) -> bool:
+        """Return whether the rules on several columns pass, whose values each pass alone."""
         arrays = {
             name: pa.array([each[name] if name in self._read else None for each in records])
-            for name in self._tied
+            for name in self._rule_columns
             if name in records[0]
         }
-        plan = self._plan(self._tied, True, tuple((name, a.type) for name, a in arrays.items()))
+        plan = self._plan(
+            self._rule_columns, True, tuple((name, a.type) for name, a in arrays.items())
+        )
         columns = {name: from_arrow(array) for name, array in arrays.items()}
         recorder, now = Recorder(Tally(), Block(Batch(columns, len(records)))), datetime.now(UTC)
-        for tie in plan.constraints:
-            tie.at(now).check({name: columns[name] for name in tie.columns}, recorder)
+        for rule in plan.constraints:
+            rule.at(now).check({name: columns[name] for name in rule.columns}, recorder)
         return not (plan.problems or recorder.tally.violations)
 
-    def _check(self, record: Record, names: frozenset[str], with_ties: bool) -> tuple[Finding, ...]:
+    def _check(
+        self, record: Record, names: frozenset[str], with_rules: bool
+    ) -> tuple[Finding, ...]:
         """Return the findings of a check of some declared columns, and of the undeclared keys."""
         cells: dict[str, Any] = {
             str(name).encode(errors="backslashreplace").decode(): [value]
             for name, value in record.items()
-            if name in names or name not in self._screen.columns
+            if name in names or name not in self._fast_path.columns
         }
-        checker = _KeptPlans(self._schema, partial(self._plan, names, with_ties))
+        checker = _KeptPlans(self._schema, partial(self._plan, names, with_rules))
         with CheckAccumulator(checker) as total:
             add_table(Batch(cells, 1), checker, total)
             report = total.report()
         return report.errors + report.unchecked
 
     def _new_plan(
-        self, names: Collection[str], with_ties: bool, types: Sequence[tuple[str, pa.DataType]]
+        self, names: Collection[str], with_rules: bool, types: Sequence[tuple[str, pa.DataType]]
     ) -> TablePlan:
         whole = self._schema
         part = Schema(
-            [c for c in whole if c.name in names], **whole.stated_facts() if with_ties else {}
+            [c for c in whole if c.name in names], **whole.stated_facts() if with_rules else {}
         )
         return TablePlan(part, [pa.field(*pair) for pair in types], self._options, {})
+
+
+def findings_of_each(
+    validator: RecordValidator, records: Sequence[Record]
+) -> Iterator[tuple[Finding, ...]]:
+    """Yield each record's findings, sooner than a call for each would.
+
+    Row rules run once for all records whose values have the same types, and a value that several
+    records share is checked once.
+    """
+    prepared, ruled = list(map(validator._prepared, records)), validator._rule_columns
+    groups: dict[Any, list[int]] = {}
+    for at, (record, _, keys) in enumerate(prepared if validator._has_rules else ()):
+        if ruled.isdisjoint(keys):
+            values = (record.get(name, ...) for name in ruled)
+            types = tuple(id(v) if isinstance(v, list | dict) else type(v) for v in values)
+            groups.setdefault(types, []).append(at)
+    passing = (g for g in groups.values() if validator._rules_pass([prepared[at][0] for at in g]))
+    passed = {at for group in passing for at in group}
+    known: dict[Any, tuple[Finding, ...]] = {}
+    for at, (record, unparsed, keys) in enumerate(prepared):
+        rules_pass = at in passed or not validator._has_rules
+        read = keys if rules_pass else [*keys, *ruled]
+        same = (rules_pass, *((name, id(records[at].get(name, ...))) for name in read))
+        if same not in known:
+            known[same] = validator._findings(record, unparsed, keys, rules_pass)
+        yield known[same]
+
+
+def _decoded(record: Record, decoders: Mapping[str, Decoder], unparsed: dict[str, str]) -> Record:
+    decoded = dict(record)
+    for name in decoders.keys() & record.keys():
+        try:
+            decoded[name] = decoders[name](record[name])
+        except ValueError as error:
+            unparsed[name] = str(error)
+    return decoded
+
+
+def _for_a_record(finding: Finding, unparsed: Mapping[str, str]) -> Finding:
+    """Return a finding of a check in words that suit a request, which has no rows to cast."""
+    message, advice = finding.message.replace(" in 1 of 1 row", ""), finding.help
+    if finding.rule == "column.type":
+        why = unparsed.get(finding.column.partition(".")[0])
+        message = f"`{finding.column}`: {why}" if why else message.partition("; any rule")[0]
+        advice = "send a value of the declared type"
+    return replace(finding, message=message, help=advice)
 
 
 class _KeptPlans(Checker):
@@ -168,7 +197,7 @@ class _KeptPlans(Checker):
 
     def plan(self, found: pa.Schema, widths: Widths = Widths.ALL) -> TablePlan:
         plan = copy.copy(self._plan_for(tuple(zip(found.names, found.types, strict=True))))
-        plan.constraints = [tie.at(self.now) for tie in plan.constraints]
+        plan.constraints = [rule.at(self.now) for rule in plan.constraints]
         return plan
 
 

@@ -7,12 +7,13 @@ import pickle
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from merlin_dag import Workflow, ops
 from merlin_io import Dataset
-from merlin_schema import Rule, Schema, ValidationError
+from merlin_schema import ColumnSchema, Rule, Schema, ValidationError
 
 NOON = dt.datetime(2024, 1, 1, 12)
 LOG = pa.table(
@@ -127,6 +128,74 @@ def test_findings_name_their_record_and_candidate(shop):
     ]
 
 
+def messages(workflow, records):
+    with pytest.raises(ValidationError) as raised:
+        workflow.transform_records(records, validate=True)
+    return [finding.message for finding in raised.value.report.errors]
+
+
+def test_shared_values_are_validated_without_candidates_and_uneven_ones_are_a_finding(shop):
+    (message,) = messages(shop, [REQUEST | {"item": [], "price": -5}])
+    assert message.startswith("record 0: `price` is below")
+    (message,) = messages(shop, [REQUEST, REQUEST | {"item": [10], "price": [1, 2]}])
+    assert message.startswith("record 1: the lists of candidates differ in length")
+
+
+def test_many_candidates_take_few_checks(shop, monkeypatch):
+    validator, checks = shop.graph._plan.request_reader._validator, []
+    check = validator._check
+    monkeypatch.setattr(validator, "_check", lambda *args: checks.append(args) or check(*args))
+    items = list(range(10, 510))
+    assert (
+        len(shop.transform_records([REQUEST | {"item": items, "price": np.int8(1)}], True)) == 500
+    )
+    assert len(messages(shop, [REQUEST | {"item": items, "price": -1}])) == 1
+    assert len(checks) == 2
+    found = messages(shop, [REQUEST | {"price": [-item for item in items]}])
+    assert (len(found), len(checks)) == (10, 12)
+    assert found[-1].endswith("validation stopped here")
+
+
+def test_a_column_without_a_shape_holds_single_values():
+    columns = [ColumnSchema(name, dtype="int64") for name in ("user", "item")]
+    contract = Schema(columns, rules=[Rule("own", each_row="item <> user")])
+    workflow = fitted(["user", "item"] >> ops.Categorify()).fit_schema(contract)
+    with pytest.raises(ValueError, match="record 0"):
+        workflow.transform_records([{"user": 1, "item": [[10]]}])
+    assert workflow.transform_records([{"user": 1, "item": []}]) == []
+    rows = workflow.fit_schema(contract).transform_records([{"user": 1, "item": [10, 99]}], True)
+    assert rows == [{"user": 3, "item": 3}, {"user": 3, "item": 2}]
+
+
+def test_a_nan_in_a_record_is_missing_as_in_pandas():
+    frame = pd.DataFrame({"x": [1, None], "s": ["a", None], "ts": [NOON, None]})
+    frame["floats"] = [[math.nan], math.nan]
+    filled = ops.Derive(z="coalesce(x, -1)", late="ts IS NULL", inner="floats[1] IS NULL")
+    workflow = Workflow((["x", "s"] >> ops.Categorify()) + (["ts"] >> filled)["z", "late", "inner"])
+    expected = workflow.fit_transform(frame).to_dict("records")
+    assert workflow.transform_records(frame.to_dict("records"), validate=True) == expected
+    candidates = frame.iloc[0].to_dict() | {"x": np.float32([1, "nan"])}
+    assert [row["z"] for row in workflow.transform_records([candidates], True)] == [1, -1]
+    assert math.isnan(workflow.transform(candidates)["z"][1])
+
+
+def test_any_integer_is_a_float_in_a_float_column():
+    prices = [2**53 + 1, 1.5, 10**20]
+    for records in ([{"price": prices}], [{"price": price} for price in prices]):
+        rows = fitted(["price"]).transform_records(records, validate=True)
+        assert rows == [{"price": float(price)} for price in prices]
+
+
+def test_a_naive_datetime_is_a_clock_reading_like_its_text():
+    workflow = Workflow(["ts"]).fit(pa.table({"ts": pa.array([0], pa.timestamp("s", "+01:00"))}))
+    expected = [{"ts": "2024-01-01T11:00:00Z"}]
+    for ts in (NOON, pd.Timestamp(NOON), NOON.isoformat()):
+        assert workflow.transform_records([{"ts": ts}], validate=True) == expected
+        assert workflow.transform({"ts": ts})["ts"] == NOON.replace(hour=11, tzinfo=dt.UTC)
+    with pytest.raises(ValueError, match=r"more places than timestamp\[s"):
+        workflow.transform({"ts": NOON.replace(microsecond=5000)})
+
+
 def test_rows_that_are_filtered_out_are_left_out():
     workflow = Workflow(["user", "price"] >> ops.Filter("price > 2"))
     records = [{"user": user, "price": price} for user, price in enumerate([3, 1, 4])]
@@ -143,10 +212,12 @@ def test_rows_that_are_filtered_out_are_left_out():
         ([REQUEST, {"user": 1}], ValueError, r"record 1 lacks \['item', 'price', 'seen', 'ts'\]"),
         ([REQUEST | {"item": [1], "price": [1, 2]}], ValueError, "record 0: .*'price' has 2"),
         ([REQUEST | {"ts": "noon"}], ValueError, "'ts': 'noon' is not a timestamp"),
-        ([REQUEST | {"ts": "2024-01-01T12:00+02:00"}], ValueError, "is not a timestamp"),
+        ([REQUEST | {"ts": "2024-01-01T12:00+02:00"}], ValueError, "has no zone"),
         ([REQUEST, REQUEST | {"ts": 5}], ValueError, "'ts': 5 is not a timestamp"),
-        ([REQUEST | {"price": 0.5}, REQUEST | {"price": True}], ValueError, "'price' holds bool"),
-        ([REQUEST, REQUEST | {"user": "a"}], TypeError, "'user' holds Python objects"),
+        ([REQUEST | {"price": 0.5}, REQUEST | {"price": True}], ValueError, "1: .* is a bool"),
+        ([REQUEST | {"item": True}], ValueError, "record 0: column 'item': True is a bool"),
+        ([REQUEST, REQUEST | {"seen": [False]}], ValueError, "record 1: .*False is a bool"),
+        ([REQUEST, REQUEST | {"user": "a"}], ValueError, "record 1: .*'user'"),
     ],
 )
 def test_records_that_do_not_fit_are_refused(shop, records, error, message):

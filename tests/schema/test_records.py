@@ -20,6 +20,7 @@ from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.batch import Batch
 from merlin_schema.model.environments import environments_of
 from merlin_schema.records.json_values import decoder, json_values
+from merlin_schema.records.validator import _for_a_record, findings_of_each
 from tests import strategies
 from tests.oracle import NOON, random_case, with_random_rules
 
@@ -48,7 +49,8 @@ def assert_as_check(validator, schema, record, environment=None):
             except ValueError:
                 return
     report = check(Batch(cells, 1), schema, environment=environment)
-    expected, found = report.errors + report.unchecked, validator(record)
+    expected = [_for_a_record(finding, {}) for finding in report.errors + report.unchecked]
+    found = validator(record)
 
     def settled(findings):
         waived = set(validator.unsettled)
@@ -178,7 +180,7 @@ def test_many_records_at_once_get_the_findings_of_each():
     records = [GOOD, *(GOOD | edit for edit, _ in EDITS), GOOD | {"id": 9}]
     validator = RecordValidator(SHOP)
     for some in (records, records[:1] * 3):
-        assert validator._each(some) == list(map(validator, some))
+        assert list(findings_of_each(validator, some)) == list(map(validator, some))
 
 
 def test_missing_and_extra_keys_follow_the_schema_and_the_environment():
@@ -229,9 +231,29 @@ def test_now_is_the_time_of_each_call():
     assert validator({"ts": dt.datetime.now(dt.UTC).isoformat()}) == ()
 
 
-def test_text_that_is_no_time_gets_an_example():
-    (finding,) = RecordValidator(SHOP)(GOOD | {"ts": "yesterday"})
-    assert "'yesterday' is not a timestamp[s, Europe/Paris] in ISO 8601" in finding.help
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"ts": "yesterday"}, "`ts`: 'yesterday' is not a timestamp[s, Europe/Paris] in ISO 8601"),
+        ({"ts": "2024-03-31T02:30:00"}, "`ts`: the clocks of Europe/Paris skip or repeat '2024"),
+        ({"ts": NOON.replace(microsecond=5)}, "`ts`: '2024-03-01 12:00:00.000005' has more places"),
+        ({"sku": "\ud800"}, "`sku` holds text that is not valid Unicode, but is declared as"),
+        ({"price": "7"}, "`price` holds string, but is declared as float32"),
+        ({"price": 10**20}, "`price` is above its maximum"),
+    ],
+)
+def test_findings_speak_of_a_record_and_name_the_cause(edit, message):
+    (finding,) = RecordValidator(SHOP)(GOOD | edit)
+    assert finding.message.startswith(message)
+    assert not any(word in finding.message + finding.help for word in ("1 row", "cast", "not run"))
+
+
+def test_a_float_is_judged_as_it_was_sent_unless_the_bounds_are_float32():
+    stored = float(np.float32(0.1))
+    for float32_bounds, expected in ((False, ["value.max:x"]), (True, [])):
+        x = column("x", "float32", max=0.1, float32_bounds=float32_bounds)
+        validator = RecordValidator(Schema([x]))
+        assert (validator({"x": 0.1}), rules(validator({"x": stored}))) == ((), expected)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Finding, in microseconds, the values of a record that surely pass.
 
-The tests are those of a check's own plans. A screen says True only where a check would find
+The tests are those of a check's own plans. A fast test says True only where a check would find
 nothing. False says nothing: the value may be bad, or just of a kind that has no shortcut.
 """
 
@@ -36,32 +36,32 @@ _ARROW_TYPES = {
 _DEEPEST = 8
 
 
-class RecordScreen:
-    """Screens the keys of a record, or of a struct."""
+class FastPath:
+    """Tests the keys of a record, or of a struct."""
 
     def __init__(self, columns: Iterable[ColumnSchema], options: PlanOptions) -> None:
         columns = list(columns)
-        self.columns = {column.name: _ColumnScreen(column, options) for column in columns}
+        self.columns = {column.name: _ColumnTests(column, options) for column in columns}
         self._required = {column.name for column in columns if options.is_required(column)}
 
-    def suspects(self, record: Mapping[str, Any]) -> list[str]:
+    def keys_to_check(self, record: Mapping[str, Any]) -> list[str]:
         """Return the keys that may fail, the undeclared ones, and the missing ones."""
         found, columns = [], self.columns
         for name, value in record.items():
-            screen = columns.get(name)
-            if screen is None or not screen[type(value)](value):
+            tests = columns.get(name)
+            if tests is None or not tests[type(value)](value):
                 found.append(name)
         if found or len(record) < len(columns):
             found += self._required - record.keys()
         return found
 
 
-class _ColumnScreen(dict[type, Test]):
+class _ColumnTests(dict[type, Test]):
     """One column's test for each Python type. It is made when the type first comes."""
 
     def __init__(self, column: ColumnSchema, options: PlanOptions) -> None:
         self._column, self._options = column, options
-        self._fields = RecordScreen(column.fields, options)
+        self._fields = FastPath(column.fields, options)
         self._plans: dict[tuple[int, type], tuple[ColumnPlan, Test] | None] = {}
 
     def __missing__(self, kind: type) -> Test:
@@ -115,8 +115,8 @@ class _ColumnScreen(dict[type, Test]):
         if kind is dict and any(field.deprecated for field in column.fields):
             return None  # Arrow must convert such a field, though no rule reads it.
         if kind is dict:
-            return plan, lambda value: not self._fields.suspects(value)
-        passes = _value_test(plan.tests, kind, leaf)
+            return plan, lambda value: not self._fields.keys_to_check(value)
+        passes = _value_test(plan.tests, kind, leaf, 2**53 if column.dtype.is_float else 2**63)
         if kind is datetime:
             epoch = _EPOCH.replace(tzinfo=zone)
             return plan, lambda v: v.tzinfo is zone and passes((v - epoch) // _MICROSECOND)
@@ -131,9 +131,12 @@ def _are_alike(structs: list[dict[str, Any]]) -> bool:
     return is_plain and all(struct.keys() == structs[0].keys() for struct in structs)
 
 
-def _value_test(tests: list[ValueTest], kind: type, found: pa.DataType) -> Test:
-    """Return all of a plan's tests as one, on a string or a stored number."""
-    low, high = (-math.inf, math.inf) if kind is float else (-(2**63), 2**63 - 1)
+def _value_test(tests: list[ValueTest], kind: type, found: pa.DataType, limit: int) -> Test:
+    """Return all of a plan's tests as one, on a string or a stored number.
+
+    Integers pass only within `limit`, where their column holds them exactly.
+    """
+    low, high = (-math.inf, math.inf) if kind is float else (-limit, limit - 1)
     others: list[Test] = [_is_unicode] if kind is str else []
     for test in tests:
         if test.span:
