@@ -223,7 +223,8 @@ class Compiler:
         origin = self._lineage.origin
         if other := [n for n in raw if origin(scope.sources[n], n) != origin(data.sources[n], n)]:
             message = f"it reads {other} from the data, not from the node that it selects from"
-            self._warn(name, message, "select them too, or leave them out of the earlier steps")
+            advice = "to use that node's, select them too, or give them as a node in dependency="
+            self._warn(name, message, advice)
         rest = [n for n in far if n in wanted.names and n not in raw]
         return [near, data.only(raw), scope.only(rest)]
 

@@ -45,8 +45,8 @@ class Lineage:
         for at in self._steps if targets else ():
             for name, inputs in self._reads(at).items():
                 found = reached.setdefault((at, name), set())
-                for column, row in inputs:
-                    for target, its_row in reached.get(column, ()):
+                for source, row in inputs:
+                    for target, its_row in reached.get(source, ()):
                         found.update((target, each) for each in _through(row, its_row))
         for column in output if targets else ():
             found = reached.get((projection.sources[column.name], column.name), set())
@@ -54,8 +54,8 @@ class Lineage:
             known = tagged.keys() | {target for target, row in found if row != OWN}
             leaked = [target for target, row in found if row == OWN and target in known]
             if leaked and Tags.TARGET not in column.tags:
-                target = targets[max(leaked)]
-                yield f"`{column.name}` is not a target, but depends on its own row's {target}"
+                label = targets[max(leaked)]
+                yield f"`{column.name}` is not a target, but depends on its own row's {label}"
 
     def _tagged_targets(self) -> dict[StepColumn, str]:
         """Describe each column where it is first tagged, and the one that alone gives it."""
