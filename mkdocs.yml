@@ -51,6 +51,7 @@ nav:
       - reference/text-files.md
       - reference/tfrecord.md
       - reference/stores.md
+      - reference/state.md
       - reference/operators.md
       - reference/categorify.md
       - reference/conformance-cases.md

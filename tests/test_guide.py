@@ -63,7 +63,7 @@ def test_the_guide_can_be_followed(tmp_path, monkeypatch, capfd):
     git("config", "user.email", "test@example.invalid")
     git("remote", "add", "origin", ".")
     ran = follow("guide.md", capfd)
-    assert (ran.count("merlin-schema"), ran.count("git")) == (12, 3)
+    assert (ran.count("merlin-schema"), ran.count("git")) == (12, 4)
 
 
 @pytest.mark.slow
@@ -92,6 +92,8 @@ def follow(page, capfd):
         elif language == "yaml":
             git("clean", "-q", "-d", "--force")  # CI has only what was committed.
             git("fetch", "-q", "origin")
+            if block.startswith("repos:"):
+                git("reset", "-q", "HEAD~")  # Hooks run before the commit.
             # The branch has a sound schema with a breaking change.
             ran += [run(line, capfd, int(" diff " in line)) for line in commands_of(block)]
         else:

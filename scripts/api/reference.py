@@ -8,7 +8,8 @@ PATH = ROOT / "docs/reference/api.md"
 _HEAD = """\
 # API reference
 
-These names are public, and keep working in later releases. So do the generated bindings,
+Look up a public function or class here.
+These names keep working in later releases. So do the generated bindings,
 `merlin_schema.v1` and `merlin_schema.betterproto`, and
 [the names of compat](../how-to/moving.md). Every other module, and every name that starts with `_`,
 may change. `help()` describes each argument.
