@@ -9,12 +9,15 @@ import pyarrow as pa
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import Operator, StatOperator
+from merlin_dag.ops.by_key import TargetEncoding
 from merlin_dag.ops.categorify import Categorify
-from merlin_dag.plan import folds, running
+from merlin_dag.plan import running
 from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import to_data_form
+from merlin_dag.plan.earlier_rows import check_history
 from merlin_dag.plan.records import as_records, require_records
 from merlin_dag.plan.requests import first_row, is_row
+from merlin_dag.plan.running import Run
 from merlin_dag.refitting import changes, with_table
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
@@ -74,7 +77,7 @@ class Workflow:
         of operators that depend on others. If it fails, the workflow stays as it was.
         `progress` is as for `Dataset.check`.
         """
-        given, graph = dataset, self.graph._copy()
+        graph = self.graph._copy()
         for op in graph.operators(StatOperator):
             if not op._frozen:
                 op.clear()
@@ -82,26 +85,27 @@ class Workflow:
         with reporting("fitting", progress):
             dataset = self._with_known_tags(dataset)
             root = with_data_types(inherited_schema(dataset), contents_of(dataset)[0].arrow_schema)
-            running.learn(dataset, graph, graph._compiled(root), lambda op: not op.fitted)
+            plan, run = graph._compiled(root), Run("fit", history=[])
+            running.learn(graph, plan, dataset, lambda op: not op.fitted, run)
         self.graph, self.last_update = graph, None
-        folds.note_fit(graph, given)
         return self
 
-    def update(self, dataset: Any, *, progress: Progress = None) -> Self:
+    def update(self, dataset: Any, *, history: Any = None, progress: Progress = None) -> Self:
         """Extend the statistics that can grow, such as vocabularies, and return the workflow.
 
         Existing codes stay. The other operators keep what they have learned. `last_update` then
-        tells what changed.
+        tells what changed. `history` is as for `transform`, and is needed if a step learns from
+        the output of one that looks at earlier rows.
         """
-        given, dataset, before = dataset, Dataset(dataset), self.graph._plan
-        if before is None or before.unfitted:
+        if (before := self.graph._plan) is None or before.unfitted:
             raise RuntimeError("call fit before update")
-        old, graph = self.graph, self.graph._copy()
+        check_history(before.steps.values(), dataset, history, "update")
+        dataset, old, graph = Dataset(dataset), self.graph, self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
         with reporting("fitting", progress):
-            running.learn(dataset, graph, plan, lambda op: op._updates and not op._frozen)
+            run = Run("update", history=history)
+            running.learn(graph, plan, dataset, lambda op: op._updates and not op._frozen, run)
         self.graph, self.last_update = graph, changes(old, graph)
-        folds.note_fit(graph, given)
         return self
 
     def replace_table(self, table: Any, *, operator: Operator | None = None) -> Self:
@@ -131,32 +135,28 @@ class Workflow:
                 place of single values has that many candidates, and gives a dict of arrays.
             strict: Check each node's output against its schema, and raise `ValidationError`.
             history: The rows before the data, for `Lag` and `Rolling`: a `Dataset`, any table, or
-                a list of dicts. A request, which is a dict or rows at one instant, needs it.
+                a list of dicts. `[]` says that there are none. A dict needs it, and so does a
+                table in memory in which no row has an earlier row of its key.
             out_of_fold: Whether these are the rows of the fit or of an update, in their order, so
                 that `TargetEncoding` must leave out each row's fold. By default it uses the whole
-                fit, and warns if `data` is the very object that was fitted to.
+                fit, and warns if it recognises those rows. False says that this is intended.
         """
-        if out_of_fold is None:
-            folds.warn_if_fitted_to(self.graph, data)
-        folded = bool(out_of_fold)
+        run = Run("transform", "pandas", strict, history, out_of_fold)
+        if history is data:  # Any conversion would hide that.
+            check_history((), data, history, run.call)
         if isinstance(data, Dataset):
-            return running.transform_dataset(self.graph, data, strict, history, folded)
+            return running.transform_dataset(self.graph, data, run)
         if is_from(data, "dask.dataframe", "DataFrame"):
-            return running.transform_dataset(
-                self.graph, self._dask_dataset(data), strict, history, folded
-            ).to_ddf()
+            return running.transform_dataset(self.graph, self._dask_dataset(data), run).to_ddf()
         if is_row(data):
             data, has_candidates = running.request_reader(self.graph).from_row(data)
             if not has_candidates:
-                return first_row(
-                    running.transform_batch(self.graph, data, "pandas", strict, history, folded)[0]
-                )
+                return first_row(running.transform_batch(self.graph, data, run)[0])
         data = rereadable(data)
         on_host = (n for n in ("pandas", "polars") if is_from(data, n, "DataFrame"))
         library: str = device_library(data) or next(on_host, "arrow")
-        batch, plan, inputs = running.transform_batch(
-            self.graph, data, library, strict, history, folded
-        )
+        run = run._replace(library=library)
+        batch, plan, inputs = running.transform_batch(self.graph, data, run)
         if isinstance(data, Mapping):
             return as_arrays(batch.columns, plan.output_schema)
         logical = plan.program.logical_outputs(inputs)
@@ -186,6 +186,8 @@ class Workflow:
             history: The rows before them, as for `transform`. A list holds records like these,
                 and is validated with them.
         """
+        if history is records:
+            check_history((), records, history, "transform_records")
         plan, records = self.graph._plan, require_records(records)
         if validate and plan is None:
             raise RuntimeError("there is no schema to validate against; call fit or fit_schema")
@@ -194,11 +196,12 @@ class Workflow:
         reader = running.request_reader(self.graph)
         if plan:
             sent = dict.fromkeys(name for record in records for name in record)
-            if plan.history.only_asks(sent, history):
+            if plan.history.is_request(sent, history, "transform_records"):
                 reader = plan.history.request_reader
             history = plan.history.from_records(history, validate)
         arrays = reader.from_records(records, validate)
-        return as_records(running.transform_batch(self.graph, arrays, "pandas", False, history)[0])
+        run = Run("transform_records", history=history)
+        return as_records(running.transform_batch(self.graph, arrays, run)[0])
 
     def fit_transform(self, dataset: Any, *, progress: Progress = None) -> Any:
         """Fit to some data and return its output, in which target encodings are out of fold."""
@@ -206,7 +209,7 @@ class Workflow:
         chosen = {} if progress is None else {"progress": progress}  # A subclass may not take it.
         plan = self.fit(data, **chosen).graph._plan
         options: dict[str, Any] = {"out_of_fold": True} if plan and plan.draws_folds else {}
-        if plan and plan.history.steps and isinstance(data, Mapping):
+        if plan and plan.history.steps:
             options["history"] = []
         return self.transform(data, **options)
 
@@ -225,7 +228,10 @@ class Workflow:
 
     def get_subworkflow(self, name: str) -> "Workflow":
         """Return the `Subgraph` of this name as a workflow, with its schemas and statistics."""
-        return Workflow._of(self.graph.subgraph(name))
+        graph = self.graph.subgraph(name)
+        for op in graph.operators(TargetEncoding):
+            op._fitted_rows = []  # Those were the whole workflow's input.
+        return Workflow._of(graph)
 
     def save(self, path: PathLike, storage_options: Mapping[str, Any] | None = None) -> None:
         """Write the workflow to a folder or fsspec URL. A failure leaves an earlier save whole.

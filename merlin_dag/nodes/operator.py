@@ -62,6 +62,7 @@ class Operator(metaclass=_OperatorClass):
     _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
     _table_argument = ""  # The argument that holds a joined table, for `Workflow.replace_table`.
     _needs_history = False  # Whether a request is refused without `history=`.
+    _time_column = ""  # What makes a row earlier than another, unless their order does.
     _large_table: Any = None  # A lazy table to shuffle with the data, for `_with_rows(table)`.
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.
@@ -193,10 +194,6 @@ class Operator(metaclass=_OperatorClass):
         its entry in `column_mapping` and, unless it is that input unchanged, every dependency.
         """
         return {}
-
-    def _is_one_instant(self, columns: Any) -> bool:
-        """Return whether no row can be earlier than another, which makes a table a request."""
-        return False
 
     def _unchecked(self, stated: Schema) -> Iterable[Finding]:
         """Return warnings of what the data's schema states, and a user may expect it to check."""

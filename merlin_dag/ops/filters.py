@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from merlin_dag.nodes.constraints import for_other_rows
 from merlin_dag.nodes.node import ColumnSelector
+from merlin_dag.nodes.operator import ROW_ID
 from merlin_dag.ops.bases import BuiltIn, Columns
 from merlin_dag.ops.formula import Formula
 from merlin_dag.ops.kernels.numbers import nan_as_null, present
@@ -69,7 +70,7 @@ class Filter(BuiltIn):
         if not (count := next(map(len, columns.values()), 0)):
             return columns
         if self._formula is None:
-            rows = self._chosen(columns, count)
+            rows = self._chosen({n: c for n, c in columns.items() if n != ROW_ID}, count)
         else:
             verdicts = self._formula.evaluate(transformable, count, instant_of(self.now))
             mask = Computed(verdicts).rows_with(True)

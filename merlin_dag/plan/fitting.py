@@ -9,7 +9,7 @@ from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.folds import out_of_fold, with_ids
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import Program, Step
-from merlin_dag.plan.tables import after_shuffles, last_cut, transformed
+from merlin_dag.plan.tables import after_shuffles, last_row_change, transformed
 from merlin_io import compute_dask_object
 from merlin_io.execute.executor import merged_in_tree
 from merlin_io.scan.fragment import Scan
@@ -25,22 +25,22 @@ _UNMERGED = 8
 
 def still_to_fit(plan: Plan, left: set[int]) -> tuple[set[int], Program]:
     """Return the steps among `left` that are needed, and a program of all that a fit runs."""
-    waiting, program = set[int](), plan.program
-    while needed := left.intersection(program.steps) - waiting:  # A fit may need more steps.
-        waiting |= needed
-        fitted_to = (plan.steps[number].fit_projection for number in waiting)
+    pending, program = set[int](), plan.program
+    while needed := left.intersection(program.steps) - pending:  # A fit may need more steps.
+        pending |= needed
+        fitted_to = (plan.steps[number].fit_projection for number in pending)
         program = Program(plan.steps, [plan.projection, *fitted_to])
-    return waiting, program
+    return pending, program
 
 
-def next_phase(plan: Plan, waiting: set[int]) -> list[int]:
-    """Return the steps among `waiting` that depend on none of the others."""
+def next_phase(plan: Plan, pending: set[int]) -> list[int]:
+    """Return the steps among `pending` that depend on none of the others."""
     phase = []
     blocked: set[int] = set()
     for number, step in plan.steps.items():
         if not blocked.isdisjoint({step.rows_from, *step.fit_projection.sources.values()}):
             blocked.add(number)
-        elif number in waiting:
+        elif number in pending:
             phase.append(number)
             blocked.add(number)
     return phase
@@ -56,7 +56,7 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
     computed: list[tuple[Step, Any]] = []
     for step in (plan.steps[number] for number in phase):
         if type(step.op).fit is StatOperator.fit:  # type: ignore[attr-defined]
-            rows = step.rows_from if has_folds else last_cut(step, plan.steps)
+            rows = step.rows_from if has_folds else last_row_change(step, plan.steps)
             passes.setdefault(rows, []).append(step)
         else:
             data, before, (read,) = out_of_fold(table, plan.steps, [step.projection], kind.library)
@@ -76,7 +76,7 @@ def fit_phase(table: LazyTable, plan: Plan, phase: Sequence[int], kind: FrameKin
 
 
 def _statistics(table: LazyTable, plan: Plan, steps: list[Step], kind: FrameKind) -> list[Any]:
-    projections = [with_ids(step).fit_projection for step in steps]
+    projections = [with_ids(step, plan.steps).fit_projection for step in steps]
     folded = out_of_fold(table, plan.steps, projections, kind.library)
     table, remaining, inputs = after_shuffles(*folded, kind.library)
     job = FitJob(Program(remaining, inputs), steps, kind.library)
@@ -94,10 +94,10 @@ class FitJob(Job[list[list[Any]], list[Any]]):
         """Add a block's statistics. Merging several at once costs less than one by one."""
         batches = self._program.run(batch_from(block.table), self._library)
         partial = partial or [[] for _ in self._steps]
-        for step, batch, waiting in zip(self._steps, batches, partial, strict=True):
+        for step, batch, unmerged in zip(self._steps, batches, partial, strict=True):
             with ErrorContext(step.name):
                 given = step.given(batch, self._library)
-                waiting.append(_stat_operator(step).partial_fit(step.selector, given))
+                unmerged.append(_stat_operator(step).partial_fit(step.selector, given))
         return self.merge([partial]) if len(partial[0]) > _UNMERGED else partial
 
     def fold(self, scan: Scan, blocks: Iterator[Block]) -> Any:
@@ -121,8 +121,8 @@ class FitJob(Job[list[list[Any]], list[Any]]):
             # A tree holds several partials at each level, so it grows with the partitions.
             for at, held in running.items():
                 held += partial[at]
-                total, *waiting = map(ops[at]._partial_size, held)
-                if len(waiting) >= _UNMERGED and sum(waiting) >= total:
+                total, *unmerged = map(ops[at]._partial_size, held)
+                if len(unmerged) >= _UNMERGED and sum(unmerged) >= total:
                     held[:] = [ops[at].merge_partials(held)]
             return [[] if at in running else own for at, own in enumerate(partial)]
 

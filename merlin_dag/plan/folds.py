@@ -1,13 +1,11 @@
 """Giving rows ids that no partitioning changes, for the steps that draw folds from them.
 
-A row's id is its position among the rows that the step gets. After a `Groupby`, whose order does
-depend on the partitions, it is the hash of the group's keys plus the row's place in the group.
+A row's id is its position in the data. After a `Groupby`, whose order does depend on the
+partitions, it is the hash of the group's keys plus the row's place in the group. Filters and joins
+pass ids on, so copies of a row share a fold. After any other change of the rows, ids start anew.
 """
 
-import warnings
-import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -21,18 +19,17 @@ from merlin_dag.plan.program import DATA, Program, Projection, Step
 from merlin_dag.plan.tables import transformed
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.lazy_table import LazyTable
-from merlin_io.tables.partitions import Mapped, uploaded
-from merlin_schema import ColumnSchema, Schema, dtypes
-from merlin_schema.arrays.arrow import batch_from, from_numpy
+from merlin_io.tables.partitions import Mapped, uploaded, with_column, with_row_numbers
+from merlin_schema import ColumnSchema, Schema
+from merlin_schema.arrays.arrow import batch_from
 from merlin_schema.arrays.batch import Batch
-from merlin_schema.arrays.column import Numbers, namespace_of
-from merlin_schema.arrays.devices import common_namespace
+from merlin_schema.arrays.column import namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 
 Data = TypeVar("Data", LazyTable, Batch)
 Reader = TypeVar("Reader", Step, Projection)
 
-_fitted_to: "weakref.WeakKeyDictionary[Any, weakref.ref[Any]]" = weakref.WeakKeyDictionary()
+_IDS = Schema([ColumnSchema(ROW_ID, dtype="uint64", dims=[None])])
 
 
 def out_of_fold(
@@ -47,9 +44,18 @@ def out_of_fold(
     Where earlier steps change the rows, their output becomes the data. So the projections must all
     have the same rows. The steps must not be pruned, as that may drop a group's keys.
     """
-    planned = steps = {number: _with_keys(with_ids(step)) for number, step in steps.items()}
-    readers: list[Any] = [*Program(steps, projections).steps.values(), *projections]
-    for origin in sorted({reader.rows_from for reader in readers if ROW_ID in reader.sources}):
+    planned = {number: _with_keys(with_ids(step, steps)) for number, step in steps.items()}
+    passing = {n: _passing_ids(s, steps) for n, s in steps.items() if _id_source(n, steps) != DATA}
+    needed = Program(planned | passing, projections).steps.values()
+    origins = set()
+    for reader in (*(step for step in needed if step.draws_folds), *projections):
+        if ROW_ID in reader.sources:
+            number = reader.rows_from
+            while number in passing:
+                planned[number], number = passing[number], steps[number].rows_from
+            origins.add(number)
+    steps = planned
+    for origin in sorted(origins):
         keys = _group_keys(origin, planned)
         if origin != DATA:
             needs = [*projections, Projection(dict.fromkeys(keys, origin), origin)]
@@ -60,34 +66,37 @@ def out_of_fold(
     return data, steps, projections
 
 
-def note_fit(graph: Any, data: Any) -> None:
-    """Remember, while both live, which object a graph with folds was last fitted to."""
-    if graph._plan.draws_folds:
-        with suppress(TypeError):  # A dict or a path has no weak references.
-            _fitted_to[graph] = weakref.ref(data)
-
-
-def warn_if_fitted_to(graph: Any, data: Any) -> None:
-    """Warn that the whole fit, applied to its own rows, gives away their targets."""
-    if _fitted_to and (known := _fitted_to.get(graph)) and known() is data:
-        warnings.warn(
-            "the workflow was fitted to this data, so each row's target encoding includes its own "
-            "target; to train on it, use fit_transform(data) or transform(data, out_of_fold=True)",
-            stacklevel=3,
-        )
-
-
-def with_ids(step: Step) -> Step:
+def with_ids(step: Step, steps: Mapping[int, Step]) -> Step:
     """Return a step that also reads the rows' ids, if it draws folds."""
     if not step.draws_folds:
         return step
-    return replace(
-        step,
-        sources={**step.sources, ROW_ID: DATA},
-        dependencies=(*step.dependencies, ROW_ID),
-        input_schema=step.input_schema
-        + Schema([ColumnSchema(ROW_ID, dtype="uint64", dims=[None])]),
-    )
+    return replace(_reading_ids(step, steps), dependencies=(*step.dependencies, ROW_ID))
+
+
+def last_shuffle(number: int, steps: Mapping[int, Step]) -> int:
+    """Return the last step up to this one that groups the rows, or else `DATA`."""
+    while number != DATA and not steps[number].op.partition_keys:
+        number = steps[number].rows_from
+    return number
+
+
+def _id_source(number: int, steps: Mapping[int, Step]) -> int:
+    """Return this step if it can pass ids on as it changes the rows, or else `DATA`."""
+    if number == DATA or (op := steps[number].op).keeps_rows:
+        return DATA
+    if op.data_form != "columns" or op.partition_keys:
+        return DATA
+    return number if ROW_ID in op._unchanged(steps[number].selector + ROW_ID) else DATA
+
+
+def _reading_ids(step: Step, steps: Mapping[int, Step]) -> Step:
+    sources = {**step.sources, ROW_ID: _id_source(step.rows_from, steps)}
+    return replace(step, sources=sources, input_schema=step.input_schema + _IDS)
+
+
+def _passing_ids(step: Step, steps: Mapping[int, Step]) -> Step:
+    selector, schema = step.selector + ROW_ID, step.output_schema + _IDS
+    return replace(_reading_ids(step, steps), selector=selector, output_schema=schema)
 
 
 def _with_keys(step: Step) -> Step:
@@ -103,10 +112,7 @@ def _with_keys(step: Step) -> Step:
 
 def _group_keys(origin: int, steps: Mapping[int, Step]) -> list[str]:
     """Return a step's outputs that are the keys of the last shuffle up to it, if there is one."""
-    number = origin
-    while number != DATA and not steps[number].op.partition_keys:
-        number = steps[number].rows_from
-    if number == DATA:
+    if (number := last_shuffle(origin, steps)) == DATA:
         return []
     lineage, keys = Lineage(Schema(), steps), list(steps[number].op.partition_keys)
     outputs = {lineage.origin(origin, n): n for n in steps[origin].output_schema.column_names}
@@ -135,21 +141,21 @@ def _rebased(reader: Reader, origin: int) -> Reader:
 
 def _numbered(data: LazyTable | Batch, keys: list[str], library: str) -> Any:
     if isinstance(data, Batch):
-        batch = _with_column(keys, 0, data, 0, [*data.columns, ROW_ID])
+        columns = [*data.columns, ROW_ID]
+        if keys:
+            batch = _with_group_ids(keys, data, 0, columns)
+        else:
+            batch = with_row_numbers(ROW_ID, np.uint64, 0, data, 0, columns)
         return uploaded(batch) if library in ON_DEVICE else batch
-    table = data
-
-    def partitions() -> list[Mapped]:
-        firsts = [0] * len(table.partitions) if keys else table.first_rows()
-        # Groups come in whole partitions, which must not be cut before they are numbered.
-        options = {"keeps_rows": not keys, "takes_batches": True, "uses_position": not keys}
-        return [
-            Mapped(part, partial(_with_column, keys, first), partial(_inputs, keys), **options)
-            for part, first in zip(table.partitions, firsts, strict=True)
-        ]
-
-    fields = table.arrow_schema.append(pa.field(ROW_ID, pa.uint64()))
-    return LazyTable(fields, partitions, table.partitioned_by)
+    if not keys:
+        return data.with_row_numbers(ROW_ID, np.uint64)
+    # Groups come in whole partitions, which must not be cut before they are numbered.
+    table, ids, inputs = data, partial(_with_group_ids, keys), partial(_inputs, keys)
+    return LazyTable(
+        table.arrow_schema.append(pa.field(ROW_ID, pa.uint64())),
+        lambda: [Mapped(part, ids, inputs, False, takes_batches=True) for part in table.partitions],
+        table.partitioned_by,
+    )
 
 
 def _inputs(keys: list[str], columns: Sequence[str]) -> list[str]:
@@ -157,19 +163,13 @@ def _inputs(keys: list[str], columns: Sequence[str]) -> list[str]:
     return [name for name in dict.fromkeys([*columns, *more]) if name != ROW_ID]
 
 
-def _with_column(keys: list[str], first: int, rows: Any, start: int, columns: Sequence[str]) -> Any:
+def _with_group_ids(keys: list[str], rows: Any, _: int, columns: Sequence[str]) -> Any:
     if ROW_ID not in columns:
         return rows
-    if keys:
-        held: Any = batch_from(rows.select(keys)).columns
-        ids = hash_rows(held.values())
-        xp = namespace_of(ids)
-        order = xp.argsort(ids, kind="stable")
-        places = xp.arange(len(ids), dtype=np.int64) - xp.searchsorted(ids[order], ids[order])
-        ids[order] += places.astype(np.uint64)
-    else:
-        xp = common_namespace(rows.columns.values()) if isinstance(rows, Batch) else np
-        ids = xp.arange(first + start, first + start + len(rows), dtype=np.uint64)
-    if isinstance(rows, Batch):
-        return Batch(rows.columns | {ROW_ID: Numbers(dtypes.uint64, ids)}, len(ids)).select(columns)
-    return rows.append_column(ROW_ID, from_numpy(ids)).select(columns)
+    held: Any = batch_from(rows.select(keys)).columns
+    ids = hash_rows(held.values())
+    xp = namespace_of(ids)
+    order = xp.argsort(ids, kind="stable")
+    places = xp.arange(len(ids), dtype=np.int64) - xp.searchsorted(ids[order], ids[order])
+    ids[order] += places.astype(np.uint64)
+    return with_column(rows, ROW_ID, ids).select(columns)

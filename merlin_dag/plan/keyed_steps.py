@@ -29,12 +29,12 @@ def sharing_a_shuffle(first: int, steps: Mapping[int, Step]) -> dict[int, Step]:
     """Return a step, and the later ones with the same keys that wait for no other shuffle."""
     leader, group = steps[first], dict[int, Step]()
     sources: dict[str, int] = {}
-    waiting: set[int] = set()
+    blocked: set[int] = set()
     for number, step in steps.items():
-        if not waiting.isdisjoint({step.rows_from, *step.sources.values()}):
-            waiting.add(number)
+        if not blocked.isdisjoint({step.rows_from, *step.sources.values()}):
+            blocked.add(number)
         elif step.op.partition_keys and number >= first:
-            waiting.add(number)
+            blocked.add(number)
             step = step.narrowed(_made(step))
             same_keys = set(step.op.partition_keys) == set(leader.op.partition_keys)
             same_columns = all(sources.get(n, at) == at for n, at in step.sources.items())
@@ -109,14 +109,16 @@ def _made(step: Step) -> list[str]:
 
 
 def _other_table(step: Step) -> LazyTable | None:
-    other: LazyTable | None = step.past if isinstance(step, HistoryStep) else step.op._large_table
+    other: LazyTable | None = (
+        step.history if isinstance(step, HistoryStep) else step.op._large_table
+    )
     return other
 
 
 def _given(step: Step, other: pa.Table | None) -> Step:
     """Return a step with some keys' rows in place of its other table, or with none."""
     if isinstance(step, HistoryStep):
-        return replace(step, past=None if other is None else batch_from(other))
+        return replace(step, history=None if other is None else batch_from(other))
     op: Any = step.op
     return replace(step, op=op._with_rows(other))
 

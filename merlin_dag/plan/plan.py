@@ -57,7 +57,7 @@ class Plan:
     @cached_property
     def history(self) -> History:
         """What the steps that look at other rows need."""
-        return History(self.program, self.read_schema, self.input_schema, self.root_schema)
+        return History(self.program, self.root_schema)
 
     @cached_property
     def has_untyped_inputs(self) -> bool:
@@ -68,6 +68,11 @@ class Plan:
     def unfitted(self) -> list[str]:
         """The names of the needed steps that have no statistics yet."""
         return [step.name for step in self.program.steps.values() if not step.is_ready]
+
+    @cached_property
+    def steps_with_folds(self) -> list[Step]:
+        """The needed steps whose statistics have folds, also those of an inner workflow."""
+        return [step for step in self.program.steps.values() if step.has_folds]
 
     @cached_property
     def draws_folds(self) -> bool:

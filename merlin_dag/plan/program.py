@@ -70,10 +70,14 @@ class Step:
         return Projection({**self.sources, **self.fit_sources}, self.rows_from)
 
     @property
+    def has_folds(self) -> bool:
+        """Whether its statistics are kept by fold."""
+        return isinstance(self.op, FittedToDependencies) and self.op._draws_folds
+
+    @property
     def draws_folds(self) -> bool:
         """Whether it can work out of fold. An inner workflow always uses its whole fit."""
-        op = self.op
-        return isinstance(op, FittedToDependencies) and op._draws_folds and not op._frozen
+        return self.has_folds and not getattr(self.op, "_frozen", False)
 
     def with_dependencies_for_fit(self) -> "Step":
         """Return the step that reads its dependencies only while it is fitted."""
@@ -224,10 +228,13 @@ class Program:
         """Whether the projections have the rows of the data."""
         return all(projection.rows_from == DATA for projection in self.projections)
 
-    def run(self, batch: Batch, library: str, strict: bool = False) -> list[Batch]:
+    def run(
+        self, batch: Batch, library: str, strict: bool = False, now: datetime | None = None
+    ) -> list[Batch]:
         """Return the batch at each projection."""
         results = {DATA: batch}
-        for number, step in (at_one_time(self.steps) if self._reads_clock else self.steps).items():
+        steps = at_one_time(self.steps, now) if self._reads_clock else self.steps
+        for number, step in steps.items():
             results[number] = step.run(project(step, results), library)
             if strict:
                 step.verify(results[number])

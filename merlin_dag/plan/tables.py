@@ -7,20 +7,16 @@ from typing import Any
 import pyarrow as pa
 
 from merlin_dag.plan.column_types import with_logical_types
-from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.keyed_steps import from_data, looking_up, sharing_a_shuffle, with_outputs
-from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import (
     DATA,
     Program,
     Projection,
     Step,
-    at_one_time,
     verify_pass_through,
 )
-from merlin_io.dataset import Dataset, contents_of
 from merlin_io.execute.sharing import Shared
-from merlin_io.tables.casting import cast_batch, cast_table, conformed, target_type
+from merlin_io.tables.casting import cast_batch, cast_table, target_type
 from merlin_io.tables.device_shuffle import shuffled_on_device
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.from_device import from_device
@@ -50,20 +46,6 @@ def transformed(
     return LazyTable(fields, lambda: plain.partitions, plain.partitioned_by)
 
 
-def pasts_of(plan: Plan, history: Any, library: str, strict: bool) -> dict[int, Any]:
-    """Return, for each step that sees history, its input for those rows. Nothing is read yet."""
-    if history is None or not plan.history.steps:
-        return {}
-    with ErrorContext("history"):
-        held = contents_of(Dataset(plan.history.as_table(history, in_memory=False)))[0]
-        table = conformed(held, plan.history.past_schema)
-    steps = at_one_time(plan.steps)
-    return {
-        number: transformed(table, steps, step.projection, step.input_schema, library, strict)
-        for number, step in plan.history.steps.items()
-    }
-
-
 def after_shuffles(
     table: LazyTable,
     steps: Mapping[int, Step],
@@ -74,7 +56,7 @@ def after_shuffles(
     """Run the steps that need equal keys together, and return what is left.
 
     All that follows a step which changes the rows reads from it alone, so the table can be replaced
-    by its output. The projections must all have the same `last_cut`.
+    by its output. The projections must all have the same `last_row_change`.
     """
     remaining = dict(Program(steps, projections).steps)
     source, table_rows = table, DATA
@@ -111,7 +93,7 @@ def after_shuffles(
     return table, remaining, projections
 
 
-def last_cut(step: Step, steps: Mapping[int, Step]) -> int:
+def last_row_change(step: Step, steps: Mapping[int, Step]) -> int:
     """Return a number that steps share if `after_shuffles` can give their inputs together."""
     before = Program(steps, [step.fit_projection]).steps.items()
     cuts = (s.rows_from if s.op.keeps_rows else n for n, s in before if s.op.partition_keys)

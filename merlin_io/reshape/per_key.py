@@ -54,23 +54,25 @@ def with_columns_per_key(table: LazyTable, work: PerKey) -> LazyTable:
         if not work.others and (len(parts) == 1 or (known and set(known) <= set(work.keys))):
             added = [_InPlace(part, work) for part in parts]
         else:
-            added = computed(names, len(parts), partial(_there_and_back, table, work), True)
-        return [_Beside(*pair, names) for pair in zip(table.partitions, added, strict=True)]
+            added = computed(names, len(parts), partial(_shuffled_outputs, table, work), True)
+        return [_WithColumns(*pair, names) for pair in zip(table.partitions, added, strict=True)]
 
     fields = pa.schema([*table.arrow_schema, *work.fields])
     return LazyTable(fields, partitions, table.partitioned_by)
 
 
-def _there_and_back(table: LazyTable, work: PerKey, _: Sequence[str]) -> list[Any]:
+def _shuffled_outputs(table: LazyTable, work: PerKey, _: Sequence[str]) -> list[Any]:
     for part in table.partitions:  # The rows are read twice, and must come in one order.
         part.keep()
     lengths = table.lengths()
-    sent = [_numbered(work.inputs, lengths, 0)]
+    sent = [work.inputs.with_row_numbers(POSITION, np.int64, table.first_rows())]
     for other in map(LazyTable.in_pieces, work.others):
-        sent.append(_numbered(other, other.lengths(), -sum(other.lengths())))
+        rows = sum(other.lengths())
+        firsts = [first - rows for first in other.first_rows()]
+        sent.append(other.with_row_numbers(POSITION, np.int64, firsts))
     count = sum(len(one.partitions) for one in sent) - len(work.others)
-    there = partial(by_hash, work.keys, count)
-    inputs = [ExchangeInput(one, one.arrow_schema.names, there) for one in sent]
+    by_key = partial(by_hash, work.keys, count)
+    inputs = [ExchangeInput(one, one.arrow_schema.names, by_key) for one in sent]
     tasks = [
         lean_task(partial(_with_positions, work.function), tables, on_device=work.uses_device)
         for tables in exchange_tasks(inputs, count, lambda *tables: tables)
@@ -79,20 +81,6 @@ def _there_and_back(table: LazyTable, work: PerKey, _: Sequence[str]) -> list[An
     results = LazyTable(fields, lambda: computed(fields.names, count, lambda _: tasks, False))
     back = ExchangeInput(results, fields.names, partial(_source_of, np.cumsum(lengths)))
     return exchange_tasks([back], len(lengths), _in_order)
-
-
-def _numbered(table: LazyTable, lengths: list[int], first: int) -> LazyTable:
-    names, firsts = table.arrow_schema.names, first + np.cumsum([0, *lengths[:-1]])
-    parts = [
-        Mapped(part, partial(_numbered_from, int(start)), partial(_all, names), keeps_rows=True)
-        for part, start in zip(table.partitions, firsts, strict=True)
-    ]
-    return LazyTable(table.arrow_schema.append(pa.field(POSITION, pa.int64())), lambda: parts)
-
-
-def _numbered_from(first: int, table: pa.Table, start: int, _: Sequence[str]) -> pa.Table:
-    positions = np.arange(first + start, first + start + len(table), dtype=np.int64)
-    return table.append_column(POSITION, from_numpy(positions))
 
 
 def _with_positions(function: Callable[..., pa.Table], tables: Sequence[pa.Table]) -> pa.Table:
@@ -145,7 +133,7 @@ def _all(names: Sequence[str], _: Sequence[str]) -> Sequence[str]:
     return names
 
 
-class _Beside(Partition):
+class _WithColumns(Partition):
     """A partition with the columns of another beside its own. Those are always read together."""
 
     def __init__(self, inner: Partition, added: Partition, names: Sequence[str]) -> None:
@@ -167,7 +155,7 @@ class _Beside(Partition):
         return task(partial(_side_by_side, list(columns)), added, self._inner.delayed(own))
 
     def on_device(self) -> Partition:
-        return _Beside(self._inner.on_device(), self._added.on_device(), self._names)
+        return _WithColumns(self._inner.on_device(), self._added.on_device(), self._names)
 
     @property
     def uses_device(self) -> bool:

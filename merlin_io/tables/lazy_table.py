@@ -11,7 +11,15 @@ import pyarrow as pa
 from merlin_io.execute.progress import reporting
 from merlin_io.scan.fragment import Fragment, Scan
 from merlin_io.scan.job import Mapper, scan_all
-from merlin_io.tables.partitions import InMemory, Mapped, Partition, Span, joined, task
+from merlin_io.tables.partitions import (
+    InMemory,
+    Mapped,
+    Partition,
+    Span,
+    joined,
+    task,
+    with_row_numbers,
+)
 from merlin_schema.arrays.block import Block
 from merlin_schema.arrays.logical import restored
 
@@ -66,6 +74,18 @@ class LazyTable:
         """Return the same rows, with these columns as nothing but their plain types."""
         fields = [f.remove_metadata() if f.name in names else f for f in self.arrow_schema]
         return LazyTable(pa.schema(fields), lambda: self.partitions, self.partitioned_by)
+
+    def with_row_numbers(self, name: str, kind: Any, firsts: Sequence[int] = ()) -> "LazyTable":
+        """Return the rows with a column that counts them, from `firsts` or else `first_rows`."""
+
+        def partitions() -> list[Partition]:
+            numbers, inputs = partial(with_row_numbers, name, kind), partial(_without, name)
+            options = {"keeps_rows": True, "takes_batches": True, "uses_position": True}
+            pairs = zip(self.partitions, firsts or self.first_rows(), strict=True)
+            return [Mapped(p, partial(numbers, first), inputs, **options) for p, first in pairs]
+
+        fields = self.arrow_schema.append(pa.field(name, pa.from_numpy_dtype(kind)))
+        return LazyTable(fields, partitions, self.partitioned_by)
 
     def fragments(self, first_index: int = 0) -> list[Fragment]:
         """Return the partitions as a job scans them."""
@@ -192,6 +212,10 @@ def _with_rows(
 ) -> T:
     fragment = TableFragment(index=index, arrow_schema=types, partition=InMemory(table))
     return function(fragment, *arguments)
+
+
+def _without(name: str, columns: Sequence[str]) -> list[str]:
+    return [other for other in columns if other != name]
 
 
 def _count(tables: Iterator[pa.Table]) -> int:

@@ -10,13 +10,16 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from merlin_io.execute.sharing import lean_task
 from merlin_io.execute.tasks import task as task
+from merlin_schema import dtype
 from merlin_schema.arrays.arrow import batch_from, from_numpy, table_of_rows
 from merlin_schema.arrays.batch import Batch, joined_batches
-from merlin_schema.arrays.column import Array
+from merlin_schema.arrays.column import Array, Numbers
+from merlin_schema.arrays.devices import common_namespace
 
 
 class Partition(ABC):
@@ -332,6 +335,24 @@ def _from_row(
     first: int, function: Callable[..., Any], table: pa.Table, start: int, columns: Sequence[str]
 ) -> Any:
     return function(table, first + start, columns)
+
+
+def with_row_numbers(
+    name: str, kind: Any, first: int, rows: Any, start: int, columns: Sequence[str]
+) -> Any:
+    """Return some columns of a table or a batch, where `name` counts from `first + start`."""
+    if name not in columns:
+        return rows
+    xp = common_namespace(rows.columns.values()) if isinstance(rows, Batch) else np
+    numbers = xp.arange(first + start, first + start + len(rows), dtype=kind)
+    return with_column(rows, name, numbers).select(columns)
+
+
+def with_column(rows: Any, name: str, values: Array) -> Any:
+    """Return a table or a batch with one more column of numbers."""
+    if isinstance(rows, Batch):
+        return Batch(rows.columns | {name: Numbers(dtype(values.dtype), values)}, len(values))
+    return rows.append_column(name, from_numpy(values))
 
 
 def _from_row_zero(function: Callable[..., pa.Table], columns: list[str], table: pa.Table) -> Any:

@@ -29,7 +29,7 @@ assert len(list(dataset.batches(10, framework="cupy", shuffle=True))) == 9
 scattered = ["large"] >> ops.Categorify(vocabs={"large": np.arange(500) * 3**30})
 for name, node in {**NODES, "scattered": scattered}.items():
     workflow = Workflow(node).fit(dataset)
-    whole, parts = workflow.transform(arrays), workflow.transform(dataset).compute()
+    whole, parts = workflow.transform(arrays, history=[]), workflow.transform(dataset).compute()
     assert [a.shape for a in whole.values()] == [a.shape for a in parts.values()], name
 workflow.save(sys.argv[2])
 assert (Workflow.load(sys.argv[2]).transform(arrays)["large"] == whole["large"]).all()

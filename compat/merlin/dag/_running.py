@@ -66,7 +66,7 @@ class Run:
         if self._translation.strict:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
-        result = self.workflow.transform(given, out_of_fold=self._has_folds)
+        result = self.workflow.transform(given, history=[], out_of_fold=self._has_folds)
         if capture_dtypes and not self._is_typed:
             self._capture()
         found = self.workflow.output_schema or Schema()

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -211,10 +212,13 @@ def refit(trial: Trial) -> None:
 
 def keeps_rows(trial: Trial) -> None:
     """With `keeps_rows`, each output row belongs to the input row in its place."""
-    order = [*range(1, len(trial.table), 2), *range(0, len(trial.table), 2)]
+    # An operator with keys may go by the order of each key's rows, so those move together.
+    groups = _by_key(trial) if trial.subject.keys else [[row] for row in range(len(trial.table))]
+    before, after = [*chain(*groups)], [*chain(*groups[1::2], *groups[::2])]
     with trial.calling("transform(rows in another order), as keeps_rows is set", trial.table):
-        expected = trial.whole.take(order)
-        trial.assert_same(trial.lazily(trial.table.take(order)).to_arrow(), expected)
+        whole = trial.as_one_batch(trial.table.take(before))
+        expected = whole.take([before.index(row) for row in after])
+        trial.assert_same(trial.lazily(trial.table.take(after)).to_arrow(), expected)
 
 
 def keeps_values(trial: Trial) -> None:
@@ -242,14 +246,27 @@ def columnwise(trial: Trial) -> None:
 
 def partition_keys(trial: Trial) -> None:
     """With `partition_keys`, the rows of one key need no others."""
-    keys, groups = list(trial.subject.operators[0].partition_keys), dict[str, list[int]]()
-    for row, key in enumerate(zip(*(values_of(trial.table[k]) for k in keys), strict=True)):
-        groups.setdefault(repr(key), []).append(row)
+    keys, groups = trial.subject.keys, _by_key(trial)
     with trial.calling(f"transform(each value of {keys}), against one batch", trial.table):
-        parts = [trial.lazily(trial.table.take(rows)).to_arrow() for rows in groups.values()]
-        order = [row for rows in groups.values() for row in rows]
-        expected = trial.whole.take(order) if trial.subject.keeps_rows else trial.whole
+        parts = [trial.lazily(trial.table.take(rows)).to_arrow() for rows in groups]
+        expected = trial.as_one_batch(trial.table.take([*chain(*groups)]))
         trial.assert_same(pa.concat_tables(parts), expected)
+
+
+def history(trial: Trial) -> None:
+    """The last row, with the others as its history, gives what it gives in the whole table."""
+    with trial.calling("transform(data[-1:], history=data[:-1]), against one batch", trial.table):
+        expected = trial.whole[-1:]
+        last, rest = (
+            trial.backend.from_arrow(copied(t)) for t in (trial.table[-1:], trial.table[:-1])
+        )
+        try:
+            output = trial.workflow.transform(last, history=rest)
+        except ValueError as error:
+            if "no step of the workflow looks at earlier rows" not in str(error):
+                raise
+            pytest.skip(str(error))
+        trial.assert_same(trial.backend.to_arrow(output), expected)
 
 
 def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
@@ -258,15 +275,25 @@ def checks_for(subject: Subject) -> dict[str, Callable[[Trial], None]]:
     chosen = [schema, input_untouched, repeatable, empty, nulls, sliced, partitions, single_rows]
     chosen += [save_load, pickled, export, backends]
     chosen += [fit_partitions, fit_no_values, unseen, refit] * subject.is_fitted
-    chosen += [keeps_rows] * (subject.keeps_rows and not subject.is_positional)
+    chosen += [keeps_rows] * subject.keeps_rows
     chosen += [keeps_values] * (first.keeps_values and not others)
     chosen += [columnwise] * any(op.columnwise for op in subject.operators)
-    chosen += [partition_keys] * (bool(first.partition_keys) and not subject.is_positional)
+    chosen += [partition_keys] * bool(first.partition_keys)
+    chosen += [history] * (subject.is_grouped and subject.keeps_rows)
     return {f"operator.{function.__name__}": function for function in chosen}
 
 
 def _declared(workflow: Workflow) -> Schema:
     return workflow.output_schema or Schema()
+
+
+def _by_key(trial: Trial) -> list[list[int]]:
+    """Return the rows of each key."""
+    groups: dict[str, list[int]] = {}
+    keys = (values_of(trial.table[key]) for key in trial.subject.keys)
+    for row, key in enumerate(zip(*keys, strict=True)):
+        groups.setdefault(repr(key), []).append(row)
+    return list(groups.values())
 
 
 def _counts(trial: Trial) -> tuple[int, int]:

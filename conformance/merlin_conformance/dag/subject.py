@@ -38,8 +38,8 @@ class WholeTables(Workflow):
 
     def transform(self, data: Any, *, history: Any = None, **options: Any) -> Any:
         """Return the output for rows that have no earlier ones."""
-        none: Any = None if isinstance(data, Dataset) else []
-        return super().transform(data, history=none if history is None else history, **options)
+        options.setdefault("out_of_fold", False)  # The checks transform the rows of the fit.
+        return super().transform(data, history=[] if history is None else history, **options)
 
 
 class Subject:
@@ -58,8 +58,8 @@ class Subject:
         self.keeps_rows = all(op.keeps_rows for op in self.operators)
         self.is_fitted = any(isinstance(op, StatOperator) for op in self.operators)
         self.is_grouped = any(op.partition_keys for op in self.operators)
-        # Its output turns on which rows are neighbours.
-        self.is_positional = any(isinstance(op, ops.DifferenceLag) for op in self.operators)
+        keys = next((op.partition_keys for op in self.operators if op.partition_keys), ())
+        self.keys = [key for key in keys if key in self.table.column_names]
         self._trials: dict[str, Trial] = {}
 
     def on(self, backend: Backend) -> "Trial":

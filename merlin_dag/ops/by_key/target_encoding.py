@@ -108,6 +108,20 @@ class TargetEncoding(ByKey):
         # The folds need some column, to tell the number of rows.
         return {name: keys or col_selector.names[:1] for name, keys in mapping.items()}
 
+    def clear(self) -> None:
+        """Forget the totals, and which rows they came from."""
+        super().clear()
+        self._fitted_rows: list[dict[str, Any]] = []  # The workflow adds each fit's and update's.
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the totals, and what identifies the rows of each fit and update."""
+        return super().state_dict() | {"fitted_rows": self._fitted_rows}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
+        super().load_state_dict(state)
+        self._fitted_rows = state.get("fitted_rows", [])
+
     def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
         rows = (EARLIER, LATER) if self._draws_folds else (EARLIER, OWN, LATER)
         return {

@@ -1,14 +1,8 @@
 """Sorting events by key and time, and finding those that come before a row."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from merlin_dag.ops.kernels.grouping import order_of
-from merlin_schema import dtypes
-from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
-from merlin_schema.arrays.devices import array_moved_to
-from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.column import Array, namespace_of
 
 _WIDE = 2**62
 
@@ -20,13 +14,12 @@ class Timeline:
         codes: Each event's key, as a number from 0.
         keys: A bound on those numbers, and on any that will be looked for.
         times: Each event's time, as int64 or float64 without NaN.
-        ties: The columns that order events with one key and time. Then the rows' order does.
 
     Attributes:
-        order: The events' rows, sorted.
+        order: The events' rows, sorted. Those with one key and time keep their order.
     """
 
-    def __init__(self, codes: Array, keys: int, times: Array, ties: Sequence[Column] = ()) -> None:
+    def __init__(self, codes: Array, keys: int, times: Array) -> None:
         xp = namespace_of(times)
         self._keys, self._low, self._span, self._distinct = keys, 0, 1, None
         if len(times) and times.dtype.kind == "i":
@@ -41,8 +34,7 @@ class Timeline:
         order, near = rough_order(stamps)
         if (tied := xp.flatnonzero(near)).size:
             rows = order[tied]
-            keyed = [Numbers(dtypes.int64, stamps[rows]), *(take(tie, rows) for tie in ties)]
-            order[tied] = rows[array_moved_to(order_of(keyed), xp)]
+            order[tied] = rows[xp.argsort(stamps[rows], kind="stable")]
         self.order, self._stamps = order, stamps[order]
 
     def stamps(self, codes: Array, times: Array, inclusive: bool = False) -> Array:

@@ -15,7 +15,7 @@ from merlin_dag.ops.bases import BuiltIn, Columns, check_key, raise_errors, wron
 from merlin_dag.ops.join import comparable, with_schema
 from merlin_dag.ops.kernels.lookup import Lookup
 from merlin_dag.ops.kernels.numbers import as_scalars
-from merlin_dag.ops.kernels.timeline import Timeline, rough_order
+from merlin_dag.ops.kernels.timeline import Timeline, earlier, rough_order
 from merlin_dag.ops.kernels.windows import take_or_null
 from merlin_dag.ops.windows.frames import of_another_row
 from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
@@ -55,6 +55,8 @@ class JoinAsOf(BuiltIn):
         by: The key columns, in both tables. Null matches null.
         tolerance: How old a match may be: a length of time such as `"7d"`, or a plain number.
         unit: What `on` counts if it holds plain numbers, such as `"s"` for epoch seconds.
+        allow_exact_matches: If false, only strictly earlier rows match. Use that for a table that
+            is made from the events themselves.
     """
 
     _table_argument = "table"
@@ -68,12 +70,15 @@ class JoinAsOf(BuiltIn):
         by: str | Sequence[str] | None = None,
         tolerance: str | datetime.timedelta | float | None = None,
         unit: str | None = None,
+        *,
+        allow_exact_matches: bool = True,
     ) -> None:
         if not isinstance(on, str):
             raise TypeError(f"on names the one column of times, not {on!r}; keys go in by")
         self.on, self.by, self.unit = on, list(as_names(by, "by")), as_unit(unit)
         self.tolerance, self.dependencies = _as_tolerance(tolerance), [*self.by, on]
-        self._dataset: Dataset | None = (dataset := Dataset(table))
+        self.allow_exact_matches, dataset = allow_exact_matches, Dataset(table)
+        self._table: Any = dataset
         self._schema = guaranteed_once_read(inherited_schema(dataset))
         if missing := [name for name in self.dependencies if name not in self._schema]:
             raise ValueError(f"the table lacks {missing}; it has {self._schema.column_names}")
@@ -85,13 +90,14 @@ class JoinAsOf(BuiltIn):
         if self.by and len(rows.in_pieces().partitions) > 1:
             self.partition_keys, self._large_table = self.by, rows
         else:
-            vars(self).update(table=self.table, _dataset=None)
+            self._table = self.table
 
-    @cached_property
+    @property
     def table(self) -> pa.Table:
-        """The joined table, in memory."""
-        assert self._dataset is not None
-        return with_schema(decoded(self._dataset.to_arrow()), self._schema)
+        """The joined table, in memory. One of several partitions is read each time."""
+        if isinstance(self._table, Dataset):
+            return with_schema(decoded(self._table.to_arrow()), self._schema)
+        return self._table
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return the selected columns, then the table's other than `on` and `by`."""
@@ -111,7 +117,10 @@ class JoinAsOf(BuiltIn):
         times, timed = times_of(clock, xp)
         codes, found = self._codes([transformable[key] for key in self.by], len(times), xp)
         ours, theirs = (tick_of(kind, self.unit) for kind in (clock.dtype, self._time_type))
-        stamps = index.line.stamps(codes, _in_unit(times, ours, theirs), inclusive=True)
+        latest, inclusive = times, self.allow_exact_matches
+        if not inclusive and ours < theirs:  # Rounding down would hide that a time is earlier.
+            latest, inclusive = earlier(times, 1), True
+        stamps = index.line.stamps(codes, _in_unit(latest, ours, theirs), inclusive)
         order, rows = rough_order(stamps)[0], xp.zeros(len(stamps), np.int64)
         rows[order] = index.line.count_before(stamps[order]) - 1
         found &= rows >= index.line.first_of(codes)
@@ -139,7 +148,8 @@ class JoinAsOf(BuiltIn):
 
     @cached_property
     def _index(self) -> _Index:
-        columns = {name: from_arrow(self.table[name]) for name in self.table.column_names}
+        table = self.table
+        columns = {name: from_arrow(table[name]) for name in table.column_names}
         times, timed = times_of(columns[self.on], np)
         keys, lookup = [as_scalars(columns[key]) for key in self.by], None
         codes, count = np.zeros(len(times), np.int64), 1
@@ -160,7 +170,7 @@ class JoinAsOf(BuiltIn):
         """Return the join with only some rows of its table, or with none to send it to a worker."""
         twin = copy.copy(self)
         vars(twin).pop("_index", None)
-        vars(twin).update(table=rows, _dataset=None, _large_table=None)
+        vars(twin).update(_table=rows, _large_table=None)
         return twin
 
     def _unchanged(self, col_selector: ColumnSelector) -> dict[str, str]:

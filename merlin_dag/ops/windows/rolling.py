@@ -23,12 +23,10 @@ from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.ops.kernels.windows import Windows, take_or_null
 from merlin_dag.ops.output_schemas import ROLE_TAGS
 from merlin_dag.ops.windows.frames import ONNX_ADVICE, Frames, of_another_row
-from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of, times_of
+from merlin_dag.ops.windows.times import as_length, as_unit, check_time, in_ticks, tick_of
 from merlin_dag.plan.column_types import order_refusal
 from merlin_schema import ColumnSchema, Finding, Schema, Tags
 from merlin_schema.arrays.categoricals import has_own_order
-from merlin_schema.arrays.column import Numbers, Strings
-from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import take
 from merlin_schema.model.values import as_names
 
@@ -50,6 +48,7 @@ class _LookingBack(BuiltIn):
         if not (self.by and self.order):
             raise ValueError(f"{self.label} needs a key column in by, and a time column in order")
         self.partition_keys, self.dependencies = self.by, [*self.by, *self.order]
+        self._time_column = self.order[0]
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output with its column."""
@@ -59,12 +58,6 @@ class _LookingBack(BuiltIn):
         """Yield each output's name, its column, its aggregate and its window."""
         raise NotImplementedError
 
-    def _frames(self, selector: ColumnSelector, columns: Columns, needs_ties: bool) -> Frames:
-        # Ties go by value, so that the order of the rows never matters.
-        names = dict.fromkeys([*self.order[1:], *selector.names] if needs_ties else ())
-        ties = [columns[name] for name in names if isinstance(columns[name], Numbers | Strings)]
-        return Frames(columns, self.by, self.order[0], list(ties))
-
     def _key_errors(self, schema: Schema, needs_unit: bool) -> Iterator[Finding]:
         yield from check_time(schema[self.order[0]], needs_unit)
         for name in (*self.by, *self.order[1:]):
@@ -73,10 +66,6 @@ class _LookingBack(BuiltIn):
     def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
         own = [(name, OWN) for name in (*self.by, self.order[0])]
         return {output: [*own, (name, EARLIER)] for output, name, *_ in self._outputs(col_selector)}
-
-    def _is_one_instant(self, columns: Columns) -> bool:
-        times, timed = times_of(columns[self.order[0]], common_namespace(columns.values()))
-        return timed is None and len(times) > 0 and bool(times.min() == times.max())
 
     def _logical_types(
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
@@ -99,7 +88,7 @@ class Lag(_LookingBack):
     Args:
         by: The key columns. Null is a key like any other.
         order: The column of times or numbers. A row without one has no past, and is in none.
-            Rows at one instant go by any further columns here, and then by the selected values.
+            Rows at one instant go by any further columns here, and then each column by its values.
         n: How many rows to go back, or a list of several.
     """
 
@@ -117,11 +106,12 @@ class Lag(_LookingBack):
 
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the lags for a batch that has all rows of its keys."""
-        frames, result = self._frames(col_selector, transformable, needs_ties=True), {}
+        frames, result = Frames(transformable, self.by, self.order), {}
         firsts, stops = frames.firsts[frames.places], frames.stops[frames.places]
-        for output, name, _, n in self._outputs(col_selector):
-            events = take(transformable[name], frames.events)
-            result[output] = take_or_null(events, stops - n, stops - n >= firsts)
+        for name in col_selector.names:
+            events = frames.events(transformable[name])
+            for output, _, _, n in self._outputs(ColumnSelector([name])):
+                result[output] = take_or_null(events, stops - n, stops - n >= firsts)
         return result
 
     def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str, Any]]:
@@ -170,8 +160,8 @@ class Rolling(_LookingBack):
     def transform(self, col_selector: ColumnSelector, transformable: Columns) -> Columns:
         """Return the aggregates for a batch that has all rows of its keys."""
         outputs = list(self._outputs(col_selector))
-        needs_ties = any(kind != "count" or isinstance(w, int) for _, _, kind, w in outputs)
-        frames = self._frames(col_selector, transformable, needs_ties)
+        ordered = {name for _, name, kind, w in outputs if kind != "count" or isinstance(w, int)}
+        frames = Frames(transformable, self.by, self.order)
         tick = tick_of(as_scalars(transformable[self.order[0]]).dtype, self.unit)
         starts = {
             w: frames.last(w) if isinstance(w, int) else frames.within(in_ticks(w, tick))
@@ -181,7 +171,7 @@ class Rolling(_LookingBack):
         with np.errstate(all="ignore"):
             for output, name, aggregate, window in outputs:
                 if (name, window) not in windows:
-                    events = take(transformable[name], frames.events)
+                    events = frames.events(transformable[name], name in ordered)
                     windows = {(name, window): Windows(name, events, starts[window], frames.stops)}
                 result[output] = take(getattr(windows[name, window], aggregate)(), frames.places)
         return result

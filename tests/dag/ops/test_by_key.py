@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from merlin_dag import ColumnSelector, Workflow, ops
+from merlin_dag import ColumnSelector, Operator, Workflow, ops
 from merlin_io import Dataset
 from merlin_schema import Schema, Tags, ValidationError
 
@@ -198,11 +198,30 @@ def test_folds_are_the_same_on_a_cluster(tmp_path):
             _assert_any_source_gives_the_same(AFTER[before](), tmp_path)
 
 
-def test_folds_after_a_groupby_need_its_keys_to_pass_a_filter():
-    groups = _ALL >> ops.Groupby("row", aggs="max")
-    rows = groups[["k_max", "y_max"]] >> ops.Filter("k_max > 0")
-    with pytest.raises(ValueError, match=r"keys \['row'\]; keep them unchanged .*Filter"):
+class _EveryOther(Operator):
+    keeps_rows, keeps_values = False, True
+
+    def transform(self, col_selector, transformable):
+        return transformable[::2]
+
+
+def test_folds_after_a_groupby_need_its_keys_to_pass_a_users_filter():
+    rows = (_ALL >> ops.Groupby("row", aggs="max"))[["k_max", "y_max"]] >> _EveryOther()
+    with pytest.raises(ValueError, match=r"keys \['row'\]; keep them unchanged .*EveryOther"):
         Workflow(rows["k_max"] >> ops.TargetEncoding(rows["y_max"])).fit(noise(6))
+
+
+def test_copies_of_a_row_share_its_fold():
+    def chosen(frame):
+        assert list(frame) == [*_ALL, "extra"]
+        return frame["extra"] > 0
+
+    table, thrice = noise(60), pa.table({"k": np.repeat(range(20), 3), "extra": [0, 1, 2] * 20})
+    rows = _ALL >> ops.JoinExternal(thrice, "k") >> ops.Filter(chosen) >> ops.Dropna()
+    output = Workflow(_shown(rows)).fit_transform(Dataset(table, npartitions=2)).to_arrow()
+    assert_out_of_fold(output)
+    alone = Workflow(encoder(drop_folds=False)).fit_transform(table)["__fold__"]
+    assert output["__fold__"].to_pylist() == np.repeat(alone, 2).tolist()
 
 
 def test_any_part_of_a_lazy_output_has_its_own_folds():
@@ -259,15 +278,30 @@ def test_planning_warns_of_statistics_that_include_the_rows_own_target(op, leaks
     assert [str(warning.message).split("`")[1] for warning in caught] == leaks
 
 
-def test_transforming_the_rows_of_the_fit_warns():
+def test_transforming_the_rows_of_the_fit_warns(tmp_path):
     table = noise(60)
-    workflow = Workflow(encoder()).fit(table)
-    with pytest.warns(UserWarning, match="use fit_transform"):
-        leaked = workflow.transform(table)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    pyarrow.csv.write_csv(table, path := tmp_path / "rows.csv")
+    Workflow(encoder()).fit(Dataset(path)).save(tmp_path / "saved")
+    workflow = Workflow.load(tmp_path / "saved")
+    for data in (Dataset(path), table.to_pandas(), table.to_pydict(), table):
+        with pytest.warns(UserWarning, match="use fit_transform"):
+            leaked = workflow.transform(data)
+    with pytest.warns(UserWarning, match="TransformWorkflow always uses the whole fit"):
+        Workflow(ops.TransformWorkflow(workflow)).fit_transform(table)
+    with warnings.catch_warnings(action="error"):
         assert workflow.transform(table, out_of_fold=False).equals(leaked)
-        assert workflow.transform(table[:]).equals(leaked)
+        workflow.transform(table[1:])
+        workflow.transform(Dataset(table[::-1]))
+
+
+def test_other_rows_than_a_fits_or_an_updates_have_no_folds(tmp_path):
+    table = noise(60)
+    Workflow(encoder()).fit(table[:25]).save(tmp_path)
+    workflow = Workflow.load(tmp_path).update(table[25:])
+    for rows, found in ((table, "60 rows"), (table[:25][::-1], "other rows, or in another order")):
+        for data in (rows, Dataset(rows, npartitions=2)):
+            with pytest.raises(ValueError, match=rf"were \[25, 35\] rows, and these are {found}"):
+                workflow.transform(data, out_of_fold=True)
 
 
 def test_an_update_adds_to_the_fit_and_its_rows_have_folds_too(tmp_path):

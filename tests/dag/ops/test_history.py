@@ -183,12 +183,59 @@ def test_requests_are_refused_without_a_history():
     table = events(0, nulls=0)
     workflow = Workflow("x" >> ops.Lag("user", "time")).fit(table)
     candidates = pd.DataFrame({"user": [1, 1], "time": [99, 99], "x": [1.0, 2.0]}, index=[7, 3])
-    for request in (table.to_pylist()[0], table.to_pydict(), candidates, table.drop_columns("x")):
-        with pytest.raises(ValueError, match=r"Lag.*history=rows"):
+    two = pa.table({"user": [1, 2, 2], "time": [7, 8, None], "x": [1.0, 2.0, 3.0]})
+    for request in (table.to_pylist()[0], table.to_pydict(), candidates, two, table.drop(["x"])):
+        with pytest.raises(ValueError, match=r"Lag.* transform\(data, history=rows"):
             workflow.transform(request)
+    assert len(workflow.transform(table[:0])) == 0
+    assert Workflow("x" >> ops.Lag("user", "time")).fit_transform(two)["x_lag_1"].null_count == 3
+    with pytest.raises(ValueError, match=r"DifferenceLag.*none of these has an earlier row"):
+        Workflow("x" >> ops.DifferenceLag("user")).transform(two[:2])
     assert workflow.transform(candidates, history=[])["x_lag_1"].isna().to_dict() == {7: 1, 3: 1}
     with pytest.raises(ValueError, match=r"history: the table lacks \['x'\]"):
         workflow.transform(candidates, history=[{"user": 1, "time": 2}])
+
+
+def test_a_history_that_would_be_ignored_or_counted_twice_is_refused():
+    table = events(0)
+    lagged, plain = Workflow("x" >> ops.Lag("user", "time")).fit(table), Workflow(["x"]).fit(table)
+    rows, data = table.to_pylist(), Dataset(table)
+    for call, given in (("transform", data), ("update", data), ("transform_records", rows)):
+        with pytest.raises(ValueError, match=f"{call} got the data as its own history"):
+            getattr(lagged, call)(given, history=given)
+        with pytest.raises(ValueError, match=f"{call} got history=, but no step"):
+            getattr(plain, call)(given, history=rows[:1])
+    assert plain.transform(table, history=[]) == table.select(["x"])
+
+
+def test_an_update_with_its_history_learns_what_one_fit_does():
+    table = pa.table({"user": [1] * 6, "time": range(6), "y": [1] * 6})
+    counts = "y" >> ops.Rolling("user", "time", 10, "count")
+    workflow = Workflow(counts >> ops.Normalize(follow_updates=True)).fit(table[:3])
+    with pytest.raises(ValueError, match=r"Rolling.* update\(data, history=rows"):
+        workflow.update(table[3:])
+    (scaler,) = workflow.update(table[3:], history=table[:3]).graph.operators(ops.Normalize)
+    assert scaler.means == {"y_count_10": 2.5}
+    Workflow(counts + ("user" >> ops.Categorify())).fit(table[:3]).update(table[3:])
+
+
+def test_ties_do_not_depend_on_the_other_columns():
+    table = pa.table({"user": [1] * 3, "time": [1, 1, 2], "y": [0, 1, 0], "item": ["b", "a", "c"]})
+    both = ["y", "item"]
+    node = (both >> ops.Lag("user", "time")) + (both >> ops.Rolling("user", "time", 2, "list"))
+    workflow, wanted = Workflow(node), {"item_lag_1": "b", "item_list_2": ["a", "b"]}
+    assert workflow.fit_transform(table).select(list(wanted)).to_pylist()[2] == wanted
+    workflow.remove_inputs("y")
+    assert workflow.transform({"user": 1, "time": 2}, history=table[:2]) == wanted
+
+
+def test_the_data_and_its_history_share_one_now():
+    rows = ["user", "time"] >> ops.Derive(at="now()")
+    workflow = Workflow((rows["at"] >> ops.Lag("user", "time")) + rows["at"])
+    table = pa.table({"user": [1, 1], "time": [1, 2]})
+    lazy = workflow.transform(Dataset(table[1:]), history=table[:1]).to_arrow()
+    for output in (lazy, workflow.transform(table[1:], history=table[:1])):
+        assert output["at_lag_1"] == output["at"]
 
 
 @pytest.mark.slow
@@ -216,7 +263,7 @@ def test_records_take_their_history_as_records():
     wanted = [{"x_mean_7d": 4.0, "item": item} for item in (1, 2)]
     assert workflow.transform_records([request], validate=True, history=past) == wanted
     assert workflow.transform(request, history=past)["x_mean_7d"].tolist() == [4.0, 4.0]
-    with pytest.raises(ValueError, match="history=rows"):
+    with pytest.raises(ValueError, match=r"transform_records\(data, history=rows"):
         workflow.transform_records([request])
 
 
@@ -268,12 +315,14 @@ def test_bad_arguments_and_columns_are_refused(make, message):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize(("units", "tolerance"), [("s ms", None), ("ns s", "3s")])
-def test_an_as_of_join_is_that_of_pandas(seed, units, tolerance):
+def test_an_as_of_join_is_that_of_pandas(seed, units, tolerance, exact):
     def timed(frame, unit):
         return frame.assign(time=pd.to_datetime(frame["time"], unit="s").dt.as_unit(unit))
 
     left = events(seed, nulls=0).to_pandas()[["item", "user", "time"]].assign(row=range(60))
+    left["time"] += left["row"] % 2 / 2 * (units == "ns s")
     right = events(seed + 9, nulls=0).to_pandas().astype({"user": "int8"})
     sides = (timed(f, "ns").astype({"user": "int64"}) for f in (left, right))
     wanted = pd.merge_asof(
@@ -281,11 +330,13 @@ def test_an_as_of_join_is_that_of_pandas(seed, units, tolerance):
         on="time",
         by=["item", "user"],
         tolerance=tolerance and pd.Timedelta(tolerance),
+        allow_exact_matches=exact,
     ).sort_values("row")
     wanted = pa.table({"row": range(60), "x": pa.array(wanted["x"])})
     left, right = (timed(*pair) for pair in zip((left, right), units.split(), strict=True))
     for parts in (1, 2):
-        join = ops.JoinAsOf(Dataset(right, npartitions=parts), "time", ["item", "user"], tolerance)
+        table = Dataset(right, npartitions=parts)
+        join = ops.JoinAsOf(table, "time", ["item", "user"], tolerance, allow_exact_matches=exact)
         output = Workflow("row" >> join).transform(Dataset(left, npartitions=2))
         assert output.to_arrow(["row", "x"]) == wanted
 
@@ -293,7 +344,9 @@ def test_an_as_of_join_is_that_of_pandas(seed, units, tolerance):
 def test_an_as_of_table_is_saved_and_replaced(tmp_path):
     prices = pa.table({"item": ["a", "a", None], "time": [1, 5, 1], "price": [10, 50, 7]})
     join = ops.JoinAsOf(Dataset(prices, npartitions=2), "time", "item")
-    Workflow("item" >> join).fit(events(0)).save(tmp_path)
+    (saved := Workflow("item" >> join).fit(events(0))).save(tmp_path)
+    held = vars(saved.graph.operators(ops.JoinAsOf)[0]).values()
+    assert not any(isinstance(value, pa.Table) for value in held)
     workflow, request = Workflow.load(tmp_path), {"item": ["a", None, "b"], "time": [4, 4, 4]}
     assert workflow.transform(request)["price"].tolist() == [10, 7, None]
     workflow.replace_table(pa.table({"item": ["b"], "time": [4], "price": [3]}))

@@ -111,7 +111,7 @@ class BuiltIn(Operator):
             native = copy.copy(native)  # Its statistics may have been assigned.
             native.fitted = True
         workflow = merlin_dag.Workflow(col_selector.to_native() >> native)
-        output = to_frame(workflow.transform(frame, out_of_fold=True))
+        output = to_frame(workflow.transform(frame, history=[], out_of_fold=True))
         if native.keeps_rows:
             used = {name for names in self.column_mapping(col_selector).values() for name in names}
             replaced = used.difference(output) if native.keeps_values else ()
