@@ -1,6 +1,7 @@
 """Having merlin-schema run Merlin's nodes, and bringing back what it has learned."""
 
 import operator
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -66,6 +67,8 @@ class Run:
         if self._translation.strict:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
+        if is_lazy and self._has_folds:
+            self._warn_of_other_positions(_files_of(data))
         result = self.workflow.transform(given, history=[], out_of_fold=self._has_folds)
         if capture_dtypes and not self._is_typed:
             self._capture()
@@ -90,7 +93,21 @@ class Run:
             is_native = isinstance(node.op, BuiltInStat) and not isinstance(own.op, Adapted)
             if is_native and own.op.fitted:
                 node.op.fit_finalize(own.op.state_dict())
+                if isinstance(own.op, merlin_dag.ops.TargetEncoding) and own.op.kfold > 1:
+                    node.op._fitted_files = _files_of(dataset)
         self._capture()
+
+    def _warn_of_other_positions(self, files: list[str]) -> None:
+        """NVTabular counted rows within each partition, so each file kept its folds by itself."""
+        for node, _ in self._twins():
+            fitted = getattr(node.op, "_fitted_files", [])
+            if files[: len(fitted)] != fitted[: len(files)] and not set(fitted).isdisjoint(files):
+                warnings.warn(
+                    "TargetEncoding was fitted to these files among others, or in another order, "
+                    "so their rows' encodings include their own targets; transform all the files "
+                    "of the fit as one Dataset, and split the output",
+                    stacklevel=6,
+                )
 
     def _capture(self) -> None:
         """Give the nodes the types that data has shown, and the facts that were fitted."""
@@ -201,6 +218,12 @@ def fit(graph: Graph, dataset: Dataset, nodes: Collection[Node]) -> None:
     Run(graph, Translation(to_fit=nodes)).fit(dataset)
     for node in nodes:  # Also those whose columns never reach the output, which were skipped.
         node.op.fitted = True
+
+
+def _files_of(dataset: Dataset) -> list[str]:
+    """Return the paths of the files that a dataset was made from."""
+    source = dataset.base_dataset._found._source
+    return [file.path for file in source.files.files] if hasattr(source, "files") else []
 
 
 def _fingerprint(output: Node) -> list[Any]:

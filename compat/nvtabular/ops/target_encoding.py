@@ -1,5 +1,6 @@
 """Categories to the mean of a target."""
 
+import copy
 from typing import Any
 
 from merlin._bridge.absent import unsupported
@@ -48,6 +49,12 @@ class TargetEncoding(Depending, BuiltInStat):
         super().__init__(
             self._depend_on(target), *arguments, name_sep=name_sep, drop_folds=drop_folds
         )
+
+    def native_for(self, selector: ColumnSelector) -> Any:
+        """Return the operator, made to leave out a fold of any rows, and not only of the fit's."""
+        native = copy.copy(self.native)
+        native._fitted_rows = []
+        return native
 
     def fit(self, col_selector: ColumnSelector, ddf: Any) -> Any:
         """Return the totals of a Dask frame. A graph calls this only for a subclass."""

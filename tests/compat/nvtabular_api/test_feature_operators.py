@@ -1,4 +1,5 @@
 import math
+import warnings
 from math import nan
 
 import numpy as np
@@ -66,6 +67,18 @@ def test_no_transform_of_the_training_rows_shows_their_targets():
     workflow = fitted(5)
     for one in (workflow, reloaded(workflow)):
         assert max(leak(one, data) for data in (noise, nvt.Dataset("noise.parquet"))) < 0.07
+
+
+def test_a_training_file_by_itself_gets_a_warning(tmp_path):
+    paths = [str(tmp_path / f"{name}.parquet") for name in ("a", "b", "valid")]
+    for path in paths:
+        ROWS.to_parquet(path)
+    workflow = nvt.Workflow(["k"] >> ops.TargetEncoding("y")).fit(nvt.Dataset(paths[:2]))
+    with pytest.warns(UserWarning, match="include their own targets"):
+        workflow.transform(nvt.Dataset(paths[1]))
+    with warnings.catch_warnings(action="error"):  # These keep their positions, or are new.
+        for files in (paths[:2], paths[0], paths[2]):
+            workflow.transform(nvt.Dataset(files))
 
 
 @pytest.mark.slow

@@ -105,6 +105,12 @@ def test_partition_by_gives_a_function_each_key_s_rows_in_order(tmp_path, partit
         workflow.transform(request)
 
 
+def test_a_function_that_mixes_its_keys_gets_a_warning():
+    node = ["x"] >> ops.UDF(lambda column: column.shift(), partition_by="user")
+    with pytest.warns(UserWarning, match="partitioned"):
+        Workflow(node).fit(pa.table({"user": [1, 2, 1, 2], "x": [1.0, 2.0, 3.0, 4.0]}))
+
+
 def test_a_key_that_a_function_changes_is_shuffled_again():
     parity = ["user"] >> ops.UDF(lambda user: user % 2, partition_by="user")
     node = (parity + "x") >> ops.Groupby("user", aggs="count")
