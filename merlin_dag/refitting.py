@@ -1,18 +1,23 @@
-"""Changing a fitted graph: the summary of an update, and a new table for a join."""
+"""Changing a fitted graph: what an update did and broke, and a new table for a join."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import Operator, StatOperator
-from merlin_dag.storage.saving import arguments_of
+from merlin_dag.ops import Categorify, ReduceDtypeSize
+from merlin_dag.ops.join import TableJoin
+from merlin_dag.plan.errors import warn
+from merlin_dag.plan.plan import Plan
+from merlin_dag.plan.program import Step
 from merlin_io import Dataset
 from merlin_io.dataset import inherited_schema
 from merlin_schema import Schema
+from merlin_schema.model.embeddings import with_grown_vocabularies
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
 _CHANGES = pa.schema(
@@ -29,10 +34,73 @@ def changes(before: Graph, after: Graph) -> pa.Table:
     return pa.Table.from_pylist([dict(zip(_CHANGES.names, r, strict=True)) for r in rows], _CHANGES)
 
 
+def warn_of_effects(before: Graph, after: Graph) -> None:
+    """Warn if an update's output no longer suits earlier rows, or differs from that of one fit."""
+    old, new = cast(Plan, before._plan), cast(Plan, after._plan)
+    if changed := list(_schema_changes(old.output_schema, new.output_schema)):
+        warn(
+            "update",
+            f"{'; '.join(changed)}, so its output no longer fits the schema of rows written before",
+            "write it to a new folder, or transform the earlier days again",
+        )
+    moved: set[tuple[int, str]] = set()  # The columns whose values change for earlier rows.
+    for number, step in new.steps.items():
+        reads = [name for name, at in step.fit_projection.sources.items() if (at, name) in moved]
+        if reads and _accumulates(step.op):
+            warn(
+                step.name,
+                f"the update changes the values of {reads} in earlier rows, but this step keeps "
+                "what it learned from the old values, so it differs from one fit of all the rows",
+                "give it the raw columns, or fit again",
+            )
+        moved |= {(number, name) for name in _moved_outputs(old.steps[number].op, step, reads)}
+
+
+def _schema_changes(old: Schema, new: Schema) -> Iterator[str]:
+    """Yield what keeps two days' rows apart. A vocabulary that has grown does not."""
+    old = with_grown_vocabularies(old, new)
+    for column in new:
+        if (was := old.get(column.name)) is None:
+            yield f"`{column.name}` is a new column"
+        elif was.dtype != column.dtype:
+            yield f"`{column.name}` was {was.dtype} and is now {column.dtype}"
+        elif (was.min, was.max) != (column.min, column.max):
+            yield f"the range of `{column.name}` is now {column.min} to {column.max}"
+
+
+def _accumulates(op: Operator) -> bool:
+    """Return whether an update adds to statistics that shape an operator's values."""
+    is_updated = isinstance(op, StatOperator) and op.fitted and op._updates and not op._frozen
+    return is_updated and not isinstance(op, ReduceDtypeSize)
+
+
+def _moved_outputs(old: Any, step: Step, moved_inputs: list[str]) -> set[str]:
+    """Return the outputs that an updated step would give other values than it gave earlier rows."""
+    op: Any = step.op
+    mapping, unchanged = op.column_mapping(step.selector), op._unchanged(step.selector)
+    shared = () if op._maps_dependencies else (*step.dependencies, *step.fit_sources)
+    moved = {
+        name
+        for name, inputs in mapping.items()
+        if set(moved_inputs) & ({unchanged[name]} if name in unchanged else {*inputs, *shared})
+    }
+    if not _accumulates(op):
+        return moved
+    was, now = dict(_numbers(old)), dict(_numbers(op))
+    if not isinstance(op, Categorify):
+        return moved if was == now else set(mapping)
+    # Codes stay, but a value that earlier rows had as unknown may now have its own.
+    return moved | {
+        output
+        for output, name, _ in op._outputs(step.selector)
+        if was.get((name, "unknown")) and was[name, "cardinality"] != now[name, "cardinality"]
+    }
+
+
 def with_table(graph: Graph, table: Any, operator: Operator | None) -> Graph:
     """Return a copy of a graph in which one join has another table."""
-    dataset, joins = Dataset(table), [op for op in graph.operators(Operator) if op._table_argument]
-    held = [op._table_schema().column_names for op in joins]
+    dataset, joins = Dataset(table), graph.operators(TableJoin)
+    held = [op._schema.column_names for op in joins]
     if operator is not None and not any(op is operator for op in joins):
         raise ValueError("operator must be one of the joins in workflow.graph.operators(...)")
     found = [
@@ -51,13 +119,10 @@ def with_table(graph: Graph, table: Any, operator: Operator | None) -> Graph:
             f"one that it replaces; the joined tables have {held}"
         )
     twin = graph._copy()
-    op = [op for op in twin.operators(Operator) if op._table_argument][found[0]]
-    like = _like(dataset, op._table_schema())
-    new = type(op)(**arguments_of(op, **{op._table_argument: like}))
-    if op.keeps_rows and not new.keeps_rows:
+    op = twin.operators(TableJoin)[found[0]]
+    op._set_table(_like(dataset, op._schema))
+    if joins[found[0]].keeps_rows and not op.keeps_rows:
         raise ValueError("the new table repeats a key, so the join would start to multiply rows")
-    new.label, new._dropped = op.label, op._dropped
-    op.__dict__ = vars(new)  # Nodes are frozen, and this one's operator is the copy's own.
     if plan := graph._plan:
         twin._plan = twin._compiled(plan.root_schema, plan.observed)
     return twin

@@ -18,7 +18,7 @@ from merlin_dag.plan.earlier_rows import check_history
 from merlin_dag.plan.records import as_records, require_records
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.plan.running import Run
-from merlin_dag.refitting import changes, with_table
+from merlin_dag.refitting import changes, warn_of_effects, with_table
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.loading import load_graph
@@ -105,6 +105,7 @@ class Workflow:
         with reporting("fitting", progress):
             run = Run("update", history=history)
             running.learn(graph, plan, dataset, lambda op: op._updates and not op._frozen, run)
+        warn_of_effects(old, graph)
         self.graph, self.last_update = graph, changes(old, graph)
         return self
 
@@ -219,12 +220,16 @@ class Workflow:
         return self
 
     def vocabulary(self, name: str) -> pa.Table:
-        """Return a fitted vocabulary with its counts, as in `Categorify.vocabularies`."""
-        held = [op.vocabularies for op in self.graph.operators(Categorify)]
-        if len(found := [tables[name] for tables in held if name in tables]) != 1:
-            names = [known for tables in held for known in tables]
+        """Return a fitted vocabulary as a table of `code`, `kind`, `value` and `count`.
+
+        Three rows of the kinds `padding`, `null` and `unknown` come before those of the kind
+        `value`. The counts cover the fit and its updates, and are null if the values were given.
+        """
+        held = [(n, op) for op in self.graph.operators(Categorify) for n in op._vocabularies]
+        if len(found := [op for known, op in held if known == name]) != 1:
+            names = [known for known, _ in held]
             raise ValueError(f"{len(found)} fitted vocabularies are named {name!r}, among {names}")
-        return found[0]
+        return found[0]._listing(name)
 
     def get_subworkflow(self, name: str) -> "Workflow":
         """Return the `Subgraph` of this name as a workflow, with its schemas and statistics."""

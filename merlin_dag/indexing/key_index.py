@@ -87,6 +87,8 @@ class KeyIndex:
             raise TypeError(f"the vocabulary holds {held}, but the data holds {wanted}")
         if given.dtype == wanted or kind_of(given.dtype) == "text":
             return given, codes
+        if given.dtype.is_integer and wanted.precision:  # Arrow refuses a narrow decimal at once.
+            values = values.cast(pa.decimal128(20))
         converted = values.cast(wanted.to_arrow, safe=False)
         before, after = words_of(given), words_of(_scalars(converted))
         exact = (before.kind == after.kind) & (before.body == after.body)

@@ -60,7 +60,6 @@ class Operator(metaclass=_OperatorClass):
     output_properties: Mapping[str, Any] = {}
     _dropped: tuple[Any, ...] = ()
     _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
-    _table_argument = ""  # The argument that holds a joined table, for `Workflow.replace_table`.
     _needs_history = False  # Whether a request is refused without `history=`.
     _time_column = ""  # What makes a row earlier than another, unless their order does.
     _large_table: Any = None  # A lazy table to shuffle with the data, for `_with_rows(table)`.
@@ -183,10 +182,6 @@ class Operator(metaclass=_OperatorClass):
         mapping = self.column_mapping(col_selector) if self._moves_values else {}
         return {output: inputs[0] for output, inputs in mapping.items() if inputs}
 
-    def _table_schema(self) -> Schema:
-        """Return the schema of the table in `_table_argument`, without reading it."""
-        return Schema.from_arrow(getattr(self, self._table_argument).schema)
-
     def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
         """Return, by output, each input that reaches it, and from which rows.
 
@@ -236,6 +231,10 @@ class StatOperator(Operator):
     def _updates(self) -> bool:
         """Whether it takes part in `Workflow.update`."""
         return hasattr(self, "update_finalize")
+
+    def _saved_state(self) -> dict[str, Any]:
+        """Return what `Workflow.save` stores for `load_state_dict`."""
+        return self.state_dict()
 
     def _summary(self) -> Mapping[str, Any]:
         """Return what `Workflow.last_update` compares: numbers by statistic, then by name."""

@@ -36,7 +36,27 @@ from merlin_schema.model.values import as_names
 Names = str | Sequence[str]
 
 
-class JoinExternal(BuiltIn):
+class TableJoin(BuiltIn):
+    """Joins with a table that it holds, and that `Workflow.replace_table` can replace.
+
+    Its `_index` is a cached property, which is built again in each process.
+    """
+
+    columnwise = True
+    _schema: Schema  # The table's.
+
+    def _set_table(self, dataset: Dataset) -> None:
+        """Take a table, and forget all that came from an earlier one."""
+        raise NotImplementedError
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return copy.copy(self)  # Nothing changes the table.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+
+class JoinExternal(TableJoin):
     """Adds the columns of a table that fits in memory. The rows keep their order.
 
     Keys match by value, whatever their width, and null matches null.
@@ -54,10 +74,8 @@ class JoinExternal(BuiltIn):
         **kwargs: Passed to `Dataset`, as `storage_options` is. They are not kept.
     """
 
-    columnwise = True
     _onnx_advice = "use how='left', and a table in which no key repeats"
     _derives_table_facts = True
-    _table_argument = "df_ext"
 
     def __init__(
         self,
@@ -83,12 +101,8 @@ class JoinExternal(BuiltIn):
         self.kind_ext, self.cache = kind_ext, cache
         if kind_ext and isinstance(df_ext, str | PathLike | list):
             kwargs["engine"] = kind_ext
-        dataset = df_ext if isinstance(df_ext, Dataset) else Dataset(df_ext, **kwargs)
-        self.df_ext = self._read(dataset)
         self._shared = [a for a, b in zip(self.on, self.on_ext, strict=True) if a == b]
-        self._added = [name for name in self.df_ext.column_names if name not in self._shared]
-        self._is_unique = len(_first_rows(self.df_ext.select(self.on_ext))) == len(self.df_ext)
-        self.keeps_rows = how == "left" and self._is_unique
+        self._set_table(df_ext if isinstance(df_ext, Dataset) else Dataset(df_ext, **kwargs))
         self.dependencies = self.on
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
@@ -140,9 +154,14 @@ class JoinExternal(BuiltIn):
     ) -> dict[str, pa.Field]:
         return {**given, **self._logical}
 
-    @cached_property
-    def _logical(self) -> dict[str, pa.Field]:
-        return logical_fields(plain_fields(self.df_ext.select(self._added)))
+    def _set_table(self, dataset: Dataset) -> None:
+        vars(self).pop("_index", None)
+        self.df_ext = table = self._read(dataset)
+        self._schema = Schema.from_arrow(table.schema)
+        self._added = [name for name in table.column_names if name not in self._shared]
+        self._logical = logical_fields(plain_fields(table.select(self._added)))
+        self._is_unique = len(_first_rows(table.select(self.on_ext))) == len(table)
+        self.keeps_rows = self.how == "left" and self._is_unique
 
     @cached_property
     def _index(self) -> tuple[Lookup, dict[str, DeviceCopies]]:
@@ -154,12 +173,6 @@ class JoinExternal(BuiltIn):
         }
         lookup = Lookup([from_arrow(table[key]) for key in self.on_ext])
         return lookup, {name: DeviceCopies(from_arrow(c)) for name, c in padded.items()}
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return copy.copy(self)  # Nothing changes the table.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def _read(self, dataset: Dataset) -> pa.Table:
         names = dataset.schema.column_names if self.columns_ext is None else self.columns_ext

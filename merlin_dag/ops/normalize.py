@@ -1,6 +1,5 @@
 """Scaling numbers by their fitted statistics."""
 
-from dataclasses import astuple
 from fractions import Fraction
 from typing import Any
 
@@ -19,6 +18,9 @@ from merlin_schema.arrays.sums import ExactSums, exact_sums
 class _Scaling(Elementwise, ColumnStatistics):
     """Gives (x - origin) / scale, or only the difference if the scale is 0."""
 
+    _totals: dict[str, Any]  # What an update adds to, as it is saved. Empty unless it follows them.
+    _totals_key: str  # Their name in the state.
+
     def __init__(self, out_dtype: Any = None, *, follow_updates: bool = False) -> None:
         self.follow_updates = follow_updates
         self.out_dtype = None if out_dtype is None else dtype(out_dtype)
@@ -30,21 +32,28 @@ class _Scaling(Elementwise, ColumnStatistics):
 
     @property
     def _updates(self) -> bool:
-        return self.follow_updates
+        built_in = Normalize.update_finalize, NormalizeMinMax.update_finalize
+        return self.follow_updates or type(self).update_finalize not in built_in  # type: ignore[attr-defined]
 
     def compute_column_schema(self, col_name: str, input_schema: Schema) -> ColumnSchema:
         """Return a continuous column. It has no range, since later data may lie anywhere."""
         column = input_schema.first
         return renumbered(column, self._dtype, Tags.CONTINUOUS, allow_nan=may_be_nan(column))
 
+    def clear(self) -> None:
+        """Forget the statistics."""
+        super().clear()
+        self._totals = {}
+
     def state_dict(self) -> dict[str, Any]:
-        """Return each statistic by column. The last is only needed to follow updates."""
-        state = super().state_dict()
-        return state if self.follow_updates else dict(list(state.items())[:-1])
+        """Return each statistic by column."""
+        totals = {self._totals_key: dict(self._totals)} if self.follow_updates else {}
+        return super().state_dict() | totals
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
-        super().load_state_dict({self._statistics[-1].lstrip("_"): {}} | state)
+        super().load_state_dict(state)
+        self._totals = dict(state.get(self._totals_key, {}))
 
     def _merged_with(self, before: dict[str, Any], stats: dict[str, Any]) -> dict[str, Any]:
         if missing := [name for name in stats if name not in before]:
@@ -107,8 +116,7 @@ class Normalize(_Scaling):
     means: dict[str, float]
     stds: dict[str, float]
     _remainders: dict[str, float]  # What rounding to a float took from each mean.
-    _sums: dict[str, tuple[int, ...]]  # The fields of each `ExactSums`, if it follows updates.
-    _statistics = ("means", "stds", "_remainders", "_sums")
+    _statistics, _totals_key = ("means", "stds", "_remainders"), "sums"
     _summarize = staticmethod(lambda column: exact_sums(finite_numbers(column)))
     _merge = staticmethod(lambda parts: sum(parts, ExactSums()))
 
@@ -117,11 +125,18 @@ class Normalize(_Scaling):
         self.means = {name: float(sums.mean) for name, sums in stats.items()}
         self.stds = {name: sums.deviation for name, sums in stats.items()}
         self._remainders = {n: float(m.mean - Fraction(self.means[n])) for n, m in stats.items()}
-        self._sums = {name: astuple(sums) for name, sums in stats.items() if self.follow_updates}
+        self._totals = {
+            name: {"count": s.count, "sum": s.total, "squares": s.squares, "exponent": -s.point}
+            for name, s in stats.items()
+            if self.follow_updates
+        }
 
     def update_finalize(self, stats: dict[str, ExactSums]) -> None:
         """Add the new rows to the sums."""
-        before = {name: ExactSums(*fields) for name, fields in self._sums.items()}
+        before = {
+            name: ExactSums(s["count"], s["sum"], s["squares"], -s["exponent"])
+            for name, s in self._totals.items()
+        }
         self.fit_finalize(self._merged_with(before, stats))
 
     def _summary(self) -> dict[str, Any]:
@@ -149,8 +164,7 @@ class NormalizeMinMax(_Scaling):
 
     mins: dict[str, float]
     maxs: dict[str, float]
-    _ends: dict[str, list[Any]]  # If it follows updates. Empty for a column without values.
-    _statistics = ("mins", "maxs", "_ends")
+    _statistics, _totals_key = ("mins", "maxs"), "ranges"
     _summarize = staticmethod(lambda column: min_max(finite_numbers(column)))
     _merge = staticmethod(merged_min_max)
 
@@ -158,11 +172,11 @@ class NormalizeMinMax(_Scaling):
         """Keep the extremes."""
         self.mins = {name: min(ends, default=0) for name, ends in stats.items()}
         self.maxs = {name: max(ends, default=0) for name, ends in stats.items()}
-        self._ends = dict(stats) if self.follow_updates else {}
+        self._totals = dict(stats) if self.follow_updates else {}
 
     def update_finalize(self, stats: dict[str, list[Any]]) -> None:
         """Widen the ranges."""
-        self.fit_finalize(self._merged_with(self._ends, stats))
+        self.fit_finalize(self._merged_with(self._totals, stats))
 
     def _summary(self) -> dict[str, Any]:
         return {"min": self.mins, "max": self.maxs}

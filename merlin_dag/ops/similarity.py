@@ -109,6 +109,9 @@ class ColumnSimilarity(BuiltIn):
             products = values[entries] * their_values[found] * (their_places[found] == wanted)
             if len(pairs):  # CuPy 13 refuses to count nothing.
                 sums[start:stop] = xp.bincount(pairs, products, stop - start)
+        if self.metric != "inner":  # With one root of both, equal rows give exactly 1.
+            squares = left.squares.like(ours)[ours] * right.squares.like(ours)[theirs]
+            sums = (sums / xp.sqrt(squares)).clip(-1, 1)
         return Numbers(dtypes.float64, sums, (ours < left.height) & (theirs < right.height))
 
 
@@ -117,16 +120,17 @@ class _Matrix:
 
     def __init__(self, entries: Mapping[str, Any], metric: str) -> None:
         (self.height, self.width), values = entries["shape"], entries["values"]
-        rows, columns = np.divmod(entries["places"], self.width or 1)
+        rows, columns = np.divmod(entries["positions"], self.width or 1)
         if metric == "tfidf":
             _, used, counts = np.unique(columns, return_inverse=True, return_counts=True)
             values = values * np.log(self.height / counts)[used]
-        if metric != "inner":
-            lengths = np.sqrt(np.bincount(rows, values**2))[rows]
-            values = values / np.where(lengths > 0, lengths, 1)
+        if metric != "inner":  # Scaling by a power of two is exact, and keeps squares in range.
+            values = np.ldexp(values, -np.frexp(np.bincount(rows, abs(values)))[1][rows])
+            squares = np.bincount(rows, values**2, self.height + 1)
+            self.squares = DeviceCopies(np.where(squares > 0, squares, 1.0))
         offsets = np.searchsorted(rows, np.arange(self.height + 2))
         # A search may end after the last entry.
-        arrays = offsets, np.append(entries["places"], 2**63 - 1), np.append(values, 0.0)
+        arrays = offsets, np.append(entries["positions"], 2**63 - 1), np.append(values, 0.0)
         self.arrays = tuple(map(DeviceCopies, arrays))
 
     def rows_of(self, ids: Column, xp: Any) -> Array:
@@ -139,7 +143,7 @@ class _Matrix:
 
 def _entries(matrix: Any, argument: str) -> dict[str, Any]:
     """Return a matrix as it is saved: its shape, and its entries by their place, row by row."""
-    if isinstance(matrix, Mapping) and matrix.keys() == {"shape", "places", "values"}:
+    if isinstance(matrix, Mapping) and matrix.keys() == {"shape", "positions", "values"}:
         return dict(matrix)
     parts: tuple[Array, ...]
     if hasattr(matrix, "tocoo"):
@@ -156,4 +160,4 @@ def _entries(matrix: Any, argument: str) -> dict[str, Any]:
     places, same = np.unique(rows.astype(np.int64) * shape[1] + columns, return_inverse=True)
     values = np.bincount(same, values).astype(np.float64)  # Repeated entries add up.
     kept = values != 0
-    return {"shape": list(map(int, shape)), "places": places[kept], "values": values[kept]}
+    return {"shape": list(map(int, shape)), "positions": places[kept], "values": values[kept]}

@@ -97,19 +97,22 @@ def _operator(
                 raise TypeError(f"its {what} {name!r} cannot be saved: {error}") from None
         return messages
 
-    kind, message = type(op), pb.WorkflowOperator(argument=all_stored(arguments_of(op), "argument"))
+    kind, message = (
+        type(op),
+        pb.WorkflowOperator(argument=all_stored(_arguments(op), "argument")),
+    )
     if BUILTINS.get(kind.__name__) is kind:
         message.builtin = kind.__name__
     else:
         message.import_path = path_of(kind)
     if isinstance(op, StatOperator) and op.fitted:
-        state = all_stored(op.state_dict(), "statistic")
+        state = all_stored(op._saved_state(), "statistic")
         message.MergeFrom(pb.WorkflowOperator(state=state, fitted=True, frozen=op._frozen))
     return message
 
 
-def arguments_of(op: Operator, **given: Any) -> dict[str, Any]:
-    """Return the arguments from which an operator can be made again, but for those given."""
+def _arguments(op: Operator) -> dict[str, Any]:
+    """Return the arguments from which an operator can be made again."""
     arguments = {}
     is_ours = getattr(type(op).__init__, "__module__", "").startswith("merlin_dag.")
     for name, parameter in inspect.signature(type(op)).parameters.items():
@@ -117,8 +120,6 @@ def arguments_of(op: Operator, **given: Any) -> dict[str, Any]:
             # Built-in operators keep what those bring in their named arguments.
             if not is_ours:
                 raise TypeError(f"{parameter} cannot be saved; take each argument by its name")
-        elif name in given:
-            arguments[name] = given[name]
         elif not hasattr(op, name):
             raise TypeError(f"to be saved, it must keep its argument {name!r} as self.{name}")
         else:

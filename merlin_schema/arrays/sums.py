@@ -18,9 +18,10 @@ from merlin_schema.arrays.column import Array, is_on_device, namespace_of, to_ho
 _BLOCK = 2**15
 _DEVICE_BLOCK = 2**24
 _LIMB_BITS = 19
-_SPAN_BITS = 26  # Floats this close to the largest fit four limbs.
-_POINT = 1200  # Sums count steps of 2^-1200, which is finer than any limb.
 _LARGEST = int(sys.float_info.max)
+_SPAN_BITS = 26  # Floats this close to the largest fit four limbs.
+# Saved workflows hold sums in these two units, so a change must convert those as they load.
+_POINT = 1200  # Sums count steps of 2^-1200, which is finer than any limb.
 DIGIT_BITS = 28  # An int64 takes the sum of 2^35 such digits, so they need no carry.
 
 _Limbs = list[tuple[Array, int]]

@@ -1,7 +1,9 @@
 """The daily refit: counts, updates, their summary, and new tables for joins."""
 
+import warnings
 import weakref
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +75,7 @@ def test_a_slow_value_is_admitted_though_stale_ones_filled_the_kept_counts(tmp_p
     for _ in range(3):
         assert workflow.transform({"x": "z"}) == {"x": 2}
         workflow = reloaded(workflow, tmp_path).update(day(["z"]))
-        assert len(workflow.graph.output_node.op._counts["x"].waiting) <= 2
+        assert len(workflow.graph.output_node.op._counts["x"].pending) <= 2
     assert rows(workflow)[2:] == [(2, "unknown", None, 6), (3, "value", "z", 3)]
     with pytest.raises(ValueError, match="give that too"):
         ops.Categorify(keep_counts=5)
@@ -116,7 +118,7 @@ def test_the_summary_has_each_number_that_an_update_changed():
     assert [tuple(row.values()) for row in workflow.last_update.to_pylist()] == [
         ("Categorify", "x", "cardinality", 4, 5),
         ("Categorify", "x", "unknown", 1, 2),
-        ("Categorify", "x", "waiting", 1, 2),
+        ("Categorify", "x", "pending", 1, 2),
         ("NormalizeMinMax", "y", "max", 3, 8),
     ]
     assert workflow.fit(pa.table({"x": [1], "y": [1]})).last_update is None
@@ -139,6 +141,75 @@ def test_days_are_appended_and_read_together_in_the_widest_range(tmp_path):
         assert together.check().ok
     with pytest.raises(ValidationError, match="702"):  # A new fit has another width, and codes.
         workflow.fit_transform(second).to_parquet(tmp_path / "1", mode="append")
+
+
+@pytest.mark.parametrize(
+    ("after", "words"),
+    [
+        (ops.ReduceDtypeSize(), "`x` was int8 and is now int16"),
+        (ops.Derive(z="x + 1"), "the range of `z` is now 1 to 203"),
+        (ops.DropLowCardinality(150), "`x` is a new column"),
+    ],
+)
+def test_an_update_says_why_its_rows_will_not_fit_the_earlier_ones(after, words):
+    first, second = (pa.table({"x": np.arange(200) % n, "y": range(200)}) for n in (100, 200))
+    workflow = Workflow(["x", "y"] >> ops.Categorify() >> after).fit(first)
+    with warnings.catch_warnings(action="error"):
+        workflow.update(first)
+        with pytest.raises(UserWarning, match=words):
+            workflow.update(second)
+    assert len(workflow.vocabulary("x")) == 103  # A warning that is raised refuses the update.
+
+
+def test_steps_that_keep_the_codes_still_append_after_an_update(tmp_path):
+    codes = ["x"] >> ops.Categorify() >> ops.ReduceDtypeSize() >> ops.DropLowCardinality()
+    workflow, second = Workflow(codes >> ops.Rename(name="z")), Dataset(day(range(20)))
+    workflow.fit_transform(Dataset(day(range(10)))).to_parquet(tmp_path)
+    with warnings.catch_warnings(action="error"):
+        workflow.update(second).transform(second).to_parquet(tmp_path, mode="append")
+    assert Dataset(tmp_path).schema["z"].max == 22
+
+
+def test_an_update_warns_of_a_step_that_was_fitted_to_values_that_it_changes():
+    first = pa.table({"x": [1, 1, 2], "k": [5, 5, 5], "y": [0, 0, 1]})
+    second = pa.table({"x": [2], "k": [6], "y": [1]})
+    codes = ["x", "k"] >> ops.Categorify({"x": 2}, keep_counts=9)
+    scaled = ["y"] >> ops.Normalize(follow_updates=True) >> ops.Rename(name="s")
+    for node, name in (
+        (codes["x"] >> ops.TargetEncoding("y"), "x"),
+        (["k"] >> ops.JoinGroupby(scaled, "mean"), "s"),
+    ):
+        with pytest.warns(UserWarning, match=rf"changes the values of \['{name}'\]"):
+            Workflow(node).fit(first).update(second)
+    sound, both = codes["k"] >> ops.TargetEncoding("y"), pa.concat_tables([first, second])
+    with warnings.catch_warnings(action="error"):
+        updated = Workflow(sound).fit(first).update(second)
+    assert updated.transform(both[1:]) == Workflow(sound).fit(both).transform(both[1:])
+
+
+def test_a_scaler_with_its_own_update_takes_part():
+    class Latest(ops.Normalize):
+        def update_finalize(self, stats):
+            self.fit_finalize(stats)
+
+    workflow = Workflow(["x"] >> Latest()).fit(day([3, 4])).update(day([100]))
+    assert workflow.graph.output_node.op.means == {"x": 100}
+
+
+class Reversed(ops.Categorify):
+    def __init__(self):
+        super().__init__()
+
+    def load_state_dict(self, state):
+        super().load_state_dict({name: table.take([1, 0]) for name, table in state.items()})
+
+
+def test_a_subclass_gets_the_tables_of_state_dict_and_any_name_is_saved(tmp_path):
+    Workflow(["x"] >> Reversed()).fit(day([7, 8])).save(tmp_path)
+    assert Workflow.load(tmp_path, allow=[Reversed]).transform({"x": 8}) == {"x": 3}
+    workflow = Workflow(["counts"] >> ops.Categorify()).fit({"counts": [7, 7]})
+    op = reloaded(workflow, tmp_path).graph.output_node.op
+    assert rows(Workflow(op), "counts")[3:] == [(3, "value", 7, 2)]
 
 
 def test_more_hash_buckets_do_not_widen_a_folder(tmp_path):
@@ -217,3 +288,10 @@ def test_the_counts_that_a_fit_holds_do_not_grow_with_the_partitions(monkeypatch
             workflow = Workflow(["x"] >> ops.Categorify()).fit(rows)
         assert workflow.vocabulary("x")["count"].to_pylist()[3:] == [2 * partitions, partitions]
         assert most[0] <= 11
+
+
+def test_an_as_of_join_matches_keys_by_value_across_kinds_of_number():
+    table = pa.table({"x": [1, 2**62, None], "t": [0, 0, 0], "p": [1, 2, 3]})
+    rows = pa.table({"x": [Decimal("1.0"), Decimal("2.5"), None], "t": [1, 1, 1]})
+    joined = Workflow(["x", "t"] >> ops.JoinAsOf(table, "t", "x")).transform(rows)
+    assert joined["p"].to_pylist() == [1, None, 3]

@@ -16,7 +16,7 @@ from merlin.dag._walking import is_subgraph, iter_nodes
 from merlin.dag.adapters import Adapted, require_dtypes
 from merlin.dag.graph import Graph
 from merlin.dag.node import Node
-from merlin.dag.ops._built_in import BuiltInStat
+from merlin.dag.ops._built_in import BuiltInStat, state_of
 from merlin.dag.ops.stat_operator import StatOperator
 from merlin.io import Dataset
 from merlin.schema import Schema
@@ -92,7 +92,7 @@ class Run:
         for node, own in self._twins():
             is_native = isinstance(node.op, BuiltInStat) and not isinstance(own.op, Adapted)
             if is_native and own.op.fitted:
-                node.op.fit_finalize(own.op.state_dict())
+                node.op.fit_finalize(state_of(own.op))
                 if isinstance(own.op, merlin_dag.ops.TargetEncoding) and own.op.kfold > 1:
                     node.op._fitted_files = _files_of(dataset)
         self._capture()

@@ -34,7 +34,7 @@ def write(
     buckets: int,
     storage_options: Mapping[str, Any] | None,
 ) -> None:
-    """Write the two files for one of `merlin_dag.ops.Categorify.vocabularies`."""
+    """Write the two files for a result of `merlin_dag.Workflow.vocabulary`."""
     values, counts = vocabulary[3:], vocabulary["count"]
     listed = values["value"]
     is_combination = pa.types.is_struct(listed.type)

@@ -13,7 +13,7 @@ from merlin.dag import ColumnSelector
 from merlin.dag.operator import Computed
 from merlin.dag.ops._built_in import BuiltInStat
 from merlin.schema import Schema, Tags
-from merlin_dag import ops
+from merlin_dag import Workflow, ops
 from nvtabular.ops import _category_files as files
 
 explain_absent(__name__, {"_emb_sz_rule _get_embeddings_dask": "use get_embedding_sizes"})
@@ -113,7 +113,7 @@ class Categorify(BuiltInStat):
             return
         try:
             # NVTabular's own files may be all that is left of a trained model's codes.
-            for name in self.native.vocabularies:
+            for name in self._vocabulary_names():
                 if files.is_foreign(path := files.path_of(".", name)):
                     raise FileExistsError(f"it would replace {path}, which another program wrote")
             self.set_storage_path(".", copy=True)
@@ -132,12 +132,12 @@ class Categorify(BuiltInStat):
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
         """Point `categories` into another folder, and with `copy` write the files there."""
-        vocabularies = self.native.vocabularies
-        for name, vocabulary in vocabularies.items() if copy else ():
+        names, workflow = self._vocabulary_names(), Workflow(self.native)
+        for name in names if copy else ():
             by_name = isinstance(self.num_buckets, Mapping)
             buckets = self.num_buckets.get(name) if by_name else self.num_buckets
-            files.write(new_path, name, vocabulary, buckets or 1, storage_options)
-        self.categories = {name: files.path_of(new_path, name) for name in vocabularies}
+            files.write(new_path, name, workflow.vocabulary(name), buckets or 1, storage_options)
+        self.categories = {name: files.path_of(new_path, name) for name in names}
 
     def inference_initialize(self, columns: ColumnSelector, inference_config: Any) -> Self:
         """Return an operator whose `transform` turns a dict of arrays into int64 codes."""
@@ -153,6 +153,9 @@ class Categorify(BuiltInStat):
         with warnings.catch_warnings(action="ignore"):  # Of the options for other columns.
             codes = self.compute_output_schema(Schema(names), ColumnSelector(names))
         return ops.get_embedding_sizes(codes)
+
+    def _vocabulary_names(self) -> list[str]:
+        return [*self.native.vocabs, *self.native.state_dict()]
 
 
 def _without_nulls(vocabs: Any) -> Any:

@@ -117,13 +117,15 @@ class ByKey(BuiltIn, FittedToDependencies):
 
     def state_dict(self) -> dict[str, Any]:
         """Return, for each group of key columns, its distinct keys and their totals."""
-        totals = {group: [own.keys, dict(own.measures)] for group, own in self._totals.items()}
+        totals = {group: own.as_dict() for group, own in self._totals.items()}
         return {"columns": list(self._measured), "totals": totals}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
         self._measured = state["columns"]
-        self.fit_finalize({group: KeyTotals(*parts) for group, parts in state["totals"].items()})
+        self.fit_finalize(
+            {group: KeyTotals.from_dict(own) for group, own in state["totals"].items()}
+        )
 
     def _summary(self) -> dict[str, Any]:
         fits = {", ".join(group): totals for group, totals in self._totals.items()}

@@ -42,6 +42,23 @@ class KeyTotals:
     def __deepcopy__(self, _: Any) -> Self:
         return self
 
+    def as_dict(self) -> dict[str, Any]:
+        """Return them as workflows store them. A measure's values count units of 2^`exponent`."""
+        measures = [
+            {"statistic": kind, "column": name, "exponent": DIGIT_BITS * place, "values": values}
+            for (kind, name, place), values in sorted(self.measures.items())
+        ]
+        return {"keys": self.keys, "measures": measures}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Take back what `as_dict` gave."""
+        measures = {
+            (m["statistic"], m["column"], m["exponent"] // DIGIT_BITS): m["values"]
+            for m in stored["measures"]
+        }
+        return cls(stored["keys"], measures)
+
     @cached_property
     def index(self) -> KeyIndex:
         """Gives each key its row in the other methods' results. Row 0 is for all new keys."""

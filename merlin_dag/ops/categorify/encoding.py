@@ -3,18 +3,24 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
-import numpy as np
 import pyarrow as pa
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.export.keys import codes_of
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.nodes.operator import StatOperator
-from merlin_dag.ops.categorify.counting import ValueCounts, counted, merged
+from merlin_dag.ops.categorify.counting import counted, merged
 from merlin_dag.ops.categorify.importing import nvtabular_codes, read_categories
-from merlin_dag.ops.categorify.learning import Counts, given_values, learned, listing
+from merlin_dag.ops.categorify.learning import (
+    Counted,
+    Counts,
+    by_vocabulary,
+    given_values,
+    learned,
+    listing,
+)
 from merlin_dag.ops.categorify.lowering import imported_codes, with_buckets
 from merlin_dag.ops.categorify.options import ByName, Limits, checked, for_name, reject_unknown
 from merlin_dag.ops.categorify.outputs import (
@@ -24,20 +30,17 @@ from merlin_dag.ops.categorify.outputs import (
     check_options,
     check_types,
     outputs_of,
+    without_null_codes,
 )
-from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
+from merlin_dag.ops.categorify.state import State, as_dict, from_dict
+from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary, hash_unknown, numbered
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_io.discovery.location import PathLike
-from merlin_schema import ColumnSchema, DType, Schema, Tags
+from merlin_schema import ColumnSchema, Schema, Tags
 from merlin_schema import dtype as as_dtype
-from merlin_schema.arrays.column import Column, Lists, Numbers, namespace_of
-from merlin_schema.arrays.hashing import hash_rows
-from merlin_schema.arrays.selection import leaves_of, take, with_leaves
+from merlin_schema.arrays.column import Column, Lists, Numbers
+from merlin_schema.arrays.selection import leaves_of, with_leaves
 from merlin_schema.model.embeddings import embedding_sizes
-
-# By the vocabulary's name, the names of its table's columns, and the types that were counted.
-_Counted: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], ValueCounts]
-_COUNTS = "__counts__"  # The one entry of the state that is not a vocabulary.
 
 
 class Categorify(StatOperator):
@@ -138,15 +141,6 @@ class Categorify(StatOperator):
         op._imported = op._frozen = op.fitted = True
         return op
 
-    @property
-    def vocabularies(self) -> dict[str, pa.Table]:
-        """Each vocabulary by name, as a table of `code`, `kind`, `value` and `count`.
-
-        Three rows of the kinds `padding`, `null` and `unknown` come before those of the kind
-        `value`. The counts cover the fit and its updates, and are null if the values were given.
-        """
-        return {n: listing(v, self._counts.get(n, Counts())) for n, v in self._vocabularies.items()}
-
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output with its input, or with the columns that it combines."""
         return {output.name: list(output.inputs) for output in self._outputs(col_selector)}
@@ -187,7 +181,7 @@ class Categorify(StatOperator):
             encoded[output] = replace(keys[0].with_values(codes), valid=None)
         return encoded
 
-    def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> _Counted:
+    def partial_fit(self, col_selector: ColumnSelector, transformable: Any) -> Counted:
         """Return how often each value occurs in a batch."""
         partials = []
         for _, name, inputs in self._outputs(col_selector):
@@ -196,17 +190,17 @@ class Categorify(StatOperator):
                 partials.append({(name, inputs if inputs[1:] else (name,), seen.dtypes): seen})
         return self.merge_partials(partials)
 
-    def merge_partials(self, partials: list[_Counted]) -> _Counted:
+    def merge_partials(self, partials: list[Counted]) -> Counted:
         """Return the sums of the counts."""
         keys = dict.fromkeys(key for part in partials for key in part)
         return {key: merged([part[key] for part in partials if key in part]) for key in keys}
 
-    def fit_finalize(self, stats: _Counted) -> None:
+    def fit_finalize(self, stats: Counted) -> None:
         """Number the values."""
         tables, counts = self._extended({}, {}, stats)
         self._assign_codes(tables, list(tables), counts)
 
-    def update_finalize(self, stats: _Counted) -> None:
+    def update_finalize(self, stats: Counted) -> None:
         """Number new values after the known ones, whose codes stay. `vocabs` stay as they are."""
         if self.single_table:
             raise ValueError("with single_table, new values would move other columns' codes")
@@ -220,43 +214,38 @@ class Categorify(StatOperator):
         if not self._imported:
             self._assign_codes({})
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self, *, counts: bool = False) -> dict[str, Any]:
         """Return each learned vocabulary by name, as a table of values in the order of codes.
 
         In a single table or an import, a dict holds it as `values`, with its `place` among them.
-        The entry `__counts__` holds the counts. To read a vocabulary, use `vocabularies`.
+        With `counts`, such a dict also holds the counts, as it does in a saved workflow.
         """
-        state: dict[str, Any] = self._learned()
-        if self.single_table or self._imported:
-            state = {
-                name: {"values": table, "place": place, "from_nvtabular": self._imported}
-                for place, (name, table) in enumerate(state.items())
-            }
-        if _COUNTS in state:
-            raise ValueError(f"a vocabulary named {_COUNTS!r} cannot be saved; rename the column")
-        counts = {name: entry._asdict() for name, entry in self._counts.items()}
-        return state | ({_COUNTS: counts} if counts else {})
+        tables = self._learned()
+        order = list(tables) if self.single_table or self._imported else []
+        return as_dict(State(tables, order, self._counts if counts else {}, self._imported))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
-        state = dict(state)
-        stored = state.pop(_COUNTS) if isinstance(state.get(_COUNTS), Mapping) else {}
-        counts = {name: Counts(**entry) for name, entry in stored.items()}
-        placed = {name: entry for name, entry in state.items() if isinstance(entry, Mapping)}
-        self._imported = any(entry["from_nvtabular"] for entry in placed.values())
-        tables = state | {name: entry["values"] for name, entry in placed.items()}
-        self._assign_codes(tables, sorted(placed, key=lambda name: placed[name]["place"]), counts)
+        tables, order, counts, self._imported = from_dict(state)
+        self._assign_codes(tables, order, counts)
         self.fitted = True
+
+    def _saved_state(self) -> dict[str, Any]:
+        own = type(self).state_dict, type(self).load_state_dict  # A subclass's expect tables.
+        is_ours = own == (Categorify.state_dict, Categorify.load_state_dict)
+        return self.state_dict(counts=True) if is_ours else self.state_dict()
+
+    def _listing(self, name: str) -> pa.Table:
+        return listing(self._vocabularies[name], self._counts.get(name, Counts()))
 
     def _summary(self) -> dict[str, Any]:
         counted = {name: c for name, c in self._counts.items() if c.values is not None}
+        pending = {name: counts.pending for name, counts in self._counts.items()}
         return {
             "cardinality": {name: self._cardinality(name) for name in self._vocabularies},
             "nulls": {name: counts.nulls for name, counts in counted.items()},
             "unknown": {name: counts.unknown for name, counts in counted.items()},
-            "waiting": {
-                n: len(c.waiting) for n, c in self._counts.items() if c.waiting is not None
-            },
+            "pending": {name: len(table) for name, table in pending.items() if table is not None},
         }
 
     def _learned(self) -> dict[str, pa.Table]:
@@ -288,22 +277,16 @@ class Categorify(StatOperator):
         if self._imported and in_list:  # NVTabular does not look for nulls there.
             codes[codes == NULL] = UNKNOWN
         if self.num_buckets and (buckets := for_name(self.num_buckets, name)) > 1:
-            xp = namespace_of(codes)
-            if len(rows := xp.flatnonzero(codes == UNKNOWN)):
-                hashes = hash_rows(as_scalars(take(column, rows)) for column in columns)
-                codes[rows] = (hashes % np.uint64(buckets)).astype(codes.dtype) + UNKNOWN
+            hash_unknown(codes, columns, buckets)
         if self._imported and self.single_table:  # It counts the reserved codes from the first.
             codes[codes < self._limits(name).reserved] += vocabulary.first - NULL
         return Numbers(self.dtype, codes)
 
     def _extended(
-        self, known: Mapping[str, pa.Table], past: Mapping[str, Counts], stats: _Counted
+        self, known: Mapping[str, pa.Table], past: Mapping[str, Counts], stats: Counted
     ) -> tuple[dict[str, pa.Table], dict[str, Counts]]:
-        by_name: dict[tuple[str, tuple[str, ...]], list[ValueCounts]] = {}
-        for (name, columns, _), seen in stats.items():
-            by_name.setdefault((name, columns), []).append(seen)
         tables, counts = dict(known), dict(past)
-        for (name, columns), parts in by_name.items():
+        for (name, columns), parts in by_vocabulary(stats).items():
             old = known[name] if name in known else pa.table(dict.fromkeys(columns, pa.nulls(0)))
             limits, keep = self._limits(name), for_name(self.keep_counts, name)
             tables[name], counts[name] = learned(parts, old, past.get(name), limits, keep)
@@ -315,16 +298,10 @@ class Categorify(StatOperator):
         last_names: Sequence[str] = (),
         counts: Mapping[str, Counts] = {},
     ) -> None:
-        vocabularies, before, tables = {}, 0, {**found, **self.vocabs}
-        for name in (*sorted(tables.keys() - last_names), *last_names):
-            table = tables[name]
-            vocabularies[name] = Vocabulary(table, self._limits(name).reserved + before)
-            before += len(table) * self.single_table
-            if (last := vocabularies[name].first + len(table) - 1) > np.iinfo(self._storage).max:
-                raise ValueError(
-                    f"the codes of {name!r} reach {last:,}, which {self.dtype} cannot hold; "
-                    "choose a wider dtype, or set max_size"
-                )
+        tables = {**found, **self.vocabs}
+        names = *sorted(tables.keys() - last_names), *last_names
+        parts = {name: (tables[name], self._limits(name).reserved) for name in names}
+        vocabularies = numbered(parts, self.single_table, self.dtype)
         self._vocabularies, self._counts = vocabularies, dict(counts)
 
     def _cardinality(self, name: str) -> int:
@@ -347,9 +324,4 @@ class Categorify(StatOperator):
             source = ColumnSchema(output.name, dims=(None,))
         column = self.compute_column_schema(output.name, Schema([source]))
         column = column.without_properties("embedding_sizes").with_properties(properties)
-        if source.shape.is_unknown:
-            return column
-        if not source.is_list:
-            return column.with_facts(nullable=False)
-        null_lists_inside = len(source.shape.list_dims) > 1 and source.allow_null_elements
-        return column.with_facts(nullable=source.nullable, allow_null_elements=null_lists_inside)
+        return without_null_codes(column, source)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,14 @@ from merlin_dag.ops.categorify.vocabulary import NULL, UNKNOWN, Vocabulary
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_io import Dataset
 from merlin_io.dataset import contents_of
+from merlin_schema import DType
 from merlin_schema.arrays.arrow import from_numpy, to_numpy
 from merlin_schema.arrays.column import Array
 from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.frames import named_columns, to_arrow
+
+# By the vocabulary's name, the names of its table's columns, and the types that were counted.
+Counted: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[DType, ...]], ValueCounts]
 
 
 class Counts(NamedTuple):
@@ -27,16 +31,16 @@ class Counts(NamedTuple):
         values: How often each value was seen; None if the vocabulary came without counts.
         nulls: How many nulls were seen.
         unknown: How many values were seen and are not counted in `values`.
-        waiting: Values that are too rare so far, the most recently seen first.
-        waiting_counts: How often each of those was seen.
+        pending: Values that are too rare so far, the most recently seen first.
+        pending_counts: How often each of those was seen.
         dimension: The embedding's width, once an update has pinned it.
     """
 
     values: pa.Table | None = None
     nulls: int = 0
     unknown: int = 0
-    waiting: pa.Table | None = None
-    waiting_counts: pa.Table | None = None
+    pending: pa.Table | None = None
+    pending_counts: pa.Table | None = None
     dimension: int | None = None
 
 
@@ -64,6 +68,14 @@ def given_values(name: str, source: Any) -> pa.Table:
     return table
 
 
+def by_vocabulary(stats: Counted) -> dict[tuple[str, tuple[str, ...]], list[ValueCounts]]:
+    """Return the counts in all types, by each vocabulary's name and columns."""
+    parts: dict[tuple[str, tuple[str, ...]], list[ValueCounts]] = {}
+    for (name, columns, _), seen in stats.items():
+        parts.setdefault((name, columns), []).append(seen)
+    return parts
+
+
 def learned(
     parts: Sequence[ValueCounts], known: pa.Table, past: Counts | None, limits: Limits, keep: int
 ) -> tuple[pa.Table, Counts]:
@@ -82,19 +94,19 @@ def learned(
     if len(known):
         new, counts = new.filter(from_numpy(places < 0)), counts[places < 0]
     stale, stale_counts = new.slice(0, 0), counts[:0]
-    if past.waiting is not None and past.waiting_counts is not None:
-        places, earlier = _places(new, past.waiting), to_numpy(past.waiting_counts[0])
+    if past.pending is not None and past.pending_counts is not None:
+        places, earlier = _places(new, past.pending), to_numpy(past.pending_counts[0])
         counts = counts + np.append(earlier, 0)[places]
         order = np.argsort(-counts, kind="stable")
         new, counts = new.take(from_numpy(order)), counts[order]
         unseen = np.setdiff1d(np.arange(len(earlier)), places)
-        stale, stale_counts = past.waiting.take(from_numpy(unseen)), earlier[unseen]
+        stale, stale_counts = past.pending.take(from_numpy(unseen)), earlier[unseen]
     admitted = int(np.count_nonzero(counts >= limits.freq_threshold))
     if limits.max_values is not None:
         admitted = min(admitted, max(limits.max_values - len(known), 0))
-    waiting = _first(_joined([new.slice(admitted), stale]), keep) if keep else None
-    waited = _as_table(np.append(counts[admitted:][:keep], stale_counts)[:keep])
-    now = past._replace(waiting=waiting, waiting_counts=waited if keep else None)
+    pending = _first(_joined([new.slice(admitted), stale]), keep) if keep else None
+    kept = _as_table(np.append(counts[admitted:][:keep], stale_counts)[:keep])
+    now = past._replace(pending=pending, pending_counts=kept if keep else None)
     if past.values is not None:
         present, added = int(seen.counts.sum()), int(gained.sum() + counts[:admitted].sum())
         now = now._replace(
@@ -109,7 +121,7 @@ def learned(
 
 
 def listing(vocabulary: Vocabulary, counts: Counts) -> pa.Table:
-    """Return a vocabulary as `Categorify.vocabularies` describes it."""
+    """Return a vocabulary as `Workflow.vocabulary` describes it."""
     size, table = len(vocabulary), vocabulary.table.combine_chunks()
     values = table.to_struct_array() if table.num_columns > 1 else table[0]
     reserved = pa.array([0, counts.nulls, counts.unknown], pa.int64())

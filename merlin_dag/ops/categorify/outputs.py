@@ -36,6 +36,16 @@ def outputs_of(selector: ColumnSelector, combines: bool, name_sep: str) -> list[
     return outputs
 
 
+def without_null_codes(codes: ColumnSchema, source: ColumnSchema) -> ColumnSchema:
+    """Return a column of codes, in which only the source's null lists are still null."""
+    if source.shape.is_unknown:
+        return codes
+    if not source.is_list:
+        return codes.with_facts(nullable=False)
+    null_lists_inside = len(source.shape.list_dims) > 1 and source.allow_null_elements
+    return codes.with_facts(nullable=source.nullable, allow_null_elements=null_lists_inside)
+
+
 def check_names(selector: ColumnSelector, outputs: Sequence[Output], name_sep: str) -> None:
     """Raise if two vocabularies or two outputs would have one name."""
     entries = (e if isinstance(e, str) else name_sep.join(e) for e in selector.grouped_names)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from merlin_dag.indexing.key_index import KeyIndex
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.ops.bases import BuiltIn, Columns, check_key, raise_errors, wrong_type
-from merlin_dag.ops.join import comparable, with_schema
-from merlin_dag.ops.kernels.lookup import Lookup
+from merlin_dag.ops.bases import Columns, check_key, raise_errors, wrong_type
+from merlin_dag.ops.join import TableJoin, comparable, with_schema
 from merlin_dag.ops.kernels.numbers import as_scalars
 from merlin_dag.ops.kernels.timeline import Timeline, earlier, rough_order
 from merlin_dag.ops.kernels.windows import take_or_null
@@ -27,6 +27,7 @@ from merlin_schema.arrays.arrow import from_arrow
 from merlin_schema.arrays.categoricals import decoded
 from merlin_schema.arrays.column import Array, Column
 from merlin_schema.arrays.devices import DeviceCopies, common_namespace
+from merlin_schema.arrays.export import as_arrow
 from merlin_schema.arrays.group_ids import group_ids
 from merlin_schema.arrays.selection import take
 from merlin_schema.constraints.guarantees import guaranteed_once_read
@@ -37,13 +38,13 @@ from merlin_schema.model.values import as_names
 class _Index(NamedTuple):
     """A table's distinct keys, and its rows that have a time, sorted."""
 
-    keys: Lookup | None
+    keys: KeyIndex | None
     line: Timeline
     times: DeviceCopies
     columns: dict[str, DeviceCopies]
 
 
-class JoinAsOf(BuiltIn):
+class JoinAsOf(TableJoin):
     """Adds the columns of a table's latest row at or before each row's time, or nulls.
 
     The rows stay, in their order. Of the table's rows at one instant, the last one counts.
@@ -59,9 +60,8 @@ class JoinAsOf(BuiltIn):
             is made from the events themselves.
     """
 
-    _table_argument = "table"
     _onnx_advice = "join the data first, and export a workflow that takes the joined columns"
-    columnwise = _reads_unselected = True
+    _reads_unselected = True
 
     def __init__(
         self,
@@ -77,7 +77,12 @@ class JoinAsOf(BuiltIn):
             raise TypeError(f"on names the one column of times, not {on!r}; keys go in by")
         self.on, self.by, self.unit = on, list(as_names(by, "by")), as_unit(unit)
         self.tolerance, self.dependencies = _as_tolerance(tolerance), [*self.by, on]
-        self.allow_exact_matches, dataset = allow_exact_matches, Dataset(table)
+        self.allow_exact_matches = allow_exact_matches
+        self._set_table(Dataset(table))
+
+    def _set_table(self, dataset: Dataset) -> None:
+        for name in ("_index", "_large_table", "partition_keys"):
+            vars(self).pop(name, None)
         self._table: Any = dataset
         self._schema = guaranteed_once_read(inherited_schema(dataset))
         if missing := [name for name in self.dependencies if name not in self._schema]:
@@ -139,11 +144,7 @@ class JoinAsOf(BuiltIn):
         """Return each row's key as the table numbers it, and whether the table has it."""
         if self._index.keys is None or not rows:
             return xp.zeros(rows, np.int64), xp.full(rows, not keys, bool)
-        groups, firsts, _ = group_ids([as_scalars(key) for key in keys])
-        ours, theirs = map(xp.asarray, self._index.keys.matches([take(k, firsts) for k in keys]))
-        known = xp.full(len(firsts), -1, np.int64)
-        known[ours] = theirs
-        codes = known[xp.asarray(groups)]
+        codes = xp.asarray(self._index.keys.codes(list(map(as_scalars, keys))), np.int64)
         return xp.maximum(codes, 0), codes >= 0
 
     @cached_property
@@ -155,7 +156,8 @@ class JoinAsOf(BuiltIn):
         codes, count = np.zeros(len(times), np.int64), 1
         if keys and len(times):
             codes, firsts, _ = group_ids(keys)
-            lookup, count = Lookup([take(key, firsts) for key in keys]), len(firsts)
+            distinct = [as_arrow(take(key, firsts)) for key in keys]
+            lookup, count = KeyIndex(pa.table(distinct, self.by)), len(firsts)
         rows = np.arange(len(times)) if timed is None else np.flatnonzero(timed)
         line = Timeline(codes[rows], count, times[rows])
         rows = rows[line.order]
@@ -180,15 +182,6 @@ class JoinAsOf(BuiltIn):
         self, col_selector: ColumnSelector, given: Mapping[str, pa.Field]
     ) -> dict[str, pa.Field]:
         return {name: given[name] for name in col_selector.names if name in given} | self._logical
-
-    def _table_schema(self) -> Schema:
-        return self._schema
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return copy.copy(self)  # Nothing changes the table.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def _column_errors(self, left: Schema, selector: ColumnSelector) -> Iterator[Finding]:
         time = left[self.on]

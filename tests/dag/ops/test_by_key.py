@@ -333,7 +333,10 @@ def test_sums_and_variances_lose_no_digits():
 def test_an_update_may_bring_wider_types():
     narrow = ["k", "v"] >> ops.ReduceDtypeSize()
     workflow = Workflow(narrow["k"] >> ops.JoinGroupby(narrow["v"], "min"))
-    workflow.fit(pa.table({"k": [1, 2], "v": [None, 5]})).update({"k": [1, 999], "v": [500, -900]})
+    with pytest.warns(UserWarning, match="was int8 and is now int16"):
+        workflow.fit(pa.table({"k": [1, 2], "v": [None, 5]})).update(
+            {"k": [1, 999], "v": [500, -900]}
+        )
     assert workflow.transform({"k": [1, 2, 999]})["k_v_min"].tolist() == [500, 5, -900]
 
 

@@ -278,7 +278,7 @@ def test_state_is_tables_and_two_fits_do_not_share_it():
     node = ["x"] >> Categorify()
     first, _ = run(node, x=["b", "a", "b"]), run(node, x=["a"])
     state = first[0].graph.operators(Categorify)[0].state_dict()
-    assert (list(state), state["x"]) == (["x", "__counts__"], pa.table({"x": ["b", "a"]}))
+    assert state == {"x": pa.table({"x": ["b", "a"]})}
     restored = Categorify()
     restored.load_state_dict(state)
     assert codes(Workflow(["x"] >> restored), ["a", "b", "z"]) == [4, 3, 2]

@@ -61,6 +61,14 @@ def test_what_has_no_similarity_is_refused(columns, arguments, message):
         Workflow(columns >> ops.ColumnSimilarity(*arguments)).fit({"a": [0], "b": [1], "x": [0.5]})
 
 
+@pytest.mark.parametrize("metric", ["cosine", "tfidf"])
+def test_a_row_is_exactly_as_similar_to_itself_as_can_be(metric):
+    rng, ids = np.random.default_rng(0), np.arange(40)
+    features = rng.normal(size=(40, 30)) * (rng.random((40, 30)) < 0.5) * 1e200
+    workflow = Workflow([["a", "b"]] >> ops.ColumnSimilarity(features, metric=metric))
+    assert set(workflow.transform({"a": ids, "b": ids})["a_b_sim"].tolist()) == {1}
+
+
 def test_a_dropped_column_is_not_read_and_a_new_fit_decides_anew(tmp_path):
     workflow = Workflow(ops.Categorify() >> ops.DropLowCardinality() >> ops.Normalize())
     workflow.fit({"a": [1, 1], "b": [1, 2]}).save(tmp_path)
@@ -95,7 +103,8 @@ def test_a_later_value_that_does_not_fit_is_an_error_in_onnx_too(later, rule):
 
 
 def test_an_update_widens_the_type():
-    workflow = Workflow(ops.ReduceDtypeSize()).fit({"n": [-1, 5]}).update({"n": [1000, 2]})
+    with pytest.warns(UserWarning, match="was int8 and is now int16"):
+        workflow = Workflow(ops.ReduceDtypeSize()).fit({"n": [-1, 5]}).update({"n": [1000, 2]})
     assert workflow.transform(pa.table({"n": [-7, 1000]}))["n"].type == pa.int16()
     assert workflow.last_update.to_pydict()["after"] == [1000]
 

@@ -10,6 +10,7 @@ from merlin.dag.operator import Operator
 from merlin.dag.ops.stat_operator import StatOperator
 from merlin.dag.selector import ColumnSelector
 from merlin.schema import Schema
+from merlin_dag.ops import Categorify
 from merlin_schema import ValidationError
 
 _WRAPPERS: dict[type, type["BuiltIn"]] = {}
@@ -136,7 +137,7 @@ class BuiltIn(Operator):
 
     def _state(self) -> dict[str, Any] | None:
         """Return the statistics, if there are any."""
-        return self.native.state_dict() if getattr(self.native, "fitted", False) else None
+        return state_of(self.native) if getattr(self.native, "fitted", False) else None
 
 
 class BuiltInStat(BuiltIn, StatOperator):
@@ -157,12 +158,12 @@ class BuiltInStat(BuiltIn, StatOperator):
     def fit(self, col_selector: ColumnSelector, ddf: Any) -> Any:
         """Return the statistics of a Dask frame, computed."""
         workflow = merlin_dag.Workflow(col_selector.to_native() >> self.native).fit(ddf)
-        return workflow.graph.output_node.op.state_dict()
+        return state_of(workflow.graph.output_node.op)
 
     def fit_finalize(self, dask_stats: Any) -> None:
         """Add statistics to those of other columns, as one operator may serve several nodes."""
         native = copy.copy(self.native)
-        state = native.state_dict()
+        state = state_of(native)
         for key, value in dask_stats.items():
             state[key] = {**state.get(key, {}), **value} if isinstance(value, dict) else value
         native.load_state_dict(state)
@@ -188,6 +189,12 @@ def arguments_of(native: merlin_dag.Operator) -> dict[str, Any]:
     """Return the arguments that an operator of merlin-schema was made with."""
     parameters = inspect.signature(type(native)).parameters.values()
     return {p.name: getattr(native, p.name) for p in parameters if p.kind is not p.VAR_KEYWORD}
+
+
+def state_of(native: Any) -> dict[str, Any]:
+    """Return all the statistics of an operator of merlin-schema, with a vocabulary's counts."""
+    has_counts = type(native) is Categorify
+    return native.state_dict(counts=True) if has_counts else native.state_dict()
 
 
 def rebuilt(kind: Any, arguments: dict[str, Any], state: dict[str, Any] | None) -> Any:
