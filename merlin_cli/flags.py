@@ -94,7 +94,10 @@ def add_dialect_flag(parser: argparse.ArgumentParser, default: str) -> None:
 
 def add_schema_flags(parser: argparse.ArgumentParser) -> None:
     """Add `--table-name` and `--sql-dialect`, which `SchemaInput.parse` takes."""
-    help = "the table to read, if an ODCS, JSON Schema or SQL file has several"
+    help = (
+        "the table to read, if an ODCS, JSON Schema or SQL file has several; "
+        "on writing one of those, the name for a schema that has none"
+    )
     parser.add_argument("--table-name", metavar="NAME", help=help)
     help = "the dialect of SQL files, such as postgres, mysql, bigquery or snowflake"
     parser.add_argument("--sql-dialect", metavar="NAME", help=help)

@@ -11,7 +11,8 @@ from merlin_cli.inputs import InputError, SchemaInput, reason_for
 from merlin_cli.outcome import UsageError
 from merlin_schema import Report, Schema
 from merlin_schema.charsets import decode
-from merlin_schema.dialects import FOREIGN, saving
+from merlin_schema.dialects import saving
+from merlin_schema.dialects.dialect import LOSSLESS
 from merlin_schema.stores import small_files
 from merlin_schema.stores.small_files import Options
 from merlin_schema.text import counted
@@ -21,7 +22,7 @@ _EDITOR_HINTS = ("# proto-file:", "# proto-message:")
 
 
 def refuse_overwriting(path: str, storage_options: Options, unless: Schema | None = None) -> None:
-    """Raise `UsageError` if a file is here, `unless` it holds that schema and no comments."""
+    """Raise `UsageError` if a file is here, `unless` it holds that schema and nothing else."""
     with writing(path):
         try:
             content = small_files.read(path, storage_options)[0]
@@ -33,10 +34,8 @@ def refuse_overwriting(path: str, storage_options: Options, unless: Schema | Non
                 f"{path} has comments, which would be lost; choose another name, or pass --force"
             )
         with suppress(InputError):
-            # A file in another language may hold more than its schema does.
-            if (old := SchemaInput(content, path).parse()) == unless and not (
-                old.origin.dialect in FOREIGN and old.origin.findings
-            ):
+            old = SchemaInput(content, path).parse()
+            if old == unless and old.origin.dialect in LOSSLESS:
                 return
     if content:
         raise UsageError(f"{path} exists; choose another name, or pass --force to replace it")
@@ -50,7 +49,7 @@ def write_schema(
     source: SchemaInput | None,
 ) -> tuple[Report, list[str]]:
     """Save a schema, or raise `UsageError`. Return the facts that were lost, and a summary."""
-    if dialect in FOREIGN and arguments.table_name and not schema.name:
+    if dialect not in LOSSLESS and arguments.table_name and not schema.name:
         schema = schema.with_facts(name=arguments.table_name)
     with writing(path):
         options = flags.storage_options(arguments)

@@ -8,6 +8,7 @@ from merlin_cli.inputs import SchemaInput
 from merlin_cli.outcome import Outcome, Status
 from merlin_cli.overwriting import refuse_overwriting, write_schema
 from merlin_schema import Report
+from merlin_schema.dialects.dialect import LOSSLESS
 from merlin_schema.dialects.saving import dialect_for
 
 
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="IN", help="a schema file, or a dataset's folder")
     add("target", metavar="OUT", help="the file to write: .pbtxt, .json, .pb, .yaml or .sql")
-    flags.add_dialect_flag(parser, "that of IN, or native if that has no such suffix")
+    flags.add_dialect_flag(parser, "that of IN, or else the one that has OUT's suffix")
     add("--force", action="store_true", help="replace OUT, whatever it holds")
     flags.add_schema_flags(parser)
     flags.add_output_flags(parser)
@@ -34,5 +35,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         refuse_overwriting(target, storage_options, unless=schema)
     dialect = arguments.dialect or dialect_for(schema, target)
     lost, summary = write_schema(schema, target, dialect, arguments, file)
+    if not arguments.dialect and dialect in LOSSLESS and target.lower().endswith(".schema.json"):
+        summary.append("For a JSON Schema, pass --dialect json-schema.")
     report = Report(warnings=schema.origin.findings) + lost
     return console.report(Outcome(report, Status.OK, summary, has_verdict=False), arguments.format)

@@ -15,8 +15,8 @@ from merlin_cli.outcome import Outcome, Status, UsageError, status_of
 from merlin_cli.overwriting import has_comments, refuse_overwriting, write_schema, writing
 from merlin_cli.profiles import is_saved, profile_at
 from merlin_schema import Report, Schema, ValidationError, dumps, lint
-from merlin_schema.dialects import FOREIGN
-from merlin_schema.dialects.saving import dialect_for, encoding_of
+from merlin_schema.dialects.dialect import DIALECTS, LOSSLESS
+from merlin_schema.dialects.saving import dialect_for, dialect_with, encoding_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,19 +41,24 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         source = SchemaInput.read(arguments.update, options) if arguments.update else None
         old = source.parse(arguments) if source else None
         in_place = source is not None and _is_same(source.path, arguments.target or source.path)
-        dialect = arguments.dialect or dialect_for(Schema() if old is None else old, target)
-        if target != "-":
+        base = Schema() if old is None else old
+        if target == "-":
+            dialect = arguments.dialect or dialect_with(base, arguments.format)
+        else:
+            dialect = arguments.dialect or dialect_for(base, target)
             _check_target(target, dialect, source if in_place else None, arguments)
         schema = _inferred(arguments.paths, old, arguments)
     except InputError as error:
         console.complain(Outcome(error.report, status_of(error.report)), arguments.format)
         return Status.COULD_NOT_CHECK
     if target == "-":
+        usual = next(iter(DIALECTS[dialect].encodings.values()))
+        encoding = usual if arguments.format == "text" else arguments.format
         try:
             console.write(
-                dumps(schema, arguments.format, dialect, sql_dialect=arguments.sql_dialect).decode()
+                dumps(schema, encoding, dialect, sql_dialect=arguments.sql_dialect).decode()
             )
-        except ValueError as error:  # A plug-in's dialect may lack that encoding.
+        except ValueError as error:  # The dialect may lack that encoding.
             raise UsageError(str(error)) from None
         if old is not None:
             console.complain(_outcome(old, schema, ["Nothing was saved."]))
@@ -67,7 +72,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
             f"{target} has comments, which would be lost; make these changes by hand, "
             "save to another file with -o, or pass --force"
         )
-    if in_place and not arguments.force and schema.origin.dialect in FOREIGN:
+    if in_place and not arguments.force and schema.origin.dialect not in LOSSLESS:
         console.complain(_outcome(old, schema, ["Nothing was saved."]))
         raise UsageError(
             f"{target} may hold more than this table's schema, which would be lost; make these "

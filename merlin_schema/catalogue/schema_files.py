@@ -112,7 +112,13 @@ RULES: tuple[CatalogueEntry, ...] = (
         "warning",
         "A fact did not carry over to or from ODCS, JSON Schema or SQL.",
         "On writing, the file lacks the fact or states it differently, so keep the native file "
-        "as the source. On reading, a remark is dropped, or a constraint cannot be evaluated. "
-        "Such a constraint is kept as `unevaluated`, and every check reports it as unchecked.",
+        "as the source. On reading, a remark is dropped, or a fact is only approximated.",
+    ),
+    CatalogueEntry(
+        "schema.unevaluated",
+        "warning",
+        "A constraint from ODCS, JSON Schema or SQL cannot be evaluated.",
+        "It is kept as text, in the fact `unevaluated`, and every check reports it as unchecked. "
+        "Restate it as a rule, or remove it.",
     ),
 )

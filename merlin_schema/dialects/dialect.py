@@ -12,7 +12,9 @@ from merlin_schema.report import Finding
 class Dialect:
     """A language for schema files. An entry point in the group `merlin_schema.dialects` adds one.
 
-    `read` and `write` also return a finding for each fact that they could not carry over.
+    `read` and `write` also return a finding for each fact that they could not carry over. Both
+    take `**options`: those of `table_name` and `sql_dialect` that the caller gave, and any that a
+    later release adds. A dialect ignores the ones that it has no use for.
 
     Attributes:
         encodings: The name of each encoding by its suffix, as in `{".yaml": "yaml"}`.
@@ -22,12 +24,12 @@ class Dialect:
     """
 
     encodings: Mapping[str, str]
-    read: Callable[[bytes, str], tuple[Schema, Sequence[Finding]] | None]
-    write: Callable[[Schema, str], tuple[bytes, Sequence[Finding]]]
+    read: Callable[..., tuple[Schema, Sequence[Finding]] | None]
+    write: Callable[..., tuple[bytes, Sequence[Finding]]]
 
 
-# The built-in dialects that may lose facts. Their `read` and `write` take options as keywords.
-FOREIGN = ("odcs", "json-schema", "sql")
+# A file in any other dialect may hold more, or less, than its schema does.
+LOSSLESS = ("native", "tfmd")
 
 DIALECTS: Registry[Dialect] = Registry(
     "merlin_schema.dialects",

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from merlin_schema.dialects.dialect import DIALECTS, FOREIGN
+from merlin_schema.dialects.dialect import DIALECTS
 from merlin_schema.errors import SchemaError, SchemaWarning
 from merlin_schema.model.origin import Origin
 from merlin_schema.model.schema import Schema
@@ -68,7 +68,7 @@ def read(content: bytes, name: str, **options: str | None) -> tuple[Schema, list
             continue
         tried.append(dialect.read)
         try:
-            found = dialect.read(content, name, **(options if dialect_name in FOREIGN else {}))
+            found = dialect.read(content, name, **given(options))
         except SchemaError as error:
             errors.append(error)
             continue
@@ -81,6 +81,11 @@ def read(content: bytes, name: str, **options: str | None) -> tuple[Schema, list
             schema = schema.with_facts(origin=origin)
         return schema, [*unknown, *lost]
     raise errors[-1]
+
+
+def given(options: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the options that a dialect is passed."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def warn_of(dropped: Sequence[Finding]) -> None:

@@ -13,7 +13,7 @@ from merlin_schema.model.schema import Schema
 from merlin_schema.v1 import schema_pb2
 
 
-def _read(content: bytes, name: str) -> tuple[Schema, tuple[()]]:
+def _read(content: bytes, name: str, **_: str) -> tuple[Schema, tuple[()]]:
     """Read either dialect, since only parsing tells them apart. Never return None.
 
     So its diagnosis stands for a file that no other dialect claims.
@@ -26,7 +26,7 @@ def _read(content: bytes, name: str) -> tuple[Schema, tuple[()]]:
 
 
 def _dialect(to_message: Callable[[Schema], Message], *, for_merlin: bool) -> Dialect:
-    def write(schema: Schema, encoding: str) -> tuple[bytes, tuple[()]]:
+    def write(schema: Schema, encoding: str, **_: str) -> tuple[bytes, tuple[()]]:
         message = to_message(schema)
         if encoding == "text":
             return text.write(message, compact=not for_merlin), ()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from merlin_schema.dialects import loading
-from merlin_schema.dialects.dialect import DIALECTS, FOREIGN
+from merlin_schema.dialects.dialect import DIALECTS
 from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.schema import Schema
 from merlin_schema.report import Finding
@@ -32,8 +32,8 @@ def save(
         path: A path or any fsspec URL. Its suffix picks the encoding: `.pbtxt`, `.json` or `.pb`;
             `.yaml` for ODCS, and `.sql` for SQL.
         dialect: `native`, `tfmd` for Merlin and TFX to read, `odcs`, `json-schema`, `sql`, or a
-            plug-in's. By default the dialect that the schema was loaded in. It is `native` for a
-            new schema, and in place of ODCS, JSON Schema or SQL if the suffix is not theirs.
+            plug-in's. By default the dialect that the schema was loaded in, or `native` for a new
+            one. If that dialect lacks the suffix, it is the first of these that has it.
         storage_options: Passed to the file system, such as an S3 endpoint and its keys.
         sql_dialect: For `sql`, a dialect such as `postgres`; by default `duckdb`.
 
@@ -54,12 +54,9 @@ def dumps(
     An encoding also goes by its suffix, as in `pbtxt`.
     """
     require_schema(schema, "the first argument")
-    suffix = f".{encoding.removeprefix('.')}"
-    dialect = dialect_for(schema, f"schema{suffix}") if dialect is None else dialect
+    dialect = dialect_with(schema, encoding) if dialect is None else dialect
     encodings = DIALECTS[dialect].encodings
-    known = encodings.get(suffix, encoding)
-    if known == "text" and dialect in FOREIGN:  # Each has one encoding, which is text.
-        known = next(iter(encodings.values()))
+    known = encodings.get(f".{encoding.removeprefix('.')}", encoding)
     if known not in encodings.values():
         raise ValueError(
             f"the encoding is {one_of(map(repr, encodings.values()))}, not {encoding!r}"
@@ -85,8 +82,17 @@ def write(
 
 def dialect_for(schema: Schema, path: str) -> str:
     """Return the dialect in which to save a schema when none is named."""
+    return dialect_with(schema, _suffix(path))
+
+
+def dialect_with(schema: Schema, encoding: str) -> str:
+    """Return the schema's own dialect, unless only another has this encoding or suffix."""
     own = schema.origin.dialect
-    return "native" if own in FOREIGN and _suffix(path) not in DIALECTS[own].encodings else own
+    for name in (own, *DIALECTS.builtin):
+        encodings = DIALECTS[name].encodings
+        if f".{encoding.removeprefix('.')}" in encodings or encoding in encodings.values():
+            return name
+    return own
 
 
 def encoding_of(path: str, dialect: str) -> str:
@@ -94,12 +100,7 @@ def encoding_of(path: str, dialect: str) -> str:
     suffix, encodings = _suffix(path), DIALECTS[dialect].encodings
     if suffix in encodings:
         return encodings[suffix]
-    others = [
-        repr(name) for name in FOREIGN if suffix != ".json" and suffix in DIALECTS[name].encodings
-    ]
-    advice = f"end it in {one_of(encodings)}" + "".join(
-        f", or name the dialect {name}" for name in others
-    )
+    advice = f"end it in {one_of(encodings)}"
     raise ValueError(f"cannot tell the encoding of {without_credentials(path)!r}: {advice}")
 
 
@@ -110,8 +111,7 @@ def _suffix(path: str) -> str:
 def _encode(
     schema: Schema, encoding: str, dialect: str, name: str, sql_dialect: str | None
 ) -> tuple[bytes, Sequence[Finding]]:
-    options = {"sql_dialect": sql_dialect} if dialect in FOREIGN else {}
+    options = loading.given({"sql_dialect": sql_dialect})
     content, lost = DIALECTS[dialect].write(schema, encoding, **options)
-    if dialect not in FOREIGN:  # Those have read it back, to find their losses.
-        loading.read(content, name)  # Never replace a good file with one that would be refused.
+    loading.read(content, name)  # Never replace a good file with one that would be refused.
     return content, lost

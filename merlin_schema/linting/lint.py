@@ -15,9 +15,14 @@ from merlin_schema.model.arguments import require_schema
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tags import Tags
-from merlin_schema.model.tfmd_fields import has_version_comparator, undefined_domain
+from merlin_schema.model.tfmd_fields import (
+    UNEVALUATED_HELP,
+    has_version_comparator,
+    undefined_domain,
+)
 from merlin_schema.near_names import NearNames
 from merlin_schema.report import Finding, Report
+from merlin_schema.text import printable, shortened
 
 _REMOVE = "state what it needs, or remove it"
 
@@ -47,7 +52,17 @@ def lint(schema: Schema) -> Report:
     # A selection keeps the origin of the whole file, with remarks on columns that it left out.
     present = {"", *(path for path, _ in columns)}
     noticed = [finding for finding in schema.origin.findings if finding.column in present]
+    told = {finding.column for finding in noticed if finding.rule == "schema.unevaluated"}
+    for path, owner in [("", schema), *columns]:
+        warnings += _unevaluated(owner, path) if path not in told else ()
     return Report(errors=_by_line(errors), warnings=_by_line(noticed + warnings))
+
+
+def _unevaluated(owner: Schema | ColumnSchema, path: str) -> Iterator[Finding]:
+    whose, location = f" of `{path}`" if path else "", owner.origin.locate("unevaluated")
+    for text in owner.unevaluated:
+        message = printable(f"`{shortened(text)}`{whose} cannot be evaluated")
+        yield Finding("schema.unevaluated", path, message, UNEVALUATED_HELP, location=location)
 
 
 def _by_line(findings: list[Finding]) -> tuple[Finding, ...]:

@@ -54,11 +54,11 @@ def validate_schemas(
     warnings: list[Finding] = []
     for finding, contradicted in _compare(ancestors_schema, input_schema, strict_dtypes):
         (errors if contradicted else warnings).append(finding)
-    for constraint in constraints_of(_as_given(input_schema, ancestors_schema)):
-        if not constraint.follows_from(ancestors_schema):
-            gap = constraint.gap(ancestors_schema)
-            message = f"the step needs {gap.needed}, but upstream {gap.promised}"
-            warnings.append(Finding(gap.rule, "", message, gap.help))
+    needs = constraints_of(_as_given(input_schema, ancestors_schema))
+    gaps = [need.gap(ancestors_schema) for need in needs if not need.follows_from(ancestors_schema)]
+    for gap in (*gaps, *_unevaluated_gaps(ancestors_schema, input_schema, "the table ")):
+        message = f"the step needs {gap.needed}, but upstream {gap.promised}"
+        warnings.append(Finding(gap.rule, "", message, gap.help))
     report = Report(errors=(*errors, *lint(output_schema).errors), warnings=tuple(warnings))
     if not report.ok:
         raise ValidationError(report)
@@ -147,9 +147,15 @@ def _gaps(promise: ColumnSchema, need: ColumnSchema, strict: bool) -> Iterator[G
     for constraint in ListLengths.of(need) if mistyped else constraints_of(need):
         if not constraint.follows_from(promise):
             yield constraint.gap(promise)
+    yield from _unevaluated_gaps(promise, need)
+
+
+def _unevaluated_gaps(
+    promise: Schema | ColumnSchema, need: Schema | ColumnSchema, whose: str = ""
+) -> Iterator[Gap]:
     for text in need.unevaluated:
         if text not in promise.unevaluated:
-            yield Gap("promise.constraint", "unevaluated", f"to meet `{text}`")
+            yield Gap("promise.constraint", "unevaluated", f"{whose}to meet `{text}`")
 
 
 def _type_gap(promise: ColumnSchema, need: ColumnSchema, strict: bool, contradicted: bool) -> Gap:

@@ -1,4 +1,4 @@
-"""The standard `tfmd` fields that columns and schemas keep without interpreting them."""
+"""What columns and schemas keep without interpreting it: `tfmd` fields, and `unevaluated`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ _NOT_CONSTRAINTS = {
 }
 _JUDGED_BY_PART = {"int_domain", *(n.partition(".")[0] for n in _NOT_CONSTRAINTS if "." in n)}
 _SHARED_DOMAINS = {"string_domain", "float_domain", "int_domain"}
+UNEVALUATED_HELP = "checks report it as unchecked; restate it as a rule, or remove it"
 
 
 def unevaluated(owner: ColumnSchema | Schema) -> list[str]:

@@ -24,7 +24,7 @@ def sample(schema: Schema, rows: int, seed: int = 0, *, environment: str | None 
 
     Raises:
         ValueError: So many rows cannot meet the schema. The message names the conflict,
-            or the rule or foreign key that no draw meets.
+            or the rule, foreign key or `unevaluated` constraint that no draw is known to meet.
     """
     sampler = Sampler(schema, rows, seed, environment)
     sampler.require_rules_met()

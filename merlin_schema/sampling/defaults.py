@@ -21,7 +21,7 @@ from merlin_schema.model.shapes import Dimension
 from merlin_schema.model.tags import Tags
 from merlin_schema.model.values import kind_of
 from merlin_schema.sampling.bounds import DAY
-from merlin_schema.text import printable
+from merlin_schema.text import printable, shortened
 
 _YEAR = tuple((datetime.date(year, 1, 1) - datetime.date(1970, 1, 1)).days for year in (2024, 2025))
 _CLASSES = (Tags.CLASSIFICATION, Tags.MULTI_CLASS, Tags.MULTI_CLASS_CLASSIFICATION)
@@ -48,6 +48,7 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
         elif constraint.rules[0] not in _MET:
             whose = f"`{printable('.'.join(path))}`" if path else "the table"
             raise ValueError(f"cannot sample: no sampler meets `{constraint.facts[0]}` of {whose}")
+    _refuse_unevaluated(schema, "the table")
 
     def definite(
         columns: Iterable[ColumnSchema], as_list: Mapping[str, bool]
@@ -55,6 +56,7 @@ def sampled_columns(schema: Schema, environment: str | None) -> dict[str, Column
         for column in columns:
             if column.deprecated or not is_in_environment(column, schema, environment):
                 continue
+            _refuse_unevaluated(column, f"`{column.name}`")
             if column.fields:
                 column = column.with_facts(fields=definite(column.fields, {}))
             if (dtype := _dtype(column)) != column.dtype:
@@ -111,6 +113,12 @@ def lengths(dim: Dimension, lists_per_row: int) -> tuple[int, int]:
     low = dim.min if dim.max == 0 else max(dim.min, 1)
     spare = 7 if dim.max is None else min(dim.max - low, 99)
     return low, low + min(spare, _CROWDED_ROW // max(lists_per_row, 1))
+
+
+def _refuse_unevaluated(owner: Schema | ColumnSchema, whose: str) -> None:
+    for text in owner.unevaluated:
+        fault = printable(f"`{shortened(text)}` of {whose} cannot be evaluated")
+        raise ValueError(f"cannot sample: {fault}; restate it as a rule, or remove it")
 
 
 def _refuse_foreign_key(key: ForeignKeyConstraint, environment: str | None) -> None:

@@ -36,7 +36,7 @@ def test_findings_show_the_line_and_what_is_not_evaluated_never_passes(capsys):
     assert "t.sql:3" in out
     assert "a BIGINT CHECK (a >= 0)," in out
     assert main(["convert", "t.sql", "t.pbtxt", *FLAGS]) == 0
-    assert "warning[convert.lost]" in capsys.readouterr().out
+    assert "warning[schema.unevaluated]" in capsys.readouterr().out
     assert load("t.pbtxt").origin.dialect == "native"
     assert main(["validate", "t.pbtxt", "--data", "t.csv", "--ignore", "value.min"]) == 2
 
@@ -50,6 +50,23 @@ def test_convert_reports_what_it_loses(target, dialect, is_lost, capsys):
     assert main(["convert", "s.pbtxt", target, "--dialect", dialect]) == 0
     assert ("warning[convert.lost]" in capsys.readouterr().out) == is_lost
     assert load(target).origin.dialect == dialect
+
+
+def test_convert_does_not_replace_a_file_that_may_hold_more(capsys):
+    script = "-- SQL dialect: duckdb\nCREATE TABLE t (a int); INSERT INTO t VALUES (1);"
+    Path("x.sql").write_text(script)
+    assert main(["convert", "x.sql", "x.sql"]) == 2
+    assert "--force" in capsys.readouterr().err
+    assert Path("x.sql").read_text() == script
+
+
+def test_a_suffix_that_only_one_dialect_has_picks_it(capsys):
+    Path("s.pbtxt").write_text('column { name: "a" dtype: "int64" }')
+    for target, dialect in (("o.yaml", "odcs"), ("o.sql", "sql"), ("o.schema.json", "native")):
+        assert main(["convert", "s.pbtxt", target, "--table-name", "t"]) == 0
+        assert load(target).origin.dialect == dialect
+        assert ("pass --dialect json-schema" in capsys.readouterr().out) == (dialect == "native")
+    assert load("o.sql").name == "t"
 
 
 def test_infer_does_not_replace_a_file_that_may_hold_more(capsys):

@@ -15,9 +15,7 @@ from merlin_schema.report import Finding
 def _dialect(package: str, encodings: dict[str, str], sign: str) -> Dialect:
     """Return the dialect in a package, which reads the files whose text shows `sign`."""
 
-    def read(
-        content: bytes, name: str, **options: str | None
-    ) -> tuple[Schema, Sequence[Finding]] | None:
+    def read(content: bytes, name: str, **options: str) -> tuple[Schema, Sequence[Finding]] | None:
         if len(content) > MAX_SCHEMA_BYTES:
             return None
         source = SourceFile(name)
@@ -30,7 +28,7 @@ def _dialect(package: str, encodings: dict[str, str], sign: str) -> Dialect:
         schema = import_module(f"{__name__}.{package}.reading").read(source, **options)
         return None if schema is None else (schema, schema.origin.findings)
 
-    def write(schema: Schema, _: str, **options: str | None) -> tuple[bytes, Sequence[Finding]]:
+    def write(schema: Schema, _: str, **options: str) -> tuple[bytes, Sequence[Finding]]:
         from merlin_schema.dialects.foreign.losses import losses
 
         content, caveats = import_module(f"{__name__}.{package}.writing").write(schema, **options)

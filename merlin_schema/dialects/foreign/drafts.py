@@ -19,6 +19,7 @@ from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.dtype import DType
 from merlin_schema.model.rules import CLAUSE_TYPES, Rule
 from merlin_schema.model.schema import Schema
+from merlin_schema.model.tfmd_fields import UNEVALUATED_HELP
 from merlin_schema.model.values import as_allowed, as_bound, kind_of
 
 Table = TypeVar("Table")
@@ -104,8 +105,7 @@ class Draft:
         self.places[text] = at
         whose = f" of {quoted(self.name)}" if self.path else ""
         fault = f"{quoted(text)}{whose} cannot be evaluated{why and ': '}{why}"
-        advice = "checks report it as unchecked; restate it as a rule, or remove it"
-        self.source.note("convert.lost", fault, advice, at, self.name)
+        self.source.note("schema.unevaluated", fault, UNEVALUATED_HELP, at, self.name)
 
     def value_of(self, part: Part) -> Any:
         """Return a document's scalar as a value of the column's type."""
@@ -246,6 +246,7 @@ def chosen_table(
 ) -> Table:
     """Return the only table, or the one with this name. Each comes with all of its names."""
     found = [table for names, table in tables if table_name is None or table_name in names]
+    found = [table for names, table in tables if names[0] == table_name] or found
     if len(found) != 1:
         _refuse_choice([names[0] for names, _ in tables], len(found), table_name, source)
     return found[0]

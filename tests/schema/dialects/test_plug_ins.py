@@ -17,14 +17,19 @@ EXAMPLE = re.search(r"## Adding a dialect.*?```python\n(.*?)```", PAGE, re.DOTAL
 STRICT = """
 from merlin_schema import Dialect, Finding, Location, Report, Schema, SchemaError
 
-def read(content, name):
+def read(content, name, **options):
+    if content == b"%options":
+        return Schema(["a"], properties=options), []
     if content == b"%faulty":
         raise SchemaError(Report(errors=(Finding("strict.syntax", message="it is faulty"),)))
     if content == b"%lossy":
         lost = Finding("strict.lost", "a", "a rule is dropped", location=Location(name))
         return Schema(["a"]), [lost]
 
-STRICT = Dialect(encodings={".strict": "strict"}, read=read, write=lambda *_: (b"%faulty", []))
+def write(schema, encoding, **options):
+    return b"%faulty", []
+
+STRICT = Dialect(encodings={".strict": "strict"}, read=read, write=write)
 """
 SCHEMA = Schema([ColumnSchema("a", dtype="int64"), ColumnSchema("b")])
 
@@ -59,7 +64,14 @@ def test_a_file_is_known_by_content_and_saved_in_its_own_dialect():
     with pytest.warns(SchemaWarning):
         assert dumps(schema, "names") == b"%names\na\nb"
     with pytest.raises(ValueError, match=r"end it in \.names"):
-        save(schema, "b.json")
+        save(schema, "b.txt")
+    save(schema, "b.json")
+    assert load("b.json").origin.dialect == "native"
+
+
+def test_a_dialect_gets_the_options_that_were_given():
+    assert loads("%options").properties == {}
+    assert loads("%options", table_name="t").properties == {"table_name": "t"}
 
 
 def test_the_dialect_that_claims_a_file_says_what_is_wrong_with_it():
@@ -86,8 +98,8 @@ def test_commands_take_its_name_and_report_what_it_loses(capsys):
     for command in (["convert", "a.pbtxt", "a.names"], ["infer", "a.csv", "-o", "b.names"]):
         assert main([*command, "--dialect", "names"]) == 0
         assert "warning[names.lost]: only the name of `a`" in capsys.readouterr().out
-    assert main(["infer", "a.csv", "--dialect", "strict"]) == 2
-    assert "the encoding is 'strict', not 'text'" in capsys.readouterr().err
+    assert main(["infer", "a.csv", "--dialect", "strict", "--format", "json"]) == 2
+    assert "the encoding is 'strict', not 'json'" in capsys.readouterr().err
     assert main(["convert", "a.pbtxt", "a.avsc", "--dialect", "avro"]) == 2
     assert re.search("native.*tfmd.*names.*strict", capsys.readouterr().err)
 

@@ -48,7 +48,7 @@ def read(source: SourceFile, table_name: str | None = None, **_: str | None) -> 
         _service_levels(contract, table, re.compile(""))
         fault = "the contract has no table, so any data meets it"
         source.note(
-            "convert.lost", fault, "list one under `schema`", contract.get("schema", root).at
+            "schema.no_effect", fault, "list one under `schema`", contract.get("schema", root).at
         )
     name = table.facts.get("name")
     usual = {"id": name, "name": name, "status": "active"}  # What the writer makes up.

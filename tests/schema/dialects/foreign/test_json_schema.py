@@ -12,7 +12,16 @@ import pydantic
 import pytest
 
 from merlin_dag import Workflow, ops
-from merlin_schema import ColumnSchema, Schema, SchemaError, check, dumps, loads, validate_schemas
+from merlin_schema import (
+    ColumnSchema,
+    Schema,
+    SchemaError,
+    check,
+    dumps,
+    loads,
+    sample,
+    validate_schemas,
+)
 
 
 class Channel(enum.StrEnum):
@@ -121,7 +130,7 @@ def test_check_agrees_with_jsonschema(column):
 def test_what_cannot_be_evaluated_is_unchecked_and_nothing_is_fetched(column, monkeypatch):
     monkeypatch.delattr(socket, "socket")
     schema = loads(record(**column))
-    assert [f.rule for f in schema.origin.findings] == ["convert.lost"]
+    assert [f.rule for f in schema.origin.findings] == ["schema.unevaluated"]
     report = check({"a": [1]}, loads(dumps(schema, "text")))
     assert [f.rule for f in report.unchecked] == ["constraint.unsupported"]
 
@@ -181,3 +190,12 @@ def test_an_unevaluated_constraint_is_shown_and_is_not_taken_as_promised():
     assert "unevaluated multipleOf: 0.5" in str(schema)
     (warning,) = validate_schemas(loads(record(type="number")), schema, schema).warnings
     assert "to meet `multipleOf: 0.5`" in warning.message
+
+
+def test_an_unevaluated_constraint_is_not_sampled():
+    column = ColumnSchema("a", dtype="string", unevaluated=["format: email"])
+    with pytest.raises(ValueError, match="`format: email` of `a` cannot be evaluated"):
+        sample(Schema([column]), 1)
+    with pytest.raises(ValueError, match="`luhn` of the table cannot be evaluated"):
+        sample(Schema(["b"], unevaluated=["luhn"]), 1)
+    assert sample(Schema(["b", column.with_facts(deprecated=True)]), 1).column_names == ["b"]

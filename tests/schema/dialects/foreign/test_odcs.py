@@ -185,7 +185,9 @@ def test_quality_checks_are_enforced(quality, good, bad):
 )
 def test_what_cannot_be_evaluated_is_unchecked_in_every_dialect(line):
     schema = loads(contract("logicalType: string", line), "c.yaml")
-    assert [(f.rule, f.location.line) for f in schema.origin.findings] == [("convert.lost", 8)]
+    assert [(f.rule, f.location.line) for f in schema.origin.findings] == [
+        ("schema.unevaluated", 8)
+    ]
     assert check({"a": ["x"]}, schema).unchecked[0].location.line == 8
     for encoding, dialect in (("text", "native"), ("binary", "tfmd"), ("yaml", "odcs")):
         report = check({"a": ["x"]}, loads(dumps(schema, encoding, dialect)))

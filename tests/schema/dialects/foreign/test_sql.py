@@ -148,7 +148,9 @@ def test_later_statements_count_even_without_semicolons():
 )
 def test_what_cannot_be_evaluated_is_unchecked(rest):
     schema = loads(f"CREATE TABLE t (a INT\n{rest}", "t.sql", sql_dialect="postgres")
-    assert [(f.rule, f.location.line) for f in schema.origin.findings] == [("convert.lost", 2)]
+    assert [(f.rule, f.location.line) for f in schema.origin.findings] == [
+        ("schema.unevaluated", 2)
+    ]
     report = check({"a": [1]}, loads(dumps(schema, "text")))
     assert [f.rule for f in report.unchecked] == ["constraint.unsupported"]
 
