@@ -128,6 +128,9 @@ def _refuse_other_kinds(data: bytes, source: SourceFile) -> None:
         afresh.refuse("schema.syntax", fault, _WHAT_TO_GIVE)
     if re.match(r"\s*+\{.*\}\s*?\n\s*+\{", source.text):
         _refuse_kind("a JSON Lines file", afresh)
+    if re.search(r"""(?m)^(?:type: *+["']?object\b|\$schema:)""", source.text):
+        fault = "this looks like a JSON Schema in YAML, and JSON Schema is read only as JSON"
+        afresh.refuse("schema.not_a_schema", fault, "convert the file to JSON")
     in_blocks = re.search(r"(?m)^\s*+\w++ *+:? *+[{<] *+(?:$|\w++ *+[:{])", source.text[:4096])
     if _YAML_LINE.search(source.text[:4096]) and not (in_blocks or _JSON_START.match(source.text)):
         _refuse_kind("a YAML file", afresh)

@@ -45,7 +45,9 @@ class Part:
             if name in parts:
                 first = self.source.locate(parts[name].at).line
                 fault = f"{quoted(name)} is given twice, here and on line {first}"
-                self.source.refuse("schema.syntax", fault, "keep one; is a `- ` missing?", at)
+                is_json = self.source.text.lstrip().startswith("{")
+                advice = "keep one" if is_json else "keep one; is a `- ` missing?"
+                self.source.refuse("schema.syntax", fault, advice, at)
             parts[name] = Part(self.source, value, name, at)
         return parts
 
@@ -66,6 +68,10 @@ class Part:
         if not isinstance(self.value, str):
             self.refuse("text", "put quotes around it")
         return str(self.value)
+
+    def is_flag(self) -> bool:
+        """Return whether it is spelt as a bool."""
+        return isinstance(self.value, Unquoted) and self.value.lower() in _FLAGS
 
     def flag(self) -> bool:
         """Return a bool."""

@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from merlin_schema import dtypes
 from merlin_schema.constraints.custom import CustomRule, RuleError
 from merlin_schema.dialects.assembly import Definition, make_column, make_schema, without_duplicates
 from merlin_schema.dialects.foreign.documents import Part, did_you_mean
+from merlin_schema.dialects.foreign.keywords import BOUNDS
 from merlin_schema.dialects.foreign.patterns import from_search
 from merlin_schema.dialects.source import FieldPath, SourceFile, quoted
 from merlin_schema.limits import MAX_NESTING
@@ -21,6 +22,7 @@ from merlin_schema.model.rules import CLAUSE_TYPES, Rule
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.tfmd_fields import UNEVALUATED_HELP
 from merlin_schema.model.values import as_allowed, as_bound, kind_of
+from merlin_schema.report import Finding
 
 Table = TypeVar("Table")
 
@@ -121,9 +123,9 @@ class Draft:
 
     def bound(self, end: str, value: Any, at: int, *, exclusive: bool = False) -> None:
         """State `min` or `max`, or raise `ValueError` or `TypeError` if it does not suit."""
-        bound: Any = as_bound(self._typed(value), self.dtype, False)
         if not (self.dtype.is_numeric or self.dtype.is_temporal):
             raise TypeError(f"a bound needs numbers or times, not {self.dtype}")
+        bound: Any = as_bound(self._typed(value), self.dtype, False)
         if self.dtype.is_integer:
             outward = (math.floor, math.ceil) if end == "min" else (math.ceil, math.floor)
             bound = outward[not exclusive](value)
@@ -153,13 +155,22 @@ class Draft:
         unit = "days" if self.dtype == dtypes.date else "microseconds"
         return bound + datetime.timedelta(**{unit: sign})
 
-    def bound_by(self, part: Part, *, exclusive: bool = False) -> None:
-        """State a keyword such as `exclusiveMinimum`, which ODCS shares with JSON Schema."""
-        end, value = "min" if "inimum" in part.name else "max", self.value_of(part)
-        try:
-            self.bound(end, value, part.at, exclusive=exclusive or "exclusive" in part.name)
-        except (TypeError, ValueError, ArithmeticError) as error:
-            self.leave_unevaluated(str(part), part.at, str(error))
+    def bound_by(self, parts: Sequence[Part]) -> None:
+        """State the keywords of `BOUNDS`.
+
+        In ODCS 3.0 and in draft 4 of JSON Schema, the exclusive ones are flags on the others.
+        """
+        flags = [part for part in parts if part.is_flag() and BOUNDS[part.name][1]]
+        open_ends = {BOUNDS[part.name][0] for part in flags if part.flag()}
+        for part in (part for part in parts if part not in flags):
+            (end, exclusive), value = BOUNDS[part.name], self.value_of(part)
+            try:
+                self.bound(end, value, part.at, exclusive=exclusive or end in open_ends)
+            except (TypeError, ValueError, ArithmeticError) as error:
+                self.leave_unevaluated(str(part), part.at, str(error))
+        for part in flags:
+            if part.flag() and all(other.name != part.name[-7:].lower() for other in parts):
+                self.leave_unevaluated(str(part), part.at, "its bound is not given")
 
     def allow(self, values: Iterable[Any], at: int) -> None:
         """State allowed values, or raise `ValueError` or `TypeError` if they do not suit."""
@@ -167,9 +178,17 @@ class Draft:
         before = set(self.facts.get("allowed_values", allowed))
         self.state("allowed_values", [value for value in allowed if value in before], at)
 
+    def pattern_of(self, search: str, at: int) -> str | None:
+        """Return our pattern for a regular expression, or None if RE2 does not take it."""
+        if {r"\s", r"\S"} & set(re.findall(r"\\.", search)):
+            advice = r"it is only ASCII's here; list the others, as in [\s\p{Zs}]"
+            if r"\p{Z" not in search:
+                self.lose(r"Unicode white space in \s", at, advice)
+        return from_search(search)
+
     def match(self, search: str, text: str, at: int) -> None:
         """State that each string contains a match of a regular expression."""
-        if (pattern := from_search(search)) is None:
+        if (pattern := self.pattern_of(search, at)) is None:
             self.leave_unevaluated(text, at, "RE2 does not take this pattern")
         elif self.facts.get("pattern", pattern) != pattern:
             self.leave_unevaluated(text, at, "a column has only one pattern")
@@ -223,22 +242,29 @@ class Draft:
         places = [self.source.offsets.get(("rules", i), self.at) for i in range(len(rules))]
         owner = Schema(columns)
         for rule, at in zip(rules, places, strict=True):
-            if why := self._rule_texts.get(rule.get("name")) and _mistake_in(rule, owner):
+            if why := self._rule_texts.get(rule.get("name")) and mistake_in(Rule(**rule), owner):
                 self.leave_unevaluated(self._rule_texts[rule["name"]], at, why)
                 policies, gone = self.facts.get("policies", ()), f"custom.{rule['name']}"
                 self.facts["policies"] = [policy for policy in policies if policy["rule"] != gone]
             else:
                 self.add("rules", rule, at)
         paths = self._paths() | {fact: (fact,) for fact in CLAUSE_TYPES}
+        self.source.warnings.sort(key=_place)
         return make_schema(self.source, columns, self.facts, paths, dialect)
 
 
-def _mistake_in(rule: Mapping[str, Any], owner: Schema) -> str:
+def mistake_in(rule: Rule, owner: Schema) -> str:
+    """Return why a rule does not compile, or nothing."""
     try:
-        CustomRule(owner, Rule(**rule)).compiled()
+        CustomRule(owner, rule).compiled()
     except RuleError as error:
         return str(error)
     return ""
+
+
+def _place(finding: Finding) -> tuple[int, int]:
+    at = finding.location
+    return (at.line or 0, at.column or 0) if at else (0, 0)
 
 
 def chosen_table(

@@ -1,4 +1,4 @@
-"""The keywords that ODCS shares with JSON Schema, for their writers."""
+"""The keywords that ODCS shares with JSON Schema."""
 
 import math
 from decimal import Decimal
@@ -7,6 +7,14 @@ from typing import Any
 from merlin_schema import dtypes
 from merlin_schema.model.column import ColumnSchema
 from merlin_schema.model.values import format_value
+
+# The end of the range that each keyword states, and whether it is exclusive.
+BOUNDS = {
+    "minimum": ("min", False),
+    "maximum": ("max", False),
+    "exclusiveMinimum": ("min", True),
+    "exclusiveMaximum": ("max", True),
+}
 
 
 def stated(**keywords: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """From a JSON Schema for one record to the schema of a table of such records."""
 
+import json
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -11,16 +12,16 @@ from merlin_schema.dialects.encodings.nodes import Fields, Items, Unquoted
 from merlin_schema.dialects.foreign.documents import Part, did_you_mean
 from merlin_schema.dialects.foreign.drafts import Draft, chosen_table
 from merlin_schema.dialects.foreign.json_schema.formats import ANNOTATIONS, KEPT, ORIGINAL, TYPES
+from merlin_schema.dialects.foreign.keywords import BOUNDS
 from merlin_schema.dialects.foreign.patterns import STRICT_END, UUID, to_search
 from merlin_schema.dialects.source import SourceFile, quoted
 from merlin_schema.limits import MAX_ALIASED_VALUES, MAX_NESTING
 from merlin_schema.model.dtype import integer_limits
 from merlin_schema.model.schema import Schema
 
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 # A keyword says nothing about values of another type than its own.
 _KEYWORDS = {
-    "number": {*_BOUNDS, "multipleOf"},
+    "number": {*BOUNDS, "multipleOf"},
     "string": {"minLength", "maxLength", "pattern"},
     "array": {"items", "prefixItems", "additionalItems", "unevaluatedItems", "uniqueItems"}
     | {"minItems", "maxItems", "contains", "minContains", "maxContains"},
@@ -29,7 +30,7 @@ _KEYWORDS = {
     | {"dependencies", "dependentRequired", "dependentSchemas"},
 }
 _TYPED = {keyword: kind for kind, keywords in _KEYWORDS.items() for keyword in keywords}
-_ASSERTIONS = {*_TYPED, "enum", "const", "anyOf", "oneOf", "not", "if", "then", "else", "false"}
+_ASSERTIONS = {*_TYPED, "enum", "const", "anyOf", "oneOf", "not", "if", "then", "else", ""}
 _ASSERTIONS |= {"$ref", "$dynamicRef", "$recursiveRef", "format", "contentEncoding"}
 _NO_EFFECT = {"uniqueItems: false", "additionalProperties: true", "additionalProperties: {}"}
 _NO_EFFECT |= {"unevaluatedProperties: true", 'format: "password"', 'format: "path"'}
@@ -55,7 +56,13 @@ def read(source: SourceFile, table_name: str | None = None, **_: str | None) -> 
     top = root.fields()
     is_declared = "json-schema.org" in str(top.get("$schema", ""))
     types = {str(part.value) for part in top["type"].each()} if "type" in top else set()
-    is_likely = types <= _ALL and top.keys() & {"properties", "$defs", "definitions"}
+    is_likely = types <= _ALL and top.keys() & {
+        "properties",
+        "$defs",
+        "definitions",
+        "allOf",
+        "$ref",
+    }
     if top.keys() & {"column", "feature"} or not (is_declared or is_likely):
         return None
     defined = [
@@ -89,7 +96,7 @@ class _Reader:
 
     def _flat(self, part: Part, inside: tuple[str, ...], depth: int = 0) -> _Flat:
         if isinstance(part.value, Unquoted):
-            never = Part(part.source, part.value, "false", part.at)
+            never = Part(part.source, part.value, "", part.at)  # It has no keyword.
             return _Flat(_ALL, [] if part.flag() else [never], inside)
         fields, types, keywords = part.fields(), _ALL, []
         self._visited += 1 + len(fields)
@@ -207,8 +214,9 @@ class _Reader:
             self._scalar(column, flat, kind)
         else:
             column.lengths = column.lengths or None
-            if flat.types | {"null"} != _ALL:
-                column.leave_unevaluated(f"type: {sorted(flat.types)}", column.at)
+            is_listed = any(part.name in ("enum", "const") for part in flat.keywords)
+            if flat.types | {"null"} != _ALL and not is_listed:  # The list is reported below.
+                column.leave_unevaluated(f"type: {json.dumps(sorted(flat.types))}", column.at)
         self._leave_the_rest(column, flat, kind)
 
     def _scalar(self, column: Draft, flat: _Flat, kind: str) -> None:
@@ -241,11 +249,7 @@ class _Reader:
                     column.match(part.text(), str(part), part.at)
 
     def _numbers(self, column: Draft, flat: _Flat) -> None:
-        bounds = flat.take(*_BOUNDS)
-        flags = {p.name[-7:].lower(): p.flag() for p in bounds if p.value in ("true", "false")}
-        for part in bounds:  # In draft 4, the exclusive ones are flags on the others.
-            if part.value not in ("true", "false"):
-                column.bound_by(part, exclusive=flags.get(part.name, False))
+        column.bound_by(flat.take(*BOUNDS))
         if not column.dtype.is_integer:
             return
         for end, limit in zip(("min", "max"), integer_limits(column.dtype), strict=True):

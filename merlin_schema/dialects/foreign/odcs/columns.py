@@ -6,6 +6,7 @@ from typing import Any
 from merlin_schema import dtypes, sql
 from merlin_schema.dialects.foreign.documents import Part, did_you_mean
 from merlin_schema.dialects.foreign.drafts import Draft
+from merlin_schema.dialects.foreign.keywords import BOUNDS
 from merlin_schema.dialects.foreign.odcs import vocabulary
 from merlin_schema.dialects.foreign.odcs.markers import MARKER, Markers
 from merlin_schema.dialects.foreign.odcs.quality import QualityCheck
@@ -21,9 +22,8 @@ _OF_VALUES = (
 _OF_COLUMNS = ("name", "physicalName", "description", "tags", "customProperties")
 _FIELDS = (*_OF_VALUES, *_OF_COLUMNS, "primaryKeyPosition", *COLUMN_REMARKS)
 _NOT_TEXT = ("partitioned", "partitionKeyPosition", "criticalDataElement", "examples")
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _OPTIONS = (
-    *(*_BOUNDS, "minLength", "maxLength", "pattern", "format", "multipleOf", "required"),
+    *(*BOUNDS, "minLength", "maxLength", "pattern", "format", "multipleOf", "required"),
     *("minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
     *("timezone", "defaultTimezone"),
 )
@@ -113,6 +113,11 @@ class ColumnReader:
                 column.state("tags", [tag.text() for tag in tags.each()], tags.at)
             self.describe(own, column, kept)
             self._values(own, column, kept, on_items=False)
+            if column.dtype == dtypes.string and isinstance(kept.get("examples"), list):
+                listed = own["examples"].items()
+                kept["examples"] = [
+                    e.text() if isinstance(e.value, str) else e.plain() for e in listed
+                ]
             if kept:
                 column.facts["properties"][KEPT] = kept
 
@@ -152,6 +157,7 @@ class ColumnReader:
                 self._source.refuse(
                     "schema.syntax", fault, "check the indentation", fields[name].at
                 )
+        column.bound_by([options.pop(name) for name in BOUNDS if name in options])
         for option in options.values():
             self._option(option, column)
         if not on_items and (part := flags.get("required") or flags.get("primaryKey")):
@@ -198,7 +204,9 @@ class ColumnReader:
                 is_zoned = (
                     options.pop("timezone").flag() if "timezone" in options else zone or dtype.zone
                 )
-                dtype = dtypes.timestamp("us", (zone or "UTC") if is_zoned else None)
+                dtype = dtypes.timestamp(
+                    "ns" if "[ns" in dtype.name else "us", (zone or "UTC") if is_zoned else None
+                )
         except ValueError as error:
             self._source.refuse("schema.dtype", str(error), at=fields["physicalType"].at)
         column.dtype = dtype
@@ -210,8 +218,8 @@ class ColumnReader:
             "array" if logical == "array" else vocabulary.spelling_of(dtype)[1]
         ):
             kept["physicalType"] = physical
-        if dtype == dtypes.string and (sizes := vocabulary.split_physical(physical)[1]):
-            column.state("max_string_length", sizes[0], fields["physicalType"].at)
+        for fact, value in vocabulary.facts_of(physical, dtype).items():
+            column.state(fact, value, fields["physicalType"].at)
         return logical
 
     def _array(self, fields: dict[str, Part], options: dict[str, Part], column: Draft) -> None:
@@ -232,9 +240,7 @@ class ColumnReader:
 
     def _option(self, part: Part, column: Draft) -> None:
         is_text = column.dtype in (dtypes.string, dtypes.unknown)
-        if part.name in _BOUNDS:
-            column.bound_by(part)
-        elif part.name in ("minLength", "maxLength") and (is_text or column.dtype == dtypes.binary):
+        if part.name in ("minLength", "maxLength") and (is_text or column.dtype == dtypes.binary):
             column.state(f"{part.name[:3]}_string_length", part.count(), part.at)
         elif part.name == "pattern" and is_text:
             column.match(part.text(), str(part), part.at)

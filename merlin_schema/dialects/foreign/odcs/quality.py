@@ -1,14 +1,18 @@
 """Reading quality checks. A plain one is a column's fact, and any other a rule where it can be."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 from merlin_schema import dtypes, sql
+from merlin_schema.dialects.encodings import yaml_text
 from merlin_schema.dialects.foreign.documents import Part, did_you_mean
 from merlin_schema.dialects.foreign.drafts import Draft
 from merlin_schema.dialects.foreign.odcs.vocabulary import ENGINE
-from merlin_schema.dialects.foreign.patterns import from_search
+from merlin_schema.dialects.source import SourceFile
+from merlin_schema.errors import SchemaError
 from merlin_schema.model.rules import Rule, arguments_of
 
 _OPERATORS = {
@@ -21,9 +25,11 @@ _OPERATORS = {
     "mustBeBetween": "BETWEEN",
     "mustNotBeBetween": "NOT BETWEEN",
 }
-_METRICS = {"nullCheck": "nullValues", "duplicateCount": "duplicateValues"}  # Those of 3.0.
+# Version 3.0 has other names, and lists `validValues` beside the rule. Its tests need no operator.
+_TESTS = {"nullCheck": "nullValues", "validValues": "invalidValues"}
+_METRICS = _TESTS | {"duplicateCount": "duplicateValues"}
 _READ = {*_OPERATORS, "type", "metric", "rule", "arguments", "unit", "severity", "query"}
-_READ |= {"engine", "implementation"}
+_READ |= {"engine", "implementation", "validValues"}
 _REMARKS = {"id", "name", "description", "dimension", "method", "businessImpact", "tags"}
 _REMARKS |= {"schedule", "scheduler", "authoritativeDefinitions", "customProperties"}
 _QUERY = re.compile(
@@ -45,6 +51,9 @@ class QualityCheck:
         self._part, self._owner, self._table, self._columns = part, owner, table, columns
         self._fields, self._on_items = part.fields(), on_items
         self._arguments = self._fields["arguments"].fields() if "arguments" in self._fields else {}
+        if "validValues" in self._fields:
+            self._arguments.setdefault("validValues", self._fields["validValues"])
+        self._metric_name = self._text("metric") or self._text("rule")
         self._limits = [p for name, p in self._fields.items() if name in _OPERATORS]
         self._warns = self._text("severity").lower() in ("warning", "warn", "info")
         self._used = set(_READ)
@@ -58,16 +67,24 @@ class QualityCheck:
         try:
             for name in self._fields.keys() - _READ - _REMARKS:
                 raise ValueError(f"it has `{name}`; {did_you_mean(name, _READ) or 'remove that'}")
+            if self._fields.get("validValues") not in (None, self._arguments.get("validValues")):
+                raise ValueError("it lists `validValues` twice")
             if self._text("engine") == ENGINE and "implementation" in self._fields:
+                self._refuse_unused(
+                    *_OPERATORS, "query", "arguments", "validValues", "metric", "rule"
+                )
                 self._rule(**arguments_of(Rule(**self._fields["implementation"].plain())))
             elif self._text("type") in ("text", "custom"):
                 raise ValueError("it is for people, or for another engine")
-            elif len(self._limits) != 1:
+            elif len(self._limits) != 1 and (self._limits or self._metric_name not in _TESTS):
                 raise ValueError("it needs exactly one operator, such as `mustBe`")
             elif "query" in self._fields:
+                self._refuse_unused("arguments", "validValues", "metric", "rule")
                 self._query()
             else:
-                self._metric(self._text("metric") or self._text("rule"))
+                self._metric(self._metric_name)
+        except SchemaError:
+            raise
         except (TypeError, ValueError) as error:
             self._owner.leave_unevaluated(self._summary(), self._part.at, str(error))
             return False
@@ -76,6 +93,10 @@ class QualityCheck:
                 f"quality: {', '.join(remarks)}", self._part.at, "the check itself is kept"
             )
         return True
+
+    def _refuse_unused(self, *names: str) -> None:
+        for name in filter(self._fields.__contains__, names):
+            raise ValueError(f"such a check takes no `{name}`")
 
     def _summary(self) -> str:
         parts = [part for name, part in self._fields.items() if name not in _REMARKS]
@@ -92,6 +113,8 @@ class QualityCheck:
             self._table.add("policies", {"rule": f"custom.{name}", "severity": "warning"}, at)
 
     def _comparison(self) -> tuple[str, list[int | Decimal]]:
+        if not self._limits:
+            return "=", [0]
         sign, values = _OPERATORS[self._limits[0].name], self._limits[0].each()
         if len(values) != 1 + ("BETWEEN" in sign):
             raise ValueError(f"`{self._limits[0].name}` has {len(values)} numbers")
@@ -127,6 +150,8 @@ class QualityCheck:
         )
 
     def _metric(self, metric: str) -> None:
+        if metric == "validValues" and not self._allows_none():
+            raise ValueError("its limit may be on valid or on invalid rows; use `invalidValues`")
         metric, unit = _METRICS.get(metric, metric), self._text("unit")
         if unit not in ("", "rows", "percent"):
             raise ValueError(f"`{unit}` is not a unit")
@@ -213,7 +238,8 @@ class QualityCheck:
             if values:
                 tests.append(f"{column} {operator} ({', '.join(values)})")
         if "pattern" in self._arguments:
-            if (pattern := from_search(self._arguments["pattern"].text())) is None:
+            part = self._arguments["pattern"]
+            if (pattern := self._owner.pattern_of(part.text(), part.at)) is None:
                 raise ValueError("RE2 does not take its pattern")
             tests.append(f"NOT regexp_full_match({column}, {_string(pattern)})")
         if not tests:
@@ -224,6 +250,23 @@ class QualityCheck:
         """A value of another type becomes a string, and so keeps the rule from compiling."""
         value = part.text() if self._owner.dtype == dtypes.string else part.plain()
         return part.text() if isinstance(value, int | float) else _string(part.text())
+
+
+def still_stated(entries: list[Any], unevaluated: Iterable[str]) -> list[Any]:
+    """Return the kept entries of `quality` whose summary has not been taken out of a schema."""
+    summaries = []
+    for text in unevaluated:
+        source = SourceFile("")
+        source.text = text
+        with suppress(SchemaError):
+            if text.startswith("quality: {"):
+                summaries.append(Part(source, yaml_text.parse(source)).plain().get("quality"))
+    return [
+        entry
+        for entry in entries
+        if isinstance(entry, dict)
+        and (entry in summaries or {k: entry[k] for k in entry.keys() - _REMARKS} in summaries)
+    ]
 
 
 def _string(text: str) -> str:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from operator import ge, le
 from typing import Any
 
 from merlin_schema import dtypes
-from merlin_schema.constraints.custom import CustomRule, RuleError
 from merlin_schema.dialects.encodings import yaml_text
+from merlin_schema.dialects.foreign.drafts import mistake_in
 from merlin_schema.dialects.foreign.keywords import bounds_of, json_values, lengths_of, stated
 from merlin_schema.dialects.foreign.losses import enforced
 from merlin_schema.dialects.foreign.odcs import reading, vocabulary
 from merlin_schema.dialects.foreign.odcs.markers import MARKER, marker_text
+from merlin_schema.dialects.foreign.odcs.quality import still_stated
 from merlin_schema.dialects.foreign.odcs.vocabulary import FORMATS, KEPT
 from merlin_schema.dialects.foreign.patterns import to_search
 from merlin_schema.dialects.source import SourceFile
@@ -21,6 +23,7 @@ from merlin_schema.model.tags import tag_name
 from merlin_schema.sql import one_line
 
 _SHORTHAND = re.compile(r"[A-Za-z_]\w*\.[A-Za-z_]\w*", re.ASCII)
+_IS_WITHIN: dict[str, Any] = {"min": ge, "allowed_values": lambda a, b: set(a) <= set(b)}
 Entry = dict[str, Any]
 
 
@@ -43,6 +46,10 @@ def _mapping(value: Any) -> Entry:
     return dict(value) if isinstance(value, Mapping) else {}
 
 
+def _list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
+
+
 def _among(kept: Entry, names: Iterable[str]) -> Entry:
     return {name: kept[name] for name in names if name in kept}
 
@@ -53,7 +60,7 @@ def _filled(**fields: Any) -> Entry:
 
 def _custom(properties: Mapping[str, Any], kept: Entry) -> list[Entry]:
     own = [{"property": k, "value": v} for k, v in properties.items() if k not in (KEPT, MARKER)]
-    return [*own, *kept.get("customProperties", ())]
+    return [*own, *_list(kept.get("customProperties"))]
 
 
 class _Writer:
@@ -79,7 +86,7 @@ class _Writer:
 
     def _table(self, kept: Entry) -> Entry:
         schema, properties = self._strict, self._properties(self._strict, ())
-        keys, key = list(schema.unique_keys), tuple(kept.get("primaryKey", ()))
+        keys, key = list(schema.unique_keys), tuple(map(str, _list(kept.get("primaryKey"))))
         is_required = all(name in schema and not schema[name].nullable for name in key)
         if key and is_required and (key in keys or (len(key) == 1 and schema[key[0]].unique)):
             keys = [other for other in keys if other != key]
@@ -92,7 +99,8 @@ class _Writer:
         for operator, rows in (("Greater", schema.min_rows), ("Less", schema.max_rows)):
             if rows is not None:
                 quality.append({"metric": "rowCount", f"mustBe{operator}OrEqualTo": rows})
-        quality += [*map(self._rule, self._schema.rules), *kept.get("quality", ())]
+        quality += map(self._rule, self._schema.rules)
+        quality += still_stated(_list(kept.get("quality")), self._schema.unevaluated)
         self.entries[()] = {
             "name": self._name,
             "logicalType": "object",
@@ -126,17 +134,15 @@ class _Writer:
         entry = _filled(name=rule.name, description=rule.description, severity="warning" * warns)
         text = rule.each_row or ""
         is_plain = text and rule.where is None and text == one_line(text) and "{" not in text
-        if is_plain and (warns or rule in self._strict.rules) and self._compiles(rule):
+        if (
+            is_plain
+            and (warns or rule in self._strict.rules)
+            and not mistake_in(rule, self._schema)
+        ):
             query = f"SELECT COUNT(*) FROM {{object}} WHERE NOT ({text})"
             return {"type": "sql", **entry, "query": query, "mustBe": 0}
         arguments = {k: list(v) if k == "group_by" else v for k, v in arguments_of(rule).items()}
         return {"type": "custom", **entry, "engine": vocabulary.ENGINE, "implementation": arguments}
-
-    def _compiles(self, rule: Rule) -> bool:
-        try:
-            return bool(CustomRule(self._schema, rule).compiled())
-        except RuleError:
-            return False
 
     def _properties(self, columns: Iterable[ColumnSchema], parent: tuple[str, ...]) -> list[Entry]:
         return [self._property(column, (*parent, column.name)) for column in columns]
@@ -155,7 +161,8 @@ class _Writer:
             entry["physicalType"] = kept["physicalType"]
             if "(" in entry["physicalType"]:
                 free = dict(column.free_properties)
-        quality = [*entry.pop("quality", ()), *kept.get("quality", ())]
+        quality = entry.pop("quality", [])
+        quality += still_stated(_list(kept.get("quality")), column.unevaluated)
         self.entries[path] = {
             "name": kept.get("name", column.name),
             **({"physicalName": column.name} if "name" in kept else {}),
@@ -201,8 +208,8 @@ def _still_fits(physical: Any, column: ColumnSchema, entry: Entry) -> bool:
         return False
     if column.is_list:
         return vocabulary.split_physical(physical)[0] in ("array", "list") or "[" in physical
-    sizes = vocabulary.split_physical(physical)[1]
-    is_as_long = column.dtype != dtypes.string or sizes in ([], [column.max_string_length])
-    return (
-        is_as_long and vocabulary.type_of(entry.get("logicalType", ""), physical)[1] == column.dtype
-    )
+    for fact, limit in vocabulary.facts_of(physical, column.dtype).items():
+        value = getattr(column, fact)
+        if value is None or not _IS_WITHIN.get(fact, le)(value, limit):
+            return False
+    return vocabulary.type_of(entry.get("logicalType", ""), physical)[1] == column.dtype

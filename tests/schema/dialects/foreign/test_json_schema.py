@@ -16,6 +16,7 @@ from merlin_schema import (
     ColumnSchema,
     Schema,
     SchemaError,
+    SchemaWarning,
     check,
     dumps,
     loads,
@@ -124,6 +125,7 @@ def test_check_agrees_with_jsonschema(column):
         {"type": "integer", "not": {"const": 2}},
         {"type": "number", "multipleOf": 0.5},
         {"minimum": 0},
+        {"enum": [1, "a", None]},
     ],
     ids=json.dumps,
 )
@@ -133,6 +135,21 @@ def test_what_cannot_be_evaluated_is_unchecked_and_nothing_is_fetched(column, mo
     assert [f.rule for f in schema.origin.findings] == ["schema.unevaluated"]
     report = check({"a": [1]}, loads(dumps(schema, "text")))
     assert [f.rule for f in report.unchecked] == ["constraint.unsupported"]
+
+
+def test_a_record_may_be_made_of_parts():
+    assert loads('{"type": "object", "allOf": [{"properties": {"a": {}}}]}').column_names == ["a"]
+
+
+def test_findings_quote_the_file_in_the_order_of_its_lines():
+    text = '{"x": 1,\n"properties": {"a": false,\n"b": {"type": "string", "pattern": "\\\\S"}}}'
+    with pytest.warns(SchemaWarning):
+        messages = [finding.message for finding in loads(text).origin.findings]
+    assert messages == [
+        "`x: 1` is not kept",
+        "`false` of `a` cannot be evaluated",
+        r"`Unicode white space in \s` of `b` is not kept",
+    ]
 
 
 def test_a_misspelt_keyword_is_pointed_out():
@@ -145,6 +162,7 @@ def test_a_misspelt_keyword_is_pointed_out():
     [
         (record(type="array", items={"$ref": "#"}), "cannot be recursive"),
         (record(**{"$ref": "#/$defs/Absent"}), "is not in the file"),
+        ("type: object\nproperties:\n  a: {type: integer}\n", "only as JSON"),
         (record(type="int"), "a type of JSON Schema"),
         (record(type="string", maxLength=-1), "a whole number"),
         ('{"$schema": "https://json-schema.org/draft-07/schema", "type": "array"}', "an object"),

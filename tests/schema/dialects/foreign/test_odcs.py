@@ -14,6 +14,7 @@ from merlin_schema import (
     Policy,
     Schema,
     SchemaError,
+    SchemaWarning,
     check,
     dumps,
     load,
@@ -123,6 +124,7 @@ BOMB = ["examples:", "- &a0 [x, x]", *(f"- &a{n + 1} [*a{n}, *a{n}]" for n in ra
             "damaged",
         ),
         (["examples: " + "[" * 500 + "]" * 500], "limit", 7, "nesting"),
+        (["quality: [{rule: validValues, validValues: 'a, b'}]"], "syntax", 7, "a list"),
         (BOMB, "limit", 25, "aliases"),
     ],
 )
@@ -156,6 +158,9 @@ def test_a_mistake_has_its_line(lines, rule, line, words):
             ["1", "2"],
             ["2", "2"],
         ),
+        ("rule: validValues, validValues: [x], mustBe: 0", ["x", None], ["y"]),
+        ("rule: validValues, validValues: [x]", ["x"], ["y"]),
+        ("rule: nullCheck", ["x"], ["x", None]),
         ("metric: duplicateValues, mustBe: 0", ["x", None, None], ["x", "x"]),
         ("metric: duplicateValues, mustBeLessThan: 2", ["x", "x"], ["x", "x", "x"]),
         ("metric: rowCount, mustBeGreaterThan: 1", ["x", "x"], ["x"]),
@@ -180,6 +185,10 @@ def test_quality_checks_are_enforced(quality, good, bad):
         "quality: [{type: sql, query: 'SELECT f(a) FROM {object}', mustBe: 0, severity: warning}]",
         "logicalTypeOptions: {pattern: '^(?!x)'}",
         "logicalTypeOptions: {format: email}",
+        "logicalTypeOptions: {minimum: 3}",
+        "logicalTypeOptions: {exclusiveMinimum: true}",
+        "quality: [{rule: validValues, validValues: [x], mustBeGreaterThan: 9}]",
+        "quality: [{engine: merlin-schema, implementation: {name: r, each_row: a > a}, mustBe: 3}]",
         "relationships: [{to: 'other.yaml#/schema/b/properties/c'}]",
     ],
 )
@@ -192,6 +201,70 @@ def test_what_cannot_be_evaluated_is_unchecked_in_every_dialect(line):
     for encoding, dialect in (("text", "native"), ("binary", "tfmd"), ("yaml", "odcs")):
         report = check({"a": ["x"]}, loads(dumps(schema, encoding, dialect)))
         assert [f.rule for f in report.unchecked + report.errors] == ["constraint.unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("logical", "options", "ends"),
+    [
+        ("integer", "minimum: 0, exclusiveMinimum: true, maximum: 5", (1, 5)),
+        ("number", "exclusiveMinimum: false, minimum: 0", (0, None)),
+        ("date", "maximum: 2024-01-02, exclusiveMaximum: True", (None, dt.date(2024, 1, 1))),
+    ],
+)
+def test_the_exclusive_bounds_of_version_3_0_are_flags(logical, options, ends):
+    text = contract(f"logicalType: {logical}", f"logicalTypeOptions: {{{options}}}")
+    column = loads(text.replace("v3.1.0", "v3.0.2")).first
+    assert (column.min, column.max) == ends
+
+
+@pytest.mark.parametrize(
+    ("logical", "physical", "dtype", "facts"),
+    [
+        ("number", "real", "float32", {}),
+        ("timestamp", "timestamp(9)", "timestamp[ns]", {}),
+        ("timestamp", "timestamp(9) with time zone", "timestamp[ns, UTC]", {}),
+        ("integer", "numeric(3)", "int64", {"min": -999, "max": 999}),
+        ("integer", "NUMBER(38, 0)", "int64", {}),
+        ("integer", "int unsigned", "int64", {"min": 0}),
+        ("string", "enum('x','it''s')", "string", {"allowed_values": ("x", "it's")}),
+        ("string", "varbinary(4)", "binary", {"max_string_length": 4}),
+    ],
+)
+def test_a_physical_type_is_enforced_and_is_written_while_it_is_true(
+    logical, physical, dtype, facts
+):
+    schema = loads(contract(f"logicalType: {logical}", f'physicalType: "{physical}"'))
+    column = schema.first
+    assert column.with_facts(properties={}) == ColumnSchema("a", dtype=dtype, dims=(None,), **facts)
+    for now, is_true in ((column, True), (column.with_facts(**dict.fromkeys(facts)), not facts)):
+        (written,) = yaml.safe_load(dumps(Schema([now]), "yaml"))["schema"][0]["properties"]
+        assert (written["physicalType"] == physical) == is_true
+
+
+def test_a_quality_check_that_was_taken_out_is_not_exported():
+    checks = [
+        {"type": "custom", "name": "n", "engine": "soda", "implementation": {"z": 1.0, "a": "é\n"}},
+        {"type": "text", "description": "It is plausible."},
+    ]
+    with pytest.warns(SchemaWarning, match="cannot be evaluated"):
+        native = dumps(loads(contract(f"quality: {json.dumps(checks)}")), "text")
+    column = loads(native).first
+    for count in (2, 1, 0):
+        schema = Schema([column.with_facts(unevaluated=column.unevaluated[:count])])
+        (written,) = yaml.safe_load(dumps(schema, "yaml"))["schema"][0]["properties"]
+        assert written.get("quality", []) == checks[:count]
+
+
+def test_any_free_property_can_be_exported():
+    kept = {"quality": 5, "customProperties": 5, "primaryKey": [{}]}
+    column = ColumnSchema("a", properties={"odcs": kept})
+    schema = Schema([column], properties={"odcs": {"schema": kept}})
+    assert loads(dumps(schema, "yaml")) == schema
+
+
+def test_the_examples_of_a_string_are_text():
+    column = loads(contract("logicalType: string", "examples: [1.10, null]")).first
+    assert column.properties["odcs"]["examples"] == ["1.10", None]
 
 
 def test_an_edit_of_a_standard_field_wins_over_our_custom_property():
