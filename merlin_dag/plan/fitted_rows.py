@@ -13,6 +13,7 @@ from merlin_dag.plan.errors import ErrorContext, warn
 from merlin_dag.plan.folds import last_shuffle
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Step
+from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema.arrays.arrow import batch_from
 from merlin_schema.arrays.batch import Batch
@@ -22,18 +23,18 @@ from merlin_schema.arrays.hashing import hash_rows
 _FIRST_ROWS = 1000
 
 
-def note_fit(plan: Plan, fitted: Iterable[int], table: LazyTable) -> None:
+def note_fit(plan: Plan, fitted: Iterable[int], table: LazyTable, library: str) -> None:
     """Add the rows to those that these steps know, if they draw folds."""
-    rows = _Rows(table, plan)
+    rows = _Rows(table, plan, library)
     for step in (plan.steps[number] for number in fitted):
         if step.draws_folds:
             op: Any = step.op
             op._fitted_rows = [*op._fitted_rows, {"rows": rows.count, "hashes": rows.hashes}]
 
 
-def check_rows(plan: Plan, data: LazyTable | Batch, out_of_fold: bool | None) -> None:
+def check_rows(plan: Plan, data: LazyTable | Batch, library: str, out_of_fold: bool | None) -> None:
     """Refuse to leave folds out of other rows, and warn of the whole fit on its own rows."""
-    rows = _Rows(data, plan)
+    rows = _Rows(data, plan, library)
     for step in plan.steps_with_folds:
         fits = getattr(step.op, "_fitted_rows", ())
         if out_of_fold and step.draws_folds:
@@ -49,8 +50,8 @@ def check_rows(plan: Plan, data: LazyTable | Batch, out_of_fold: bool | None) ->
 
 
 class _Rows:
-    def __init__(self, data: LazyTable | Batch, plan: Plan) -> None:
-        self._data, self._plan = data, plan
+    def __init__(self, data: LazyTable | Batch, plan: Plan, library: str) -> None:
+        self._data, self._plan, self._library = data, plan, library
 
     @cached_property
     def count(self) -> int:
@@ -61,6 +62,7 @@ class _Rows:
         if isinstance(data := self._data, Batch):
             return dict(_hashes(data.slice(0, min(data.rows, _FIRST_ROWS))))
         names = [name for name in self._plan.program.inputs if name in data.arrow_schema.names]
+        data = data.on_device() if self._library in ON_DEVICE else data
         return dict(_hashes(batch_from(data.head(names, _FIRST_ROWS))))
 
     def may_be(self, fit: dict[str, Any]) -> bool:

@@ -62,7 +62,7 @@ def learn(
             history.require("a later step learns from its output", run.call)
         ready = _steps_for(plan, history, run._replace(library=kind.library), now)
         fit_phase(table, replace(plan, steps=ready), phase, kind)
-        fitted_rows.note_fit(plan, phase, table)
+        fitted_rows.note_fit(plan, phase, table, kind.library)
         left.difference_update(phase)
         plan = graph._compiled(plan.root_schema, plan.observed)
     graph._plan = plan
@@ -75,7 +75,7 @@ def transform_dataset(graph: Graph, dataset: Dataset, run: Run) -> Dataset:
     is_request, library, strict = _is_request(plan, dataset, run), kind.library, run.strict
     table = conformed(held, plan.history.request_reader.schema if is_request else plan.read_schema)
     plan = _traced(graph, plan, plan.program, table, kind)
-    fitted_rows.check_rows(plan, table, run.out_of_fold)
+    fitted_rows.check_rows(plan, table, library, run.out_of_fold)
     run, read = run._replace(library=library), plan.projection
     steps = _steps_for(plan, plan.history, run, instant_of(None), is_request)
     if run.out_of_fold:
@@ -99,7 +99,7 @@ def transform_batch(graph: Graph, data: Any, run: Run) -> tuple[Batch, Plan, Ite
     is_dict = isinstance(data, Mapping)
     batch, fields = (reader.batch(data), ()) if is_dict else input_of(data, reader.schema)
     if plan.steps_with_folds:
-        fitted_rows.check_rows(plan, batch, run.out_of_fold)
+        fitted_rows.check_rows(plan, batch, library, run.out_of_fold)
     batch = uploaded(batch) if library in ON_DEVICE else batch
     if traces := plan.needs_tracing:
         tracer = Tracer(batch, plan.program, library, strict)
