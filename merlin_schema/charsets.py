@@ -52,8 +52,12 @@ def looks_binary(data: bytes, *, strays: bool = False) -> bool:
     return len(re.findall(_CONTROL, head)) > (max(len(head) / 20, 1) if strays else 0)
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """Return a schema's text, with plain line ends. `errors` is for damaged UTF-16 or UTF-32."""
+def decode(data: bytes, errors: str = "strict", *, quotes_lines: bool = False) -> str:
+    """Return a schema's text, with plain line ends. `errors` is for damaged UTF-16 or UTF-32.
+
+    `quotes_lines` is for a language whose values hold line breaks as they are. If the first line
+    ends in a line feed alone, a carriage return may be part of a value, and stays.
+    """
     if codec := wide_encoding(data):
         text = data.decode(codec, errors)
     elif _first_invalid_utf8(data) is None:
@@ -63,7 +67,10 @@ def decode(data: bytes, errors: str = "strict") -> str:
             line.decode("utf-8" if _first_invalid_utf8(line) is None else "cp1252", "replace")
             for line in data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
         )
-    return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff").rstrip("\x00\x1a")
+    if quotes_lines and re.match(r"[^\r\n]*+\n", text):
+        return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def to_utf8(pieces: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ def _dialect(package: str, encodings: dict[str, str], sign: str) -> Dialect:
             return None
         source = SourceFile(name)
         try:
-            source.text = charsets.decode(content)
+            source.text = charsets.decode(content, quotes_lines=package == "sql")
         except UnicodeError:
             return None
         if not re.search(sign, source.text):
@@ -56,6 +56,6 @@ SQL = _dialect(
     "sql",
     {".sql": "sql"},
     r"(?is)\A(?:\s++|(?:--|#|\\)[^\n]*+|/\*.*?\*/|;)*+"
-    r"(?=(?:create|alter|drop|set|use|begin|start|pragma|select|install|load|attach)\b\s*+[^:{])"
+    r"(?=(?:create|alter|drop|set|use|do|if|begin|start|pragma|select|install|load|attach)\b\s*+[^:{])"
     r".*?\bcreate\s++(?:\w++\s++){0,5}?table\b",
 )

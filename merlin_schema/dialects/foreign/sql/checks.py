@@ -12,12 +12,14 @@ from merlin_schema import dtypes, sql
 from merlin_schema.dialects.foreign.drafts import Draft
 from merlin_schema.dialects.foreign.patterns import from_search
 from merlin_schema.dialects.foreign.sql.engines import DEFAULT, WITH_NAN, dtype_of, sizes_of
+from merlin_schema.dialects.source import quoted
 
 # What means the same in every dialect, by sqlglot's keys.
 _PORTABLE = {"and", "or", "not", "paren", "eq", "neq", "lt", "lte", "gt", "gte", "is", "in"}
 _PORTABLE |= {"between", "add", "sub", "mul", "neg", "mod", "case", "if", "coalesce", "nullif"}
 _PORTABLE |= {"abs", "lower", "upper", "trim", "column", "identifier", "literal", "null"}
 _PORTABLE |= {"boolean", "nullsafeeq", "nullsafeneq", "datatype", "datatypeparam"}
+_DOT = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]|(\.)", re.DOTALL)
 _ENDS = {"gte": "min", "lte": "max", "gt": "min", "lt": "max"}
 
 
@@ -99,10 +101,15 @@ class Check:
         return node
 
     def state(self, name: str, text: str, at: int) -> None:
-        """Add it to the table. One with a name stays a rule, whose findings have that name."""
+        """Add it to the table. One that a person named stays a rule, with that name."""
+        table = re.escape(self._table.facts["name"])
+        # How PostgreSQL, MySQL and SQL Server name a check that was given no name.
+        is_nameless = re.fullmatch(rf"(?i)|{table}_(.+_check\d*|chk_\d+)|CK__.+__\w{{8,16}}", name)
         named = (self._column(node) for node in self._condition.find_all(exp.Column))
         columns = list(dict.fromkeys(column.name for column in named if column))
-        if not name and len(columns) == 1 and self._state_facts(at):
+        if any(re.search(r"\\[wWsS]|\[:", self._search(n) or "") for n in self._condition.walk()):
+            self._differs(text, "its classes of characters hold only ASCII", at)
+        if is_nameless and len(columns) == 1 and self._state_facts(at):
             return
         try:
             rule = self._rule()
@@ -110,6 +117,15 @@ class Check:
             self._table.leave_unevaluated(text, at, str(error))
         else:
             self._table.add_rule(name or "_".join([*columns[:1], "check"]), text, at, each_row=rule)
+            for column in filter(None, map(self._table.find, columns)):
+                has_nan = column.dtype.is_float and column.facts.get("allow_nan", True)
+                if has_nan and self._dialect in WITH_NAN:
+                    how = f"a NaN in {quoted(column.name)} is not above every number"
+                    self._differs(text, how, at)
+
+    def _differs(self, text: str, how: str, at: int) -> None:
+        fault = f"{quoted(text)} is kept, but unlike in {self._dialect}, {how}"
+        self._table.source.note("convert.lost", fault, "", at)
 
     def _rule(self) -> str:
         condition = exp.Paren(this=self._condition.copy())
@@ -133,11 +149,9 @@ class Check:
         """Return the pattern of PostgreSQL's `~`, unless RE2 reads an escape in it otherwise."""
         is_search = isinstance(node, exp.RegexpLike) and self._dialect == "postgres"
         pattern = node.expression.name if is_search and node.expression.is_string else None
-        return (
-            None
-            if pattern is None or re.search(r"\\[bB]", pattern) or node.args.get("flag")
-            else pattern
-        )
+        if pattern is None or re.search(r"\\[bB]", pattern) or node.args.get("flag"):
+            return None
+        return _DOT.sub(lambda m: r"(?:.|\n)" if m[1] else m[0], pattern)  # There `.` is anything.
 
     def _state_facts(self, at: int) -> bool:
         """State the condition as facts, if each part of it is one."""
@@ -177,7 +191,7 @@ class Check:
             column.allow([self._value(item, column) for item in node.expressions], at)
         elif isinstance(node, exp.RegexpFullMatch) or self._search(node):
             pattern = self._value(node.expression, column)
-            pattern = from_search(pattern) if self._search(node) else pattern
+            pattern = from_search(search) if (search := self._search(node)) else pattern
             is_free = "pattern" not in column.facts and not node.args.get("options")
             column.state("pattern", pattern, at)
             return is_free and pattern is not None

@@ -6,17 +6,18 @@ from sqlglot import ErrorLevel, exp
 
 from merlin_schema import dtypes
 from merlin_schema.dialects.foreign.drafts import Draft
+from merlin_schema.dialects.foreign.sql import engines
 from merlin_schema.dialects.foreign.sql.checks import Check
-from merlin_schema.dialects.foreign.sql.engines import dtype_of, sizes_of
 from merlin_schema.dialects.foreign.sql.statements import Span
 from merlin_schema.dialects.source import quoted
 
 _CONSTRAINT_WORDS = ("CONSTRAINT", "CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY", "EXCLUDE")
 _INDEX_WORDS = ("KEY", "INDEX", "FULLTEXT", "SPATIAL")
+_COUNTERS = (exp.AutoIncrementColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
 # These say how values come about or are stored. Anything else that is unknown may constrain them.
 _REMARKS = (
-    *(exp.DefaultColumnConstraint, exp.AutoIncrementColumnConstraint, exp.Properties),
-    *(exp.GeneratedAsIdentityColumnConstraint, exp.OnUpdateColumnConstraint, exp.Tags),
+    *(exp.DefaultColumnConstraint, exp.OnUpdateColumnConstraint, exp.Properties, exp.Tags),
+    *_COUNTERS,
     *(exp.CollateColumnConstraint, exp.CharacterSetColumnConstraint, exp.EncodeColumnConstraint),
     *(exp.CompressColumnConstraint, exp.ComputedColumnConstraint, exp.IndexColumnConstraint),
     exp.MaskingPolicyColumnConstraint,
@@ -67,7 +68,13 @@ class TableReader:
                 self._table.leave_unevaluated(str(span), span.at, "it does not parse")
             elif isinstance(node, exp.ColumnDef | exp.Identifier):
                 column = self._table.member(node.name, span.at)
-                self._type(node.args.get("kind"), column, span)
+                spelling = "".join(token.text for token in span.tokens[1:2]).upper()
+                kind = engines.as_meant(node.args.get("kind"), spelling, span.dialect)
+                self._type(kind, column, span)
+                if spelling.endswith("SERIAL") and column.dtype.is_integer:
+                    self._count(column, span)
+                if (spelling, span.dialect) == ("SERIAL", "mysql"):
+                    column.state("unique", True, span.at)
                 constraints += [(c, column, span) for c in node.args.get("constraints") or ()]
             else:
                 fault = f"{quoted(str(span))} is not a column's definition in {span.dialect}"
@@ -75,6 +82,11 @@ class TableReader:
                 span.source.refuse("schema.syntax", fault, advice, span.at)
         for node, owner, span in constraints:
             self._constraint(node, owner, span)
+
+    def _count(self, column: Draft, span: Span) -> None:
+        """State what follows from a column's being numbered by the database."""
+        if span.dialect in engines.WITH_FULL_COUNTERS:
+            column.state("min_non_null_fraction", 1.0, span.at)
 
     def _type(self, kind: exp.DataType | None, column: Draft, span: Span) -> None:
         while kind and kind.is_type("array") and kind.expressions:
@@ -92,7 +104,7 @@ class TableReader:
             for name, inner in zip(("key", "value"), kind.expressions, strict=True):
                 self._type(inner, column.member(name, span.at), span)
             return
-        if not (kind and (dtype := dtype_of(kind, span.dialect))):
+        if not (kind and (dtype := engines.dtype_of(kind, span.dialect))):
             column.lengths = column.lengths or None
             text = _text(kind, span.dialect) if kind else ""
             if kind and kind.args.get("kind"):  # It may be a domain with constraints.
@@ -103,10 +115,13 @@ class TableReader:
         column.dtype = dtype
         if kind.is_type("enum"):
             column.allow([value.name for value in kind.expressions], span.at)
-        elif kind.is_type("uuid"):  # Parquet files hold these as bytes.
-            column.state("open_width", True, span.at)
-        elif dtype in (dtypes.string, dtypes.binary) and (sizes := sizes_of(kind)):
-            column.state("max_string_length", sizes[0], span.at)
+        facts, rest = engines.implied(kind, dtype, span.dialect)
+        for fact, value in facts.items():
+            column.state(fact, value, span.at)
+        if rest:
+            fault = f"{rest} is not checked for {quoted(column.name)}, whose type is "
+            fault += quoted(_text(kind, span.dialect))
+            span.source.note("convert.lost", fault, "", span.at, column.name)
         for field in kind.expressions if dtype == dtypes.struct else ():
             member = column.member(field.name, span.at)
             self._type(field.args.get("kind"), member, span)
@@ -140,6 +155,8 @@ class TableReader:
         elif (description := description_in(node)) is not None:
             owner.state("description", description, at)
         elif isinstance(node, _REMARKS):
+            if column and isinstance(node, _COUNTERS) and not node.expression:
+                self._count(column, span)
             if text != "DEFAULT NULL":
                 owner.lose(text, at)
         else:

@@ -1,13 +1,14 @@
 """From a script to the schema of one of the tables that it creates."""
 
 import re
-from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from merlin_schema.dialects.foreign.documents import did_you_mean
 from merlin_schema.dialects.foreign.drafts import Draft, chosen_table
 from merlin_schema.dialects.foreign.sql import engines
-from merlin_schema.dialects.foreign.sql.elements import TableReader, description_in, parsed_element
+from merlin_schema.dialects.foreign.sql.elements import TableReader, description_in
+from merlin_schema.dialects.foreign.sql.script import Script, Table
 from merlin_schema.dialects.foreign.sql.statements import Span, statements
 from merlin_schema.dialects.source import SourceFile, quoted
 from merlin_schema.model.schema import Schema
@@ -15,36 +16,31 @@ from merlin_schema.model.schema import Schema
 _NAME_IT = "name the SQL dialect with --sql-dialect, or sql_dialect= in Python"
 _DUMPS = {"postgres": "PostgreSQL database dump", "mysql": "(?:MySQL|MariaDB) dump"}
 _CONSTRAINTS = {"CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY"}
-_ON_ROWS = ("INSERT", "SELECT", "LOCK", "LOCK TABLES", "COPY", "DROP")
+# Statements that only change rows or the session.
+_ON_ROWS = re.compile(
+    r"(INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|COPY|LOCK|UNLOCK|SET|PRAGMA|DELIMITER|COMMIT|END)\b"
+    r"|(BEGIN|START)( TRANSACTION| TRAN| WORK)?$"
+)
+# Statements that leave a table's columns and constraints as they are. Any other may change them.
+_BESIDE = re.compile(
+    r"(SELECT|GRANT|REVOKE|COMMENT|ANALYZE|VACUUM|INSTALL|LOAD|ATTACH|REFRESH)\b"
+    r"|CREATE ((NON)?CLUSTERED |COLUMNSTORE |FULLTEXT |SPATIAL )*INDEX |CREATE .*CLUSTER BY$"
+    r"|(CREATE|ALTER|DROP) (OR \w+ )?(MATERIALIZED |TEMP\w* )?(VIEW|SEQUENCE|EXTENSION|FUNCTION"
+    r"|PROCEDURE|TRIGGER|POLICY|PUBLICATION|STATISTICS|ROLE|USER|TYPE|DOMAIN|DEFAULT)\b"
+    r"|(CREATE|ALTER) (OR \w+ )?(SCHEMA|DATABASE)\b|ALTER INDEX .* ATTACH"
+    r"|EXEC (SYS \. )?SP_ADDEXTENDEDPROPERTY"
+)
+# How the code in a function adds a constraint, and how a trigger refuses rows.
+_CONSTRAINS = re.compile(
+    r"(?is)\bALTER\s+TABLE\b|\bUNIQUE\s+INDEX\b"
+    r"|\A(\w+\s+){1,3}TRIGGER\b.*\b(RAISE|SIGNAL|RAISERROR|THROW)\b"
+)
 # What `ALTER TABLE` may do without a change to the rows that are valid.
 _HARMLESS = re.compile(
     r"OWNER TO|ENABLE|DISABLE|CLUSTER|REPLICA|SET|ATTACH PARTITION|AUTO_INCREMENT|VALIDATE"
     r"|ALTER (COLUMN )?\S* ((SET|DROP) (DEFAULT|STATISTICS|STORAGE|COMPRESSION)|ADD GENERATED)"
+    r"|CHECK CONSTRAINT|ADD (CONSTRAINT \S* )?DEFAULT"
 )
-
-
-@dataclass
-class _Table:
-    """A table's name in parts, the statement that creates it, and later ones with their kinds."""
-
-    name: list[str]
-    statement: Span
-    body: Span
-    later: list[tuple[str, Span, Span]] = field(default_factory=list)
-
-    def is_named(self, name: list[str]) -> bool:
-        pairs = zip(reversed(name), reversed(self.name), strict=False)
-        return all(a.lower() == b.lower() for a, b in pairs)
-
-    def primary_key(self) -> list[str]:
-        added = [
-            a.after("ADD") for kind, _, rest in self.later if kind == "alter" for a in rest.split()
-        ]
-        for span in [*self.body.bracket()[0].split(), *added]:
-            if "PRIMARY KEY" in span.words and (node := parsed_element(span)):
-                key = node.find(exp.PrimaryKey)
-                return [part.name for part in key.expressions] if key else [node.name]
-        return []
 
 
 def read(
@@ -54,78 +50,46 @@ def read(
     header = re.match(rf"\s*{engines.HEADER}(\w+)", source.text)
     dumps = (name for name, sign in _DUMPS.items() if re.match(rf"[-\s]+{sign}", source.text))
     named = header[1] if header else next(dumps, sql_dialect)
-    try:
-        dialect = engines.checked(named or engines.DEFAULT)
-    except ValueError as error:
-        fault, _, advice = str(error).partition("; ")
-        source.refuse("schema.invalid_value", fault, advice, 0 if header else None)
-    script = _Script(source, dialect, "" if named else _NAME_IT)
-    names = [([".".join(t.name[i:]) for i in range(len(t.name))], t) for t in script.tables]
-    table = chosen_table(names, table_name, source)
+    dialect = _checked(named or engines.DEFAULT, source, 0 if header else None)
+    if sql_dialect and (asked := _checked(sql_dialect, source, None)) != dialect:
+        fault = f"the SQL is read as {dialect}, which the file names, and not as {asked}"
+        source.note("convert.lost", fault, "", 0)
+    script, advice = Script(), "" if named else _NAME_IT
+    for statement in statements(source, dialect, advice):
+        script.follow(statement)
+    table = _chosen(script, table_name, source)
     if not named:
         fault = "the SQL is read as DuckDB's, and types such as FLOAT differ between dialects"
         source.note("convert.lost", fault, _NAME_IT, table.statement.at)
-    return script.draft(table).schema("sql")
+    return _Reader(script, table, advice).draft().schema("sql")
 
 
-class _Script:
-    def __init__(self, source: SourceFile, dialect: str, advice: str) -> None:
-        self._source, self._advice = source, advice
-        self.tables: list[_Table] = []
-        self._enums: dict[str, exp.DataType] = {}
-        self._others: list[Span] = []
-        for statement in statements(source, dialect, advice):
-            self._sort(statement)
+def _checked(name: str, source: SourceFile, at: int | None) -> str:
+    try:
+        return engines.checked(name)
+    except ValueError as error:
+        fault, _, advice = str(error).partition("; ")
+        source.refuse("schema.invalid_value", fault, advice, at)
 
-    def _sort(self, statement: Span) -> None:
-        """Note a statement under the table that it is about."""
-        words, kind, name, rest = statement.words, "", [""], statement
-        if re.match(r"CREATE ((?!FUNCTION|VIEW)\w+ ){0,5}?TABLE ", " ".join(words[:8]) + " "):
-            name, rest = statement[words.index("TABLE") + 1 :].after("IF NOT EXISTS").name()
-            if rest.words[:1] == ["CLUSTER BY"]:  # Snowflake puts this before the columns.
-                self._others.append(statement[: len(statement) - len(rest) + 1])
-                rest = rest[1:].after("LINEAR").bracket()[1]
-            if "IF" not in words[:8] or not any(table.name == name for table in self.tables):
-                self.tables = [table for table in self.tables if table.name != name]
-                self.tables.append(_Table(name, statement, rest))
-            return
-        if words[:2] == ["CREATE", "TYPE"] and (enum := statement[2:].name())[1].words[:2] == [
-            "AS",
-            "ENUM",
-        ]:
-            values = [
-                exp.Literal.string(part.tokens[0].text) for part in enum[1][2:].bracket()[0].split()
-            ]
-            self._enums[enum[0][-1].lower()] = exp.DataType(
-                this=exp.DataType.Type.ENUM, expressions=values
-            )
-            return
-        if words[:2] == ["ALTER", "TYPE"] and "VALUE" in words:
-            self._enums.pop(statement[2:].name()[0][-1].lower(), None)
-        if words[:2] == ["ALTER", "TABLE"]:
-            kind, (name, rest) = "alter", statement[2:].after("IF EXISTS", "ONLY").name()
-        elif words[:2] == ["CREATE", "UNIQUE"] and "ON" in words:
-            kind, (name, rest) = "index", statement[words.index("ON") + 1 :].after("ONLY").name()
-        elif words[:2] == ["COMMENT", "ON"] and words[2:3] in (["TABLE"], ["COLUMN"]):
-            kind, (name, rest) = "comment", statement[3:].name()
-            name = name[:-1] if words[2] == "COLUMN" else name
-        elif words[0] not in _ON_ROWS:
-            self._others.append(statement)
-        found = [table for table in self.tables if kind and name and table.is_named(name)]
-        for table in [table for table in found if table.name == name] or found[-1:]:
-            table.later.append((kind, statement, rest))
-        if kind and not found:
-            self._others.append(statement)
 
-    def _primary_key(self, name: str) -> list[str]:
-        found = [
-            table
-            for table in self.tables
-            if table.is_named([name]) and table.body.words[:1] == ["("]
-        ]
-        return found[0].primary_key() if len(found) == 1 else []
+def _chosen(script: Script, table_name: str | None, source: SourceFile) -> Table:
+    parts = table_name.split(".") if table_name else []
+    if not any(table.is_named(parts) for table in script.tables):
+        for table, statement in reversed(script.dropped):
+            if table.is_named(parts):
+                fault = f"the script drops the table {quoted(table.name[-1])}"
+                source.refuse("schema.table_name", fault, "remove this statement", statement.at)
+    names = [([".".join(t.name[i:]) for i in range(len(t.name))], t) for t in script.tables]
+    return chosen_table(names, table_name, source)
 
-    def draft(self, table: _Table) -> Draft:
+
+class _Reader:
+    def __init__(self, script: Script, table: Table, advice: str) -> None:
+        self._script, self._table, self._advice = script, table, advice
+        self._source = table.statement.source
+
+    def draft(self) -> Draft:
+        script, table = self._script, self._table
         draft = Draft(self._source, table.statement.at)
         draft.state("name", table.name[-1], draft.at)
         inside, options = (
@@ -139,28 +103,45 @@ class _Script:
         ):
             fault = f"the statement does not list all the columns of {quoted(table.name[-1])}"
             self._source.refuse("schema.syntax", fault, "list them in brackets", draft.at)
-        reader = TableReader(draft, self._enums, self._primary_key, self._advice)
+        reader = TableReader(draft, script.enums, script.primary_key, self._advice)
         reader.read(elements)
         self._options(options, draft)
         for kind, statement, rest in table.later:
             if kind == "alter":
                 for action in rest.after("WITH CHECK", "WITH NOCHECK").split():
-                    self._alter(action, draft, reader)
+                    self._alter(action, elements, draft, reader)
             elif kind == "index":
                 self._index(statement, draft, reader)
             else:
                 self._comment(statement, rest, draft)
-        for statement in self._others:
-            if any(token.text.lower() == table.name[-1].lower() for token in statement.tokens):
-                is_known = statement.words[0] == "COMMENT" or statement.words[:2] == [
-                    "ALTER",
-                    "TABLE",
-                ]
-                if is_known or _CONSTRAINTS.isdisjoint(statement.words):
-                    draft.lose(str(statement), statement.at)
-                else:
-                    draft.leave_unevaluated(str(statement), statement.at)
+        for statement, name, rest in script.strays:
+            if "COMMENT" not in statement.words[:1] and _HARMLESS.match(" ".join(rest.words)):
+                continue  # pg_dump alters sequences and views as tables.
+            if not any(t.is_named(name) and t.statement.at > statement.at for t in script.tables):
+                known = [".".join(t.name[-len(name) :]) for t in script.tables]
+                advice = did_you_mean(".".join(name), known) or "the file creates no such table"
+                draft.lose(str(statement), statement.at, advice)
+            elif table.is_named(name) and rest.words[:1] != ["DROP"]:
+                draft.leave_unevaluated(str(statement), statement.at, "the table is created later")
+        for statement in script.others:
+            self._other(statement, draft)
         return draft
+
+    def _other(self, statement: Span, draft: Draft) -> None:
+        """Report a statement that was not followed, unless it is known to be about other things."""
+        words, name = " ".join(statement.words[:12]), re.escape(self._table.name[-1])
+        if _ON_ROWS.match(words):
+            return
+        is_about = re.search(rf"(?i)(?<!\w){name}(?!\w)", statement.text)
+        is_known = _BESIDE.match(words)
+        if is_known:  # A function may be defined before the table, and called after it.
+            may_constrain = statement.words[0] == "CREATE" and _CONSTRAINS.search(statement.text)
+        else:
+            may_constrain = statement.at > self._table.statement.at
+        if is_about and may_constrain:
+            draft.leave_unevaluated(str(statement), statement.at, "it was not applied")
+        elif is_about or not is_known:
+            draft.lose(str(statement), statement.at, "" if is_known else "it was not understood")
 
     def _options(self, options: Span, draft: Draft) -> None:
         tree = options.parsed("CREATE TABLE t (a INT)") if options else None
@@ -174,20 +155,25 @@ class _Script:
             draft.state("description", described[0], options.at)
         if _CONSTRAINTS.intersection(options.words):
             draft.leave_unevaluated(str(options), options.at, "it is outside the list of columns")
-        elif options and not (described and len(properties) == 1):
+        elif described:
+            for node in properties:
+                if description_in(node) is None:
+                    draft.lose(node.sql(options.dialect), options.at)
+        elif options:
             draft.lose(str(options), options.at)
 
-    def _alter(self, action: Span, draft: Draft, reader: TableReader) -> None:
+    def _alter(self, action: Span, elements: list[Span], draft: Draft, reader: TableReader) -> None:
         name, change = action.after("ALTER", "COLUMN").name()
         column = draft.find(name[-1]) if action.words[0] == "ALTER" else None
-        if action.words[0] == "ADD" and (added := action.after("ADD", "COLUMN", "IF NOT EXISTS")):
+        restated = _spelling(action.after("MODIFY", "COLUMN")) if "MODIFY" in action.words else []
+        if _HARMLESS.match(" ".join(action.words)) or restated in map(_spelling, elements):
+            draft.lose(str(action), action.at)
+        elif action.words[0] == "ADD" and (added := action.after("ADD", "COLUMN", "IF NOT EXISTS")):
             reader.read(added.bracket()[0].split() if added.words[0] == "(" else [added])
         elif column and change.words == ["SET", "NOT", "NULL"]:
             column.state("min_non_null_fraction", 1.0, action.at)
         elif column and change.words == ["DROP", "NOT", "NULL"]:
             column.facts.pop("min_non_null_fraction", None)
-        elif _HARMLESS.match(" ".join(action.words)):
-            draft.lose(str(action), action.at)
         else:
             draft.leave_unevaluated(str(action), action.at, "this change was not applied")
 
@@ -207,3 +193,9 @@ class _Script:
             owner.state("description", rest.tokens[1].text, statement.at)
         else:
             draft.lose(str(statement), statement.at)
+
+
+def _spelling(column: Span) -> list[str]:
+    """Return a column's definition without `AUTO_INCREMENT`, which phpMyAdmin adds later."""
+    pairs = zip(column.words, column.tokens, strict=True)
+    return [word or token.text for word, token in pairs if word != "AUTO_INCREMENT"]

@@ -10,15 +10,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from sqlglot import Dialect, ParseError, TokenError, exp
-from sqlglot.tokens import Token  # type: ignore[attr-defined]
+from sqlglot.tokens import Token, Tokenizer  # type: ignore[attr-defined]
 
 from merlin_schema.dialects.source import SourceFile
 
 # The commands of psql, and the rows after COPY.
 _NOT_SQL = re.compile(
-    r'^COPY (?:"[^"]*+"|[^;"])*? FROM stdin;\n.*?^\\\.$|^\\(?:(?:un)?restrict|c|connect) [^\n]*',
+    r'^COPY (?:"[^"]*+"|[^;"])*? FROM stdin;\r?\n.*?^\\\.\r?$'
+    r"|^\\(?:(?:un)?restrict|c|connect) [^\n]*",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -89,9 +91,22 @@ class Span:
             self.source.refuse("schema.syntax", "this bracket is never closed", "", self.at)
         return self[1:end], self[end + 1 :]
 
+    def _plain_text(self) -> str:
+        """Return its text without the words on how a key is stored, which trip sqlglot up."""
+        text, words = self.text, ["", *self.words]
+        is_key = "CHECK" not in words and not {"PRIMARY KEY", "UNIQUE"}.isdisjoint(words)
+        for token, before, word in zip(self.tokens, words, self.words, strict=False):
+            is_order = is_key and word in ("ASC", "DESC") and before not in ("(", ",")
+            is_layout = word.endswith("CLUSTERED") and before in ("PRIMARY KEY", "UNIQUE")
+            if (is_order and token.start > self.at) or is_layout:
+                start = token.start - self.at
+                text = text[:start] + " " * len(word) + text[start + len(word) :]
+        return text
+
     def parsed(self, before: str = "", after: str = "") -> exp.Expr | None:
         """Return its tree within a frame of SQL, or None if sqlglot does not take it."""
-        dialect, text = Dialect.get_or_raise(self.dialect), f"{before} {self.text}\n{after}"
+        dialect = Dialect.get_or_raise(self.dialect)
+        text = f"{before} {self._plain_text()}\n{after}"
         parser = dialect.parser()
         try:
             with _without_warnings():
@@ -118,10 +133,16 @@ def _without_warnings() -> Iterator[None]:
         logger.removeFilter(is_of_another_thread)
 
 
+@cache
+def _tokenizer(dialect: str) -> type[Tokenizer]:
+    """sqlglot's own takes all that follows `DO`, `GO` or `RENAME` for one string."""
+    return type("Words", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
+
+
 def statements(source: SourceFile, dialect: str, advice: str) -> Iterator[Span]:
     """Yield a script's statements. One that lacks its semicolon ends where the next starts."""
     text = _NOT_SQL.sub(lambda found: " " * len(found[0]), source.text)
-    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
+    tokenizer = _tokenizer(dialect)(dialect)
     try:
         tokens = tokenizer.tokenize(text)
     except TokenError:
@@ -130,6 +151,8 @@ def statements(source: SourceFile, dialect: str, advice: str) -> Iterator[Span]:
         source.refuse("schema.syntax", fault, advice, len(text) - len(rest))
     written = (text[token.start : token.end + 1] for token in tokens)
     words = ["" if word[-1:] in "'\"`" else " ".join(word.upper().split()) for word in written]
+    if dialect == "tsql":
+        words = [";" if _GO.match(text, t.start) else w for t, w in zip(tokens, words, strict=True)]
     script, start = Span(source, dialect, tokens, words), 0
     for i, word in enumerate([*words, ";"]):
         if word == ";" or (word, words[i + 1 : i + 2]) in _STARTS:
@@ -138,5 +161,6 @@ def statements(source: SourceFile, dialect: str, advice: str) -> Iterator[Span]:
             start = i + (word == ";")
 
 
-_STARTS = [("ALTER", ["TABLE"]), ("COMMENT", ["ON"])]
+_GO = re.compile(r"(?im)^GO[ \t]*(?:--.*)?\r?$")
+_STARTS = [("ALTER", ["TABLE"]), ("DROP", ["TABLE"]), ("EXEC", ["SP_RENAME"]), ("COMMENT", ["ON"])]
 _STARTS += [("CREATE", [word]) for word in ("TABLE", "OR", "UNIQUE", "INDEX", "TEMP", "TEMPORARY")]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+import pyarrow as pa
 import sqlglot
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import SqlglotError
@@ -15,19 +16,20 @@ from merlin_schema.dialects.foreign.losses import enforced, lost
 from merlin_schema.dialects.foreign.patterns import to_search
 from merlin_schema.dialects.foreign.sql import engines
 from merlin_schema.dialects.foreign.sql.checks import is_portable
+from merlin_schema.expressions import compile_expression
 from merlin_schema.model.column import ColumnSchema, columns_by_path
 from merlin_schema.model.rules import Rule
 from merlin_schema.model.schema import Schema
 from merlin_schema.model.values import format_value, kind_of
 from merlin_schema.report import Finding
 
-_COMMENT_ON = ("duckdb", "postgres", "snowflake", "redshift", "oracle")
-_INLINE_COMMENTS = ("mysql", "spark", "databricks", "hive", "trino", "presto", "bigquery")
+_COMMENT_ON = ("duckdb", "postgres", "snowflake")
+_INLINE_COMMENTS = ("mysql", "bigquery")
 
 
 def write(schema: Schema, sql_dialect: str | None = None) -> tuple[bytes, list[Finding]]:
     """Return the file's content, and the losses that reading it back would not show."""
-    dialect = engines.checked(sql_dialect or engines.DEFAULT)
+    dialect = engines.checked(sql_dialect or engines.DEFAULT, engines.WRITTEN)
     paths = [(schema.name or "data",), *columns_by_path(schema)]
     if len(paths) == 1 or not all(path[-1] and "\0" not in path[-1] for path in paths):
         raise ValueError("a SQL table needs a column, and no name may be empty or hold a NUL")
@@ -198,9 +200,14 @@ class _Writer:
     def _can_be_key(self, names: tuple[str, ...]) -> bool:
         columns = [self._schema.get(name) for name in names]
         return self._dialect in engines.WITH_KEYS and all(
-            column and not self._is_nested(column) and "duration" not in column.dtype.name
-            for column in columns
+            column and self._is_indexed(column) for column in columns
         )
+
+    def _is_indexed(self, column: ColumnSchema) -> bool:
+        is_long = column.dtype == dtypes.binary or (column.max_string_length or 0) > 768
+        if is_long and self._dialect == "mysql":  # Its keys hold at most 3,072 bytes.
+            return False
+        return not self._is_nested(column) and "duration" not in column.dtype.name
 
     def _keys(self) -> Iterator[exp.Expr]:
         for names in filter(self._can_be_key, self._schema.unique_keys):
@@ -226,7 +233,9 @@ class _Writer:
             for identifier in condition.find_all(exp.Identifier):
                 identifier.set("quoted", True)
             condition.sql(self._dialect, unsupported_level=ErrorLevel.RAISE)
-        except (RuleError, SqlglotError):
+            if any(map(self._misreads_times, condition.find_all(exp.Add, exp.Sub))):
+                return None
+        except (RuleError, SqlglotError, sql.ExpressionError):
             return None
         columns = [self._schema[name] for name in constraint.columns]
         is_alike = self._dialect == engines.DEFAULT or (
@@ -239,10 +248,35 @@ class _Writer:
         is_typed = all(column.dtype != dtypes.unknown for column in columns)
         if not (is_alike and is_typed) or test.uses_now or (where and where.uses_now):
             return None
-        for column in columns if self._dialect in engines.WITH_NAN else ():
-            if column.dtype.is_float and column.allow_nan:
-                message = f"in the export, the rule `{rule.name}` takes a NaN in `{column.name}`"
-                message += " as above every number"
-                self.caveats.append(lost(column.name, message, rule._origin.locate()))
+        for name, how in self._differences(condition, columns):
+            message = f"in the export, the rule `{rule.name}` {how}"
+            self.caveats.append(lost(name, message, rule._origin.locate()))
         check = exp.CheckColumnConstraint(this=condition)
         return exp.Constraint(this=_name(rule.name), expressions=[check])
+
+    def _misreads_times(self, node: exp.Expr) -> bool:
+        """Return whether a sum is MySQL's of times as numbers, or adds a BIGINT to a date."""
+        sides = [side.unnest() for side in (node.this, node.expression)]
+        types = [
+            compile_expression(side.sql(engines.DEFAULT), self._schema).type.arrow
+            for side in sides
+            if not side.is_number and not isinstance(side, exp.Interval | exp.Null)
+        ]
+        is_refused = self._dialect == "mysql" or any(map(pa.types.is_integer, types))
+        return is_refused and any(map(pa.types.is_temporal, types))
+
+    def _differences(
+        self, condition: exp.Expr, columns: list[ColumnSchema]
+    ) -> Iterator[tuple[str, str]]:
+        """Yield each way in which the database computes a rule otherwise, with its column."""
+        sums = condition.find_all(exp.Add, exp.Sub, exp.Mul, exp.Neg, exp.Abs)
+        summed = {name.name for node in sums for name in node.find_all(exp.Identifier)}
+        for column in columns:
+            name, found = column.name, column.dtype
+            if found.is_float and column.allow_nan and self._dialect in engines.WITH_NAN:
+                yield name, f"takes a NaN in `{name}` as above every number"
+            is_narrow = found.is_integer and found != dtypes.int64 and self._dialect != "sqlite"
+            if is_narrow and name in summed:
+                yield name, f"may overflow, since it computes in the type of `{name}`"
+        if condition.find(exp.ArrayContains):
+            yield "", "may fail a row that looks for a null in an empty list"

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import math
 import random
+import re
 import sqlite3
 from decimal import Decimal
 
@@ -13,6 +14,8 @@ import pyarrow as pa
 import pytest
 
 from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, check, dumps, loads
+from merlin_schema.dialects import DIALECTS
+from tests.schema.expressions import random_expressions as drawn
 
 DAY = dt.date(2024, 3, 1)
 NOON = dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)
@@ -95,6 +98,19 @@ def inserted(database, table, error):
     return found
 
 
+def taken_by_duckdb(database, script, table):
+    database.execute(f"SET TimeZone = 'UTC'; DROP TABLE IF EXISTS t; {script}")
+    found = []
+    for row in range(len(table)):
+        try:
+            database.from_arrow(table.slice(row, 1)).insert_into("t")
+        except (duckdb.ConstraintException, duckdb.ConversionException):
+            found.append(False)
+        else:
+            found.append(True)
+    return found
+
+
 @pytest.fixture
 def database():
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as database:
@@ -124,18 +140,34 @@ def test_duckdb_agrees_with_check(seed, database):
     for _ in range(15):
         column = random_column(rng, rng.choice(NAMES), SQL_VALUES, lists=False)
         schema, table = Schema([column], name="t"), random_table(rng, column, SQL_VALUES, True)
-        text, theirs = dumps(schema, "sql", "sql").decode(), []
-        database.execute(f"DROP TABLE IF EXISTS t; {text}")
-        for row in range(len(table)):
-            try:
-                database.from_arrow(table.slice(row, 1)).insert_into("t")
-            except (duckdb.ConstraintException, duckdb.ConversionException):
-                theirs.append(False)
-            else:
-                theirs.append(True)
+        text = dumps(schema, "sql", "sql").decode()
+        theirs = taken_by_duckdb(database, text, table)
         assert theirs == verdicts(table, schema) == verdicts(table, loads(text)), text
         seen.update(theirs)
     assert seen == {True, False}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "count"), [(0, 50)])
+def test_duckdb_agrees_with_check_on_random_rules(database, seed, count):
+    rng, seen = random.Random(seed), []
+    texts = [drawn.expression(rng, "bool", rng.randint(1, 3))[0] for _ in range(count)]
+    for text in ["d + j > d", "d + 1 > d", "u - 2 < u", *texts]:
+        columns = [c for c in drawn.SCHEMA if re.search(rf"\b{c.name}\b", text)]
+        rule = Rule("r", each_row=text)
+        schema = Schema(columns or [drawn.SCHEMA["i"]], name="t", rules=[rule])
+        content, lost = DIALECTS["sql"].write(schema, "sql")
+        said = " ".join(finding.message for finding in lost)
+        if b"CONSTRAINT" not in content:
+            assert "lacks the rule `r`" in said
+        elif "`r` may" not in said:
+            table = drawn.declared_table(drawn.random_values(rng, 6)).select(schema.column_names)
+            if "takes a NaN" in said:  # Infinities give NaN too.
+                table = table.filter([not re.search("nan|inf", str(r)) for r in table.to_pylist()])
+            ours = verdicts(table, schema)
+            assert taken_by_duckdb(database, content.decode(), table) == ours, (text, table)
+            seen += ours
+    assert min(seen.count(True), seen.count(False)) > count / 2
 
 
 def test_jsonschema_agrees_on_absent_undeclared_and_nested_values():
