@@ -24,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a package, module or operator that the workflow may import; may be repeated",
     )
+    add(
+        "--remove-input",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="leave out a column, such as the label, and all that is made from it; may be repeated",
+    )
     add("--require-valid", action="store_true", help="make the masks of nulls required inputs")
     add("--force", action="store_true", help="replace FILE, whatever it holds")
     flags.add_output_flags(parser, ("json", "text"))
@@ -39,6 +46,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
         refuse_overwriting(target, options)
     try:
         workflow = Workflow.load(source, allow=arguments.allow, storage_options=options)
+        if arguments.remove_input:
+            workflow.remove_inputs(arguments.remove_input)
         model = workflow.to_onnx(require_valid=arguments.require_valid)
     except NotImplementedError as refusal:
         raise UsageError(*str(refusal).splitlines()) from None

@@ -10,7 +10,7 @@ from merlin_dag.export.signature import Port
 from merlin_schema.arrays.tensors import OnnxTensor
 
 try:
-    from onnx import ModelProto, helper, numpy_helper
+    from onnx import ModelProto, checker, helper, numpy_helper, shape_inference
 except ModuleNotFoundError:
     raise ImportError(
         'export to ONNX needs the `onnx` extra: pip install "merlin-schema[onnx]"'
@@ -61,6 +61,16 @@ def model_of(
     for name, (tensor, shape) in outputs.items():
         graph.output.append(helper.make_tensor_value_info(name, _attribute(tensor.dtype), shape))
     return model
+
+
+def require_valid_nodes(inputs: Mapping[str, Port], results: Iterable[OnnxTensor]) -> None:
+    """Raise unless ONNX's checker accepts the nodes that give these flat tensors."""
+    names = (name for n in count() if (name := f"output {n}") not in inputs)
+    outputs = {next(names): Port(tensor, (None,)) for tensor in results}
+    try:
+        checker.check_model(model_of(inputs, outputs, (), {}), full_check=True)
+    except (checker.ValidationError, shape_inference.InferenceError) as error:
+        raise ValueError(f"to_onnx gave invalid nodes: {' '.join(str(error).split())}") from None
 
 
 def in_order(results: Iterable[OnnxTensor]) -> list[OnnxTensor]:

@@ -8,7 +8,14 @@ import numpy as np
 
 from merlin_dag.export.columns import OnnxColumn, blank, even_offsets, padded, spans, storage_of
 from merlin_schema import ColumnSchema, Schema, dtypes
-from merlin_schema.arrays.tensors import OnnxBuilder, OnnxTensor
+from merlin_schema.arrays.tensors import (
+    OnnxBuilder,
+    OnnxTensor,
+    for_rows,
+    full_like,
+    guarded,
+    masked,
+)
 
 
 class Port(NamedTuple):
@@ -34,54 +41,74 @@ def input_ports(onnx: OnnxBuilder, column: ColumnSchema) -> Ports:
     }
 
 
-def row_count(onnx: OnnxBuilder, ports: Ports) -> OnnxTensor:
-    """Return the number of rows that a column's tensors hold."""
-    if "offsets" in ports:
-        return onnx.op("Sub", onnx.op("Shape", ports["offsets"].tensor), 1)
-    return onnx.op("Shape", ports["values"].tensor, end=1)
+def row_count(columns: Mapping[str, Ports]) -> OnnxTensor:
+    """Return the number of rows of the first column. The run fails if a mask has another."""
+    name, first = next(iter(columns.items()))
+    rows = first.get("offsets", first["values"]).tensor.op("Shape", end=1)
+    rows = rows - 1 if "offsets" in first else rows
+    ports = (port for own in columns.values() for part, port in own.items() if "valid" in part)
+    if not (masks := [port.tensor for port in ports if port.shape == ("rows",)]):
+        return rows
+    message = f"each mask of nulls must have a value for each row of {name!r}"
+    return guarded(rows, _have_size(masks, rows), message)
 
 
 def column_of(onnx: OnnxBuilder, column: ColumnSchema, ports: Ports) -> OnnxColumn:
-    """Return the column that input tensors hold. A mask of one value stands for all."""
-    parts = {part: port.tensor for part, port in ports.items()}
-    if "valid" in parts:
-        shape = onnx.op("Shape", parts["values"]) if column.is_list else onnx.rows
-        parts["valid"] = onnx.op("Expand", parts["valid"], shape)
-    if "list_valid" in parts:
-        parts["list_valid"] = onnx.op("Expand", parts["list_valid"], onnx.rows)
-    if (width := _width(column)) is not None:
-        parts |= {p: onnx.op("Reshape", parts[p], [-1]) for p in ("values", "valid") if p in parts}
+    """Return the column that input tensors hold. The run fails if their sizes do not match."""
+    parts, name = {part: port.tensor for part, port in ports.items()}, repr(column.name)
+
+    def sized(tensor: OnnxTensor, size: OnnxTensor) -> OnnxTensor:
+        message = f"{name} must have as many rows as the other inputs"
+        return tensor.op("Reshape", size, allowzero=1, name=message)
+
+    if not column.is_list:
+        parts["values"] = sized(parts["values"], onnx.rows)
+    elif (width := _width(column)) is not None:
+        parts["values"] = sized(parts["values"], onnx.rows * width)
         parts["offsets"] = even_offsets(onnx, width)
-    elif offsets := parts.get("offsets"):
-        lengths = spans(onnx, OnnxColumn(column.dtype, parts["values"], offsets=offsets))[1]
-        ends = onnx.op("Concat", [0], onnx.op("Shape", parts["values"]), axis=0)
-        meets_ends = onnx.op("Equal", onnx.op("Gather", offsets, [0, -1]), ends)
-        ok = onnx.op("Concat", meets_ends, onnx.op("GreaterOrEqual", lengths, 0), axis=0)
-        message = f"the offsets of {column.name!r} must rise from 0 to the number of its values"
-        parts["offsets"] = onnx.checked(offsets, ok, message)
-    return OnnxColumn(column.dtype, **parts)
+    else:
+        offsets = sized(parts["offsets"], onnx.rows + 1)
+        lengths = spans(OnnxColumn(column.dtype, parts["values"], offsets=offsets))[1]
+        ends = onnx.constant([0]).op("Concat", parts["values"].op("Shape"), axis=0)
+        ok = (offsets.op("Gather", [0, -1]) == ends).op("Concat", lengths >= 0, axis=0)
+        message = f"the offsets of {name} must rise from 0 to the number of its values"
+        parts["offsets"] = guarded(offsets, ok, message)
+    sizes = {"valid": onnx.rows, "list_valid": onnx.rows}
+    if column.is_list and "valid" in parts:
+        mask, size = parts["valid"].op("Reshape", [-1]), parts["values"].op("Shape")
+        message = f"the mask of the elements of {name} must have a value for each"
+        parts["valid"], sizes["valid"] = guarded(mask, _have_size([mask], size), message), size
+    masks = {part: parts[part].op("Expand", size) for part, size in sizes.items() if part in parts}
+    return OnnxColumn(column.dtype, **parts | masks)
 
 
 def output_ports(onnx: OnnxBuilder, column: ColumnSchema, given: OnnxColumn) -> Ports:
     """Return the tensors that a column comes out as. Its schema says which there are."""
     shapes, width, nothing = _shapes(column), _width(column), blank(given.values.dtype)
-    if width is not None and (given.list_valid or given.offsets is not even_offsets(onnx, width)):
-        dense = padded(onnx, given, *spans(onnx, given), width, nothing)
+    if width is not None and (
+        given.list_valid is not None or given.offsets is not even_offsets(onnx, width)
+    ):
+        dense = padded(onnx, given, *spans(given), width, nothing)
         given = replace(dense, list_valid=given.list_valid)
     parts: dict[str, Any] = {
-        "values": onnx.where(given.valid, given.values, nothing),
-        "valid": given.valid or onnx.full(True, bool, given.values),
+        "values": masked(given.valid, given.values, nothing),
+        "valid": given.valid,
         "offsets": given.offsets,
-        "list_valid": given.list_valid or onnx.full(True, bool),
+        "list_valid": given.list_valid,
     }
+    all_valid = {
+        "valid": full_like(given.values, True, bool),
+        "list_valid": for_rows(onnx.constant(True)),
+    }
+    parts |= {part: mask for part, mask in all_valid.items() if parts[part] is None}
     if width is not None:
-        shape = onnx.op("Concat", onnx.rows, [width], axis=0)
-        parts |= {p: onnx.op("Reshape", parts[p], shape, allowzero=1) for p in ("values", "valid")}
+        shape = onnx.rows.op("Concat", [width], axis=0)
+        parts |= {p: parts[p].op("Reshape", shape, allowzero=1) for p in ("values", "valid")}
     return {part: Port(parts[part], shape) for part, shape in shapes.items()}
 
 
 def tensor_names(inputs: Schema, outputs: Schema) -> Mapping[str, dict[str, dict[str, str]]]:
-    """Return the name of each tensor, by side, column and part.
+    """Return the name of each tensor, by direction, column and part.
 
     A column keeps its own name. Where a name with a suffix is taken, underscores are added to it.
     """
@@ -109,6 +136,17 @@ def tensor_names(inputs: Schema, outputs: Schema) -> Mapping[str, dict[str, dict
         "inputs": {column.name: named(column, ()) for column in inputs},
         "outputs": {column.name: named(column, inputs.keys()) for column in outputs},
     }
+
+
+def _have_size(masks: list[OnnxTensor], size: OnnxTensor) -> OnnxTensor:
+    """Return which masks have a size, or are the default, which is a single true."""
+    first, *others = (mask.op("Shape") for mask in masks)
+    sizes, joined = (
+        first.op("Concat", *others, axis=0),
+        masks[0].op("Concat", *masks[1:], [True], axis=0),
+    )
+    begins_true = joined.op("Gather", sizes.op("CumSum", 0, exclusive=1))
+    return (sizes == size) | ((sizes == 1) & begins_true)
 
 
 def _width(column: ColumnSchema) -> int | None:

@@ -86,6 +86,10 @@ class Operator(metaclass=_OperatorClass):
         To refuse, raise `NotImplementedError` with advice. A class that overrides `transform`
         does not inherit this method.
         """
+        if getattr(self.transform, "__func__", None) is not Operator.transform:
+            name = getattr(self.transform, "__qualname__", "its transform")
+            advice = f"{name} has no to_onnx beside it; write one, or use a built-in operator"
+            raise NotImplementedError(self._onnx_advice or advice)
         return columns
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:

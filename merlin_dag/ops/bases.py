@@ -46,7 +46,7 @@ class BuiltIn(Operator):
         return column
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        raise NotImplementedError("it has no ONNX form; apply it before the workflow")
+        return column
 
     def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:
         return ()

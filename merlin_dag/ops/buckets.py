@@ -78,10 +78,10 @@ class Bucketize(Elementwise):
         return Numbers(dtypes.int32, buckets, present(column))
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        values = symbolic.numbers(onnx, column)
+        values = symbolic.numbers(column)
         edges = _edges(self._boundaries_of(name), values.dtype)
-        buckets = onnx.cast(symbolic.rank(onnx, onnx.cast(values, edges.dtype), edges), np.int32)
-        return replace(column.with_values(buckets), valid=symbolic.present(onnx, column))
+        buckets = symbolic.rank(values.astype(edges.dtype), edges).astype(np.int32)
+        return replace(column.with_values(buckets), valid=symbolic.present(column))
 
 
 class HashBucket(Elementwise):
@@ -119,8 +119,8 @@ class HashBucket(Elementwise):
         return Numbers(dtypes.int32, buckets.astype(np.int32))
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        buckets = onnx.op("Mod", hashed(onnx, [column]), _count_for(self.num_buckets, name))
-        return replace(column.with_values(onnx.cast(buckets, np.int32)), valid=None)
+        buckets = hashed([column]) % _count_for(self.num_buckets, name)
+        return replace(column.with_values(buckets.astype(np.int32)), valid=None)
 
 
 class HashedCross(BuiltIn):
@@ -173,9 +173,9 @@ class HashedCross(BuiltIn):
         """Return each group's buckets. Strings cannot be hashed there."""
         crosses = {}
         for name, group in _crosses(col_selector).items():
-            hashes = hashed(onnx, [columns[member] for member in group])
-            buckets = onnx.op("Mod", hashes, _count_for(self.num_buckets, name))
-            crosses[name] = OnnxColumn(dtypes.int32, onnx.cast(buckets, np.int32))
+            hashes = hashed([columns[member] for member in group])
+            buckets = hashes % _count_for(self.num_buckets, name)
+            crosses[name] = OnnxColumn(dtypes.int32, buckets.astype(np.int32))
         return crosses
 
     def _input_errors(self, column: ColumnSchema) -> Iterable[Finding]:

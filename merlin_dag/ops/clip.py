@@ -88,7 +88,7 @@ class Clip(Elementwise):
         values, bounds = column.values, _bounds(self.min_value, self.max_value, column.dtype)
         for beyond, bound in zip(("Less", "Greater"), bounds, strict=True):
             if bound is not None:  # Runtimes differ in what `Max` and `Clip` make of NaN.
-                values = onnx.op("Where", onnx.op(beyond, values, bound), bound, values)
+                values = values.op(beyond, bound).where(bound, values)
         return replace(column, values=values)
 
 

@@ -33,6 +33,7 @@ from merlin_schema.arrays.categoricals import has_own_order
 from merlin_schema.arrays.column import Column, Numbers
 from merlin_schema.arrays.devices import common_namespace
 from merlin_schema.arrays.selection import with_leaves
+from merlin_schema.arrays.tensors import full_like, masked
 from merlin_schema.model.logical_types import categories_of, with_categories
 
 _FLAG = "_filled"
@@ -81,11 +82,11 @@ class _Filling(Elementwise):
         """Return the filled columns, and the flags if they are asked for."""
         filled = {}
         for name in col_selector.names:
-            kept, column = symbolic.present(onnx, columns[name]), replace(columns[name], valid=None)
+            kept, column = symbolic.present(columns[name]), replace(columns[name], valid=None)
             fill = symbolic.array_of(constant(self._fill(name, column.dtype), column.dtype))
-            filled[name] = replace(column, values=onnx.where(kept, column.values, fill))
+            filled[name] = replace(column, values=masked(kept, column.values, fill))
             if self.add_binary_cols:
-                flags = onnx.op("Not", kept) if kept else onnx.full(False, bool, column.values)
+                flags = full_like(column.values, False, bool) if kept is None else ~kept
                 filled[name + _FLAG] = column.with_values(flags)
         return filled
 

@@ -20,7 +20,7 @@ from merlin_schema.arrays.column import Column, arrow_type_of, to_host
 from merlin_schema.arrays.devices import moved_to
 from merlin_schema.arrays.formatting import cell_text
 from merlin_schema.arrays.selection import sliced
-from merlin_schema.arrays.tensors import for_rows
+from merlin_schema.arrays.tensors import for_rows, guarded, masked
 from merlin_schema.constraints.implication import declared_range
 from merlin_schema.expressions import Expression, Range, compile_expression
 from merlin_schema.expressions.binding import ArgumentError, cast
@@ -101,9 +101,10 @@ class Formula:
         """Return its column in a model. A row that cannot be computed stops the model's run."""
         given = {name: columns[name] for name in self.columns}
         types = (
-            pa.list_(c.dtype.to_arrow) if c.offsets else c.dtype.to_arrow for c in given.values()
+            c.dtype.to_arrow if c.offsets is None else pa.list_(c.dtype.to_arrow)
+            for c in given.values()
         )
-        expression, symbols = self.for_types(types), {n: _symbol(onnx, c) for n, c in given.items()}
+        expression, symbols = self.for_types(types), {n: _symbol(c) for n, c in given.items()}
         try:
             result = lowered(expression, symbols, onnx, now)
         except NotImplementedError as error:
@@ -113,14 +114,14 @@ class Formula:
             if result.failed is None:
                 return for_rows(tensor)
             message = f"{self} cannot be computed for a row"
-            return onnx.checked(for_rows(tensor), for_rows(~result.failed), message)
+            return guarded(for_rows(tensor), for_rows(~result.failed), message)
 
         valid = None if result.valid is None else computed(result.valid)
         if not (item := expression.type.item):
             return OnnxColumn(expression.type.dtype, computed(result.values), valid)
         items = OnnxColumn(item.dtype, result.values, result.item_valid)
-        lengths = onnx.where(valid, computed(result.lengths), 0)
-        return replace(runs_of(onnx, items, result.starts, lengths), list_valid=valid)
+        lengths = masked(valid, computed(result.lengths), 0)
+        return replace(runs_of(items, result.starts, lengths), list_valid=valid)
 
     @contextmanager
     def _as_finding(self) -> Iterator[None]:
@@ -137,11 +138,11 @@ class Formula:
             raise failure from None
 
 
-def _symbol(onnx: OnnxBuilder, column: OnnxColumn) -> Symbol:
+def _symbol(column: OnnxColumn) -> Symbol:
     values, valid, of_lists = column.values, column.valid, column.list_valid
     if column.offsets is None:
         return Symbol(column.dtype, values, valid)
-    starts, lengths = spans(onnx, column)
+    starts, lengths = spans(column)
     return Symbol(column.dtype, values, of_lists, starts=starts, lengths=lengths, item_valid=valid)
 
 

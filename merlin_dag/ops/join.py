@@ -143,8 +143,8 @@ class JoinExternal(TableJoin):
         self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
     ) -> OnnxColumns:
         """Return the columns and those of each row's match. The model holds the table."""
-        rows = lookup_rows(onnx, [columns[key] for key in self.on], self.df_ext.select(self.on_ext))
-        return columns | {n: symbolic.take(onnx, self.df_ext[n], rows) for n in self._added}
+        rows = lookup_rows([columns[key] for key in self.on], self.df_ext.select(self.on_ext))
+        return columns | {n: symbolic.take(self.df_ext[n], rows) for n in self._added}
 
     def _unchanged(self, col_selector: ColumnSelector) -> dict[str, str]:
         return {name: name for name in (*col_selector.names, *self._shared)}

@@ -29,6 +29,7 @@ from merlin_schema.arrays.batch import Batch
 from merlin_schema.arrays.column import Array, Column, Lists, arrow_type_of, namespace_of
 from merlin_schema.arrays.devices import array_moved_to
 from merlin_schema.arrays.selection import runs, take
+from merlin_schema.arrays.tensors import guarded, masked
 from merlin_schema.linting.no_effect import without_ineffective_facts
 from merlin_schema.model.logical_types import extension_name
 
@@ -140,16 +141,14 @@ class ListSlice(BuiltIn):
         return Lists(offsets, padded)
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        starts, lengths = symbolic.spans(onnx, column)
+        starts, lengths = symbolic.spans(column)
         first, last = (
-            onnx.op("Max", onnx.op("Add", lengths, at), 0)
-            if at < 0
-            else onnx.op("Min", lengths, at)
+            (lengths + at).op("Max", 0) if at < 0 else lengths.op("Min", at)
             for at in (self._first, self._last)
         )
-        run = onnx.op("Add", starts, first), onnx.op("Max", onnx.op("Sub", last, first), 0)
+        run = starts + first, (last - first).op("Max", 0)
         if not self.pad:
-            return symbolic.sliced(onnx, column, *run)
+            return symbolic.sliced(column, *run)
         (fill,) = symbolic.array_of(constant(self.pad_value, column.dtype))
         return symbolic.padded(onnx, column, *run, self._width or 0, fill, self.pad_side == "left")
 
@@ -191,12 +190,12 @@ class ValueCount(ColumnStatistics):
         return column
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        if not (column.offsets and (fitted := self.lengths.get(name))):
+        if column.offsets is None or not (fitted := self.lengths.get(name)):
             return column
-        lengths = onnx.where(column.list_valid, symbolic.spans(onnx, column)[1], fitted[0])
-        ok = symbolic.between(onnx, lengths, *fitted)
+        lengths = masked(column.list_valid, symbolic.spans(column)[1], fitted[0])
+        ok = (lengths >= fitted[0]) & (lengths <= fitted[1])
         message = f"a list of {name!r} has a length outside {fitted[0]} to {fitted[1]}"
-        return replace(column, values=onnx.checked(column.values, ok, message))
+        return replace(column, values=guarded(column.values, ok, message))
 
     @staticmethod
     def _summarize(column: Column) -> list[int]:

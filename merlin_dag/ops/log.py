@@ -43,14 +43,13 @@ class LogOp(Elementwise):
         return Numbers(dtypes.float32, logs, column.validity)
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        values = numbers(onnx, column)
+        values = numbers(column)
         if values.dtype.kind != "f":
-            logs = onnx.op("Log", onnx.op("Add", onnx.cast(values, np.float32), 1))
+            logs = (values.astype(np.float32) + 1).op("Log")
         else:  # ONNX has no `log1p`. Near 0, where 1 + x loses digits, ln(1 + x) rounds to x.
-            values = onnx.cast(values, np.float64)
-            tiny = onnx.op("Less", onnx.op("Abs", values), 2.0**-26)
-            logs = onnx.op("Where", tiny, values, onnx.op("Log", onnx.op("Add", values, 1)))
-        return column.with_values(onnx.cast(logs, np.float32))
+            values = values.astype(np.float64)
+            logs = (abs(values) >= 2.0**-26).op("Where", (values + 1).op("Log"), values)
+        return column.with_values(logs.astype(np.float32))
 
 
 def _logs_of_counts(values: Array) -> Array:

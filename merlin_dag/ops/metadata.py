@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import OnnxBuilder
 from merlin_dag.nodes.node import ColumnSelector
 from merlin_dag.ops.bases import BuiltIn, Columns, OnnxColumns
 from merlin_schema import ColumnSchema, Schema, Tags, TagSet, TagsType
@@ -14,9 +14,6 @@ from merlin_schema.model.values import as_names
 class _Relabelling(BuiltIn):
     keeps_values = True
     columnwise = True
-
-    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        return column
 
 
 class AddMetadata(_Relabelling):

@@ -83,19 +83,19 @@ class _Scaling(Elementwise, ColumnStatistics):
 
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
         origin, remainder, scale, halved = self._terms(name)
-        values, low = symbolic.numbers(onnx, column), None
+        values, low = symbolic.numbers(column), None
         if abs(origin) >= 2.0**52 and values.dtype in (np.int64, np.uint64) and not halved:
-            low = onnx.op("BitwiseAnd", values, 2047)
-            values = onnx.op("Sub", values, low)
-        scaled = onnx.cast(values, np.float64)
-        scaled = onnx.op("Sub", onnx.op("Div", scaled, 2) if halved else scaled, origin)
-        if low:
-            scaled = onnx.op("Add", scaled, onnx.cast(low, np.float64))
+            low = values.op("BitwiseAnd", 2047)
+            values = values - low
+        scaled = values.astype(np.float64)
+        scaled = (scaled / 2 if halved else scaled) - origin
+        if low is not None:
+            scaled = scaled + low.astype(np.float64)
         if abs(remainder) > scale * 2.0**-50:
-            scaled = onnx.op("Sub", scaled, remainder)
+            scaled = scaled - remainder
         if scale:
-            scaled = onnx.op("Div", scaled, scale)
-        return column.with_values(onnx.cast(scaled, self._numpy))
+            scaled = scaled / scale
+        return column.with_values(scaled.astype(self._numpy))
 
 
 class Normalize(_Scaling):

@@ -14,6 +14,7 @@ from merlin_dag.ops.output_schemas import with_same_nulls
 from merlin_schema import ColumnSchema, DType, Finding, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Column, Numbers, namespace_of
 from merlin_schema.arrays.selection import leaves_of
+from merlin_schema.arrays.tensors import guarded, masked
 
 _SIGNED = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64)
 
@@ -39,9 +40,6 @@ class DropLowCardinality(BuiltIn):
         """Return the columns that stay."""
         names = selector.resolve(input_schema).names
         return ColumnSelector([name for name in names if not self._is_low(input_schema[name])])
-
-    def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
-        return column
 
     def _is_low(self, column: ColumnSchema) -> bool:
         has_codes = Tags.CATEGORICAL in column.tags and column.dtype.is_integer
@@ -127,13 +125,13 @@ class ReduceDtypeSize(Elementwise, ColumnStatistics):
     def _lower_column(self, name: str, column: OnnxColumn, onnx: OnnxBuilder) -> OnnxColumn:
         if (kind := self._dtype_of(name, column.dtype)) == column.dtype:
             return column
-        column = compacted(onnx, column)
-        values = onnx.cast(column.values, kind.to_numpy)
-        before, after = column.values, onnx.cast(values, column.values.dtype)
+        column = compacted(column)
+        values = column.values.astype(kind.to_numpy)
+        before, after = column.values, values.astype(column.values.dtype)
         if kind.is_float:
-            before, after = (onnx.op("IsInf", tensor) for tensor in (before, after))
-        fits = onnx.where(column.valid, onnx.op("Equal", before, after), True)
-        return column.with_values(onnx.checked(values, fits, f"`{name}` does not fit {kind}"))
+            before, after = (tensor.op("IsInf") for tensor in (before, after))
+        fits = masked(column.valid, before == after, True)
+        return column.with_values(guarded(values, fits, f"`{name}` does not fit {kind}"))
 
 
 def _holds(kind: DType, ends: list[int]) -> bool:

@@ -83,7 +83,7 @@ class WorkflowInputs(Operator):
         self, col_selector: ColumnSelector, columns: OnnxColumns, onnx: OnnxBuilder
     ) -> OnnxColumns:
         """Return the inputs in the fitted types."""
-        return {n: converted(onnx, columns[n], self.schema[n]) for n in col_selector.names}
+        return {n: converted(columns[n], self.schema[n]) for n in col_selector.names}
 
 
 def _frozen(op: Operator) -> Operator:

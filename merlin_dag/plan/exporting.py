@@ -1,14 +1,15 @@
 """Lowering a plan to one ONNX model, or refusing it with every obstacle named."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from merlin_dag.export import OnnxBuilder, OnnxColumn
+from merlin_dag.export import OnnxBuilder, OnnxColumn, OnnxTensor
 from merlin_dag.export.columns import storage_of
-from merlin_dag.export.model import in_order, model_of, stored_bytes
+from merlin_dag.export.model import in_order, model_of, require_valid_nodes, stored_bytes
 from merlin_dag.export.signature import (
     Ports,
     column_of,
@@ -17,12 +18,14 @@ from merlin_dag.export.signature import (
     row_count,
     tensor_names,
 )
+from merlin_dag.nodes.operator import Operator
 from merlin_dag.plan.errors import ErrorContext
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Step
 from merlin_schema import ColumnSchema
 from merlin_schema.dialects import dumps
 
+FORMAT_VERSION = "1"  # Of the tensors' names and layout, and of the metadata.
 MAX_BYTES = 2**31 - 2**24  # Protobuf's limit, less room for the names and the schemas.
 
 
@@ -33,8 +36,8 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
     for column in plan.read_schema:
         with _refusing(f"the input `{column.name}`", refusals):
             ports["inputs"][column.name] = input_ports(onnx, column)
-    first = next(iter(ports["inputs"].values()), None)
-    onnx.rows = row_count(onnx, first) if first else onnx.constant([0])
+    if ports["inputs"]:
+        onnx.rows = row_count(ports["inputs"])
     results = {
         DATA: {n: column_of(onnx, plan.read_schema[n], p) for n, p in ports["inputs"].items()}
     }
@@ -44,11 +47,13 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
         needed = [name for name in step.output_schema.column_names if (name, number) in read]
         step = replace(step, output_schema=step.output_schema.select_by_name(needed))
         given = {n: results[at][n] for n, at in step.sources.items() if n in results[at]}
-        results[number] = _stand_ins(onnx, step)  # With these, later steps are tried too.
-        # Where an input is lacking, the cause has been named already.
-        lacking = [KeyError] * (len(given) < len(step.sources))
-        with ErrorContext(step.name), _refusing(step.name, refusals), suppress(*lacking):
-            results[number] = _lowered(onnx, step, given, plan.guessed[number])
+        results[number] = _placeholders(onnx, step)  # With these, later steps are tried too.
+        with ErrorContext(step.name), _refusing(step.name, refusals):
+            try:
+                results[number] = _lowered(onnx, step, given, plan.guessed[number])
+            except KeyError as error:  # If it is an input that was refused, that has been named.
+                if not any(name in error.args for name in step.sources.keys() - given.keys()):
+                    raise
     if not (refusals or plan.output_schema):
         refusals.append("it has no output columns")
     if refusals:
@@ -57,7 +62,7 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
         result = results[plan.projection.sources[column.name]][column.name]
         ports["outputs"][column.name] = output_ports(onnx, column, result)
     _check_size(plan, results, ports["outputs"])
-    return _model(plan, ports, require_valid)
+    return _model(plan, results, ports, require_valid)
 
 
 def _lowered(
@@ -68,21 +73,18 @@ def _lowered(
         advice = op._onnx_advice or "apply it to the data before the workflow"
         raise NotImplementedError(f"it changes the rows, which a model cannot; {advice}")
     definer = next(c for c in type(op).__mro__ if vars(c).keys() & {"to_onnx", "transform"})
-    if "to_onnx" not in vars(definer) or "transform" in vars(op):
-        raise NotImplementedError(
-            op._onnx_advice
-            or f"{definer.__name__} has a transform of its own but no to_onnx; "
-            "give it that method, or use Derive or another built-in operator"
-        )
-    columns = op.to_onnx(step.selector, given, onnx)
+    is_current = "to_onnx" in vars(definer) and "transform" not in vars(op)
+    lower = op.to_onnx if is_current else partial(Operator.to_onnx, op)  # That one refuses.
+    if not isinstance(columns := lower(step.selector, given, onnx), Mapping):
+        raise TypeError(f"to_onnx must give a dict of OnnxColumns, not {columns!r}")
     if unknown := sorted(guessed.intersection(step.output_schema.keys())):
         raise NotImplementedError(
             f"the types of {unknown} are not known; state output_dtype, or fit the workflow to data"
         )
-    return {c.name: _conformed(onnx, columns.get(c.name), c) for c in step.output_schema}
+    return {c.name: _conformed(columns.get(c.name), c) for c in step.output_schema}
 
 
-def _conformed(onnx: OnnxBuilder, column: object, schema: ColumnSchema) -> OnnxColumn:
+def _conformed(column: object, schema: ColumnSchema) -> OnnxColumn:
     """Return an operator's output in the type that its schema states, as `transform`'s is."""
     if not isinstance(column, OnnxColumn):
         raise TypeError(f"to_onnx must give an OnnxColumn for {schema.name!r}, not {column!r}")
@@ -92,10 +94,10 @@ def _conformed(onnx: OnnxBuilder, column: object, schema: ColumnSchema) -> OnnxC
             f"to_onnx gave {'lists of ' * is_list}{column.dtype} for {schema.name!r}, "
             f"but its schema says {'lists of ' * schema.is_list}{schema.dtype}"
         )
-    return replace(column, dtype=schema.dtype, values=onnx.cast(column.values, storage))
+    return replace(column, dtype=schema.dtype, values=column.values.astype(storage))
 
 
-def _stand_ins(onnx: OnnxBuilder, step: Step) -> dict[str, OnnxColumn]:
+def _placeholders(onnx: OnnxBuilder, step: Step) -> dict[str, OnnxColumn]:
     columns = {}
     for column in step.output_schema:
         with suppress(NotImplementedError):
@@ -113,7 +115,7 @@ def _check_size(
     sizes = {}
     for number, step in plan.program.steps.items():
         for name, column in results[number].items():
-            made = in_order(filter(None, (column.values, column.valid, column.offsets)))
+            made = in_order(_tensors(column))
             sizes[f"`{name}` of {step.name}"] = sum(left.pop(tensor, 0) for tensor in made)
     largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
     listed = ", ".join(f"{name} takes {sizes[name]:,}" for name in largest)
@@ -121,14 +123,30 @@ def _check_size(
     raise _refusal([f"it takes {total:,} bytes, and a model holds 2 GB: {listed}; {advice}"])
 
 
-def _model(plan: Plan, ports: dict[str, dict[str, Ports]], require_valid: bool) -> Any:
+def _tensors(column: OnnxColumn) -> list[OnnxTensor]:
+    return [part for part in vars(column).values() if isinstance(part, OnnxTensor)]
+
+
+def _model(
+    plan: Plan,
+    results: dict[int, dict[str, OnnxColumn]],
+    ports: dict[str, dict[str, Ports]],
+    require_valid: bool,
+) -> Any:
     names = tensor_names(plan.read_schema, plan.output_schema)
     inputs, outputs = (
-        {names[side][c][part]: port for c, own in ports[side].items() for part, port in own.items()}
-        for side in ("inputs", "outputs")
+        {names[way][c][part]: port for c, own in ports[way].items() for part, port in own.items()}
+        for way in ("inputs", "outputs")
     )
+    for number, step in plan.program.steps.items():
+        if not step.op.to_onnx.__module__.startswith("merlin_dag."):  # Ours are checked in tests.
+            with ErrorContext(step.name):
+                require_valid_nodes(
+                    inputs, (t for c in results[number].values() for t in _tensors(c))
+                )
     masks = {n for own in names["inputs"].values() for part, n in own.items() if "valid" in part}
     metadata = {
+        "merlin.format_version": FORMAT_VERSION,
         "merlin.input_schema": dumps(plan.input_schema, "json", "native").decode(),
         "merlin.output_schema": dumps(plan.output_schema, "json", "native").decode(),
         "merlin.tensors": json.dumps(names),

@@ -23,9 +23,10 @@ _WIDER: dict[np.dtype[Any], Any] = {
 
 def _operator(op_type: str, is_reflected: bool = False) -> Callable[[Any, Any], "OnnxTensor"]:
     def method(self: "OnnxTensor", other: Any) -> "OnnxTensor":
+        if op_type == "Div" and self.dtype.kind != "f":  # As in NumPy, integers give floats.
+            self = self.astype(np.float64)
+            other = like(self, other).astype(np.float64)
         first, second = (self, like(self, other))[:: -1 if is_reflected else 1]
-        if op_type == "Div" and first.dtype.kind != "f":
-            first, second = first.astype(np.float64), second.astype(np.float64)
         return first.op(op_type, second)
 
     return method
@@ -35,8 +36,9 @@ def _operator(op_type: str, is_reflected: bool = False) -> Callable[[Any, Any], 
 class OnnxTensor:
     """A value in the model that is being built.
 
-    It has NumPy's arithmetic and comparisons, and `&`, `|`, `^` and `~` for bools. Two tensors
-    must have the same type, and a Python value takes the type of the tensor beside it.
+    It has NumPy's comparisons, `+`, `-`, `*`, `/` and `abs`; `%` and `//` for integers; and `&`,
+    `|`, `^` and `~` for bools. Two tensors must have the same type, and a Python value takes the
+    type of the tensor beside it.
 
     Attributes:
         dtype: Its NumPy dtype, which is `object` for strings.
@@ -50,7 +52,7 @@ class OnnxTensor:
     _constant: Any = field(default=None, repr=False)
 
     def op(self, op_type: str, *others: Any, dtype: Any = None, **attributes: Any) -> "OnnxTensor":
-        """Return the output of a standard operator that has one. This is its first input.
+        """Return the output of an operator of opset 21 that has one. This is its first input.
 
         Args:
             op_type: The ONNX operator, such as `"Sqrt"`.
@@ -58,11 +60,28 @@ class OnnxTensor:
             dtype: The output's type, if it is not that of the operands, or bool for a comparison.
             **attributes: The node's attributes. A NumPy array becomes a tensor attribute.
         """
-        return self._onnx.op(op_type, self, *others, dtype=dtype, **attributes)
+        given, first = (self, *others), int(op_type == "Where")
+        kind = next(x.dtype for x in given[first:] if isinstance(x, OnnxTensor | np.ndarray))
+        beside = np.int64 if op_type in _TAKE_INDICES else kind
+        inputs = [like(self, x, x.dtype if isinstance(x, np.ndarray) else beside) for x in given]
+        if dtype is None:
+            dtype = bool if op_type in _GIVE_BOOLS else "i8" if op_type in _GIVE_INDICES else kind
+        wide = np.int64 if op_type == "Where" and kind == np.uint64 else _WIDER.get(kind)
+        if wide and op_type in _WIDENED:
+            head, *rest = *inputs[:first], *(tensor.astype(wide) for tensor in inputs[first:])
+            return head.op(op_type, *rest, **attributes).astype(dtype)
+        node = OnnxTensor(np.dtype(dtype), self._onnx, op_type, tuple(inputs), attributes)
+        if any(isinstance(value, np.ndarray) for value in attributes.values()):
+            return node
+        return self._onnx._known.setdefault((op_type, *map(id, inputs), repr(attributes)), node)
 
     def astype(self, dtype: Any) -> "OnnxTensor":
         """Return it in another NumPy dtype. Integers wrap round, and floats are truncated."""
-        return self._onnx.cast(self, dtype)
+        if (kind := np.dtype(dtype)) == self.dtype:
+            return self
+        if self._constant is not None and "O" not in (kind.kind, self.dtype.kind):
+            return self._onnx.constant(self._constant.astype(kind))
+        return self.op("Cast", dtype=kind, to=kind)
 
     def where(self, first: Any, second: Any) -> "OnnxTensor":
         """Return `first` where this is true, and `second` elsewhere."""
@@ -70,7 +89,7 @@ class OnnxTensor:
         typed = self._onnx.constant([first, second]) if typed is None else typed
         first, second = like(typed, first), like(typed, second)
         if typed.dtype == bool:
-            return (self & first) | (~self & second)
+            return self.op("And", first).op("Or", ~self & second)
         # ONNX Runtime's `Where` turns a -0.0 of its first choice into 0.0.
         if typed.dtype.kind != "f" or _lacks_negative_zero(first):
             return self.op("Where", first, second)
@@ -80,7 +99,12 @@ class OnnxTensor:
         is_lost = (self.op("Where", 1 / first, 1 / second) < 0) & (1 / chosen > 0)
         return chosen * is_lost.where(like(typed, -1), 1)
 
+    def __bool__(self) -> bool:
+        raise TypeError("a tensor has no value until the model runs; use &, | or its `where`")
+
     def __floordiv__(self, divisor: int) -> "OnnxTensor":
+        if self.dtype.kind not in "iu" or isinstance(divisor, OnnxTensor) or divisor < 1:
+            raise TypeError("// takes a tensor of integers and a positive Python integer")
         if divisor == 1:
             return self
         whole = self.op("Div", like(self, divisor))  # It rounds towards zero, and not down.
@@ -112,7 +136,7 @@ class OnnxTensor:
 
 
 class OnnxBuilder:
-    """Adds standard nodes of opset 21 to a model. Equal nodes are shared, and unused ones dropped.
+    """The model that is being built. Equal nodes are shared, and unused ones dropped.
 
     Attributes:
         rows: The number of rows, as an int64 tensor of shape [1].
@@ -122,82 +146,18 @@ class OnnxBuilder:
         self._known: dict[Any, OnnxTensor] = {}
         self.rows = self.constant([0])  # Until there is an input to count them in.
 
-    def op(self, op_type: str, *inputs: Any, dtype: Any = None, **attributes: Any) -> OnnxTensor:
-        """Add a node with one output, and return that.
-
-        Args:
-            op_type: The ONNX operator, such as `"Add"`.
-            *inputs: Tensors or constants. A Python value takes the type of the tensor beside it.
-            dtype: The output's type, if it is not that of the operands, or bool for a comparison.
-            **attributes: The node's attributes. A NumPy array becomes a tensor attribute.
-        """
-        first = int(op_type == "Where")
-        typed = (x.dtype for x in inputs[first:] if isinstance(x, OnnxTensor | np.ndarray))
-        kind = next(typed, None)
-        beside = None if op_type in _TAKE_INDICES else kind
-        tensors = [self._tensor(x, beside if at >= first else bool) for at, x in enumerate(inputs)]
-        kind = tensors[first].dtype
-        if dtype is None:
-            dtype = bool if op_type in _GIVE_BOOLS else "i8" if op_type in _GIVE_INDICES else kind
-        wide = np.int64 if op_type == "Where" and kind == np.uint64 else _WIDER.get(kind)
-        if wide and op_type in _WIDENED:
-            widened = (self.cast(tensor, wide) for tensor in tensors[first:])
-            return self.cast(self.op(op_type, *tensors[:first], *widened, **attributes), dtype)
-        node = OnnxTensor(np.dtype(dtype), self, op_type, tuple(tensors), attributes)
-        if any(isinstance(value, np.ndarray) for value in attributes.values()):
-            return node
-        return self._known.setdefault((op_type, *map(id, tensors), repr(attributes)), node)
-
     def constant(self, value: Any, dtype: Any = None) -> OnnxTensor:
         """Return a value or an array as a tensor."""
         if isinstance(value, int) and dtype == np.dtype(np.int64) and not LEAST <= value <= MOST:
             raise NotImplementedError("it needs more than 64 bits; CAST the operands to DOUBLE")
         array = np.asarray(value, dtype)
+        if array.dtype.kind in "biu" and dtype is not None and np.any(array != value):
+            raise TypeError(f"{array.dtype} cannot hold {value!r}; change the tensor with astype")
         array = np.asarray(value, object) if array.dtype.kind == "U" else array
         tensor = OnnxTensor(array.dtype, self, _constant=array)
         if array.size > 8:
             return tensor
         return self._known.setdefault((array.dtype, repr(array.tolist())), tensor)
-
-    def cast(self, tensor: OnnxTensor, dtype: Any) -> OnnxTensor:
-        """Return a tensor in another NumPy dtype. Integers wrap round, and floats are truncated."""
-        kind = np.dtype(dtype)
-        if tensor.dtype == kind:
-            return tensor
-        if tensor._constant is not None and "O" not in (kind.kind, tensor.dtype.kind):
-            return self.constant(tensor._constant.astype(kind))
-        return self.op("Cast", tensor, dtype=kind, to=kind)
-
-    def full(self, value: Any, dtype: Any, like: OnnxTensor | None = None) -> OnnxTensor:
-        """Return one value for each row, or for each entry of `like`."""
-        shape = self.rows if like is None else self.op("Shape", like)
-        return self.op("Expand", self.constant(value, dtype), shape)
-
-    def all_of(self, *masks: OnnxTensor | None) -> OnnxTensor | None:
-        """Return where all masks are true. As in `valid`, None stands for true everywhere."""
-        result = None
-        for mask in dict.fromkeys(m for m in masks if m is not None):
-            result = mask if result is None else self.op("And", result, mask)
-        return result
-
-    def where(self, mask: OnnxTensor | None, values: OnnxTensor, other: Any) -> OnnxTensor:
-        """Return `values` where a mask is true or None, and `other` elsewhere."""
-        if mask is None:
-            return values
-        if mask._op_type == "Expand" and values._constant is None:  # `Where` broadcasts by itself.
-            mask = mask._inputs[0]
-        return mask.where(values, other)
-
-    def checked(self, values: OnnxTensor, ok: OnnxTensor, message: str) -> OnnxTensor:
-        """Return flat `values`, but fail the run with a message unless all of `ok` is true."""
-        failures = self.op("ReduceSum", self.cast(self.op("Not", ok), np.int64))
-        # ONNX cannot raise, but an index out of range is an error that quotes the node's name.
-        return self.op("Reshape", values, self.op("Gather", [-1], failures, name=message))
-
-    def _tensor(self, value: Any, kind: Any) -> OnnxTensor:
-        if isinstance(value, OnnxTensor):
-            return value
-        return self.constant(value, None if isinstance(value, np.ndarray) else kind)
 
 
 def like(tensor: OnnxTensor, value: Any, dtype: Any = None) -> OnnxTensor:
@@ -210,6 +170,32 @@ def like(tensor: OnnxTensor, value: Any, dtype: Any = None) -> OnnxTensor:
 def for_rows(tensor: OnnxTensor) -> OnnxTensor:
     """Return a value for each row, from a tensor that may hold one for all."""
     return tensor.op("Expand", tensor._onnx.rows)
+
+
+def full_like(tensor: OnnxTensor, value: Any, dtype: Any) -> OnnxTensor:
+    """Return one value for each entry of a tensor."""
+    return like(tensor, value, dtype).op("Expand", tensor.op("Shape"))
+
+
+def gathered(array: Any, positions: OnnxTensor) -> OnnxTensor:
+    """Return entries of a NumPy array."""
+    return like(positions, array, array.dtype).op("Gather", positions)
+
+
+def masked(valid: OnnxTensor | None, values: OnnxTensor, other: Any) -> OnnxTensor:
+    """Return `values` where a mask is true or None, and `other` elsewhere."""
+    if valid is None:
+        return values
+    if valid._op_type == "Expand" and values._constant is None:  # `Where` broadcasts by itself.
+        valid = valid._inputs[0]
+    return valid.where(values, other)
+
+
+def guarded(values: OnnxTensor, ok: OnnxTensor, message: str) -> OnnxTensor:
+    """Return flat `values`, but fail the run with a message unless all of `ok` is true."""
+    failures = (~ok).astype(np.int64).op("ReduceSum")
+    # ONNX cannot raise, but an index out of range is an error that quotes the node's name.
+    return values.op("Reshape", like(failures, [-1]).op("Gather", failures, name=message))
 
 
 def _lacks_negative_zero(tensor: OnnxTensor) -> bool:

@@ -21,6 +21,14 @@ def test_a_saved_workflow_becomes_a_model(run, folder):
     assert onnx.load("model.onnx") == workflow.to_onnx(require_valid=True)
 
 
+def test_the_label_can_be_left_out(run, folder):
+    Workflow((["id"] >> ops.TargetEncoding("x")) + ["x"]).fit(DATA).save("saved")
+    assert run("export saved -o model.onnx --remove-input x").status == 0
+    assert [port.name for port in onnx.load("model.onnx").graph.input] == ["id", "id__valid"]
+    mistyped = run("export saved -o other.onnx --remove-input y")
+    assert (mistyped.status, "'y'" in mistyped.err) == (2, True)
+
+
 def test_both_paths_may_be_urls(run):
     workflow = Workflow(["x"] >> ops.LogOp()).fit(DATA)
     workflow.save("memory://exporting/saved")

@@ -148,7 +148,7 @@ class NumbersItsRows(Negate):
 @caught_by("export")
 class ExportsAnotherFunction(Negate):
     def to_onnx(self, col_selector, columns, onnx):
-        return {n: c.with_values(onnx.op("Abs", c.values)) for n, c in columns.items()}
+        return {n: c.with_values(abs(c.values)) for n, c in columns.items()}
 
 
 @caught_by("pickled", but_not_by="save_load")

@@ -52,8 +52,8 @@ class Popularity(StatOperator):
         output = {}
         for name in col_selector.names:
             known = self.counts[name]
-            counts = take(onnx, known["count"], lookup(onnx, [columns[name]], known.select(["id"])))
-            output[name] = OnnxColumn(counts.dtype, onnx.where(counts.valid, counts.values, 0))
+            counts = take(known["count"], lookup([columns[name]], known.select(["id"])))
+            output[name] = OnnxColumn(counts.dtype, counts.valid.where(counts.values, 0))
         return output
 
     def state_dict(self):

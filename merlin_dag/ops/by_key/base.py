@@ -23,6 +23,7 @@ from merlin_schema import ColumnSchema, Schema
 from merlin_schema.arrays.column import Array, Column, Numbers, namespace_of
 from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.tensors import gathered
 
 Group = tuple[str, ...]
 Fit = dict[Group, KeyTotals]
@@ -68,15 +69,15 @@ class ByKey(BuiltIn, FittedToDependencies):
     ) -> OnnxColumns:
         """Return the statistics of each row's key, from constant tables."""
         codes = {
-            keys: codes_of(onnx, self._totals[keys].index, [columns[key] for key in keys])
+            keys: codes_of(self._totals[keys].index, [columns[key] for key in keys])
             for keys in groups_of(col_selector)
         }
         found = {}
         for name, output in self._outputs.items():
             if (at := codes.get(output.keys)) is not None:
                 table = self._table(output).host
-                valid = None if table.validity is None else onnx.op("Gather", table.validity, at)
-                found[name] = OnnxColumn(table.dtype, onnx.op("Gather", table.values, at), valid)
+                valid = None if table.validity is None else gathered(table.validity, at)
+                found[name] = OnnxColumn(table.dtype, gathered(table.values, at), valid)
         return found
 
     def partial_fit(self, col_selector: ColumnSelector, transformable: Columns) -> Fit:

@@ -18,6 +18,7 @@ from merlin_dag.ops.kernels.numbers import as_scalars, numbers_of
 from merlin_schema import ColumnSchema, Schema, Tags, dtype, dtypes
 from merlin_schema.arrays.column import Array, Numbers
 from merlin_schema.arrays.hashing import hash_rows
+from merlin_schema.arrays.tensors import for_rows
 from merlin_schema.model.arguments import as_seed
 
 _FOLD = "__fold__"
@@ -99,7 +100,8 @@ class TargetEncoding(ByKey):
         """Return the encodings of the whole fit."""
         encoded = super().to_onnx(col_selector, columns, onnx)
         if _FOLD in self._outputs:
-            encoded[_FOLD] = OnnxColumn(dtypes.uint8, onnx.full(0, "u1"), onnx.full(False, bool))
+            zeros = for_rows(onnx.constant(0, "u1"))
+            encoded[_FOLD] = OnnxColumn(dtypes.uint8, zeros, zeros.astype(bool))
         return encoded
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:

@@ -19,6 +19,7 @@ from merlin_schema.arrays.arrow import from_arrow, from_numpy, to_numpy
 from merlin_schema.arrays.column import is_on_device, to_host
 from merlin_schema.arrays.devices import DeviceCopies
 from merlin_schema.arrays.selection import take
+from merlin_schema.arrays.tensors import guarded, masked
 
 
 class Decategorify(Elementwise):
@@ -83,11 +84,11 @@ class Decategorify(Elementwise):
             return column
         if (table := self.source[name]).num_columns > 1:
             raise NotImplementedError(f"`{name}` becomes a struct, which ONNX lacks; leave it out")
-        column = symbolic.compacted(onnx, column)
-        codes = onnx.where(column.valid, onnx.cast(column.values, np.int64), 0)
-        known = symbolic.between(onnx, codes, 0, len(table) - 1)
-        codes = onnx.checked(codes, known, f"{name!r} has a code outside 0 to {len(table) - 1}")
-        values = symbolic.take(onnx, table[0], codes)
+        column = symbolic.compacted(column)
+        codes = masked(column.valid, column.values.astype(np.int64), 0)
+        known = (codes >= 0) & (codes < len(table))
+        codes = guarded(codes, known, f"{name!r} has a code outside 0 to {len(table) - 1}")
+        values = symbolic.take(table[0], codes)
         return replace(values, offsets=column.offsets, list_valid=column.list_valid)
 
 

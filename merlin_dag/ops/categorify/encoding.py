@@ -172,12 +172,12 @@ class Categorify(StatOperator):
         encoded = {}
         for output, name, inputs in self._outputs(col_selector):
             keys, vocabulary = [columns[n] for n in inputs], self._vocabulary(name)
-            codes = (imported_codes if self._imported else codes_of)(onnx, vocabulary, keys)
+            codes = (imported_codes if self._imported else codes_of)(vocabulary, keys)
             if (buckets := for_name(self.num_buckets, name)) > 1:
-                codes = with_buckets(onnx, codes, keys, buckets)
+                codes = with_buckets(codes, keys, buckets)
             if self._imported and self.single_table:
-                reserved = onnx.op("Less", codes, self._limits(name).reserved)
-                codes = onnx.where(reserved, onnx.op("Add", codes, vocabulary.first - NULL), codes)
+                reserved = codes < self._limits(name).reserved
+                codes = reserved.where(codes + (vocabulary.first - NULL), codes)
             encoded[output] = replace(keys[0].with_values(codes), valid=None)
         return encoded
 

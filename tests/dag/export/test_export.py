@@ -1,9 +1,11 @@
 """An exported model's interface, its errors, and what is refused."""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import fsspec
 import numpy as np
@@ -13,6 +15,7 @@ import pytest
 
 from merlin_conformance.backends import BACKENDS
 from merlin_conformance.dag import checks
+from merlin_conformance.dag.built_ins import BUILT_INS
 from merlin_conformance.dag.exported import Exported
 from merlin_conformance.dag.subject import Subject
 from merlin_conformance.tables import assert_same_table
@@ -23,6 +26,17 @@ from merlin_schema import ColumnSchema, Schema
 from merlin_schema.dialects import loads
 
 DATA = pa.table({"id": ["a", "b", None], "x": [1.5, None, 3.0], "l": [[1, 2], None, [3]]})
+LAYOUTS = DATA.append_column("pair", pa.array([[1, 2], [3, None], [5, 6]], pa.list_(pa.int8(), 2)))
+
+
+def of_every_layout():
+    ids, others = ["id", "l"] >> ops.Categorify(), ["x"] >> ops.FillMissing()
+    return Workflow(ids + others + ["pair"]).fit(LAYOUTS).to_onnx()
+
+
+@pytest.fixture(scope="module")
+def every_layout():
+    return Exported(of_every_layout())
 
 
 def exported(node, data=DATA):
@@ -54,7 +68,7 @@ def test_tensors_are_named_after_columns_and_masks_are_optional():
         "y__valid": [True, True],
     }
     nulls = model.run(
-        required | {"x__valid": np.array([False, True]), "id__valid": np.array([False])}
+        required | {"x__valid": np.array([False, True]), "id__valid": np.array([False, False])}
     )
     assert nulls["id__out"].tolist() == [1, 1]
     np.testing.assert_equal((nulls["y"], nulls["y__valid"]), ([np.nan, 2.0], [False, True]))
@@ -137,7 +151,7 @@ class Doubled(Operator):
         return frame * 2
 
     def to_onnx(self, col_selector, columns, onnx):
-        return {n: c.with_values(onnx.op("Mul", c.values, 2)) for n, c in columns.items()}
+        return {n: c.with_values(c.values * 2) for n, c in columns.items()}
 
 
 @pytest.mark.parametrize("parent", [Doubled, ops.LogOp, ops.Categorify, Operator])
@@ -155,7 +169,7 @@ def test_a_new_transform_does_not_inherit_a_lowering(parent):
     assert Workflow(["x"] >> Tagged()).fit(DATA).to_onnx().graph.output
     for kind in (Changed, Child):
         (line,) = refusal(["x"] >> kind())
-        assert "Changed has a transform of its own but no to_onnx" in line
+        assert "Changed.transform has no to_onnx beside it" in line
 
 
 def test_a_users_operator_exports_once_its_types_are_known():
@@ -166,17 +180,105 @@ def test_a_users_operator_exports_once_its_types_are_known():
 
 @pytest.mark.parametrize(
     ("result", "message"),
-    [(lambda columns: {}, "must give an OnnxColumn"), (lambda c: {"x": c["id"]}, "gave string")],
+    [
+        (lambda c: None, "to_onnx must give a dict"),
+        (lambda c: {}, "to_onnx must give an OnnxColumn"),
+        (lambda c: {"x": c["id"]}, "to_onnx gave string"),
+        (lambda c: {"x": c["x"].with_values(c["x"].values.op("Nope"))}, "No Op registered for"),
+        (lambda c: {"x": c["x"].with_values(c["x"].values.astype(int).op("Sqrt"))}, "Sqrt.*int64"),
+        (lambda c: c["x"].values.astype(int) * 0.5, "int64 cannot hold 0.5"),
+        (lambda c: c["x"].values // 2, "// takes a tensor of integers"),
+        (lambda c: 0 < c["x"].values < 1, "a tensor has no value"),
+    ],
 )
-def test_a_lowering_that_contradicts_the_schema_is_an_error(result, message):
+def test_a_mistake_in_a_lowering_is_an_error_that_names_its_node(result, message):
     class Wrong(Doubled):
         dependencies = ("id",)
 
         def to_onnx(self, col_selector, columns, onnx):
             return result(columns)
 
-    with pytest.raises(TypeError, match=rf"\(Wrong\): to_onnx {message}"):
+    with pytest.raises((TypeError, ValueError), match=rf"\(Wrong\): .*{message}"):
         Workflow(["x"] >> Wrong()).fit(DATA).to_onnx()
+
+
+def test_tensors_compute_as_numpy_does():
+    def formula(n):
+        return (7 - n) // 2 + n % 3 * abs(-n), 1 + n / 4, (np.int64(0) < n) & ~(n == 5)
+
+    class Computing(Operator):
+        data_form = "arrow"
+
+        def transform(self, col_selector, table):
+            return dict(zip("abc", formula(table["a"].to_numpy()), strict=True))
+
+        def to_onnx(self, col_selector, columns, onnx):
+            results = map(columns["a"].with_values, formula(columns["a"].values))
+            return dict(zip("abc", results, strict=True))
+
+    exported(Computing(), pa.table(dict.fromkeys("abc", range(-9, 12))))
+
+
+@pytest.mark.parametrize(
+    "op", [ops.FillMissing(1), ops.Clip(-1, 1), ops.LogOp(), ops.Rename(name="y")]
+)
+def test_a_zero_keeps_its_sign(op):
+    data = pa.table({"x": [-0.0, 0.0, None]})
+    model = exported(["x"] >> op, data)
+    for rows in (1, 2, 3):
+        values = next(iter(model.run(model.feeds(data[:rows])).values()))
+        assert np.signbit(values[:2]).tolist() == [True, False][:rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "message"),
+    [
+        *(("x", size, "'x' must have as many rows") for size in (0, 1, 4)),
+        ("l__offsets", 2, "'l' must have as many rows"),
+        ("pair", (1, 2), "'pair' must have as many rows"),
+        *((f"{name}__valid", size, "each mask") for name in ("id", "l") for size in (0, 1, 2, 4)),
+        ("l__values__valid", 1, "the mask of the elements of 'l'"),
+        ("pair__values__valid", (1, 2), "the mask of the elements of 'pair'"),
+    ],
+)
+def test_inputs_of_different_lengths_fail_the_run(every_layout, name, size, message):
+    feeds = every_layout.feeds(LAYOUTS)
+    wrong = np.zeros(size, feeds[name].dtype if name in feeds else bool)
+    with pytest.raises(Exception, match=message):
+        every_layout.run(feeds | {name: wrong})
+
+
+def test_a_stored_model_runs_and_a_new_one_has_its_interface(every_layout):
+    stored = Exported(onnx.load(Path(__file__).parent / "format_1" / "features.onnx"))
+    for model in (stored, every_layout):
+        assert model.session.get_modelmeta().custom_metadata_map["merlin.format_version"] == "1"
+        assert model.names == stored.names
+        outputs = model.run(stored.feeds(LAYOUTS))
+        assert {name: tensor.tolist() for name, tensor in outputs.items()} == {
+            "id__out": [3, 4, 1],
+            "x__out": [1.5, 0, 3],
+            "l__out__values": [3, 4, 5],
+            "l__out__offsets": [0, 2, 2, 3],
+            "l__out__valid": [True, False, True],
+            "pair__out": [[1, 2], [3, 0], [5, 6]],
+            "pair__out__valid": [True, True, True],
+            "pair__out__values__valid": [[True, True], [True, False], [True, True]],
+        }
+
+
+@pytest.mark.slow
+def test_the_built_in_operators_that_refuse_are_the_documented_ones():
+    """The kit skips an export that is refused, so it would not notice a lowering that was lost."""
+    refused = set()
+    for name, (table, make) in BUILT_INS.items():
+        try:
+            Subject(make(), table, 0).on(BACKENDS["arrow"]).workflow.to_onnx()
+        except NotImplementedError:
+            refused.add(name)
+    page = (Path(__file__).parents[3] / "docs" / "how-to" / "serving.md").read_text()
+    never = set(re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*) \| No \|", page, re.M))))
+    limits = {"HashBucket of text", "JoinExternal inner"}
+    assert refused == {name for name in BUILT_INS if name.split()[0] in never} | limits
 
 
 def test_the_kit_fails_a_wrong_lowering_and_never_passes_an_absent_one(monkeypatch):
