@@ -95,7 +95,7 @@ def _number(dtype: DType, no_bools: bool, value: Any) -> Any:
     if dtype.is_float and type(value) is int and abs(value) >= 2**53:  # JavaScript's 1e20 is one.
         with suppress(OverflowError):
             return float(value)
-    return value
+    return int(value) if dtype.is_integer and type(value) is float and value.is_integer() else value
 
 
 def _decimal(value: Any) -> Any:
@@ -116,7 +116,7 @@ def _bytes(value: Any) -> Any:
 def _time(dtype: DType, value: Any) -> Any:
     if type(value) in (int, float, bool):  # Among times, Arrow would take it for microseconds.
         raise ValueError(_not_a_time(dtype, value))
-    parsed = value
+    parsed = value = _with_nanoseconds(dtype, value)
     if isinstance(value, str):
         try:
             parsed = parse_temporal(value)
@@ -132,6 +132,12 @@ def _time(dtype: DType, value: Any) -> Any:
         return _in_unit(_in_type(parsed, dtype, value), dtype, value)
     except (OverflowError, UnsuitableError):
         raise ValueError(_not_a_time(dtype, value)) from None
+
+
+def _with_nanoseconds(dtype: DType, value: Any) -> Any:
+    """Return one of pandas' timestamps as text, if Arrow would drop its nanoseconds."""
+    is_fine = dtype.element_unit is ElementUnit.Nanosecond and isinstance(value, datetime)
+    return value.isoformat() if is_fine and getattr(value, "nanosecond", 0) > 0 else value
 
 
 def _not_a_time(dtype: DType, value: Any) -> str:
@@ -167,7 +173,7 @@ def _in_type(parsed: Any, dtype: DType, value: Any) -> Any:
 
 
 def _exact_time(dtype: DType, value: Any) -> pa.Scalar:
-    more = 0
+    more, value = 0, _with_nanoseconds(dtype, value)
     if isinstance(value, str) and (digits := _NANOSECONDS.search(value)):
         more = int(digits[0].ljust(3, "0")) * (-1 if value.startswith("-") else 1)
         value = value[: digits.start()] + value[digits.end() :]

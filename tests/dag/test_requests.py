@@ -186,6 +186,14 @@ def test_any_integer_is_a_float_in_a_float_column():
         assert rows == [{"price": float(price)} for price in prices]
 
 
+def test_records_that_share_a_call_keep_their_exact_values():
+    rows = fitted(["item"]).transform_records([{"item": 5.0}, {"item": 2**60 + 1}])
+    assert rows == [{"item": 5}, {"item": 2**60 + 1}]
+    workflow = Workflow(["ts"]).fit(pa.table({"ts": pa.array([0], pa.timestamp("ns", "UTC"))}))
+    rows = workflow.transform_records([{"ts": pd.Timestamp(5)}, {"ts": NOON}], validate=True)
+    assert rows == [{"ts": "1970-01-01T00:00:00.000000005Z"}, {"ts": "2024-01-01T12:00:00Z"}]
+
+
 def test_a_naive_datetime_is_a_clock_reading_like_its_text():
     workflow = Workflow(["ts"]).fit(pa.table({"ts": pa.array([0], pa.timestamp("s", "+01:00"))}))
     expected = [{"ts": "2024-01-01T11:00:00Z"}]
