@@ -55,7 +55,8 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
         """Return the features of a frame, an Arrow table, or an array with two axes."""
         check_is_fitted(self)
         columns = _columns(X, self.feature_names_in_.tolist())
-        return self._frame(self.workflow_.transform(pa.table(columns)), X)
+        # Predicting for the training rows is usual here, so it gets no warning.
+        return self._frame(self.workflow_.transform(pa.table(columns), out_of_fold=False), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """Return the features' names. A list of fixed length gives `NAME_0`, `NAME_1` and so on."""

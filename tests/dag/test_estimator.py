@@ -141,7 +141,7 @@ class TestInScikitLearn:
         node = (["item"] >> ops.TargetEncoding("price", p_smooth=0)) + "price"
         with pytest.raises(ValueError, match=r"'price' is in X, and differs from y.*target="):
             Workflow(node).as_sklearn().fit(X, Y)
-        expected = Workflow(node).fit(X).transform(X.copy())
+        expected = Workflow(node).fit(X).transform(X, out_of_fold=False)
         for transformer in (Workflow(node + LABEL).as_sklearn(), Workflow(node).as_sklearn("y")):
             pd.testing.assert_frame_equal(transformer.fit(X, Y).transform(X), expected)
 
