@@ -7,18 +7,18 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from merlin_dag import running
 from merlin_dag.graph import Graph
 from merlin_dag.nodes.operator import Operator, StatOperator
 from merlin_dag.ops.by_key import TargetEncoding
 from merlin_dag.ops.categorify import Categorify
-from merlin_dag.plan import running
 from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import to_data_form
 from merlin_dag.plan.earlier_rows import check_history
 from merlin_dag.plan.records import as_records, require_records
 from merlin_dag.plan.requests import first_row, is_row
-from merlin_dag.plan.running import Run
 from merlin_dag.refitting import changes, warn_of_effects, with_table
+from merlin_dag.running import Run
 from merlin_dag.storage.code import Permissions
 from merlin_dag.storage.folder import Folder
 from merlin_dag.storage.loading import load_graph
