@@ -6,6 +6,8 @@ import pytest
 
 from merlin_schema import load
 
+pytestmark = pytest.mark.filterwarnings("error::merlin_schema.SchemaWarning")
+
 STORED = Path(__file__).parent / "format_1"
 
 

@@ -24,6 +24,8 @@ from merlin_schema import (
     validate_schemas,
 )
 
+pytestmark = pytest.mark.filterwarnings("error::merlin_schema.SchemaWarning")
+
 
 class Channel(enum.StrEnum):
     WEB = "web"

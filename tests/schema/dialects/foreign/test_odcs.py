@@ -21,6 +21,8 @@ from merlin_schema import (
     loads,
 )
 
+pytestmark = pytest.mark.filterwarnings("error::merlin_schema.SchemaWarning")
+
 ORDERS = Path(__file__).parent / "samples" / "orders.odcs.yaml"
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nschema:\n- name: t\n  properties:\n  - name: a\n"
 

@@ -1,18 +1,22 @@
 """A round trip is equal, or reports each fact that differs."""
 
 import json
+import re
 
 import duckdb
 import jsonschema
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 
 from merlin_schema import ColumnSchema, Policy, Rule, Schema, loads
 from merlin_schema.dialects import DIALECTS
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.properties import canonical
+from merlin_schema.text import printable
 from tests.strategies import schemas
+
+pytestmark = pytest.mark.filterwarnings("error::merlin_schema.SchemaWarning")
 
 TARGETS = ["odcs", "json-schema"] + [
     f"sql:{name}" for name in ("duckdb", "postgres", "mysql", "sqlite", "bigquery", "snowflake")
@@ -21,17 +25,30 @@ TARGETS = ["odcs", "json-schema"] + [
 
 def written(schema, target):
     dialect, _, engine = target.partition(":")
-    return DIALECTS[dialect].write(schema, "", sql_dialect=engine or None)
+    return DIALECTS[dialect].write(schema, "", **({"sql_dialect": engine} if engine else {}))
+
+
+# How a finding starts to speak of a fact, where that is not by the fact's name.
+WORDS = {
+    "shape": "shape|batch_size",
+    "min_non_null_fraction": "min_non_null_fraction|nullable",
+    "tfmd_fields": "the kept TensorFlow",
+}
 
 
 def facts_of(owner):
-    facts = owner.stated_facts()
-    facts.pop("fields", None)
-    if isinstance(owner, Schema):
-        clauses = {c: True for fact in ("rules", "policies") for c in facts.pop(fact, ())}
-        return facts | clauses | {"properties": canonical(owner.properties)}
-    own = {"dtype": owner.dtype, "shape": owner.shape, "tags": owner.tags}
-    return facts | own | {"properties": canonical(owner.free_properties)}
+    """Return each fact by the pattern of the finding that reports its loss."""
+    facts, is_table = owner.stated_facts(), isinstance(owner, Schema)
+    for fact in ("fields", "properties"):
+        facts.pop(fact, None)
+    if not is_table:
+        facts |= {"dtype": owner.dtype, "shape": owner.shape, "tags": owner.tags}
+    found = {f"the rule `{re.escape(rule.name)}`": rule for rule in facts.pop("rules", ())}
+    for policy in facts.pop("policies", ()):
+        found[f"the policy for `{re.escape(printable(policy.rule))}`", policy] = policy
+    for key, value in (owner.properties if is_table else owner.free_properties).items():
+        found[f"[,;] {re.escape(printable(key))} (was|went|is now) "] = canonical(value)
+    return found | {f", ({WORDS.get(fact, fact)})[ .]": value for fact, value in facts.items()}
 
 
 def assert_losses_are_reported(schema, target):
@@ -46,10 +63,17 @@ def assert_losses_are_reported(schema, target):
     assert {finding.rule for finding in lost} <= {"convert.lost"}
     theirs = {(): back, **columns_by_path(back)}
     for path, owner in {(): schema, **columns_by_path(schema)}.items():
-        was, now = facts_of(owner), facts_of(theirs[path]) if path in theirs else None
-        differing = [f for f in {*was, *now} if was.get(f) != now.get(f)] if now else ["all"]
-        reported = [finding for finding in lost if finding.column == ".".join(path)]
-        assert len(reported) >= sum(isinstance(fact, str) for fact in differing), differing
+        name = ".".join(path)
+        if path not in theirs:
+            assert any(f.column == name and "lacks" in f.message for f in lost), name
+            continue
+        was, now = facts_of(owner), facts_of(theirs[path])
+        for fact in (fact for fact in {*was, *now} if was.get(fact) != now.get(fact)):
+            words, column = (
+                (fact, name) if isinstance(fact, str) else (fact[0], fact[1].column or "")
+            )
+            reported = [finding.message for finding in lost if finding.column == column]
+            assert any(re.search(words, message) for message in reported), (fact, reported)
     assert lost or back == schema
     if target == "odcs":
         assert lost == []
@@ -57,6 +81,8 @@ def assert_losses_are_reported(schema, target):
 
 
 def sweep(target, examples, verify):
+    exported = []
+
     @settings(
         max_examples=examples,
         derandomize=True,
@@ -66,10 +92,13 @@ def sweep(target, examples, verify):
     )
     @given(schemas())
     def run(schema):
-        if content := assert_losses_are_reported(schema, target):
-            verify(schema, content)
+        content = assert_losses_are_reported(schema, target)
+        assume(content)  # SQL refuses some names, and such a schema must not count.
+        verify(schema, content)
+        exported.append(schema)
 
     run()
+    assert len(exported) == examples
 
 
 def is_valid_in_duckdb(schema, content):
@@ -91,7 +120,9 @@ def test_any_schema_comes_back_equal_or_with_each_loss_reported(target):
         ),
         "sql:duckdb": is_valid_in_duckdb,
     }
-    sweep(target, EXAMPLES, verify.get(target, lambda *_: None))
+    sweep(
+        target, EXAMPLES // 2 if "sql" in target else EXAMPLES, verify.get(target, lambda *_: None)
+    )
 
 
 @pytest.mark.slow
