@@ -99,8 +99,20 @@ def add_schema_flags(parser: argparse.ArgumentParser) -> None:
         "on writing one of those, the name for a schema that has none"
     )
     parser.add_argument("--table-name", metavar="NAME", help=help)
-    help = "the dialect of SQL files, such as postgres, mysql, bigquery or snowflake"
-    parser.add_argument("--sql-dialect", metavar="NAME", help=help)
+    help = (
+        "the dialect of SQL files, such as postgres, mysql, bigquery or snowflake; "
+        "a file whose first line names its own is read in that"
+    )
+    parser.add_argument("--sql-dialect", metavar="NAME", type=_sql_dialect, help=help)
+
+
+def _sql_dialect(name: str) -> str:
+    from merlin_schema.dialects.foreign.sql.engines import checked  # It imports sqlglot.
+
+    try:
+        return checked(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_scheduler_flag(parser: argparse.ArgumentParser) -> None:

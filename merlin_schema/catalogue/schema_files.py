@@ -108,6 +108,14 @@ RULES: tuple[CatalogueEntry, ...] = (
         "`--table-name`, or with `table_name=` in Python.",
     ),
     CatalogueEntry(
+        "schema.sql_dialect",
+        "warning",
+        "A SQL file is read in a dialect that was not asked for.",
+        "No dialect was named, so DuckDB's is assumed; or the file's first line names another "
+        "than `--sql-dialect` does, and the file counts. Types such as `FLOAT` differ between "
+        "dialects.",
+    ),
+    CatalogueEntry(
         "convert.lost",
         "warning",
         "A fact did not carry over to or from ODCS, JSON Schema or SQL.",

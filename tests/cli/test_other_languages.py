@@ -69,6 +69,19 @@ def test_a_suffix_that_only_one_dialect_has_picks_it(capsys):
     assert load("o.sql").name == "t"
 
 
+def test_convert_keeps_the_sql_dialect_that_a_file_names_and_refuses_an_unknown_one(capsys):
+    Path("p.sql").write_text("-- SQL dialect: mysql\nCREATE TABLE t (a int);")
+    assert main(["convert", "p.sql", "o.sql"]) == 0
+    assert Path("o.sql").read_text().startswith("-- SQL dialect: mysql\n")
+    assert main(["convert", "p.sql", "o.pbtxt", "--sql-dialect", "postgre"]) == 2
+    assert "did you mean `postgres`?" in capsys.readouterr().err
+
+
+def test_a_table_without_a_prefix_can_be_chosen():
+    Path("two.sql").write_text("CREATE TABLE a.t (x int); CREATE TABLE t (y int);")
+    assert load("two.sql", table_name="t", sql_dialect="duckdb").column_names == ["y"]
+
+
 def test_infer_does_not_replace_a_file_that_may_hold_more(capsys):
     assert main(["infer", "t.csv", "--update", "t.sql", *FLAGS]) == 2
     assert "may hold more" in capsys.readouterr().err

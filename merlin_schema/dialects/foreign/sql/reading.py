@@ -47,21 +47,27 @@ def read(
     source: SourceFile, table_name: str | None = None, sql_dialect: str | None = None
 ) -> Schema:
     """Return the schema. A dialect that the file's first line names counts before `sql_dialect`."""
-    header = re.match(rf"\s*{engines.HEADER}(\w+)", source.text)
-    dumps = (name for name, sign in _DUMPS.items() if re.match(rf"[-\s]+{sign}", source.text))
-    named = header[1] if header else next(dumps, sql_dialect)
-    dialect = _checked(named or engines.DEFAULT, source, 0 if header else None)
+    own = dialect_named_in(source.text)
+    named = own or sql_dialect
+    dialect = _checked(named or engines.DEFAULT, source, 0 if own else None)
     if sql_dialect and (asked := _checked(sql_dialect, source, None)) != dialect:
         fault = f"the SQL is read as {dialect}, which the file names, and not as {asked}"
-        source.note("convert.lost", fault, "", 0)
+        source.note("schema.sql_dialect", fault, "", 0)
     script, advice = Script(), "" if named else _NAME_IT
     for statement in statements(source, dialect, advice):
         script.follow(statement)
     table = _chosen(script, table_name, source)
     if not named:
         fault = "the SQL is read as DuckDB's, and types such as FLOAT differ between dialects"
-        source.note("convert.lost", fault, _NAME_IT, table.statement.at)
+        source.note("schema.sql_dialect", fault, _NAME_IT, table.statement.at)
     return _Reader(script, table, advice).draft().schema("sql")
+
+
+def dialect_named_in(text: str) -> str | None:
+    """Return the dialect that a script's first line names, as our exports and dumps do."""
+    header = re.match(rf"\s*{engines.HEADER}(\w+)", text)
+    dumps = (name for name, sign in _DUMPS.items() if re.match(rf"[-\s]+{sign}", text))
+    return header[1] if header else next(dumps, None)
 
 
 def _checked(name: str, source: SourceFile, at: int | None) -> str:

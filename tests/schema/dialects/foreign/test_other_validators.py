@@ -17,6 +17,8 @@ from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, check, dumps, 
 from merlin_schema.dialects import DIALECTS
 from tests.schema.expressions import random_expressions as drawn
 
+pytestmark = pytest.mark.filterwarnings("error::merlin_schema.SchemaWarning")
+
 DAY = dt.date(2024, 3, 1)
 NOON = dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)
 TEXTS = ["", "a", "ab", "ab\n", "\nab", "a\rb", "b", "12", "١٢", "é😀", "it's", "a\\b", "a b", "A"]
