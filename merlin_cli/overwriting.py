@@ -51,9 +51,14 @@ def write_schema(
     """Save a schema, or raise `UsageError`. Return the facts that were lost, and a summary."""
     if dialect not in LOSSLESS and arguments.table_name and not schema.name:
         schema = schema.with_facts(name=arguments.table_name)
+    sql_dialect = arguments.sql_dialect
+    if source and not sql_dialect and schema.origin.dialect == dialect == "sql":
+        from merlin_schema.dialects.foreign.sql.engines import named_in
+
+        sql_dialect = named_in(decode(source.content))
     with writing(path):
         options = flags.storage_options(arguments)
-        lost = saving.write(schema, path, dialect, options, arguments.sql_dialect)
+        lost = saving.write(schema, path, dialect, options, sql_dialect)
     summary = [f"Wrote {counted(len(schema), 'column')} to {path}, in the {dialect} dialect."]
     if source and has_comments(source.content):
         summary.append(f"The comments in {source.path} were not carried over.")

@@ -8,7 +8,6 @@ from merlin_cli.inputs import SchemaInput
 from merlin_cli.outcome import Outcome, Status
 from merlin_cli.overwriting import refuse_overwriting, write_schema
 from merlin_schema import Report
-from merlin_schema.charsets import decode
 from merlin_schema.dialects.dialect import LOSSLESS
 from merlin_schema.dialects.saving import dialect_for
 
@@ -35,10 +34,6 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     if not arguments.force:
         refuse_overwriting(target, storage_options, unless=schema)
     dialect = arguments.dialect or dialect_for(schema, target)
-    if dialect == schema.origin.dialect == "sql" and not arguments.sql_dialect:
-        from merlin_schema.dialects.foreign.sql.reading import dialect_named_in
-
-        arguments.sql_dialect = dialect_named_in(decode(file.content))
     lost, summary = write_schema(schema, target, dialect, arguments, file)
     if not arguments.dialect and dialect in LOSSLESS and target.lower().endswith(".schema.json"):
         summary.append("For a JSON Schema, pass --dialect json-schema.")

@@ -10,6 +10,7 @@ from merlin_schema.model.dtype import DType, ElementType, dtype
 
 DEFAULT = "duckdb"  # Rules are written in its spelling.
 HEADER = "-- SQL dialect: "
+_DUMPS = {"postgres": "PostgreSQL database dump", "mysql": "(?:MySQL|MariaDB) dump"}
 WRITTEN = ("duckdb", "postgres", "mysql", "sqlite", "bigquery", "snowflake")
 NAMES = (*WRITTEN, "redshift", "databricks", "spark", "trino", "tsql")
 WITH_CHECKS = ("duckdb", "postgres", "mysql", "sqlite")
@@ -65,6 +66,13 @@ _MYSQL_RANGES = {"MEDIUMINT": (-(2**23), 2**23 - 1), "UMEDIUMINT": (0, 2**24 - 1
 # How the databases print BOOLEAN and INT.
 _SYNONYMS = [("mysql", "TINYINT", [1]), ("snowflake", "DECIMAL", [38, 0])]
 _SIGNED = {"uint8": "SMALLINT", "uint16": "INT", "uint32": "BIGINT", "uint64": "DECIMAL(20, 0)"}
+
+
+def named_in(script: str) -> str | None:
+    """Return the dialect that a script's first lines name."""
+    header = re.match(rf"\s*{HEADER}(\w+)", script)
+    dumps = (name for name, sign in _DUMPS.items() if re.match(rf"[-\s]+{sign}", script))
+    return header[1] if header else next(dumps, None)
 
 
 def checked(name: str, names: tuple[str, ...] = NAMES) -> str:

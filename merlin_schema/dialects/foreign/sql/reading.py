@@ -14,7 +14,6 @@ from merlin_schema.dialects.source import SourceFile, quoted
 from merlin_schema.model.schema import Schema
 
 _NAME_IT = "name the SQL dialect with --sql-dialect, or sql_dialect= in Python"
-_DUMPS = {"postgres": "PostgreSQL database dump", "mysql": "(?:MySQL|MariaDB) dump"}
 _CONSTRAINTS = {"CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY"}
 # Statements that only change rows or the session.
 _ON_ROWS = re.compile(
@@ -47,9 +46,9 @@ def read(
     source: SourceFile, table_name: str | None = None, sql_dialect: str | None = None
 ) -> Schema:
     """Return the schema. A dialect that the file's first line names counts before `sql_dialect`."""
-    own = dialect_named_in(source.text)
-    named = own or sql_dialect
-    dialect = _checked(named or engines.DEFAULT, source, 0 if own else None)
+    header = engines.named_in(source.text)
+    named = header or sql_dialect
+    dialect = _checked(named or engines.DEFAULT, source, 0 if header else None)
     if sql_dialect and (asked := _checked(sql_dialect, source, None)) != dialect:
         fault = f"the SQL is read as {dialect}, which the file names, and not as {asked}"
         source.note("schema.sql_dialect", fault, "", 0)
@@ -61,13 +60,6 @@ def read(
         fault = "the SQL is read as DuckDB's, and types such as FLOAT differ between dialects"
         source.note("schema.sql_dialect", fault, _NAME_IT, table.statement.at)
     return _Reader(script, table, advice).draft().schema("sql")
-
-
-def dialect_named_in(text: str) -> str | None:
-    """Return the dialect that a script's first line names, as our exports and dumps do."""
-    header = re.match(rf"\s*{engines.HEADER}(\w+)", text)
-    dumps = (name for name, sign in _DUMPS.items() if re.match(rf"[-\s]+{sign}", text))
-    return header[1] if header else next(dumps, None)
 
 
 def _checked(name: str, source: SourceFile, at: int | None) -> str:
@@ -159,7 +151,7 @@ class _Reader:
         described = [text for node in properties if (text := description_in(node)) is not None]
         if described:
             draft.state("description", described[0], options.at)
-        if _CONSTRAINTS.intersection(options.words):
+        if _CONSTRAINTS.intersection(options.words) or "delta.constraints." in options.text:
             draft.leave_unevaluated(str(options), options.at, "it is outside the list of columns")
         elif described:
             for node in properties:

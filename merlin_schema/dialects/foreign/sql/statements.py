@@ -19,7 +19,7 @@ from merlin_schema.dialects.source import SourceFile
 
 # The commands of psql, and the rows after COPY.
 _NOT_SQL = re.compile(
-    r'^COPY (?:"[^"]*+"|[^;"])*? FROM stdin;\r?\n.*?^\\\.\r?$'
+    r'^COPY (?:"[^"]*+"|[^;"])*? FROM stdin;[ \t\r]*\n.*?^\\\.[ \t\r]*$'
     r"|^\\(?:(?:un)?restrict|c|connect) [^\n]*",
     re.MULTILINE | re.DOTALL,
 )
@@ -98,7 +98,8 @@ class Span:
         for token, before, word in zip(self.tokens, words, self.words, strict=False):
             is_order = is_key and word in ("ASC", "DESC") and before not in ("(", ",")
             is_layout = word.endswith("CLUSTERED") and before in ("PRIMARY KEY", "UNIQUE")
-            if (is_order and token.start > self.at) or is_layout:
+            is_layout |= self.dialect == "redshift" and word in ("DISTKEY", "SORTKEY")
+            if (is_order or is_layout) and token.start > self.at:
                 start = token.start - self.at
                 text = text[:start] + " " * len(word) + text[start + len(word) :]
         return text

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from merlin_cli.main import main
 from merlin_schema import (
     ColumnSchema,
     ForeignKey,
@@ -48,6 +49,16 @@ def test_pg_dump():
     # PostgreSQL divides integers without a remainder, and rules do not.
     assert schema.unevaluated == ("CONSTRAINT halves CHECK (((id / 2) < 1000))",)
     assert sorted(f.location.line for f in schema.origin.findings) == [29, 35, 39, 42, 59]
+
+
+def test_spaces_at_the_ends_of_lines_change_nothing():
+    padded = DUMP.read_text().replace("\n", "  \n")
+    assert loads(padded, table_name="orders") == load(DUMP, table_name="orders")
+
+
+def test_convert_keeps_the_dialect_of_a_dump(tmp_path):
+    main(["convert", str(DUMP), str(tmp_path / "out.sql"), "--table-name", "orders"])
+    assert (tmp_path / "out.sql").read_text().startswith("-- SQL dialect: postgres\n")
 
 
 def test_postgresqls_negative_numbers_and_nan():
@@ -145,6 +156,7 @@ def test_later_statements_count_even_without_semicolons():
         "); CREATE UNIQUE INDEX i ON t (abs(a))",
         "); ALTER TABLE t DROP COLUMN a",
         ") CHECK (a > 0)",
+        ") TBLPROPERTIES ('delta.constraints.positive' = 'a > 0')",
         "); ALTR TABLE t ADD CHECK (a > 0)",
         "); CREATE UNIQE INDEX i ON t (a)",
         "); DO $$ BEGIN ALTER TABLE t ADD CHECK (a > 0); END $$",
@@ -269,7 +281,7 @@ def test_what_is_passed_over_is_reported(rest, words):
         ("mysql", "tinytext", "a" * 255, "a" * 256),
         ("mysql", "tinyint(1)", True, "a"),
         ("snowflake", "NUMBER(38,0)", 1, "a"),
-        ("redshift", "text ENCODE zstd", "a" * 256, "a" * 257),
+        ("redshift", "text ENCODE zstd DISTKEY", "a" * 256, "a" * 257),
         ("tsql", "[bit]", True, "a"),
         ("tsql", "varchar", "a", "ab"),
         ("databricks", "char", "a", "ab"),
