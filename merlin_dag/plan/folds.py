@@ -46,9 +46,9 @@ def out_of_fold(
     """
     planned = {number: _with_keys(with_ids(step, steps)) for number, step in steps.items()}
     passing = {n: _passing_ids(s, steps) for n, s in steps.items() if _id_source(n, steps) != DATA}
-    needed = Program(planned | passing, projections).steps.values()
+    drawing = [s for s in Program(planned | passing, projections).steps.values() if s.draws_folds]
     origins = set()
-    for reader in (*(step for step in needed if step.draws_folds), *projections):
+    for reader in (*drawing, *projections):
         if ROW_ID in reader.sources:
             number = reader.rows_from
             while number in passing:

@@ -53,7 +53,8 @@ def lint(schema: Schema) -> Report:
     present = {"", *(path for path, _ in columns)}
     noticed = [finding for finding in schema.origin.findings if finding.column in present]
     told = {finding.column for finding in noticed if finding.rule == "schema.unevaluated"}
-    for path, owner in [("", schema), *columns]:
+    owners: list[tuple[str, Schema | ColumnSchema]] = [("", schema), *columns]
+    for path, owner in owners:
         warnings += _unevaluated(owner, path) if path not in told else ()
     return Report(errors=_by_line(errors), warnings=_by_line(noticed + warnings))
 

@@ -141,7 +141,7 @@ def test_what_is_not_data_is_unchecked(run, content):
         (f"{ORDERS} --output ./orders.csv", "would overwrite"),
         ("validate schema.pbtxt orders.csv --data orders.csv", "one schema"),
         ("explain value.maxx", "did you mean `value.max`?"),
-        ("convert schema.pbtxt out.yaml", ".pbtxt"),
+        ("convert schema.pbtxt out.toml", ".pbtxt"),
         ("convert schema.pbtxt orders.csv/out.json", "cannot write"),
     ],
 )

@@ -68,7 +68,7 @@ class Run:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
         if is_lazy and self._has_folds:
-            self._warn_of_other_positions(_files_of(data))
+            self._warn_of_other_positions(data._base_files())
         result = self.workflow.transform(given, history=[], out_of_fold=self._has_folds)
         if capture_dtypes and not self._is_typed:
             self._capture()
@@ -94,7 +94,7 @@ class Run:
             if is_native and own.op.fitted:
                 node.op.fit_finalize(state_of(own.op))
                 if isinstance(own.op, merlin_dag.ops.TargetEncoding) and own.op.kfold > 1:
-                    node.op._fitted_files = _files_of(dataset)
+                    node.op._fitted_files = dataset._base_files()
         self._capture()
 
     def _warn_of_other_positions(self, files: list[str]) -> None:
@@ -218,12 +218,6 @@ def fit(graph: Graph, dataset: Dataset, nodes: Collection[Node]) -> None:
     Run(graph, Translation(to_fit=nodes)).fit(dataset)
     for node in nodes:  # Also those whose columns never reach the output, which were skipped.
         node.op.fitted = True
-
-
-def _files_of(dataset: Dataset) -> list[str]:
-    """Return the paths of the files that a dataset was made from."""
-    source = dataset.base_dataset._found._source
-    return [file.path for file in source.files.files] if hasattr(source, "files") else []
 
 
 def _fingerprint(output: Node) -> list[Any]:

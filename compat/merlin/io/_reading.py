@@ -99,21 +99,28 @@ def fitted(declared: Schema, held: Schema) -> Schema:
     return schema
 
 
+def files_in(source: Any, options: Mapping[str, Any]) -> list[str]:
+    """Return the files that paths, folders and patterns name, in the order of their rows."""
+    found = []
+    for path in map(os.fspath, _in_order(source)):
+        store, inner = fsspec.core.url_to_fs(path, **options)
+        if store.isfile(inner):
+            found.append(store.unstrip_protocol(inner))
+        else:
+            listed = store.ls(inner, detail=False) if store.isdir(inner) else store.glob(inner)
+            files = (f for f in listed if _is_data(f) and store.isfile(f))
+            found += _in_order([store.unstrip_protocol(file) for file in files])
+    return found
+
+
 def partitions_by_file(
-    source: Any, open_one: Callable[[str], merlin_io.Dataset], options: Mapping[str, Any]
+    files: Sequence[str], open_one: Callable[[str], merlin_io.Dataset]
 ) -> dict[str, Any]:
     """Return the numbers of each file's partitions, by the file's name."""
     found, start = {}, 0
-    for path in _in_order(source):
-        store, inner = fsspec.core.url_to_fs(os.fspath(path), **options)
-        if store.isfile(inner):
-            files = [os.fspath(path)]
-        else:
-            listed = store.ls(inner, detail=False) if store.isdir(inner) else store.glob(inner)
-            files = [store.unstrip_protocol(f) for f in listed if _is_data(f) and store.isfile(f)]
-        for file in _in_order(files):
-            stop = start + open_one(file).npartitions
-            found[posixpath.basename(file)], start = np.arange(start, stop), stop
+    for file in files:
+        stop = start + open_one(file).npartitions
+        found[posixpath.basename(file)], start = np.arange(start, stop), stop
     return found
 
 

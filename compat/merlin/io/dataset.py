@@ -286,19 +286,24 @@ class Dataset(merlin_io.Dataset):
         """The numbers of the partitions that come from each file, by the file's name."""
         by_file = {}
         if self.base_dataset._files:
-            source, engine, sizes, access, kwargs = self.base_dataset._files
+            _, engine, sizes, access, kwargs = self.base_dataset._files
             if kwargs.get("row_groups_per_part", 1) in (None, 1):  # Else partitions span files.
                 by_file = _reading.partitions_by_file(
-                    source,
+                    self._base_files(),
                     lambda one: _reading.opened(
                         one, engine, *sizes, storage_options=access, **kwargs
                     ),
-                    access,
                 )
         if sum(map(len, by_file.values())) != self.npartitions:
             what = "preserve_files or file_partition_map for this dataset"
             _refuse(what, "open a list of files whose names differ, or give output_files")
         return by_file
+
+    def _base_files(self) -> list[str]:
+        if not self.base_dataset._files:
+            return []
+        source, _, _, access, _ = self.base_dataset._files
+        return _reading.files_in(source, access)
 
     def validate_dataset(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Not supported."""

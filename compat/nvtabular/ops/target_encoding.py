@@ -1,6 +1,5 @@
 """Categories to the mean of a target."""
 
-import copy
 from typing import Any
 
 from merlin._bridge.absent import unsupported
@@ -50,12 +49,6 @@ class TargetEncoding(Depending, BuiltInStat):
             self._depend_on(target), *arguments, name_sep=name_sep, drop_folds=drop_folds
         )
 
-    def native_for(self, selector: ColumnSelector) -> Any:
-        """Return the operator, made to leave out a fold of any rows, and not only of the fit's."""
-        native = copy.copy(self.native)
-        native._fitted_rows = []
-        return native
-
     def fit(self, col_selector: ColumnSelector, ddf: Any) -> Any:
         """Return the totals of a Dask frame. A graph calls this only for a subclass."""
         if self.kfold > 1 and ddf.npartitions > 1:
@@ -63,3 +56,7 @@ class TargetEncoding(Depending, BuiltInStat):
             what = "a subclass of TargetEncoding, or a call of its fit, on several partitions"
             raise NotImplementedError(unsupported(what, "use the class itself in a Workflow"))
         return super().fit(col_selector, ddf)
+
+    def fit_finalize(self, dask_stats: Any) -> None:
+        """Keep the totals, but not which rows gave them: any rows get a fold left out."""
+        super().fit_finalize(dask_stats | {"fitted_rows": []})

@@ -123,7 +123,7 @@ def test_errors_show_no_credentials(s3):
 
 def test_wrong_arguments_are_named(tmp_path):
     with pytest.raises(ValueError, match=r"\.pbtxt, \.json or \.pb"):
-        save(OLD, tmp_path / "s.yaml")
+        save(OLD, tmp_path / "s.toml")
     with pytest.raises(ValueError, match="'native', 'tfmd', 'odcs', 'json-schema' or 'sql'"):
         save(OLD, tmp_path / "s.json", "merlin")
     with pytest.raises(TypeError, match="first argument"):

@@ -193,8 +193,8 @@ def arguments_of(native: merlin_dag.Operator) -> dict[str, Any]:
 
 def state_of(native: Any) -> dict[str, Any]:
     """Return all the statistics of an operator of merlin-schema, with a vocabulary's counts."""
-    has_counts = type(native) is Categorify
-    return native.state_dict(counts=True) if has_counts else native.state_dict()
+    options = {"counts": True} if type(native) is Categorify else {}
+    return dict(native.state_dict(**options))
 
 
 def rebuilt(kind: Any, arguments: dict[str, Any], state: dict[str, Any] | None) -> Any:

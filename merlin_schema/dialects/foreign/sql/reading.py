@@ -133,7 +133,9 @@ class _Reader:
         is_about = re.search(rf"(?i)(?<!\w){name}(?!\w)", statement.text)
         is_known = _BESIDE.match(words)
         if is_known:  # A function may be defined before the table, and called after it.
-            may_constrain = statement.words[0] == "CREATE" and _CONSTRAINS.search(statement.text)
+            may_constrain = statement.words[0] == "CREATE" and bool(
+                _CONSTRAINS.search(statement.text)
+            )
         else:
             may_constrain = statement.at > self._table.statement.at
         if is_about and may_constrain:

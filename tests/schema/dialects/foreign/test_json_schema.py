@@ -64,7 +64,9 @@ def test_a_pydantic_model_loads():
     assert [column.dtype.name for column in schema] == dtypes
     assert [c.name for c in schema if c.nullable] == ["channel", "gift", "day"]
     assert [c.name for c in schema if c.optional] == ["level", "gift", "day"]
-    assert json.loads(dumps(schema, "json"))["properties"]["total"]["exclusiveMinimum"] == 0
+    with pytest.warns(SchemaWarning, match="lacks the rule `id_multiple`"):
+        written = json.loads(dumps(schema, "json"))
+    assert written["properties"]["total"]["exclusiveMinimum"] == 0
 
 
 def test_check_agrees_with_pydantic():
@@ -133,7 +135,8 @@ def test_check_agrees_with_jsonschema(column):
 )
 def test_what_cannot_be_evaluated_is_unchecked_and_nothing_is_fetched(column, monkeypatch):
     monkeypatch.delattr(socket, "socket")
-    schema = loads(record(**column))
+    with pytest.warns(SchemaWarning, match="cannot be evaluated"):
+        schema = loads(record(**column))
     assert [f.rule for f in schema.origin.findings] == ["schema.unevaluated"]
     report = check({"a": [1]}, loads(dumps(schema, "text")))
     assert [f.rule for f in report.unchecked] == ["constraint.unsupported"]
@@ -155,7 +158,8 @@ def test_findings_quote_the_file_in_the_order_of_its_lines():
 
 
 def test_a_misspelt_keyword_is_pointed_out():
-    (finding,) = loads(record(type="integer", maximun=3), "s.json").origin.findings
+    with pytest.warns(SchemaWarning):
+        (finding,) = loads(record(type="integer", maximun=3), "s.json").origin.findings
     assert (finding.location.line, finding.help) == (6, "did you mean `maximum`?")
 
 
@@ -198,7 +202,8 @@ def test_a_workflows_inputs_describe_its_requests():
     ]
     schema = Schema([*columns, ColumnSchema("price", dtype="float32", min=0)])
     workflow = Workflow(("item" >> ops.Categorify()) + ("price" >> ops.LogOp())).fit_schema(schema)
-    described = json.loads(dumps(workflow.input_schema, "json", "json-schema"))
+    with pytest.warns(SchemaWarning, match="shape went from any to scalar"):
+        described = json.loads(dumps(workflow.input_schema, "json", "json-schema"))
     assert described["required"] == ["item", "price"]
     requests = [{"item": "a", "price": None}, {"item": "a"}, {"item": "a", "price": -1}]
     validator = jsonschema.Draft202012Validator(described)
@@ -206,7 +211,8 @@ def test_a_workflows_inputs_describe_its_requests():
 
 
 def test_an_unevaluated_constraint_is_shown_and_is_not_taken_as_promised():
-    schema = loads(record(type="number", multipleOf=0.5))
+    with pytest.warns(SchemaWarning):
+        schema = loads(record(type="number", multipleOf=0.5))
     assert "unevaluated multipleOf: 0.5" in str(schema)
     (warning,) = validate_schemas(loads(record(type="number")), schema, schema).warnings
     assert "to meet `multipleOf: 0.5`" in warning.message

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import warnings
 from pathlib import Path
 
 import jsonschema
@@ -195,13 +196,16 @@ def test_quality_checks_are_enforced(quality, good, bad):
     ],
 )
 def test_what_cannot_be_evaluated_is_unchecked_in_every_dialect(line):
-    schema = loads(contract("logicalType: string", line), "c.yaml")
+    with pytest.warns(SchemaWarning, match="cannot be evaluated"):
+        schema = loads(contract("logicalType: string", line), "c.yaml")
     assert [(f.rule, f.location.line) for f in schema.origin.findings] == [
         ("schema.unevaluated", 8)
     ]
     assert check({"a": ["x"]}, schema).unchecked[0].location.line == 8
     for encoding, dialect in (("text", "native"), ("binary", "tfmd"), ("yaml", "odcs")):
-        report = check({"a": ["x"]}, loads(dumps(schema, encoding, dialect)))
+        written = dumps(schema, encoding, dialect)
+        with warnings.catch_warnings(action="ignore"):  # Reading it again may warn again.
+            report = check({"a": ["x"]}, loads(written))
         assert [f.rule for f in report.unchecked + report.errors] == ["constraint.unsupported"]
 
 
@@ -273,7 +277,8 @@ def test_an_edit_of_a_standard_field_wins_over_our_custom_property():
     column = ColumnSchema("a", dtype="float16", dims=(None,), max=5, allow_nan=False)
     text = dumps(Schema([column], name="t", version="1"), "yaml", "odcs").decode()
     assert loads(text.replace("maximum: 5", "maximum: 7")).first == column.with_facts(max=7)
-    edited = loads(text.replace("physicalType: float", "physicalType: int"))
+    with pytest.warns(SchemaWarning, match="`dtype` was edited"):
+        edited = loads(text.replace("physicalType: float", "physicalType: int"))
     assert edited.first.dtype.name == "int32"
     assert "`dtype` was edited" in edited.origin.findings[0].message
 

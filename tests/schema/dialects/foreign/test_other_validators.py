@@ -13,7 +13,7 @@ import jsonschema
 import pyarrow as pa
 import pytest
 
-from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, check, dumps, loads
+from merlin_schema import ColumnSchema, ForeignKey, Rule, Schema, SchemaWarning, check, dumps, loads
 from merlin_schema.dialects import DIALECTS
 from tests.schema.expressions import random_expressions as drawn
 
@@ -205,7 +205,8 @@ def test_databases_agree_on_keys_and_rules(engine, database):
     rows += [(11, 2, 1), (12, 2, 2), (None, 2, 1), (13, None, 1)]
     table = pa.table(dict(zip(schema.keys(), zip(*rows, strict=True), strict=True)))
     script = "CREATE TABLE other (k BIGINT PRIMARY KEY); INSERT INTO other VALUES (1), (2);"
-    script += dumps(schema, "sql", "sql", sql_dialect=engine).decode()
+    with pytest.warns(SchemaWarning, match="the rule `ordered` is `CASE WHEN"):
+        script += dumps(schema, "sql", "sql", sql_dialect=engine).decode()
     if engine == "sqlite":
         database = sqlite3.connect(":memory:")
         database.executescript(f"PRAGMA foreign_keys = ON; {script}")

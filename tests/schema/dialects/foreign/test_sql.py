@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from merlin_cli.main import main
+from merlin_cli import main
 from merlin_schema import (
     ColumnSchema,
     ForeignKey,
