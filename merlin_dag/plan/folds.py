@@ -46,9 +46,11 @@ def out_of_fold(
     """
     planned = {number: _with_keys(with_ids(step, steps)) for number, step in steps.items()}
     passing = {n: _passing_ids(s, steps) for n, s in steps.items() if _id_source(n, steps) != DATA}
-    drawing = [s for s in Program(planned | passing, projections).steps.values() if s.draws_folds]
+    needed: dict[int, Step] = Program(planned | passing, projections).steps
+    readers: list[Step | Projection] = [step for step in needed.values() if step.draws_folds]
+    readers += projections
     origins = set()
-    for reader in (*drawing, *projections):
+    for reader in readers:
         if ROW_ID in reader.sources:
             number = reader.rows_from
             while number in passing:

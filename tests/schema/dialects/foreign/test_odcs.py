@@ -285,6 +285,7 @@ def test_an_edit_of_a_standard_field_wins_over_our_custom_property():
 
 @pytest.mark.slow
 def test_the_standards_examples_load_and_are_written_back(corpus):
+    warnings.filterwarnings("ignore", ".*(is not kept|cannot be evaluated|has no table)")
     standard = json.loads((corpus / "odcs" / "odcs-json-schema-v3.1.0.json").read_bytes())
     validator, columns = jsonschema.Draft201909Validator(standard), 0
     for path in [*(corpus / "odcs").glob("*.yaml"), ORDERS]:

@@ -6,6 +6,7 @@ import math
 import random
 import re
 import sqlite3
+import warnings
 from decimal import Decimal
 
 import duckdb
@@ -122,6 +123,7 @@ def database():
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_jsonschema_agrees_with_check(seed):
+    warnings.filterwarnings("ignore", "in the export")  # A lost bound would change a verdict.
     rng, seen = random.Random(seed), set()
     for _ in range(25):
         column = random_column(rng, rng.choice(NAMES), VALUES, lists=True)

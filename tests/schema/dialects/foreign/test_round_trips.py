@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 
 import duckdb
 import jsonschema
@@ -9,7 +10,7 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, assume, given, settings
 
-from merlin_schema import ColumnSchema, Policy, Rule, Schema, loads
+from merlin_schema import ColumnSchema, Policy, Rule, Schema, SchemaWarning, loads
 from merlin_schema.dialects import DIALECTS
 from merlin_schema.model.column import columns_by_path
 from merlin_schema.model.properties import canonical
@@ -58,7 +59,8 @@ def assert_losses_are_reported(schema, target):
         assert target.startswith("sql")
         assert "needs a column" in str(error) or "only in case" in str(error)  # noqa: PT017
         return None
-    back = loads(content)
+    with warnings.catch_warnings(action="ignore", category=SchemaWarning):  # Only `lost` counts.
+        back = loads(content)
     assert back.origin.dialect == target.partition(":")[0]
     assert {finding.rule for finding in lost} <= {"convert.lost"}
     theirs = {(): back, **columns_by_path(back)}
