@@ -4,13 +4,14 @@ Each worker holds a shard: a Dask actor with the key sets of some hashes. Scans 
 straight to the shards. Dask cannot compute a lost actor again, so losing one is an error.
 """
 
+import pickle
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import islice
 from traceback import walk_tb
@@ -80,7 +81,7 @@ class _WorkerKeys:
     def __init__(self, client: Any, total: CheckAccumulator) -> None:
         self._client, self._failed_rows, self._budget = client, total.repeats, total.budgets[1]
         self._shard = _Shard, *total.budgets, total.repeats is not None
-        self._workers, self._shards = {*client.nthreads()}, None
+        self._workers = {*client.nthreads()}
         self._actors: list[Any] = []
         self._indexes: list[Any] = []
         self._sent: list[int] = []
@@ -91,7 +92,8 @@ class _WorkerKeys:
             self._actors.append(self._submit(*self._shard, **options))
         import_module("distributed").wait(self._actors)
         self._workers.update(*self._client.who_has(self._actors).values())
-        self._shards = self._submit(_Shards, self._actors, self._workers)
+        # A value, and not a task: Dask can leave what depends on a lost actor waiting for ever.
+        self._shards = _Shards(self._client.gather(self._actors), self._workers)
 
     def with_shards(self, checker: Checker) -> Any:
         bare = copy(checker)
@@ -137,7 +139,7 @@ class _WorkerKeys:
 
     def close(self) -> None:
         """Let go of the actors, which delete their files as Dask drops them."""
-        for future in filter(None, (*self._indexes, self._shards, *self._actors)):
+        for future in (*self._indexes, *self._actors):
             future.release()
 
     def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -163,7 +165,12 @@ class _Shards:
     """A task's way to all the shards."""
 
     def __init__(self, actors: Sequence[Any], workers: set[str]) -> None:
-        self._actors, self._workers = actors, workers
+        # Pickled, as a live handle in the caller's or scheduler's process keeps its actor alive.
+        self._handles, self._workers = pickle.dumps(actors), workers
+
+    @cached_property
+    def _actors(self) -> Any:
+        return pickle.loads(self._handles)
 
     def take(self, tally: Tally) -> None:
         self.send(tally)

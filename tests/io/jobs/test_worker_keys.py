@@ -167,3 +167,15 @@ def test_a_write_stops_when_a_worker_dies_in_its_last_try(client, tmp_path, monk
     with pytest.raises(ConnectionError, match="a worker was lost"):
         rows.to_parquet(tmp_path / "t", check=True)
     assert not list(tmp_path.glob("t/*.parquet"))
+
+
+def test_no_task_depends_on_a_shard(client):
+    """Dask would leave some of them waiting for ever if the shard's worker died."""
+
+    def dependents(dask_scheduler):
+        return [len(task.dependents) for task in dask_scheduler.tasks.values() if task.actor]
+
+    checker = Checker(UNIQUE, False, None)
+    with worker_keys.sharing_keys(CheckAccumulator(checker), checker):
+        (sent := worker_keys.checker_for_workers(checker)).exception()
+        assert (sent.status, set(client.run_on_scheduler(dependents))) == ("finished", {0})
