@@ -1,9 +1,7 @@
 """Time the Criteo recipe beside hand-written Polars: `python -m benchmarks.recipe`."""
 
 import shutil
-import statistics
 import tempfile
-import time
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -97,24 +95,6 @@ def strings(options: Namespace) -> None:
     _compare("clicks with string ids", apart(_with_strings, Path(folder)), options)
 
 
-def row(options: Namespace) -> None:
-    """Time single rows, and see that they come out as they do in a batch."""
-    folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
-    print("\n| one row as a dict | median ms | against integer ids | 99th percentile ms |")
-    print("| --- | ---: | ---: | ---: |")
-    medians = []
-    for label, data in (
-        ("integer ids", folder),
-        ("string ids", apart(_with_strings, Path(folder))),
-    ):
-        cuts = statistics.quantiles(apart(_row_seconds, data), n=100)
-        medians.append(cuts[49])
-        ratio = medians[-1] / medians[0]
-        print(
-            f"| {label} | {cuts[49] * 1e3:.2f} | {ratio:.2f} | {cuts[98] * 1e3:.2f} |", flush=True
-        )
-
-
 def _compare(title: str, folder: str, options: Namespace) -> None:
     with tempfile.TemporaryDirectory(dir=options.data) as scratch:
         ours, ways = Path(scratch, "ours"), ("join", "replace_strict")
@@ -127,22 +107,6 @@ def _compare(title: str, folder: str, options: Namespace) -> None:
         show(title, timings, against="merlin-schema")
         sizes = (sum(f.stat().st_size for f in _files(Path(scratch, n))) for n in ("ours", "join"))
         print("\nWritten: {:,.0f} MB, and {:,.0f} MB by Polars.".format(*(n / 1e6 for n in sizes)))
-
-
-def _row_seconds(folder: str) -> list[float]:
-    import pyarrow.parquet as pq
-
-    from merlin_io import Dataset
-
-    workflow = recipe().fit(Dataset(_files(folder)))
-    table = pq.read_table(_files(folder)[-1]).slice(0, 1000)
-    seconds = []
-    for given, wanted in zip(table.to_pylist(), workflow.transform(table).to_pylist(), strict=True):
-        start = time.perf_counter()
-        result = workflow.transform(given)
-        seconds.append(time.perf_counter() - start)
-        assert result == wanted
-    return seconds
 
 
 def _with_strings(source: Path) -> str:
@@ -169,7 +133,7 @@ def _files(folder: str | Path) -> list[Path]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (integers, strings, row)}
+    parts = {part.__name__: part for part in (integers, strings)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         parts[part](chosen)

@@ -43,6 +43,28 @@ def show_latencies(title: str, seconds: Mapping[str, list[float]], against: str)
         )
 
 
+def ids(options: Namespace) -> None:
+    """Time `transform` on single rows, with integer and with string ids."""
+    folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
+    folders = {"integer ids": folder, "string ids": apart(_with_strings, Path(folder))}
+    show_latencies("one row as a dict", apart(_by_kind_of_id, folders), against="integer ids")
+
+
+def _by_kind_of_id(folders: Mapping[str, str]) -> Any:
+    import pyarrow.parquet as pq
+
+    from merlin_io import Dataset
+
+    contenders = {}
+    for name, folder in folders.items():
+        workflow = recipe().fit(Dataset(_files(folder)))
+        table = pq.read_table(_files(folder)[-1]).slice(0, REQUESTS)
+        rows = table.to_pylist()
+        assert list(map(workflow.transform, rows)) == workflow.transform(table).to_pylist()
+        contenders[name] = workflow.transform, rows
+    return latencies(contenders)
+
+
 def onnx(options: Namespace) -> None:
     """Time the Criteo recipe in ONNX Runtime, on one thread, beside `transform`."""
     folder = table_folder("generated", options.data, "clicks", options.scale * STRING_SCALE)
@@ -169,7 +191,7 @@ def _good_rows(folder: str) -> Any:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (onnx, validation, records)}
+    parts = {part.__name__: part for part in (ids, onnx, validation, records)}
     chosen = arguments(__doc__, list(parts))
     for part in chosen.only:
         parts[part](chosen)
