@@ -5,6 +5,7 @@ Users' pickles name this module, `WorkflowTransformer` and its attributes, so no
 
 import copy
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -149,6 +150,9 @@ class WorkflowTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
                 "leave them out, or tag them as targets"
             )
         self._features = {column.name: _feature_names(column) for column in features}
+        counts = Counter(name for names in self._features.values() for name in names)
+        if shared := [name for name, count in counts.items() if count > 1]:
+            raise ValueError(f"{shared} name both an output and an element of a list; rename one")
         self.feature_names_in_, self.n_features_in_ = np.array(inputs, object), len(inputs)
         self.workflow_ = workflow
 

@@ -193,3 +193,9 @@ class TestInScikitLearn:
         model = LGBMClassifier(n_estimators=5, min_child_samples=2, verbose=-1, n_jobs=1)
         assert model.fit(frame, labels).score(frame, labels) > 0.9
         assert make_pipeline(Workflow(FEATURES).as_sklearn(), model).fit(X, Y).score(X, Y) > 0.9
+
+
+def test_a_lists_feature_does_not_replace_an_output_of_its_name():
+    workflow = Workflow((["l"] >> ops.ListSlice(2, pad=True)) + ["l_0"])
+    with pytest.raises(ValueError, match=r"\['l_0'\] name both"):
+        workflow.as_sklearn().fit(pd.DataFrame({"l": [[1], [2, 3]], "l_0": [8, 9]}))
