@@ -126,6 +126,8 @@ def _time(dtype: DType, value: Any) -> Any:
             raise ValueError(_not_a_time(dtype, value)) from None
     elif not (isinstance(value, datetime) and value == value and dtype.to_python is datetime):
         return value
+    elif value.tzinfo and not dtype.zone:  # After one without a zone, Arrow would move it to UTC.
+        raise ValueError(f"'{value}' has an offset, but {dtype} has no zone; leave it out")
     elif value.tzinfo or not dtype.zone:
         return _in_unit(value, dtype, value)
     try:

@@ -204,6 +204,16 @@ def test_a_naive_datetime_is_a_clock_reading_like_its_text():
         workflow.transform({"ts": NOON.replace(microsecond=5000)})
 
 
+@pytest.mark.parametrize("validate", [False, True])
+@pytest.mark.parametrize("before", [[], [{"ts": NOON}]])
+@pytest.mark.parametrize("hours", [0, 2])
+def test_a_column_without_a_zone_refuses_a_datetime_with_one_in_any_call(hours, before, validate):
+    workflow = Workflow(["ts"]).fit(pa.table({"ts": [NOON]}))
+    record = {"ts": NOON.replace(tzinfo=dt.timezone(dt.timedelta(hours=hours)))}
+    with pytest.raises(ValueError, match=rf"record {len(before)}: .* has an offset"):
+        workflow.transform_records([*before, record], validate=validate)
+
+
 def test_rows_that_are_filtered_out_are_left_out():
     workflow = Workflow(["user", "price"] >> ops.Filter("price > 2"))
     records = [{"user": user, "price": price} for user, price in enumerate([3, 1, 4])]
