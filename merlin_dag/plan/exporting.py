@@ -56,6 +56,8 @@ def to_model(plan: Plan, require_valid: bool) -> Any:
                     raise
     if not (refusals or plan.output_schema):
         refusals.append("it has no output columns")
+    if not (refusals or plan.read_schema):
+        refusals.append("it reads no column, so a model could not count the rows; pass one through")
     if refusals:
         raise _refusal(refusals)
     for column in plan.output_schema:

@@ -21,11 +21,22 @@ _WIDER: dict[np.dtype[Any], Any] = {
 }
 
 
+def _would_widen(number: Any, dtype: np.dtype[Any]) -> bool:
+    """Return whether NumPy's result is of another kind than `dtype`, as in `(x > 0) * 1`."""
+    if isinstance(number, float | np.floating):
+        return dtype.kind != "f"
+    return dtype.kind == "b" and isinstance(number, int | np.integer) and type(number) is not bool
+
+
 def _operator(op_type: str, is_reflected: bool = False) -> Callable[[Any, Any], "OnnxTensor"]:
     def method(self: "OnnxTensor", other: Any) -> "OnnxTensor":
         if op_type == "Div" and self.dtype.kind != "f":  # As in NumPy, integers give floats.
             self = self.astype(np.float64)
             other = like(self, other).astype(np.float64)
+        elif op_type in ("Add", "Sub", "Mul") and _would_widen(other, self.dtype):
+            raise TypeError(f"{self.dtype} cannot hold {other!r}; change the tensor with astype")
+        elif op_type == "Mod" and self.dtype.kind == "f":  # The checker passes it; runtimes do not.
+            raise TypeError("% takes a tensor of integers")
         first, second = (self, like(self, other))[:: -1 if is_reflected else 1]
         return first.op(op_type, second)
 

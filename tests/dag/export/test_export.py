@@ -20,6 +20,7 @@ from merlin_conformance.dag.exported import Exported
 from merlin_conformance.dag.subject import Subject
 from merlin_conformance.tables import assert_same_table
 from merlin_dag import Operator, Workflow, ops
+from merlin_dag.export import OnnxBuilder
 from merlin_dag.plan import exporting
 from merlin_io import Dataset
 from merlin_schema import ColumnSchema, Schema
@@ -139,6 +140,12 @@ def test_a_join_that_changes_the_rows_is_refused(keys, how):
     assert "no key repeats" in line
 
 
+def test_a_workflow_that_reads_no_column_is_refused():
+    workflow = Workflow((["x"] >> ops.Derive(one="1"))["one"]).fit(pa.table({"x": [1, 2]}))
+    with pytest.raises(NotImplementedError, match="reads no column"):
+        workflow.to_onnx()
+
+
 def test_a_workflow_must_be_fitted():
     workflow = Workflow(["x"] >> ops.Normalize())
     for unfitted in (workflow, Workflow(workflow.graph).fit_schema(Dataset(DATA).schema)):
@@ -217,6 +224,15 @@ def test_tensors_compute_as_numpy_does():
             return dict(zip("abc", results, strict=True))
 
     exported(Computing(), pa.table(dict.fromkeys("abc", range(-9, 12))))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [lambda n: (n > 0) * 1, lambda n: 1 - (n > 0), lambda n: n * 2.0, lambda n: n / 2 % 2],
+)
+def test_arithmetic_that_would_differ_from_numpys_is_refused(formula):
+    with pytest.raises(TypeError, match=r"astype|takes a tensor of integers"):
+        formula(OnnxBuilder().constant(np.int8([100])))
 
 
 @pytest.mark.parametrize(
