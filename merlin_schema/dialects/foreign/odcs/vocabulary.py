@@ -62,6 +62,8 @@ _QUOTED = re.compile(r"'((?:[^']|'')*+)'")
 def split_physical(physical: str) -> tuple[str, list[int]]:
     """Return a physical type's first word, and the numbers in its brackets."""
     text = physical.strip().lower()
+    if re.search(r"\[\d*\]$", text):
+        return "array", []
     text = re.sub(r"timestamp(.*) with (local )?time zone", r"timestamp_tz\1", text)
     sizes = re.search(r"^[\w ]+\( *(\d{1,9}) *(?:, *(\d{1,2}) *)?\)", text)
     return re.split(r"\W", text)[0], [int(n) for n in sizes.groups() if n] if sizes else []
@@ -74,7 +76,9 @@ def type_of(logical: str, physical: str) -> tuple[str, DType]:
         return "number", dtype(f"decimal({sizes[0]}, {sizes[1] if sizes[1:] else 0})")
     for kind in [logical] if logical else LOGICAL_TYPES:
         for name, words in LOGICAL_TYPES[kind].items():
-            if base in words.split() and not (name[:3] == "int" and "unsigned" in physical.lower()):
+            if base in words.split():
+                if name in _INTEGERS and "unsigned" in physical.lower():
+                    return kind, dtype(f"u{name}")
                 is_fine = name.startswith("timestamp") and sizes > [6]
                 return kind, dtype(name.replace("[us", "[ns") if is_fine else name)
     return logical, dtype(next(iter(LOGICAL_TYPES[logical]))) if logical else dtypes.unknown
@@ -92,7 +96,8 @@ def facts_of(physical: str, found: DType) -> dict[str, Any]:
         digits = min(max(sizes[0] - sum(sizes[1:]), 0), 20)
         if (most := 10**digits - 1) <= integer_limits(found)[1]:
             facts |= {"min": max(-most, integer_limits(found)[0]), "max": most}
-    if found.is_numeric and "unsigned" in physical.lower():
+    is_signed = found.is_numeric and found.element_type is not ElementType.UInt
+    if is_signed and "unsigned" in physical.lower():
         facts["min"] = 0
     return facts
 

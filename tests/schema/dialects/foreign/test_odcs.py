@@ -231,7 +231,9 @@ def test_the_exclusive_bounds_of_version_3_0_are_flags(logical, options, ends):
         ("timestamp", "timestamp(9) with time zone", "timestamp[ns, UTC]", {}),
         ("integer", "numeric(3)", "int64", {"min": -999, "max": 999}),
         ("integer", "NUMBER(38, 0)", "int64", {}),
-        ("integer", "int unsigned", "int64", {"min": 0}),
+        ("integer", "int unsigned", "uint32", {}),
+        ("integer", "BIGINT(20) UNSIGNED", "uint64", {}),
+        ("number", "double unsigned", "float64", {"min": 0}),
         ("string", "enum('x','it''s')", "string", {"allowed_values": ("x", "it's")}),
         ("string", "varbinary(4)", "binary", {"max_string_length": 4}),
     ],
@@ -245,6 +247,12 @@ def test_a_physical_type_is_enforced_and_is_written_while_it_is_true(
     for now, is_true in ((column, True), (column.with_facts(**dict.fromkeys(facts)), not facts)):
         (written,) = yaml.safe_load(dumps(Schema([now]), "yaml"))["schema"][0]["properties"]
         assert (written["physicalType"] == physical) == is_true
+
+
+@pytest.mark.parametrize("physical", ["int[]", "numeric(3)[2]", "array<int>"])
+def test_a_physical_type_alone_can_make_a_list(physical):
+    schema = loads(contract(f'physicalType: "{physical}"'))
+    assert (check({"a": [[1, 2]]}, schema).ok, check({"a": [1]}, schema).ok) == (True, False)
 
 
 def test_a_quality_check_that_was_taken_out_is_not_exported():
