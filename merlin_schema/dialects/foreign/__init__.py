@@ -23,7 +23,8 @@ def _dialect(package: str, encodings: dict[str, str], sign: str) -> Dialect:
             source.text = charsets.decode(content, quotes_lines=package == "sql")
         except UnicodeError:
             return None
-        if not re.search(sign, source.text):
+        is_script = package == "sql" and name.lower().endswith(".sql")  # It may start with a typo.
+        if not (is_script or re.search(sign, source.text)):
             return None
         schema = import_module(f"{__name__}.{package}.reading").read(source, **options)
         return None if schema is None else (schema, schema.origin.findings)

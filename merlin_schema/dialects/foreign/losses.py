@@ -10,6 +10,7 @@ from merlin_schema.constraints import unsuited_facts
 from merlin_schema.constraints.guarantees import guaranteed
 from merlin_schema.diffing.phrases import changed_facts
 from merlin_schema.model.column import ColumnSchema, columns_by_path
+from merlin_schema.model.dtype import integer_limits
 from merlin_schema.model.facts import unstated
 from merlin_schema.model.renaming import expressions_of
 from merlin_schema.model.schema import Schema
@@ -54,7 +55,8 @@ def losses(schema: Schema, written: Schema) -> Iterator[Finding]:
             yield lost(name, f"the export lacks `{name}`", column.origin.locate())
             continue
         for fact, phrase in changed_facts(column, theirs[path]).items():
-            yield lost(name, f"in the export of `{name}`, {phrase}", column.origin.locate(fact))
+            if not _is_said_by_dtype(fact, column, theirs[path]):
+                yield lost(name, f"in the export of `{name}`, {phrase}", column.origin.locate(fact))
     rules = {rule.name: rule for rule in written.rules}
     for rule in schema.rules:
         if (now := rules.get(rule.name)) is None:
@@ -68,6 +70,15 @@ def losses(schema: Schema, written: Schema) -> Iterator[Finding]:
         if policy not in written.policies:
             message = f"the export lacks the policy for `{policy.rule}`"
             yield lost(policy.column or "", message, policy._origin.locate())
+
+
+def _is_said_by_dtype(fact: str, column: ColumnSchema, written: ColumnSchema) -> bool:
+    """Return whether a bound that is gone was the limit of an integer type that is still there."""
+    if fact not in ("min", "max") or not column.dtype.is_integer or column.open_width:
+        return False
+    limit = integer_limits(column.dtype)[fact == "max"]
+    is_gone = getattr(written, fact) is None and written.dtype == column.dtype
+    return is_gone and getattr(column, fact) == limit
 
 
 def lost(column: str, message: str, location: Location | None) -> Finding:

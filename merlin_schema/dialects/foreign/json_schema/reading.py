@@ -71,6 +71,8 @@ def read(source: SourceFile, table_name: str | None = None, **_: str | None) -> 
     tables = [([part.name], part) for part in defined]
     if top.keys() & {"properties", "type", "$ref", "allOf"}:
         title = top["title"].text("") if "title" in top else ""
+        if not (title or tables):  # Like a schema in our own format, it has nothing to choose by.
+            table_name = None
         tables = [([title], root)] if table_name in (None, title) else tables
     return _Reader(root).table(chosen_table(tables, table_name, source))
 
@@ -159,8 +161,9 @@ class _Reader:
     def _members(self, owner: Draft, flat: _Flat) -> None:
         required = {p.text(): p for part in flat.take("required") for p in part.items()}
         listed = flat.take("properties")
-        # Within `allOf`, it would close only its own part.
-        closing = [p for p in flat.keywords if p.value == "false" and len(listed) <= 1]
+        # Within `allOf`, it would close only its own part, and patterns declare more columns.
+        is_whole = len(listed) <= 1 and all(p.name != "patternProperties" for p in flat.keywords)
+        closing = [p for p in flat.keywords if p.value == "false" and is_whole]
         closing = [
             p for p in closing if p.name in ("additionalProperties", "unevaluatedProperties")
         ]

@@ -12,7 +12,7 @@ from merlin_schema.dialects.foreign.sql.statements import Span
 from merlin_schema.dialects.source import quoted
 
 _CONSTRAINT_WORDS = ("CONSTRAINT", "CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY", "EXCLUDE")
-_INDEX_WORDS = ("KEY", "INDEX", "FULLTEXT", "SPATIAL")
+_INDEX_WORDS = {"mysql": ("KEY", "INDEX", "FULLTEXT", "SPATIAL"), "tsql": ("INDEX",)}
 _COUNTERS = (exp.AutoIncrementColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
 # These say how values come about or are stored. Anything else that is unknown may constrain them.
 _REMARKS = (
@@ -35,7 +35,7 @@ def parsed_element(span: Span) -> exp.Expr | None:
 
 def is_constraint(span: Span) -> bool:
     """Return whether an element is a constraint or an index, and no column."""
-    is_index = span.words[0] in _INDEX_WORDS and span.dialect == "mysql"
+    is_index = span.words[0] in _INDEX_WORDS.get(span.dialect, ())
     return is_index or span.words[0] in _CONSTRAINT_WORDS
 
 
@@ -131,6 +131,9 @@ class TableReader:
     def _constraint(self, node: exp.Expr, column: Draft | None, span: Span, name: str = "") -> None:
         owner, at = column or self._table, span.at
         text = _text(node, span.dialect) if column else str(span)
+        if column and _names_other_columns(node, column):
+            fault = f"{quoted(text)} stands in the definition of {quoted(column.name)}"
+            span.source.refuse("schema.syntax", fault, "is a comma missing?", at)
         if isinstance(node, exp.Constraint | exp.ColumnConstraint):
             for inner in filter(None, node.expressions or [node.args.get("kind")]):
                 self._constraint(inner, column, span, node.name)
@@ -198,6 +201,15 @@ class TableReader:
             else:
                 self._table.lose(option, at)
         return None
+
+
+def _names_other_columns(node: exp.Expr, column: Draft) -> bool:
+    """Return whether it is a key with a list of columns, and not of this one alone."""
+    key = node.this if isinstance(node, exp.UniqueColumnConstraint) else node
+    listed = (
+        key.expressions if isinstance(key, exp.Schema | exp.PrimaryKey | exp.ForeignKey) else []
+    )
+    return any(part.name.lower() != column.path[-1].lower() for part in listed)
 
 
 def _text(node: exp.Expr, dialect: str) -> str:

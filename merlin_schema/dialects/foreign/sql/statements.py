@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
-from sqlglot import Dialect, ParseError, TokenError, exp
+from sqlglot import Dialect, ParseError, TokenError, TokenType, exp
 from sqlglot.tokens import Token, Tokenizer  # type: ignore[attr-defined]
 
 from merlin_schema.dialects.source import SourceFile
@@ -110,8 +111,12 @@ class Span:
         text = f"{before} {self._plain_text()}\n{after}"
         parser = dialect.parser()
         try:
+            tokens = dialect.tokenize(text)
+            for token, following in pairwise(tokens if self.dialect == "duckdb" else ()):
+                if (token.token_type, following.token_type) == (TokenType.TEXT, TokenType.L_PAREN):
+                    token.token_type = TokenType.VARCHAR  # sqlglot would drop the length.
             with _without_warnings():
-                tree = parser.parse(dialect.tokenize(text), text)[0]
+                tree = parser.parse(tokens, text)[0]
         except (ParseError, TokenError, RecursionError) as error:
             if "recursion" in str(error).partition("Line")[0]:
                 self.source.refuse_nesting(self.at)

@@ -182,6 +182,9 @@ class _Writer:
         if isinstance(value, int | float | Decimal):
             if not Decimal(value).is_finite():
                 return None
+            is_decimal = self._dialect == "duckdb" and 0 < (column.dtype.precision or 0) <= 38
+            if is_decimal and abs(value) >= 10 ** (38 - (column.dtype.scale or 0)):
+                return None  # DuckDB has no type to compare them in, and would refuse every row.
             text = f"{value:f}" if isinstance(value, Decimal) else repr(value)
             # Without an exponent it is a decimal, which may be rounded to the column's width.
             is_exact = re.fullmatch(r"-?\d{1,7}(\.0)?", text)

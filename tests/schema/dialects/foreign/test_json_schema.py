@@ -11,6 +11,7 @@ import pyarrow as pa
 import pydantic
 import pytest
 
+from merlin_cli import main
 from merlin_dag import Workflow, ops
 from merlin_schema import (
     ColumnSchema,
@@ -19,6 +20,7 @@ from merlin_schema import (
     SchemaWarning,
     check,
     dumps,
+    load,
     loads,
     sample,
     validate_schemas,
@@ -55,6 +57,27 @@ ORDER = {"id": 2, "total": 0.5, "channel": "web", "lines": [{"sku": "A1x", "coun
 
 def record(**column):
     return json.dumps({"type": "object", "properties": {"a": column}}, indent=1)
+
+
+def test_bounds_that_the_dtype_states_are_no_loss():
+    column = ColumnSchema("a", dtype="uint8", dims=(None,), min=0, max=255)
+    written = json.loads(dumps(Schema([column]), "json", "json-schema"))["properties"]["a"]
+    assert (written["minimum"], written["maximum"]) == (0, 255)
+
+
+def test_a_column_that_a_pattern_declares_is_not_refused():
+    text = (
+        '{"properties": {"a": {}}, "patternProperties": {"^x": {}}, "additionalProperties": false}'
+    )
+    with pytest.warns(SchemaWarning, match="cannot be evaluated"):
+        report = check({"a": [1], "x1": [1]}, loads(text))
+    assert (len(report.errors), len(report.unchecked)) == (0, 2)
+
+
+def test_convert_names_a_record_without_a_title(tmp_path):
+    (tmp_path / "in.json").write_text(record(type="integer"))
+    main(["convert", str(tmp_path / "in.json"), str(tmp_path / "out.sql"), "--table-name", "t"])
+    assert load(tmp_path / "out.sql").name == "t"
 
 
 def test_a_pydantic_model_loads():

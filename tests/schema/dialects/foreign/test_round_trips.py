@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from merlin_schema import ColumnSchema, Policy, Rule, Schema, SchemaWarning, loads
 from merlin_schema.dialects import DIALECTS
 from merlin_schema.model.column import columns_by_path
+from merlin_schema.model.dtype import integer_limits
 from merlin_schema.model.properties import canonical
 from merlin_schema.text import printable
 from tests.strategies import schemas
@@ -63,20 +64,24 @@ def assert_losses_are_reported(schema, target):
         back = loads(content)
     assert back.origin.dialect == target.partition(":")[0]
     assert {finding.rule for finding in lost} <= {"convert.lost"}
-    theirs = {(): back, **columns_by_path(back)}
+    theirs, implied = {(): back, **columns_by_path(back)}, []
     for path, owner in {(): schema, **columns_by_path(schema)}.items():
         name = ".".join(path)
         if path not in theirs:
             assert any(f.column == name and "lacks" in f.message for f in lost), name
             continue
         was, now = facts_of(owner), facts_of(theirs[path])
+        if path and owner.dtype.is_integer and owner.dtype == theirs[path].dtype:
+            for end, limit in zip(("min", "max"), integer_limits(owner.dtype), strict=True):
+                if getattr(owner, end) == limit and getattr(theirs[path], end) is None:
+                    implied.append(was.pop(f", ({end})[ .]"))  # The dtype still says it.
         for fact in (fact for fact in {*was, *now} if was.get(fact) != now.get(fact)):
             words, column = (
                 (fact, name) if isinstance(fact, str) else (fact[0], fact[1].column or "")
             )
             reported = [finding.message for finding in lost if finding.column == column]
             assert any(re.search(words, message) for message in reported), (fact, reported)
-    assert lost or back == schema
+    assert lost or implied or back == schema
     if target == "odcs":
         assert lost == []
     return content
@@ -106,11 +111,12 @@ def sweep(target, examples, verify):
 def is_valid_in_duckdb(schema, content):
     if schema.foreign_keys:  # Their tables are not there.
         content = written(schema.with_facts(foreign_keys=()), "sql")[0]
-    DATABASE.execute(f"BEGIN; {content.decode()}; ROLLBACK")
+    with DATABASE.cursor() as cursor:  # A failure must not abort the next example's transaction.
+        cursor.execute(f"BEGIN; {content.decode()}; ROLLBACK")
 
 
 DATABASE = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-EXAMPLES = 30
+EXAMPLES = 60
 
 
 @pytest.mark.slow
@@ -157,6 +163,14 @@ def test_common_facts_are_not_lost(target):
     content, lost = written(schema, target)
     assert (lost, loads(content)) == ([], schema)
     assert b"merlin_schema" not in content
+
+
+@pytest.mark.parametrize("facts", [{"max": 1e300}, {"max": 10**36}, {"allowed_values": [1, 1e99]}])
+def test_a_number_that_duckdb_cannot_compare_with_a_decimal_is_left_out(facts):
+    schema = Schema([scalar("a", "decimal(8, 3)", **facts)], name="t")
+    content = assert_losses_are_reported(schema, "sql:duckdb")
+    with DATABASE.cursor() as cursor:
+        cursor.execute(f"BEGIN; {content.decode()}; INSERT INTO t VALUES (1); ROLLBACK")
 
 
 @pytest.mark.parametrize("target", ["json-schema", "sql"])

@@ -179,6 +179,9 @@ def test_what_cannot_be_evaluated_is_unchecked(rest):
     ("text", "line", "words"),
     [
         ("CREATE TABLE t (\n a INT NOT NULL\n b INT)", 2, "comma"),
+        ("CREATE TABLE t (a INT,\n b INT\n PRIMARY KEY (a))", 2, "comma"),
+        ("CREATE TABLE t (a INT,\n b INT\n CONSTRAINT k UNIQUE (a, b))", 2, "comma"),
+        ("CREATE TABLE t (a INT,\n b INT\n FOREIGN KEY (a) REFERENCES u (k))", 2, "comma"),
         ("CREATE TABLE t (a INT,\n b TEXT CHECK (b = 'x))", 2, "never closed"),
         ("\nCREATE TABLE t (a INT,\n b INT", 2, "never closed"),
         ("CREATE TABLE t (a INT),\n b INT)", 1, "has ended"),
@@ -287,6 +290,9 @@ def test_what_is_passed_over_is_reported(rest, words):
         ("databricks", "char", "a", "ab"),
         ("spark", "tinyint", 127, 128),
         ("trino", "varchar(2)", "ab", "abc"),
+        ("duckdb", "varchar(2)", "ab", "abc"),
+        ("duckdb", "struct(b char(2))", {"b": "ab"}, {"b": "abc"}),
+        ("tsql", "int PRIMARY KEY (a ASC)", 1, None),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -327,6 +333,18 @@ def test_each_dialect_reports_types_and_clauses_that_we_lack(dialect):
 def test_scripts_of_graphical_tools(dialect, text):
     meant = "CREATE TABLE t (a INT PRIMARY KEY, CONSTRAINT c CHECK (a > 0))"
     assert loads(text, sql_dialect=dialect) == loads(meant)
+
+
+def test_an_index_among_the_columns_of_sql_server_is_no_column():
+    schema = loads("CREATE TABLE t (a int, INDEX i (a))", sql_dialect="tsql")
+    assert (schema.column_names, "INDEX i (a)" in messages(schema)) == (["a"], True)
+
+
+def test_a_script_that_starts_with_a_mistake_is_still_read_as_sql():
+    with pytest.raises(SchemaError, match="the file has no tables"):
+        loads("-- Orders\nCREAT TABLE t (a int)", "t.sql")
+    schema = loads("STE x = 1; CREATE TABLE t (a int)", "t.sql")
+    assert (schema.column_names, "not understood" in messages(schema)) == (["a"], True)
 
 
 def test_dialects_are_refused_or_overruled_by_name():
