@@ -62,6 +62,8 @@ class Operator(metaclass=_OperatorClass):
     _onnx_advice = ""  # What to use in its place, if it has no `to_onnx` or changes the rows.
     _needs_history = False  # Whether a request is refused without `history=`.
     _time_column = ""  # What makes a row earlier than another, unless their order does.
+    _raw_keys: Sequence[str] = ()  # The keys that must hold ids, and not their codes.
+    _gives_codes = False  # Whether its outputs are codes, of which unknown values share one.
     _large_table: Any = None  # A lazy table to shuffle with the data, for `_with_rows(table)`.
     _may_repeat_rows = True  # Unless it `keeps_rows`.
     _maps_dependencies = False  # Whether `column_mapping` says which outputs need each dependency.

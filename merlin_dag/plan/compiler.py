@@ -162,6 +162,9 @@ class Compiler:
             ancestors.schema.copy(), inputs.copy(), outputs.copy(), self.strict_dtypes
         )
         sources = {name: ancestors.sources[name] for name in inputs.column_names}
+        if coded := [key for key in op._raw_keys if self._lineage.holds_codes(sources[key], key)]:
+            message = f"its keys {coded} hold the codes of Categorify, so it will mix up their ids"
+            self._warn(name, message, "select from a node that has the raw ids")
         stated = self.root_schema
         if (stated.rules or stated.policies) and set(sources.values()) == {DATA}:
             stated = stated.select_by_name(list(sources))

@@ -26,6 +26,11 @@ class Lineage:
             at, name = self._steps[at].sources[old], old
         return at, name
 
+    def holds_codes(self, at: int, name: str) -> bool:
+        """Return whether a column's values are codes that one of the steps gave."""
+        at = self.origin(at, name)[0]
+        return at != DATA and self._steps[at].op._gives_codes
+
     def undoes(self, name: str, winner: int, loser: int) -> bool:
         """Return whether one step's column is raw, or is what another's was before it changed."""
         kept = self.origin(winner, name)

@@ -66,6 +66,7 @@ class Categorify(StatOperator):
     """
 
     data_form = "columns"
+    _gives_codes = True
     columnwise = True
     output_tags = (Tags.CATEGORICAL,)
     _imported = False

@@ -91,6 +91,8 @@ class JoinAsOf(TableJoin):
         rows = contents_of(dataset)[0]
         for field in rows.arrow_schema:
             require_readable(field.name, field.type)
+        # A table that has been through `Categorify` too has the sizes of its embeddings.
+        self._raw_keys = [k for k in self.by if "embedding_sizes" not in self._schema[k].properties]
         self._logical = logical_fields(map(rows.arrow_schema.field, self._added))
         if self.by and len(rows.in_pieces().partitions) > 1:
             self.partition_keys, self._large_table = self.by, rows

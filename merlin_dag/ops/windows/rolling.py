@@ -48,7 +48,7 @@ class _LookingBack(BuiltIn):
         if not (self.by and self.order):
             raise ValueError(f"{self.label} needs a key column in by, and a time column in order")
         self.partition_keys, self.dependencies = self.by, [*self.by, *self.order]
-        self._time_column = self.order[0]
+        self._time_column, self._raw_keys = self.order[0], self.by
 
     def column_mapping(self, col_selector: ColumnSelector) -> dict[str, list[str]]:
         """Return each output with its column."""

@@ -29,6 +29,26 @@ def test_a_raw_column_that_wins_over_a_transformed_one(node):
 
 
 @pytest.mark.parametrize(
+    "op",
+    [
+        ops.Lag("user", "y"),
+        ops.Rolling("user", "y", 2),
+        ops.JoinAsOf(pa.table({"user": [3], "y": [0.0], "price": [1]}), "y", "user"),
+    ],
+)
+def test_a_history_feature_whose_key_holds_codes(op):
+    with pytest.warns(UserWarning, match=r"its keys \['user'\] hold the codes of Categorify"):
+        Workflow(((CODES >> ops.TagAsUserID()) + "y")["y"] >> op).fit_schema(SCHEMA)
+    Workflow(CODES + (["y"] >> op)).fit_schema(SCHEMA)
+
+
+def test_codes_may_be_joined_with_a_table_of_codes():
+    encoder = Workflow(CODES + "y").fit(TABLE)
+    join = ops.JoinAsOf(encoder.transform(Dataset(TABLE)), "y", "user")
+    Workflow(["user", "y"] >> ops.TransformWorkflow(encoder) >> join).fit_schema(SCHEMA)
+
+
+@pytest.mark.parametrize(
     "node",
     [
         "y" + ("user" + CODES),
