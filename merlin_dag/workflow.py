@@ -14,7 +14,7 @@ from merlin_dag.ops.by_key import TargetEncoding
 from merlin_dag.ops.categorify import Categorify
 from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import to_data_form
-from merlin_dag.plan.earlier_rows import check_history
+from merlin_dag.plan.earlier_rows import check_history, refuse_shared_files
 from merlin_dag.plan.records import as_records, require_records
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.refitting import changes, warn_of_effects, with_table
@@ -100,6 +100,7 @@ class Workflow:
         if (before := self.graph._plan) is None or before.unfitted:
             raise RuntimeError("call fit before update")
         check_history(before.steps.values(), dataset, history, "update")
+        refuse_shared_files(dataset, history, "update")
         dataset, old, graph = Dataset(dataset), self.graph, self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
         with reporting("fitting", progress):

@@ -15,6 +15,7 @@ from merlin_dag.plan.program import Program, Step
 from merlin_dag.plan.records import RecordReader, require_records
 from merlin_dag.plan.requests import is_row
 from merlin_io import Dataset
+from merlin_io.dataset import file_source
 from merlin_io.reshape.per_key import POSITION
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
@@ -58,6 +59,23 @@ def check_history(steps: Iterable[Step], data: Any, history: Any, call: str) -> 
         )
     if not any(sees_history(step.op) for step in steps):
         raise ValueError(f"{call} got history=, but no step of the workflow looks at earlier rows")
+
+
+def refuse_shared_files(data: Any, history: Any, call: str) -> None:
+    """Refuse a history that reads every row of the data's files. A filter may leave those out."""
+    try:
+        both = [file_source(each).files for each in (data, history)]
+    except (AssertionError, AttributeError):  # One of them is no dataset of files.
+        return
+    if both[1].row_filter or both[0].text != both[1].text:
+        return
+    ours, theirs = ({(f.filesystem, f.path, f.size) for f in each.files} for each in both)
+    if ours and ours <= theirs:
+        raise ValueError(
+            f"{call} got a history that holds the data's own files, such as "
+            f"{both[0].files[0].name}, so their rows would count twice; pass only the rows before "
+            "them, as with Dataset(path, where=...)"
+        )
 
 
 @dataclass(frozen=True)
@@ -160,6 +178,8 @@ class History:
             self.require("a request does not bring them", call)
         if history is None and lacking:
             self.require(f"the data lacks {lacking}", call)
+        if not lacking:
+            refuse_shared_files(data, history, call)
         return bool(lacking)
 
     def steps_with(self, histories: Mapping[int, Any], is_request: bool) -> dict[int, Step]:

@@ -208,6 +208,26 @@ def test_a_history_that_would_be_ignored_or_counted_twice_is_refused():
     assert plain.transform(table, history=[]) == table.select(["x"])
 
 
+def test_a_history_that_holds_the_files_of_the_data_is_refused(tmp_path):
+    days = pa.table({"user": [1] * 4, "time": [1, 2, 3, 4], "x": [1.0] * 4})
+    Dataset(days[:2]).to_parquet(tmp_path / "earlier")
+    Dataset(days[2:]).to_parquet(tmp_path / "today")
+    today, log = Dataset(tmp_path / "today"), Dataset(tmp_path)
+    workflow = Workflow("x" >> ops.Rolling("user", "time", 9)).fit(days)
+    for call in (workflow.transform, workflow.update):
+        for data in (today, Dataset(tmp_path, where="time > 2")):
+            with pytest.raises(ValueError, match="history that holds the data's own files"):
+                call(data, history=log)
+    for data, history in (
+        (today, Dataset(tmp_path / "earlier")),
+        (today, Dataset(tmp_path, where="time < 3")),
+        (Dataset(tmp_path / "today", columns=["user", "time"]), log),  # It adds no rows.
+        log.split(by="time", at=3)[::-1],
+    ):
+        output = workflow.transform(data, history=history).to_arrow()
+        assert output["x_count_9"].to_pylist() == [2, 3]
+
+
 def test_an_update_with_its_history_learns_what_one_fit_does():
     table = pa.table({"user": [1] * 6, "time": range(6), "y": [1] * 6})
     counts = "y" >> ops.Rolling("user", "time", 10, "count")
