@@ -75,7 +75,7 @@ def transform_dataset(graph: Graph, dataset: Dataset, run: Run) -> Dataset:
     is_request, library, strict = _is_request(plan, dataset, run), kind.library, run.strict
     table = conformed(held, plan.history.request_reader.schema if is_request else plan.read_schema)
     plan = _traced(graph, plan, plan.program, table, kind)
-    fitted_rows.check_rows(plan, table, library, run.out_of_fold)
+    fitted_rows.check_rows(plan, table, library, run.out_of_fold, dataset)
     run, read = run._replace(library=library), plan.projection
     steps = _steps_for(plan, plan.history, run, instant_of(None), is_request)
     if run.out_of_fold:

@@ -15,6 +15,7 @@ from merlin_dag.ops.categorify import Categorify
 from merlin_dag.plan.column_types import is_untyped, with_data_types, with_logical_types
 from merlin_dag.plan.conversion import to_data_form
 from merlin_dag.plan.earlier_rows import check_history, refuse_shared_files
+from merlin_dag.plan.fitted_rows import note_dataset
 from merlin_dag.plan.records import as_records, require_records
 from merlin_dag.plan.requests import first_row, is_row
 from merlin_dag.refitting import changes, warn_of_effects, with_table
@@ -83,10 +84,11 @@ class Workflow:
                 op.clear()
                 op.fitted = False
         with reporting("fitting", progress):
-            dataset = self._with_known_tags(dataset)
+            given, dataset = dataset, self._with_known_tags(dataset)
             root = with_data_types(inherited_schema(dataset), contents_of(dataset)[0].arrow_schema)
             plan, run = graph._compiled(root), Run("fit", history=[])
             running.learn(graph, plan, dataset, lambda op: not op.fitted, run)
+        note_dataset(plan, given)
         self.graph, self.last_update = graph, None
         return self
 
@@ -101,6 +103,7 @@ class Workflow:
             raise RuntimeError("call fit before update")
         check_history(before.steps.values(), dataset, history, "update")
         refuse_shared_files(dataset, history, "update")
+        note_dataset(before, dataset)
         dataset, old, graph = Dataset(dataset), self.graph, self.graph._copy()
         plan = graph._compiled(before.root_schema, before.observed)
         with reporting("fitting", progress):

@@ -6,6 +6,7 @@ A row's fold follows from its position, so it is left out only if the rows come 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from merlin_dag.plan.errors import ErrorContext, warn
 from merlin_dag.plan.folds import last_shuffle
 from merlin_dag.plan.plan import Plan
 from merlin_dag.plan.program import DATA, Step
+from merlin_io import Dataset
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.lazy_table import LazyTable
 from merlin_schema.arrays.arrow import batch_from
@@ -21,6 +23,13 @@ from merlin_schema.arrays.column import Numbers, Strings, namespace_of
 from merlin_schema.arrays.hashing import hash_rows
 
 _FIRST_ROWS = 1000
+_FITTED_TO: WeakSet[Dataset] = WeakSet()
+
+
+def note_dataset(plan: Plan, data: Any) -> None:
+    """Remember a dataset that folds were drawn for, so that it is looked at even if that costs."""
+    if plan.draws_folds and isinstance(data, Dataset):
+        _FITTED_TO.add(data)
 
 
 def note_fit(plan: Plan, fitted: Iterable[int], table: LazyTable, library: str) -> None:
@@ -32,9 +41,16 @@ def note_fit(plan: Plan, fitted: Iterable[int], table: LazyTable, library: str) 
             op._fitted_rows = [*op._fitted_rows, {"rows": rows.count, "hashes": rows.hashes}]
 
 
-def check_rows(plan: Plan, data: LazyTable | Batch, library: str, out_of_fold: bool | None) -> None:
+def check_rows(
+    plan: Plan,
+    data: LazyTable | Batch,
+    library: str,
+    out_of_fold: bool | None,
+    dataset: Dataset | None = None,
+) -> None:
     """Refuse to leave folds out of other rows, and warn of the whole fit on its own rows."""
     rows = _Rows(data, plan, library)
+    rows.was_fitted_to = dataset is not None and dataset in _FITTED_TO
     for step in plan.steps_with_folds:
         fits = getattr(step.op, "_fitted_rows", ())
         if out_of_fold and step.draws_folds:
@@ -50,6 +66,8 @@ def check_rows(plan: Plan, data: LazyTable | Batch, library: str, out_of_fold: b
 
 
 class _Rows:
+    was_fitted_to = False
+
     def __init__(self, data: LazyTable | Batch, plan: Plan, library: str) -> None:
         self._data, self._plan, self._library = data, plan, library
 
@@ -68,7 +86,7 @@ class _Rows:
     def may_be(self, fit: dict[str, Any]) -> bool:
         """Return whether the rows may be a fit's. A warning is worth no pass over other data."""
         parts = () if isinstance(self._data, Batch) else self._data.partitions
-        if not all(part.is_standalone for part in parts):
+        if not (self.was_fitted_to or all(part.is_standalone for part in parts)):
             return False
         if all(part.rows is not None for part in parts) and self.count != fit["rows"]:
             return False

@@ -294,6 +294,17 @@ def test_transforming_the_rows_of_the_fit_warns(tmp_path):
         workflow.transform(Dataset(table[::-1]))
 
 
+def test_transforming_the_shuffled_dataset_of_a_fit_or_an_update_warns():
+    first, second = (Dataset(noise(rows), npartitions=2).shuffle(seed=1) for rows in (60, 50))
+    workflow = Workflow(encoder()).fit(first)
+    with warnings.catch_warnings(action="error"):
+        workflow.transform(second)
+    workflow.update(second)
+    for data in (first, second):
+        with pytest.warns(UserWarning, match="use fit_transform"):
+            workflow.transform(data)
+
+
 def test_other_rows_than_a_fits_or_an_updates_have_no_folds(tmp_path):
     table = noise(60)
     Workflow(encoder()).fit(table[:25]).save(tmp_path)
