@@ -710,6 +710,11 @@ def file_source(dataset: Dataset) -> FileSource:
     return dataset._source
 
 
+def is_of_files(data: Any) -> bool:
+    """Return whether this is a dataset that was made from paths. It is not public."""
+    return isinstance(data, Dataset) and isinstance(data._source, FileSource)
+
+
 def dataset_of(table: LazyTable, kind: FrameKind, schema: Schema) -> Dataset:
     """Return the dataset with these contents. It is not public."""
     return Dataset(TableSource(table, kind), schema=schema)

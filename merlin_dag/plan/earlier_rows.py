@@ -15,7 +15,7 @@ from merlin_dag.plan.program import Program, Step
 from merlin_dag.plan.records import RecordReader, require_records
 from merlin_dag.plan.requests import is_row
 from merlin_io import Dataset
-from merlin_io.dataset import file_source
+from merlin_io.dataset import file_source, is_of_files
 from merlin_io.reshape.per_key import POSITION
 from merlin_io.tables.frame_kind import ON_DEVICE
 from merlin_io.tables.partitions import uploaded
@@ -63,10 +63,9 @@ def check_history(steps: Iterable[Step], data: Any, history: Any, call: str) -> 
 
 def refuse_shared_files(data: Any, history: Any, call: str) -> None:
     """Refuse a history that reads every row of the data's files. A filter may leave those out."""
-    try:
-        both = [file_source(each).files for each in (data, history)]
-    except (AssertionError, AttributeError):  # One of them is no dataset of files.
+    if not (is_of_files(data) and is_of_files(history)):
         return
+    both = [file_source(each).files for each in (data, history)]
     if both[1].row_filter or both[0].text != both[1].text:
         return
     ours, theirs = ({(f.filesystem, f.path, f.size) for f in each.files} for each in both)

@@ -171,3 +171,18 @@ BUILT_INS: dict[str, tuple[pa.Table, Callable[[], Any]]] = {
     "Validate given": (TABLE, lambda: ops.Validate(Schema.from_arrow(TABLE.schema))),
     "ValueCount": (NUMBERS, ops.ValueCount),
 }
+
+
+def _filled(name: str) -> tuple[pa.Table, Callable[[], Any]]:
+    table, make = BUILT_INS[name]
+    return table, lambda: make() >> ops.FillMissing(-1)
+
+
+# These make nulls, so only with a fill do they suit a backend that holds none.
+BUILT_INS |= {
+    f"{name} and filled": _filled(name)
+    for name in (
+        *("ColumnSimilarity", "DifferenceLag", "JoinGroupby"),
+        *("JoinAsOf of numbers", "Lag of numbers", "Rolling of numbers"),
+    )
+}

@@ -25,7 +25,7 @@ _DEVICE_ROUNDING = 1e-6
 def libraries_for(graph: Graph) -> Iterator[str]:
     """Yield the libraries that a graph's operators need, beyond NumPy and PyArrow."""
     for op in graph.operators(Operator):
-        if op.data_form == "frame" or isinstance(op, ops.Filter):
+        if op.data_form == "frame" or (isinstance(op, ops.Filter) and callable(op.f)):
             yield "pandas"
         if isinstance(op, StatOperator) and type(op).fit is not StatOperator.fit:
             yield "dask"

@@ -77,6 +77,18 @@ def test_a_dropped_column_is_not_read_and_a_new_fit_decides_anew(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_the_kept_columns_are_those_with_enough_distinct_values_in_pandas(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({f"c{n}": rng.integers(0, n, 6) for n in range(1, 12)})
+    least = int(rng.integers(2, 5))
+    # The first value has the code 3.
+    workflow = Workflow(ops.Categorify() >> ops.DropLowCardinality(least + 2))
+    kept = list(workflow.fit_transform(frame))
+    assert kept == [name for name in frame if frame[name].nunique() >= least]
+    assert 0 < len(kept) < frame.shape[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_integers_get_the_types_that_pandas_chooses(seed):
     rng = np.random.default_rng(seed)
     ends = [sign * 2**bits + step for bits in (7, 15, 31) for sign in (-1, 1) for step in (-1, 0)]

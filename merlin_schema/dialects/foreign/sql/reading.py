@@ -15,6 +15,7 @@ from merlin_schema.model.schema import Schema
 
 _NAME_IT = "name the SQL dialect with --sql-dialect, or sql_dialect= in Python"
 _CONSTRAINTS = {"CHECK", "UNIQUE", "PRIMARY KEY", "FOREIGN KEY"}
+_DELTA_CHECK = "delta.constraints."  # How Delta Lake names a check among a table's properties.
 # Statements that only change rows or the session.
 _ON_ROWS = re.compile(
     r"(INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|COPY|LOCK|UNLOCK|SET|PRAGMA|DELIMITER|COMMIT|END)\b"
@@ -153,7 +154,7 @@ class _Reader:
         described = [text for node in properties if (text := description_in(node)) is not None]
         if described:
             draft.state("description", described[0], options.at)
-        if _CONSTRAINTS.intersection(options.words) or "delta.constraints." in options.text:
+        if _CONSTRAINTS.intersection(options.words) or _DELTA_CHECK in options.text:
             draft.leave_unevaluated(str(options), options.at, "it is outside the list of columns")
         elif described:
             for node in properties:
@@ -166,7 +167,8 @@ class _Reader:
         name, change = action.after("ALTER", "COLUMN").name()
         column = draft.find(name[-1]) if action.words[0] == "ALTER" else None
         restated = _spelling(action.after("MODIFY", "COLUMN")) if "MODIFY" in action.words else []
-        if _HARMLESS.match(" ".join(action.words)) or restated in map(_spelling, elements):
+        is_harmless = _HARMLESS.match(" ".join(action.words)) and _DELTA_CHECK not in action.text
+        if is_harmless or restated in map(_spelling, elements):
             draft.lose(str(action), action.at)
         elif action.words[0] == "ADD" and (added := action.after("ADD", "COLUMN", "IF NOT EXISTS")):
             reader.read(added.bracket()[0].split() if added.words[0] == "(" else [added])

@@ -157,6 +157,7 @@ def test_later_statements_count_even_without_semicolons():
         "); ALTER TABLE t DROP COLUMN a",
         ") CHECK (a > 0)",
         ") TBLPROPERTIES ('delta.constraints.positive' = 'a > 0')",
+        "); ALTER TABLE t SET TBLPROPERTIES ('delta.constraints.positive' = 'a > 0')",
         "); ALTR TABLE t ADD CHECK (a > 0)",
         "); CREATE UNIQE INDEX i ON t (a)",
         "); DO $$ BEGIN ALTER TABLE t ADD CHECK (a > 0); END $$",
