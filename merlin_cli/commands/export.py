@@ -41,6 +41,8 @@ def run(arguments: argparse.Namespace, console: Console) -> Status:
     from merlin_dag import Workflow
 
     source, target, options = arguments.workflow, arguments.target, flags.storage_options(arguments)
+    if target == "-":
+        raise UsageError("a model goes to a file, not to standard output")
     console.send_results_to(arguments.output, [source, target])
     if not arguments.force:
         refuse_overwriting(target, options)

@@ -142,6 +142,7 @@ def test_what_is_not_data_is_unchecked(run, content):
         ("validate schema.pbtxt orders.csv --data orders.csv", "one schema"),
         ("explain value.maxx", "did you mean `value.max`?"),
         ("convert schema.pbtxt out.toml", ".pbtxt"),
+        ("export workflow -o -", "not to standard output"),
         ("convert schema.pbtxt orders.csv/out.json", "cannot write"),
     ],
 )
