@@ -49,15 +49,16 @@ def check_rows(
     dataset: Dataset | None = None,
 ) -> None:
     """Refuse to leave folds out of other rows, and warn of the whole fit on its own rows."""
-    rows = _Rows(data, plan, library)
-    rows.was_fitted_to = dataset is not None and dataset in _FITTED_TO
+    rows, was_fitted_to = _Rows(data, plan, library), dataset is not None and dataset in _FITTED_TO
     for step in plan.steps_with_folds:
         fits = getattr(step.op, "_fitted_rows", ())
         if out_of_fold and step.draws_folds:
             if fits and _is_by_position(step, plan) and not any(map(rows.are, fits)):
                 with ErrorContext(step.name):
                     raise _refusal(rows.count, [fit["rows"] for fit in fits])
-        elif out_of_fold is not False and any(rows.may_be(fit) and rows.are(fit) for fit in fits):
+        elif out_of_fold is not False and any(
+            rows.may_be(fit, was_fitted_to) and rows.are(fit) for fit in fits
+        ):
             advice = "use fit_transform(data) or transform(data, out_of_fold=True)"
             if not step.draws_folds:
                 advice = "put it in this workflow, as TransformWorkflow always uses the whole fit"
@@ -66,8 +67,6 @@ def check_rows(
 
 
 class _Rows:
-    was_fitted_to = False
-
     def __init__(self, data: LazyTable | Batch, plan: Plan, library: str) -> None:
         self._data, self._plan, self._library = data, plan, library
 
@@ -83,10 +82,10 @@ class _Rows:
         data = data.on_device() if self._library in ON_DEVICE else data
         return dict(_hashes(batch_from(data.head(names, _FIRST_ROWS))))
 
-    def may_be(self, fit: dict[str, Any]) -> bool:
+    def may_be(self, fit: dict[str, Any], was_fitted_to: bool) -> bool:
         """Return whether the rows may be a fit's. A warning is worth no pass over other data."""
         parts = () if isinstance(self._data, Batch) else self._data.partitions
-        if not (self.was_fitted_to or all(part.is_standalone for part in parts)):
+        if not (was_fitted_to or all(part.is_standalone for part in parts)):
             return False
         if all(part.rows is not None for part in parts) and self.count != fit["rows"]:
             return False

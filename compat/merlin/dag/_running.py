@@ -68,7 +68,7 @@ class Run:
             sample = given.take(0).to_arrow() if is_lazy else given
             require_dtypes(sample, self._graph.input_schema.to_native())
         if is_lazy and self._has_folds:
-            self._warn_of_other_positions(data._base_files())
+            self._warn_of_other_positions(data)
         result = self.workflow.transform(given, history=[], out_of_fold=self._has_folds)
         if capture_dtypes and not self._is_typed:
             self._capture()
@@ -97,10 +97,11 @@ class Run:
                     node.op._fitted_files = dataset._base_files()
         self._capture()
 
-    def _warn_of_other_positions(self, files: list[str]) -> None:
+    def _warn_of_other_positions(self, data: Dataset) -> None:
         """NVTabular counted rows within each partition, so each file kept its folds by itself."""
-        for node, _ in self._twins():
-            fitted = getattr(node.op, "_fitted_files", [])
+        fits = [own for node, _ in self._twins() if (own := getattr(node.op, "_fitted_files", []))]
+        files = data._base_files() if fits else []  # Listing them asks the store.
+        for fitted in fits:
             if files[: len(fitted)] != fitted[: len(files)] and not set(fitted).isdisjoint(files):
                 warnings.warn(
                     "TargetEncoding was fitted to these files among others, or in another order, "

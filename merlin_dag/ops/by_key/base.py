@@ -1,6 +1,7 @@
 """What the operators on statistics by key share: the fit, its state, and the lookup."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.export.keys import codes_of
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import FittedToDependencies
+from merlin_dag.nodes.operator import EARLIER, LATER, OWN, FittedToDependencies, RowsRead
 from merlin_dag.ops.bases import (
     BuiltIn,
     Columns,
@@ -142,6 +143,13 @@ class ByKey(BuiltIn, FittedToDependencies):
             if outputs.setdefault(name, output) != output:
                 raise ValueError(f"two outputs would be named {name!r}; give another name_sep")
         self._measured, self._outputs = dependencies, outputs
+
+    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
+        rows = (EARLIER, LATER) if self._draws_folds else (EARLIER, OWN, LATER)
+        return {
+            name: [*product(keys, [OWN]), *product([column], rows)]
+            for name, (keys, column, _) in self._selected(col_selector).items()
+        }
 
     def _selected(self, col_selector: ColumnSelector) -> dict[str, Output]:
         groups = {(), *groups_of(col_selector)}

@@ -1,13 +1,10 @@
 """Giving each row the fitted aggregates of its key."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import EARLIER, LATER, OWN, RowsRead
 from merlin_dag.ops.by_key.base import ByKey, Group, Output
 from merlin_dag.ops.by_key.totals import KeyTotals, as_floats, as_integers
 from merlin_dag.ops.kernels.grouping import sum_type
@@ -57,12 +54,6 @@ class JoinGroupby(ByKey):
         self.dependencies = cont_cols
         self._dtypes: dict[Output, DType] = {}
         self.clear()
-
-    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
-        return {
-            name: [*product(keys, [OWN]), *product([column], (EARLIER, OWN, LATER))]
-            for name, (keys, column, _) in self._selected(col_selector).items()
-        }
 
     def _named(self, groups: list[Group], columns: Sequence[str]) -> Iterable[tuple[str, Output]]:
         if self._kinds and not columns:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from merlin_dag.export import OnnxBuilder, OnnxColumn
 from merlin_dag.nodes.node import ColumnSelector
-from merlin_dag.nodes.operator import EARLIER, LATER, OWN, ROW_ID, RowsRead
+from merlin_dag.nodes.operator import ROW_ID
 from merlin_dag.ops.bases import Columns, OnnxColumns, per_column
 from merlin_dag.ops.by_key.base import ByKey, Group, Output
 from merlin_dag.ops.by_key.totals import KeyTotals, as_floats
@@ -123,13 +122,6 @@ class TargetEncoding(ByKey):
         """Take back what `state_dict` gave."""
         super().load_state_dict(state)
         self._fitted_rows = state.get("fitted_rows", [])
-
-    def _rows_read(self, col_selector: ColumnSelector) -> RowsRead:
-        rows = (EARLIER, LATER) if self._draws_folds else (EARLIER, OWN, LATER)
-        return {
-            name: [*product(keys, [OWN]), *product([column], rows)]
-            for name, (keys, column, _) in self._selected(col_selector).items()
-        }
 
     def _folds(self, columns: Columns) -> Array | None:
         if self.kfold == 1 or (ids := columns.get(ROW_ID)) is None:

@@ -2,7 +2,9 @@
 
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from numbers import Integral
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -167,13 +169,14 @@ class Rolling(_LookingBack):
             w: frames.last(w) if isinstance(w, int) else frames.within(in_ticks(w, tick))
             for w in self.window
         }
-        result, windows = {}, dict[tuple[str, Any], Windows]()
+        result = {}
         with np.errstate(all="ignore"):
-            for output, name, aggregate, window in outputs:
-                if (name, window) not in windows:
-                    events = frames.events(transformable[name], name in ordered)
-                    windows = {(name, window): Windows(name, events, starts[window], frames.stops)}
-                result[output] = take(getattr(windows[name, window], aggregate)(), frames.places)
+            for name, of_column in groupby(outputs, itemgetter(1)):
+                events = frames.events(transformable[name], name in ordered)
+                for window, of_window in groupby(of_column, itemgetter(3)):
+                    windows = Windows(name, events, starts[window], frames.stops)
+                    for output, _, aggregate, _ in of_window:
+                        result[output] = take(getattr(windows, aggregate)(), frames.places)
         return result
 
     def _outputs(self, selector: ColumnSelector) -> Iterator[tuple[str, str, str, Any]]:
