@@ -27,7 +27,7 @@ _FITTED_TO: WeakSet[Dataset] = WeakSet()
 
 
 def note_dataset(plan: Plan, data: Any) -> None:
-    """Remember a dataset that folds were drawn for, so that it is looked at even if that costs."""
+    """Remember the dataset of a fit, so that `check_rows` reads it even if that is slow."""
     if plan.draws_folds and isinstance(data, Dataset):
         _FITTED_TO.add(data)
 
@@ -83,7 +83,10 @@ class _Rows:
         return dict(_hashes(batch_from(data.head(names, _FIRST_ROWS))))
 
     def may_be(self, fit: dict[str, Any], was_fitted_to: bool) -> bool:
-        """Return whether the rows may be a fit's. A warning is worth no pass over other data."""
+        """Return whether these may be the rows of a fit.
+
+        Data that is slow to read, such as shuffled data, is read only if a fit was given it.
+        """
         parts = () if isinstance(self._data, Batch) else self._data.partitions
         if not (was_fitted_to or all(part.is_standalone for part in parts)):
             return False

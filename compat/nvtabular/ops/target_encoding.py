@@ -58,5 +58,5 @@ class TargetEncoding(Depending, BuiltInStat):
         return super().fit(col_selector, ddf)
 
     def fit_finalize(self, dask_stats: Any) -> None:
-        """Keep the totals, but not which rows gave them: any rows get a fold left out."""
+        """Keep the totals. Forget the fitted rows, since compat leaves a fold out of any data."""
         super().fit_finalize(dask_stats | {"fitted_rows": []})

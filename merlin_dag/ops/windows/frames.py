@@ -67,9 +67,10 @@ class Frames:
         self._xp, self._tie_breakers = xp, [columns[name] for name in order[1:]]
 
     def events(self, column: Column, in_order: bool = True) -> Column:
-        """Return a column's sorted events. Without `in_order`, those of an instant are in any.
+        """Return a column's sorted events.
 
-        Ties end with the column's own values, so neither other columns nor the rows' order matter.
+        With `in_order`, events at one instant are sorted by any further `order` columns, and then
+        by the column's own values. Without it, they come in any order.
         """
         events = self._events
         by = [*self._tie_breakers, *[column] * isinstance(column, Numbers | Strings)]

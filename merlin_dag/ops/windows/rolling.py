@@ -89,8 +89,9 @@ class Lag(_LookingBack):
 
     Args:
         by: The key columns. Null is a key like any other.
-        order: The column of times or numbers. A row without one has no past, and is in none.
-            Rows at one instant go by any further columns here, and then each column by its values.
+        order: The column of times or numbers. A row with a null there has no earlier rows, and
+            no other row sees it. Further columns here break ties. Any ties that remain are broken
+            by the values of the column that is lagged.
         n: How many rows to go back, or a list of several.
     """
 

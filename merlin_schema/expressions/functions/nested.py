@@ -187,9 +187,8 @@ def _items_at(x: Symbol, positions: OnnxTensor, is_there: OnnxTensor) -> Symbol:
     """Return the items at some positions, and null where there is none."""
     at = is_there.where(positions, -1)
 
-    def gathered(
-        items: OnnxTensor,
-    ) -> OnnxTensor:  # The one added item is there even if no list has any.
+    def gathered(items: OnnxTensor) -> OnnxTensor:
+        # One item is appended, so that position -1 exists even if every list is empty.
         return items.op("Concat", ["" if items.dtype == object else 0], axis=0).op("Gather", at)
 
     valid = is_there if x.item_valid is None else gathered(x.item_valid)
